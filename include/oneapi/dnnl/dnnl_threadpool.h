@@ -1,0 +1,35 @@
+// Running on the application's own threads. Each `threadpool` points to a threadpool_iface
+// (dnnl_threadpool_iface.hpp) that outlives its use.
+#pragma once
+
+#include "oneapi/dnnl/dnnl_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+DNNL_API dnnl_status_t dnnl_threadpool_interop_stream_create(dnnl_stream_t* result, dnnl_engine_t engine,
+                                                             void* threadpool);
+DNNL_API dnnl_status_t dnnl_threadpool_interop_stream_get_threadpool(dnnl_stream_t stream, void** threadpool);
+
+// The number of threads that descriptors made on the calling thread plan for.
+DNNL_API dnnl_status_t dnnl_threadpool_interop_set_max_concurrency(int threads);
+DNNL_API dnnl_status_t dnnl_threadpool_interop_get_max_concurrency(int* threads);
+
+// The calls of c/gemm.h, on a pool.
+DNNL_API dnnl_status_t dnnl_threadpool_interop_sgemm(char transa, char transb, dnnl_dim_t M, dnnl_dim_t N,
+                                                     dnnl_dim_t K, float alpha, const float* A,
+                                                     dnnl_dim_t lda, const float* B, dnnl_dim_t ldb,
+                                                     float beta, float* C, dnnl_dim_t ldc, void* threadpool);
+DNNL_API dnnl_status_t dnnl_threadpool_interop_gemm_u8s8s32(
+    char transa, char transb, char offsetc, dnnl_dim_t M, dnnl_dim_t N, dnnl_dim_t K, float alpha,
+    const uint8_t* A, dnnl_dim_t lda, uint8_t a_offset, const int8_t* B, dnnl_dim_t ldb, int8_t b_offset,
+    float beta, int32_t* C, dnnl_dim_t ldc, const int32_t* c_offsets, void* threadpool);
+DNNL_API dnnl_status_t dnnl_threadpool_interop_gemm_s8s8s32(
+    char transa, char transb, char offsetc, dnnl_dim_t M, dnnl_dim_t N, dnnl_dim_t K, float alpha,
+    const int8_t* A, dnnl_dim_t lda, int8_t a_offset, const int8_t* B, dnnl_dim_t ldb, int8_t b_offset,
+    float beta, int32_t* C, dnnl_dim_t ldc, const int32_t* c_offsets, void* threadpool);
+
+#ifdef __cplusplus
+}
+#endif
