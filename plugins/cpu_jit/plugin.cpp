@@ -1,0 +1,55 @@
+// The ranked list of cpu_jit. Each implementation is listed once for each target, widest first.
+
+#include <plugdnn/sdk/plugin.hpp>
+
+#include "vector/code.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+class RankedList {
+public:
+    using Plan = Outcome (*)(const Planner&, Target);
+
+    explicit RankedList(PluginBuilder& plugin) : plugin_(plugin) {
+        for (const Isa isa : {Isa::avx512, Isa::avx2})
+            if (const auto target = find_target(isa, host().max_isa)) targets_.push_back(*target);
+        if (targets_.empty())
+            throw Error(dnnl_unimplemented, "it needs AVX2, which ONEDNN_MAX_CPU_ISA rules out");
+        // Where generated code is forbidden, fail now, so that the next plugin gets the work.
+        find_or_generate(targets_.front(), nullptr, {}, [] {});
+    }
+
+    void add(std::initializer_list<dnnl_primitive_kind_t> kinds, const std::string& name, uint32_t features,
+             Plan plan) {
+        for (const dnnl_primitive_kind_t kind : kinds) {
+            for (const Target target : targets_) {
+                plugin_.add(kind, name + (target.avx512() ? ":avx512" : ":avx2"), features,
+                            [=](const Planner& planner) { return plan(planner, target); });
+            }
+        }
+    }
+
+private:
+    PluginBuilder& plugin_;
+    std::vector<Target> targets_;
+};
+
+void list_implementations([[maybe_unused]] RankedList list) {
+    // Matrix products
+
+    // Convolutions
+
+    // Recurrent networks
+
+    // Element-wise operations, normalizations and reductions
+
+    // Windows
+
+    // Copies
+}
+
+} // namespace
+} // namespace plugdnn::jit
+
+PLUGDNN_PLUGIN(plugin) { plugdnn::jit::list_implementations(plugdnn::jit::RankedList(plugin)); }

@@ -1,0 +1,63 @@
+// Generated code, as the loop nests see it: describe a tile, get a function, call it with one struct.
+//
+//     Code<ScaleArguments> code(target, ScaleTile{.type = dnnl_bf16}, generate_scale);
+//     code({.src = src, .dst = dst, .count = count});
+//
+// The generator is a plain function of the description, so the description is all that can shape the code,
+// and is its key in a bounded cache that all threads share. Describe the tile, never the problem: sizes and
+// strides belong in the arguments, so that a new shape generates nothing. Code lives as long as a Code or
+// the cache holds it, and its pages are never writable and executable at once.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+#include "vector/machine.hpp"
+
+namespace plugdnn::jit {
+
+// A borrowed callable that emits code: a generator, or the body of a loop or a branch.
+class Body {
+public:
+    template <class Callable>
+    Body(const Callable& callable)
+        : callable_(&callable), call_([](const void* self) { (*static_cast<const Callable*>(self))(); }) {}
+    void operator()() const { call_(callable_); }
+
+private:
+    const void* callable_;
+    void (*call_)(const void*);
+};
+
+// The entry point of the code that `generator` makes of `description`; `body` emits it if it is not cached.
+// Throws std::bad_alloc without memory, and std::system_error where the system forbids generated code.
+std::shared_ptr<const void> find_or_generate(Target target, const void* generator,
+                                             std::string_view description, Body body);
+
+template <class Arguments>
+class Code {
+public:
+    Code() = default;
+
+    template <class Description>
+    Code(Target target, Description description, void (*generator)(const Description&)) {
+        static_assert(std::is_trivially_copyable_v<Description>, "a description is compared byte by byte");
+#if __has_builtin(__builtin_clear_padding)
+        __builtin_clear_padding(&description);
+#endif
+        entry_ = find_or_generate(target, reinterpret_cast<const void*>(generator),
+                                  {reinterpret_cast<const char*>(&description), sizeof description},
+                                  [&] { generator(description); });
+    }
+
+    void operator()(const Arguments& arguments) const {
+        reinterpret_cast<void (*)(const Arguments*)>(const_cast<void*>(entry_.get()))(&arguments);
+    }
+    explicit operator bool() const { return entry_ != nullptr; }
+
+private:
+    std::shared_ptr<const void> entry_;
+};
+
+} // namespace plugdnn::jit

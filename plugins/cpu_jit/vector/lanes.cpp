@@ -1,0 +1,173 @@
+#include "vector/lanes.hpp"
+
+#include "vector/assembler.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Pair = std::pair<Vec, Vec>;
+
+// Within each 128-bit part: two lanes of a, then two of b.
+Vec shuffle(Operand a, Operand b, int choice) {
+    return binary(std::move(a), std::move(b), PLUGDNN_BINARY_IMMEDIATE(vshufps), choice);
+}
+
+// The even or the odd 128-bit parts of a, then those of b.
+Vec alternate_parts(Operand a, Operand b, bool odd) {
+    if (!target().avx512()) {
+        return binary(std::move(a), std::move(b),
+                      PLUGDNN_EMIT(vperm2f128(wide(d), wide(as.vector(i.a)), as.operand(i.b), i.immediate)),
+                      odd ? 0x31 : 0x20);
+    }
+    const int choice = lanes() == 16 ? (odd ? 0xdd : 0x88) : (odd ? 3 : 0);
+    return binary(std::move(a), std::move(b),
+                  PLUGDNN_EMIT(vshuff32x4(wide(d), wide(as.vector(i.a)), as.operand(i.b), i.immediate)),
+                  choice);
+}
+
+// One stage of a transposition, on rows that are `distance` apart: the even or odd lanes of both at the first
+// two stages, and their even or odd 128-bit parts at the later ones.
+Pair exchange(Vec a, Vec b, int distance) {
+    const auto half = [&](Operand x, Operand y, bool odd) {
+        return distance < 4 ? shuffle(std::move(x), std::move(y), odd ? 0xdd : 0x88)
+                            : alternate_parts(std::move(x), std::move(y), odd);
+    };
+    Vec even = half(a, b, false);
+    return {std::move(even), half(std::move(a), std::move(b), true)};
+}
+
+Vec alternate_lanes(Operand a, Operand b, bool odd) {
+    if (lanes() == 16)
+        return permute(per_lane([&](int lane) { return 2 * lane + odd; }), std::move(a), std::move(b));
+    return unary(shuffle(std::move(a), std::move(b), odd ? 0xdd : 0x88),
+                 PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0xd8)));
+}
+
+Vec interleave(Operand a, Operand b, bool high) {
+    if (target().avx512()) {
+        const auto source = [&](int lane) {
+            return lane / 2 + lane % 2 * lanes() + (high ? lanes() / 2 : 0);
+        };
+        return permute(per_lane(source), std::move(a), std::move(b));
+    }
+    Vec low_pairs = binary(a, b, PLUGDNN_BINARY(vunpcklps));
+    return alternate_parts(std::move(low_pairs),
+                           binary(std::move(a), std::move(b), PLUGDNN_BINARY(vunpckhps)), high);
+}
+
+} // namespace
+
+Operand lane_numbers() {
+    return per_lane([](int lane) { return lane; });
+}
+
+Vec splat(const Int& value) {
+    Assembler& as = assembler();
+    Vec result{Register(RegisterFile::vector)};
+    const Xbyak::Xmm low(result.index());
+    as.vmovd(low, Xbyak::Reg32(value.index()));
+    as.vpbroadcastd(as.vector(result.index()), low);
+    return result;
+}
+
+Int first_lane(Operand x) {
+    x = in_register(std::move(x));
+    Int result{Register(RegisterFile::general)};
+    assembler().vmovd(Xbyak::Reg32(result.index()), Xbyak::Xmm(x.place.index));
+    assembler().movsxd(Xbyak::Reg64(result.index()), Xbyak::Reg32(result.index()));
+    return result;
+}
+
+Vec permute(Operand indices, Operand x) {
+    return binary(std::move(indices), std::move(x),
+                  PLUGDNN_EMIT(vpermps(wide(d), wide(as.vector(i.a)), as.operand(i.b))));
+}
+
+Vec permute(Operand indices, Operand low, Operand high) {
+    Assembler& as = assembler();
+    if (target().avx512()) {
+        Vec result = std::move(indices);
+        low = in_register(std::move(low));
+        as.vpermi2ps(as.vector(result.index()), as.vector(low.place), as.operand(high.place));
+        return result;
+    }
+    indices = in_register(std::move(indices));
+    Vec from_low = permute(indices, std::move(low));
+    Vec from_high = permute(indices, std::move(high));
+    // A blend looks at the sign bit alone.
+    const Mask is_high(std::move(Operand(std::move(indices) << 28).owned));
+    return select(is_high, std::move(from_high), std::move(from_low));
+}
+
+Vec permute_bytes(Operand x, Operand indices) {
+    if (indices.place.kind == Place::Kind::broadcast) indices = in_register(std::move(indices));
+    return binary(std::move(x), std::move(indices), PLUGDNN_BINARY(vpshufb));
+}
+
+Vec broadcast_lane(Operand x, int lane) {
+    if (lane != 0) return permute(bits(lane), std::move(x));
+    return unary(in_register(std::move(x)), PLUGDNN_EMIT(vbroadcastss(d, Xbyak::Xmm(i.b.index))));
+}
+
+Vec swap_lanes(Operand x, int distance) {
+    x = in_register(std::move(x));
+    if (distance < 4)
+        return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vpermilps), distance == 1 ? 0xb1 : 0x4e);
+    if (lanes() == 8) return unary(std::move(x), PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0x4e)));
+    return unary(std::move(x),
+                 PLUGDNN_EMIT(vshuff32x4(wide(d), wide(as.vector(i.b)), as.operand(i.b), i.immediate)),
+                 distance == 4 ? 0xb1 : 0x4e);
+}
+
+Vec slide(Operand a, Operand b, int first) {
+    if (first % lanes() == 0) return first == 0 ? std::move(a) : std::move(b);
+    if (target().avx512())
+        return binary(std::move(b), std::move(a), PLUGDNN_BINARY_IMMEDIATE(valignd), first);
+    Vec middle = binary(a, b, PLUGDNN_EMIT(vperm2f128(wide(d), wide(as.vector(i.a)), as.operand(i.b), 0x21)));
+    if (first == 4) return middle;
+    if (first < 4)
+        return binary(std::move(middle), std::move(a), PLUGDNN_BINARY_IMMEDIATE(vpalignr), first * 4);
+    return binary(std::move(b), std::move(middle), PLUGDNN_BINARY_IMMEDIATE(vpalignr), (first - 4) * 4);
+}
+
+Vec even_lanes(Operand a, Operand b) { return alternate_lanes(std::move(a), std::move(b), false); }
+Vec odd_lanes(Operand a, Operand b) { return alternate_lanes(std::move(a), std::move(b), true); }
+Vec interleave_low(Operand a, Operand b) { return interleave(std::move(a), std::move(b), false); }
+Vec interleave_high(Operand a, Operand b) { return interleave(std::move(a), std::move(b), true); }
+
+Vec reduce(Vec x, Combine combine) {
+    for (int distance = lanes() / 2; distance > 0; distance /= 2) x = combine(x, swap_lanes(x, distance));
+    return x;
+}
+
+Vec reduce_add(Vec x) { return reduce(std::move(x), operator+); }
+Vec reduce_max(Vec x) { return reduce(std::move(x), max_keeping_nan); }
+Vec reduce_min(Vec x) { return reduce(std::move(x), min_keeping_nan); }
+
+Vec reduce_each(std::vector<Vec> rows, Combine combine) {
+    // A transposition in which each stage combines its two results, and so halves the number of rows.
+    for (int distance = 1; distance < lanes(); distance *= 2) {
+        std::vector<Vec> combined;
+        for (size_t row = 0; row < rows.size(); row += 2) {
+            Vec partner = row + 1 < rows.size() ? std::move(rows[row + 1]) : Vec(rows[row]);
+            auto [even, odd] = exchange(std::move(rows[row]), std::move(partner), distance);
+            combined.push_back(combine(std::move(even), std::move(odd)));
+        }
+        rows = std::move(combined);
+    }
+    return std::move(rows.front());
+}
+
+std::vector<Vec> transpose(std::vector<Vec> rows) {
+    for (int distance = 1; distance < lanes(); distance *= 2) {
+        for (int row = 0; row < lanes(); ++row) {
+            if (row & distance) continue;
+            auto [even, odd] = exchange(std::move(rows[row]), std::move(rows[row + distance]), distance);
+            rows[row] = std::move(even);
+            rows[row + distance] = std::move(odd);
+        }
+    }
+    return rows;
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,358 @@
+#include "vector/memory.hpp"
+
+#include <algorithm>
+
+#include "vector/assembler.hpp"
+#include "vector/lanes.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Xbyak::Opmask;
+using Xbyak::Xmm;
+
+Xmm zeroing(const Xmm& x, int mask) { return mask > 0 ? x | Opmask(mask) | Xbyak::util::T_z : x; }
+Xbyak::Address masked(const Xbyak::Address& to, const Tail& tail) {
+    return tail.full() ? to : to | Opmask(tail.mask().index());
+}
+bool has_masks(const Tail& tail) { return tail.full() || target().avx512(); }
+bool is_four_bit(DataType type) { return bit_width(type) == 4; }
+
+// The bytes that hold the four-bit elements of a tail.
+Tail halved(const Tail& tail) {
+    return tail.known() ? Tail((tail.known_count() + 1) / 2) : Tail((tail.count() + 1) >> 1);
+}
+
+// AVX2 has no masks for bytes and halves. Such a tail moves in pieces of 8, 4, 2 and 1 elements, one for each
+// bit of its count: this calls `move(address, bytes)` for each, from the first piece or from the last.
+template <class Move>
+void for_each_piece(int size, const Address& start, const Tail& tail, bool backwards, Move move) {
+    Assembler& as = assembler();
+    Address next = start + (backwards && tail.known() ? tail.known_count() * size : 0);
+    if (!tail.known()) {
+        as.lea(Assembler::scratch, as.memory(start));
+        for (int i = 0; backwards && i < size; ++i)
+            as.add(Assembler::scratch, as.memory(tail.count().address));
+        next = {.base = static_cast<int8_t>(Assembler::scratch.getIdx())};
+    }
+    for (int step = 0; step < 4; ++step) {
+        const int count = backwards ? 1 << step : 8 >> step, bytes = count * size;
+        const int advance = backwards ? -bytes : bytes;
+        const auto piece = [&] { move(as.memory(backwards ? next - bytes : next), bytes); };
+        if (!tail.known()) {
+            when(shares_bits(tail.count(), count), [&] {
+                piece();
+                as.add(Assembler::scratch, advance);
+            });
+        } else if (tail.known_count() & count) {
+            piece();
+            next = next + advance;
+        }
+    }
+}
+
+// The elements of an AVX2 tail, packed into the low bytes of a register.
+Vec load_pieces(int size, const Address& from, const Tail& tail) {
+    Assembler& as = assembler();
+    Vec result = 0.f;
+    const Xmm x(result.index());
+    bool empty = true;
+    for_each_piece(size, from, tail, true, [&](const Xbyak::Address& piece, int bytes) {
+        if (!std::exchange(empty, false)) as.vpslldq(x, x, bytes);
+        switch (bytes) {
+            case 1: return as.vpinsrb(x, x, piece, 0);
+            case 2: return as.vpinsrw(x, x, piece, 0);
+            case 4: return as.vpinsrd(x, x, piece, 0);
+            case 8: return as.vpinsrq(x, x, piece, 0);
+            default: return as.vmovups(x, piece);
+        }
+    });
+    return result;
+}
+
+void store_pieces(int size, const Address& to, Operand packed, const Tail& tail) {
+    Assembler& as = assembler();
+    const int total = tail.known() ? tail.known_count() * size : -1;
+    // One piece leaves the register as it is.
+    const Operand source = (total & (total - 1)) == 0 ? std::move(packed) : Operand(Vec(std::move(packed)));
+    const Xmm x(source.place.index);
+    int left = total;
+    for_each_piece(size, to, tail, false, [&](const Xbyak::Address& piece, int bytes) {
+        switch (bytes) {
+            case 1: as.vpextrb(piece, x, 0); break;
+            case 2: as.vpextrw(piece, x, 0); break;
+            case 4: as.vmovd(piece, x); break;
+            case 8: as.vmovq(piece, x); break;
+            default: as.vmovups(piece, x);
+        }
+        if ((left -= bytes) == 0) return;
+        bytes == 16 && size == 4 ? as.vextractf128(x, Xbyak::Ymm(x.getIdx()), 1) : as.vpsrldq(x, x, bytes);
+    });
+}
+
+// Elements of one or two bytes, widened by the instruction that `emit` makes with WIDEN.
+Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::Emit emit) {
+    if (has_masks(tail)) return unary(from, emit, tail.mask().index());
+    return unary(load_pieces(size, from, tail), emit);
+}
+
+Encoded narrow_source(Assembler& as, const Place& place, int size) {
+    Encoded source = as.operand(place);
+    if (source.in_register) source.vector = Assembler::vector(place.index, lanes() * size);
+    return source;
+}
+#define PLUGDNN_WIDEN(name, size) PLUGDNN_EMIT(name(zeroing(d, i.immediate), narrow_source(as, i.b, size)))
+
+Vec load_words(const Address& from, const Tail& tail) {
+    if (has_masks(tail)) return unary(from, PLUGDNN_WIDEN(vmovups, 4), tail.mask().index());
+    Assembler& as = assembler();
+    Vec result = Operand(tail.mask_address());
+    as.vmaskmovps(as.vector(result.index()), as.vector(result.index()), as.memory(from));
+    return result;
+}
+
+void store_words(const Address& to, Operand x, const Tail& tail) {
+    Assembler& as = assembler();
+    if (has_masks(tail)) return as.vmovups(masked(as.memory(to), tail), as.vector(x.place));
+    if (tail.known()) return store_pieces(4, to, std::move(x), tail);
+    const Vec mask = Operand(tail.mask_address());
+    as.vmaskmovps(as.memory(to), as.vector(mask.index()), as.vector(x.place));
+}
+
+// Stores elements of one or two bytes that lie side by side in the low part of a register.
+void store_packed(int size, const Address& to, Vec packed, const Tail& tail) {
+    Assembler& as = assembler();
+    if (!target().avx512()) return store_pieces(size, to, std::move(packed), tail);
+    const Xmm x = Assembler::vector(packed.index(), lanes() * size);
+    if (size == 2) return as.vmovdqu16(masked(as.memory(to), tail), x);
+    lanes() == 8 && tail.full() ? as.vmovq(as.memory(to), x) : as.vmovdqu8(masked(as.memory(to), tail), x);
+}
+
+// Moves the low one or two bytes of each lane side by side; the lanes' other bits are zero.
+Vec pack(int size, Operand x) {
+    if (target().avx512()) {
+        if (size == 1) return unary(std::move(x), PLUGDNN_EMIT(vpmovdb(Xmm(d.getIdx()), as.vector(i.b))));
+        return unary(std::move(x), PLUGDNN_EMIT(vpmovdw(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b))));
+    }
+    Vec halves = unary(std::move(x), PLUGDNN_EMIT(vpackusdw(d, as.vector(i.b), as.vector(i.b))));
+    halves = unary(std::move(halves), PLUGDNN_EMIT(vpermq(wide(d), as.vector(i.b), 0x08)));
+    if (size == 2) return halves;
+    return unary(std::move(halves), PLUGDNN_EMIT(vpackuswb(d, as.vector(i.b), as.vector(i.b))));
+}
+
+// f32 to bf16 or f16, side by side.
+Vec pack_floats(DataType type, Operand x) {
+    x = in_register(std::move(x));
+    if (type == dnnl_f16)
+        return unary(std::move(x),
+                     PLUGDNN_EMIT(vcvtps2ph(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b), 0)));
+    if (!target().bf16) return pack(2, encode(type, std::move(x)));
+    return unary(std::move(x),
+                 PLUGDNN_EMIT(vcvtneps2bf16(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b))));
+}
+
+Vec round_to_bf16(Operand x) {
+    x = in_register(std::move(x));
+    Vec rounded = add_s32(add_s32((x >> 16) & bits(1), bits(0x7fff)), x);
+    // Rounding could carry a NaN into the sign, or drop all that tells it from infinity.
+    const Mask nan = is_nan(x);
+    return select(nan, std::move(x) | bits(0x400000), std::move(rounded)) >> 16;
+}
+
+struct Limits {
+    int low, high;
+};
+
+Limits range_of(DataType type) {
+    switch (type) {
+        case dnnl_s8: return {-128, 127};
+        case dnnl_u8: return {0, 255};
+        case dnnl_s4: return {-8, 7};
+        default: return {0, 15};
+    }
+}
+
+// The low bits of s32 lanes that are within the range of `type`.
+Vec low_bits_of(DataType type, Vec x) {
+    const auto [low, high] = range_of(type);
+    return low < 0 ? std::move(x) & bits(high - low) : std::move(x);
+}
+
+Vec saturate(DataType type, Operand x) {
+    x = in_register(std::move(x));
+    if (type == dnnl_u8 || type == dnnl_u4)
+        return to_s32(min(max(std::move(x), 0.f), static_cast<float>(range_of(type).high)));
+    const Operand same = x;
+    Vec number = keep(same == same, std::move(x));
+    if (type == dnnl_s32) {
+        const Mask too_large = number >= 0x1p31f;
+        return select(too_large, bits(INT32_MAX), to_s32(std::move(number)));
+    }
+    const auto [low, high] = range_of(type);
+    return low_bits_of(
+        type, to_s32(min(max(std::move(number), static_cast<float>(low)), static_cast<float>(high))));
+}
+
+Vec load_four_bit(DataType type, const Address& from, const Tail& tail) {
+    Vec pairs = load_bits(1, from, halved(tail));
+    Vec top = shift_left(permute(per_lane([](int lane) { return lane / 2; }), std::move(pairs)),
+                         per_lane([](int lane) { return lane % 2 ? 24 : 28; }));
+    return tail.fill(type == dnnl_s4 ? shift_right_signed(std::move(top), 28) : std::move(top) >> 28, 0.f);
+}
+
+// Stores lanes that hold an integer type's bit patterns.
+void store_encoded(DataType type, const Address& to, Vec x, const Tail& tail) {
+    if (!is_four_bit(type)) return store_bits(static_cast<int>(bytes_of(type)), to, std::move(x), tail);
+    x = tail.fill(x, 0.f);
+    x = x | (swap_lanes(x, 1) << 4);
+    store_bits(1, to, permute(per_lane([](int lane) { return 2 * lane; }), std::move(x)), halved(tail));
+}
+
+} // namespace
+
+Tail::Tail(int count) : count_(count >= lanes() ? all : std::max(count, 0)) {
+    if (full()) return;
+    if (target().avx512()) {
+        mask_ = Mask::of_bits((1U << count_) - 1);
+    } else {
+        mask_address_ = per_lane([&](int lane) { return lane < count_ ? -1 : 0; }).place.address;
+    }
+}
+
+Tail::Tail(const Int& count) : count_(at_run_time) {
+    Assembler& as = assembler();
+    Int clamped = min(max(count, 0), lanes());
+    count_variable_ = spill(clamped);
+    if (target().avx512()) {
+        const Xbyak::Reg32 lane_bits(clamped.index());
+        as.mov(Assembler::scratch.cvt32(), 0xffff);
+        as.bzhi(lane_bits, Assembler::scratch.cvt32(), lane_bits);
+        mask_ = Mask::of_bits(clamped);
+    } else {
+        mask_address_ = local(target().bytes());
+        const Mask real = greater_s32(splat(clamped), lane_numbers());
+        as.vmovups(as.memory(mask_address_), as.vector(real.index()));
+    }
+}
+
+Vec Tail::fill(Operand x, Operand filler) const {
+    if (full()) return x;
+    if (target().avx512()) return select(mask_, std::move(x), std::move(filler));
+    if (filler.place.zero) return std::move(x) & mask_address_;
+    return select_bits(mask_address_, std::move(x), std::move(filler));
+}
+
+bool is_vector_type(DataType type) {
+    return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8, dnnl_u8, dnnl_s4, dnnl_u4);
+}
+
+Vec load_bits(int element_bytes, const Address& from, const Tail& tail) {
+    if (element_bytes == 1) return load_widening(1, from, tail, PLUGDNN_WIDEN(vpmovzxbd, 1));
+    if (element_bytes == 2) return load_widening(2, from, tail, PLUGDNN_WIDEN(vpmovzxwd, 2));
+    return load_words(from, tail);
+}
+
+void store_bits(int element_bytes, const Address& to, Operand x, const Tail& tail) {
+    x = in_register(std::move(x));
+    if (element_bytes == 4) return store_words(to, std::move(x), tail);
+    store_packed(element_bytes, to, pack(element_bytes, std::move(x)), tail);
+}
+
+Vec repeat_bits(int element_bytes, const Address& from) {
+    switch (element_bytes) {
+        case 1: return unary(from, PLUGDNN_UNARY(vpbroadcastb));
+        case 2: return unary(from, PLUGDNN_UNARY(vpbroadcastw));
+        case 4: return broadcast(from);
+        case 8: return unary(from, PLUGDNN_UNARY(vpbroadcastq));
+        default:
+            if (target().avx512())
+                return unary(from, PLUGDNN_EMIT(vbroadcastf32x4(wide(d), as.memory(i.b.address))));
+            return unary(from, PLUGDNN_EMIT(vbroadcastf128(wide(d), as.memory(i.b.address))));
+    }
+}
+
+Vec load_s32(DataType type, const Address& from, const Tail& tail) {
+    if (is_four_bit(type)) return load_four_bit(type, from, tail);
+    if (type == dnnl_s8) return load_widening(1, from, tail, PLUGDNN_WIDEN(vpmovsxbd, 1));
+    return load_bits(static_cast<int>(bytes_of(type)), from, tail);
+}
+
+void store_s32(DataType type, const Address& to, Operand x, const Tail& tail) {
+    if (type == dnnl_s32) return store_bits(4, to, std::move(x), tail);
+    const auto [low, high] = range_of(type);
+    store_encoded(type, to, low_bits_of(type, min_s32(max_s32(std::move(x), bits(low)), bits(high))), tail);
+}
+
+Vec load(DataType type, const Address& from, const Tail& tail) {
+    switch (type) {
+        case dnnl_f32: return load_words(from, tail);
+        case dnnl_bf16: return load_bits(2, from, tail) << 16;
+        case dnnl_f16: return load_widening(2, from, tail, PLUGDNN_WIDEN(vcvtph2ps, 2));
+        default: return to_f32(load_s32(type, from, tail));
+    }
+}
+
+void store(DataType type, const Address& to, Operand x, const Tail& tail) {
+    if (type == dnnl_f32) return store_bits(4, to, std::move(x), tail);
+    if (type == dnnl_bf16 || type == dnnl_f16)
+        return store_packed(2, to, pack_floats(type, std::move(x)), tail);
+    store_encoded(type, to, saturate(type, std::move(x)), tail);
+}
+
+Operand operand(DataType type, const Address& from, const Tail& tail) {
+    return type == dnnl_f32 && tail.full() ? Operand(from) : Operand(load(type, from, tail));
+}
+
+Operand broadcast(DataType type, const Address& scalar) {
+    switch (type) {
+        case dnnl_f32: return broadcast(scalar);
+        case dnnl_s32: return to_f32(broadcast(scalar));
+        case dnnl_bf16: return repeat_bits(2, scalar) << 16;
+        case dnnl_f16: return unary(repeat_bits(2, scalar), PLUGDNN_WIDEN(vcvtph2ps, 2));
+        case dnnl_s8: return to_f32(shift_right_signed(repeat_bits(1, scalar), 24));
+        default: return to_f32(repeat_bits(1, scalar) >> 24);
+    }
+}
+
+Vec decode(DataType type, Operand low_bits) {
+    switch (type) {
+        case dnnl_f32: return low_bits;
+        case dnnl_bf16: return std::move(low_bits) << 16;
+        case dnnl_f16: return unary(pack(2, in_register(std::move(low_bits))), PLUGDNN_WIDEN(vcvtph2ps, 2));
+        case dnnl_s8: return to_f32(shift_right_signed(std::move(low_bits) << 24, 24));
+        case dnnl_s4: return to_f32(shift_right_signed(std::move(low_bits) << 28, 28));
+        default: return to_f32(std::move(low_bits));
+    }
+}
+
+Vec encode(DataType type, Operand x) {
+    if (type == dnnl_f32) return x;
+    if (type == dnnl_bf16 && !target().bf16) return round_to_bf16(std::move(x));
+    if (type != dnnl_bf16 && type != dnnl_f16) return saturate(type, std::move(x));
+    return unary(pack_floats(type, std::move(x)), PLUGDNN_WIDEN(vpmovzxwd, 2));
+}
+
+Vec gather(const Int& base, const Vec& indices, int scale, const Tail& tail) {
+    Assembler& as = assembler();
+    Vec result = 0.f;
+    const Xmm to = as.vector(result.index());
+    const Xbyak::Address from = as.ptr[Xbyak::Reg64(base.index()) + as.vector(indices.index()) * scale];
+    // The instruction clears its mask as it goes.
+    if (target().avx512()) {
+        const Mask pending = tail.full() ? Mask::of_bits(0xffff) : tail.mask() & tail.mask();
+        as.vgatherdps(to | Opmask(pending.index()), from);
+    } else {
+        const Vec pending = tail.full() ? bits(~0U) : Operand(tail.mask_address());
+        as.vgatherdps(to, from, as.vector(pending.index()));
+    }
+    return result;
+}
+
+void store_streaming(const Address& to, Operand x) {
+    x = in_register(std::move(x));
+    assembler().vmovntps(assembler().memory(to), assembler().vector(x.place));
+}
+
+void finish_streaming() { assembler().sfence(); }
+
+} // namespace plugdnn::jit

@@ -1,0 +1,76 @@
+// Loads and stores of generated code, with conversion and tails.
+//
+// Lanes hold f32 or s32 whatever the tensor's type is. A Tail limits an access to the first lanes: no byte
+// beyond them is touched, and a load makes the other lanes zero.
+#pragma once
+
+#include "vector/vec.hpp"
+
+namespace plugdnn::jit {
+
+// How many lanes are real. Making one emits code, so make it outside the loop. A partial tail holds a mask
+// register on AVX-512 and no register on AVX2. Counts are clamped to [0, lanes()].
+class Tail {
+public:
+    Tail() = default; // all lanes
+    explicit Tail(int count);
+    explicit Tail(const Int& count);
+
+    bool full() const { return count_ == all; }
+    bool known() const { return count_ != at_run_time; } // while generating
+    int known_count() const { return full() ? lanes() : count_; }
+    IntOperand count() const { return known() ? IntOperand(known_count()) : IntOperand(count_variable_); }
+    // x in the real lanes and `filler` in the others, as a reduction needs.
+    Vec fill(Operand x, Operand filler) const;
+    // All ones in the real lanes. On AVX-512 it is mask(), on AVX2 the vector at mask_address().
+    const Mask& mask() const { return mask_; }
+    const Address& mask_address() const { return mask_address_; }
+
+private:
+    static constexpr int all = -1, at_run_time = -2;
+    int count_ = all;
+    Mask mask_;
+    Address count_variable_, mask_address_;
+};
+
+// Whether the functions below take this type: f32, bf16, f16, s32, s8, u8, s4 and u4.
+bool is_vector_type(DataType type);
+
+// To and from f32 lanes. Stores round to nearest even; to an integer they saturate, and NaN becomes zero.
+// Four-bit data starts on a whole byte, and storing an odd tail clears the rest of its last byte.
+// A conversion takes up to two spare registers; pass a value that is no longer needed with std::move.
+Vec load(DataType type, const Address& from, const Tail& tail = {});
+void store(DataType type, const Address& to, Operand x, const Tail& tail = {});
+inline Vec load(const Address& from, const Tail& tail = {}) { return load(dnnl_f32, from, tail); }
+inline void store(const Address& to, Operand x, const Tail& tail = {}) {
+    store(dnnl_f32, to, std::move(x), tail);
+}
+// As load(), but a whole f32 vector stays in memory, for the instruction that uses it to read.
+Operand operand(DataType type, const Address& from, const Tail& tail = {});
+// One element as f32 in every lane. Not for four-bit types.
+Operand broadcast(DataType type, const Address& scalar);
+
+// Integer types to and from s32 lanes. Stores saturate.
+Vec load_s32(DataType type, const Address& from, const Tail& tail = {});
+void store_s32(DataType type, const Address& to, Operand x, const Tail& tail = {});
+
+// Elements of 1, 2 or 4 bytes to and from the low bits of lanes, unconverted. The other bits are zero after
+// a load, and must be zero for a store.
+Vec load_bits(int element_bytes, const Address& from, const Tail& tail = {});
+void store_bits(int element_bytes, const Address& to, Operand x, const Tail& tail = {});
+// One element of 1, 2, 4, 8 or 16 bytes, repeated to fill a vector.
+Vec repeat_bits(int element_bytes, const Address& from);
+
+// The conversions on their own: between f32 and the low bits of lanes as load_bits() and store_bits() hold
+// them.
+Vec decode(DataType type, Operand low_bits);
+Vec encode(DataType type, Operand x);
+
+// Lane i reads the 32 bits at base + indices[i] * scale; indices are s32.
+Vec gather(const Int& base, const Vec& indices, int scale = 4, const Tail& tail = {});
+
+// Stores a whole aligned vector past the caches. The function must end with finish_streaming().
+void store_streaming(const Address& to, Operand x);
+void finish_streaming();
+
+} // namespace plugdnn::jit

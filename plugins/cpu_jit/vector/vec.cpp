@@ -1,0 +1,242 @@
+#include "vector/vec.hpp"
+
+#include <bit>
+
+#include "vector/assembler.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+constexpr uint32_t sign_bit = 0x80000000;
+
+// Puts the operand that is already in a register first.
+void order(Operand& a, Operand& b) {
+    if (!a.place.in_register()) std::swap(a, b);
+    a = in_register(std::move(a));
+    b = readable(std::move(b));
+}
+
+Vec commutative(Operand a, Operand b, Instruction::Emit emit) {
+    order(a, b);
+    return binary(std::move(a), std::move(b), emit);
+}
+
+// Emits an instruction that reads its destination as well, so that it cannot be redirected.
+void accumulate(const Vec& sum, Operand a, Operand b, Instruction::Emit emit) {
+    a = in_register(std::move(a));
+    b = readable(std::move(b));
+    emit(assembler(), assembler().vector(sum.index()), {.a = a.place, .b = b.place});
+}
+
+// The three forms of a fused multiply-add differ in which source they overwrite.
+using Form = void (Xbyak::CodeGenerator::*)(const Xbyak::Xmm&, const Xbyak::Xmm&, const Xbyak::Operand&);
+template <Form form132, Form form213, Form form231>
+void emit_fused(Assembler& as, const Xbyak::Xmm& d, const Instruction& i) {
+    const auto overwrites = [&](const Place& x) { return x.in_register() && x.index == d.getIdx(); };
+    if (overwrites(i.a) && !i.b.in_register()) return (as.*form132)(d, as.vector(i.c), as.operand(i.b));
+    if (overwrites(i.a)) return (as.*form213)(d, as.vector(i.b), as.operand(i.c));
+    if (overwrites(i.b)) return (as.*form213)(d, as.vector(i.a), as.operand(i.c));
+    as.copy(d, i.c);
+    (as.*form231)(d, as.vector(i.a), as.operand(i.b));
+}
+
+Vec fused(Operand a, Operand b, Operand c, Instruction::Emit emit) {
+    order(a, b);
+    c = b.place.in_register() ? readable(std::move(c)) : in_register(std::move(c));
+    return define({.emit = emit, .a = a.place, .b = b.place, .c = c.place}, {&c, &a, &b});
+}
+
+Vec rounded(Operand x, int mode) {
+    constexpr int quietly = 8;
+    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), mode | quietly);
+    return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), mode | quietly);
+}
+
+Vec shifted(Operand x, int count, Instruction::Emit emit) {
+    return unary(in_register(std::move(x)), emit, count);
+}
+
+Vec keeping_nan(Operand a, Operand b, Vec (*choose)(Operand, Operand)) {
+    a = in_register(std::move(a));
+    Vec chosen = choose(a, std::move(b));
+    return select(is_nan(a), a, std::move(chosen));
+}
+
+} // namespace
+
+Operand::Operand(const Vec& value) : place{.index = static_cast<int8_t>(value.index())} {}
+Operand::Operand(Vec&& value)
+    : place{.index = static_cast<int8_t>(value.index())}, owned(std::move(value.register_)) {}
+Operand Operand::of_float(float constant) { return bits(std::bit_cast<uint32_t>(constant)); }
+
+Operand bits(uint32_t pattern) {
+    const uint32_t copies[8] = {pattern, pattern, pattern, pattern, pattern, pattern, pattern, pattern};
+    const bool embedded = target().avx512();
+    return Operand(
+        Place{.kind = embedded ? Place::Kind::broadcast : Place::Kind::memory,
+              .zero = pattern == 0,
+              .address = assembler().add_constant(copies, embedded ? sizeof pattern : sizeof copies)});
+}
+
+Operand broadcast(const Address& scalar) {
+    return Operand(Place{.kind = Place::Kind::broadcast, .address = scalar});
+}
+
+Address constants(std::span<const float> values) {
+    return assembler().add_constant(values.data(), values.size_bytes());
+}
+
+Address constants(std::span<const int32_t> values) {
+    return assembler().add_constant(values.data(), values.size_bytes());
+}
+
+Vec::Vec(Operand value) { assign(std::move(value)); }
+
+Vec& Vec::assign(Operand value) {
+    Assembler& as = assembler();
+    if (!register_ && value.owned) {
+        register_ = std::move(value.owned);
+        return *this;
+    }
+    if (!register_) register_ = Register(RegisterFile::vector);
+    if (!value.owned || !as.redirect(value.owned.index(), index()))
+        as.emit({.emit = PLUGDNN_EMIT(copy(d, i.a)), .a = value.place}, index());
+    return *this;
+}
+
+Vec& Vec::operator+=(Operand value) {
+    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vaddps));
+    return *this;
+}
+
+Vec& Vec::operator-=(Operand value) {
+    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vsubps));
+    return *this;
+}
+
+Vec& Vec::operator*=(Operand value) {
+    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vmulps));
+    return *this;
+}
+
+Vec& Vec::operator/=(Operand value) {
+    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vdivps));
+    return *this;
+}
+
+void Vec::add_product(Operand a, Operand b) {
+    order(a, b);
+    accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vfmadd231ps));
+}
+
+void Vec::subtract_product(Operand a, Operand b) {
+    order(a, b);
+    accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vfnmadd231ps));
+}
+
+void Vec::add_dot_bf16(Operand a, Operand b) {
+    order(a, b);
+    accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vdpbf16ps));
+}
+
+void Vec::add_dot_u8s8(Operand u8, Operand s8) {
+    accumulate(*this, std::move(u8), std::move(s8),
+               PLUGDNN_EMIT(vpdpbusd(d, as.vector(i.a), as.operand(i.b),
+                                     as.target.avx512() ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+}
+
+void Vec::add_dot_s16(Operand a, Operand b) {
+    order(a, b);
+    if (target().vnni) {
+        return accumulate(
+            *this, std::move(a), std::move(b),
+            PLUGDNN_EMIT(vpdpwssd(d, as.vector(i.a), as.operand(i.b),
+                                  as.target.avx512() ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+    }
+    if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
+    accumulate(*this, *this, binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaddwd)),
+               PLUGDNN_BINARY(vpaddd));
+}
+
+// One definition for each operation that is a single instruction.
+#define PLUGDNN_OF_ONE(function, instruction) \
+    Vec function(Operand x) { return unary(std::move(x), PLUGDNN_UNARY(instruction)); }
+#define PLUGDNN_OF_TWO(function, kind, instruction)                           \
+    Vec function(Operand a, Operand b) {                                      \
+        return kind(std::move(a), std::move(b), PLUGDNN_BINARY(instruction)); \
+    }
+#define PLUGDNN_SHIFT(function, instruction)                                       \
+    Vec function(Operand x, int count) {                                           \
+        return shifted(std::move(x), count, PLUGDNN_UNARY_IMMEDIATE(instruction)); \
+    }
+#define PLUGDNN_FUSED(function, stem)                                                \
+    Vec function(Operand a, Operand b, Operand c) {                                  \
+        using X = Xbyak::CodeGenerator;                                              \
+        return fused(std::move(a), std::move(b), std::move(c),                       \
+                     emit_fused<&X::stem##132ps, &X::stem##213ps, &X::stem##231ps>); \
+    }
+
+PLUGDNN_OF_ONE(sqrt, vsqrtps)
+PLUGDNN_OF_ONE(exponent_of, vgetexpps)
+PLUGDNN_OF_ONE(to_f32, vcvtdq2ps)
+PLUGDNN_OF_ONE(to_s32, vcvtps2dq)
+PLUGDNN_OF_ONE(truncate_to_s32, vcvttps2dq)
+PLUGDNN_OF_TWO(operator+, commutative, vaddps)
+PLUGDNN_OF_TWO(operator-, binary, vsubps)
+PLUGDNN_OF_TWO(operator*, commutative, vmulps)
+PLUGDNN_OF_TWO(operator/, binary, vdivps)
+PLUGDNN_OF_TWO(min, binary, vminps)
+PLUGDNN_OF_TWO(max, binary, vmaxps)
+PLUGDNN_OF_TWO(scale_by_power_of_two, binary, vscalefps)
+PLUGDNN_OF_TWO(operator&, commutative, vandps)
+PLUGDNN_OF_TWO(operator|, commutative, vorps)
+PLUGDNN_OF_TWO(operator^, commutative, vxorps)
+PLUGDNN_OF_TWO(shift_left, binary, vpsllvd)
+PLUGDNN_OF_TWO(shift_right, binary, vpsrlvd)
+PLUGDNN_OF_TWO(add_s32, commutative, vpaddd)
+PLUGDNN_OF_TWO(subtract_s32, binary, vpsubd)
+PLUGDNN_OF_TWO(multiply_s32, commutative, vpmulld)
+PLUGDNN_OF_TWO(min_s32, commutative, vpminsd)
+PLUGDNN_OF_TWO(max_s32, commutative, vpmaxsd)
+PLUGDNN_SHIFT(operator<<, vpslld)
+PLUGDNN_SHIFT(operator>>, vpsrld)
+PLUGDNN_SHIFT(shift_right_signed, vpsrad)
+PLUGDNN_SHIFT(shift_left_16, vpsllw)
+PLUGDNN_SHIFT(shift_right_16, vpsrlw)
+PLUGDNN_SHIFT(shift_right_signed_16, vpsraw)
+PLUGDNN_FUSED(fma, vfmadd)
+PLUGDNN_FUSED(fms, vfmsub)
+PLUGDNN_FUSED(fnma, vfnmadd)
+
+Vec operator-(Operand a) { return std::move(a) ^ bits(sign_bit); }
+Vec abs(Operand x) { return std::move(x) & bits(~sign_bit); }
+Vec round(Operand x) { return rounded(std::move(x), 0); }
+Vec floor(Operand x) { return rounded(std::move(x), 1); }
+Vec ceil(Operand x) { return rounded(std::move(x), 2); }
+Vec mantissa_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vgetmantps), 0); }
+Vec and_not(Operand a, Operand b) { return binary(std::move(b), std::move(a), PLUGDNN_BINARY(vandnps)); }
+Vec min_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), min); }
+Vec max_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), max); }
+Vec clamp(Operand x, Operand low, Operand high) {
+    return min(std::move(high), max(std::move(low), std::move(x)));
+}
+
+Vec approximate_reciprocal(Operand x) {
+    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY(vrcp14ps));
+    return unary(std::move(x), PLUGDNN_UNARY(vrcpps));
+}
+
+Vec approximate_reciprocal_sqrt(Operand x) {
+    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY(vrsqrt14ps));
+    return unary(std::move(x), PLUGDNN_UNARY(vrsqrtps));
+}
+
+Vec select_bits(Operand mask, Operand ones, Operand zeros) {
+    if (!target().avx512()) return ((std::move(ones) ^ zeros) & std::move(mask)) ^ zeros;
+    Vec result = std::move(ones);
+    accumulate(result, std::move(zeros), std::move(mask),
+               PLUGDNN_EMIT(vpternlogd(d, as.vector(i.a), as.operand(i.b), 0xe4)));
+    return result;
+}
+
+} // namespace plugdnn::jit

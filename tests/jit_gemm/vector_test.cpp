@@ -1,0 +1,214 @@
+// The vector layer, on every target that this processor can run.
+
+#include "vector/vector.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <cstring>
+#include <functional>
+#include <plugdnn/sdk/values.hpp>
+
+namespace plugdnn::jit {
+namespace {
+
+struct Arguments {
+    const void* in;
+    void* out;
+    int64_t count;
+};
+using Generator = std::function<void(const Int& in, const Int& out)>;
+
+void run(Target target, const Generator& generator, const Arguments& arguments) {
+    struct Description {
+        const Generator* generator;
+        int serial;
+    };
+    static int serial = 0;
+    Code<Arguments>(
+        target, Description{&generator, ++serial}, +[](const Description& description) {
+            (*description.generator)(argument(&Arguments::in), argument(&Arguments::out));
+        })(arguments);
+}
+
+std::vector<Target> targets() {
+    std::vector<Target> found;
+    for (const auto& [isa, limit] : {std::pair{Isa::avx2, dnnl_cpu_isa_default},
+                                     {Isa::avx512, dnnl_cpu_isa_avx512_core},
+                                     {Isa::avx512, dnnl_cpu_isa_default}}) {
+        if (const auto target = find_target(isa, limit)) {
+            found.push_back(*target);
+            if (target->avx512()) found.push_back(target->narrowed());
+        }
+    }
+    return found;
+}
+
+// Memory that ends at an unreadable page.
+char* before_guard(Dim bytes) {
+    static char* const pages = [] {
+        auto* start = static_cast<char*>(
+            mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        mprotect(start + 4096, 4096, PROT_NONE);
+        return start;
+    }();
+    return pages + 4096 - bytes;
+}
+
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+class VectorLayer : public testing::TestWithParam<Target> {
+protected:
+    // Checks an operation on the vectors a = 0, 1, ... and b = lanes, lanes + 1, ...
+    static void expect_lanes(const std::function<Vec(Vec, Vec)>& operation,
+                             const std::function<int(int)>& expected) {
+        std::array<float, 32> in{}, out{};
+        for (int i = 0; i < 32; ++i) in[i] = float(i);
+        run(GetParam(),
+            [&](const Int& from, const Int& to) {
+                store(at(to), operation(load(at(from)), load(at(from, lanes() * 4))));
+            },
+            {in.data(), out.data()});
+        for (int lane = 0; lane < width; ++lane) EXPECT_EQ(out[lane], expected(lane)) << "lane " << lane;
+    }
+
+    void SetUp() override { width = GetParam().lanes; }
+    static inline int width;
+};
+
+TEST_P(VectorLayer, ConvertsEveryTypeWithEveryTail) {
+    const float values[] = {2.5f, -3.5f, NAN,     300.f,       -1e10f, INFINITY, 1.00390625f, 3e9f,
+                            7.5f, -8.6f, 65520.f, 1.01171875f, 127.5f, -128.5f,  0.49f,       -INFINITY};
+    for (const DataType type :
+         {dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8, dnnl_u8, dnnl_s4, dnnl_u4}) {
+        for (int step = 0; step < 2 * (width + 1); ++step) {
+            const int count = step / 2;
+            const auto tail = [&] { return step % 2 ? Tail(count) : Tail(Int(argument(&Arguments::count))); };
+            char* tensor = before_guard(bytes_of(type, count));
+            std::array<float, 16> loaded{}, rounded{};
+            run(GetParam(), [&](const Int& in, const Int& out) { store(type, at(out), at(in), tail()); },
+                {values, tensor, count});
+            run(GetParam(),
+                [&](const Int& in, const Int& out) { store(at(out), load(type, at(in), tail())); },
+                {tensor, loaded.data(), count});
+            run(GetParam(),
+                [&](const Int& in, const Int& out) { store(at(out), decode(type, encode(type, at(in)))); },
+                {values, rounded.data()});
+            for (int lane = 0; lane < width; ++lane) {
+                uint32_t element = 0;
+                store_value(&element, type, 0, values[lane]);
+                const auto expected = float(load_value(&element, type, 0));
+                ASSERT_TRUE(same(loaded[lane], lane < count ? expected : 0) && same(rounded[lane], expected))
+                    << "type " << type << ", step " << step << ", lane " << lane << ": " << loaded[lane];
+            }
+            if (count != 1 || bit_width(type) == 4) continue;
+            run(GetParam(), [&](const Int& in, const Int& out) { store(at(out), broadcast(type, at(in))); },
+                {tensor, rounded.data()});
+            EXPECT_EQ(rounded[width - 1], loaded[0]);
+        }
+    }
+}
+
+TEST_P(VectorLayer, Computes) {
+    expect_lanes([](Vec a, Vec b) { return a * b + 1.f - (2.f - a); },
+                 [](int i) { return i * (i + width) - 1 + i; });
+    expect_lanes([](Vec a, Vec b) { return fnma(a, 2.f, fms(a, b, 3.f)); },
+                 [](int i) { return i * (i + width) - 3 - 2 * i; });
+    expect_lanes([](Vec a, Vec b) { return select((a > 2.f) & ~(a >= 5.f), b, -a); },
+                 [](int i) { return i == 3 || i == 4 ? i + width : -i; });
+    expect_lanes([](Vec a, Vec b) { return Tail(3).fill(a, b); },
+                 [](int i) { return i < 3 ? i : i + width; });
+    expect_lanes([](Vec a, Vec b) { return select_bits(per_lane([](int i) { return -(i % 2); }), a, b); },
+                 [](int i) { return i % 2 ? i : i + width; });
+    expect_lanes([](Vec a, Vec) { return floor(clamp(a, 2.f, 5.f) / 2.f); },
+                 [](int i) { return std::clamp(i, 2, 5) / 2; });
+    expect_lanes([](Vec a, Vec) { return keep(is_nan(reduce_max(a / a)) & Mask::of_bits(Int(6)), 1.f); },
+                 [](int i) { return i == 1 || i == 2; });
+    expect_lanes(
+        [](Vec a, Vec b) {
+            repeat(Int(3), [&] {
+                a = fma(a, 2.f, 1.f);
+                b = fma(a, a, b);
+                b = fma(a, b, 1.f) - b * a;
+            });
+            return a + b;
+        },
+        [](int i) { return 8 * i + 8; });
+}
+
+TEST_P(VectorLayer, MovesLanes) {
+    expect_lanes([](Vec a, Vec b) { return even_lanes(a, b); }, [](int i) { return 2 * i; });
+    expect_lanes([](Vec a, Vec b) { return odd_lanes(a, b); }, [](int i) { return 2 * i + 1; });
+    expect_lanes([](Vec a, Vec b) { return interleave_low(a, b); },
+                 [](int i) { return i / 2 + i % 2 * width; });
+    expect_lanes([](Vec a, Vec b) { return interleave_high(a, b); },
+                 [](int i) { return (i + width) / 2 + i % 2 * width; });
+    expect_lanes([](Vec a, Vec b) { return permute(per_lane([](int i) { return 3 * i; }), a, b); },
+                 [](int i) { return 3 * i % (2 * width); });
+    expect_lanes([](Vec a, Vec) { return reduce_add(a); }, [](int) { return width * (width - 1) / 2; });
+    expect_lanes([](Vec a, Vec b) { return broadcast_lane(a, 5) + broadcast_lane(b, 0); },
+                 [](int) { return 5 + width; });
+    expect_lanes([](Vec, Vec) { return gather(argument(&Arguments::in), lane_numbers(), 8, Tail(5)); },
+                 [](int i) { return i < 5 ? 2 * i : 0; });
+    for (int n = 0; n <= width; ++n)
+        expect_lanes([&](Vec a, Vec b) { return slide(a, b, n); }, [&](int i) { return i + n; });
+
+    const auto rows = [](const Vec& first) {
+        std::vector<Vec> all;
+        all.reserve(width);
+        for (int row = 0; row < width; ++row) all.push_back(first + float(100 * row));
+        return all;
+    };
+    expect_lanes([&](Vec a, Vec) { return reduce_each(rows(a)); },
+                 [](int i) { return width * (width - 1) / 2 + 100 * i * width; });
+    for (int n = 0; n < width; ++n)
+        expect_lanes([&](Vec a, Vec) { return Vec(transpose(rows(a))[n]); },
+                     [&](int i) { return n + 100 * i; });
+}
+
+TEST_P(VectorLayer, BranchesAndReachesFarAddresses) {
+    constexpr int64_t far = int64_t{1} << 40;
+    int64_t result[2] = {};
+    run(GetParam(),
+        [&](const Int&, const Int& out) {
+            const Address sum = spill(far);
+            Int i = 0;
+            loop_while(i < argument(&Arguments::count), [&] {
+                when(
+                    shares_bits(i, 1), [&] { add_to(sum, i * i); }, [&] { add_to(sum, min(i, 4) << 1); });
+                i += 1;
+            });
+            std::vector<Int> callee_saved(8, i);
+            const Int before = out - far;
+            store_int(at(before, far), sum);
+            store_int(at(before, far + 8), callee_saved.back());
+        },
+        {nullptr, result, 7});
+    EXPECT_EQ(result[0], far + 35 + 20);
+    EXPECT_EQ(result[1], 7);
+}
+
+TEST_P(VectorLayer, GrowsItsBuffer) {
+    expect_lanes(
+        [](Vec a, Vec) {
+            for (int i = 0; i < 20000; ++i) a += 1.f;
+            return a;
+        },
+        [](int i) { return i + 20000; });
+}
+
+TEST_P(VectorLayer, WorksWherePagesCannotBecomeExecutable) {
+    constexpr int set_mdwe = 65;
+    const auto child = [] {
+        prctl(set_mdwe, 1, 0, 0, 0);
+        expect_lanes([](Vec a, Vec b) { return b - a; }, [](int) { return width; });
+        _exit(HasFailure());
+    };
+    EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, VectorLayer, testing::ValuesIn(targets()));
+
+} // namespace
+} // namespace plugdnn::jit
