@@ -1,0 +1,46 @@
+// A primitive with all of its arguments, ready to be checked or timed, on any engine.
+//
+// Inputs depend only on the seed, the problem's shapes, the argument and the logical index, so every
+// implementation and layout gets the same. A backward pass gets what its forward pass wrote.
+#pragma once
+
+#include <functional>
+
+#include "harness/descriptors.hpp"
+#include "harness/result.hpp"
+
+namespace plugdnn::harness {
+
+struct TrialOptions {
+    uint64_t seed = 0;
+    bool special_values = false; // Puts NaN and infinities among the data.
+    bool in_place = false;       // Shares one buffer between an input and an output, if the problem allows.
+    // Makes the buffer of an argument, in place of the library.
+    std::function<dnnl::memory(const dnnl::memory::desc&, const dnnl::engine&)> allocate;
+    // Sees each input before it is used, and may change it.
+    std::function<void(int id, HostTensor& values)> adjust_input;
+};
+
+class Trial {
+public:
+    // Creates the primitive and its arguments, and loads the inputs.
+    explicit Trial(Descriptor descriptor, TrialOptions options = {});
+
+    // One call on fresh inputs. Outputs start as poison, so an element that it does not write shows.
+    Result run();
+    // Seconds per call over `calls` calls in a row, with no transfers among them.
+    double time(int calls);
+
+    const Descriptor& descriptor() const { return descriptor_; }
+    const std::map<int, dnnl::memory>& arguments() const { return arguments_; }
+
+private:
+    Descriptor descriptor_;
+    TrialOptions options_;
+    std::map<int, dnnl::memory> arguments_;
+};
+
+// The bytes that a trial of this descriptor and its result take, roughly.
+size_t memory_needed(const Descriptor& descriptor);
+
+} // namespace plugdnn::harness
