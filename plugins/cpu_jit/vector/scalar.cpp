@@ -162,7 +162,11 @@ Address at(const Int& pointer, int64_t offset) {
 }
 
 Address at(const Int& pointer, const Int& index, int scale, int64_t offset) {
-    return {at(pointer).base, at(index).base, static_cast<int8_t>(scale), offset};
+    return element(at(pointer, offset), index, scale);
+}
+
+Address element(const Address& array, const Int& index, int scale) {
+    return {array.base, at(index).base, static_cast<int8_t>(scale), array.offset};
 }
 
 Int address_of(const Address& address) {
@@ -190,6 +194,8 @@ Int load_int(DataType type, const Address& from) {
     switch (type) {
         case dnnl_s8: as.movsx(to, as.memory(from, as.byte)); break;
         case dnnl_u8: as.movzx(to, as.memory(from, as.byte)); break;
+        case dnnl_bf16:
+        case dnnl_f16: as.movzx(to, as.memory(from, as.word)); break;
         default: as.movsxd(to, as.memory(from, as.dword));
     }
     return result;

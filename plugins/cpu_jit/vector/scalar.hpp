@@ -118,6 +118,7 @@ Int max(IntOperand a, const IntOperand& b);
 
 Address at(const Int& pointer, int64_t offset = 0);
 Address at(const Int& pointer, const Int& index, int scale = 1, int64_t offset = 0); // scale: 1, 2, 4 or 8
+Address element(const Address& array, const Int& index, int scale = 1); // of a local() or an at(pointer)
 Int address_of(const Address& address);
 
 // Where a member of the function's argument struct lies: `Int src = argument(&Arguments::src);`.
@@ -137,7 +138,7 @@ Address local(int bytes = 8);
 // A new 64-bit stack variable.
 Address spill(const IntOperand& value);
 
-Int load_int(DataType type, const Address& from); // s32, s8 or u8
+Int load_int(DataType type, const Address& from); // an integer, or the bits of a float
 void store_int(const Address& to, const IntOperand& value, int bytes = 8);
 void add_to(const Address& variable, const IntOperand& value);
 

@@ -1,0 +1,38 @@
+// The epilogue as a generator sees it: code that finishes a block of results held in registers.
+#pragma once
+
+#include "epilogue/steps.hpp"
+#include "vector/memory.hpp"
+
+namespace plugdnn::jit {
+
+// Where a block lies. Each member may be a register, a number or a variable in memory.
+struct EpiloguePosition {
+    IntOperand operands; // points to the EpilogueOperands
+    IntOperand row, column;
+};
+
+// `values` are whole rows of `vectors` each, on consecutive rows and columns. `tail` limits the last vector
+// of every row; its other lanes end up holding anything.
+struct ResultBlock {
+    std::span<Vec> values;
+    int vectors;
+    const Tail& tail;
+
+    int rows() const { return static_cast<int>(values.size()) / vectors; }
+};
+
+// Whether the steps are few instructions and need at most three spare vector registers.
+bool is_light(const EpilogueSteps& steps);
+
+// Applies the steps, unrolled over the block. The values may end up in other registers. Takes up to six
+// general registers.
+void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position);
+
+// Applies the steps and stores the block as `type`, at `dst` with rows `row_stride` bytes apart. Steps that
+// are not light run in a compact loop, with the block's registers free for them. The values are used up.
+// Takes up to nine general registers.
+void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position,
+                  DataType type, const IntOperand& dst, const IntOperand& row_stride);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,73 @@
+#include "gemm/arithmetic.hpp"
+
+#include "vector/lanes.hpp"
+
+namespace plugdnn::jit {
+
+Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
+    const Arithmetic single = element_arithmetic(tile);
+    if (tile.b_layout == BLayout::plain || tile.b_scales || tile.b_zero_points) return single;
+    if (tile.a_type == dnnl_bf16 && tile.b_type == dnnl_bf16)
+        return target.bf16 ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
+    if (single == Arithmetic::floats || bit_width(tile.b_type) != 8) return single;
+    // Operands of one signedness need a correction, which only the broadcasting code makes.
+    const bool has_quads = target.vnni && (tile.a_type != tile.b_type || tile.b_layout == BLayout::grouped);
+    return has_quads ? Arithmetic::byte_quads : Arithmetic::byte_pairs;
+}
+
+bool needs_spare_register(Target target, const BrgemmTile& tile) {
+    return tile.sum_type() == dnnl_s32 && !target.vnni;
+}
+
+Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase) {
+    if (arithmetic == Arithmetic::bf16_halves)
+        return word_element(Arithmetic::floats, type, std::move(words), phase);
+    if (arithmetic != Arithmetic::byte_pairs) return words;
+    if (type == dnnl_u8)
+        return phase == 0 ? Vec(std::move(words)) & bits(0x00ff00ff) : shift_right_16(std::move(words), 8);
+    if (phase == 0) words = shift_left_16(std::move(words), 8);
+    return shift_right_signed_16(std::move(words), 8);
+}
+
+Vec word_element(Arithmetic arithmetic, DataType type, Operand words, int index) {
+    if (type == dnnl_f32) return words;
+    if (type == dnnl_bf16)
+        return index == 0 ? std::move(words) << 16 : Vec(std::move(words)) & bits(0xffff0000);
+    if (type == dnnl_f16)
+        return decode(type, index == 0 ? std::move(words) & bits(0xffff) : std::move(words) >> 16);
+
+    const int width = bit_width(type), above = 32 - width * (index + 1);
+    const bool is_signed = type == dnnl_s8 || type == dnnl_s4;
+    if (arithmetic == Arithmetic::floats && width == 4 && lanes() == 16) {
+        // A permutation looks at four bits of each lane, so it is a table of all sixteen values.
+        std::array<float, 16> values{};
+        for (int code = 0; code < 16; ++code)
+            values[code] = static_cast<float>(is_signed ? (code ^ 8) - 8 : code);
+        if (index > 0) words = std::move(words) >> (4 * index);
+        return permute(std::move(words), constants(values));
+    }
+    if (above > 0) words = std::move(words) << above;
+    Vec value =
+        is_signed ? shift_right_signed(std::move(words), 32 - width) : std::move(words) >> (32 - width);
+    return arithmetic == Arithmetic::floats ? to_f32(std::move(value)) : std::move(value);
+}
+
+Operand load_elements(Arithmetic arithmetic, DataType type, const Address& from, const Tail& tail) {
+    if (arithmetic == Arithmetic::integers) return load_s32(type, from, tail);
+    return operand(type, from, tail);
+}
+
+void accumulate(Arithmetic arithmetic, Vec& sum, Operand a, Operand b, DataType b_type) {
+    switch (arithmetic) {
+        case Arithmetic::floats:
+        case Arithmetic::bf16_halves: return sum.add_product(std::move(a), std::move(b));
+        case Arithmetic::bf16_pairs: return sum.add_dot_bf16(std::move(a), std::move(b));
+        case Arithmetic::integers:
+        case Arithmetic::byte_pairs: return sum.add_dot_s16(std::move(a), std::move(b));
+        case Arithmetic::byte_quads:
+            if (b_type == dnnl_u8) std::swap(a, b);
+            return sum.add_dot_u8s8(std::move(a), std::move(b));
+    }
+}
+
+} // namespace plugdnn::jit

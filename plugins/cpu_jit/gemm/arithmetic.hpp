@@ -1,0 +1,42 @@
+// How the product kernel multiplies: which instruction, and what must be done to its operands first.
+#pragma once
+
+#include "gemm/brgemm.hpp"
+#include "vector/memory.hpp"
+
+namespace plugdnn::jit {
+
+enum class Arithmetic : uint8_t {
+    // One element to a lane.
+    floats,
+    integers,
+    // A 32-bit word of each operand to a lane, multiplied in one phase or in two.
+    bf16_pairs,
+    bf16_halves,
+    byte_quads, // an unsigned operand by a signed one
+    byte_pairs, // the even bytes, then the odd, as 16-bit integers: exact, where vpmaddubsw would saturate
+};
+
+Arithmetic arithmetic_of(Target target, const BrgemmTile& tile);
+// That of single elements, which also serves the depth that does not fill a word.
+inline Arithmetic element_arithmetic(const BrgemmTile& tile) {
+    return tile.sum_type() == dnnl_s32 ? Arithmetic::integers : Arithmetic::floats;
+}
+inline bool on_words(Arithmetic arithmetic) { return arithmetic >= Arithmetic::bf16_pairs; }
+inline int word_phases(Arithmetic arithmetic) {
+    return is_one_of(arithmetic, Arithmetic::bf16_halves, Arithmetic::byte_pairs) ? 2 : 1;
+}
+bool needs_spare_register(Target target, const BrgemmTile& tile);
+
+// What a phase multiplies, of words of `type`.
+Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase);
+// Element `index` of each word, as the s32 or the f32 that `arithmetic` takes.
+Vec word_element(Arithmetic arithmetic, DataType type, Operand words, int index);
+
+// Consecutive elements, likewise.
+Operand load_elements(Arithmetic arithmetic, DataType type, const Address& from, const Tail& tail);
+
+// sum += a * b. For `integers`, a's upper 16 bits must be zero.
+void accumulate(Arithmetic arithmetic, Vec& sum, Operand a, Operand b, DataType b_type);
+
+} // namespace plugdnn::jit

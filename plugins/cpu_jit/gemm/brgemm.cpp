@@ -1,0 +1,158 @@
+#include "gemm/brgemm.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "gemm/arithmetic.hpp"
+#include "gemm/generator.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// Rows are cut into tiles whose heights differ by one at most, since a very low tile would waste its loads of
+// B.
+struct RowSplit {
+    int height;
+    Dim tall_tiles, low_tiles = 0; // of `height` rows, and of one fewer
+
+    RowSplit(Dim rows, int most) : height(static_cast<int>(rows)), tall_tiles(1) {
+        if (rows <= most) return;
+        const Dim tiles = ceil_div(rows, most);
+        height = static_cast<int>(ceil_div(rows, tiles));
+        low_tiles = tiles * height - rows;
+        tall_tiles = tiles - low_tiles;
+    }
+};
+
+template <class Pointer>
+void advance(Pointer*& pointer, Dim bytes) {
+    pointer = reinterpret_cast<Pointer*>(reinterpret_cast<intptr_t>(pointer) + bytes);
+}
+
+void skip_rows(BrgemmArguments& arguments, Dim rows) {
+    advance(arguments.a, rows * arguments.a_row_stride);
+    advance(arguments.c, arguments.c ? rows * arguments.c_stride : 0);
+    advance(arguments.d, rows * arguments.d_stride);
+    arguments.row += rows;
+}
+
+} // namespace
+
+BLayout best_b_layout(DataType a_type, DataType b_type) {
+    const bool has_dot_product =
+        (a_type == dnnl_bf16 && b_type == dnnl_bf16) || (is_integer(a_type) && is_integer(b_type));
+    return has_dot_product || bit_width(b_type) == 4 ? BLayout::grouped : BLayout::plain;
+}
+
+int best_panel_width(Target target, Dim columns) {
+    const Dim vectors = std::max<Dim>(ceil_div(columns, target.lanes), 1);
+    if (!target.avx512()) return static_cast<int>(std::min<Dim>(vectors, 2)) * target.lanes;
+    // A last panel of one vector runs at half speed, which three vectors to a panel may avoid.
+    const bool three_fit_better = vectors % 4 == 1 && vectors % 3 != 1 && vectors < 24;
+    return static_cast<int>(std::min<Dim>(vectors, three_fit_better || vectors == 6 ? 3 : 4)) * target.lanes;
+}
+
+int most_tile_rows(Target target, const BrgemmTile& tile) {
+    const bool transposed = tile.b_layout == BLayout::transposed;
+    const int per_row = transposed ? tile.columns : static_cast<int>(ceil_div(tile.columns, target.lanes));
+    const int spare = needs_spare_register(target, tile) ? 1 : 0;
+    // The shorter side of the tile is held while the other passes through one register. Epilogues need three.
+    const auto fits = [&](int rows) {
+        return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= target.registers();
+    };
+    int rows = transposed ? 8 : target.avx512() ? Brgemm::tallest_tile : 12;
+    while (rows > 1 && !fits(rows)) --rows;
+    return rows;
+}
+
+Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(target), tile_(tile) {
+    whole_.columns = columns >= tile.columns ? tile.columns : 0;
+    last_.columns = static_cast<int>(columns % tile.columns);
+    for (Strip* strip : {&whole_, &last_}) {
+        if (strip->columns == 0) continue;
+        tile_.columns = strip->columns;
+        strip->most_rows = std::min(most_tile_rows(target, tile_), tile.rows > 0 ? tile.rows : tallest_tile);
+    }
+    tile_.columns = tile.columns;
+}
+
+Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
+    BrgemmVariant variant{tile_, strip.columns % target_.lanes != 0};
+    variant.tile.rows = rows;
+    variant.tile.columns = strip.columns;
+    // Masks cost the same whether they are known or not, so one variant serves every tail.
+    variant.run_time_tail &= target_.avx512() && tile_.b_layout != BLayout::transposed;
+    if (variant.run_time_tail)
+        variant.tile.columns = static_cast<int>(round_up(strip.columns, target_.lanes));
+    return {target_, variant, generate_brgemm};
+}
+
+void Brgemm::prepare(Dim rows) {
+    for (Strip* strip : {&whole_, &last_}) {
+        if (strip->columns == 0 || rows <= 0) continue;
+        const RowSplit split(rows, strip->most_rows);
+        for (int height = split.height - (split.low_tiles > 0); height <= split.height; ++height)
+            if (auto& code = strip->by_rows[height - 1]; !code) code = generate(*strip, height);
+    }
+}
+
+void Brgemm::prepare_for_any_rows() {
+    for (int rows = 1; rows <= std::max(whole_.most_rows, last_.most_rows); ++rows) prepare(rows);
+}
+
+void Brgemm::run_tiles(const Strip& strip, int rows, const BrgemmArguments& arguments) const {
+    const Code<BrgemmArguments>& prepared = strip.by_rows[rows - 1];
+    prepared ? prepared(arguments) : generate(strip, rows)(arguments);
+}
+
+void Brgemm::skip_panels(BrgemmArguments& arguments, Dim panels) const {
+    const Dim columns = panels * tile_.columns;
+    advance(arguments.b, panels * arguments.b_panel_stride);
+    advance(arguments.c, arguments.c ? bytes_of(dnnl_f32, columns) : 0);
+    advance(arguments.d, bytes_of(tile_.d_type, columns));
+    if (tile_.b_scales.per_column) advance(arguments.b_scales, bytes_of(tile_.b_scales.type, columns));
+    if (tile_.b_zero_points.per_column)
+        advance(arguments.b_zero_points, bytes_of(tile_.b_zero_points.type, columns));
+    arguments.column += columns;
+}
+
+// Leaves the arguments at the strip's last panel or its first, as `panels` then says.
+void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
+    const RowSplit split(arguments.rows, strip.most_rows);
+    arguments.row_tiles = split.tall_tiles;
+    arguments.prefetched = 0;
+    if (split.low_tiles == 0) return run_tiles(strip, split.height, arguments);
+
+    // Both heights take their turn at a panel while it is in cache.
+    const Dim tall_rows = split.tall_tiles * split.height;
+    for (Dim left = std::exchange(arguments.panels, 1); left > 0; --left) {
+        arguments.row_tiles = split.tall_tiles;
+        arguments.prefetched = 0;
+        run_tiles(strip, split.height, arguments);
+        skip_rows(arguments, tall_rows);
+        arguments.row_tiles = split.low_tiles;
+        arguments.prefetched = split.tall_tiles * cache_line;
+        run_tiles(strip, split.height - 1, arguments);
+        skip_rows(arguments, -tall_rows);
+        if (left > 1) skip_panels(arguments, 1);
+    }
+}
+
+void Brgemm::operator()(BrgemmArguments arguments) const {
+    if (arguments.rows <= 0) return;
+    if (tile_.a_row_stride != BrgemmTile::run_time) arguments.a_row_stride = tile_.a_row_stride;
+    if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
+    const Dim panels = arguments.columns < tile_.columns ? 0 : arguments.columns / tile_.columns;
+    arguments.columns -= panels * tile_.columns;
+    if (panels > 0) {
+        arguments.panels = panels;
+        run_strip(whole_, arguments);
+        if (arguments.columns > 0) skip_panels(arguments, arguments.panels);
+    }
+    if (arguments.columns > 0) {
+        arguments.panels = 1;
+        run_strip(last_, arguments);
+    }
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,139 @@
+// The batch-reduce GEMM: the one product kernel under matmul, convolution, Winograd, RNN and the ukernel.
+//
+//     D = epilogue([C +] sum over the batch of A_i B_i)        A_i: rows x depth, B_i: depth x columns
+//
+// It runs on the calling thread and reads its operands in place. The code keeps a tile of sums in registers,
+// broadcasts elements of A, and loads B as vectors along its rows. It sweeps all rows over one *panel* of B's
+// columns, then takes the next panel: so give it a panel that stays in cache, and rows that do too if there
+// are several panels. Sizes and strides are arguments, so a new shape seldom generates code.
+//
+// B has one of three layouts. Its `group` is how many steps of depth lie together:
+//   plain       group 1: rows of elements.
+//   grouped     rows of 32-bit words, each with 2 (bf16, f16), 4 (s8, u8) or 8 (s4, u4) steps of depth. Depth
+//   is
+//               padded with zeros to whole words. This is the layout that dot-product instructions need.
+//   transposed  each column is contiguous, as each row of A must then be. The code takes vectors along the
+//               depth instead, which suits few rows or few columns and a long depth.
+// Integers times integers are summed exactly in s32; everything else is converted in registers, and summed
+// in f32.
+#pragma once
+
+#include "epilogue/steps.hpp"
+#include "vector/code.hpp"
+
+namespace plugdnn::jit {
+
+enum class BLayout : uint8_t { plain, grouped, transposed };
+
+// The layout in which B of this type is multiplied fastest by A of that type.
+BLayout best_b_layout(DataType a_type, DataType b_type);
+inline int depth_group(DataType b_type, BLayout layout) {
+    return layout == BLayout::grouped ? 32 / bit_width(b_type) : 1;
+}
+// The panel width, in whole vectors, that serves `columns` best.
+int best_panel_width(Target target, Dim columns);
+
+// Scales or zero points of B that change with each member of the batch: B's value is (b - zero point) *
+// scale.
+struct GroupQuantization {
+    DataType type = dnnl_data_type_undef; // undef: there are none
+    bool per_column = true;
+
+    explicit operator bool() const { return type != dnnl_data_type_undef; }
+};
+
+struct BrgemmTile {
+    static constexpr int run_time = -1, contiguous = 0;
+
+    DataType a_type = dnnl_f32, b_type = dnnl_f32, d_type = dnnl_f32;
+    BLayout b_layout = BLayout::plain;
+    int columns = 0; // of a panel
+    int rows = 0;    // at most; 0 for as many as the registers hold
+
+    // Strides in bytes. One that is the same for every shape saves registers if it is given here.
+    int a_row_stride = run_time;
+    int a_step = contiguous; // from one group of depth to the next; a group's elements are contiguous
+    int b_stride = run_time; // from one group of depth to the next, or between transposed columns
+
+    int depth_remainder = 0;   // depth % group
+    bool batched = false;      // otherwise there is one product, without offsets
+    bool b_padded = false;     // whether a last, partial vector of B may be read whole
+    bool prefetches = false;   // whether to fetch the next panel meanwhile; for a B that is not in cache
+    bool a_zero_point = false; // for integer sums, unless B is transposed
+    GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
+    EpilogueSteps epilogue;
+
+    int group() const { return depth_group(b_type, b_layout); }
+    DataType sum_type() const {
+        return is_integer(a_type) && is_integer(b_type) && !b_scales && !b_zero_points ? dnnl_s32 : dnnl_f32;
+    }
+};
+
+// The most rows whose sums fit the registers.
+int most_tile_rows(Target target, const BrgemmTile& tile);
+
+struct BatchOffsets {
+    Dim a, b; // in bytes
+};
+
+// Strides are in bytes. Those that the tile fixes are ignored.
+struct BrgemmArguments {
+    const void* a;
+    const void* b;
+    const void* c; // sums to start from, of the tile's sum_type(); or null. It may be D.
+    void* d;
+    Dim rows, columns, depth;
+    Dim a_row_stride, a_step, b_stride, b_panel_stride, c_stride, d_stride;
+
+    const BatchOffsets* batch;
+    Dim batch_size; // may be zero, as the depth may
+
+    const EpilogueOperands* operands;
+    Dim row, column; // of D's first element, as the epilogue counts them
+
+    Dim a_zero_point;
+    const void *b_scales, *b_zero_points;      // those of the first column in the first member of the batch
+    Dim b_scales_stride, b_zero_points_stride; // from member to member
+
+    // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
+    Dim prefetch_distance;
+
+    // Set by Brgemm for the generated code.
+    Dim row_tiles, panels, prefetched;
+};
+
+class Brgemm {
+public:
+    static constexpr int tallest_tile = 16;
+
+    Brgemm() = default;
+    // For calls on whole panels, which may be followed by the `columns % tile.columns` that remain.
+    Brgemm(Target target, const BrgemmTile& tile, Dim columns);
+
+    // Generates the code for calls with this many rows. A call that was not prepared for still works, but
+    // takes a lock to look for its code.
+    void prepare(Dim rows);
+    void prepare_for_any_rows();
+
+    void operator()(BrgemmArguments arguments) const;
+
+    const BrgemmTile& tile() const { return tile_; }
+
+private:
+    // The panels of one width.
+    struct Strip {
+        int columns = 0, most_rows = 0;
+        std::array<Code<BrgemmArguments>, tallest_tile> by_rows;
+    };
+
+    Code<BrgemmArguments> generate(const Strip& strip, int rows) const;
+    void run_tiles(const Strip& strip, int rows, const BrgemmArguments& arguments) const;
+    void run_strip(const Strip& strip, BrgemmArguments& arguments) const;
+    void skip_panels(BrgemmArguments& arguments, Dim panels) const;
+
+    Target target_;
+    BrgemmTile tile_;
+    Strip whole_, last_;
+};
+
+} // namespace plugdnn::jit

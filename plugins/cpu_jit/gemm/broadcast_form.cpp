@@ -1,0 +1,211 @@
+// The usual form of the product: each element of A is broadcast, and multiplies a row of B.
+
+#include <algorithm>
+
+#include "gemm/generator.hpp"
+#include "gemm/row_cursor.hpp"
+#include "vector/lanes.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Arguments = BrgemmArguments;
+
+// Whether A's top bits must be flipped to give the dot-product instruction operands of opposite signedness.
+bool flips_a(const BrgemmTile& tile) {
+    return arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+}
+
+// One kind of B's group quantization. Each member of the batch converts its own values once, onto the stack.
+class GroupValues {
+public:
+    GroupValues(const TileState& state, GroupQuantization kind, const Address& first, Dim Arguments::*stride)
+        : state_(state), kind_(kind), stride_(stride) {
+        if (!kind) return;
+        next_ = spill(first);
+        converted_ = local(state.vectors * target().bytes());
+    }
+
+    void take_next() const {
+        if (!kind_) return;
+        const Int values = next_;
+        for (int vector = 0; vector < (kind_.per_column ? state_.vectors : 1); ++vector) {
+            const Address from = at(values, bytes_of(kind_.type, vector * lanes()));
+            store((*this)[vector], kind_.per_column ? load(kind_.type, from, state_.tail_of(vector))
+                                                    : broadcast_lane(load(kind_.type, from, Tail(1)), 0));
+        }
+        add_to(next_, argument(stride_));
+    }
+
+    Address operator[](int vector) const {
+        return converted_ + (kind_.per_column ? vector * target().bytes() : 0);
+    }
+
+private:
+    const TileState& state_;
+    GroupQuantization kind_;
+    Dim Arguments::*stride_;
+    Address next_, converted_;
+};
+
+class BroadcastForm {
+public:
+    // With `a_is_ones`, the sums are those of B's columns.
+    BroadcastForm(const TileState& state, std::vector<Vec>& sums, bool a_is_ones)
+        : state_(state),
+          tile_(state.tile),
+          arithmetic_(arithmetic_of(target(), tile_)),
+          a_is_ones_(a_is_ones),
+          sums_(sums),
+          size_(static_cast<int>(sums.size())),
+          unroll_(std::max(4 / phases(), 1)),
+          scales_(state, tile_.b_scales, state.b_scales, &Arguments::b_scales_stride),
+          zero_points_(state, tile_.b_zero_points, state.b_zero_points, &Arguments::b_zero_points_stride) {}
+
+    void generate() {
+        // A small tile keeps several sets of sums, or each addition would wait for the one before.
+        constexpr int additions_in_flight = 8;
+        sets_ = std::clamp(additions_in_flight / size_, 1, 4);
+        while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
+        if (tile_.prefetches && !a_is_ones_) aim_prefetches();
+        for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
+        for (; static_cast<int>(sums_.size()) > size_; sums_.pop_back()) {
+            Vec& sum = sums_[(sums_.size() - 1) % size_];
+            sum = add_sums(tile_, sum, sums_.back());
+        }
+    }
+
+private:
+    int phases() const { return on_words(arithmetic_) ? word_phases(arithmetic_) : tile_.group(); }
+    int vector_bytes_of_b() const {
+        return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
+    }
+
+    // Each tile fetches one more cache line of every row of the next panel, until it has them all.
+    void aim_prefetches() {
+        ahead_ = 0;
+        when(state_.prefetched < state_.vectors * vector_bytes_of_b(),
+             [&] { ahead_ = Int(state_.prefetched) + argument(&Arguments::prefetch_distance); });
+    }
+
+    void multiply_member(Int a_start, Int b) {
+        scales_.take_next();
+        zero_points_.take_next();
+        RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
+                    size_ / state_.vectors);
+        const int a_step = tile_.a_step == BrgemmTile::contiguous
+                               ? static_cast<int>(bytes_of(tile_.a_type, tile_.group()))
+                               : tile_.a_step;
+        // Fixed strides become displacements. The others advance their pointers after every step.
+        const bool a_fixed = a_step != BrgemmTile::run_time, b_fixed = tile_.b_stride != BrgemmTile::run_time;
+        const Int b_stride = b_fixed ? Int() : Int(argument(&Arguments::b_stride));
+        const auto steps = [&](int count) {
+            for (int step = 0; step < count; ++step) {
+                const Address b_row = at(b, b_fixed ? Dim{step} * tile_.b_stride : 0);
+                if (ahead_.index() >= 0) prefetch(element(b_row, ahead_), Prefetch::l2);
+                multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b_row, tile_.group());
+                if (!a_fixed) a += argument(&Arguments::a_step);
+                if (!b_fixed) b += b_stride;
+            }
+            if (a_fixed) a += Dim{count} * a_step;
+            if (b_fixed) b += Dim{count} * tile_.b_stride;
+        };
+
+        Int left = argument(&Arguments::depth);
+        const auto loop = [&](int count) {
+            loop_while(left >= count * tile_.group(), [&] {
+                steps(count);
+                left -= count * tile_.group();
+            });
+        };
+        loop(unroll_);
+        if (unroll_ > 1) loop(1);
+        if (tile_.depth_remainder > 0)
+            when(left > 0, [&] { multiply_group(a, 0, at(b), tile_.depth_remainder); });
+    }
+
+    // The first `count` steps of depth in one group.
+    void multiply_group(const RowCursor& a, Dim a_offset, const Address& b_row, int count) {
+        // Zeros pad B, so other bytes may stand beside a few of A; but zero times infinity would be NaN.
+        const bool by_element = count < tile_.group() && tile_.sum_type() == dnnl_f32;
+        const Arithmetic arithmetic = by_element ? Arithmetic::floats : arithmetic_;
+        for (int phase = 0; phase < (on_words(arithmetic) ? word_phases(arithmetic) : count); ++phase) {
+            add_outer_product(
+                arithmetic, tile_.b_type, std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
+                state_.vectors, [&](int row) { return read_a(arithmetic, a[row] + a_offset, phase, count); },
+                [&](int vector) { return read_b(arithmetic, b_row, vector, phase); });
+        }
+    }
+
+    Operand read_a(Arithmetic arithmetic, const Address& group, int phase, int count) const {
+        if (a_is_ones_)
+            return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101
+                        : on_words(arithmetic)               ? 0x10001
+                                                             : 1);
+        const Address single = group + bytes_of(tile_.a_type, phase);
+        if (arithmetic == Arithmetic::floats) return broadcast(tile_.a_type, single);
+        if (arithmetic == Arithmetic::integers) {
+            Vec bytes = repeat_bits(1, single);
+            return tile_.a_type == dnnl_u8 ? std::move(bytes) >> 24
+                                           : shift_right_signed_16(std::move(bytes), 8) >> 16;
+        }
+        Operand word = count == tile_.group() ? broadcast(group) : Operand(first_bytes(group, count));
+        if (flips_a(tile_)) word = Vec(std::move(word)) ^ bits(0x80808080);
+        return word_phase(arithmetic, tile_.a_type, std::move(word), phase);
+    }
+
+    // Words that start with these one to three bytes.
+    static Vec first_bytes(const Address& from, int count) {
+        if (count < 3) return repeat_bits(count, from);
+        Int word = load_int(dnnl_u8, from + 2) << 16;
+        return splat(std::move(word) | load_int(dnnl_f16, from));
+    }
+
+    Operand read_b(Arithmetic arithmetic, const Address& row, int vector, int phase) const {
+        const Address from = row + vector * vector_bytes_of_b();
+        const Tail whole;
+        const Tail& tail = tile_.b_padded ? whole : state_.tail_of(vector);
+        if (on_words(arithmetic))
+            return word_phase(arithmetic, tile_.b_type, operand(dnnl_f32, from, tail), phase);
+
+        Operand value =
+            tile_.group() == 1
+                ? load_elements(arithmetic, tile_.b_type, from, tail)
+                : Operand(word_element(arithmetic, tile_.b_type, operand(dnnl_f32, from, tail), phase));
+        if (tile_.b_zero_points) value = std::move(value) - zero_points_[vector];
+        if (tile_.b_scales) value = std::move(value) * scales_[vector];
+        return value;
+    }
+
+    const TileState& state_;
+    const BrgemmTile& tile_;
+    const Arithmetic arithmetic_;
+    const bool a_is_ones_;
+    std::vector<Vec>& sums_;
+    const int size_, unroll_;
+    int sets_ = 1, turn_ = 0;
+    const GroupValues scales_, zero_points_;
+    Int ahead_;
+};
+
+} // namespace
+
+void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
+    BroadcastForm(state, sums, false).generate();
+}
+
+std::vector<Vec> zero_point_corrections(const TileState& state) {
+    const BrgemmTile& tile = state.tile;
+    if (!tile.a_zero_point && !flips_a(tile)) return {};
+    std::vector<Vec> sums(state.vectors);
+    for (Vec& sum : sums) sum = 0.f;
+    BroadcastForm(state, sums, true).generate();
+
+    Int factor = !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? -128 : 128;
+    if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);
+    const Vec factors = splat(factor);
+    for (Vec& sum : sums) sum = multiply_s32(sum, factors);
+    return sums;
+}
+
+} // namespace plugdnn::jit

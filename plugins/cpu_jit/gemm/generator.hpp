@@ -1,0 +1,83 @@
+// The generator behind Brgemm: loops over panels and tiles of one height, around either form of the sums.
+#pragma once
+
+#include <vector>
+
+#include "gemm/arithmetic.hpp"
+#include "vector/memory.hpp"
+
+namespace plugdnn::jit {
+
+struct BrgemmVariant {
+    BrgemmTile tile;    // with its exact rows and columns
+    bool run_time_tail; // whether the last vector has only the columns that the arguments leave for it
+};
+
+void generate_brgemm(const BrgemmVariant& variant);
+
+// What both forms know about the tile at hand. The addresses are of variables.
+struct TileState {
+    const BrgemmTile& tile;
+    int vectors; // of a row of results
+    Tail tail;   // of the last of them
+    Address a, b, b_scales, b_zero_points, prefetched;
+
+    const Tail& tail_of(int vector) const {
+        static const Tail whole;
+        return vector == vectors - 1 ? tail : whole;
+    }
+};
+
+// Add a tile's products to its `sums`, which are rows of `vectors`. The first form broadcasts A; the second
+// takes dot products with a transposed B.
+void add_broadcast_products(const TileState& state, std::vector<Vec>& sums);
+std::vector<Vec> dot_products(const TileState& state);
+
+// What an integer sum must start from, for each vector of the panel, if anything but zero.
+std::vector<Vec> zero_point_corrections(const TileState& state);
+
+// The stride that the tile fixes, or else the argument.
+inline IntOperand fixed_or(int fixed, Dim BrgemmArguments::*member) {
+    return fixed == BrgemmTile::run_time ? IntOperand(argument(member)) : IntOperand(fixed);
+}
+
+// Calls `product(a, b)` with the start of A and of B in each member of the batch.
+template <class Product>
+void for_each_member(const TileState& state, Product product) {
+    if (!state.tile.batched) return product(Int(state.a), Int(state.b));
+    Int member = argument(&BrgemmArguments::batch);
+    const Address end = spill(argument(&BrgemmArguments::batch_size) * sizeof(BatchOffsets) + member);
+    loop_while(member != end, [&] {
+        product(state.a + IntOperand(at(member, offsetof(BatchOffsets, a))),
+                state.b + IntOperand(at(member, offsetof(BatchOffsets, b))));
+        member += sizeof(BatchOffsets);
+    });
+}
+
+// sums[row][column] += a_of(row) * b_of(column). Holds the shorter side in registers while the other passes.
+template <class ReadA, class ReadB>
+void add_outer_product(Arithmetic arithmetic, DataType b_type, std::span<Vec> sums, int columns, ReadA a_of,
+                       ReadB b_of) {
+    const int rows = static_cast<int>(sums.size()) / columns;
+    const bool holds_a = rows < columns;
+    std::vector<Vec> held(holds_a ? rows : columns);
+    for (size_t i = 0; i < held.size(); ++i) held[i] = holds_a ? a_of(i) : b_of(i);
+    for (int passing = 0; passing < (holds_a ? columns : rows); ++passing) {
+        Operand value = holds_a ? b_of(passing) : a_of(passing);
+        if (held.size() > 1) value = Vec(std::move(value));
+        for (size_t i = 0; i < held.size(); ++i) {
+            if (holds_a) {
+                accumulate(arithmetic, sums[i * columns + passing], held[i], value, b_type);
+            } else {
+                accumulate(arithmetic, sums[passing * columns + i], value, held[i], b_type);
+            }
+        }
+    }
+}
+
+// a + b as the tile's sums.
+inline Vec add_sums(const BrgemmTile& tile, Operand a, Operand b) {
+    return tile.sum_type() == dnnl_s32 ? add_s32(std::move(a), std::move(b)) : std::move(a) + std::move(b);
+}
+
+} // namespace plugdnn::jit
