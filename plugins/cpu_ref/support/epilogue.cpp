@@ -1,0 +1,59 @@
+#include "support/epilogue.hpp"
+
+#include "support/functions.hpp"
+
+namespace plugdnn::reference {
+
+Epilogue::Epilogue(const Execution& execution, int id)
+    : Epilogue(execution, Operand(execution, id), {0, std::ssize(execution.problem().post_ops())}) {}
+
+Epilogue::Epilogue(const Execution& execution, const Operand& target, Range post_ops) : target_(target) {
+    for (Dim number = post_ops.begin; number < post_ops.end; ++number) {
+        const PostOp& post_op = execution.problem().post_ops()[number];
+        const auto input = [&](int id) {
+            return View(execution, post_op_argument(number, id)).spread_over(target.values.shape());
+        };
+        View operand = input(post_op.kind == dnnl_prelu ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1);
+        if (post_op.kind == dnnl_sum)
+            operand = post_op.type ? target.values.as_type(post_op.type) : target.values;
+        steps_.push_back({post_op, operand, input(DNNL_ARG_SRC_2)});
+    }
+}
+
+void Epilogue::store(const Run& run, double* values) const {
+    for (const Step& step : steps_) step.apply(run, values);
+    if (target_.scales || target_.zero_points) {
+        const Values scale = target_.scales.load(run);
+        const Values zero = target_.zero_points.load(run);
+        for (Dim i = 0; i < run.size; ++i) values[i] = values[i] / scale[i] + zero[i];
+    }
+    target_.values.store(run, values);
+}
+
+void Epilogue::Step::apply(const Run& run, double* values) const {
+    if (post_op.kind == dnnl_eltwise) {
+        std::transform(values, values + run.size, values,
+                       Activation{post_op.algorithm, post_op.alpha, post_op.beta});
+        return;
+    }
+    const Values other = operand.load(run);
+    if (post_op.kind == dnnl_sum) {
+        for (Dim i = 0; i < run.size; ++i) values[i] += post_op.scale * (other[i] - post_op.zero_point);
+    } else if (post_op.kind == dnnl_prelu) {
+        for (Dim i = 0; i < run.size; ++i) values[i] = prelu(values[i], other[i]);
+    } else {
+        apply_binary(post_op.algorithm, run, values, other, condition);
+    }
+}
+
+void apply_binary(dnnl_alg_kind_t algorithm, const Run& run, double* values, const Values& operand,
+                  const View& condition) {
+    if (algorithm == dnnl_binary_select) {
+        const Values keeps = condition.load(run);
+        for (Dim i = 0; i < run.size; ++i) values[i] = keeps[i] != 0 ? values[i] : operand[i];
+    } else {
+        for (Dim i = 0; i < run.size; ++i) values[i] = combine(algorithm, values[i], operand[i]);
+    }
+}
+
+} // namespace plugdnn::reference

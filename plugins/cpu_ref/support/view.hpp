@@ -1,0 +1,115 @@
+// Any tensor, of any type and layout, read and written as doubles by logical index.
+//
+// Values move in runs along one axis, so that the work of finding an element is shared by its
+// neighbours, and no primitive needs a dense copy of a whole tensor.
+#pragma once
+
+#include <plugdnn/sdk/kernel.hpp>
+#include <plugdnn/sdk/values.hpp>
+
+namespace plugdnn::reference {
+
+struct Run {
+    static constexpr Dim longest = 256;
+
+    Index start;
+    int axis;
+    Dim size;
+
+    Index operator[](Dim position) const {
+        Index index = start;
+        index[axis] += position;
+        return index;
+    }
+};
+
+// The values of a run.
+class Values {
+public:
+    explicit Values(Dim size) : size_(size) {} // Not yet set.
+    Values(Dim size, double value) : size_(size) { std::fill(begin(), end(), value); }
+
+    double* begin() { return values_.data(); }
+    double* end() { return begin() + size_; }
+    double& operator[](Dim position) { return values_[position]; }
+    double operator[](Dim position) const { return values_[position]; }
+    const double* data() const { return values_.data(); }
+
+private:
+    std::array<double, Run::longest> values_;
+    Dim size_;
+};
+
+// Positions along axes of size one, and beyond the tensor's rank, are ignored: that is broadcasting.
+class View {
+public:
+    View(const Tensor& tensor, void* data);
+    View(const Execution& execution, int id) : View(execution.problem()[id], execution.data(id)) {}
+
+    // Indexed as the larger tensor of `shape` that it applies to, at whose `first_axis` its own axes start.
+    View spread_over(Shape shape, int first_axis = 0) const;
+    // What an absent tensor reads as, in place of zero. Writes to it are dropped.
+    View or_else(double value) const;
+    View as_type(DataType type) const;
+
+    explicit operator bool() const { return tensor_.rank > 0; }
+    const Tensor& tensor() const { return tensor_; }
+    Shape shape() const { return shape_of(tensor_); }
+
+    double operator[](const Index& index) const {
+        return *this ? load_value(data_, tensor_.type, offset(index)) : absent_value_;
+    }
+    void set(const Index& index, double value) const {
+        if (*this) store_value(data_, tensor_.type, offset(index), value);
+    }
+
+    void load(const Run& run, double* values) const;
+    void store(const Run& run, const double* values) const;
+    Values load(const Run& run) const {
+        Values values(run.size);
+        load(run, values.begin());
+        return values;
+    }
+
+private:
+    struct Axis {
+        bool is_regular = true; // Whether `stride` is all there is to it.
+        Dim stride = 0;
+        Dim repeats = 1; // The neighbouring positions that share an element.
+    };
+
+    Dim offset_along(int axis, Dim position) const {
+        const Axis& rule = axes_[axis];
+        return rule.is_regular ? position * rule.stride : axis_offset(tensor_, axis, position / rule.repeats);
+    }
+    Dim offset(const Index& index) const {
+        Dim sum = 0;
+        for (int axis = 0; axis < tensor_.rank; ++axis) sum += offset_along(axis, index[axis]);
+        return sum;
+    }
+    template <class Visit>
+    void for_each_offset(const Run& run, Visit visit) const;
+
+    Tensor tensor_;
+    void* data_;
+    double absent_value_ = 0;
+    std::array<Axis, DNNL_MAX_NDIMS> axes_;
+};
+
+// An input as the real numbers that it stands for: scale * (value - zero point).
+struct Operand {
+    View values, scales, zero_points;
+
+    Operand(const Execution& execution, int id) : Operand(execution, View(execution, id), id) {}
+    // `stored`, with the scales and zero points of argument `id`.
+    Operand(const Execution& execution, const View& stored, int id);
+
+    void load(const Run& run, double* real) const;
+    Values load(const Run& run) const {
+        Values real(run.size);
+        load(run, real.begin());
+        return real;
+    }
+};
+
+} // namespace plugdnn::reference
