@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "reorder/primitives.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit {
@@ -47,6 +48,10 @@ void list_implementations([[maybe_unused]] RankedList list) {
     // Windows
 
     // Copies
+    list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum, plan_reorder);
+    list.add({dnnl_concat}, "copy", uint32_t{plugdnn_feature_scales} | plugdnn_feature_empty_tensors,
+             plan_concat);
+    list.add({dnnl_shuffle}, "copy", features::none, plan_shuffle);
 }
 
 } // namespace

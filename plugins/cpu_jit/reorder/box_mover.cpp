@@ -1,0 +1,225 @@
+#include "reorder/box_mover.hpp"
+
+#include <numeric>
+
+namespace plugdnn::jit {
+namespace {
+
+constexpr Dim piece_volume = 8192;
+constexpr double call_cycles = 60;
+
+// Takes out the loop along which every stream is contiguous or constant, or makes one up of one element.
+BoxLoop take_row(Box& box) {
+    if (box.loops.empty()) return {};
+    const BoxLoop row = box.loops.front();
+    const bool contiguous =
+        row.strides[stream::to] == 1 && (box.is_padding || row.strides[stream::from] == 1);
+    if (!contiguous || *std::max_element(row.strides.begin(), row.strides.end()) > 1) return {};
+    box.loops.erase(box.loops.begin());
+    return row;
+}
+
+// False if one falls within a byte.
+bool to_bytes(PerStream<Dim>& distances, const PerStream<DataType>& types) {
+    for (int each = 0; each < stream::count; ++each) {
+        if (bit_width(types[each]) == 4 && distances[each] % 2 != 0) return false;
+        distances[each] = bytes_of(types[each], distances[each]);
+    }
+    return true;
+}
+
+// A type to stand for bits that are only moved.
+DataType type_of_width(Dim bits) {
+    return bits == 32 ? dnnl_f32 : bits == 16 ? dnnl_bf16 : bits == 8 ? dnnl_u8 : dnnl_data_type_undef;
+}
+
+} // namespace
+
+std::optional<BoxMover> BoxMover::plan(Target target, Box box, const CopyTile& formula) {
+    CopyTile tile =
+        box.is_padding ? CopyTile{.types = {dnnl_data_type_undef, formula.types[stream::to]}} : formula;
+    const BoxLoop row = take_row(box);
+    BoxMover mover;
+    mover.target_ = target;
+    mover.offsets_ = box.offsets;
+    if (!to_bytes(mover.offsets_, tile.types)) return std::nullopt;
+    mover.loops_.reserve(box.loops.size() + 1);
+    for (const BoxLoop& loop : box.loops)
+        if (!to_bytes(mover.loops_.emplace_back(Loop{loop}).strides, tile.types)) return std::nullopt;
+
+    // A row of four bytes or fewer that keeps its bits is one element of a transposition.
+    const DataType row_type = type_of_width(row.count * bit_width(tile.types[stream::to]));
+    const bool transposes =
+        !box.is_padding && !tile.computes() &&
+        (tile.keeps_bits() ? row_type && mover.plan_transposition(row_type, row_type)
+                           : row.count == 1 && mover.plan_transposition(tile.types[0], tile.types[1]));
+    if (!transposes && !mover.plan_rows(row, tile)) return std::nullopt;
+    return mover;
+}
+
+bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
+    Dim length = row.count;
+    const int width = bit_width(tile.types[stream::to]);
+    // An odd row of four-bit elements clears the rest of its last byte, so it must be the tensor's last.
+    if (width == 4 && length % 2 != 0 && !loops_.empty()) return false;
+    if (tile.keeps_bits()) {
+        length = bytes_of(tile.types[stream::to], length);
+        for (DataType& type : tile.types)
+            if (type) type = dnnl_u8;
+    }
+    tile.streaming &= tile.keeps_bits() && length >= 16 * cache_line;
+    if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
+    const int step = tile.elements_per_vector(target_);
+    tile.tail = uint8_t(length % step);
+    tile.is_short = length < step;
+
+    // The row is counted in vectors, so that only its last piece has the tail.
+    Loop vectors{{std::max<Dim>(length / step, 1)}};
+    vectors.slot = 0;
+    for (int each = 0; each < stream::count; ++each) {
+        tile.varies[each] = each <= stream::to || row.strides[each] != 0;
+        if (tile.varies[each]) vectors.strides[each] = bytes_of(tile.types[each], step);
+    }
+    cycles_ = double(ceil_div(length, step)) * (tile.computes() ? 3 : tile.keeps_bits() ? 1 : 1.5) + 1;
+    for (const Loop& loop : loops_) cycles_ *= double(loop.count);
+    loops_.insert(loops_.begin(), vectors);
+    tile_ = tile;
+    grow_pieces(piece_volume / target_.lanes);
+    return true;
+}
+
+bool BoxMover::plan_transposition(DataType from, DataType to) {
+    if (bit_width(from) == 4 || bit_width(to) == 4) return false;
+    const std::array<Dim, 2> sizes{bytes_of(from), bytes_of(to)};
+    // The rows of one side are counted by the loop that is contiguous on the other.
+    std::array<Loop*, 2> counters{};
+    for (Loop& loop : loops_)
+        for (const int side : {0, 1})
+            if (loop.strides[1 - side] == sizes[1 - side]) counters[side] = &loop;
+    if (!counters[0] || !counters[1] || counters[0] == counters[1]) return false;
+    for (const int side : {0, 1}) counters[side]->slot = side;
+
+    // Both sides may want the same loop. The one that fills its vectors worse chooses first.
+    const auto filled = [&](int side) {
+        return double(in_slot(side).count) / double(round_up(in_slot(side).count, 8));
+    };
+    const int worse = filled(0) <= filled(1) ? 0 : 1;
+    for (const int side : {worse, 1 - worse}) lengthen_rows(side, sizes[1 - side]);
+
+    const auto rows = [&](int side) { return in_slot(side).count * in_slot(side).inner_count; };
+    const Dim fewest = std::min(rows(0), rows(1));
+    if (fewest <= 8 && (fewest > TransposeTile::few_rows || std::max(rows(0), rows(1)) <= 8))
+        target_ = target_.narrowed();
+    TransposeTile tile{};
+    for (const int side : {0, 1}) {
+        using Rows = TransposeTile::Rows;
+        Loop& loop = in_slot(side);
+        const bool adjacent =
+            rows(1 - side) <= TransposeTile::few_rows && loop.strides[side] == rows(1 - side) * sizes[side];
+        tile.sides[side] = {side == 0 ? from : to,
+                            loop.inner_count > 1 ? Rows::listed
+                            : adjacent           ? Rows::adjacent
+                                                 : Rows::strided,
+                            uint8_t(std::min<Dim>(rows(side), target_.lanes))};
+        loop.chunk = std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
+    }
+    tile_ = tile;
+    cycles_ = tile.is_thin() ? 3.0 * double(fewest) : 2.5 * target_.lanes;
+    for (const Loop& loop : loops_)
+        cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
+    grow_pieces(piece_volume);
+    return true;
+}
+
+// Joins a short counter with the loop that continues it in memory on the other side.
+void BoxMover::lengthen_rows(int side, Dim element_bytes) {
+    const Loop inner = in_slot(side);
+    if (inner.count % target_.lanes == 0 || inner.count > 4 * target_.lanes) return;
+    const auto outer = std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) {
+        return loop.slot < 0 && loop.strides[1 - side] == inner.count * element_bytes;
+    });
+    if (outer == loops_.end()) return;
+    outer->inner_count = inner.count;
+    outer->inner_stride = inner.strides[side];
+    outer->slot = side;
+    std::erase_if(loops_, [&](const Loop& loop) { return loop.slot == side && loop.inner_count == 1; });
+}
+
+BoxMover::Loop& BoxMover::in_slot(int slot) {
+    return *std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.slot == slot; });
+}
+
+// Of the loops that a piece does not cover, the one that takes the smallest step in a buffer.
+BoxMover::Loop* BoxMover::next_to_grow(int side) {
+    const bool has_free_slot = std::none_of(
+        loops_.begin(), loops_.end(), [](const Loop& loop) { return loop.slot == MoveArguments::depth - 1; });
+    Loop* best = nullptr;
+    for (Loop& loop : loops_)
+        if (loop.chunk < loop.count && (loop.slot >= 0 || has_free_slot))
+            if (!best || loop.strides[side] < best->strides[side]) best = &loop;
+    return best;
+}
+
+// Doubles the piece along whichever buffer it spans less of, until it is worth a call.
+void BoxMover::grow_pieces(Dim wanted_volume) {
+    for (int slots = int(tile_.index()) + 1;;) {
+        Dim volume = 1;
+        for (const Loop& loop : loops_) volume *= loop.chunk * loop.inner_count;
+        Loop* const along_to = next_to_grow(stream::to);
+        if (volume >= wanted_volume || !along_to) break;
+        Loop* const along_from = next_to_grow(stream::from);
+        const Dim read_run = along_from->strides[stream::from] * along_from->chunk;
+        const Dim written_run = along_to->strides[stream::to] * along_to->chunk;
+        Loop& loop = read_run > 0 && read_run < written_run ? *along_from : *along_to;
+        if (loop.slot < 0) loop.slot = slots++;
+        loop.chunk = loop.count < 4 * loop.chunk ? loop.count : 2 * loop.chunk;
+    }
+    for (Loop& loop : loops_) pieces_ *= loop.chunks = loop.count / loop.chunk;
+    cycles_ += call_cycles * double(pieces_);
+}
+
+void BoxMover::prepare() {
+    if (const auto* copy = std::get_if<CopyTile>(&tile_)) {
+        code_ = {target_, *copy, generate_copy};
+        return;
+    }
+    code_ = {target_, std::get<TransposeTile>(tile_), generate_transpose};
+    for (const Loop& loop : loops_) {
+        if (loop.inner_count == 1) continue;
+        row_offsets_[loop.slot].clear();
+        for (Dim outer = 0; outer < loop.chunk + loop.count % loop.chunk; ++outer)
+            for (Dim inner = 0; inner < loop.inner_count; ++inner)
+                row_offsets_[loop.slot].push_back(outer * loop.strides[loop.slot] +
+                                                  inner * loop.inner_stride);
+    }
+}
+
+void BoxMover::run(Range pieces, MoveArguments call) const {
+    const auto* copy = std::get_if<CopyTile>(&tile_);
+    const PerStream<const std::byte*> starts = call.data;
+    call.counts.fill(1);
+    call.row_offsets = {row_offsets_[0].data(), row_offsets_[1].data()};
+    for (Dim piece = pieces.begin; piece < pieces.end; ++piece) {
+        PerStream<Dim> offsets = offsets_;
+        Dim rest = piece;
+        for (const Loop& loop : loops_) {
+            Dim first = 0;
+            if (loop.chunks > 1) {
+                first = rest % loop.chunks * loop.chunk;
+                rest /= loop.chunks;
+                for (int each = 0; each < stream::count; ++each) offsets[each] += first * loop.strides[each];
+            }
+            if (loop.slot < 0) continue;
+            const bool is_last = first + 2 * loop.chunk > loop.count;
+            Dim& count = call.counts[loop.slot] =
+                (is_last ? loop.count - first : loop.chunk) * loop.inner_count;
+            if (copy && loop.slot == 0)
+                count = count * copy->elements_per_vector(target_) + is_last * copy->tail;
+            call.strides[loop.slot] = loop.strides;
+        }
+        for (int each = 0; each < stream::count; ++each) call.data[each] = starts[each] + offsets[each];
+        code_(call);
+    }
+}
+
+} // namespace plugdnn::jit

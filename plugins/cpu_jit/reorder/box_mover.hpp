@@ -1,0 +1,51 @@
+// One box of a reorder, with its kernel chosen and its loops blocked.
+//
+// A piece is what one call of the kernel moves: some thousands of elements, shaped so that it reads and
+// writes runs of similar length.
+#pragma once
+
+#include <plugdnn/sdk/parallel.hpp>
+#include <variant>
+
+#include "reorder/tiles.hpp"
+
+namespace plugdnn::jit {
+
+class BoxMover {
+public:
+    // `formula` gives the types, the sum and whether to stream. Empty if four-bit rows start within a byte.
+    static std::optional<BoxMover> plan(Target target, Box box, const CopyTile& formula);
+    void prepare();
+
+    Dim pieces() const { return pieces_; }
+    double cycles() const { return cycles_; }
+    // `call` has the start of each buffer, and the sum.
+    void run(Range pieces, MoveArguments call) const;
+
+private:
+    struct Loop : BoxLoop { // in bytes
+        Dim chunk = 1;      // How much of it a piece takes. The last one takes the rest as well.
+        Dim chunks = 1;
+        int slot = -1; // among the kernel's loops
+        // A short loop inside this one that shares its slot, as taps and input channels make one row.
+        Dim inner_count = 1, inner_stride = 0;
+    };
+
+    bool plan_rows(const BoxLoop& row, CopyTile tile);
+    bool plan_transposition(DataType from, DataType to);
+    void lengthen_rows(int side, Dim element_bytes);
+    void grow_pieces(Dim wanted_volume);
+    Loop* next_to_grow(int side);
+    Loop& in_slot(int slot);
+
+    Target target_;
+    std::variant<CopyTile, TransposeTile> tile_;
+    PerStream<Dim> offsets_{};
+    std::vector<Loop> loops_;
+    Dim pieces_ = 1;
+    double cycles_ = 0;
+    std::array<std::vector<Dim>, 2> row_offsets_;
+    Code<MoveArguments> code_;
+};
+
+} // namespace plugdnn::jit

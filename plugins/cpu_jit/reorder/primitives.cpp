@@ -1,0 +1,225 @@
+#include "reorder/primitives.hpp"
+
+#include <cmath>
+#include <plugdnn/sdk/lowering/copies.hpp>
+
+#include "reorder/reorder.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+constexpr const char* no_kernel = "it has no kernel for these types, or for four-bit data in these layouts";
+
+// Reorders that run one after another, each on what the one before left in scratch memory.
+class Route {
+public:
+    explicit Route(Target target) : target_(target) {}
+
+    Route& then(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
+        auto reorder = exists_ ? Reorder::plan(target_, from, to, options) : std::nullopt;
+        exists_ = reorder.has_value();
+        if (exists_) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
+        return *this;
+    }
+
+    bool exists() const { return exists_; }
+    double seconds(int threads) const {
+        double total = exists_ ? 0 : HUGE_VAL;
+        for (const Leg& leg : legs_)
+            total += leg.reorder.seconds() / workers_for(leg.reorder.seconds(), threads);
+        return total;
+    }
+
+    void book_scratch(const Planner& planner) {
+        for (size_t leg = 0; leg + 1 < legs_.size(); ++leg)
+            legs_[leg].result = planner.book_scratch(legs_[leg].bytes);
+    }
+    void prepare() {
+        for (Leg& leg : legs_) leg.reorder.prepare();
+    }
+    void run(const Execution& execution, Reorder::Buffers buffers) const {
+        const void* const destination = buffers[stream::to];
+        for (const Leg& leg : legs_) {
+            buffers[stream::to] = &leg == &legs_.back() ? destination : execution.scratch(leg.result);
+            leg.reorder.run(execution, buffers);
+            buffers[stream::from] = buffers[stream::to];
+        }
+    }
+
+private:
+    struct Leg {
+        Reorder reorder;
+        size_t bytes;
+        ScratchSlot result;
+    };
+
+    Target target_;
+    std::vector<Leg> legs_;
+    bool exists_ = true;
+};
+
+class RouteKernel : public Kernel {
+public:
+    RouteKernel(const Planner& planner, Route route, const PerStream<int>& arguments)
+        : route_(std::move(route)) {
+        for (int each = 0; each < stream::count; ++each)
+            slots_[each] = planner.problem().slot(arguments[each]);
+        route_.book_scratch(planner);
+        planner.estimate_seconds(route_.seconds(planner.threads()));
+        planner.promise_zero_padding();
+    }
+
+    void prepare() override { route_.prepare(); }
+    void execute(const Execution& execution) const override {
+        Reorder::Buffers buffers{};
+        for (int each = 0; each < stream::count; ++each)
+            if (slots_[each] >= 0) buffers[each] = execution.call().data[slots_[each]];
+        route_.run(execution, buffers);
+    }
+
+private:
+    Route route_;
+    PerStream<int> slots_{};
+};
+
+Tensor dense_like(const Tensor& tensor, DataType type) {
+    return with_layout_of(with_type(tensor, type), tensor);
+}
+
+// Only rows are scaled. Where the layouts have no long ones in common, scaling and moving are separate legs.
+Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, const ReorderOptions& options,
+                    bool computes) {
+    Route best = Route(start).then(from, to, options);
+    if (!computes || same_layout(from, to)) return best;
+    const auto consider = [&](const Route& route) {
+        if (route.seconds(1) < best.seconds(1)) best = route;
+    };
+    const Tensor moved = dense_like(to, from.type), scaled = dense_like(from, to.type);
+    consider(Route(start).then(from, moved).then(moved, to, options));
+    if (!options.sum) consider(Route(start).then(from, scaled, options).then(scaled, to));
+    return best;
+}
+
+// Four-bit elements that change places do so as bytes.
+Route route_through_bytes(Target target, const Tensor& from, const Tensor& to, const ReorderOptions& options,
+                          bool computes) {
+    const auto widened = [](const Tensor& tensor) {
+        return bit_width(tensor.type) == 4 ? with_type(tensor, dnnl_s8) : tensor;
+    };
+    const auto flat = [](const Tensor& tensor) { return row_major({element_span(tensor)}, tensor.type); };
+    Route route(target);
+    if (bit_width(from.type) == 4) route.then(flat(from), flat(widened(from)));
+    if (bit_width(to.type) != 4 || options.sum || !is_dense(to))
+        return fastest_route(route, widened(from), to, options, computes);
+    return fastest_route(route, widened(from), widened(to), options, computes)
+        .then(flat(widened(to)), flat(to));
+}
+
+class ConcatKernel : public Kernel {
+public:
+    bool add(Target target, ProblemView problem, const ConcatPart& part) {
+        ReorderOptions options{.start = part.start};
+        const int scales = scales_of(part.source);
+        if (problem.has(scales)) options.operands[stream::from_scales] = &problem[scales];
+        auto reorder = Reorder::plan(target, problem[part.source], problem[DNNL_ARG_DST], options);
+        if (!reorder) return false;
+        seconds_ += reorder->seconds();
+        parts_ = std::max(parts_, reorder->parts());
+        sources_.push_back({std::move(*reorder), problem.slot(part.source), problem.slot(scales)});
+        return true;
+    }
+
+    double seconds(int threads) const { return seconds_ / workers_for(seconds_, threads); }
+
+    void prepare() override {
+        for (Source& source : sources_) source.reorder.prepare();
+    }
+
+    void execute(const Execution& execution) const override {
+        void* const* data = execution.call().data;
+        void* const destination = execution.data(DNNL_ARG_DST);
+        // A part takes the same fraction of each source, unless there are more sources than fractions.
+        const int workers = workers_for(seconds_, execution.threads());
+        const Dim parts = std::min<Dim>(parts_, 8 * workers);
+        const Dim count = Dim(sources_.size()), groups = std::min(count, ceil_div(4 * workers, parts));
+        parallel_for(execution, workers, parts * groups, [&](Dim piece, int) {
+            const Range group = even_share(count, groups, piece % groups);
+            for (const Source& source : std::span(sources_).subspan(group.begin, group.size())) {
+                Reorder::Buffers buffers{data[source.slot], destination};
+                if (source.scales_slot >= 0) buffers[stream::from_scales] = data[source.scales_slot];
+                source.reorder.run_part(piece / groups, parts, buffers);
+            }
+        });
+    }
+
+private:
+    struct Source {
+        Reorder reorder;
+        int slot, scales_slot;
+    };
+
+    std::vector<Source> sources_;
+    Dim parts_ = 1;
+    double seconds_ = 0;
+};
+
+} // namespace
+
+Outcome plan_reorder(const Planner& planner, Target target) {
+    constexpr PerStream<int> arguments{DNNL_ARG_FROM,
+                                       DNNL_ARG_TO,
+                                       zero_points_of(DNNL_ARG_FROM),
+                                       scales_of(DNNL_ARG_FROM),
+                                       scales_of(DNNL_ARG_TO),
+                                       zero_points_of(DNNL_ARG_TO)};
+    const ProblemView problem = planner.problem();
+    if (!problem.all_tensors(is_blocked)) return planner.decline("it reads only blocked layouts");
+    const Tensor &from = problem[DNNL_ARG_FROM], &to = problem[DNNL_ARG_TO];
+    ReorderOptions options;
+    for (int each = 0; each < stream::count; ++each)
+        if (problem.has(arguments[each])) options.operands[each] = &problem[arguments[each]];
+    for (const PostOp& sum : problem.post_ops()) {
+        if (options.sum || !is_one_of(sum.type, to.type, dnnl_data_type_undef))
+            return planner.decline("it takes one sum, in the destination's own type");
+        options.sum = &sum;
+    }
+    const bool computes = problem->features != 0;
+    Route route = fastest_route(Route(target), from, to, options, computes);
+    if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
+        Route through_bytes = route_through_bytes(target, from, to, options, computes);
+        if (through_bytes.seconds(1) < route.seconds(1)) route = std::move(through_bytes);
+    }
+    if (!route.exists()) return planner.decline(no_kernel);
+    return std::make_unique<RouteKernel>(planner, std::move(route), arguments);
+}
+
+Outcome plan_concat(const Planner& planner, Target target) {
+    planner.choose_default_layouts();
+    auto kernel = std::make_unique<ConcatKernel>();
+    for (const ConcatPart& part : concat_parts(planner.problem()))
+        if (!kernel->add(target, planner.problem(), part)) return planner.decline(no_kernel);
+    planner.estimate_seconds(kernel->seconds(planner.threads()));
+    planner.promise_zero_padding();
+    return kernel;
+}
+
+Outcome plan_shuffle(const Planner& planner, Target target) {
+    planner.choose_default_layouts();
+    const Shuffle shuffle(planner.problem());
+    const Tensor &from = planner.problem()[shuffle.input], &to = planner.problem()[shuffle.output];
+    Route route(target);
+    if (const auto views = shuffle.views(from, to)) {
+        route.then(views->first, views->second);
+    } else {
+        // Blocks on the axis are undone first.
+        const Tensor unblocked = shuffle.axis == 1 ? channels_last(from) : row_major(from);
+        const auto middle = shuffle.views(unblocked, unblocked);
+        if (!middle) return planner.decline("the tensor has too many axes");
+        route.then(from, unblocked).then(middle->first, middle->second).then(unblocked, to);
+    }
+    if (!route.exists()) return planner.decline(no_kernel);
+    return std::make_unique<RouteKernel>(planner, std::move(route),
+                                         PerStream<int>{shuffle.input, shuffle.output});
+}
+
+} // namespace plugdnn::jit

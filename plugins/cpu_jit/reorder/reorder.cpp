@@ -1,0 +1,82 @@
+#include "reorder/reorder.hpp"
+
+#include "vector/memory.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+bool has_kernel(const CopyTile& formula) {
+    if (formula.keeps_bits()) return true;
+    for (int each = 0; each < stream::count; ++each) {
+        const DataType type = formula.types[each];
+        if (type && (!is_vector_type(type) || (each > stream::to && bit_width(type) == 4))) return false;
+    }
+    return true;
+}
+
+double seconds_of(double cycles, Dim bytes) {
+    const double bytes_per_cycle = bytes < caches().l2 ? 32 : bytes < caches().l3 ? 20 : 8;
+    return std::max(cycles, double(bytes) / bytes_per_cycle) / 3.5e9;
+}
+
+} // namespace
+
+Reorder::Reorder(Target target, const Tensor& from, const Tensor& to) {
+    auto planned = plan(target, from, to);
+    if (!planned) throw Error(dnnl_unimplemented, "no kernel copies between these types and layouts");
+    *this = std::move(*planned);
+}
+
+std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Tensor& to,
+                                     const ReorderOptions& options) {
+    PerStream<const Tensor*> tensors = options.operands;
+    tensors[stream::from] = &from;
+    tensors[stream::to] = &to;
+    const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
+    CopyTile formula{.sums = options.sum != nullptr, .streaming = bytes > 2 * caches().l3};
+    for (int each = 0; each < stream::count; ++each)
+        if (tensors[each]) formula.types[each] = tensors[each]->type;
+    if (!has_kernel(formula)) return std::nullopt;
+    auto boxes = cut_into_boxes(tensors, options.start);
+    if (!boxes) return std::nullopt;
+
+    Reorder reorder;
+    double cycles = 0;
+    reorder.boxes_.reserve(boxes->size());
+    for (Box& box : *boxes) {
+        auto mover = BoxMover::plan(target, std::move(box), formula);
+        if (!mover) return std::nullopt;
+        cycles += mover->cycles();
+        reorder.parts_ = std::max(reorder.parts_, mover->pieces());
+        reorder.boxes_.push_back(std::move(*mover));
+    }
+    reorder.seconds_ = seconds_of(cycles, bytes);
+    if (options.sum) {
+        reorder.sum_scale_ = options.sum->scale;
+        reorder.sum_zero_point_ = float(options.sum->zero_point);
+    }
+    return reorder;
+}
+
+void Reorder::prepare() {
+    for (BoxMover& box : boxes_) box.prepare();
+}
+
+void Reorder::run(const Execution& execution, const Buffers& buffers) const {
+    const int workers = workers_for(seconds_, execution.threads());
+    const Dim parts = std::min<Dim>(parts_, 16 * workers);
+    parallel_for(execution, workers, parts, [&](Dim part, int) { run_part(part, parts, buffers); });
+}
+
+// A part takes the same fraction of every box, so a main box and its edges meet in one core's cache.
+void Reorder::run_part(Dim part, Dim parts, const Buffers& buffers) const {
+    MoveArguments call{.sum_scale = sum_scale_, .sum_zero_point = sum_zero_point_};
+    for (int each = 0; each < stream::count; ++each)
+        call.data[each] = static_cast<const std::byte*>(buffers[each]);
+    for (const BoxMover& box : boxes_) {
+        const Range pieces{box.pieces() * part / parts, box.pieces() * (part + 1) / parts};
+        if (pieces.size() > 0) box.run(pieces, call);
+    }
+}
+
+} // namespace plugdnn::jit

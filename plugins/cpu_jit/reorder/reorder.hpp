@@ -1,0 +1,55 @@
+// Copies a tensor from any blocked layout and type to any other. It is the reorder primitive, and it is how
+// other kernels pack, transpose and convert:
+//
+//     pack_ = Reorder(target, from, to);     // while planning: a microsecond or two
+//     pack_.prepare();                       // generates code, unless the tile is known
+//     pack_(src, packed);                    // on this thread, also within a parallel loop
+//     pack_(execution, src, packed);         // on all threads
+//
+// To move a part of a tensor, describe the part (`with_strides`, `slice`) and offset the pointers. The
+// padding of the destination becomes zero. A copy within one type keeps every bit. It needs no scratch
+// memory.
+#pragma once
+
+#include "reorder/box_mover.hpp"
+
+namespace plugdnn::jit {
+
+// What a reorder may do besides copying. See CopyTile for the formula.
+struct ReorderOptions {
+    Index start{};                       // where the source goes in a larger destination
+    PerStream<const Tensor*> operands{}; // scales and zero points
+    const PostOp* sum = nullptr;
+};
+
+class Reorder {
+public:
+    using Buffers = PerStream<const void*>;
+
+    Reorder() = default;
+    // For f32, bf16, f16, s32, s8 and u8, and for any whole-byte type that stays the same. Throws otherwise.
+    Reorder(Target target, const Tensor& from, const Tensor& to);
+    // Empty for other types, and for four-bit elements that do not move in whole bytes.
+    static std::optional<Reorder> plan(Target target, const Tensor& from, const Tensor& to,
+                                       const ReorderOptions& options = {});
+    void prepare();
+
+    double seconds() const { return seconds_; } // on one thread
+    void operator()(const void* from, void* to) const { run_part(0, 1, {from, to}); }
+    void operator()(const Execution& execution, const void* from, void* to) const {
+        run(execution, {from, to});
+    }
+    void run(const Execution& execution, const Buffers& buffers) const;
+
+    // For a parallel loop of the caller's own. Any number of parts works, and this many are worthwhile.
+    Dim parts() const { return parts_; }
+    void run_part(Dim part, Dim parts, const Buffers& buffers) const;
+
+private:
+    std::vector<BoxMover> boxes_;
+    Dim parts_ = 1;
+    double seconds_ = 0;
+    float sum_scale_ = 0, sum_zero_point_ = 0;
+};
+
+} // namespace plugdnn::jit

@@ -1,0 +1,273 @@
+#include "reorder/tiles.hpp"
+
+#include "vector/vector.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Pointers = PerStream<Int>;
+
+Address count_of(int loop) { return argument(&MoveArguments::counts) + loop * int(sizeof(Dim)); }
+Address stride_of(int loop, int each) {
+    return argument(&MoveArguments::strides) + (loop * stream::count + each) * int(sizeof(Dim));
+}
+Address data_of(int each) { return argument(&MoveArguments::data) + each * int(sizeof(void*)); }
+
+// Runs `body`, which leaves the pointers as they are, in the loops from `first` to `last`.
+void nest(int first, int last, Pointers& pointers, Body body) {
+    const auto for_each_pointer = [&](const auto& visit) {
+        for (int each = 0; each < stream::count; ++each)
+            if (pointers[each].index() >= 0) visit(pointers[each], each);
+    };
+    repeat(count_of(last), [&] {
+        if (last == first) {
+            body();
+        } else {
+            PerStream<Address> saved;
+            for_each_pointer([&](const Int& pointer, int each) { saved[each] = spill(pointer); });
+            nest(first, last - 1, pointers, body);
+            for_each_pointer([&](Int& pointer, int each) { pointer = saved[each]; });
+        }
+        for_each_pointer([&](Int& pointer, int each) { pointer += stride_of(last, each); });
+    });
+}
+
+class RowCopier {
+public:
+    explicit RowCopier(const CopyTile& tile) : tile_(tile), step_(tile.elements_per_vector(target())) {
+        for (int each = 0; each < stream::count; ++each)
+            if (uses(each)) pointers_[each] = data_of(each);
+        if (!uses(stream::from)) zero_ = 0.f;
+    }
+
+    void emit() {
+        // A tail that keeps its bits goes in the widest elements that it is made of.
+        const int tail_bytes = int(bytes_of(tile_.types[stream::to], tile_.tail));
+        const int unit = tail_bytes % 4 == 0 ? 4 : 2 - tail_bytes % 2;
+        const int tail_lanes = tile_.keeps_bits() ? tail_bytes / unit : tile_.tail;
+        const Tail last(tail_lanes % lanes() ? tail_lanes % lanes() : lanes());
+        const auto move_tail = [&] {
+            if (!tile_.keeps_bits()) return convert(0, last);
+            for (int lane = 0; lane < tail_lanes; lane += lanes())
+                move_bits(lane * unit, unit, tail_lanes - lane < lanes() ? last : whole_);
+        };
+        nest(1, MoveArguments::depth - 1, pointers_, [&] {
+            for (int each = stream::to + 1; each < stream::count; ++each)
+                if (uses(each) && !tile_.varies[each])
+                    uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
+            pairs_ = 0;
+            if (tile_.is_short) return move_tail();
+            const auto cached = [&] { move_vectors(false); };
+            if (tile_.streaming) {
+                when(shares_bits(pointers_[stream::to], cache_line - 1), cached, [&] { move_vectors(true); });
+            } else {
+                cached();
+            }
+            if (tile_.tail > 0) when(shares_bits(count_of(0), step_ - 1), move_tail);
+        });
+        if (tile_.streaming) finish_streaming();
+    }
+
+private:
+    bool uses(int each) const { return tile_.types[each] != dnnl_data_type_undef; }
+
+    // Counting pairs of elements lets one index serve every type, down to four bits.
+    Address row(int each) const { return at(pointers_[each], pairs_, bit_width(tile_.types[each]) / 4); }
+
+    Operand bits_at(int offset, int unit, const Tail& tail) const {
+        return uses(stream::from) ? Operand(load_bits(unit, row(stream::from) + offset, tail))
+                                  : Operand(zero_);
+    }
+    void move_bits(int offset, int unit, const Tail& tail) const {
+        store_bits(unit, row(stream::to) + offset, bits_at(offset, unit, tail), tail);
+    }
+
+    void move_vectors(bool streaming) {
+        for (const int unrolled : {4, 1}) {
+            const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
+            loop_while(pairs_ <= last, [&] {
+                for (int vector = 0; vector < unrolled; ++vector) {
+                    const int offset = vector * target().bytes();
+                    if (streaming) {
+                        store_streaming(row(stream::to) + offset, bits_at(offset, 4, whole_));
+                    } else {
+                        tile_.keeps_bits() ? move_bits(offset, 4, whole_) : convert(vector * step_, whole_);
+                    }
+                }
+                pairs_ += unrolled * step_ / 2;
+            });
+        }
+    }
+
+    void convert(int first, const Tail& tail) const {
+        const auto address = [&](int each) { return row(each) + bytes_of(tile_.types[each], first); };
+        const auto read = [&](int each) {
+            return uniform_[each] ? Operand(uniform_[each]) : operand(tile_.types[each], address(each), tail);
+        };
+        Vec x = read(stream::from);
+        if (uses(stream::from_zero_points)) x -= read(stream::from_zero_points);
+        if (uses(stream::from_scales)) x *= read(stream::from_scales);
+        if (tile_.sums) {
+            x.add_product(read(stream::to) - broadcast(argument(&MoveArguments::sum_zero_point)),
+                          broadcast(argument(&MoveArguments::sum_scale)));
+        }
+        if (uses(stream::to_scales)) x /= read(stream::to_scales);
+        if (uses(stream::to_zero_points)) x += read(stream::to_zero_points);
+        store(tile_.types[stream::to], address(stream::to), std::move(x), tail);
+    }
+
+    const CopyTile& tile_;
+    const int step_;
+    const Tail whole_;
+    Pointers pointers_;
+    Int pairs_;
+    Vec zero_;
+    PerStream<Vec> uniform_;
+};
+
+class Transposer {
+public:
+    explicit Transposer(const TransposeTile& tile)
+        : tile_(tile), keeps_bits_(tile.sides[0].type == tile.sides[1].type) {
+        for (const int side : {stream::from, stream::to}) {
+            pointers_[side] = data_of(side);
+            tails_[side] = Tail(adjacent(side) ? (block_volume() - 1) % lanes() + 1 : rows(1 - side));
+        }
+    }
+
+    void emit() {
+        nest(2, MoveArguments::depth - 1, pointers_, [&] {
+            for_each_block(stream::to, [&] { for_each_block(stream::from, [&] { move_block(); }); });
+        });
+    }
+
+private:
+    using Rows = TransposeTile::Rows;
+
+    int rows(int side) const { return tile_.sides[side].rows; }
+    int size(int side) const { return int(bytes_of(tile_.sides[side].type)); }
+    bool adjacent(int side) const { return tile_.sides[side].placing == Rows::adjacent; }
+    int block_volume() const { return rows(0) * rows(1); }
+    int vectors(int side) const {
+        return adjacent(side) ? int(ceil_div(block_volume(), lanes())) : rows(side);
+    }
+    // How far apart rows are when a side's vectors are taken as one array.
+    int pitch(int side) const { return adjacent(side) ? rows(1 - side) : lanes(); }
+
+    void for_each_block(int side, Body body) {
+        Int& first = first_row_[side] = 0;
+        if (rows(side) < lanes()) return body();
+        const Address last = spill(Int(count_of(side)) - lanes());
+        do_while(
+            [&] {
+                first = min(first, last);
+                body();
+                first += lanes();
+            },
+            first < count_of(side));
+    }
+
+    // Calls `visit(vector, address, tail)` for each vector of the block on one side.
+    template <class Visit>
+    void for_each_vector(int side, const Visit& visit) const {
+        Int pointer = address_of(at(pointers_[side], first_row_[1 - side], size(side)));
+        if (tile_.sides[side].placing == Rows::listed) {
+            Int list = argument(&MoveArguments::row_offsets) + side * int(sizeof(void*));
+            for (int row = 0; row < rows(side); ++row) {
+                const Int offset = at(list, first_row_[side], sizeof(Dim), row * int(sizeof(Dim)));
+                visit(row, at(pointer, offset), tails_[side]);
+            }
+            return;
+        }
+        const Int stride = stride_of(side, side);
+        pointer += first_row_[side] * stride;
+        for (int vector = 0; vector < vectors(side); ++vector) {
+            if (adjacent(side)) {
+                visit(vector, at(pointer, vector * lanes() * size(side)),
+                      vector + 1 == vectors(side) ? tails_[side] : whole_);
+            } else {
+                visit(vector, vector % 2 ? at(pointer, stride) : at(pointer), tails_[side]);
+                if (vector % 2) pointer = address_of(at(pointer, stride, 2));
+            }
+        }
+    }
+
+    void move_block() const {
+        const DataType from = tile_.sides[stream::from].type, to = tile_.sides[stream::to].type;
+        std::vector<Vec> block;
+        for_each_vector(stream::from, [&](int, const Address& address, const Tail& tail) {
+            block.push_back(keeps_bits_ ? load_bits(size(0), address, tail) : load(from, address, tail));
+        });
+        if (packs_into_lanes()) return store_packed(std::move(block));
+        if (!tile_.is_thin()) {
+            while (int(block.size()) < lanes()) block.emplace_back(0.f);
+            block = transpose(std::move(block));
+        }
+        for_each_vector(stream::to, [&](int vector, const Address& address, const Tail& tail) {
+            Vec x = tile_.is_thin() ? collect(block, vector) : std::move(block[vector]);
+            keeps_bits_ ? store_bits(size(1), address, std::move(x), tail)
+                        : store(to, address, std::move(x), tail);
+        });
+    }
+
+    // Pairs of halves and quads of bytes need shifts alone.
+    bool packs_into_lanes() const {
+        return adjacent(stream::to) && !adjacent(stream::from) && rows(stream::to) == lanes() &&
+               rows(stream::from) * size(stream::to) == 4;
+    }
+
+    void store_packed(std::vector<Vec> block) const {
+        Vec packed;
+        for (int row = 0; row < rows(stream::from); ++row) {
+            Vec x = keeps_bits_ ? std::move(block[row])
+                                : encode(tile_.sides[stream::to].type, std::move(block[row]));
+            packed = row == 0 ? std::move(x) : packed | (std::move(x) << row * size(stream::to) * 8);
+        }
+        store_bits(4, at(pointers_[stream::to], first_row_[stream::to], 4), std::move(packed));
+    }
+
+    // One vector of the destination, from the few source vectors that hold its lanes.
+    Vec collect(const std::vector<Vec>& block, int vector) const {
+        const auto origin = [&](int lane) {
+            const int place = vector * lanes() + lane;
+            const int row = place / pitch(stream::to), column = place % pitch(stream::to);
+            const bool real = row < rows(stream::to) && column < rows(stream::from);
+            return real ? column * pitch(stream::from) + row : -1;
+        };
+        Vec result;
+        int first = -1; // On AVX-512 the first source waits for the second: one instruction takes both.
+        for (int source = 0; source < int(block.size()); ++source) {
+            uint32_t wanted = 0;
+            for (int lane = 0; lane < lanes(); ++lane)
+                wanted |= uint32_t(origin(lane) >= 0 && origin(lane) / lanes() == source) << lane;
+            if (wanted == 0) continue;
+            if (!target().avx512()) {
+                Vec moved = permute(per_lane(origin), block[source]);
+                result = result ? select(Mask::of_bits(wanted), std::move(moved), result) : std::move(moved);
+            } else if (first < 0) {
+                first = source;
+            } else {
+                const auto index = [&](int lane) {
+                    if (wanted >> lane & 1) return lanes() + origin(lane) % lanes();
+                    return result ? lane : origin(lane) & (lanes() - 1);
+                };
+                result = permute(per_lane(index), result ? result : block[first], block[source]);
+            }
+        }
+        return result ? std::move(result) : permute(per_lane(origin), block[first]);
+    }
+
+    const TransposeTile& tile_;
+    const bool keeps_bits_;
+    const Tail whole_;
+    Pointers pointers_;
+    std::array<Int, 2> first_row_;
+    std::array<Tail, 2> tails_;
+};
+
+} // namespace
+
+void generate_copy(const CopyTile& tile) { RowCopier(tile).emit(); }
+void generate_transpose(const TransposeTile& tile) { Transposer(tile).emit(); }
+
+} // namespace plugdnn::jit

@@ -1,0 +1,60 @@
+// The two kernels that move data. One copies rows that are contiguous on both sides, and can scale them. The
+// other transposes. Both convert types, and both keep every bit when there is nothing to convert.
+#pragma once
+
+#include "reorder/boxes.hpp"
+#include "vector/code.hpp"
+
+namespace plugdnn::jit {
+
+// One call runs four loops, the first innermost. The tile defines the first one or two.
+struct MoveArguments {
+    static constexpr int depth = 4;
+
+    PerStream<const std::byte*> data;
+    std::array<Dim, depth> counts;
+    std::array<PerStream<Dim>, depth> strides; // in bytes
+    std::array<const Dim*, 2> row_offsets;     // of a transposition's source and destination, if listed
+    float sum_scale, sum_zero_point;
+};
+
+// to = (from_scale * (from - from_zero_point) + sum_scale * (to - sum_zero_point)) / to_scale + to_zero_point
+// The first loop is the row. Without a source, it writes zeros.
+struct CopyTile {
+    PerStream<DataType> types{}; // undefined for a stream that is not used
+    PerStream<bool> varies{};    // along the row
+    bool sums = false;
+    bool is_short = false;  // No row reaches a whole vector.
+    bool streaming = false; // Aligned rows are written past the caches.
+    uint8_t tail = 0;       // A row is whole vectors, and then either nothing or this many elements.
+
+    bool computes() const {
+        return sums || std::any_of(types.begin() + 2, types.end(), [](DataType type) { return type != 0; });
+    }
+    bool keeps_bits() const {
+        return !computes() && is_one_of(types[stream::from], types[stream::to], dnnl_data_type_undef);
+    }
+    int elements_per_vector(Target target) const {
+        return keeps_bits() ? target.bytes() * 8 / bit_width(types[stream::to]) : target.lanes;
+    }
+};
+void generate_copy(const CopyTile& tile);
+
+// The first loop counts the rows of the source, and the second those of the destination. A count is at least
+// the block's, and equals it if that is less than a vector. The last block overlaps the one before it.
+struct TransposeTile {
+    enum class Rows : uint8_t { strided, listed, adjacent };
+    struct Side {
+        DataType type;
+        Rows placing;
+        uint8_t rows; // of a block
+    };
+    // With at most this many rows on one side, permuting lanes beats the full transposition.
+    static constexpr int few_rows = 4;
+
+    std::array<Side, 2> sides;
+    bool is_thin() const { return std::min(sides[0].rows, sides[1].rows) <= few_rows; }
+};
+void generate_transpose(const TransposeTile& tile);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,1 @@
+plugdnn_add_tests(jit_reorder LIBRARIES cpu_jit_kernels)

@@ -1,0 +1,170 @@
+// The reorder planner against the definition of a layout, on random pairs of layouts and every target.
+
+#include "reorder/reorder.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <cstring>
+#include <plugdnn/sdk/layout.hpp>
+#include <plugdnn/sdk/values.hpp>
+#include <random>
+
+namespace plugdnn::jit {
+namespace {
+
+// A tensor's memory, which ends at an unreadable page.
+class Guarded {
+public:
+    explicit Guarded(const Tensor& tensor) : size_(byte_span(tensor)), mapped_(round_up(size_, 4096) + 4096) {
+        pages_ = static_cast<char*>(
+            mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        mprotect(pages_ + mapped_ - 4096, 4096, PROT_NONE);
+        std::memset(pages_, 0x11, mapped_ - 4096);
+    }
+    Guarded(const Guarded&) = delete;
+    ~Guarded() { munmap(pages_, mapped_); }
+
+    char* data() const { return pages_ + mapped_ - 4096 - size_; }
+    std::string all_bytes() const { return {pages_, data() + size_}; }
+
+private:
+    Dim size_, mapped_;
+    char* pages_;
+};
+
+class ReorderTest : public testing::TestWithParam<Isa> {
+protected:
+    void SetUp() override {
+        const auto found = find_target(GetParam(), dnnl_cpu_isa_default);
+        if (!found) GTEST_SKIP() << "this processor lacks the instruction set";
+        target = *found;
+    }
+
+    template <class Value>
+    Value pick(std::initializer_list<Value> options) {
+        return options.begin()[random() % options.size()];
+    }
+
+    Tensor random_layout(Shape shape, DataType type) {
+        AxisOrder order = row_major_order();
+        if (random() % 3) std::shuffle(order.begin(), order.begin() + Dim(shape.size()), random);
+        std::vector<Block> blocks(pick({0, 0, 0, 1, 1, 2}));
+        for (Block& block : blocks) block = {int(random() % shape.size()), pick<Dim>({2, 4, 4, 8, 12, 16})};
+        Tensor tensor = with_order(any_tensor(shape, type), order, blocks);
+        if (random() % 10 == 0)
+            for (Dim& stride : tensor.strides) stride *= 2;
+        return tensor;
+    }
+
+    std::vector<Dim> random_shape() {
+        std::vector<Dim> shape(1 + random() % 4);
+        do {
+            for (Dim& size : shape) size = pick<Dim>({1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 32, 49, 70, 300});
+        } while (volume(shape) > 6000);
+        return shape;
+    }
+
+    // Checks every byte of the destination's pages: values, padding, gaps, and what lies before it.
+    void check(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
+        auto reorder = Reorder::plan(target, from, to, options);
+        ASSERT_TRUE(reorder);
+        reorder->prepare();
+        const Tensor* scales = options.operands[stream::from_scales];
+        const Guarded source(from), actual(to), expected(to), factors(scales ? *scales : from);
+        for (Dim i = 0; scales && i < volume(*scales); ++i)
+            store_value(factors.data(), dnnl_f32, i, 1 << i % 3);
+        Index index{};
+        if (same_shape(from, to)) {
+            do store_value(expected.data(), to.type, offset_of(to, index), 0);
+            while (has_padding(to) && advance(index, padded_shape_of(to)));
+        }
+        do {
+            store_value(source.data(), from.type, offset_of(from, index), double(random() % 400) - 200);
+            double value = load_value(source.data(), from.type, offset_of(from, index));
+            Index place{}, group{};
+            for (int axis = 0; axis < from.rank; ++axis) {
+                place[axis] = index[axis] + options.start[axis];
+                if (scales) group[axis] = index[axis] / (from.dims[axis] / scales->dims[axis]);
+            }
+            if (scales) value *= load_value(factors.data(), dnnl_f32, offset_of(*scales, group));
+            store_value(expected.data(), to.type, offset_of(to, place), value);
+        } while (advance(index, shape_of(from)));
+        for (const Dim part : {2, 0, 1})
+            reorder->run_part(part, 3, {source.data(), actual.data(), nullptr, factors.data()});
+        ASSERT_TRUE(actual.all_bytes() == expected.all_bytes());
+    }
+
+    Target target;
+    std::mt19937 random{1};
+};
+
+TEST_P(ReorderTest, MovesAnyLayoutToAnyOther) {
+    for (int round = 0; round < 700 && !HasFailure(); ++round) {
+        SCOPED_TRACE(round);
+        const auto type = [&] {
+            return pick({dnnl_f32, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8, dnnl_u8});
+        };
+        const std::vector<Dim> shape = random_shape();
+        const Tensor from = random_layout(shape, type());
+        const Tensor to = random_layout(shape, random() % 2 ? from.type : type());
+        if (element_span(to) < 40000) check(from, to);
+    }
+}
+
+TEST_P(ReorderTest, ScalesByGroupsAlongAnyAxes) {
+    for (int round = 0; round < 150 && !HasFailure(); ++round) {
+        SCOPED_TRACE(round);
+        const std::vector<Dim> shape = random_shape();
+        std::vector<Dim> groups = shape;
+        for (Dim& size : groups) size = pick<Dim>({1, size, size % 2 ? size : size / 2});
+        const Tensor scales = row_major(groups, dnnl_f32),
+                     to = random_layout(shape, pick({dnnl_s8, dnnl_f32}));
+        if (element_span(to) < 40000)
+            check(random_layout(shape, dnnl_s8), to, {.operands = {nullptr, nullptr, nullptr, &scales}});
+    }
+}
+
+TEST_P(ReorderTest, PacksWeightsInSeveralPieces) {
+    for (const auto& [tag, type] : {std::pair{"ABcd16b16a", dnnl_f32},
+                                    {"ABcd4b16a4b", dnnl_s8},
+                                    {"AcdB64a2b", dnnl_bf16},
+                                    {"Acdb24a", dnnl_f32}}) {
+        const Tensor plain = row_major({70, 50, 3, 3}, type), packed = *with_tag(plain, tag);
+        check(plain, packed);
+        check(packed, plain);
+    }
+}
+
+TEST_P(ReorderTest, WritesAPartThatStartsWithinABlock) {
+    const Tensor whole = *with_tag(row_major({2, 96, 5, 5}, dnnl_f32), "aBcd16b");
+    check(*with_tag(row_major({2, 61, 5, 5}, dnnl_f32), "aBcd8b"), whole, {.start = {0, 11}});
+}
+
+TEST_P(ReorderTest, ConvertsAndMovesFourBitRows) {
+    const Tensor nibbles = row_major({6, 70}, dnnl_s4);
+    check(nibbles, with_type(nibbles, dnnl_f32));
+    check(with_type(nibbles, dnnl_f32), nibbles);
+    check(nibbles, *with_tag(nibbles, "Ba8b"));
+}
+
+TEST_P(ReorderTest, KeepsEveryBitWithinOneType) {
+    const Tensor from = row_major({19, 21}, dnnl_s32);
+    std::vector<uint32_t> source(19 * 21), result(source.size());
+    for (uint32_t& bits : source) bits = random() | 0x7f800001; // as f32 it would be NaN, and it exceeds 2^24
+    Reorder reorder(target, from, *with_tag(from, "ba"));
+    reorder.prepare();
+    reorder(source.data(), result.data());
+    for (size_t i = 0; i < source.size(); ++i) ASSERT_EQ(result[i % 21 * 19 + i / 21], source[i]);
+}
+
+TEST_P(ReorderTest, HasWorkForSixtyFourThreads) {
+    const Tensor image = row_major({1, 64, 112, 112}, dnnl_f32);
+    for (const char* tag : {"abcd", "acdb", "aBcd8b"})
+        EXPECT_GE(Reorder(target, image, *with_tag(image, tag)).parts(), 64) << tag;
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, ReorderTest, testing::Values(Isa::avx2, Isa::avx512));
+
+} // namespace
+} // namespace plugdnn::jit
