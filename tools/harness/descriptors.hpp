@@ -19,6 +19,9 @@ Descriptor describe(const dnnl::engine& engine, const std::string& problem, cons
 std::vector<Descriptor> ranked_list(const dnnl::engine& engine, const std::string& problem,
                                     const std::string& backends = {});
 
+// The forward training pass that goes with a backward pass.
+Descriptor forward_of(const Descriptor& backward);
+
 // The problem with its layouts chosen. It lasts as long as the descriptor.
 ProblemView problem_of(const dnnl::primitive_desc_base& descriptor);
 

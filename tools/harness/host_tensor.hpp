@@ -27,8 +27,33 @@ private:
     std::vector<std::byte> bytes_;
 };
 
-// `layout` is the memory's row in its problem's argument table. Gaps and padding keep what they hold.
+// A memory's bytes, readable and writable on the host for as long as this lasts.
+class Mapping {
+public:
+    explicit Mapping(dnnl::memory memory)
+        : memory_(std::move(memory)), data_(memory_.map_data<std::byte>()) {}
+    Mapping(const Mapping&) = delete;
+    Mapping& operator=(const Mapping&) = delete;
+    ~Mapping() { dnnl_memory_unmap_data(memory_.get(), data_); }
+
+    std::span<std::byte> bytes() const { return {data_, memory_.get_desc().get_size()}; }
+
+private:
+    dnnl::memory memory_;
+    std::byte* data_;
+};
+
+// What stands in bytes that nothing may read: NaN in every floating-point type.
+inline constexpr std::byte poison{0xff};
+
+dnnl::memory::desc row_major_desc(const Tensor& model);
+
+// `layout` is the memory's row in its problem's argument table. Padding becomes zero, and gaps poison.
 void upload(const HostTensor& values, const Tensor& layout, const dnnl::memory& memory);
 HostTensor download(const Tensor& layout, const dnnl::memory& memory);
+
+// The same, between a blocked layout's bytes and the host, touching nothing but the elements.
+void scatter(const HostTensor& values, const Tensor& layout, std::byte* data);
+HostTensor gather(const Tensor& layout, const std::byte* data);
 
 } // namespace plugdnn::harness

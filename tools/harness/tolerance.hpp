@@ -11,8 +11,15 @@ namespace plugdnn::harness {
 struct Tolerance {
     double arithmetic = 0; // As a share of the values' size. Zero asks for equal values.
     double magnitude = 1;  // The least size to assume for the values.
+    double ties = 0;       // The share of elements that lie halfway between two values of their type.
     double outliers = 0;   // The share of elements that may fall on the other side of a step function.
 };
+
+// The distance from `value` to the next value of a type.
+double step_at(DataType type, double value);
+
+// How many terms are summed into one element of an output.
+double terms_of(ProblemView problem, int output);
 
 Tolerance tolerance_of(ProblemView problem, int output);
 

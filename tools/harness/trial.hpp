@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "harness/descriptors.hpp"
 #include "harness/result.hpp"
@@ -21,6 +22,14 @@ struct TrialOptions {
     std::function<void(int id, HostTensor& values)> adjust_input;
 };
 
+struct SharedBuffer {
+    int input;
+    int output;
+};
+
+// The arguments that oneDNN lets be one buffer, if the problem has such a pair in one type and layout.
+std::optional<SharedBuffer> in_place_arguments(ProblemView problem);
+
 class Trial {
 public:
     // Creates the primitive and its arguments, and loads the inputs.
@@ -31,13 +40,28 @@ public:
     // Seconds per call over `calls` calls in a row, with no transfers among them.
     double time(int calls);
 
+    // The three parts of `run`.
+    void reset();
+    void execute();
+    Result result() const;
+
     const Descriptor& descriptor() const { return descriptor_; }
     const std::map<int, dnnl::memory>& arguments() const { return arguments_; }
 
 private:
+    dnnl::memory make_argument(int id, const Tensor& tensor) const;
+    void load_input(int id) const;
+    void enqueue() const;
+
     Descriptor descriptor_;
+    ProblemView problem_;
     TrialOptions options_;
+    dnnl::primitive primitive_;
+    dnnl::stream stream_;
+    std::unique_ptr<Trial> forward_; // Where a backward pass reads what its forward pass wrote.
+    std::optional<SharedBuffer> shared_;
     std::map<int, dnnl::memory> arguments_;
+    std::vector<dnnl_exec_arg_t> table_;
 };
 
 // The bytes that a trial of this descriptor and its result take, roughly.

@@ -1,37 +1,10 @@
 // Reorder, concat and shuffle: the same values in other places.
 #include "primitives/primitives.hpp"
-#include "rnn/quantization.hpp"
 #include "support/epilogue.hpp"
 
 namespace plugdnn::reference {
-namespace {
-
-// A reorder with an RNN's attributes makes that RNN's integer weights or data.
-void quantize_for_rnn(const Execution& execution) {
-    const ProblemView problem = execution.problem();
-    const View source(execution, DNNL_ARG_FROM);
-    const Tensor& target = problem[DNNL_ARG_TO];
-    const plugdnn_rnn_scales given =
-        target.rank == 5 ? problem->rnn_weights_scales : problem->rnn_projection_scales;
-    const bool is_weights = target.rank >= 4 && target.type == dnnl_s8 && given.count > 0;
-    const View scales =
-        is_weights ? weight_scales(given, target) : View(no_tensor, nullptr).or_else(problem->rnn_data_scale);
-    const double shift = is_weights ? 0 : problem->rnn_data_shift;
-    compute_runs(execution, Epilogue(execution), [&](const Run& run) {
-        Values values = source.load(run);
-        const Values scale = scales.load(run);
-        for (Dim i = 0; i < run.size; ++i) values[i] = scale[i] * values[i] + shift;
-        return values;
-    });
-}
-
-} // namespace
 
 void compute_reorder(const Execution& execution) {
-    const ProblemView problem = execution.problem();
-    if (problem.has_feature(plugdnn_feature_rnn_quantization) && is_integer(problem[DNNL_ARG_TO].type) &&
-        !is_integer(problem[DNNL_ARG_FROM].type))
-        return quantize_for_rnn(execution);
     const Operand source(execution, DNNL_ARG_FROM);
     compute_runs(execution, Epilogue(execution), [&](const Run& run) { return source.load(run); });
 }
