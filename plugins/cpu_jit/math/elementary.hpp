@@ -1,0 +1,27 @@
+// The elementary functions that activations are made of.
+//
+// Each takes vectors in registers, keeps a NaN, and gives its limit at an infinity. Unless a comment says
+// otherwise, it is within 4 ulp everywhere. The polynomials are minimax fits, rounded to f32 term by term.
+#pragma once
+
+#include "math/bundle.hpp"
+
+namespace plugdnn::jit {
+
+Bundle exp(Bundle x);
+// e^(rate * x), without the error of rounding the product. The result is zero below 2^-126.5 and infinite
+// above 2^127.5.
+Bundle exp_of_multiple(Bundle x, float rate);
+// The same where rate * x is never positive, for two instructions less. Its error grows to 7 ulp at 2^-126.
+Bundle exp_decaying(Bundle x, float rate = 1);
+Bundle expm1(Bundle x, float rate = 1); // e^(rate * x) - 1, for rate * x within [-87, 88]
+Bundle log(Bundle x);
+Bundle log1p(Bundle x);            // for x within [0, 1]
+Bundle pow(Bundle x, float power); // Beyond |power| = 8 the error grows in proportion to it.
+
+// |x| times the mass of the standard normal distribution above |x|, to within 1e-7.
+Bundle weighted_normal_tail(Bundle x);
+// The derivative of that with respect to |x|, to within 2e-7.
+Bundle weighted_normal_tail_slope(Bundle x);
+
+} // namespace plugdnn::jit

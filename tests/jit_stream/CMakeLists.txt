@@ -1,0 +1,1 @@
+plugdnn_add_tests(jit_stream LIBRARIES cpu_jit_kernels)
