@@ -7,6 +7,7 @@ add_library(cpu_jit_kernels STATIC ${sources})
 target_include_directories(cpu_jit_kernels PUBLIC .)
 target_include_directories(cpu_jit_kernels SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
 target_link_libraries(cpu_jit_kernels PUBLIC plugdnn::sdk)
+target_compile_options(cpu_jit_kernels PRIVATE -fopenmp-simd)
 set_target_properties(cpu_jit_kernels PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden

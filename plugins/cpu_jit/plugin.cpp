@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "vector/code.hpp"
 
@@ -36,8 +37,11 @@ private:
     std::vector<Target> targets_;
 };
 
-void list_implementations([[maybe_unused]] RankedList list) {
+void list_implementations(RankedList list) {
     // Matrix products
+    list.add({dnnl_matmul, dnnl_inner_product}, "brgemm", product_features | plugdnn_feature_empty_tensors,
+             plan_matmul);
+    list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
 

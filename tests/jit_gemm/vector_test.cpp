@@ -3,12 +3,13 @@
 #include "vector/vector.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <cstring>
 #include <functional>
 #include <plugdnn/sdk/values.hpp>
+
+#include "jit_gemm/support.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -33,27 +34,9 @@ void run(Target target, const Generator& generator, const Arguments& arguments) 
 }
 
 std::vector<Target> targets() {
-    std::vector<Target> found;
-    for (const auto& [isa, limit] : {std::pair{Isa::avx2, dnnl_cpu_isa_default},
-                                     {Isa::avx512, dnnl_cpu_isa_avx512_core},
-                                     {Isa::avx512, dnnl_cpu_isa_default}}) {
-        if (const auto target = find_target(isa, limit)) {
-            found.push_back(*target);
-            if (target->avx512()) found.push_back(target->narrowed());
-        }
-    }
+    std::vector<Target> found = runnable_targets();
+    if (found.back().avx512()) found.push_back(found.back().narrowed());
     return found;
-}
-
-// Memory that ends at an unreadable page.
-char* before_guard(Dim bytes) {
-    static char* const pages = [] {
-        auto* start = static_cast<char*>(
-            mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-        mprotect(start + 4096, 4096, PROT_NONE);
-        return start;
-    }();
-    return pages + 4096 - bytes;
 }
 
 bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
@@ -85,7 +68,8 @@ TEST_P(VectorLayer, ConvertsEveryTypeWithEveryTail) {
         for (int step = 0; step < 2 * (width + 1); ++step) {
             const int count = step / 2;
             const auto tail = [&] { return step % 2 ? Tail(count) : Tail(Int(argument(&Arguments::count))); };
-            char* tensor = before_guard(bytes_of(type, count));
+            const GuardedBuffer memory(bytes_of(type, count));
+            std::byte* tensor = memory.data();
             std::array<float, 16> loaded{}, rounded{};
             run(GetParam(), [&](const Int& in, const Int& out) { store(type, at(out), at(in), tail()); },
                 {values, tensor, count});

@@ -54,6 +54,7 @@ struct BrgemmTile {
     int a_row_stride = run_time;
     int a_step = contiguous; // from one group of depth to the next; a group's elements are contiguous
     int b_stride = run_time; // from one group of depth to the next, or between transposed columns
+    int b_vector_stride = contiguous; // from one vector of a panel's row to the next
 
     int depth_remainder = 0;   // depth % group
     bool batched = false;      // otherwise there is one product, without offsets
@@ -83,7 +84,7 @@ struct BrgemmArguments {
     const void* c; // sums to start from, of the tile's sum_type(); or null. It may be D.
     void* d;
     Dim rows, columns, depth;
-    Dim a_row_stride, a_step, b_stride, b_panel_stride, c_stride, d_stride;
+    Dim a_row_stride, a_step, b_stride, b_vector_stride, b_panel_stride, c_stride, d_stride;
 
     const BatchOffsets* batch;
     Dim batch_size; // may be zero, as the depth may

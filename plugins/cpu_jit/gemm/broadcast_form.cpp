@@ -88,11 +88,14 @@ private:
              [&] { ahead_ = Int(state_.prefetched) + argument(&Arguments::prefetch_distance); });
     }
 
-    void multiply_member(Int a_start, Int b) {
+    void multiply_member(Int a_start, Int b_start) {
         scales_.take_next();
         zero_points_.take_next();
         RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
                     size_ / state_.vectors);
+        const int vector_stride =
+            tile_.b_vector_stride == BrgemmTile::contiguous ? vector_bytes_of_b() : tile_.b_vector_stride;
+        RowCursor b(std::move(b_start), fixed_or(vector_stride, &Arguments::b_vector_stride), state_.vectors);
         const int a_step = tile_.a_step == BrgemmTile::contiguous
                                ? static_cast<int>(bytes_of(tile_.a_type, tile_.group()))
                                : tile_.a_step;
@@ -101,9 +104,9 @@ private:
         const Int b_stride = b_fixed ? Int() : Int(argument(&Arguments::b_stride));
         const auto steps = [&](int count) {
             for (int step = 0; step < count; ++step) {
-                const Address b_row = at(b, b_fixed ? Dim{step} * tile_.b_stride : 0);
-                if (ahead_.index() >= 0) prefetch(element(b_row, ahead_), Prefetch::l2);
-                multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b_row, tile_.group());
+                const Dim b_offset = b_fixed ? Dim{step} * tile_.b_stride : 0;
+                if (ahead_.index() >= 0) prefetch(element(b[0] + b_offset, ahead_), Prefetch::l2);
+                multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
                 if (!b_fixed) b += b_stride;
             }
@@ -121,11 +124,11 @@ private:
         loop(unroll_);
         if (unroll_ > 1) loop(1);
         if (tile_.depth_remainder > 0)
-            when(left > 0, [&] { multiply_group(a, 0, at(b), tile_.depth_remainder); });
+            when(left > 0, [&] { multiply_group(a, 0, b, 0, tile_.depth_remainder); });
     }
 
     // The first `count` steps of depth in one group.
-    void multiply_group(const RowCursor& a, Dim a_offset, const Address& b_row, int count) {
+    void multiply_group(const RowCursor& a, Dim a_offset, const RowCursor& b, Dim b_offset, int count) {
         // Zeros pad B, so other bytes may stand beside a few of A; but zero times infinity would be NaN.
         const bool by_element = count < tile_.group() && tile_.sum_type() == dnnl_f32;
         const Arithmetic arithmetic = by_element ? Arithmetic::floats : arithmetic_;
@@ -133,7 +136,7 @@ private:
             add_outer_product(
                 arithmetic, tile_.b_type, std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
                 state_.vectors, [&](int row) { return read_a(arithmetic, a[row] + a_offset, phase, count); },
-                [&](int vector) { return read_b(arithmetic, b_row, vector, phase); });
+                [&](int vector) { return read_b(arithmetic, b[vector] + b_offset, vector, phase); });
         }
     }
 
@@ -161,8 +164,7 @@ private:
         return splat(std::move(word) | load_int(dnnl_f16, from));
     }
 
-    Operand read_b(Arithmetic arithmetic, const Address& row, int vector, int phase) const {
-        const Address from = row + vector * vector_bytes_of_b();
+    Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) const {
         const Tail whole;
         const Tail& tail = tile_.b_padded ? whole : state_.tail_of(vector);
         if (on_words(arithmetic))

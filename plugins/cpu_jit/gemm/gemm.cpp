@@ -1,0 +1,344 @@
+#include "gemm/gemm.hpp"
+
+#include <plugdnn/sdk/parallel.hpp>
+#include <plugdnn/sdk/values.hpp>
+#include <tuple>
+#include <utility>
+
+namespace plugdnn::jit {
+namespace {
+
+// Offsets into four-bit data are even.
+template <class Pointer>
+Pointer* skip(Pointer* data, DataType type, Dim elements) {
+    using Byte = std::conditional_t<std::is_const_v<Pointer>, const std::byte, std::byte>;
+    return static_cast<Byte*>(data) + elements * bit_width(type) / 8;
+}
+
+// An odd number of cache lines, so that rows spread over all of a cache's sets.
+Dim spread_stride(Dim bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
+
+Range part_of(Dim total, Dim size, Dim index) { return {index * size, std::min(total, (index + 1) * size)}; }
+
+// Calls `body` for each block of a range, and once for an empty range.
+template <class Body>
+void for_blocks(Range range, Dim size, Body body) {
+    Dim begin = range.begin;
+    do {
+        body(Range{begin, std::min(begin + size, range.end)});
+    } while ((begin += size) < range.end);
+}
+
+template <class Sum>
+void add_row(std::byte* total, const std::byte* more, Dim count) {
+#pragma omp simd
+    for (Dim i = 0; i < count; ++i) reinterpret_cast<Sum*>(total)[i] += reinterpret_cast<const Sum*>(more)[i];
+}
+
+template <class Element>
+uint32_t sum_of(const void* first, Dim stride, Dim count) {
+    uint32_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Dim i = 0; i < count; ++i) sum += static_cast<const Element*>(first)[i * stride];
+    return sum;
+}
+
+} // namespace
+
+// One worker's box of rows, columns and depth, for a run of the batch.
+class Gemm::Task {
+public:
+    Task(const Gemm& gemm, const Execution& execution, const GemmData& data, int worker)
+        : gemm_(gemm),
+          problem_(gemm.problem_),
+          blocking_(gemm.blocking_),
+          execution_(execution),
+          data_(data),
+          scratch_(data.scratch + gemm.shared_bytes_ + worker * gemm.worker_bytes_),
+          call_(gemm.common_) {
+        call_.a_zero_point = data.a_zero_point;
+        call_.operands = &operands_;
+    }
+
+    void run(Dim index) {
+        const auto take = [&](Dim count) {
+            return count == 1 ? 0 : std::exchange(index, index / count) % count;
+        };
+        columns_ = part_of(problem_.n, blocking_.task.columns, take(blocking_.parts.columns));
+        rows_ = part_of(problem_.m, blocking_.task.rows, take(blocking_.parts.rows));
+        depth_part_ = take(blocking_.parts.depth);
+        depth_ = part_of(problem_.k, blocking_.task.depth, depth_part_);
+
+        const Range batch = part_of(problem_.batch(), blocking_.batches_per_task, index);
+        const Shape shape(problem_.batch_shape.data(), problem_.batch_rank);
+        Index position = unravel(batch.begin, shape);
+        for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
+            enter(position);
+            for_blocks(columns_, blocking_.block.columns, [&](Range columns) { multiply_columns(columns); });
+        }
+    }
+
+private:
+    void enter(const Index& position) {
+        Dim a = 0, b = 0, c = 0;
+        for (int axis = 0; axis < problem_.batch_rank; ++axis) {
+            a += position[axis] * problem_.a.batch_strides[axis];
+            b += position[axis] * problem_.b.batch_strides[axis];
+            c += position[axis] * problem_.c.batch_strides[axis];
+        }
+        a_ = skip(data_.a, problem_.a.type, a);
+        b_ = skip(data_.b, problem_.b.type, b);
+        c_ = skip(data_.c, problem_.c.type, c);
+        if (gemm_.epilogue_.empty()) return;
+        Index origin = data_.epilogue_origin;
+        for (int axis = 0; axis < problem_.batch_rank; ++axis) origin[axis] += position[axis];
+        operands_ = gemm_.epilogue_.locate(execution_, origin);
+    }
+
+    void multiply_columns(Range columns) {
+        call_.column = columns.begin;
+        call_.columns = columns.size();
+        if (gemm_.subtracts_b_zero_points()) start_from_zero_point_terms(columns);
+        for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
+            call_.b = block_of_b(depth, columns);
+            set_depth(depth, columns);
+            for_blocks(rows_, blocking_.block.rows,
+                       [&](Range rows) { multiply_block(rows, columns, depth); });
+        });
+    }
+
+    void multiply_block(Range rows, Range columns, Range depth) {
+        struct Sums {
+            void* data;
+            Dim stride;
+        };
+        const Matrix& c = problem_.c;
+        const Sums result{skip(c_, c.type, rows.begin * c.row_stride + columns.begin),
+                          gemm_.common_.d_stride};
+        Sums partial = result;
+        const bool splits_depth = blocking_.parts.depth > 1;
+        if (splits_depth) {
+            const Dim stride = gemm_.part_stride_;
+            partial = {data_.scratch + (depth_part_ * problem_.m + rows.begin) * stride + columns.begin * 4,
+                       stride};
+        } else if (const Buffer& buffer = gemm_.partial_) {
+            partial = {scratch_ + buffer.offset + (rows.begin - rows_.begin) * buffer.stride, buffer.stride};
+        }
+
+        const bool goes_on = depth.begin > depth_.begin || gemm_.subtracts_b_zero_points();
+        const bool finishes = depth.end == depth_.end && !splits_depth;
+        const Sums from = goes_on ? partial : problem_.accumulates && depth_part_ == 0 ? result : Sums{};
+        const Sums to = finishes ? result : partial;
+        call_.a = block_of_a(rows, depth);
+        call_.c = from.data;
+        call_.c_stride = from.stride;
+        call_.d = to.data;
+        call_.d_stride = to.stride;
+        call_.row = rows.begin;
+        call_.rows = rows.size();
+        (finishes ? gemm_.finishing_ : gemm_.summing_)(call_);
+    }
+
+    // Quantized weights make a batch of the depth, with a member for each group.
+    void set_depth(Range depth, Range columns) {
+        const Dim group = problem_.quantization_depth();
+        call_.depth = group > 0 ? group : depth.size();
+        if (group > 0) call_.batch_size = depth.size() / group;
+        const auto first = [&](const void* values, const GemmProblem::Quantization& kind) {
+            const Dim row = kind.depth > 0 ? depth.begin / kind.depth : 0;
+            return skip(values, kind.type, kind.per_column ? row * problem_.n + columns.begin : row);
+        };
+        if (problem_.b_scales) call_.b_scales = first(data_.b_scales, problem_.b_scales);
+        if (problem_.b_zero_points) call_.b_zero_points = first(data_.b_zero_points, problem_.b_zero_points);
+    }
+
+    static const void* corner(const void* data, const Matrix& matrix, Range rows, Range columns) {
+        return skip(data, matrix.type, rows.begin * matrix.row_stride + columns.begin * matrix.column_stride);
+    }
+
+    // Packs a block, unless the buffer holds it already.
+    const void* pack(const Packer& packer, const Buffer& buffer, const void*& held, const void* from,
+                     const Matrix& matrix, Dim rows, Dim columns) const {
+        const Dim stride =
+            bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
+        if (std::exchange(held, from) != from)
+            packer(
+                {from, scratch_ + buffer.offset, rows, columns, stride, buffer.stride, buffer.panel_stride});
+        return scratch_ + buffer.offset;
+    }
+
+    const void* block_of_a(Range rows, Range depth) {
+        const void* first = corner(a_, problem_.a, rows, depth);
+        if (!blocking_.packs_a) return first;
+        return pack(gemm_.a_packer_, gemm_.packed_a_, held_a_, first, problem_.a, rows.size(), depth.size());
+    }
+
+    const void* block_of_b(Range depth, Range columns) {
+        const Matrix& b = problem_.b;
+        if (b.is_packed())
+            return skip(b_, b.type,
+                        columns.begin / b.panel_width * b.panel_stride + depth.begin * b.panel_width);
+        const void* first = corner(b_, b, depth, columns);
+        if (!blocking_.packs_b) return first;
+        if (blocking_.tile.b_layout == BLayout::transposed) std::swap(depth, columns);
+        return pack(gemm_.b_packer_, gemm_.packed_b_, held_b_, first, b, depth.size(), columns.size());
+    }
+
+    // In integers, B's zero point takes itself times the sum of A's row from each result.
+    void start_from_zero_point_terms(Range columns) const {
+        const Matrix& a = problem_.a;
+        const GroupQuantization kind = problem_.b_zero_points;
+        const auto terms_of = [&](Dim row) {
+            return reinterpret_cast<uint32_t*>(scratch_ + gemm_.partial_.offset +
+                                               row * gemm_.partial_.stride);
+        };
+        // They wait in the last row, which is overwritten last.
+        uint32_t* const zero_points = terms_of(rows_.size() - 1);
+        for (Dim i = 0; i < columns.size(); ++i)
+            zero_points[i] =
+                Dim(load_value(data_.b_zero_points, kind.type, kind.per_column ? columns.begin + i : 0));
+        for (Dim row = 0; row < rows_.size(); ++row) {
+            const void* first = skip(a_, a.type, (rows_.begin + row) * a.row_stride);
+            const uint32_t sum =
+                (a.type == dnnl_u8 ? sum_of<uint8_t> : sum_of<int8_t>)(first, a.column_stride, problem_.k);
+            const uint32_t factor = static_cast<uint32_t>(problem_.k) * data_.a_zero_point - sum;
+            uint32_t* const terms = terms_of(row);
+#pragma omp simd
+            for (Dim i = 0; i < columns.end - columns.begin; ++i) terms[i] = zero_points[i] * factor;
+        }
+    }
+
+    const Gemm& gemm_;
+    const GemmProblem& problem_;
+    const GemmBlocking& blocking_;
+    const Execution& execution_;
+    const GemmData& data_;
+    std::byte* const scratch_;
+    BrgemmArguments call_;
+    EpilogueOperands operands_;
+    Range rows_, columns_, depth_;
+    Dim depth_part_;
+    const void *a_, *b_;
+    void* c_;
+    const void *held_a_ = nullptr, *held_b_ = nullptr;
+};
+
+Gemm::Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue)
+    : target_(target), problem_(problem), epilogue_(std::move(epilogue)) {
+    // The stride of an axis of one element means nothing.
+    if (problem_.k == 1 || problem_.k == 0) problem_.a.column_stride = 1;
+    if (problem_.n == 1 && problem_.b.row_stride != 1) problem_.b.column_stride = 1;
+    blocking_ = choose_blocking(target, problem_, threads, epilogue_.cost());
+    lay_out_scratch();
+}
+
+void Gemm::lay_out_scratch() {
+    const BrgemmTile& tile = blocking_.tile;
+    const GemmBox& block = blocking_.block;
+    const auto reserve = [&](Dim bytes) {
+        return std::exchange(worker_bytes_, worker_bytes_ + round_up(bytes, cache_line));
+    };
+    const auto row_major = [&](DataType type, Dim rows, Dim columns) {
+        const Dim stride = spread_stride(bytes_of(type, round_up(columns, target_.lanes)));
+        return Buffer{reserve(rows * stride), stride, bytes_of(type, target_.lanes)};
+    };
+    if (blocking_.packs_a) packed_a_ = row_major(tile.a_type, block.rows, block.depth);
+    if (blocking_.packs_b && tile.b_layout == BLayout::transposed) {
+        packed_b_ = row_major(tile.b_type, block.columns, block.depth);
+    } else if (blocking_.packs_b) {
+        const Dim panel = spread_stride(ceil_div(block.depth, tile.group()) * tile.b_stride);
+        packed_b_ = {reserve(block.columns / tile.columns * panel), tile.b_stride, panel};
+    }
+
+    const bool c_holds_sums = problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination();
+    if (blocking_.parts.depth > 1) {
+        part_stride_ = round_up(problem_.n * 4, cache_line);
+        shared_bytes_ = blocking_.parts.depth * problem_.m * part_stride_;
+    } else if ((block.depth < problem_.k && !c_holds_sums) || subtracts_b_zero_points()) {
+        partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
+    }
+}
+
+void Gemm::describe_calls() {
+    const BrgemmTile& tile = blocking_.tile;
+    const auto& [a, b, c] = std::tie(problem_.a, problem_.b, problem_.c);
+    const bool transposed = tile.b_layout == BLayout::transposed;
+    common_.a_row_stride = packed_a_ ? packed_a_.stride : bytes_of(a.type, a.row_stride);
+    common_.a_step = bytes_of(tile.a_type, packed_a_ ? 1 : a.column_stride);
+    common_.d_stride = bytes_of(c.type, c.row_stride);
+    common_.b_stride = packed_b_       ? packed_b_.stride
+                       : b.is_packed() ? tile.b_stride
+                                       : bytes_of(b.type, transposed ? b.column_stride : b.row_stride);
+    common_.b_panel_stride = transposed  ? common_.b_stride * tile.columns
+                             : packed_b_ ? packed_b_.panel_stride
+                                         : bytes_of(b.type, b.is_packed() ? b.panel_stride : tile.columns);
+
+    const auto stride_of = [&](const GemmProblem::Quantization& kind) {
+        return kind.depth > 0 ? bytes_of(kind.type, kind.per_column ? problem_.n : 1) : 0;
+    };
+    common_.b_scales_stride = stride_of(problem_.b_scales);
+    common_.b_zero_points_stride = stride_of(problem_.b_zero_points);
+    const Dim group = problem_.quantization_depth();
+    for (Dim depth = 0; group > 0 && depth < blocking_.block.depth; depth += group)
+        quantization_groups_.push_back({depth * common_.a_step, depth / tile.group() * common_.b_stride});
+    common_.batch = quantization_groups_.data();
+}
+
+void Gemm::prepare() {
+    describe_calls();
+    BrgemmTile tile = blocking_.tile;
+    const auto to_row_major = [&](DataType from, DataType to, bool transposes) {
+        return Packer(target_, {.from = from, .to = to, .transposed = transposes, .width = target_.lanes});
+    };
+    if (packed_a_) a_packer_ = to_row_major(problem_.a.type, tile.a_type, problem_.a.column_stride != 1);
+    if (packed_b_ && tile.b_layout == BLayout::transposed) {
+        b_packer_ = to_row_major(tile.b_type, tile.b_type, true);
+    } else if (packed_b_) {
+        b_packer_ = Packer(
+            target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
+    }
+
+    // Blocks have whole tiles, but for the last.
+    const Dim last_rows = (problem_.m - 1) % blocking_.task.rows % blocking_.block.rows + 1;
+    const auto kernel = [&] {
+        Brgemm result(target_, tile, problem_.n);
+        if (last_rows < problem_.m) result.prepare(tile.rows);
+        result.prepare(last_rows);
+        return result;
+    };
+    tile.d_type = problem_.sum_type();
+    if (blocking_.block.depth < problem_.k || blocking_.parts.depth > 1) summing_ = kernel();
+    tile.d_type = problem_.c.type;
+    tile.epilogue = epilogue_.steps();
+    finishing_ = kernel();
+    if (blocking_.parts.depth > 1) finishing_.prepare(problem_.m);
+}
+
+void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) const {
+    const auto add = problem_.sums_integers() ? add_row<uint32_t> : add_row<float>;
+    for (Dim part = 1; part < blocking_.parts.depth; ++part)
+        for (Dim row = 0; row < problem_.m; ++row)
+            add(data.scratch + row * part_stride_, data.scratch + (part * problem_.m + row) * part_stride_,
+                problem_.n);
+
+    // A product of no depth is the epilogue alone.
+    const EpilogueOperands operands = epilogue_.locate(execution, data.epilogue_origin);
+    BrgemmArguments call = common_;
+    call.c = data.scratch;
+    call.c_stride = part_stride_;
+    call.d = data.c;
+    call.rows = problem_.m;
+    call.columns = problem_.n;
+    call.operands = &operands;
+    call.b_scales = data.b_scales;
+    call.b_zero_points = data.b_zero_points;
+    finishing_(call);
+}
+
+void Gemm::operator()(const Execution& execution, const GemmData& data) const {
+    parallel_for(execution, blocking_.workers, blocking_.tasks,
+                 [&](Dim task, int worker) { Task(*this, execution, data, worker).run(task); });
+    if (blocking_.parts.depth > 1) merge_depth_parts(execution, data);
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,68 @@
+// The product driver: a whole matrix product, blocked for the caches, packed where that pays, and shared
+// among threads. Results do not depend on which thread takes which part.
+//
+//     Gemm gemm(target, {.m = m, .n = n, .k = k, .a = {.row_stride = k}, .b = {...}, .c = {...}}, threads);
+//     scratch = planner.book_scratch(gemm.scratch_bytes());    // when planning
+//     gemm.prepare();                                          // generates the code
+//     gemm(execution, {.a = a, .b = b, .c = c, .scratch = execution.scratch(scratch)});
+//
+// Made for one thread, it starts no parallel loop, so a worker may call it.
+#pragma once
+
+#include "epilogue/epilogue.hpp"
+#include "gemm/blocking.hpp"
+#include "gemm/pack.hpp"
+
+namespace plugdnn::jit {
+
+struct GemmData {
+    const void* a;
+    const void* b;
+    void* c;
+    std::byte* scratch; // aligned to a cache line
+    int32_t a_zero_point;
+    const void *b_scales, *b_zero_points;
+    Index epilogue_origin; // C's first element in the destination; the batch adds to its leading axes
+};
+
+class Gemm {
+public:
+    Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue = {});
+
+    double seconds() const { return blocking_.seconds; }
+    size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
+
+    void prepare();
+    void operator()(const Execution& execution, const GemmData& data) const;
+
+private:
+    class Task;
+
+    // A matrix in a worker's scratch memory, in bytes.
+    struct Buffer {
+        Dim offset = -1, stride = 0, panel_stride = 0;
+        explicit operator bool() const { return offset >= 0; }
+    };
+
+    void lay_out_scratch();
+    void describe_calls();
+    void merge_depth_parts(const Execution& execution, const GemmData& data) const;
+    bool subtracts_b_zero_points() const { return problem_.b_zero_points && problem_.sums_integers(); }
+
+    Target target_;
+    GemmProblem problem_;
+    Epilogue epilogue_;
+    GemmBlocking blocking_;
+
+    Buffer packed_a_, packed_b_, partial_;
+    Dim worker_bytes_ = 0;
+    Dim shared_bytes_ = 0,
+        part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
+
+    Packer a_packer_, b_packer_;
+    Brgemm summing_, finishing_; // the first stores raw sums, for a later call to go on from
+    BrgemmArguments common_{};   // what all calls share
+    std::vector<BatchOffsets> quantization_groups_;
+};
+
+} // namespace plugdnn::jit

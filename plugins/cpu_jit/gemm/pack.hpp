@@ -1,0 +1,39 @@
+// Packing: copying a block of a matrix into the panels that the product kernel reads fastest.
+//
+// The copy has `group` rows to each of its own rows (see brgemm.hpp), and is cut into panels of `width`
+// columns. With panels that lie side by side in one row, it is a plain row-major matrix, so this also
+// transposes or converts A.
+#pragma once
+
+#include "vector/code.hpp"
+
+namespace plugdnn::jit {
+
+struct PackTile {
+    DataType from = dnnl_f32, to = dnnl_f32; // they may differ only if `group` is 1
+    bool transposed = false;                 // whether the source's columns are contiguous, not its rows
+    int group = 1;                           // 1, or as many elements as fill 32 bits
+    int width = 0;                           // a multiple of the lanes, up to four vectors
+};
+
+// Strides are in bytes. The copy must have room for whole panels, and its spare columns are left undefined.
+struct PackArguments {
+    const void* from;
+    void* to;
+    Dim rows, columns;
+    Dim from_stride; // between rows, or between the columns of a transposed source
+    Dim to_stride, to_panel_stride;
+};
+
+class Packer {
+public:
+    Packer() = default;
+    Packer(Target target, const PackTile& tile);
+    void operator()(const PackArguments& arguments) const;
+
+private:
+    PackTile tile_;
+    Code<PackArguments> code_;
+};
+
+} // namespace plugdnn::jit

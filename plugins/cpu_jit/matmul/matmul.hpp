@@ -1,0 +1,15 @@
+// Matmul, every pass of inner product, and the public ukernel, on the batch-reduce GEMM.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "vector/machine.hpp"
+
+namespace plugdnn::jit {
+
+inline constexpr uint32_t product_features = features::post_ops | features::quantization;
+
+Outcome plan_matmul(const Planner& planner, Target target);
+Outcome plan_ukernel(const Planner& planner, Target target);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,174 @@
+#include "matmul/operands.hpp"
+
+#include "vector/memory.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// `tensor` with its axis `columns` cut into panels, and the other axes in the order that they have in
+// `order`.
+Tensor in_panels(const Tensor& tensor, Target target, DataType a_type, const AxisOrder& order, int columns) {
+    const int depth = order[tensor.rank - 1];
+    const int group = depth_group(tensor.type, best_b_layout(a_type, tensor.type));
+    const std::array<Block, 2> blocks{
+        {{columns, best_panel_width(target, tensor.dims[columns])}, {depth, group}}};
+    return with_order(tensor, order, std::span(blocks).first(group > 1 ? 2 : 1));
+}
+
+// The batch, then columns, then depth.
+AxisOrder columns_before_depth(int rank) {
+    AxisOrder order = row_major_order();
+    std::swap(order[rank - 2], order[rank - 1]);
+    return order;
+}
+
+// Panels would leave most lanes idle, where dot products along the depth fill them.
+bool is_narrow(const MatrixProduct& product, Target target) {
+    return product.n <= target.lanes / 2 && product.k >= 4 * target.lanes;
+}
+
+// An inner product's weights, with channels and spatial axes in the order of its source.
+AxisOrder order_of_source(ProblemView problem) {
+    const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
+    AxisOrder order = axis_order(source);
+    std::stable_partition(order.begin(), order.begin() + source.rank, [](int axis) { return axis == 0; });
+    return order;
+}
+
+void choose_inner_product_layouts(const Planner& planner, Target target, const MatrixProduct& product) {
+    const ProblemView problem = planner.problem();
+    const int source = problem.primal_or_gradient(DNNL_ARG_SRC),
+              weights = problem.primal_or_gradient(DNNL_ARG_WEIGHTS);
+    if (is_any(problem[source]))
+        planner.choose_layout(source, is_strided(problem[weights]) && is_channels_last(problem[weights])
+                                          ? channels_last(problem[source])
+                                          : row_major(problem[source]));
+    if (const int result = problem.primal_or_gradient(DNNL_ARG_DST); is_any(problem[result]))
+        planner.choose_layout(result, row_major(problem[result]));
+    if (!is_any(problem[weights])) return;
+
+    // Training changes the weights between calls, so panels would be packed for each call anyway.
+    const AxisOrder order = order_of_source(problem);
+    const Tensor panels = in_panels(problem[weights], target, problem[source].type, order, 0);
+    const int depth = order[panels.rank - 1];
+    const bool packs = problem.propagation() == dnnl_forward_inference && !is_narrow(product, target) &&
+                       (panels.rank == 2 || panels.padded_dims[depth] == panels.dims[depth]);
+    planner.choose_layout(weights, packs ? panels : with_order(problem[weights], order));
+}
+
+std::optional<Matrix> as_packed_matrix(const Tensor& tensor, Target target, Matrix matrix) {
+    const int depth = tensor.rank - 2, columns = tensor.rank - 1;
+    const Dim width = tensor.block_sizes[0], group = tile_extent(tensor, depth);
+    const bool grouped = tensor.block_count == 2 && group * bit_width(tensor.type) == 32;
+    const int widest = (target.avx512() ? 4 : 2) * target.lanes;
+    if (tensor.block_axes[0] != columns || !(tensor.block_count == 1 || grouped) ||
+        width % target.lanes != 0 || width > widest ||
+        (tile_count(tensor, depth) > 1 && tensor.strides[depth] != width * group))
+        return std::nullopt;
+    matrix.panel_width = static_cast<int>(width);
+    matrix.grouped = grouped;
+    matrix.panel_stride = tensor.strides[columns];
+    return matrix;
+}
+
+bool starts_on_bytes(const Tensor& tensor) {
+    for (int axis = 0; axis < tensor.rank && bit_width(tensor.type) == 4; ++axis)
+        if (tensor.dims[axis] > 1 && tensor.strides[axis] % 2 != 0 &&
+            (tensor.strides[axis] != 1 || axis < tensor.rank - 2))
+            return false;
+    return true;
+}
+
+// B's scales or zero points, if they vary only by groups of depth and by column.
+std::optional<GemmProblem::Quantization> as_quantization(const Tensor& values, const Tensor& b,
+                                                         bool is_matmul) {
+    const int columns = is_matmul ? b.rank - 1 : 0;
+    const Dim groups = is_matmul ? values.dims[b.rank - 2] : 1, count = values.dims[columns];
+    const bool rows_start_on_bytes = groups == 1 || count * bit_width(values.type) % 8 == 0;
+    if (!is_vector_type(values.type) || !is_row_major(values) || volume(values) != groups * count ||
+        (count != 1 && count != b.dims[columns]) || !rows_start_on_bytes)
+        return std::nullopt;
+    return GemmProblem::Quantization{{values.type, count > 1}, groups > 1 ? b.dims[b.rank - 2] / groups : 0};
+}
+
+} // namespace
+
+bool are_product_types(DataType a, DataType b, DataType c) {
+    return is_one_of(a, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8) && is_vector_type(b) &&
+           b != dnnl_s32 && is_vector_type(c) && bit_width(c) >= 8;
+}
+
+void choose_product_layouts(const Planner& planner, Target target, const MatrixProduct& product) {
+    const ProblemView problem = planner.problem();
+    if (problem.kind() == dnnl_inner_product) {
+        choose_inner_product_layouts(planner, target, product);
+    } else if (const Tensor& weights = problem[DNNL_ARG_WEIGHTS]; is_any(weights) && product.k > 0) {
+        const bool dots = is_narrow(product, target) && bit_width(weights.type) >= 8;
+        planner.choose_layout(DNNL_ARG_WEIGHTS, dots ? with_order(weights, columns_before_depth(weights.rank))
+                                                     : usable_layout(problem, target, product, Role::b));
+    }
+    planner.choose_default_layouts();
+}
+
+std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target) {
+    if (!is_blocked(tensor) || !starts_on_bytes(tensor)) return std::nullopt;
+    const int rows = tensor.rank - 2, columns = tensor.rank - 1;
+    Matrix matrix{
+        .type = tensor.type, .row_stride = tensor.strides[rows], .column_stride = tensor.strides[columns]};
+    for (int axis = 0; axis < rows; ++axis)
+        matrix.batch_strides[axis] = tensor.dims[axis] > 1 ? tensor.strides[axis] : 0;
+    if (volume(tensor) == 0) return Matrix{.type = tensor.type};
+    if (tensor.block_count > 0)
+        return role == Role::b ? as_packed_matrix(tensor, target, matrix) : std::nullopt;
+
+    // An axis of one element may take whichever stride helps.
+    if (tensor.dims[columns] == 1 && (matrix.row_stride != 1 || bit_width(tensor.type) >= 8))
+        matrix.column_stride = 1;
+    if (tensor.dims[columns] == 1 && matrix.row_stride == 1 && bit_width(tensor.type) == 4)
+        matrix.column_stride = 0;
+    if (tensor.dims[rows] == 1 && matrix.column_stride != 1) matrix.row_stride = 1;
+    if (matrix.column_stride != 1 && matrix.row_stride != 1) return std::nullopt;
+    return matrix;
+}
+
+Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role) {
+    const Tensor& tensor = problem[(role == Role::a   ? product.a
+                                    : role == Role::b ? product.b
+                                                      : product.c)
+                                       .id];
+    if (problem.kind() == dnnl_inner_product)
+        return tensor.rank > 2 ? with_order(tensor, order_of_source(problem)) : row_major(tensor);
+    if (role != Role::b) return row_major(tensor);
+    return in_panels(tensor, target, problem[product.a.id].type, columns_before_depth(tensor.rank),
+                     tensor.rank - 1);
+}
+
+const char* describe_quantization(ProblemView problem, GemmProblem& gemm) {
+    const Tensor &weights = problem[DNNL_ARG_WEIGHTS], &scales = problem[scales_of(DNNL_ARG_WEIGHTS)];
+    const bool is_matmul = problem.kind() != dnnl_inner_product;
+    const auto take = [&](const Tensor& values, GemmProblem::Quantization& kind) {
+        const auto found = as_quantization(values, weights, is_matmul);
+        kind = found.value_or(kind);
+        return found.has_value();
+    };
+    if (is_matmul && scales.rank > 0 && scales.dims[scales.rank - 2] > 1 && !take(scales, gemm.b_scales))
+        return "grouped scales of the weights must be the same for the whole batch, and not grouped by "
+               "column";
+    if (const Tensor& points = problem[zero_points_of(DNNL_ARG_WEIGHTS)];
+        points.rank > 0 && !take(points, gemm.b_zero_points))
+        return "zero points of the weights must be the same for the whole batch, and not grouped by column";
+
+    const Dim depth = gemm.quantization_depth();
+    if (gemm.b_scales.depth % std::max<Dim>(depth, 1) != 0 ||
+        gemm.b_zero_points.depth % std::max<Dim>(depth, 1) != 0)
+        return "scales and zero points of the weights have groups of different sizes";
+    if (depth % (32 / bit_width(gemm.b.type)) != 0) return "a group of weights does not fill whole words";
+
+    const Dim zero_points = volume(problem[zero_points_of(DNNL_ARG_SRC)]);
+    gemm.a_zero_point = zero_points > 0;
+    if (zero_points > 1 || (gemm.a_zero_point && !gemm.sums_integers()))
+        return "the source may have only one zero point, and only with ungrouped integer weights";
+    return nullptr;
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,28 @@
+// From a product's tensors to the matrices that the driver multiplies.
+#pragma once
+
+#include <plugdnn/sdk/lowering/matrix_product.hpp>
+#include <plugdnn/sdk/planner.hpp>
+
+#include "gemm/problem.hpp"
+
+namespace plugdnn::jit {
+
+// Settles every `any` layout: panels for weights that will be used many times, and plain layouts otherwise.
+void choose_product_layouts(const Planner& planner, Target target, const MatrixProduct& product);
+
+enum class Role : uint8_t { a, b, c };
+
+// A tensor whose last two axes are rows and columns, if the driver can use it in that role where it lies.
+std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target);
+
+// A tensor like that of `operand`, in a layout that the driver can use.
+Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role);
+
+// Fills in the quantization that the epilogue cannot take. Returns why it cannot, or null.
+const char* describe_quantization(ProblemView problem, GemmProblem& gemm);
+
+// Whether A and B are of types that can be multiplied, and C of one that can be stored.
+bool are_product_types(DataType a, DataType b, DataType c);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,69 @@
+// The public ukernel is the batch-reduce GEMM itself, with the caller's own batch.
+
+#include "epilogue/epilogue.hpp"
+#include "gemm/brgemm.hpp"
+#include "matmul/matmul.hpp"
+#include "matmul/operands.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+class Ukernel final : public Kernel {
+public:
+    Ukernel(ProblemView problem, Target target, Epilogue epilogue) : epilogue_(std::move(epilogue)) {
+        const Tensor &a = problem[DNNL_ARG_SRC], &b = problem[DNNL_ARG_WEIGHTS], &d = problem[DNNL_ARG_DST];
+        BrgemmTile tile{.a_type = a.type,
+                        .b_type = b.type,
+                        .d_type = d.type,
+                        .b_layout = b.type == dnnl_f32 ? BLayout::plain : BLayout::grouped,
+                        .columns = best_panel_width(target, d.dims[1]),
+                        .batched = true,
+                        .epilogue = epilogue_.steps()};
+        tile.depth_remainder = static_cast<int>(a.dims[1] % tile.group());
+        brgemm_ = Brgemm(target, tile, d.dims[1]);
+        common_ = {.rows = d.dims[0],
+                   .columns = d.dims[1],
+                   .depth = a.dims[1],
+                   .a_row_stride = bytes_of(a.type, a.strides[0]),
+                   .b_stride = bytes_of(b.type, b.strides[0]),
+                   .b_panel_stride = Dim{tile.columns} * 4,
+                   .c_stride = problem[DNNL_ARG_SRC_2].strides[0] * 4,
+                   .d_stride = bytes_of(d.type, d.strides[0]),
+                   .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
+    }
+
+    void prepare() override { brgemm_.prepare(common_.rows); }
+
+    void execute(const Execution& execution) const override {
+        const EpilogueOperands operands = epilogue_.locate(execution);
+        BrgemmArguments call = common_;
+        call.a = execution.data(DNNL_ARG_SRC);
+        call.b = execution.data(DNNL_ARG_WEIGHTS);
+        call.c = execution.data(DNNL_ARG_SRC_2);
+        call.d = execution.data(DNNL_ARG_DST);
+        call.batch = execution.data<const BatchOffsets>(DNNL_ARG_SRC_1);
+        call.operands = &operands;
+        brgemm_(call);
+    }
+
+private:
+    Epilogue epilogue_;
+    Brgemm brgemm_;
+    BrgemmArguments common_{};
+};
+
+} // namespace
+
+Outcome plan_ukernel(const Planner& planner, Target target) {
+    const ProblemView problem = planner.problem();
+    if (!are_product_types(problem[DNNL_ARG_SRC].type, problem[DNNL_ARG_WEIGHTS].type,
+                           problem[DNNL_ARG_DST].type))
+        return planner.decline("unsupported data types");
+    if (problem.has(zero_points_of(DNNL_ARG_SRC)) || problem.has(zero_points_of(DNNL_ARG_WEIGHTS)))
+        return planner.decline("the inputs may have no zero points");
+    auto epilogue = Epilogue::of(problem, {.rows = axes(0), .columns = axes(1)});
+    if (!epilogue) return planner.decline(Epilogue::unsupported);
+    return std::make_unique<Ukernel>(problem, target, std::move(*epilogue));
+}
+
+} // namespace plugdnn::jit

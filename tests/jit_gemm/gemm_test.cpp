@@ -1,0 +1,146 @@
+// The product driver on random shapes, types and layouts, cut for any number of threads. The data are small
+// integers, so every result is exact.
+
+#include "gemm/gemm.hpp"
+
+#include <gtest/gtest.h>
+
+#include <plugdnn/sdk/values.hpp>
+#include <random>
+
+#include "jit_gemm/support.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+std::mt19937 random_bits(1);
+Dim between(Dim low, Dim high) { return low + Dim(random_bits() % (high - low + 1)); }
+bool one_in(int count) { return between(1, count) == 1; }
+
+// Random values, and the same in a matrix's memory.
+class Filled {
+public:
+    Filled(const Matrix& matrix, Dim rows, Dim columns, int limit = 127)
+        : matrix_(matrix), columns_(columns), memory_(bytes_of(matrix.type, span(rows, columns))) {
+        const bool is_unsigned = is_one_of(matrix.type, dnnl_u8, dnnl_u4);
+        limit = std::min(limit, bit_width(matrix.type) == 4 ? 7 : 127);
+        for (Dim i = 0; i < rows * columns; ++i) {
+            values_.push_back(int(between(-limit - 1, limit)) + (is_unsigned ? limit + 1 : 0));
+            store_value(memory_.data(), matrix.type, offset(i / columns, i % columns), values_.back());
+        }
+    }
+
+    std::byte* data() const { return memory_.data(); }
+    const int* row(Dim index) const { return values_.data() + index * columns_; }
+    double stored(Dim row, Dim column) const { return load_value(data(), matrix_.type, offset(row, column)); }
+
+private:
+    Dim offset(Dim row, Dim column) const {
+        if (!matrix_.is_packed()) return row * matrix_.row_stride + column * matrix_.column_stride;
+        const Dim group = matrix_.grouped ? 32 / bit_width(matrix_.type) : 1, width = matrix_.panel_width;
+        return column / width * matrix_.panel_stride + (row / group * width + column % width) * group +
+               row % group;
+    }
+
+    Dim span(Dim rows, Dim columns) const {
+        if (matrix_.is_packed()) return ceil_div(columns, matrix_.panel_width) * matrix_.panel_stride;
+        return rows * columns == 0 ? 0 : offset(rows - 1, columns - 1) + 1;
+    }
+
+    Matrix matrix_;
+    Dim columns_;
+    GuardedBuffer memory_;
+    std::vector<int> values_;
+};
+
+Matrix strided(DataType type, Dim rows, Dim columns, bool transposed) {
+    const Dim stride = round_up((transposed ? rows : columns) + between(1, 3), 2);
+    return {.type = type, .row_stride = transposed ? 1 : stride, .column_stride = transposed ? stride : 1};
+}
+
+GemmProblem random_problem(Target target) {
+    static constexpr std::pair<DataType, DataType> types[] = {
+        {dnnl_f32, dnnl_f32}, {dnnl_f32, dnnl_f32}, {dnnl_bf16, dnnl_bf16}, {dnnl_f16, dnnl_f16},
+        {dnnl_u8, dnnl_s8},   {dnnl_s8, dnnl_s8},   {dnnl_s8, dnnl_u8},     {dnnl_u8, dnnl_u8},
+        {dnnl_f32, dnnl_s8},  {dnnl_bf16, dnnl_u4}, {dnnl_f32, dnnl_s4},    {dnnl_s8, dnnl_s4},
+        {dnnl_f32, dnnl_bf16}};
+    const auto [a, b] = types[between(0, std::size(types) - 1)];
+    const auto size = [](Dim large) { return between(1, one_in(3) ? 4 : one_in(3) ? large : 40); };
+    GemmProblem problem{.m = size(150), .n = size(300), .k = one_in(20) ? 0 : size(5000)};
+    problem.k = std::min(problem.k, 1000000 / (problem.m * problem.n));
+    if (is_integer(b) && problem.k > 0 && one_in(2)) {
+        const Dim depth = one_in(2) ? 8 * between(1, 4) : 0;
+        problem.k = round_up(problem.k, std::max<Dim>(depth, 1));
+        if (depth > 0) problem.b_scales = {{dnnl_f16, one_in(2)}, depth};
+        if (one_in(2)) problem.b_zero_points = {{dnnl_s8, one_in(2)}, one_in(2) ? depth : 0};
+    }
+    problem.a = strided(a, problem.m, problem.k, one_in(4));
+    problem.b = one_in(3) ? packed_matrix(b, problem.k, best_panel_width(target, problem.n),
+                                          depth_group(b, best_b_layout(a, b)))
+                          : strided(b, problem.k, problem.n, one_in(2));
+    problem.a_zero_point = problem.sums_integers() && one_in(3);
+    problem.c = strided(one_in(4) ? dnnl_bf16 : problem.sum_type(), problem.m, problem.n, false);
+    problem.accumulates = problem.c.type != dnnl_bf16 && !problem.b_zero_points && one_in(3);
+    return problem;
+}
+
+void check(Target target, const GemmProblem& problem, int threads) {
+    const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
+    const int limit = problem.sums_integers() ? 127 : 3;
+    const Filled a(problem.a, m, k, limit), b(problem.b, k, n, limit), c(problem.c, m, n);
+    const auto group_values = [&](const GemmProblem::Quantization& kind) {
+        const Dim columns = kind.per_column ? n : 1;
+        return Filled({kind ? kind.type : dnnl_f32, columns}, kind.depth ? k / kind.depth : 1, columns, 3);
+    };
+    const Filled scales = group_values(problem.b_scales), zero_points = group_values(problem.b_zero_points);
+    const int a_zero_point = problem.a_zero_point ? int(between(-9, 9)) : 0;
+
+    Gemm gemm(target, problem, threads);
+    gemm.prepare();
+    const GuardedBuffer scratch(Dim(gemm.scratch_bytes()));
+    const plugdnn_problem no_arguments{};
+    const plugdnn_execution call{.threads = threads};
+    gemm(Execution(no_arguments, call),
+         {a.data(), b.data(), c.data(), scratch.data(), a_zero_point, scales.data(), zero_points.data()});
+
+    const auto value = [](const Filled& values, const GemmProblem::Quantization& kind, Dim depth, Dim column,
+                          int otherwise) {
+        return kind ? values.row(kind.depth ? depth / kind.depth : 0)[kind.per_column ? column : 0]
+                    : otherwise;
+    };
+    std::vector<int> weights(k);
+    for (Dim column = 0; column < n; ++column) {
+        for (Dim i = 0; i < k; ++i)
+            weights[i] = (b.row(i)[column] - value(zero_points, problem.b_zero_points, i, column, 0)) *
+                         value(scales, problem.b_scales, i, column, 1);
+        for (Dim row = 0; row < m; ++row) {
+            Dim sum = problem.accumulates ? c.row(row)[column] : 0;
+            for (const int *x = a.row(row), *w = weights.data(), *end = x + k; x != end;)
+                sum += (*x++ - a_zero_point) * *w++;
+            uint32_t rounded = 0;
+            store_value(&rounded, problem.c.type, 0, problem.c.type == dnnl_s32 ? double(sum) : float(sum));
+            ASSERT_EQ(c.stored(row, column), load_value(&rounded, problem.c.type, 0))
+                << "at " << row << ", " << column;
+        }
+    }
+}
+
+TEST(Gemm, MatchesItsDefinition) {
+    static plugdnn_host one_after_another{.parallel = [](const plugdnn_execution*, int32_t workers,
+                                                         void (*task)(void*, int32_t), void* context) {
+        while (workers-- > 0) task(context, workers);
+    }};
+    detail::host_table = &one_after_another;
+    for (const Target target : runnable_targets()) {
+        for (int index = 0; index < 500 && !HasFailure(); ++index) {
+            const GemmProblem problem = random_problem(target);
+            SCOPED_TRACE(testing::Message() << "case " << index << " on " << int(target.lanes)
+                                            << " lanes: " << problem.m << "x" << problem.n << "x" << problem.k
+                                            << ", types " << problem.a.type << ":" << problem.b.type);
+            check(target, problem, int(between(1, 9)));
+        }
+    }
+}
+
+} // namespace
+} // namespace plugdnn::jit
