@@ -1,0 +1,70 @@
+#include "text/text.hpp"
+
+#include "problem/schema.hpp"
+#include "text/attributes.hpp"
+#include "text/forms.hpp"
+#include "text/names.hpp"
+#include "text/operands.hpp"
+#include "text/parameters.hpp"
+#include "text/shapes.hpp"
+
+namespace plugdnn::core {
+namespace {
+
+constexpr size_t longest_text = size_t{1} << 20;
+
+bool is_listed(const Operand& operand, const Problem& problem, bool for_trace) {
+    switch (operand.listed) {
+        case Listed::if_present: return problem.has(operand.id);
+        case Listed::as_remark: return for_trace && problem.has(operand.id);
+        case Listed::if_unlike:
+            return layout_of(problem.find(operand.id)) !=
+                   implied_layout(problem, layout_of(problem.find(operand.like)));
+        default: return true;
+    }
+}
+
+std::string tensors_text(const Problem& asked, const Problem& resolved, bool for_trace) {
+    std::string text;
+    for (const Operand& operand : operands_of(asked, source_count_of(asked))) {
+        if (!is_listed(operand, resolved, for_trace)) continue;
+        const bool chosen = is_any(asked[operand.id]) && !is_any(resolved[operand.id]);
+        const bool masked = asked.kind == dnnl_matmul && operand.id == DNNL_ARG_BIAS;
+        append_item(text, ' ',
+                    join(operand.name, ":", layout_text(resolved.find(operand.id), chosen, masked)));
+    }
+    return text;
+}
+
+std::string line_text(const Problem& asked, const Problem& resolved, std::string_view implementation,
+                      bool for_trace) {
+    std::string auxiliary = parameters_text(asked);
+    const std::string shapes = shapes_text(resolved, auxiliary);
+    return join(schema_of(asked.kind).name, ",", implementation, ",",
+                name_of(propagation_names, asked.propagation), ",", tensors_text(asked, resolved, for_trace),
+                ",", attributes_text(asked, for_trace), ",", auxiliary, ",", shapes);
+}
+
+} // namespace
+
+Problem parse_problem(std::string_view text) {
+    require(text.size() <= longest_text, "a problem's text is limited to ", longest_text, " characters");
+    const Parts words = split_words(text);
+    require(!words.empty(), "the problem's text is empty");
+    constexpr int commas_of_a_line = 6;
+    const bool is_line = words[0].find(',') != std::string_view::npos ||
+                         std::count(text.begin(), text.end(), ',') >= commas_of_a_line;
+    Problem request = is_line ? read_trace_line(text) : read_short_form(words);
+    // One scale serves every source of a sum.
+    if (request.sum_scales.size() == 1)
+        request.sum_scales.assign(source_count_of(request), float{request.sum_scales[0]});
+    return complete(std::move(request));
+}
+
+std::string canonical_text(const Problem& problem) { return line_text(problem, problem, "", false); }
+
+std::string trace_fields(const Problem& asked, const Problem& resolved, std::string_view implementation) {
+    return line_text(asked, resolved, implementation, true);
+}
+
+} // namespace plugdnn::core

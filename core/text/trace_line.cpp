@@ -1,0 +1,111 @@
+// Reads a line of ONEDNN_VERBOSE, as plugdnn or any oneDNN since 2.0 writes it.
+#include "problem/schema.hpp"
+#include "text/attributes.hpp"
+#include "text/forms.hpp"
+#include "text/names.hpp"
+#include "text/operands.hpp"
+#include "text/parameters.hpp"
+#include "text/shapes.hpp"
+
+namespace plugdnn::core {
+namespace {
+
+enum Field { primitive, implementation, propagation, tensors, attributes, auxiliary, sizes, field_count };
+
+struct ListedTensor {
+    std::string_view name;
+    Parts parts; // From the type on.
+};
+
+// By its name, or by one that oneDNN 2 gave it.
+const Schema* schema_named(std::string_view name) {
+    if (name.ends_with("_v2")) name.remove_suffix(3);
+    return find_schema(name == "logsoftmax" ? "softmax" : name);
+}
+
+// The prefix differs between releases and settings, so the fields are found from the primitive's name.
+Parts fields_of(std::string_view line) {
+    Parts fields = split(line, ',');
+    for (std::string_view& field : fields) {
+        const Parts words = split_words(field);
+        field =
+            words.empty() ? std::string_view() : std::string_view(words.front().begin(), words.back().end());
+    }
+    fields.erase(fields.begin(), std::find_if(fields.begin(), fields.end(), schema_named));
+    require_support(!fields.empty(), "the line names no primitive that plugdnn has");
+    require(fields.size() >= field_count && !fields[sizes].empty(),
+            "the line ends before the problem's sizes");
+    return fields;
+}
+
+// "src:f32:...", or "src_f32:..." before oneDNN 3.6.
+ListedTensor read_tensor(std::string_view word) {
+    Parts parts = split(word, ':');
+    const std::string_view head = parts[0];
+    for (const auto& [type, name] : type_names) {
+        if (!head.ends_with(join("_", name))) continue;
+        parts.front() = name;
+        return {head.substr(0, head.size() - parts[0].size() - 1), parts};
+    }
+    parts.erase(parts.begin());
+    return {head, parts};
+}
+
+// Releases disagree on the names of the data and its gradient.
+std::string_view usual_name(std::string_view name) {
+    if (name == "data") return "src";
+    return is_one_of(name, "diff", "diff_data") ? "diff_src" : name;
+}
+
+// Several tensors may have one name, so each is taken once.
+std::optional<Layout> take_layout(std::vector<ListedTensor>& listed, std::string_view name) {
+    const auto found = std::find_if(listed.begin(), listed.end(), [&](const ListedTensor& tensor) {
+        return usual_name(tensor.name) == usual_name(name);
+    });
+    if (found == listed.end()) return std::nullopt;
+    Layout layout = read_layout(found->parts);
+    listed.erase(found);
+    return layout;
+}
+
+void read_tensors(std::string_view text, const Shapes& shapes, Problem& problem) {
+    std::vector<ListedTensor> listed;
+    for (const std::string_view word : split_words(text)) listed.push_back(read_tensor(word));
+    const auto sources = std::count_if(listed.begin(), listed.end(),
+                                       [](const ListedTensor& tensor) { return tensor.name == "src"; });
+    std::map<int, Layout> layouts;
+    for (const Operand& operand : operands_of(problem, sources)) {
+        if (operand.listed == Listed::as_remark) continue;
+        const std::optional<Layout> own = take_layout(listed, operand.name);
+        require(own || operand.like || operand.listed != Listed::always, "the line lacks the tensor ",
+                operand.name);
+        layouts[operand.id] = own ? *own : implied_layout(problem, layouts[operand.like]);
+        problem.set(operand.id, make_desc(shapes[operand.id], layouts[operand.id]));
+    }
+    require(problem.has(problem.primal_or_gradient(DNNL_ARG_DST)), "the line lacks the destination");
+}
+
+} // namespace
+
+Problem read_trace_line(std::string_view line) {
+    const Parts fields = fields_of(line);
+    Problem problem{.kind = schema_named(fields[primitive])->kind,
+                    .propagation = named(propagation_names, fields[propagation], "propagation kind")};
+    // Unknown auxiliary values are remarks, but an unknown attribute would change the result.
+    Options values;
+    values.add_pairs(fields[auxiliary]);
+    if (fields[primitive] == "logsoftmax") values.add("alg", "log");
+    add_named_sizes(fields[sizes], values);
+    read_parameters(values, problem);
+    read_tensors(fields[tensors], read_shapes(fields[sizes], values, problem), problem);
+
+    Options settings;
+    settings.add_pairs(fields[attributes]);
+    settings.add("attr-fpmath", "strict"); // A line names any other mode, whatever this process's default is.
+    read_attributes(settings, problem);
+    if (const auto unknown = settings.first_unused())
+        fail(dnnl_unimplemented, "the attribute '", *unknown, "' is not supported");
+    return problem;
+}
+
+} // namespace plugdnn::core
