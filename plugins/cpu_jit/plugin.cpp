@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "convolution/direct/direct.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "vector/code.hpp"
@@ -44,6 +45,7 @@ void list_implementations(RankedList list) {
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
+    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
 
     // Recurrent networks
 

@@ -1,0 +1,42 @@
+#include "convolution/cost.hpp"
+
+#include <cmath>
+#include <plugdnn/sdk/parallel.hpp>
+
+namespace plugdnn::jit {
+namespace {
+
+double steps_per_depth(Target target, const BrgemmTile& tile) {
+    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 1;
+    return tile.group() == 2 && target.bf16 ? 0.5 : 1;
+}
+
+} // namespace
+
+ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
+    : vectors_(int(ceil_div(tile.columns, target.lanes))),
+      most_rows_(most_tile_rows(target, tile)),
+      steps_per_depth_(steps_per_depth(target, tile)),
+      finish_(finish) {}
+
+double ProductCost::operator()(double rows, double depth, double members) const {
+    constexpr double call = 60, tile_start = 12, member_start = 2, latency = 4, cached_vector = 1.6;
+    const double tiles = std::ceil(rows / most_rows_), height = rows / tiles, sums = height * vectors_;
+    // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
+    const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,
+                                  sums > latency ? latency : sums / 2});
+    const double members_cycles = members * (std::ceil(depth * steps_per_depth_) * step + member_start);
+    return call + tiles * (tile_start + members_cycles + sums * (1 + finish_) / 2);
+}
+
+double parallel_cycles(Dim pieces, double cycles_of_piece, int workers) {
+    // A worker that starts late holds up the others by a part of a piece.
+    const double lateness = workers > 1 ? 0.03 : 0;
+    return (double(ceil_div(pieces, workers)) + lateness) * (cycles_of_piece + piece_cycles);
+}
+
+int workers_for_cycles(double cycles, int threads) { return workers_for(seconds_of(cycles), threads); }
+
+double seconds_of(double cycles) { return cycles / 3.5e9; }
+
+} // namespace plugdnn::jit

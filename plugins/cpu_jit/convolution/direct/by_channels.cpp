@@ -1,0 +1,316 @@
+#include "convolution/direct/by_channels.hpp"
+
+#include <cstring>
+
+#include "convolution/direct/block_packer.hpp"
+#include "convolution/direct/finish.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Region = PerPixelAxis<Span>;
+
+class ByChannels : public Kernel {
+public:
+    ByChannels(const Planner& planner, ProblemView problem, Target target, const ChannelBlocking& blocking,
+               RowEpilogues epilogues);
+
+    void prepare() override;
+    void execute(const Execution& execution) const override;
+
+private:
+    // A box of one phase, on consecutive panels of one group and one block of depth.
+    struct Job {
+        const Execution& execution;
+        int worker;
+        Phase phase;
+        PixelBox box;
+        Dim group;
+        Range columns, channels;
+        const std::byte* weights;
+    };
+
+    void run_piece(const Execution& execution, Dim piece, int worker) const;
+    void run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const;
+    void run_by_pixel(const Job& job) const;
+    void run_by_tap(const Job& job) const;
+    void multiply(const Job& job, const Region& region, bool continues, bool finishes) const;
+    void list_taps(const Job& job, const Region& region, BrgemmArguments& call) const;
+    int row_axis(const Region& region) const;
+
+    // Calls `visit(region)` with each combination of spans along the axes outside the width.
+    template <class Visit>
+    static void for_each_band(const Job& job, const Visit& visit) {
+        for_each_span(job.phase[pixel::depth], job.box[pixel::depth], [&](const Span& depth) {
+            for_each_span(job.phase[pixel::height], job.box[pixel::height], [&](const Span& height) {
+                visit(Region{Span{job.box[pixel::image], {0, 1}}, depth, height});
+            });
+        });
+    }
+
+    const Target target_;
+    const ChannelBlocking blocking_;
+    const Sweep& sweep_ = blocking_.sweep;
+    const RowEpilogues epilogues_;
+    const int rank_;
+    const bool keeps_packed_set_;
+    bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
+    int most_rows_;
+
+    // In bytes.
+    PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}, tap_strides_;
+    Dim block_stride_, panel_stride_;
+
+    Tensor strided_weights_{};
+    BlockPacker packer_;
+    ScratchSlot batch_, sums_, packed_, packed_set_;
+    Brgemm finishing_, partial_;
+};
+
+ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target target,
+                       const ChannelBlocking& blocking, RowEpilogues epilogues)
+    : target_(target),
+      blocking_(blocking),
+      epilogues_(std::move(epilogues)),
+      rank_(problem[sweep_.target].rank),
+      keeps_packed_set_(blocking.packs && blocking.keeps_packed_set()) {
+    const BrgemmTile& tile = blocking.tile;
+    const int workers = blocking.workers;
+    most_rows_ = most_tile_rows(target, tile);
+    folds_width_ = !sweep_.backward && sweep_.groups == 1 && sweep_.window[pixel::width].step == 1 &&
+                   blocking.depth_block == sweep_.source_channels && tile.depth_remainder == 0;
+    source_strides_ = source_strides(sweep_, bytes_of(tile.a_type, sweep_.groups * sweep_.source_channels));
+    target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
+    batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), workers);
+
+    if (blocking.has_partial_sums()) {
+        const Phase largest = sweep_.largest_phase();
+        Dim stride = bytes_of(dnnl_f32, blocking.set_size * tile.columns);
+        for (int axis = pixel::width; axis >= 0; --axis) {
+            sum_strides_[axis] = stride;
+            stride *= ceil_div(largest[axis].out, blocking.parts[axis]);
+        }
+        sums_ = planner.book_scratch_per_worker(stride, workers);
+    }
+
+    // The user's panels have all channels of a tap together. Ours are packed a block of depth at a time.
+    tap_strides_ = tap_strides(
+        sweep_, blocking.tap_bytes(blocking.packs ? blocking.depth_block : sweep_.source_channels));
+    panel_stride_ = tap_strides_[pixel::image];
+    block_stride_ = blocking.tap_bytes(blocking.depth_block);
+    if (!blocking.packs) return;
+    block_stride_ = keeps_packed_set_ ? panel_stride_ : 0;
+    if (keeps_packed_set_) panel_stride_ *= blocking.depth_blocks();
+    strided_weights_ = sweep_weights(Convolution(problem), problem[sweep_.weights]);
+    packed_ =
+        planner.book_scratch_per_worker(panel_stride_ * (keeps_packed_set_ ? blocking.set_size : 1), workers);
+    packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), workers);
+}
+
+void ByChannels::prepare() {
+    BrgemmTile tile = blocking_.tile;
+    tile.epilogue = epilogues_.steps();
+    finishing_ = Brgemm(target_, tile, sweep_.target_channels);
+    finishing_.prepare_for_any_rows();
+    if (blocking_.has_partial_sums()) {
+        tile.epilogue = {};
+        tile.d_type = tile.sum_type();
+        partial_ = Brgemm(target_, tile, sweep_.target_channels);
+        partial_.prepare_for_any_rows();
+    }
+    if (blocking_.packs) {
+        const auto& [image, depth, height, width] = sweep_.window;
+        const std::array<Dim, 6> shape{
+            1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
+        packer_ = {target_,
+                   strided_weights_,
+                   in_panels(any_tensor(shape, tile.b_type), tile.columns, tile.group()),
+                   {1, 2}};
+    }
+}
+
+void ByChannels::execute(const Execution& execution) const {
+    if (keeps_packed_set_)
+        for (int worker = 0; worker < blocking_.workers; ++worker)
+            *execution.scratch<Dim>(packed_set_, worker) = -1;
+    parallel_for(execution, blocking_.workers, blocking_.sets() * blocking_.boxes(),
+                 [&](Dim piece, int worker) { run_piece(execution, piece, worker); });
+}
+
+void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) const {
+    const Dim set = piece / blocking_.boxes(), group_panels = blocking_.group_panels();
+    const Index part = unravel(piece, blocking_.parts);
+    const Range panels = block_of(sweep_.groups * group_panels, blocking_.set_size, set);
+    const bool is_packed =
+        !blocking_.packs ||
+        (keeps_packed_set_ && std::exchange(*execution.scratch<Dim>(packed_set_, worker), set) == set);
+    for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
+        Job job{execution, worker, sweep_.phase(phase)};
+        for (int axis = 0; axis < pixel::axes; ++axis)
+            job.box[axis] = spread_share(job.phase[axis].out, blocking_.parts[axis], part[axis]);
+        for (Dim first = panels.begin; first < panels.end;) {
+            job.group = first / group_panels;
+            const Dim start = job.group * group_panels;
+            const Dim end = blocking_.packs && !keeps_packed_set_
+                                ? first + 1
+                                : std::min(panels.end, start + group_panels);
+            run_panels(job, {first - start, end - start}, first - panels.begin,
+                       !is_packed && (phase == 0 || !keeps_packed_set_));
+            first = end;
+        }
+    }
+}
+
+void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const {
+    const Dim width = blocking_.tile.columns;
+    const std::byte* weights = job.execution.data(sweep_.weights);
+    job.columns = {panels.begin * width, std::min(panels.end * width, sweep_.target_channels)};
+    for (Dim block = 0; block < blocking_.depth_blocks(); ++block) {
+        job.channels = block_of(sweep_.source_channels, blocking_.depth_block, block);
+        if (blocking_.packs) {
+            std::byte* packed = job.execution.scratch(packed_, job.worker);
+            if (keeps_packed_set_) packed += place_in_set * panel_stride_ + block * block_stride_;
+            for (Dim panel = 0; must_pack && panel < panels.size(); ++panel)
+                packer_(weights, {job.group, job.columns.begin + panel * width, job.channels.begin},
+                        packed + panel * panel_stride_);
+            job.weights = packed;
+        } else {
+            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_stride_ +
+                          block * block_stride_;
+        }
+        blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
+    }
+}
+
+void ByChannels::run_by_pixel(const Job& job) const {
+    for_each_band(job, [&](Region region) {
+        for_each_span(job.phase[pixel::width], job.box[pixel::width], [&](const Span& span) {
+            region[pixel::width] = span;
+            multiply(job, region, job.channels.begin > 0, job.channels.end == sweep_.source_channels);
+        });
+    });
+}
+
+void ByChannels::run_by_tap(const Job& job) const {
+    if (job.channels.begin == 0)
+        std::memset(job.execution.scratch(sums_, job.worker), 0, sums_.worker_stride);
+    const WindowAxis& width = job.phase[pixel::width];
+    const Range outputs = job.box[pixel::width];
+    const bool is_last_block = job.channels.end == sweep_.source_channels;
+    for_each_band(job, [&](Region region) {
+        // The taps that serve every output come last, and finish them all.
+        const Range common = overlap(real_taps(width, outputs.begin), real_taps(width, outputs.end - 1));
+        for (Dim tap = 0; tap < width.kernel; ++tap) {
+            region[pixel::width] = {overlap(real_outputs(width, tap), outputs), {tap, tap + 1}};
+            if (tap < common.begin || tap >= common.end) multiply(job, region, true, false);
+        }
+        region[pixel::width] = {outputs, common};
+        multiply(job, region, true, is_last_block);
+    });
+}
+
+// The axis that gives the tallest tiles.
+int ByChannels::row_axis(const Region& region) const {
+    int best = pixel::width;
+    if (sweep_.joined_from != pixel::width) return best;
+    const auto tiles = [&](int axis) { return ceil_div(region[axis].outputs.size(), most_rows_); };
+    for (int axis = pixel::height; axis >= 0; --axis) {
+        const Dim rows = region[axis].outputs.size();
+        if (rows > 1 && 7 * rows * tiles(best) > 8 * region[best].outputs.size() * tiles(axis)) best = axis;
+    }
+    return best;
+}
+
+// Fills in the batch, whose offsets in the source count from a pixel's first real tap.
+void ByChannels::list_taps(const Job& job, const Region& region, BrgemmArguments& call) const {
+    auto* const batch = job.execution.scratch<BatchOffsets>(batch_, job.worker);
+    const auto offsets = [&](int axis, Dim tap) {
+        const PhaseAxis& along = job.phase[axis];
+        return BatchOffsets{(tap - region[axis].taps.begin) * along.step * source_strides_[axis],
+                            along.kernel_position(tap) * tap_strides_[axis]};
+    };
+    const Range depths = region[pixel::depth].taps, heights = region[pixel::height].taps;
+    Range widths = region[pixel::width].taps;
+    call.depth = job.channels.size();
+    if (folds_width_ && widths.size() > 1) {
+        call.depth *= widths.size();
+        widths.end = widths.begin + 1;
+    }
+    for (Dim depth = depths.begin; depth < depths.end; ++depth) {
+        for (Dim height = heights.begin; height < heights.end; ++height) {
+            for (Dim width = widths.begin; width < widths.end; ++width) {
+                const BatchOffsets z = offsets(pixel::depth, depth), y = offsets(pixel::height, height),
+                                   x = offsets(pixel::width, width);
+                batch[call.batch_size++] = {z.a + y.a + x.a, z.b + y.b + x.b};
+            }
+        }
+    }
+    call.batch = batch;
+}
+
+void ByChannels::multiply(const Job& job, const Region& region, bool continues, bool finishes) const {
+    if (std::any_of(region.begin(), region.end(), [](const Span& span) { return span.outputs.size() <= 0; }))
+        return;
+    const BrgemmTile& tile = blocking_.tile;
+    const Execution& execution = job.execution;
+    const int along = row_axis(region);
+    const PhaseAxis& rows = job.phase[along];
+    BrgemmArguments call{
+        .b = job.weights,
+        .rows = region[along].outputs.size(),
+        .columns = job.columns.size(),
+        .a_row_stride = rows.stride * source_strides_[along],
+        .b_panel_stride = panel_stride_,
+        .c_stride = sum_strides_[along],
+        .d_stride = finishes ? rows.target_step * target_strides_[along] : sum_strides_[along],
+        .row = region[along].outputs.begin,
+        .column = job.columns.begin};
+    list_taps(job, region, call);
+    if (tile.a_zero_point) call.a_zero_point = source_zero_point(execution);
+
+    const Dim first_channel = job.group * sweep_.target_channels;
+    const std::byte* source = execution.data(sweep_.source) +
+                              bytes_of(tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
+    std::byte* target =
+        execution.data(sweep_.target) + bytes_of(tile.d_type, first_channel + job.columns.begin);
+    PerPixelAxis<Dim> counts{};
+    for (int axis = 0; axis < pixel::axes; ++axis)
+        counts[axis] = axis == along ? 1 : region[axis].outputs.size();
+    Index step{};
+    do {
+        Dim source_offset = 0, target_offset = 0, sum_offset = 0;
+        PerPixelAxis<Dim> position{};
+        for (int axis = 0; axis < pixel::axes; ++axis) {
+            const Dim output = region[axis].outputs.begin + step[axis];
+            position[axis] = job.phase[axis].target_position(output);
+            source_offset +=
+                job.phase[axis].input_position(output, region[axis].taps.begin) * source_strides_[axis];
+            target_offset += position[axis] * target_strides_[axis];
+            sum_offset += (output - job.box[axis].begin) * sum_strides_[axis];
+        }
+        std::byte* sums = execution.scratch(sums_, job.worker) + sum_offset;
+        call.a = source + (call.batch_size > 0 ? source_offset : 0);
+        call.c = continues ? sums : nullptr;
+        call.d = finishes ? target + target_offset : sums;
+        if (!finishes) {
+            partial_(call);
+            continue;
+        }
+        position[along] = rows.first_target;
+        const EpilogueOperands operands = epilogues_.along(along).locate(
+            execution, index_of(rank_, first_channel, position), rows.target_step);
+        call.operands = &operands;
+        finishing_(call);
+    } while (advance(step, Shape(counts)));
+}
+
+} // namespace
+
+Outcome by_channels(const Planner& planner, ProblemView problem, const Workload& workload,
+                    const ChannelBlocking& blocking) {
+    auto epilogues = RowEpilogues::of(problem, blocking.sweep, workload.finish_by_pixel);
+    if (!epilogues) return planner.decline(Epilogue::unsupported);
+    return std::make_unique<ByChannels>(planner, problem, workload.target, blocking, std::move(*epilogues));
+}
+
+} // namespace plugdnn::jit

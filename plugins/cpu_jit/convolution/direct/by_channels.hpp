@@ -1,0 +1,49 @@
+// Direct convolution with vectors along the target's channels, on channels-last data.
+//
+// It is a batch-reduce GEMM whose rows are pixels, read in place, whose batch is the taps, and whose B is a
+// panel of the weights. The rows of one call must share their taps, so the target is cut into regions by
+// spans; a region's rows run along whichever axis fills the tiles best, such as down the left edge. In a
+// small image the corners would be too large a part: there each tap along the width is a call of its own.
+//
+// A piece of the parallel loop is a box of pixels by a set of panels that fits the second-level cache.
+// Weights that do not come in panels are packed by the worker, just before it uses them.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "convolution/direct/workload.hpp"
+#include "gemm/brgemm.hpp"
+
+namespace plugdnn::jit {
+
+struct ChannelBlocking {
+    Sweep sweep;     // with pointwise axes joined, and few source channels padded to a whole group of depth
+    BrgemmTile tile; // without its epilogue
+    bool by_tap = false;
+    Dim depth_block = 0; // source channels of one call
+    Dim set_size = 1;    // in panels
+    PerPixelAxis<Dim> parts{1, 1, 1, 1};
+    bool packs = false;
+    int workers = 1;
+    double cycles = 0;
+
+    Dim group_panels() const { return ceil_div(sweep.target_channels, tile.columns); }
+    Dim sets() const { return ceil_div(sweep.groups * group_panels(), set_size); }
+    Dim boxes() const { return volume(parts); }
+    Dim depth_blocks() const { return ceil_div(sweep.source_channels, depth_block); }
+    bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
+    // Of one tap of a panel.
+    Dim tap_bytes(Dim channels) const { return ceil_div(channels, tile.group()) * tile.b_stride; }
+    Dim set_bytes() const { return set_size * depth_blocks() * sweep.taps() * tap_bytes(depth_block); }
+    // Whether a worker keeps a whole packed set for its next piece or phase, or only one block of depth.
+    bool keeps_packed_set() const;
+};
+
+inline int widest_panel(Target target) { return (target.avx512() ? 4 : 3) * target.lanes; }
+ChannelBlocking block_by_channels(const Workload& workload);
+
+// `problem` has channels-last data, and weights that are strided if the blocking packs them.
+Outcome by_channels(const Planner& planner, ProblemView problem, const Workload& workload,
+                    const ChannelBlocking& blocking);
+
+} // namespace plugdnn::jit

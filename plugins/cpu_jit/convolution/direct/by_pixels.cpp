@@ -1,0 +1,256 @@
+#include "convolution/direct/by_pixels.hpp"
+
+#include <cstring>
+
+#include "convolution/direct/finish.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// A few channels with all their taps stay in the first-level cache, where all channels of one tap would not.
+Dim channel_block_for(const Sweep& sweep) {
+    for (Dim block = 32; block >= 8 && sweep.taps() > 1; --block)
+        if (sweep.source_channels % block == 0) return block;
+    return sweep.source_channels;
+}
+
+template <size_t size>
+void spread(const std::byte* from, std::byte* to, Dim step, Dim count) {
+    for (Dim i = 0; i < count; ++i) std::memcpy(to + i * step, from + i * size, size);
+}
+
+class ByPixels : public Kernel {
+public:
+    ByPixels(const Planner& planner, ProblemView problem, const Workload& workload,
+             const PixelBlocking& blocking, Epilogue epilogue);
+
+    void prepare() override;
+    void execute(const Execution& execution) const override;
+
+private:
+    struct Job {
+        const Execution& execution;
+        int worker;
+        Dim image, group, depth;
+        Range channels, lines, columns;
+        Phase phase;
+    };
+
+    void run_phase(const Job& job) const;
+    void list_taps(const Job& job, BrgemmArguments& call) const;
+    Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
+    void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
+
+    const Target target_;
+    const DataType source_type_, target_type_;
+    const PixelBlocking blocking_;
+    const Sweep& sweep_ = blocking_.sweep;
+    const Epilogue epilogue_;
+    const int rank_;
+    const Dim phases_, channel_block_, plane_width_;
+    const std::array<Dim, 6> grid_;
+    // With very few channels, the product's depth is the taps along the width instead.
+    bool depth_is_width_;
+
+    // In bytes. Plain data has its channels where dense pixels would have their images.
+    const PerPixelAxis<Dim> source_strides_, target_strides_;
+    std::array<Dim, 6> weights_strides_{};
+    Dim channel_stride_, line_stride_; // of B
+    Dim a_step_, b_stride_;
+
+    ScratchSlot batch_, planes_, results_;
+    PlaneCopier copier_;
+    Brgemm product_;
+};
+
+ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& workload,
+                   const PixelBlocking& blocking, Epilogue epilogue)
+    : target_(workload.target),
+      source_type_(workload.source_type),
+      target_type_(workload.target_type),
+      blocking_(blocking),
+      epilogue_(std::move(epilogue)),
+      rank_(problem[sweep_.target].rank),
+      phases_(sweep_.phases()),
+      channel_block_(channel_block_for(sweep_)),
+      plane_width_(ceil_div(sweep_.target_size(pixel::width), sweep_.phases_along(pixel::width))),
+      grid_(blocking.piece_grid()),
+      source_strides_(source_strides(sweep_, bytes_of(source_type_))),
+      target_strides_(target_strides(sweep_, bytes_of(target_type_))) {
+    const Tensor weights = sweep_weights(Convolution(problem), problem[sweep_.weights]);
+    for (size_t axis = 0; axis < weights_strides_.size(); ++axis)
+        weights_strides_[axis] = bytes_of(dnnl_f32, weights.strides[axis]);
+
+    const Phase largest = sweep_.largest_phase();
+    const PhaseAxis& width = largest[pixel::width];
+    const PlaneLayout& planes = blocking.planes;
+    const bool in_place = blocking.in_place;
+    channel_stride_ = in_place ? source_strides_[pixel::image] : planes.channel_stride;
+    line_stride_ =
+        in_place ? largest[pixel::height].stride * source_strides_[pixel::height] : planes.row_stride;
+    depth_is_width_ = width.kernel > sweep_.source_channels &&
+                      (in_place || is_one_of(planes.widths.count, 1, width.kernel));
+    a_step_ = depth_is_width_ ? width.tap_step * weights_strides_[5] : weights_strides_[2];
+    b_stride_ = !depth_is_width_ ? channel_stride_
+                : in_place || planes.widths.count == 1
+                    ? bytes_of(dnnl_f32, in_place ? width.step : planes.widths.shift)
+                    : planes.copy_stride;
+
+    const Dim members = sweep_.taps() * (sweep_.source_channels / channel_block_);
+    batch_ = planner.book_scratch_per_worker(members * sizeof(BatchOffsets), blocking.workers);
+    if (!in_place) planes_ = planner.book_scratch_per_worker(planes.bytes, blocking.workers);
+    if (phases_ > 1) {
+        const Dim results =
+            ceil_div(sweep_.target_channels, blocking.channel_parts) * blocking.piece_columns();
+        results_ = planner.book_scratch_per_worker(bytes_of(target_type_, results), blocking.workers);
+    }
+}
+
+void ByPixels::prepare() {
+    const BrgemmTile tile{.d_type = target_type_,
+                          .columns = blocking_.panel_width,
+                          .a_step = a_step_ == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
+                          .batched = true,
+                          .b_padded = !blocking_.in_place,
+                          .epilogue = epilogue_.steps()};
+    product_ = Brgemm(target_, tile, blocking_.columns);
+    product_.prepare(sweep_.target_channels / blocking_.channel_parts);
+    product_.prepare(ceil_div(sweep_.target_channels, blocking_.channel_parts));
+    if (!blocking_.in_place) copier_ = {target_, source_type_, sweep_, blocking_.planes};
+}
+
+void ByPixels::execute(const Execution& execution) const {
+    parallel_for(execution, blocking_.workers, volume(grid_), [&](Dim piece, int worker) {
+        const Index place = unravel(piece, grid_);
+        const Range panels = spread_share(blocking_.panels(), blocking_.panel_parts, place[5]);
+        const Dim width = blocking_.panel_width;
+        for (Dim phase = 0; phase < phases_; ++phase) {
+            run_phase({execution,
+                       worker,
+                       place[1],
+                       place[2],
+                       place[3],
+                       spread_share(sweep_.target_channels, blocking_.channel_parts, place[0]),
+                       spread_share(blocking_.lines, blocking_.line_parts, place[4]),
+                       {panels.begin * width, std::min(panels.end * width, blocking_.columns)},
+                       sweep_.phase(phase)});
+        }
+    });
+}
+
+// Where a tap finds the job's first pixel, from the start of B.
+Dim ByPixels::source_offset(const Job& job, Dim depth, Dim height, Dim width) const {
+    if (blocking_.in_place) {
+        return job.phase[pixel::depth].input_position(job.depth, depth) * source_strides_[pixel::depth] +
+               job.phase[pixel::height].input_position(job.lines.begin, height) *
+                   source_strides_[pixel::height] +
+               job.phase[pixel::width].input_position(job.columns.begin, width) *
+                   source_strides_[pixel::width];
+    }
+    const PlaneLayout& planes = blocking_.planes;
+    return planes.copy_offset(depth, planes.heights.copy_of(height), planes.widths.copy_of(width)) +
+           planes.heights.start_of(height) * planes.row_stride +
+           bytes_of(dnnl_f32, planes.widths.start_of(width));
+}
+
+void ByPixels::list_taps(const Job& job, BrgemmArguments& call) const {
+    const auto& [image, depth, height, width] = job.phase;
+    auto* const batch = job.execution.scratch<BatchOffsets>(batch_, job.worker);
+    const Range depths = real_taps(depth, job.depth);
+    Dim taps = 0;
+    for (Dim z = depths.begin; z < depths.end; ++z) {
+        for (Dim y = 0; y < height.kernel; ++y) {
+            for (Dim x = 0; x < (depth_is_width_ ? std::min<Dim>(width.kernel, 1) : width.kernel); ++x) {
+                batch[taps++] = {depth.kernel_position(z) * weights_strides_[3] +
+                                     height.kernel_position(y) * weights_strides_[4] +
+                                     width.kernel_position(x) * weights_strides_[5],
+                                 source_offset(job, z, y, x)};
+            }
+        }
+    }
+    const Dim block = depth_is_width_ ? 1 : channel_block_;
+    call.batch = batch;
+    call.batch_size = taps * (sweep_.source_channels / block);
+    call.depth = depth_is_width_ ? width.kernel : block;
+    for (Dim member = taps; member < call.batch_size; ++member)
+        batch[member] = {batch[member - taps].a + block * weights_strides_[2],
+                         batch[member - taps].b + block * channel_stride_};
+}
+
+void ByPixels::run_phase(const Job& job) const {
+    const Execution& execution = job.execution;
+    const auto& [image, depth, height, width] = job.phase;
+    if (job.depth >= depth.out) return;
+    const Dim plane = job.image * sweep_.groups + job.group;
+    const std::byte* source =
+        execution.data(sweep_.source) + plane * sweep_.source_channels * source_strides_[pixel::image];
+    if (!blocking_.in_place) {
+        std::byte* planes = execution.scratch(planes_, job.worker);
+        const Dim row = blocking_.flat ? job.columns.begin / plane_width_ : job.lines.begin;
+        copier_(source, job.phase, {0, job.depth, row, blocking_.flat ? 0 : job.columns.begin}, planes);
+        source = planes + (blocking_.flat ? bytes_of(dnnl_f32, job.columns.begin - row * plane_width_) : 0);
+    }
+    std::byte* target =
+        execution.data(sweep_.target) +
+        (plane * sweep_.target_channels + job.channels.begin) * target_strides_[pixel::image] +
+        depth.target_position(job.depth) * target_strides_[pixel::depth];
+    std::byte* results = execution.scratch(results_, job.worker);
+
+    BrgemmArguments call{
+        .a = execution.data(sweep_.weights) + job.group * weights_strides_[0] +
+             job.channels.begin * weights_strides_[1],
+        .rows = job.channels.size(),
+        .columns = job.columns.size(),
+        .a_row_stride = weights_strides_[1],
+        .a_step = a_step_,
+        .b_stride = b_stride_,
+        .b_panel_stride = bytes_of(dnnl_f32, blocking_.panel_width),
+        .d_stride = phases_ > 1 ? bytes_of(target_type_, job.columns.size()) : target_strides_[pixel::image],
+        .row = job.channels.begin,
+        .column = job.columns.begin};
+    list_taps(job, call);
+    for (Dim line = job.lines.begin; line < std::min(job.lines.end, height.out); ++line) {
+        const EpilogueOperands operands = epilogue_.locate(
+            execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
+        call.operands = &operands;
+        call.b = source + (line - job.lines.begin) * line_stride_;
+        call.d = phases_ > 1 ? results
+                             : target + line * target_strides_[pixel::height] +
+                                   job.columns.begin * target_strides_[pixel::width];
+        product_(call);
+        if (phases_ > 1) scatter(job, line, results, target);
+    }
+}
+
+// Takes a line's results to the phase's own positions. Every phase computes as many as the largest has.
+void ByPixels::scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const {
+    const auto& [image, depth, height, width] = job.phase;
+    const Dim size = target_strides_[pixel::width];
+    const auto spread_row = size == 4 ? spread<4> : size == 2 ? spread<2> : spread<1>;
+    for (Dim column = job.columns.begin; column < job.columns.end;) {
+        const Dim row = line + column / plane_width_, first = column % plane_width_;
+        if (row >= height.out) break;
+        const Dim count = std::min(width.out - first, job.columns.end - column);
+        const std::byte* from = results + (column - job.columns.begin) * size;
+        std::byte* to = target + height.target_position(row) * target_strides_[pixel::height] +
+                        width.target_position(first) * size;
+        for (Dim channel = 0; channel < job.channels.size(); ++channel) {
+            spread_row(from + channel * job.columns.size() * size,
+                       to + channel * target_strides_[pixel::image], width.target_step * size, count);
+        }
+        column += plane_width_ - first;
+    }
+}
+
+} // namespace
+
+Outcome by_pixels(const Planner& planner, ProblemView problem, const Workload& workload,
+                  const PixelBlocking& blocking) {
+    const uint32_t columns =
+        target_axes(problem, blocking.sweep, blocking.flat ? pixel::height : pixel::width, pixel::width);
+    auto epilogue = epilogue_of(problem, {.rows = axes(1), .columns = columns});
+    if (!epilogue) return planner.decline(Epilogue::unsupported);
+    return std::make_unique<ByPixels>(planner, problem, workload, blocking, std::move(*epilogue));
+}
+
+} // namespace plugdnn::jit

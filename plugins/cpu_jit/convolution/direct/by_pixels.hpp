@@ -1,0 +1,42 @@
+// Direct convolution with vectors along the pixels, on plain data.
+//
+// It is a batch-reduce GEMM whose rows are the target's channels, whose A is the weights, read in place with
+// any strides, and whose B is a line of source pixels. So plain tensors need no transposition and no packing,
+// and vectors are full however few channels a group has. A line is a row of the target or, for narrow images,
+// a whole plane. Padding, strides and types other than f32 are dealt with by copying the source (planes.hpp).
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "convolution/direct/planes.hpp"
+#include "convolution/direct/workload.hpp"
+#include "gemm/brgemm.hpp"
+
+namespace plugdnn::jit {
+
+struct PixelBlocking {
+    Sweep sweep; // with pointwise axes joined
+    int panel_width = 0;
+    bool flat = false;          // whether a line is a whole plane
+    bool in_place = false;      // whether the source is read without a copy
+    Dim lines = 0, columns = 0; // of a plane
+    // A piece is a part of the channels of a group, by a part of the lines and of the panels of one plane.
+    Dim channel_parts = 1, line_parts = 1, panel_parts = 1;
+    PlaneLayout planes;
+    int workers = 1;
+    double cycles = 0;
+
+    Dim panels() const { return ceil_div(columns, panel_width); }
+    Dim piece_columns() const { return std::min(ceil_div(panels(), panel_parts) * panel_width, columns); }
+    // Channel part, image, group, depth, line part and panel part.
+    std::array<Dim, 6> piece_grid() const;
+};
+
+// Empty where this form cannot be exact, cannot fuse the attributes, or would need too much scratch memory.
+std::optional<PixelBlocking> block_by_pixels(const Workload& workload);
+
+// `problem` has row-major data and strided f32 weights.
+Outcome by_pixels(const Planner& planner, ProblemView problem, const Workload& workload,
+                  const PixelBlocking& blocking);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,229 @@
+// The cost model behind ChannelBlocking.
+
+#include <cmath>
+
+#include "convolution/cost.hpp"
+#include "convolution/direct/by_channels.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// Spans of an axis that are alike, and their averages.
+struct SpanKind {
+    double spans = 0, outputs = 0, taps = 0;
+
+    void add(const Span& span) {
+        const auto pixels = double(span.outputs.size()), before = spans * outputs;
+        if (pixels <= 0) return;
+        taps = (taps * before + double(span.taps.size()) * pixels) / (before + pixels);
+        outputs = (before + pixels) / ++spans;
+    }
+
+    // Those in an average box, once an axis of `size` is cut into boxes of `extent`.
+    SpanKind in_box(Dim size, Dim extent) const {
+        if (spans == 0 || extent == size) return *this;
+        const double cut = std::min(outputs, double(extent));
+        return {spans * outputs / cut * double(extent) / double(size), cut, taps};
+    }
+};
+
+// The spans that reach across the axis, and the others.
+using SpanKinds = std::array<SpanKind, 2>;
+
+SpanKinds spans_by_pixel(const WindowAxis& axis) {
+    SpanKinds kinds;
+    for_each_span(axis, {0, axis.out},
+                  [&](const Span& span) { kinds[span.taps.size() < axis.kernel].add(span); });
+    return kinds;
+}
+
+SpanKinds spans_by_tap(const WindowAxis& axis) {
+    SpanKinds kinds;
+    for (Dim tap = 0; tap < axis.kernel; ++tap) {
+        const Range outputs = real_outputs(axis, tap);
+        kinds[outputs.size() < axis.out].add({outputs, {tap, tap + 1}});
+    }
+    return kinds;
+}
+
+class Search {
+public:
+    explicit Search(const Workload& workload) : workload_(workload), best_{workload.sweep} {
+        BrgemmTile& tile = best_.tile;
+        tile.a_type = workload.source_type;
+        tile.b_type = workload.weights_type;
+        tile.d_type = workload.target_type;
+        tile.b_layout = best_b_layout(tile.a_type, tile.b_type);
+        tile.batched = tile.b_padded = true;
+        tile.a_zero_point = workload.source_zero_point;
+
+        Sweep& sweep = best_.sweep;
+        sweep.join_pointwise_axes(workload.even_from);
+        if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1)
+            sweep.source_channels = round_up(sweep.source_channels, tile.group());
+        tile.depth_remainder = int(sweep.source_channels % tile.group());
+        best_.packs = workload.strided_weights;
+
+        phase_ = sweep.largest_phase();
+        phase_weight_ = double(sweep.taps());
+        for (int axis = 0; axis < pixel::axes; ++axis) {
+            sizes_[axis] = phase_[axis].out;
+            phase_weight_ /= double(phase_[axis].kernel);
+        }
+        const SpanKinds depths = spans_by_pixel(phase_[pixel::depth]);
+        depth_taps_ = 0;
+        for (const SpanKind& kind : depths)
+            depth_taps_ += kind.spans * kind.outputs * kind.taps / double(sizes_[pixel::depth]);
+        heights_ = spans_by_pixel(phase_[pixel::height]);
+        widths_ = {spans_by_pixel(phase_[pixel::width]), spans_by_tap(phase_[pixel::width])};
+    }
+
+    ChannelBlocking run() {
+        choose_tile();
+        choose_pieces();
+        return best_;
+    }
+
+private:
+    void set_panel_width(int width) {
+        BrgemmTile& tile = best_.tile;
+        tile.columns = width;
+        tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
+        const Dim channels = best_.sweep.source_channels;
+        const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
+        const Dim blocks = bytes <= caches().l2 / 2 ? 1 : ceil_div(bytes, caches().l2 / 3);
+        best_.depth_block = blocks == 1 ? channels : round_up(ceil_div(channels, blocks), 4);
+    }
+
+    ProductCost product_cost(Dim columns) const {
+        BrgemmTile tile = best_.tile;
+        tile.columns = int(columns);
+        return {workload_.target, tile, workload_.finish};
+    }
+
+    // Of a box of all phases on one panel.
+    double box_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
+        const double blocks = double(best_.depth_blocks()),
+                     depth = double(best_.sweep.source_channels) / blocks;
+        const double images = double(box[pixel::image]), planes = double(box[pixel::depth]);
+        const auto height_of = [&](double rows) { return rows / std::ceil(rows / product.most_rows()); };
+        double cycles = 0;
+        for (const SpanKind& all_heights : heights_) {
+            for (const SpanKind& all_widths : widths_[best_.by_tap]) {
+                const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
+                const SpanKind width = all_widths.in_box(sizes_[pixel::width], box[pixel::width]);
+                if (height.spans == 0 || width.spans == 0) continue;
+                double rows = width.outputs;
+                for (const double other : {height.outputs, images})
+                    if (height_of(other) > height_of(rows)) rows = other;
+                const double calls =
+                    height.spans * width.spans * images * planes * height.outputs * width.outputs / rows;
+                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps);
+            }
+        }
+        return cycles * blocks * phase_weight_;
+    }
+
+    void choose_tile() {
+        const int lanes = workload_.target.lanes, given = workload_.given_panel_width;
+        const Dim channels = best_.sweep.target_channels;
+        const int usual = given ? given : best_panel_width(workload_.target, channels);
+        const int widest =
+            given ? given : int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.target)));
+        double least = HUGE_VAL;
+        std::pair<int, bool> choice;
+        for (int width = widest; width >= (given ? given : std::min(2 * lanes, widest)); width -= lanes) {
+            set_panel_width(width);
+            for (const bool by_tap : {false, true}) {
+                if (by_tap && widths_[0][1].spans == 0) continue;
+                best_.by_tap = by_tap;
+                double cycles = double(channels / width) * box_cycles(product_cost(width), sizes_);
+                if (channels % width != 0) cycles += box_cycles(product_cost(channels % width), sizes_);
+                // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
+                if (width != usual) cycles *= 1.02;
+                if (cycles >= least) continue;
+                least = cycles;
+                choice = {width, by_tap};
+            }
+        }
+        set_panel_width(choice.first);
+        best_.by_tap = choice.second;
+        best_.workers = workers_for_cycles(least * double(best_.sweep.groups), workload_.threads);
+        panel_weight_ = least / double(best_.group_panels()) / box_cycles(product_cost(choice.first), sizes_);
+    }
+
+    void choose_pieces() {
+        const ProductCost product = product_cost(best_.tile.columns);
+        const Dim panels = best_.sweep.groups * best_.group_panels();
+        const Dim fewest_sets = ceil_div(panels, std::max<Dim>(caches().l2 / 3 / best_.set_bytes(), 1));
+        std::tuple<double, Dim, PerPixelAxis<Dim>> choice{HUGE_VAL, 1, sizes_};
+        for (Dim sets = fewest_sets;; sets = std::min(2 * sets, panels)) {
+            best_.set_size = ceil_div(panels, sets);
+            double least = HUGE_VAL;
+            for_each_count(volume(sizes_), best_.sets(), best_.workers, [&](Dim boxes) {
+                best_.parts = parts_for(boxes, sizes_);
+                const double cycles = loop_cycles(product);
+                if (cycles < std::get<0>(choice)) choice = {cycles, best_.set_size, best_.parts};
+                least = std::min(least, cycles);
+                return cycles <= least * 1.01 || boxes * best_.sets() < 4 * best_.workers;
+            });
+            if (sets == panels || sets >= 4 * best_.workers) break;
+        }
+        std::tie(best_.cycles, best_.set_size, best_.parts) = choice;
+    }
+
+    double loop_cycles(const ProductCost& product) const {
+        const Sweep& sweep = best_.sweep;
+        PerPixelAxis<Dim> box{};
+        double read_pixels = 1;
+        for (int axis = 0; axis < pixel::axes; ++axis) {
+            box[axis] = ceil_div(sizes_[axis], best_.parts[axis]);
+            const WindowAxis& along = phase_[axis];
+            read_pixels *= double(std::min(
+                {box[axis] * along.kernel, (box[axis] - 1) * along.stride + along.reach(), along.in}));
+        }
+        const auto set_size = double(best_.set_size), l2 = double(caches().l2);
+        const double sums_bytes = double(volume(box)) * set_size * best_.tile.columns * sizeof(float);
+        if (best_.has_partial_sums() && sums_bytes > l2 / 3 && volume(box) > 1) return HUGE_VAL;
+
+        // A box's source serves all panels of its group if it stays in cache.
+        const double source_bytes = read_pixels * double(bytes_of(best_.tile.a_type, sweep.source_channels));
+        const double source_reads =
+            source_bytes > l2 / 4 ? set_size : std::ceil(set_size / double(best_.group_panels()));
+        double piece =
+            box_cycles(product, box) * panel_weight_ * set_size + fetch_cycles(source_bytes * source_reads);
+
+        const Dim pieces = best_.sets() * best_.boxes();
+        const Dim own_pieces = ceil_div(pieces, best_.workers),
+                  own_sets = ceil_div(own_pieces, best_.boxes());
+        const auto set_bytes = double(best_.set_bytes());
+        const Dim fetches = best_.depth_blocks() > 1 ? own_pieces : own_sets;
+        double cycles =
+            parallel_cycles(pieces, piece, best_.workers) + fetch_cycles(set_bytes) * double(fetches);
+        if (best_.packs) {
+            const Dim packings = best_.keeps_packed_set() ? own_sets : own_pieces * sweep.phases();
+            cycles += transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
+        }
+        return cycles;
+    }
+
+    const Workload& workload_;
+    ChannelBlocking best_;
+    Phase phase_;
+    PerPixelAxis<Dim> sizes_{};
+    double phase_weight_;     // all phases against the largest
+    double panel_weight_ = 1; // the average panel against a whole one
+    double depth_taps_;
+    SpanKinds heights_;
+    std::array<SpanKinds, 2> widths_; // by pixel and by tap
+};
+
+} // namespace
+
+bool ChannelBlocking::keeps_packed_set() const {
+    return (boxes() > 1 || sweep.phases() > 1) && set_bytes() <= worker_scratch_limit;
+}
+
+ChannelBlocking block_by_channels(const Workload& workload) { return Search(workload).run(); }
+
+} // namespace plugdnn::jit

@@ -1,0 +1,165 @@
+#include "convolution/direct/direct.hpp"
+
+#include "convolution/cost.hpp"
+#include "convolution/direct/by_channels.hpp"
+#include "convolution/direct/by_pixels.hpp"
+#include "convolution/direct/finish.hpp"
+#include "convolution/direct/weights_gradient.hpp"
+#include "convolution/restaging.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using DataLayout = Tensor (*)(const Tensor&);
+constexpr DataLayout plain = row_major;
+
+bool is_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
+bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
+
+// Null if there is none.
+const char* objection(ProblemView problem, const Workload& workload) {
+    const bool floats = is_float(workload.source_type) && is_float(workload.weights_type);
+    const bool bytes =
+        is_byte(workload.source_type) && is_byte(workload.weights_type) && !problem.is_backward();
+    const DataType result = workload.target_type;
+    if (!(floats || bytes) || !(is_float(result) || is_byte(result) || result == dnnl_s32))
+        return "it multiplies f32, bf16 and f16, or 8-bit integers in a forward pass";
+    if (problem.is_backward() && problem.has_feature(features::post_ops | features::quantization))
+        return "a backward pass takes no attributes";
+    if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
+    if (workload.source_zero_point && (floats || volume(problem[zero_points_of(DNNL_ARG_SRC)]) > 1))
+        return "the source may only have one zero point, and only if it holds integers";
+    return nullptr;
+}
+
+class DataPassPlanner {
+public:
+    DataPassPlanner(const Planner& planner, const Convolution& convolution, const Workload& workload)
+        : planner_(planner),
+          convolution_(convolution),
+          workload_(workload),
+          restaging_(planner, workload.target),
+          weights_(sweep_weights(convolution, problem_[sweep_.weights])) {
+        const Tensor& source = problem_[sweep_.source];
+        const Tensor& data = is_any(source) ? problem_[sweep_.target] : source;
+        // Training frameworks ask for `any`, and then copy their own tensors to it and back on every call.
+        const bool trains = problem_.propagation() != dnnl_forward_inference;
+        const bool users_are_plain = is_any(data) ? trains : is_row_major(data) && !is_channels_last(data);
+        users_layout_ = users_are_plain ? plain : channels_last;
+        if (problem_.is_training() && is_any(weights_) && is_float(workload.source_type))
+            planner.choose_layout(sweep_.weights, users_weights(users_are_plain || is_row_major(data)));
+        describe_weights();
+    }
+
+    Outcome plan() {
+        const ChannelBlocking channels = block_by_channels(workload_);
+        const std::optional<PixelBlocking> pixels = block_by_pixels(workload_);
+        const bool prefers_pixels =
+            pixels && pixels->cycles + copy_cycles(plain) < channels.cycles + copy_cycles(channels_last);
+        Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
+        planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
+                                  restaging_.seconds());
+        return restaging_.around(std::move(kernel));
+    }
+
+private:
+    // The layout in which frameworks keep the weights of a plain or a channels-last model.
+    Tensor users_weights(bool plain_model) const {
+        const Tensor& weights = problem_[sweep_.weights];
+        const int first = int(convolution_.has_group_axis);
+        AxisOrder order = row_major_order();
+        if (convolution_.transposed) std::swap(order[first], order[first + 1]);
+        if (!plain_model) std::rotate(&order[first + 1], &order[first + 2], order.data() + weights.rank);
+        return with_order(weights, order);
+    }
+
+    void describe_weights() {
+        if (!is_any(problem_[sweep_.weights]))
+            weights_ = sweep_weights(convolution_, problem_[sweep_.weights]);
+        workload_.strided_weights = is_strided(weights_);
+        if (weights_.block_count == 0) return;
+        const int lanes = workload_.target.lanes;
+        const Dim width = tile_extent(weights_, 1);
+        const int group = depth_group(weights_.type, best_b_layout(workload_.source_type, weights_.type));
+        if (width % lanes == 0 && width <= widest_panel(workload_.target) &&
+            same_layout(weights_, in_panels(weights_, int(width), group)))
+            workload_.given_panel_width = int(width);
+    }
+
+    // What it costs to have the data in this layout: ourselves, or the user who left the choice to us.
+    double copy_cycles(DataLayout layout) const {
+        constexpr double start = 300;
+        double cycles = 0;
+        for (const int id : {sweep_.source, sweep_.target}) {
+            const Tensor& given = problem_[id];
+            if (same_layout(layout(given), is_any(given) ? users_layout_(given) : given)) continue;
+            const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
+            cycles +=
+                (start + copy / workers_for_cycles(copy, workload_.threads)) * (is_any(given) ? 0.5 : 1);
+        }
+        return cycles;
+    }
+
+    void require_data(DataLayout layout, const Tensor& source) {
+        planner_.choose_layout(sweep_.source, layout(source));
+        restaging_.require(sweep_.source, source);
+        restaging_.require(sweep_.target, layout(problem_[sweep_.target]));
+        planner_.choose_default_layouts();
+        for (const Argument& argument : problem_.arguments())
+            if (is_post_op_operand(argument)) restaging_.require(argument.id, layout(*argument.tensor));
+    }
+
+    Outcome plan(const ChannelBlocking& blocking) {
+        const BrgemmTile& tile = blocking.tile;
+        if (!blocking.packs)
+            restaging_.require(sweep_.weights,
+                               user_weights(convolution_, in_panels(weights_, tile.columns, tile.group())));
+        const Tensor& source = problem_[sweep_.source];
+        const std::array<Block, 1> padded{{{1, blocking.sweep.source_channels}}};
+        const bool pads = blocking.sweep.source_channels != sweep_.source_channels;
+        require_data(channels_last,
+                     pads ? with_order(source, row_major_order(), padded) : channels_last(source));
+        return by_channels(planner_, restaging_.problem(), workload_, blocking);
+    }
+
+    Outcome plan(const PixelBlocking& blocking) {
+        if (!is_strided(weights_) || weights_.type != dnnl_f32) {
+            const Tensor depth_last = with_order(with_type(weights_, dnnl_f32), {0, 1, 3, 4, 5, 2});
+            restaging_.require(sweep_.weights, user_weights(convolution_, depth_last));
+        }
+        require_data(plain, plain(problem_[sweep_.source]));
+        return by_pixels(planner_, restaging_.problem(), workload_, blocking);
+    }
+
+    const Planner& planner_;
+    const ProblemView problem_ = planner_.problem();
+    const Convolution& convolution_;
+    Workload workload_;
+    const Sweep& sweep_ = workload_.sweep;
+    Restaging restaging_;
+    Tensor weights_;
+    DataLayout users_layout_;
+};
+
+} // namespace
+
+Outcome plan_direct_convolution(const Planner& planner, Target target) {
+    const ProblemView problem = planner.problem();
+    if (is_one_of(problem.algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd))
+        return planner.decline("the problem asks for Winograd");
+    const Convolution convolution(problem);
+    const Sweep sweep(convolution);
+    Workload workload{sweep,
+                      target,
+                      planner.threads(),
+                      problem[sweep.source].type,
+                      problem[sweep.weights].type,
+                      problem[sweep.target].type};
+    describe_finish(problem, workload);
+    if (const char* reason = objection(problem, workload)) return planner.decline(reason);
+    if (convolution.pass == Convolution::Pass::backward_weights)
+        return plan_weights_gradient(planner, workload);
+    return DataPassPlanner(planner, convolution, workload).plan();
+}
+
+} // namespace plugdnn::jit

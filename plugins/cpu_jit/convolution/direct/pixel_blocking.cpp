@@ -1,0 +1,170 @@
+// The cost model behind PixelBlocking.
+
+#include <cmath>
+
+#include "convolution/cost.hpp"
+#include "convolution/direct/by_pixels.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+bool is_possible(const Workload& workload) {
+    const Sweep& sweep = workload.sweep;
+    // Sums of this many products of bytes stay below 2^24, so f32 holds them exactly.
+    constexpr Dim exact_products = 256;
+    if (is_integer(workload.source_type) && sweep.source_channels * sweep.taps() > exact_products)
+        return false;
+    return !workload.source_zero_point && !(workload.finish_by_pixel && sweep.phases() > 1);
+}
+
+bool meets_padding(const WindowAxis& axis) {
+    return axis.padding > 0 || axis.input_position(axis.out - 1, axis.kernel - 1) >= axis.in;
+}
+
+class Search {
+public:
+    explicit Search(const Workload& workload) : workload_(workload), trial_{workload.sweep} {
+        Sweep& sweep = trial_.sweep;
+        sweep.join_pointwise_axes(std::max<int>(workload.even_from, pixel::depth));
+        phase_ = sweep.largest_phase();
+        taps_ = double(sweep.taps()) / double(sweep.phases());
+    }
+
+    std::optional<PixelBlocking> run() {
+        const WindowAxis &height = phase_[pixel::height], &width = phase_[pixel::width];
+        const bool needs_copy = workload_.source_type != dnnl_f32 || trial_.sweep.phases() > 1 ||
+                                width.stride > 1 || meets_padding(height) || meets_padding(width);
+        for (const bool flat : {false, true}) {
+            if (flat && (height.out == 1 || workload_.even_from > pixel::height)) break;
+            trial_.flat = flat;
+            trial_.lines = flat ? 1 : height.out;
+            trial_.columns = flat ? height.out * width.out : width.out;
+            choose_panel();
+            for (const bool in_place : {false, true}) {
+                trial_.in_place = in_place;
+                if (!in_place || (!needs_copy && (!flat || (width.in == width.out && height.stride == 1))))
+                    choose_pieces();
+            }
+        }
+        return best_;
+    }
+
+private:
+    ProductCost product_cost(Dim columns) const {
+        return {workload_.target, {.columns = int(columns)}, workload_.finish};
+    }
+
+    double panel_cycles(const ProductCost& product, Dim rows) const {
+        return product(double(rows), double(trial_.sweep.source_channels), taps_);
+    }
+
+    void choose_panel() {
+        const Sweep& sweep = trial_.sweep;
+        const int lanes = workload_.target.lanes;
+        const Dim vectors = ceil_div(trial_.columns, lanes), rows = sweep.target_channels;
+        const int usual = best_panel_width(workload_.target, trial_.columns);
+        const Dim widest = std::min<Dim>(vectors, rows <= 6     ? workload_.target.registers() / 4
+                                                  : lanes == 16 ? 5
+                                                                : 3);
+        double least = HUGE_VAL;
+        for (int width = int(widest) * lanes; width >= std::min<Dim>(widest, 2) * lanes; width -= lanes) {
+            const Dim whole = vectors * lanes / width, rest = vectors * lanes % width;
+            double cycles = double(whole) * panel_cycles(product_cost(width), rows);
+            if (rest > 0) cycles += panel_cycles(product_cost(rest), rows);
+            const double weighed = width == usual ? cycles : cycles * 1.02;
+            if (weighed >= least) continue;
+            least = weighed;
+            line_cycles_ = cycles;
+            trial_.panel_width = width;
+        }
+        const Dim lines = sweep.phases() * sweep.groups * phase_[pixel::image].out *
+                          phase_[pixel::depth].out * trial_.lines;
+        trial_.workers = workers_for_cycles(line_cycles_ * double(lines), workload_.threads);
+    }
+
+    void choose_pieces() {
+        const Sweep& sweep = trial_.sweep;
+        const ProductCost product = product_cost(trial_.panel_width);
+        const Dim channels = sweep.target_channels,
+                  planes = sweep.groups * phase_[pixel::image].out * phase_[pixel::depth].out;
+        const double average_panel = line_cycles_ / double(trial_.panels()) / panel_cycles(product, channels);
+        for (Dim parts = 1; parts <= std::min<Dim>(channels, trial_.workers); parts *= 2) {
+            trial_.channel_parts = parts;
+            const double whole_panel = panel_cycles(product, ceil_div(channels, parts));
+            for_each_count(trial_.lines * trial_.panels(), planes * parts, trial_.workers, [&](Dim count) {
+                const auto [line_parts, panel_parts] = parts_for<2>(count, {trial_.lines, trial_.panels()});
+                trial_.line_parts = line_parts;
+                trial_.panel_parts = panel_parts;
+                consider(whole_panel * (panel_parts == 1 ? average_panel : 1));
+                return trial_.planes.bytes > caches().l1 / 2 || count * planes * parts < 16 * trial_.workers;
+            });
+        }
+    }
+
+    void consider(double cycles_of_panel) {
+        const Sweep& sweep = trial_.sweep;
+        const Dim lines = ceil_div(trial_.lines, trial_.line_parts), columns = trial_.piece_columns();
+        const Dim channels = ceil_div(sweep.target_channels, trial_.channel_parts),
+                  width = phase_[pixel::width].out;
+        // A part of a plane may start and end within rows.
+        const Dim flat_rows = std::min(ceil_div(columns + width - 1, width), phase_[pixel::height].out);
+        trial_.planes = {phase_, sweep.source_channels, trial_.flat ? flat_rows : lines,
+                         trial_.flat ? width : columns, trial_.flat};
+        const Dim scattered = sweep.phases() > 1 ? channels * columns : 0;
+        if ((trial_.in_place ? 0 : trial_.planes.bytes) + bytes_of(dnnl_f32, scattered) >
+            worker_scratch_limit)
+            return;
+
+        double piece =
+            cycles_of_panel * double(lines * ceil_div(columns, trial_.panel_width)) * source_slowdown();
+        piece += copy_cycles() + 1.5 * double(scattered * lines);
+        const Dim pieces = volume(trial_.piece_grid());
+        const auto weights_bytes =
+            double(bytes_of(dnnl_f32, channels * sweep.source_channels * sweep.taps()));
+        trial_.cycles = parallel_cycles(pieces, piece * double(sweep.phases()), trial_.workers) +
+                        fetch_cycles(weights_bytes);
+        if (!best_ || trial_.cycles < best_->cycles) best_ = trial_;
+    }
+
+    // How much the place that B is read from slows the product.
+    double source_slowdown() const {
+        if (!trial_.in_place) return trial_.planes.bytes > caches().l2 / 2 ? 1.2 : 1;
+        const Sweep& sweep = trial_.sweep;
+        const Dim plane_bytes = source_strides(sweep, sizeof(float))[pixel::image];
+        if (plane_bytes % 1024 == 0 && sweep.source_channels > 8)
+            return 1.3; // Its channels share few cache sets.
+        return bytes_of(dnnl_f32, sweep.source_channels * trial_.panel_width) > caches().l1 / 2 ? 1.08 : 1.01;
+    }
+
+    double copy_cycles() const {
+        if (trial_.in_place) return 0;
+        const PlaneLayout& planes = trial_.planes;
+        const Dim stride = phase_[pixel::width].stride, length = planes.widths.length;
+        const auto copies = double(phase_[pixel::depth].kernel * planes.heights.count * planes.widths.count);
+        const double store = planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 2.5;
+        const double row =
+            3 + (stride > 2 ? double(length) : double(ceil_div(length, workload_.target.lanes)) * store);
+        return copies *
+               (40 + double(trial_.sweep.source_channels) * (6 + double(planes.heights.length) * row));
+    }
+
+    const Workload& workload_;
+    PixelBlocking trial_;
+    std::optional<PixelBlocking> best_;
+    Phase phase_;
+    double taps_;            // of an average phase
+    double line_cycles_ = 0; // for all channels of a group
+};
+
+} // namespace
+
+std::array<Dim, 6> PixelBlocking::piece_grid() const {
+    const Dim depths = ceil_div(sweep.target_size(pixel::depth), sweep.phases_along(pixel::depth));
+    return {channel_parts, sweep.target_size(pixel::image), sweep.groups, depths, line_parts, panel_parts};
+}
+
+std::optional<PixelBlocking> block_by_pixels(const Workload& workload) {
+    return is_possible(workload) ? Search(workload).run() : std::nullopt;
+}
+
+} // namespace plugdnn::jit

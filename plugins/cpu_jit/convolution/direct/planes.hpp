@@ -1,0 +1,65 @@
+// Copies of a plain source's planes in which every tap finds its pixels side by side, as f32, with zeros for
+// the padding.
+//
+// Along an axis, taps that are a whole number of strides apart can share a copy, and read it from different
+// starts. Or each tap has a copy of its own, exactly as long as the outputs: along the width, that makes a
+// whole plane of outputs one run of memory.
+#pragma once
+
+#include "convolution/sweep.hpp"
+#include "vector/code.hpp"
+
+namespace plugdnn::jit {
+
+struct AxisCopies {
+    Dim count = 1, shift = 0, length = 0;
+
+    AxisCopies() = default;
+    // Shares copies if that is allowed and makes them smaller.
+    AxisCopies(const WindowAxis& axis, Dim outputs, bool may_share);
+
+    Dim copy_of(Dim tap) const { return tap % count; }
+    Dim start_of(Dim tap) const { return tap / count * shift; }
+};
+
+// The buffer holds copies by depth, height and width, each with a plane for every channel. Strides are in
+// bytes.
+struct PlaneLayout {
+    AxisCopies heights, widths;
+    Dim row_stride = 0, channel_stride = 0, copy_stride = 0, bytes = 0;
+
+    PlaneLayout() = default;
+    // With `flat`, the rows of outputs follow each other without a gap.
+    PlaneLayout(const Phase& phase, Dim channels, Dim rows, Dim columns, bool flat);
+
+    Dim copy_offset(Dim depth, Dim height, Dim width) const {
+        return ((depth * heights.count + height) * widths.count + width) * copy_stride;
+    }
+};
+
+struct PlaneCopyArguments {
+    const std::byte* from;
+    std::byte* to;
+    Dim channels, rows, columns; // that are real
+    Dim from_channel_stride, from_row_stride, from_column_stride;
+    Dim to_channel_stride, to_row_stride;
+    Dim first_real; // the offset within a plane
+};
+
+class PlaneCopier {
+public:
+    PlaneCopier() = default;
+    PlaneCopier(Target target, DataType type, const Sweep& sweep, const PlaneLayout& layout);
+
+    // Fills the buffer for the outputs from `first` on. `source` is the first channel of a group in an image.
+    void operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,
+                    std::byte* buffer) const;
+
+private:
+    PlaneLayout layout_;
+    PerPixelAxis<Dim> strides_{};
+    Dim channels_ = 0;
+    Code<PlaneCopyArguments> code_;
+};
+
+} // namespace plugdnn::jit

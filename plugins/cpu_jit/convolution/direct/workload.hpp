@@ -1,0 +1,54 @@
+// What the blocking of a direct convolution depends on. It is a plain value, so that the cost models can be
+// asked about any machine.
+#pragma once
+
+#include "convolution/sweep.hpp"
+#include "vector/machine.hpp"
+
+namespace plugdnn::jit {
+
+struct Workload {
+    Sweep sweep;
+    Target target;
+    int threads = 1;
+    DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
+
+    bool source_zero_point = false;
+    double finish = 1;            // what the epilogue spends on a vector of results
+    bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
+    int even_from = pixel::image; // the first of the inner axes along which they advance as one
+
+    bool strided_weights = false; // whether the weights come without panels
+    int given_panel_width = 0;    // if they come in panels that the user chose
+};
+
+// How many parts to cut each axis into, outermost first, to get about `count` boxes.
+template <size_t axes>
+std::array<Dim, axes> parts_for(Dim count, const std::array<Dim, axes>& sizes) {
+    std::array<Dim, axes> parts{};
+    for (size_t axis = 0; axis < axes; ++axis) {
+        parts[axis] = std::min(count, sizes[axis]);
+        count = ceil_div(count, parts[axis]);
+    }
+    return parts;
+}
+
+// Part `index` of [0, count). The longer parts are spread among the others, so that every run of parts has
+// its share of the whole.
+inline Range spread_share(Dim count, Dim parts, Dim index) {
+    const auto start = [&](Dim part) { return count / parts * part + count % parts * part / parts; };
+    return parts == 1 ? Range{0, count} : Range{start(index), start(index + 1)};
+}
+
+// Calls `consider(count)` with a rising choice of counts up to `most`, until it returns false. Where it can,
+// it offers those that make a multiple of `workers` when multiplied by `others`.
+template <class Consider>
+void for_each_count(Dim most, Dim others, int workers, const Consider& consider) {
+    const Dim unit = workers / std::gcd<Dim>(workers, others);
+    for (Dim count = 1; consider(count) && count < most;) {
+        count += ceil_div(count, 2);
+        count = std::min(2 * count > unit ? round_up(count, unit) : count, most);
+    }
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,44 @@
+// Gives a kernel the layouts that it wants. Where the user left the choice open, it is made; where the user
+// chose otherwise, the tensor is copied through scratch memory before or after the kernel runs.
+#pragma once
+
+#include <list>
+#include <plugdnn/sdk/planner.hpp>
+
+#include "reorder/reorder.hpp"
+
+namespace plugdnn::jit {
+
+class Restaging {
+public:
+    Restaging(const Planner& planner, Target target) : planner_(planner), target_(target) {}
+    Restaging(const Restaging&) = delete;
+    Restaging& operator=(const Restaging&) = delete;
+
+    // `layout` has the argument's shape, and may have another type.
+    void require(int id, const Tensor& layout);
+
+    // The problem as the kernel will see it.
+    ProblemView problem() const { return arguments_.empty() ? planner_.problem() : ProblemView(problem_); }
+    double seconds() const { return seconds_; }
+    // The kernel with the copies around it.
+    Outcome around(Outcome kernel);
+
+    struct Copy {
+        int slot;
+        ScratchSlot buffer;
+        std::optional<Reorder> before, after;
+    };
+
+private:
+    const Planner& planner_;
+    Target target_;
+    plugdnn_problem problem_{};
+    std::vector<Argument> arguments_;
+    std::list<Tensor> layouts_;
+    std::vector<Copy> copies_;
+    double seconds_ = 0;
+    bool failed_ = false;
+};
+
+} // namespace plugdnn::jit
