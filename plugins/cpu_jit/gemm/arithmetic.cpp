@@ -1,7 +1,5 @@
 #include "gemm/arithmetic.hpp"
 
-#include "vector/lanes.hpp"
-
 namespace plugdnn::jit {
 
 Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
@@ -38,14 +36,6 @@ Vec word_element(Arithmetic arithmetic, DataType type, Operand words, int index)
 
     const int width = bit_width(type), above = 32 - width * (index + 1);
     const bool is_signed = type == dnnl_s8 || type == dnnl_s4;
-    if (arithmetic == Arithmetic::floats && width == 4 && lanes() == 16) {
-        // A permutation looks at four bits of each lane, so it is a table of all sixteen values.
-        std::array<float, 16> values{};
-        for (int code = 0; code < 16; ++code)
-            values[code] = static_cast<float>(is_signed ? (code ^ 8) - 8 : code);
-        if (index > 0) words = std::move(words) >> (4 * index);
-        return permute(std::move(words), constants(values));
-    }
     if (above > 0) words = std::move(words) << above;
     Vec value =
         is_signed ? shift_right_signed(std::move(words), 32 - width) : std::move(words) >> (32 - width);

@@ -1,5 +1,6 @@
 #include "gemm/blocking.hpp"
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <plugdnn/sdk/parallel.hpp>
@@ -15,7 +16,7 @@ Dim knob(const char* name, Dim usual) {
 } // KNOB
 
 // The model counts cycles of a core that starts two vector multiplications and two loads in each.
-constexpr double cycles_per_second = 3.5e9;
+constexpr double cycles_per_second = 4e9;
 constexpr double call_cycles = 60, hand_over_cycles = 2200;
 constexpr Dim most_partial_bytes = 2 << 20;
 
@@ -82,14 +83,20 @@ private:
     const BrgemmTile& tile() const { return base_.tile; }
     bool transposed() const { return tile().b_layout == BLayout::transposed; }
     bool b_in_place() const { return !base_.packs_b && !problem_.b.is_packed(); }
-    double a_size() const { return bit_width(tile().a_type) / 8.0; }
+    double a_size() const { return bit_width(tile().a_storage()) / 8.0; }
     double b_size() const { return bit_width(tile().b_type) / 8.0; }
     bool may_split_depth() const {
         return problem_.batch() == 1 && !(problem_.sums_integers() && problem_.b_zero_points);
     }
 
+    // Few rows leave registers for a wide panel, which reads a plain B in longer runs.
     int panel_width() const {
-        return problem_.b.is_packed() ? problem_.b.panel_width : best_panel_width(target_, problem_.n);
+        if (problem_.b.is_packed()) return problem_.b.panel_width;
+        const int usual = best_panel_width(target_, problem_.n);
+        const Dim vectors = std::min<Dim>((target_.registers() - 2 - problem_.m) / problem_.m, knob("V", 8));
+        if (base_.packs_b || vectors * target_.lanes <= usual) return usual;
+        return static_cast<int>(
+            even_size(problem_.n, std::bit_floor(size_t(vectors)) * target_.lanes, target_.lanes));
     }
 
     int dot_columns() const {
@@ -106,7 +113,9 @@ private:
         const bool converted = !transposed() && tile.sum_type() == dnnl_f32 && tile.a_type != dnnl_f32 &&
                                arithmetic_of(target_, tile) != Arithmetic::bf16_pairs;
         const bool strided = problem_.a.column_stride != 1;
-        base_.packs_a = (strided && (transposed() || tile.group() > 1)) || ((strided || converted) && reused);
+        tile.a_widened = reused && !strided && wants_widened_a(target_, tile);
+        base_.packs_a = tile.a_widened || (strided && (transposed() || tile.group() > 1)) ||
+                        ((strided || converted) && reused);
         if (base_.packs_a && converted) tile.a_type = dnnl_f32;
         if (strided && !base_.packs_a) {
             tile.a_row_stride = static_cast<int>(bytes_of(tile.a_type));
@@ -142,6 +151,21 @@ private:
         return b_in_place() && !transposed() && stride > 512 && stride * problem_.k > caches().l1;
     }
 
+    // Whether all rows of a panel compete for the same few sets of the first cache.
+    bool b_is_crowded() const {
+        return b_is_scattered() && bytes_of(tile().b_type, problem_.b.row_stride) % 1024 == 0;
+    }
+
+    double conflicts() const {
+        return b_is_crowded() && problem_.m > tile().rows ? 1.15 + 40 / (tile().columns * b_size()) : 1;
+    }
+
+    // One tile uses each line once, so it does best with as few streams as the cache has ways.
+    Dim scattered_depth(Dim rows) const {
+        if (rows > tile().rows) return 128;
+        return b_is_crowded() && (rows <= 2 || !target_.avx512()) ? 8 : 48;
+    }
+
     Dim depth_unit() const {
         return problem_.quantization_depth() > 0 ? problem_.quantization_depth()
                                                  : Dim(cache_line / std::min(a_size(), b_size()));
@@ -154,7 +178,7 @@ private:
                                     : std::min(l2 / 8 / panel_row, 2048 / a_size());
         if (one_tile && !base_.packs_b)
             depth = base_.packs_a ? l2 / 4 / a_size() / tile().rows : real(task.depth);
-        if (b_is_scattered()) depth = knob("KS", 32);
+        if (b_is_scattered()) depth = knob("KS", scattered_depth(task.rows));
         depth = knob("KC", depth);
         GemmBox block{.depth = even_size(task.depth, Dim(depth),
                                          b_is_scattered() && !tile().batched ? 8 : depth_unit())};
@@ -163,18 +187,17 @@ private:
         Dim columns = block.depth < task.depth || problem_.b_zero_points ? most_partial_bytes / 4 / task.rows
                                                                          : task.columns;
         if (b_is_scattered()) columns = std::min(columns, caches().l2 / 16 / block.rows);
-        // A packed block that serves one block of rows should still be in cache when it does.
+        // A block that is packed should still be in cache when it is used.
         if (base_.packs_b)
-            columns = std::min(columns, Dim((block.rows < task.rows ? std::min(l2, 1e6) : l2 / 4) / b_size() /
-                                            real(block.depth)));
+            columns = std::min(columns, Dim(std::min(l2 / 4, 1e6) / b_size() / real(block.depth)));
         block.columns = even_size(task.columns, knob("NC", columns), tile().columns);
         return block;
     }
 
     // A core's bytes per cycle, when each of `workers` keeps returning to so many bytes.
     static double bandwidth(double bytes, int workers) {
-        if (bytes < real(caches().l2) * 0.8) return 48;
-        return bytes * workers < real(caches().l3) * 0.6 ? 22 : std::min(8.0, 60.0 / workers);
+        if (bytes < real(caches().l2) * 0.8) return 56;
+        return bytes * workers < real(caches().l3) * 0.6 ? 28 : std::min(9.0, 60.0 / workers);
     }
 
     double task_cycles(const GemmBox& task, const GemmBox& block, double bytes_per_cycle) const {
@@ -185,22 +208,28 @@ private:
         const double results = tile().rows * (transposed() ? 1.0 : real(tile().columns) / target_.lanes);
         const double tile_overhead =
             12 + results + (transposed() ? 30 + 1.5 * tile().rows * tile().columns : 0);
-        const double computing =
-            tiles * (depth * depth_cycles_ + depth_blocks * tile_overhead + results * epilogue_cost_ / 2);
+        const double computing = tiles * (depth * depth_cycles_ * conflicts() + depth_blocks * tile_overhead +
+                                          results * epilogue_cost_ / 2);
 
         const double a_bytes = rows * depth * a_size() * column_blocks, b_bytes = depth * columns * b_size();
         const double streamed =
             (base_.packs_a ? 0 : a_bytes) + (base_.packs_b ? 0 : b_bytes) + rows * columns * 4;
-        const double waiting = streamed / bytes_per_cycle * (b_is_scattered() ? 1.5 : 1);
+        const double waiting = streamed / bytes_per_cycle;
         const auto packing = [&](double bytes, bool transposes) {
-            return call_cycles + bytes / bytes_per_cycle + bytes / target_.bytes() * (transposes ? 3 : 1);
+            return call_cycles + 1.25 * bytes / bytes_per_cycle +
+                   bytes / target_.bytes() * (transposes ? 3 : 1);
         };
         const bool b_transposes = transposed() || problem_.b.column_stride != 1;
         // Transposition works on whole squares.
         const double b_waste = transposed() ? real(round_up(task.columns, target_.lanes)) / columns : 1;
-        return call_cycles * depth_blocks + std::max(computing, waiting) + std::min(computing, waiting) / 4 +
+        return call_cycles * depth_blocks + std::max(computing, waiting) + std::min(computing, waiting) / 6 +
                (base_.packs_a ? packing(a_bytes, problem_.a.column_stride != 1) : 0) +
                (base_.packs_b ? packing(b_bytes * b_waste, b_transposes) : 0);
+    }
+
+    // The hardware prefetches well enough, unless there are tiles enough to get a whole panel ahead.
+    bool prefetches(const GemmBox& block) const {
+        return !base_.packs_b && !transposed() && block.rows > 4 * tile().rows;
     }
 
     GemmBlocking cut(GemmBox parts, int workers) const {
@@ -236,8 +265,7 @@ private:
         const Dim runs = result.workers * std::clamp(Dim(turns * each / 40000), Dim{1}, Dim{8});
         result.batches_per_task = pieces > 1 ? 1 : result.workers == 1 ? batch : ceil_div(batch, runs);
         result.tasks = ceil_div(batch, result.batches_per_task) * pieces;
-        result.tile.prefetches =
-            knob("PF", !base_.packs_b ? footprint > real(caches().l2) : result.block.rows < task.rows);
+        result.tile.prefetches = knob("PF", footprint > real(caches().l2) && prefetches(result.block));
         return result;
     }
 

@@ -65,6 +65,10 @@ int most_tile_rows(Target target, const BrgemmTile& tile) {
     return rows;
 }
 
+bool wants_widened_a(Target target, const BrgemmTile& tile) {
+    return tile.b_layout == BLayout::grouped && arithmetic_of(target, tile) == Arithmetic::byte_pairs;
+}
+
 Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(target), tile_(tile) {
     whole_.columns = columns >= tile.columns ? tile.columns : 0;
     last_.columns = static_cast<int>(columns % tile.columns);
@@ -77,14 +81,14 @@ Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(tar
 }
 
 Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
-    BrgemmVariant variant{tile_, strip.columns % target_.lanes != 0};
-    variant.tile.rows = rows;
-    variant.tile.columns = strip.columns;
+    const bool transposed = tile_.b_layout == BLayout::transposed;
+    const Target target = strip.columns <= 8 && !transposed ? target_.narrowed() : target_;
     // Masks cost the same whether they are known or not, so one variant serves every tail.
-    variant.run_time_tail &= target_.avx512() && tile_.b_layout != BLayout::transposed;
-    if (variant.run_time_tail)
-        variant.tile.columns = static_cast<int>(round_up(strip.columns, target_.lanes));
-    return {target_, variant, generate_brgemm};
+    BrgemmVariant variant{tile_, target.avx512() && !transposed && strip.columns % target.lanes != 0};
+    variant.tile.rows = rows;
+    variant.tile.columns =
+        variant.run_time_tail ? static_cast<int>(round_up(strip.columns, target.lanes)) : strip.columns;
+    return {target, variant, generate_brgemm};
 }
 
 void Brgemm::prepare(Dim rows) {
@@ -136,6 +140,18 @@ void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
         skip_rows(arguments, -tall_rows);
         if (left > 1) skip_panels(arguments, 1);
     }
+}
+
+Code<BrgemmArguments> Brgemm::resolve(BrgemmArguments& arguments) const {
+    const Strip& strip = arguments.columns < tile_.columns ? last_ : whole_;
+    if (arguments.rows <= 0 || arguments.columns <= 0 || arguments.columns % strip.columns != 0) return {};
+    const RowSplit split(arguments.rows, strip.most_rows);
+    if (split.low_tiles > 0) return {};
+    arguments.row_tiles = split.tall_tiles;
+    arguments.panels = arguments.columns / strip.columns;
+    if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
+    const Code<BrgemmArguments>& prepared = strip.by_rows[split.height - 1];
+    return prepared ? prepared : generate(strip, split.height);
 }
 
 void Brgemm::operator()(BrgemmArguments arguments) const {

@@ -25,6 +25,9 @@ namespace plugdnn::jit {
 
 enum class BLayout : uint8_t { plain, grouped, transposed };
 
+// Stands for 16-bit integers, for which oneDNN has no type, where only their size matters.
+inline constexpr DataType widened_byte = dnnl_f16;
+
 // The layout in which B of this type is multiplied fastest by A of that type.
 BLayout best_b_layout(DataType a_type, DataType b_type);
 inline int depth_group(DataType b_type, BLayout layout) {
@@ -60,11 +63,13 @@ struct BrgemmTile {
     bool batched = false;      // otherwise there is one product, without offsets
     bool b_padded = false;     // whether a last, partial vector of B may be read whole
     bool prefetches = false;   // whether to fetch the next panel meanwhile; for a B that is not in cache
+    bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
     bool a_zero_point = false; // for integer sums, unless B is transposed
     GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
     EpilogueSteps epilogue;
 
     int group() const { return depth_group(b_type, b_layout); }
+    DataType a_storage() const { return a_widened ? widened_byte : a_type; }
     DataType sum_type() const {
         return is_integer(a_type) && is_integer(b_type) && !b_scales && !b_zero_points ? dnnl_s32 : dnnl_f32;
     }
@@ -72,6 +77,9 @@ struct BrgemmTile {
 
 // The most rows whose sums fit the registers.
 int most_tile_rows(Target target, const BrgemmTile& tile);
+
+// Whether the code would widen the bytes of A again for every panel.
+bool wants_widened_a(Target target, const BrgemmTile& tile);
 
 struct BatchOffsets {
     Dim a, b; // in bytes
@@ -117,6 +125,10 @@ public:
     void prepare_for_any_rows();
 
     void operator()(BrgemmArguments arguments) const;
+
+    // If one piece of code does all of such a call, completes the arguments for it and returns it. Calling
+    // that directly, with other pointers each time, saves a few nanoseconds.
+    Code<BrgemmArguments> resolve(BrgemmArguments& arguments) const;
 
     const BrgemmTile& tile() const { return tile_; }
 

@@ -16,36 +16,35 @@ bool flips_a(const BrgemmTile& tile) {
     return arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
 }
 
-// One kind of B's group quantization. Each member of the batch converts its own values once, onto the stack.
+// In a register, if the product leaves one.
+Operand nibble_values(DataType type) {
+    std::array<float, 16> values{};
+    for (int code = 0; code < 16; ++code)
+        values[code] = static_cast<float>(type == dnnl_s4 ? (code ^ 8) - 8 : code);
+    Operand table = constants(values);
+    if (free_vectors() > 5) table = Vec(std::move(table));
+    return table;
+}
+
+// Walks B's scales or zero points through the batch.
 class GroupValues {
 public:
     GroupValues(const TileState& state, GroupQuantization kind, const Address& first, Dim Arguments::*stride)
-        : state_(state), kind_(kind), stride_(stride) {
-        if (!kind) return;
-        next_ = spill(first);
-        converted_ = local(state.vectors * target().bytes());
+        : state_(state), kind_(kind), stride_(stride), current_(kind ? spill(first) : first) {}
+
+    Vec read(int vector) const {
+        const Int values = current_;
+        if (!kind_.per_column) return broadcast_lane(load(kind_.type, at(values), Tail(1)), 0);
+        return load(kind_.type, at(values, bytes_of(kind_.type, vector * lanes())), state_.tail_of(vector));
     }
 
-    void take_next() const {
-        if (!kind_) return;
-        const Int values = next_;
-        for (int vector = 0; vector < (kind_.per_column ? state_.vectors : 1); ++vector) {
-            const Address from = at(values, bytes_of(kind_.type, vector * lanes()));
-            store((*this)[vector], kind_.per_column ? load(kind_.type, from, state_.tail_of(vector))
-                                                    : broadcast_lane(load(kind_.type, from, Tail(1)), 0));
-        }
-        add_to(next_, argument(stride_));
-    }
-
-    Address operator[](int vector) const {
-        return converted_ + (kind_.per_column ? vector * target().bytes() : 0);
-    }
+    void advance() const { add_to(current_, argument(stride_)); }
 
 private:
     const TileState& state_;
     GroupQuantization kind_;
     Dim Arguments::*stride_;
-    Address next_, converted_;
+    Address current_;
 };
 
 class BroadcastForm {
@@ -67,18 +66,48 @@ public:
         constexpr int additions_in_flight = 8;
         sets_ = std::clamp(additions_in_flight / size_, 1, 4);
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
-        if (tile_.prefetches && !a_is_ones_) aim_prefetches();
+        if (prefetches()) aim_prefetches();
+        if (looks_up_nibbles()) nibbles_ = nibble_values(tile_.b_type);
+        if (tile_.b_scales) return add_scaled_members();
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
-        for (; static_cast<int>(sums_.size()) > size_; sums_.pop_back()) {
-            Vec& sum = sums_[(sums_.size() - 1) % size_];
-            sum = add_sums(tile_, sum, sums_.back());
-        }
+        merge_sets();
+        sums_.resize(size_);
     }
 
 private:
     int phases() const { return on_words(arithmetic_) ? word_phases(arithmetic_) : tile_.group(); }
+    // A permutation looks at four bits of each lane, so on sixteen lanes it is a table of all their values.
+    bool looks_up_nibbles() const {
+        return tile_.group() == 8 && arithmetic_ == Arithmetic::floats && lanes() == 16;
+    }
+    bool prefetches() const { return tile_.prefetches && !a_is_ones_; }
     int vector_bytes_of_b() const {
         return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
+    }
+
+    void merge_sets() {
+        for (size_t i = size_; i < sums_.size(); ++i)
+            sums_[i % size_] = add_sums(tile_, sums_[i % size_], sums_[i]);
+    }
+
+    // Scaling the sums of each member is less work than scaling its B. The totals wait on the stack.
+    void add_scaled_members() {
+        const Address totals = local(size_ * target().bytes());
+        const auto total = [&](int i) { return totals + i * target().bytes(); };
+        for (int i = 0; i < size_; ++i) store(total(i), sums_[i]);
+        for_each_member(state_, [&](Int a, Int b) {
+            for (Vec& sum : sums_) sum = 0.f;
+            multiply_member(std::move(a), std::move(b));
+            merge_sets();
+            for (int vector = 0; vector < state_.vectors; ++vector) {
+                const Vec scale = scales_.read(vector);
+                for (int i = vector; i < size_; i += state_.vectors)
+                    store(total(i), fma(sums_[i], scale, total(i)));
+            }
+            scales_.advance();
+        });
+        sums_.resize(size_);
+        for (int i = 0; i < size_; ++i) sums_[i] = total(i);
     }
 
     // Each tile fetches one more cache line of every row of the next panel, until it has them all.
@@ -88,16 +117,22 @@ private:
              [&] { ahead_ = Int(state_.prefetched) + argument(&Arguments::prefetch_distance); });
     }
 
+    void convert_zero_points() {
+        converted_zero_points_ = local(state_.vectors * target().bytes());
+        for (int vector = 0; vector < state_.vectors; ++vector)
+            store(converted_zero_points_ + vector * target().bytes(), zero_points_.read(vector));
+        zero_points_.advance();
+    }
+
     void multiply_member(Int a_start, Int b_start) {
-        scales_.take_next();
-        zero_points_.take_next();
+        if (tile_.b_zero_points) convert_zero_points();
         RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
                     size_ / state_.vectors);
         const int vector_stride =
             tile_.b_vector_stride == BrgemmTile::contiguous ? vector_bytes_of_b() : tile_.b_vector_stride;
         RowCursor b(std::move(b_start), fixed_or(vector_stride, &Arguments::b_vector_stride), state_.vectors);
         const int a_step = tile_.a_step == BrgemmTile::contiguous
-                               ? static_cast<int>(bytes_of(tile_.a_type, tile_.group()))
+                               ? static_cast<int>(bytes_of(tile_.a_storage(), tile_.group()))
                                : tile_.a_step;
         // Fixed strides become displacements. The others advance their pointers after every step.
         const bool a_fixed = a_step != BrgemmTile::run_time, b_fixed = tile_.b_stride != BrgemmTile::run_time;
@@ -105,7 +140,7 @@ private:
         const auto steps = [&](int count) {
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? Dim{step} * tile_.b_stride : 0;
-                if (ahead_.index() >= 0) prefetch(element(b[0] + b_offset, ahead_), Prefetch::l2);
+                if (prefetches()) prefetch(element(b[0] + b_offset, ahead_), Prefetch::l2);
                 multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
                 if (!b_fixed) b += b_stride;
@@ -145,6 +180,7 @@ private:
             return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101
                         : on_words(arithmetic)               ? 0x10001
                                                              : 1);
+        if (tile_.a_widened) return broadcast(group + phase * 4);
         const Address single = group + bytes_of(tile_.a_type, phase);
         if (arithmetic == Arithmetic::floats) return broadcast(tile_.a_type, single);
         if (arithmetic == Arithmetic::integers) {
@@ -170,12 +206,16 @@ private:
         if (on_words(arithmetic))
             return word_phase(arithmetic, tile_.b_type, operand(dnnl_f32, from, tail), phase);
 
-        Operand value =
-            tile_.group() == 1
-                ? load_elements(arithmetic, tile_.b_type, from, tail)
-                : Operand(word_element(arithmetic, tile_.b_type, operand(dnnl_f32, from, tail), phase));
-        if (tile_.b_zero_points) value = std::move(value) - zero_points_[vector];
-        if (tile_.b_scales) value = std::move(value) * scales_[vector];
+        Operand value = tile_.group() == 1 ? load_elements(arithmetic, tile_.b_type, from, tail)
+                                           : operand(dnnl_f32, from, tail);
+        if (looks_up_nibbles()) {
+            if (phase > 0) value = std::move(value) >> (4 * phase);
+            value = permute(std::move(value), nibbles_);
+        } else if (tile_.group() > 1) {
+            value = word_element(arithmetic, tile_.b_type, std::move(value), phase);
+        }
+        if (tile_.b_zero_points)
+            value = std::move(value) - Operand(converted_zero_points_ + vector * target().bytes());
         return value;
     }
 
@@ -187,6 +227,8 @@ private:
     const int size_, unroll_;
     int sets_ = 1, turn_ = 0;
     const GroupValues scales_, zero_points_;
+    Address converted_zero_points_;
+    Operand nibbles_{Place()};
     Int ahead_;
 };
 

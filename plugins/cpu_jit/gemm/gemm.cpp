@@ -74,7 +74,12 @@ public:
         Index position = unravel(batch.begin, shape);
         for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
             enter(position);
-            for_blocks(columns_, blocking_.block.columns, [&](Range columns) { multiply_columns(columns); });
+            if (gemm_.whole_) {
+                multiply_whole();
+            } else {
+                for_blocks(columns_, blocking_.block.columns,
+                           [&](Range columns) { multiply_columns(columns); });
+            }
         }
     }
 
@@ -93,6 +98,13 @@ private:
         Index origin = data_.epilogue_origin;
         for (int axis = 0; axis < problem_.batch_rank; ++axis) origin[axis] += position[axis];
         operands_ = gemm_.epilogue_.locate(execution_, origin);
+    }
+
+    void multiply_whole() {
+        call_.a = a_;
+        call_.b = b_;
+        call_.d = c_;
+        gemm_.whole_(call_);
     }
 
     void multiply_columns(Range columns) {
@@ -242,7 +254,7 @@ void Gemm::lay_out_scratch() {
         const Dim stride = spread_stride(bytes_of(type, round_up(columns, target_.lanes)));
         return Buffer{reserve(rows * stride), stride, bytes_of(type, target_.lanes)};
     };
-    if (blocking_.packs_a) packed_a_ = row_major(tile.a_type, block.rows, block.depth);
+    if (blocking_.packs_a) packed_a_ = row_major(tile.a_storage(), block.rows, block.depth);
     if (blocking_.packs_b && tile.b_layout == BLayout::transposed) {
         packed_b_ = row_major(tile.b_type, block.columns, block.depth);
     } else if (blocking_.packs_b) {
@@ -264,7 +276,7 @@ void Gemm::describe_calls() {
     const auto& [a, b, c] = std::tie(problem_.a, problem_.b, problem_.c);
     const bool transposed = tile.b_layout == BLayout::transposed;
     common_.a_row_stride = packed_a_ ? packed_a_.stride : bytes_of(a.type, a.row_stride);
-    common_.a_step = bytes_of(tile.a_type, packed_a_ ? 1 : a.column_stride);
+    common_.a_step = bytes_of(tile.a_storage(), packed_a_ ? 1 : a.column_stride);
     common_.d_stride = bytes_of(c.type, c.row_stride);
     common_.b_stride = packed_b_       ? packed_b_.stride
                        : b.is_packed() ? tile.b_stride
@@ -287,12 +299,12 @@ void Gemm::describe_calls() {
 void Gemm::prepare() {
     describe_calls();
     BrgemmTile tile = blocking_.tile;
-    const auto to_row_major = [&](DataType from, DataType to, bool transposes) {
-        return Packer(target_, {.from = from, .to = to, .transposed = transposes, .width = target_.lanes});
-    };
-    if (packed_a_) a_packer_ = to_row_major(problem_.a.type, tile.a_type, problem_.a.column_stride != 1);
+    if (packed_a_) {
+        a_packer_ = Packer(target_, {problem_.a.type, tile.a_storage(), problem_.a.column_stride != 1, 1,
+                                     target_.lanes, tile.a_widened});
+    }
     if (packed_b_ && tile.b_layout == BLayout::transposed) {
-        b_packer_ = to_row_major(tile.b_type, tile.b_type, true);
+        b_packer_ = Packer(target_, {tile.b_type, tile.b_type, true, 1, target_.lanes});
     } else if (packed_b_) {
         b_packer_ = Packer(
             target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
@@ -312,6 +324,16 @@ void Gemm::prepare() {
     tile.epilogue = epilogue_.steps();
     finishing_ = kernel();
     if (blocking_.parts.depth > 1) finishing_.prepare(problem_.m);
+
+    const GemmBox& block = blocking_.block;
+    if (block.rows >= problem_.m && block.columns >= problem_.n && block.depth >= problem_.k &&
+        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 &&
+        !problem_.is_quantized() && !problem_.accumulates) {
+        common_.rows = problem_.m;
+        common_.columns = problem_.n;
+        common_.depth = problem_.k;
+        whole_ = finishing_.resolve(common_);
+    }
 }
 
 void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) const {

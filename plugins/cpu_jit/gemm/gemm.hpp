@@ -60,8 +60,9 @@ private:
         part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
 
     Packer a_packer_, b_packer_;
-    Brgemm summing_, finishing_; // the first stores raw sums, for a later call to go on from
-    BrgemmArguments common_{};   // what all calls share
+    Brgemm summing_, finishing_;  // the first stores raw sums, for a later call to go on from
+    Code<BrgemmArguments> whole_; // if one call does a whole small product
+    BrgemmArguments common_{};    // what all calls share
     std::vector<BatchOffsets> quantization_groups_;
 };
 

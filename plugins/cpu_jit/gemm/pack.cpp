@@ -14,6 +14,10 @@ using Arguments = PackArguments;
 int unit_bytes(const PackTile& tile) { return static_cast<int>(bytes_of(tile.to, tile.group)); }
 
 Vec load_units(const PackTile& tile, const Address& from, const Tail& tail) {
+    if (tile.widens) {
+        const auto order = [](int lane) { return lane % 4 == 1 || lane % 4 == 2 ? lane ^ 3 : lane; };
+        return permute(per_lane(order), load_s32(tile.from, from, tail)) & bits(0xffff);
+    }
     if (tile.from == tile.to) return load_bits(unit_bytes(tile), from, tail);
     return encode(tile.to, load(tile.from, from, tail));
 }

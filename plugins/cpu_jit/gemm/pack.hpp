@@ -14,6 +14,8 @@ struct PackTile {
     bool transposed = false;                 // whether the source's columns are contiguous, not its rows
     int group = 1;                           // 1, or as many elements as fill 32 bits
     int width = 0;                           // a multiple of the lanes, up to four vectors
+    // For BrgemmTile::a_widened: each four bytes of a row become 16-bit integers, in the order 0, 2, 1, 3.
+    bool widens = false;
 };
 
 // Strides are in bytes. The copy must have room for whole panels, and its spare columns are left undefined.
