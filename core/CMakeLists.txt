@@ -1,3 +1,51 @@
-add_library(plugdnn SHARED base/error.cpp)
-target_include_directories(plugdnn PRIVATE .)
-target_link_libraries(plugdnn PUBLIC plugdnn::headers)
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
+
+plugdnn_find_sources(sources)
+set(shared_sources base/error.cpp base/files.cpp tuning/tuning_file.cpp)
+foreach(source IN LISTS shared_sources ITEMS threads/tbb_module.cpp)
+    list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+endforeach()
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# What the command shares with the library: errors, files and the format of tuning files.
+add_library(plugdnn_base STATIC ${shared_sources})
+target_include_directories(plugdnn_base PUBLIC .)
+target_link_libraries(plugdnn_base PUBLIC plugdnn::sdk PRIVATE nlohmann_json::nlohmann_json)
+
+add_library(plugdnn SHARED ${sources})
+add_library(plugdnn::plugdnn ALIAS plugdnn)
+target_link_libraries(plugdnn
+    PUBLIC plugdnn::headers
+    PRIVATE plugdnn_base Boost::headers nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(plugdnn SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
+target_compile_definitions(plugdnn PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(runtime/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
+set_source_files_properties(registry/shared_library.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
+set_target_properties(plugdnn PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Plugins and helper threads outlive `dlclose`, so the library must too.
+target_link_options(plugdnn PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    # Preloaded into a conda program, the library must not bring in the system's older C++ runtime.
+    target_link_options(plugdnn PRIVATE -static-libstdc++)
+endif()
+
+add_library(plugdnn_tbb_threads MODULE threads/tbb_module.cpp)
+target_link_libraries(plugdnn_tbb_threads PRIVATE TBB::tbb)
+set_target_properties(plugdnn_tbb_threads PROPERTIES
+    PREFIX "" OUTPUT_NAME tbb_threads LIBRARY_OUTPUT_DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY})
+add_dependencies(plugdnn plugdnn_tbb_threads)
+
+# Programs that are linked to oneDNN find the library under this name.
+add_custom_command(TARGET plugdnn POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY}/dnnl
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ../../$<TARGET_SONAME_FILE_NAME:plugdnn>
+        ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY}/dnnl/libdnnl.so.3)

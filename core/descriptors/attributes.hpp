@@ -38,6 +38,13 @@ struct RnnScales {
     int mask = 0;
     std::vector<float> values;
 
+    // Scales that were never set are a single one.
+    plugdnn_rnn_scales effective() const {
+        static constexpr float one = 1;
+        return values.empty() ? plugdnn_rnn_scales{1, &one}
+                              : plugdnn_rnn_scales{int64_t(values.size()), values.data()};
+    }
+
     bool operator==(const RnnScales&) const = default;
 };
 
@@ -90,6 +97,8 @@ constexpr bool differentiates_from_result(dnnl_alg_kind_t algorithm) {
 constexpr bool is_binary(dnnl_alg_kind_t algorithm) {
     return algorithm >= dnnl_binary_add && algorithm <= dnnl_binary_select;
 }
+
+dnnl_fpmath_mode_t checked_fpmath_mode(dnnl_fpmath_mode_t mode);
 
 // Fails unless the algorithm is an eltwise one that takes these parameters.
 void check_eltwise(dnnl_alg_kind_t algorithm, float alpha, float beta);

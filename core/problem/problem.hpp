@@ -58,6 +58,10 @@ inline constexpr int depthwise_input_id = DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_SR
 
 // Whether a backward pass reads a workspace whoever implements it.
 bool needs_workspace(const Problem& problem);
+// Whether it does with some implementations.
+inline bool may_have_workspace(const Problem& problem) {
+    return needs_workspace(problem) || (problem.kind == dnnl_lrn && problem.is_backward());
+}
 
 // The completed forward training problem that a backward problem belongs to.
 Problem forward_of(const Problem& backward);

@@ -44,4 +44,7 @@ const Schema& schema_of(dnnl_primitive_kind_t kind);
 // By either name. Null if there is none.
 const Schema* find_schema(std::string_view name);
 
+// The first of these plugdnn_feature_... values, in words.
+const char* feature_name(uint32_t features);
+
 } // namespace plugdnn::core

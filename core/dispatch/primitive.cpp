@@ -1,0 +1,156 @@
+#include "dispatch/primitive.hpp"
+
+#include "base/error.hpp"
+#include "dispatch/device_call.hpp"
+#include "observe/observe.hpp"
+#include "problem/runtime_dims.hpp"
+#include "problem/schema.hpp"
+#include "text/text.hpp"
+
+using namespace plugdnn::core;
+
+dnnl_primitive::dnnl_primitive(const dnnl_primitive_desc& described, std::string_view saved)
+    : desc(described) {
+    if (is_observing()) [[unlikely]] {
+        prepare_observed(desc, saved);
+    } else {
+        desc.plan().prepare(saved);
+    }
+}
+
+namespace plugdnn::core {
+namespace {
+
+[[noreturn, gnu::cold]] void reject(const Problem& problem, int id, const auto&... reason) {
+    fail(dnnl_invalid_arguments, schema_of(problem.kind).name, ": ", argument_name(problem.kind, id),
+         reason...);
+}
+
+// The application's scratchpad, or null. A program may leave out one that it never needed with oneDNN.
+const Memory* user_scratchpad(const PrimitiveDesc& desc, Arguments arguments) {
+    const size_t size = desc.choice->scratchpad->size;
+    if (size == 0) return nullptr;
+    const Memory* memory = find_memory(arguments, DNNL_ARG_SCRATCHPAD);
+    if (!memory || !memory->handle()) return nullptr;
+    return checked_memory(desc, {.id = DNNL_ARG_SCRATCHPAD, .needed_bytes = size}, arguments)
+                   .engine->shares_memory_with(desc.engine())
+               ? memory
+               : nullptr;
+}
+
+void execute_on_cpu(const PrimitiveDesc& desc, const Stream& stream, Arguments arguments) {
+    const Plan& plan = desc.plan();
+    boost::container::small_vector<void*, 32> data(plan.bindings().size(), boost::container::default_init);
+    void** slot = data.data();
+    for (const Plan::Binding& binding : plan.bindings()) {
+        if (binding.constant || binding.needed_bytes == 0) [[unlikely]] {
+            *slot++ = const_cast<void*>(binding.constant);
+        } else {
+            *slot++ = static_cast<std::byte*>(checked_memory(desc, binding, arguments).handle()) +
+                      binding.byte_offset;
+        }
+    }
+    plugdnn_execution execution{
+        .struct_size = sizeof execution, .data = data.data(), .pool = stream.pool, .threads = plan.threads()};
+    if (plan.scratch_size() == 0) return plan.run(execution);
+    const Memory* scratchpad = user_scratchpad(desc, arguments);
+    const ScratchLease lease(scratchpad ? 0 : plan.scratch_size());
+    execution.scratch =
+        scratchpad ? reinterpret_cast<void*>(round_up(reinterpret_cast<intptr_t>(scratchpad->handle()), 64))
+                   : lease.get();
+    plan.run(execution);
+}
+
+void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
+    std::vector<DeviceArgument> located;
+    for (const Plan::Binding& binding : desc.plan().bindings()) {
+        if (binding.constant || binding.needed_bytes == 0) {
+            located.push_back({const_cast<void*>(binding.constant), binding.constant != nullptr});
+        } else {
+            const Memory& memory = checked_memory(desc, binding, arguments);
+            located.push_back({memory.handle(), memory.engine->is_cpu()});
+        }
+    }
+    const Memory* scratchpad = user_scratchpad(desc, arguments);
+    run_on_device(desc.plan(), stream, located, scratchpad ? scratchpad->handle() : nullptr);
+}
+
+// The descriptor of the concrete problem that the memory objects describe.
+PrimitiveDesc with_dims_of(const PrimitiveDesc& desc, Arguments arguments) {
+    Request request = desc.ranking->request();
+    request.preferred = &desc.plan().implementation();
+    request.problem = replace_runtime_descs(desc.problem(), [&](int id, const Desc& declared) {
+        const Memory* memory = find_memory(arguments, id);
+        if (!memory) reject(desc.problem(), id, " is missing from the arguments");
+        const Tensor& expected = declared->tensor;
+        const Tensor& actual = memory->desc->tensor;
+        const bool fits =
+            actual.type == expected.type && actual.rank == expected.rank &&
+            std::equal(expected.dims, expected.dims + expected.rank, actual.dims,
+                       [](Dim known, Dim given) { return is_runtime(known) || known == given; });
+        if (!fits)
+            reject(desc.problem(), id, " of shape ", shape_of(actual), " does not have the type and shape ",
+                   shape_of(expected), " of its descriptor");
+        return memory->desc;
+    });
+    request.problem.attributes.scratchpad_mode = dnnl_scratchpad_mode_library;
+    PrimitiveDesc concrete(ranking_for(std::move(request)));
+    concrete.plan().prepare();
+    return concrete;
+}
+
+} // namespace
+
+// Like oneDNN, we trust the layout: frameworks pass one buffer under many descriptors. Only the size
+// decides whether the call is safe.
+const Memory& checked_memory(const PrimitiveDesc& desc, const Plan::Binding& binding, Arguments arguments) {
+    const Memory* memory = find_memory(arguments, binding.id);
+    if (!memory) reject(desc.problem(), binding.id, " is missing from the arguments");
+    if (!memory->handle()) reject(desc.problem(), binding.id, " has no buffer");
+    if (memory->desc->size < binding.needed_bytes) {
+        reject(desc.problem(), binding.id, " has ", memory->desc->size,
+               " bytes, and the primitive was made for ", shape_of(desc.problem()[binding.id]),
+               ", which needs ", binding.needed_bytes);
+    }
+    if (!memory->engine->is_cpu() && !memory->engine->shares_memory_with(desc.plan().engine()))
+        reject(desc.problem(), binding.id, " belongs to another engine");
+    return *memory;
+}
+
+void execute_unobserved(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
+    if (!desc.plan().has_work()) return;
+    if (desc.plan().engine().is_cpu()) return execute_on_cpu(desc, stream, arguments);
+    execute_on_device(desc, stream, arguments);
+}
+
+void execute(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
+    if (stream.engine != &desc.engine()) [[unlikely]] {
+        const Request& request = desc.ranking->request();
+        const bool crosses_to_cpu =
+            stream.engine->is_cpu() && (request.source_on_host || request.destination_on_host);
+        require(crosses_to_cpu || stream.engine->shares_memory_with(desc.engine()),
+                "the stream belongs to another engine than the primitive");
+    }
+    if (desc.choice->deferred) [[unlikely]]
+        return execute(with_dims_of(desc, arguments), stream, arguments);
+    if (is_observing()) [[unlikely]]
+        return execute_observed(desc, stream, arguments);
+    execute_unobserved(desc, stream, arguments);
+}
+
+const std::string& cache_blob_id(const PrimitiveDesc& desc) {
+    const Choice& choice = *desc.choice;
+    std::call_once(choice.identified, [&] {
+        const Plan& plan = desc.plan();
+        const Engine& engine = plan.engine();
+        std::string id =
+            join("plugdnn ", PLUGDNN_VERSION, " ", plan.implementation().name, " ",
+                 plan.implementation().plugin->manifest().version, " ", canonical_text(desc.problem()), "\n");
+        if (!engine.is_cpu() && engine.api().identify)
+            engine.check(engine.api().identify(engine.device.device, append_bytes, &id));
+        choice.blob_id = std::move(id);
+    });
+    return choice.blob_id;
+}
+
+} // namespace plugdnn::core

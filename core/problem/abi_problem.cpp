@@ -1,0 +1,73 @@
+#include "problem/abi_problem.hpp"
+
+#include "problem/rules.hpp"
+
+namespace plugdnn::core {
+
+AbiProblem::AbiProblem(const Problem& problem, int workspace_format) {
+    const Attributes& attributes = problem.attributes;
+    for (const PostOpEntry& entry : attributes.post_ops.entries) {
+        PostOp& step = post_ops_.emplace_back(entry.step);
+        if (step.kind == dnnl_convolution) step.type = problem[depthwise_input_id].type;
+        if (step.kind == dnnl_sum && step.type == dnnl_data_type_undef)
+            step.type = problem[DNNL_ARG_DST].type;
+    }
+    abi_ = {.struct_size = sizeof abi_,
+            .kind = problem.kind,
+            .propagation = problem.propagation,
+            .algorithm = problem.algorithm,
+            .features = attribute_features(problem),
+            .parameters = problem.parameters,
+            .post_op_count = post_ops_.size(),
+            .post_ops = post_ops_.data(),
+            .sum_scales = problem.sum_scales.data(),
+            .fpmath_mode = attributes.fpmath_mode,
+            .fpmath_on_integers = attributes.fpmath_on_integers,
+            .accumulation_mode = attributes.accumulation_mode,
+            .deterministic = attributes.deterministic,
+            .rnn_data_scale = attributes.rnn_data_scale,
+            .rnn_data_shift = attributes.rnn_data_shift,
+            .rnn_weights_scales = attributes.rnn_weights_scales.effective(),
+            .rnn_projection_scales = attributes.rnn_projection_scales.effective(),
+            .workspace_format = workspace_format};
+
+    // With room for a workspace, so that no pointer that a plugin keeps ever moves.
+    tensors_.reserve(problem.arguments.size() + 1);
+    arguments_.reserve(problem.arguments.size() + 1);
+    for (const auto& [id, desc] : problem.arguments) {
+        if (id == depthwise_input_id) continue;
+        append(id, access_of(problem, id), desc->tensor);
+        if (id == DNNL_ARG_WORKSPACE) continue;
+        if (is_opaque(desc->tensor)) abi_.features |= plugdnn_feature_opaque_layouts;
+        if (!desc->has_runtime_values && volume(desc->tensor) == 0)
+            abi_.features |= plugdnn_feature_empty_tensors;
+    }
+}
+
+void AbiProblem::append(int id, uint32_t access, const Tensor& tensor) {
+    arguments_.push_back({id, access, &tensors_.emplace_back(tensor)});
+    abi_.arguments = arguments_.data();
+    abi_.argument_count = arguments_.size();
+}
+
+void AbiProblem::forget_layouts(const Problem& problem) {
+    for (const Argument& argument : arguments_)
+        if (const Tensor& asked = problem[argument.id]; asked.format != argument.tensor->format)
+            *argument.tensor = asked;
+}
+
+void AbiProblem::append_workspace(const Tensor& workspace) {
+    append(DNNL_ARG_WORKSPACE, plugdnn_write, workspace);
+}
+
+Problem request_from(ProblemView problem) {
+    require(problem.post_ops().empty(), "a nested problem takes no attributes");
+    Problem request{problem.kind(), problem.propagation(), problem.algorithm(), problem.parameters()};
+    for (const Argument& argument : problem.arguments())
+        request.set(argument.id, make_desc(*argument.tensor));
+    if (problem.kind() == dnnl_sum)
+        request.sum_scales.assign(problem->sum_scales, problem->sum_scales + problem.source_count());
+    return request;
+}
+
+} // namespace plugdnn::core

@@ -1,0 +1,54 @@
+// An installed plugin. It is opened the first time that something needs it, and never closed.
+#pragma once
+
+#include <plugdnn/plugin.h>
+
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "registry/manifest.hpp"
+
+namespace plugdnn::core {
+
+class Plugin;
+
+struct Implementation {
+    Plugin* plugin;
+    std::string name; // With the plugin's name in front.
+    plugdnn_implementation calls;
+};
+
+class Plugin {
+public:
+    explicit Plugin(Manifest manifest) : manifest_(std::move(manifest)) {}
+
+    const Manifest& manifest() const { return manifest_; }
+    const std::string& name() const { return manifest_.name; }
+    bool runs_on_device() const { return !manifest_.runtime.empty(); }
+
+    // These load it. One that fails to load has no implementations and no devices.
+    std::span<const Implementation> implementations() { return loaded().implementations_; }
+    const std::optional<plugdnn_device_api>& devices() { return loaded().devices_; }
+    const std::string& failure() { return loaded().failure_; }
+
+private:
+    Plugin& loaded();
+    void load();
+    void adopt(const plugdnn_plugin& description);
+
+    Manifest manifest_;
+    std::once_flag once_;
+    std::vector<Implementation> implementations_;
+    std::optional<plugdnn_device_api> devices_;
+    std::string failure_;
+};
+
+// Every installed plugin, by priority and then by name.
+const std::vector<Plugin*>& installed_plugins();
+Plugin* find_plugin(std::string_view name);
+
+// The table that plugins start with.
+const plugdnn_host& host_services();
+
+} // namespace plugdnn::core

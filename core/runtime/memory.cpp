@@ -1,0 +1,117 @@
+#include "runtime/memory.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+
+using namespace plugdnn;
+using namespace plugdnn::core;
+
+dnnl_memory::dnnl_memory(Desc described, Engine& owner, void* data)
+    : desc(std::move(described)), engine(&owner) {
+    require(!is_any(desc->tensor), "a memory object needs a layout, not `any`");
+    require(!desc->has_runtime_values, "a memory object cannot have run-time dimensions or strides");
+    if (data != DNNL_MEMORY_ALLOCATE) {
+        set_handle(data);
+        return;
+    }
+    allocated_ = Buffer(owner, desc->size);
+    handle_ = allocated_.get();
+    if (!handle_ || !has_padding(desc->tensor)) return;
+    if (owner.is_cpu()) {
+        zero_padding(desc->tensor, static_cast<std::byte*>(handle_) + desc->byte_offset);
+    } else {
+        owner.with_queue(
+            [&](void* queue) { zero_padding(desc->tensor, owner, queue, handle_, desc->byte_offset); });
+    }
+}
+
+void dnnl_memory::set_handle(void* data) {
+    require(data != DNNL_MEMORY_ALLOCATE, "only a new memory object can allocate its buffer");
+    if (!engine->is_cpu()) {
+        Buffer buffer = data ? Buffer::retain(*engine, data) : Buffer();
+        require(!data || buffer.size() >= desc->needed_bytes, "the buffer has ", buffer.size(),
+                " bytes, and the descriptor needs ", desc->needed_bytes);
+        retained_ = std::move(buffer);
+    }
+    handle_ = data;
+}
+
+void* dnnl_memory::map() const {
+    if (engine->is_cpu()) return handle_;
+    const size_t size = std::min(desc->size, (retained_.get() ? retained_ : allocated_).size());
+    void* mapped = nullptr;
+    if (handle_ && size > 0)
+        engine->with_queue(
+            [&](void* queue) { engine->check(engine->api().map(queue, handle_, size, &mapped)); });
+    return mapped;
+}
+
+void dnnl_memory::unmap(void* mapped) const {
+    if (!engine->is_cpu() && mapped)
+        engine->with_queue([&](void* queue) { engine->check(engine->api().unmap(queue, handle_, mapped)); });
+}
+
+namespace plugdnn::core {
+namespace {
+
+struct Run {
+    Dim start;
+    Dim length;
+};
+
+// The stretches of a tile that lie at or past position `kept` along an axis.
+std::vector<Run> padding_runs(const Tensor& tensor, int axis, Dim kept) {
+    const Shape blocks(tensor.block_sizes, tensor.block_count);
+    std::vector<Run> runs;
+    Index within{};
+    Dim offset = 0;
+    do {
+        Dim position = 0;
+        for (size_t block = 0; block < blocks.size(); ++block)
+            if (tensor.block_axes[block] == axis) position = position * blocks[block] + within[block];
+        if (position >= kept) {
+            if (runs.empty() || runs.back().start + runs.back().length != offset) runs.push_back({offset, 0});
+            ++runs.back().length;
+        }
+        ++offset;
+    } while (advance(within, blocks));
+    return runs;
+}
+
+void zero_elements(std::byte* data, DataType type, Dim start, Dim count) {
+    if (bit_width(type) != 4)
+        return void(std::memset(data + bytes_of(type, start), 0, bytes_of(type, count)));
+    for (Dim element = start; element < start + count; ++element)
+        data[element / 2] &= std::byte(element % 2 ? 0x0F : 0xF0);
+}
+
+} // namespace
+
+void zero_padding(const Tensor& tensor, void* data) {
+    for (int axis = 0; axis < tensor.rank && volume(tensor) > 0; ++axis) {
+        if (tensor.dims[axis] == tensor.padded_dims[axis]) continue;
+        const std::vector<Run> runs =
+            padding_runs(tensor, axis, tensor.dims[axis] % tile_extent(tensor, axis));
+        Index tiles{};
+        for (int other = 0; other < tensor.rank; ++other)
+            tiles[other] = other == axis ? 1 : tile_count(tensor, other);
+        const Dim last_tile = (tile_count(tensor, axis) - 1) * tensor.strides[axis];
+        Index tile{};
+        do {
+            const Dim start =
+                std::inner_product(tile.begin(), tile.begin() + tensor.rank, tensor.strides, last_tile);
+            for (const Run& run : runs)
+                zero_elements(static_cast<std::byte*>(data), tensor.type, start + run.start, run.length);
+        } while (advance(tile, {tiles.data(), size_t(tensor.rank)}));
+    }
+}
+
+void zero_padding(const Tensor& tensor, Engine& engine, void* queue, void* buffer, size_t offset) {
+    void* mapped = nullptr;
+    engine.check(engine.api().map(queue, buffer, offset + byte_span(tensor), &mapped));
+    zero_padding(tensor, static_cast<std::byte*>(mapped) + offset);
+    engine.check(engine.api().unmap(queue, buffer, mapped));
+}
+
+} // namespace plugdnn::core

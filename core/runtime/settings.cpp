@@ -1,0 +1,78 @@
+#include "runtime/settings.hpp"
+
+#include <sched.h>
+
+#include <charconv>
+#include <cstdlib>
+
+#include "base/forever.hpp"
+#include "runtime/log.hpp"
+
+namespace plugdnn::core {
+namespace {
+
+// The number that the text starts with, as in the list that OMP_NUM_THREADS may be.
+int number_or(int fallback, const char* variable, const std::string& text, int lowest) {
+    if (text.empty()) return fallback;
+    int value = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{} && value >= lowest)
+        return value;
+    log_warning(variable, "=", text, " is ignored: expected a number from ", lowest, " up");
+    return fallback;
+}
+
+int default_threads() {
+    constexpr int most_threads = 1024;
+    cpu_set_t allowed;
+    const int processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return std::min(number_or(processors, "OMP_NUM_THREADS", environment("OMP_NUM_THREADS"), 1),
+                    most_threads);
+}
+
+dnnl_fpmath_mode_t default_fpmath_mode() {
+    const std::string name = onednn_environment("DEFAULT_FPMATH_MODE");
+    if (name == "bf16") return dnnl_fpmath_mode_bf16;
+    if (name == "f16") return dnnl_fpmath_mode_f16;
+    if (name == "tf32") return dnnl_fpmath_mode_tf32;
+    if (name == "any") return dnnl_fpmath_mode_any;
+    if (!name.empty() && name != "strict")
+        log_warning("ONEDNN_DEFAULT_FPMATH_MODE=", name,
+                    " is ignored: expected strict, bf16, f16, tf32 or any");
+    return dnnl_fpmath_mode_strict;
+}
+
+} // namespace
+
+Settings::Settings()
+    : backends(environment("PLUGDNN_BACKENDS")),
+      plugin_path(environment("PLUGDNN_PLUGIN_PATH")),
+      tuning_file(environment("PLUGDNN_TUNING")),
+      shadow_backends(environment("PLUGDNN_SHADOW")),
+      report_file(environment("PLUGDNN_REPORT")),
+      threads(default_threads()),
+      fpmath_mode(default_fpmath_mode()),
+      cache_capacity(number_or(1024, "ONEDNN_PRIMITIVE_CACHE_CAPACITY",
+                               onednn_environment("PRIMITIVE_CACHE_CAPACITY"), 0)) {}
+
+Settings& settings() {
+    static auto& instance = forever<Settings>();
+    return instance;
+}
+
+std::string environment(const char* name) {
+    const char* value = secure_getenv(name);
+    return value ? value : "";
+}
+
+std::string onednn_environment(const char* name) {
+    std::string value = environment(join("ONEDNN_", name).c_str());
+    return lower_case(value.empty() ? environment(join("DNNL_", name).c_str()) : std::move(value));
+}
+
+std::string lower_case(std::string text) {
+    for (char& letter : text)
+        if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+    return text;
+}
+
+} // namespace plugdnn::core
