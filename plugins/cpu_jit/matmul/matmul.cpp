@@ -5,6 +5,7 @@
 
 #include "gemm/gemm.hpp"
 #include "matmul/operands.hpp"
+#include "matmul/quantization.hpp"
 #include "reorder/reorder.hpp"
 
 namespace plugdnn::jit {
@@ -13,11 +14,19 @@ namespace {
 // A tensor of the product: used where it lies, or through a copy in scratch memory.
 struct Staged {
     int id = 0;
+    bool dequantizes = false;
     std::optional<Reorder> reorder;
     ScratchSlot copy;
 
     void* data(const Execution& execution) const {
         return reorder ? execution.scratch(copy) : execution.data(id);
+    }
+
+    void copy_in(const Execution& execution) const {
+        Reorder::Buffers buffers{execution.data(id), data(execution)};
+        buffers[stream::from_scales] = execution.data(scales_of(id));
+        buffers[stream::from_zero_points] = execution.data(zero_points_of(id));
+        reorder->run(execution, buffers);
     }
 };
 
@@ -41,7 +50,11 @@ public:
         gemm.b.type = problem_[product_.b.id].type;
         if (!are_product_types(gemm.a.type, gemm.b.type, problem_[product_.c.id].type))
             return "unsupported data types";
-        if (const char* reason = describe_quantization(problem_, gemm)) return reason;
+        const auto quantization = assign_quantization(problem_, gemm);
+        if (!quantization) return "cannot keep integer sums exact with these zero points";
+        staged_ = {{{product_.a.id, quantization->dequantizes_a},
+                    {product_.b.id, quantization->dequantizes_b},
+                    {product_.c.id}}};
         choose_product_layouts(planner, target_, product_);
 
         if (!stage(planner, Role::a, gemm.a) || !stage(planner, Role::b, gemm.b) ||
@@ -55,7 +68,7 @@ public:
         if (!swapped_ && gemm.c.column_stride != 1 && !stage_copy(planner, Role::c, gemm.c))
             return no_reorder;
 
-        auto epilogue = arrange(gemm);
+        auto epilogue = arrange(gemm, quantization->epilogue_parts);
         if (!epilogue) return Epilogue::unsupported;
         gemm_.emplace(target_, gemm, planner.threads(), std::move(*epilogue));
         scratch_ = planner.book_scratch(
@@ -77,8 +90,7 @@ public:
     void execute(const Execution& execution) const override {
         const auto& [a, b, c] = staged_;
         for (const Staged* input : {&a, &b})
-            if (input->reorder)
-                (*input->reorder)(execution, execution.data(input->id), input->data(execution));
+            if (input->reorder) input->copy_in(execution);
 
         GemmData data{.a = a.data(execution),
                       .b = b.data(execution),
@@ -105,7 +117,7 @@ private:
     }
 
     bool stage(const Planner& planner, Role role, Matrix& matrix) {
-        staged_[static_cast<int>(role)].id = operand(role).id;
+        if (staged_[static_cast<int>(role)].dequantizes) return stage_copy(planner, role, matrix);
         const auto tensor = product_.matrix(operand(role));
         const auto in_place = tensor ? as_matrix(*tensor, role, target_) : std::nullopt;
         matrix = in_place.value_or(matrix);
@@ -114,9 +126,18 @@ private:
 
     bool stage_copy(const Planner& planner, Role role, Matrix& matrix) {
         Staged& staged = staged_[static_cast<int>(role)];
-        const Tensor &original = problem_[staged.id], copy = usable_layout(problem_, target_, product_, role);
-        staged.reorder =
-            role == Role::c ? Reorder::plan(target_, copy, original) : Reorder::plan(target_, original, copy);
+        const Tensor& original = problem_[staged.id];
+        Tensor copy = usable_layout(problem_, target_, product_, role);
+        ReorderOptions options;
+        if (staged.dequantizes) {
+            const auto find = [&](int id) { return problem_.has(id) ? &problem_[id] : nullptr; };
+            options.operands[stream::from_scales] = find(scales_of(staged.id));
+            options.operands[stream::from_zero_points] = find(zero_points_of(staged.id));
+            copy = with_order(with_type(copy, dnnl_f32),
+                              problem_.kind() == dnnl_matmul ? row_major_order() : axis_order(copy));
+        }
+        staged.reorder = role == Role::c ? Reorder::plan(target_, copy, original)
+                                         : Reorder::plan(target_, original, copy, options);
         if (!staged.reorder) return false;
         staged.copy = planner.book_scratch(byte_span(copy));
         copy_seconds_ +=
@@ -148,13 +169,12 @@ private:
     }
 
     // Gives the product its batch and its final orientation, and returns the epilogue that fits them.
-    std::optional<Epilogue> arrange(GemmProblem& gemm) const {
+    std::optional<Epilogue> arrange(GemmProblem& gemm, unsigned epilogue_parts) const {
         const Tensor& result = problem_[product_.c.id];
         const int rank = problem_.kind() == dnnl_matmul ? result.rank : 2;
         const auto epilogue = [&](uint32_t rows, uint32_t columns) {
             if (problem_.is_backward()) return std::optional(Epilogue());
-            const unsigned elsewhere = gemm.b_scales ? unsigned{Epilogue::weights_scales} : 0;
-            return Epilogue::of(problem_, {rows, columns}, Epilogue::everything & ~elsewhere);
+            return Epilogue::of(problem_, {rows, columns}, epilogue_parts);
         };
         gemm.batch_rank = rank - 2;
         std::copy_n(result.dims, rank - 2, gemm.batch_shape.begin());

@@ -79,18 +79,6 @@ bool starts_on_bytes(const Tensor& tensor) {
     return true;
 }
 
-// B's scales or zero points, if they vary only by groups of depth and by column.
-std::optional<GemmProblem::Quantization> as_quantization(const Tensor& values, const Tensor& b,
-                                                         bool is_matmul) {
-    const int columns = is_matmul ? b.rank - 1 : 0;
-    const Dim groups = is_matmul ? values.dims[b.rank - 2] : 1, count = values.dims[columns];
-    const bool rows_start_on_bytes = groups == 1 || count * bit_width(values.type) % 8 == 0;
-    if (!is_vector_type(values.type) || !is_row_major(values) || volume(values) != groups * count ||
-        (count != 1 && count != b.dims[columns]) || !rows_start_on_bytes)
-        return std::nullopt;
-    return GemmProblem::Quantization{{values.type, count > 1}, groups > 1 ? b.dims[b.rank - 2] / groups : 0};
-}
-
 } // namespace
 
 bool are_product_types(DataType a, DataType b, DataType c) {
@@ -141,34 +129,6 @@ Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& pr
     if (role != Role::b) return row_major(tensor);
     return in_panels(tensor, target, problem[product.a.id].type, columns_before_depth(tensor.rank),
                      tensor.rank - 1);
-}
-
-const char* describe_quantization(ProblemView problem, GemmProblem& gemm) {
-    const Tensor &weights = problem[DNNL_ARG_WEIGHTS], &scales = problem[scales_of(DNNL_ARG_WEIGHTS)];
-    const bool is_matmul = problem.kind() != dnnl_inner_product;
-    const auto take = [&](const Tensor& values, GemmProblem::Quantization& kind) {
-        const auto found = as_quantization(values, weights, is_matmul);
-        kind = found.value_or(kind);
-        return found.has_value();
-    };
-    if (is_matmul && scales.rank > 0 && scales.dims[scales.rank - 2] > 1 && !take(scales, gemm.b_scales))
-        return "grouped scales of the weights must be the same for the whole batch, and not grouped by "
-               "column";
-    if (const Tensor& points = problem[zero_points_of(DNNL_ARG_WEIGHTS)];
-        points.rank > 0 && !take(points, gemm.b_zero_points))
-        return "zero points of the weights must be the same for the whole batch, and not grouped by column";
-
-    const Dim depth = gemm.quantization_depth();
-    if (gemm.b_scales.depth % std::max<Dim>(depth, 1) != 0 ||
-        gemm.b_zero_points.depth % std::max<Dim>(depth, 1) != 0)
-        return "scales and zero points of the weights have groups of different sizes";
-    if (depth % (32 / bit_width(gemm.b.type)) != 0) return "a group of weights does not fill whole words";
-
-    const Dim zero_points = volume(problem[zero_points_of(DNNL_ARG_SRC)]);
-    gemm.a_zero_point = zero_points > 0;
-    if (zero_points > 1 || (gemm.a_zero_point && !gemm.sums_integers()))
-        return "the source may have only one zero point, and only with ungrouped integer weights";
-    return nullptr;
 }
 
 } // namespace plugdnn::jit

@@ -19,9 +19,6 @@ std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target);
 // A tensor like that of `operand`, in a layout that the driver can use.
 Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role);
 
-// Fills in the quantization that the epilogue cannot take. Returns why it cannot, or null.
-const char* describe_quantization(ProblemView problem, GemmProblem& gemm);
-
 // Whether A and B are of types that can be multiplied, and C of one that can be stored.
 bool are_product_types(DataType a, DataType b, DataType c);
 
