@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
-#include <plugdnn/sdk/parallel.hpp>
+
 
 #include "gemm/arithmetic.hpp"
 
@@ -17,7 +17,7 @@ Dim knob(const char* name, Dim usual) {
 
 // The model counts cycles of a core that starts two vector multiplications and two loads in each.
 constexpr double cycles_per_second = 4e9;
-constexpr double call_cycles = 60, hand_over_cycles = 2200;
+constexpr double call_cycles = 60, hand_over_cycles = 1200, smallest_share_cycles = 2400;
 constexpr Dim most_partial_bytes = 2 << 20;
 
 double real(Dim value) { return static_cast<double>(value); }
@@ -58,7 +58,7 @@ public:
     // The best blocking for at most `threads`.
     GemmBlocking best(int threads) const {
         GemmBlocking best = cut({1, 1, 1}, 1);
-        const int workers = workers_for(best.seconds, threads);
+        const int workers = static_cast<int>(std::clamp(best.seconds * cycles_per_second / smallest_share_cycles, 1.0, real(threads)));
         const auto consider = [&](const GemmBox& parts) {
             const GemmBlocking other = cut(parts, workers);
             if (other.seconds < best.seconds) best = other;
@@ -256,7 +256,7 @@ private:
         const double each = task_cycles(task, result.block, bandwidth(footprint, result.workers));
         const double merging = parts.depth > 1 ? 400 + real(problem_.m * problem_.n * parts.depth) / 2 : 0;
         result.seconds =
-            (turns * each + merging + (result.workers > 1 ? hand_over_cycles : 0) + call_cycles) /
+            (turns * each + merging + (result.workers > 1 ? hand_over_cycles + 100 * result.workers : 0) + call_cycles) /
             cycles_per_second;
         if (parts.depth > 1 && problem_.m * problem_.n * 4 > most_partial_bytes / 2)
             result.seconds = HUGE_VAL;
