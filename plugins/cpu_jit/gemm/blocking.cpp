@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-
 #include "gemm/arithmetic.hpp"
 
 namespace plugdnn::jit {
@@ -50,15 +49,18 @@ public:
         arrange_a();
         tile.rows = static_cast<int>(even_size(problem.m, most_tile_rows(target, tile), 1));
         tile.b_padded = !b_in_place() && !transposed();
+        tile.b_widened = problem.m >= 10 * tile.rows && wants_widened_a(target, tile);
         if (tile.b_padded)
-            tile.b_stride = static_cast<int>(bytes_of(tile.b_type, tile.group() * tile.columns));
+            tile.b_stride = static_cast<int>(
+                bytes_of(tile.b_widened ? widened_byte : tile.b_type, tile.group() * tile.columns));
         depth_cycles_ = tile_cycles_per_depth();
     }
 
     // The best blocking for at most `threads`.
     GemmBlocking best(int threads) const {
         GemmBlocking best = cut({1, 1, 1}, 1);
-        const int workers = static_cast<int>(std::clamp(best.seconds * cycles_per_second / smallest_share_cycles, 1.0, real(threads)));
+        const int workers = static_cast<int>(
+            std::clamp(best.seconds * cycles_per_second / smallest_share_cycles, 1.0, real(threads)));
         const auto consider = [&](const GemmBox& parts) {
             const GemmBlocking other = cut(parts, workers);
             if (other.seconds < best.seconds) best = other;
@@ -126,7 +128,7 @@ private:
     double tile_cycles_per_depth() const {
         const Arithmetic arithmetic = arithmetic_of(target_, tile());
         const double steps = on_words(arithmetic) ? word_phases(arithmetic) * b_size() / 4 : 1;
-        const double products = needs_spare_register(target_, tile()) ? 1.4 : 1;
+        const double products = needs_spare_register(target_, tile()) ? 1.1 : 1;
         const bool as_stored =
             tile().b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
         const double decoding = (as_stored      ? 0
@@ -188,7 +190,7 @@ private:
                                                                          : task.columns;
         if (b_is_scattered()) columns = std::min(columns, caches().l2 / 16 / block.rows);
         // A block that is packed should still be in cache when it is used.
-        if (base_.packs_b)
+        if (base_.packs_b || tile().b_widened)
             columns = std::min(columns, Dim(std::min(l2 / 4, 1e6) / b_size() / real(block.depth)));
         block.columns = even_size(task.columns, knob("NC", columns), tile().columns);
         return block;
@@ -229,7 +231,7 @@ private:
 
     // The hardware prefetches well enough, unless there are tiles enough to get a whole panel ahead.
     bool prefetches(const GemmBox& block) const {
-        return !base_.packs_b && !transposed() && block.rows > 4 * tile().rows;
+        return !base_.packs_b && !tile().b_widened && !transposed() && block.rows > 4 * tile().rows;
     }
 
     GemmBlocking cut(GemmBox parts, int workers) const {
@@ -255,9 +257,9 @@ private:
         const double footprint = turns * (a_bytes + b_bytes + real(task.rows * task.columns) * 4);
         const double each = task_cycles(task, result.block, bandwidth(footprint, result.workers));
         const double merging = parts.depth > 1 ? 400 + real(problem_.m * problem_.n * parts.depth) / 2 : 0;
-        result.seconds =
-            (turns * each + merging + (result.workers > 1 ? hand_over_cycles + 100 * result.workers : 0) + call_cycles) /
-            cycles_per_second;
+        result.seconds = (turns * each + merging +
+                          (result.workers > 1 ? hand_over_cycles + 100 * result.workers : 0) + call_cycles) /
+                         cycles_per_second;
         if (parts.depth > 1 && problem_.m * problem_.n * 4 > most_partial_bytes / 2)
             result.seconds = HUGE_VAL;
 

@@ -82,7 +82,8 @@ Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(tar
 
 Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
     const bool transposed = tile_.b_layout == BLayout::transposed;
-    const Target target = strip.columns <= 8 && !transposed ? target_.narrowed() : target_;
+    const Target target =
+        strip.columns <= 8 && !transposed && !tile_.b_widened ? target_.narrowed() : target_;
     // Masks cost the same whether they are known or not, so one variant serves every tail.
     BrgemmVariant variant{tile_, target.avx512() && !transposed && strip.columns % target.lanes != 0};
     variant.tile.rows = rows;

@@ -59,12 +59,13 @@ struct BrgemmTile {
     int b_stride = run_time; // from one group of depth to the next, or between transposed columns
     int b_vector_stride = contiguous; // from one vector of a panel's row to the next
 
-    int depth_remainder = 0;   // depth % group
-    bool batched = false;      // otherwise there is one product, without offsets
-    bool b_padded = false;     // whether a last, partial vector of B may be read whole
-    bool prefetches = false;   // whether to fetch the next panel meanwhile; for a B that is not in cache
-    bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
-    bool a_zero_point = false; // for integer sums, unless B is transposed
+    int depth_remainder = 0; // depth % group
+    bool batched = false;    // otherwise there is one product, without offsets
+    bool b_padded = false;   // whether a last, partial vector of B may be read whole
+    bool prefetches = false; // whether to fetch the next panel meanwhile; for a B that is not in cache
+    // Only where wants_widened_a(): whether a Packer has widened A, and whether widen_panel() has widened B.
+    bool a_widened = false, b_widened = false;
+    bool a_zero_point = false;                 // for integer sums, unless B is transposed
     GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
     EpilogueSteps epilogue;
 

@@ -82,7 +82,8 @@ private:
     }
     bool prefetches() const { return tile_.prefetches && !a_is_ones_; }
     int vector_bytes_of_b() const {
-        return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
+        return static_cast<int>(
+            bytes_of(tile_.b_widened ? widened_byte : tile_.b_type, tile_.group() * lanes()));
     }
 
     void merge_sets() {
@@ -201,6 +202,7 @@ private:
     }
 
     Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) const {
+        if (tile_.b_widened) return from + phase * target().bytes();
         const Tail whole;
         const Tail& tail = tile_.b_padded ? whole : state_.tail_of(vector);
         if (on_words(arithmetic))
