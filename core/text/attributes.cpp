@@ -73,7 +73,7 @@ std::string quantization_text(const Quantization& entry, const QuantizationKind&
 }
 
 void read_modes(Options& options, Attributes& attributes) {
-    options.take("attr-scratchpad"); // Whose memory it is does not change the problem.
+    if (options.take("attr-scratchpad") == "user") attributes.scratchpad_mode = dnnl_scratchpad_mode_user;
     if (const auto text = options.take("attr-fpmath")) {
         const Parts parts = split(*text, ':');
         attributes.fpmath_mode = named(fpmath_names, parts[0], "fpmath mode");

@@ -77,7 +77,7 @@ Outcome plan(const Planner& planner, Compute compute) {
     if (problem.is_training())
         if (const Tensor workspace = workspace_of(problem); workspace.rank > 0)
             planner.keep_workspace(workspace, 1);
-    planner.book_scratch(byte_span(depthwise_input(problem)));
+    planner.book_scratch(byte_span(intermediate_of(problem)));
     planner.estimate_seconds(estimate(problem, planner.threads()));
     return std::make_unique<Naive>(compute);
 }

@@ -37,7 +37,7 @@ Trial::Trial(Descriptor descriptor, TrialOptions options)
     : descriptor_(std::move(descriptor)),
       problem_(problem_of(descriptor_)),
       options_(std::move(options)),
-      primitive_(descriptor_),
+      primitive_(options_.primitive ? options_.primitive : dnnl::primitive(descriptor_)),
       stream_(descriptor_.get_engine()),
       shared_(options_.in_place ? in_place_arguments(problem_) : std::nullopt) {
     if (reads_forward_results(problem_)) {

@@ -16,6 +16,7 @@ struct TrialOptions {
     uint64_t seed = 0;
     bool special_values = false; // Puts NaN and infinities among the data.
     bool in_place = false;       // Shares one buffer between an input and an output, if the problem allows.
+    dnnl::primitive primitive{}; // One made from the same descriptor, to share with another trial.
     // Makes the buffer of an argument, in place of the library.
     std::function<dnnl::memory(const dnnl::memory::desc&, const dnnl::engine&)> allocate;
     // Sees each input before it is used, and may change it.

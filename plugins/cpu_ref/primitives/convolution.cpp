@@ -1,6 +1,6 @@
 // Convolution and deconvolution: for each tap, a matrix product over the pixels that the tap connects.
 // A pixel is a place in batch and space, with all of its channels.
-#include <plugdnn/sdk/lowering/convolution.hpp>
+#include <plugdnn/sdk/lowering/depthwise.hpp>
 
 #include "primitives/primitives.hpp"
 #include "support/products.hpp"
@@ -132,12 +132,6 @@ View bias_of(const Execution& execution, int id, const View& result) {
     return View(execution, id).spread_over(result.shape(), channel_axis);
 }
 
-Dim depthwise_position(ProblemView problem) {
-    const auto post_ops = problem.post_ops();
-    const auto is_depthwise = [](const PostOp& post_op) { return post_op.kind == dnnl_convolution; };
-    return std::find_if(post_ops.begin(), post_ops.end(), is_depthwise) - post_ops.begin();
-}
-
 // The second convolution of a fused pair. `source` has the scale that the first one divided by.
 void apply_depthwise(const Execution& execution, const Operand& source) {
     const ProblemView problem = execution.problem();
@@ -161,16 +155,9 @@ void apply_depthwise(const Execution& execution, const Operand& source) {
 
 } // namespace
 
-Tensor depthwise_input(ProblemView problem) {
-    if (!problem.has_feature(plugdnn_feature_depthwise)) return no_tensor;
-    const Convolution convolution(problem);
-    Tensor tensor = with_type(problem[DNNL_ARG_DST], problem.post_ops()[depthwise_position(problem)].type);
-    for (int axis = 2; axis < tensor.rank; ++axis) {
-        const WindowAxis& window = convolution.window[spatial_axes - tensor.rank + axis];
-        tensor.dims[axis] =
-            (window.in + window.padding + window.padding_after - window.reach()) / window.stride + 1;
-    }
-    return channels_last(tensor);
+Tensor intermediate_of(ProblemView problem) {
+    return problem.has_feature(plugdnn_feature_depthwise) ? channels_last(depthwise_input(problem))
+                                                          : no_tensor;
 }
 
 void compute_convolution(const Execution& execution) {
@@ -192,7 +179,7 @@ void compute_convolution(const Execution& execution) {
 
     const bool writes_output = convolution.pass == Convolution::Pass::forward;
     const int written = writes_output ? convolution.output : convolution.input;
-    const Tensor intermediate = depthwise_input(problem);
+    const Tensor intermediate = intermediate_of(problem);
     const Operand target(
         execution, intermediate.rank ? View(intermediate, execution.scratch({})) : View(execution, written),
         written);

@@ -26,6 +26,6 @@ void compute_softmax(const Execution& execution);
 void compute_sum(const Execution& execution);
 
 // What a convolution writes for its depthwise post-op to read, in scratch memory. Rank zero without one.
-Tensor depthwise_input(ProblemView problem);
+Tensor intermediate_of(ProblemView problem);
 
 } // namespace plugdnn::reference

@@ -1,0 +1,2 @@
+plugdnn_add_tests(reference LIBRARIES plugdnn_harness)
+add_dependencies(reference_tests cpu_ref)

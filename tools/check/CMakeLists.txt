@@ -1,0 +1,7 @@
+# `plugdnn check`: the conformance kit.
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+plugdnn_find_sources(sources)
+add_library(plugdnn_check STATIC ${sources})
+target_link_libraries(plugdnn_check PUBLIC plugdnn_harness PRIVATE nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,0 +1,92 @@
+#include "check/child.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+
+namespace plugdnn::check {
+namespace {
+
+// A field ends with a zero byte, and a message with a field of this one character. An empty message is the
+// last.
+constexpr char end_of_message = '\x1e';
+
+int checked(int result, const char* call) {
+    if (result < 0) throw std::system_error(errno, std::generic_category(), call);
+    return result;
+}
+
+[[noreturn]] void be_child(const std::function<void(const Send&)>& work, int pipe) noexcept {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const rlimit no_core_files{};
+    setrlimit(RLIMIT_CORE, &no_core_files);
+    dup2(STDERR_FILENO, STDOUT_FILENO); // What a plugin prints must not spoil the report.
+    FILE* stream = fdopen(pipe, "w");
+    const auto send = [stream](const Message& message) {
+        for (const std::string& field : message) std::fprintf(stream, "%s%c", field.c_str(), '\0');
+        std::fprintf(stream, "%c%c", end_of_message, '\0');
+        std::fflush(stream);
+    };
+    work(send);
+    send({});
+    _exit(0);
+}
+
+enum class Ending { finished, cut_short, silent };
+
+Ending listen(int pipe, const Send& receive, double timeout) {
+    Message message{""};
+    std::array<char, 4096> chunk{};
+    for (pollfd waiting{pipe, POLLIN, 0};;) {
+        const int ready = poll(&waiting, 1, int(std::min(timeout, 1e6) * 1000));
+        if (ready == 0) return Ending::silent;
+        if (ready < 0 && errno == EINTR) continue;
+        const ssize_t count = read(pipe, chunk.data(), chunk.size());
+        if (count <= 0) return Ending::cut_short;
+        for (const char byte : std::string_view(chunk.data(), count)) {
+            if (byte != '\0') {
+                message.back() += byte;
+            } else if (message.back() != std::string{end_of_message}) {
+                message.emplace_back();
+            } else {
+                message.pop_back();
+                if (message.empty()) return Ending::finished;
+                receive(message);
+                message = {""};
+            }
+        }
+    }
+}
+
+} // namespace
+
+std::optional<std::string> run_in_child(const std::function<void(const Send&)>& work, const Send& receive,
+                                        double timeout) {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    std::fflush(nullptr);
+    const pid_t child = checked(fork(), "fork");
+    if (child == 0) be_child(work, ends[1]);
+    close(ends[1]);
+
+    const Ending ending = listen(ends[0], receive, timeout);
+    close(ends[0]);
+    if (ending == Ending::silent) kill(child, SIGKILL);
+    int status = 0;
+    waitpid(child, &status, 0);
+    if (ending == Ending::finished) return std::nullopt;
+    if (ending == Ending::silent) return "hung";
+    if (WIFSIGNALED(status)) return std::string("crashed (") + strsignal(WTERMSIG(status)) + ")";
+    return "ended the process with status " + std::to_string(WEXITSTATUS(status));
+}
+
+} // namespace plugdnn::check

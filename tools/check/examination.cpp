@@ -1,0 +1,175 @@
+#include "check/examination.hpp"
+
+#include <xmmintrin.h>
+#include <future>
+#include <latch>
+
+#include "check/guarded_buffers.hpp"
+
+namespace plugdnn::check {
+namespace {
+
+using namespace harness;
+using Bytes = std::vector<std::byte>;
+
+void require(bool holds, const std::string& fault) {
+    if (!holds) throw std::runtime_error(fault);
+}
+
+void require_agreement(const Result& expected, const Result& actual) {
+    const Difference difference = compare(expected, actual);
+    require(difference.agrees, difference.explanation);
+}
+
+Bytes bytes_of(const dnnl::memory& memory) {
+    if (memory.get_desc().get_size() == 0) return {};
+    const Mapping mapping(memory);
+    return {mapping.bytes().begin(), mapping.bytes().end()};
+}
+
+// The tensor with its padding as elements.
+Tensor padded(Tensor tensor) {
+    std::copy_n(tensor.padded_dims, tensor.rank, tensor.dims);
+    return tensor;
+}
+
+bool has_zero_padding(const Tensor& layout, Bytes bytes) {
+    scatter(HostTensor(layout), layout, bytes.data());
+    const HostTensor rest = gather(padded(layout), bytes.data());
+    for (Dim position = 0; position < rest.size(); ++position)
+        if (rest[position] != 0) return false;
+    return true;
+}
+
+bool has_same_gaps(const Tensor& layout, const Bytes& before, Bytes after) {
+    scatter(gather(padded(layout), before.data()), padded(layout), after.data());
+    return after == before;
+}
+
+// The rounding mode, the exception masks, and whether tiny numbers are flushed to zero.
+unsigned floating_point_controls() { return _mm_getcsr() & ~_MM_EXCEPT_MASK; }
+
+// A trial on guarded buffers that also looks at every byte that is no part of the result.
+class WatchedTrial {
+public:
+    WatchedTrial(const Descriptor& descriptor, Guard guard, TrialOptions options)
+        : buffers_(guard),
+          problem_(problem_of(descriptor)),
+          shared_(options.in_place ? in_place_arguments(problem_) : std::nullopt),
+          trial_(descriptor, with_guards(std::move(options))) {}
+
+    Result run() {
+        trial_.reset();
+        std::map<int, Bytes> before;
+        for (const Argument& argument : problem_.arguments())
+            before[argument.id] = bytes_of(trial_.arguments().at(argument.id));
+        const unsigned controls = floating_point_controls();
+        trial_.execute();
+        require(floating_point_controls() == controls, "the caller's floating-point controls were changed");
+        for (const Argument& argument : problem_.arguments()) inspect(argument, before[argument.id]);
+        return trial_.result();
+    }
+
+private:
+    TrialOptions with_guards(TrialOptions options) {
+        options.allocate = std::bind_front(&GuardedBuffers::allocate, &buffers_);
+        return options;
+    }
+
+    void inspect(const Argument& argument, const Bytes& before) const {
+        const Tensor& layout = *argument.tensor;
+        const std::string name = argument_name(problem_.kind(), argument.id);
+        const Bytes after = bytes_of(trial_.arguments().at(argument.id));
+        if (!(argument.access & plugdnn_write)) {
+            require(after == before || (shared_ && shared_->input == argument.id),
+                    name + " is an input, but was changed");
+        } else if (argument.id != DNNL_ARG_WORKSPACE && is_blocked(layout) && volume(layout) > 0) {
+            require(!has_padding(layout) || has_zero_padding(layout, after),
+                    "the padding of " + name + " is not zero");
+            require(is_dense(layout) || has_same_gaps(layout, before, after),
+                    "a gap between the elements of " + name + " was written");
+        }
+    }
+
+    GuardedBuffers buffers_;
+    ProblemView problem_;
+    std::optional<SharedBuffer> shared_;
+    Trial trial_;
+};
+
+void require_same_bits(const Result& first, const Result& second) {
+    for (const auto& [id, output] : first) {
+        const auto bits = output.values.bytes(), again = second.at(id).values.bytes();
+        require(std::equal(bits.begin(), bits.end(), again.begin()),
+                output.name + " differs from the first call's");
+    }
+}
+
+// Winograd's transforms spread a NaN over its whole tile, and make one of every infinity.
+bool takes_special_values(ProblemView problem) {
+    return !problem.is_backward() && !is_one_of(problem.algorithm(), dnnl_convolution_winograd,
+                                                dnnl_convolution_auto, dnnl_deconvolution_winograd);
+}
+
+} // namespace
+
+Examination::Examination(const std::string& problem, uint64_t seed, Announce announce)
+    : reference_(describe(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")),
+      seed_(seed),
+      announce_(std::move(announce)) {}
+
+const Result& Examination::expected(bool special_values) {
+    std::optional<Result>& result = expected_[special_values];
+    if (!result) {
+        announce_("while cpu_ref computed the expected result");
+        result = Trial(reference_, {.seed = seed_, .special_values = special_values}).run();
+    }
+    return *result;
+}
+
+void Examination::examine(const Descriptor& candidate) {
+    const ProblemView problem = problem_of(candidate);
+    const Result& ordinary = expected(false);
+    announce_("with each buffer ending at a guard page");
+    WatchedTrial trial(candidate, Guard::after, {.seed = seed_});
+    const Result first = trial.run();
+    require_agreement(ordinary, first);
+
+    announce_("on a second call");
+    require_same_bits(first, trial.run());
+
+    announce_("with each buffer starting at a guard page");
+    require_agreement(ordinary, WatchedTrial(candidate, Guard::before, {.seed = seed_}).run());
+
+    if (in_place_arguments(problem)) {
+        announce_("in place");
+        require_agreement(ordinary,
+                          WatchedTrial(candidate, Guard::after, {.seed = seed_, .in_place = true}).run());
+    }
+    if (takes_special_values(problem)) {
+        const Result& special = expected(true);
+        announce_("with NaN and infinities among the data");
+        require_agreement(special, Trial(candidate, {.seed = seed_, .special_values = true}).run());
+    }
+    announce_("on two threads at once");
+    examine_concurrently(candidate);
+}
+
+// Each thread has data of its own, and must get what it gets alone.
+void Examination::examine_concurrently(const Descriptor& candidate) const {
+    constexpr int calls = 3;
+    const dnnl::primitive shared(candidate);
+    Trial one(candidate, {.seed = seed_, .primitive = shared}),
+        other(candidate, {.seed = seed_ + 1, .primitive = shared});
+    const Result one_alone = one.run(), other_alone = other.run();
+    std::latch start(2);
+    const auto repeat = [&](Trial& trial, const Result& alone) {
+        start.arrive_and_wait();
+        for (int call = 0; call < calls; ++call) require_agreement(alone, trial.run());
+    };
+    std::future<void> beside = std::async(std::launch::async, [&] { repeat(other, other_alone); });
+    repeat(one, one_alone);
+    beside.get();
+}
+
+} // namespace plugdnn::check

@@ -1,0 +1,105 @@
+// A problem being drawn, field by field, as a line of a trace.
+#pragma once
+
+#include <plugdnn/sdk/tensor.hpp>
+#include <string>
+#include <vector>
+
+#include "harness/random.hpp"
+
+namespace plugdnn::check {
+
+using Dims = std::vector<Dim>;
+using Text = std::string;
+
+Text text_of(const Dims& shape);
+Text text_of(double number);
+
+enum class Style { any, plain, channels_last, blocked_by_8, blocked_by_16, permuted, tiled, gaps };
+
+struct Odds {
+    double weight;
+    const char* choice;
+};
+
+class Draft {
+public:
+    Draft(harness::Random& random, bool is_large);
+
+    // ---- Chance ----
+
+    bool chance(double probability) { return random_.chance(probability); }
+    Dim between(Dim lowest, Dim highest) { return random_.between(lowest, highest); }
+    template <class Choice>
+    Choice one_of(std::initializer_list<Choice> choices) {
+        return choices.begin()[between(0, Dim(choices.size()) - 1)];
+    }
+    Text weighted(std::initializer_list<Odds> odds);
+
+    // ---- Sizes ----
+
+    Dim batch();
+    Dim channels();
+    Dim extent(Dim spatial_rank);
+    // Batch, channels and spatial axes.
+    Dims image(Dim lowest_rank = 3, Dim highest_rank = 5);
+    Dims any_shape(Dim lowest_rank = 1);
+    // With some axes cut to one.
+    Dims broadcast(Dims shape);
+    int mask(size_t rank);
+
+    // ---- Types and passes ----
+
+    Text real_type();
+    Text byte_type() { return chance(0.5) ? "u8" : "s8"; }
+    Text any_type();
+    // For a result: usually `source`.
+    Text type_after(const Text& source) { return chance(0.75) ? source : any_type(); }
+    // Draws a pass among the forward ones and `backward`. Returns whether it is a forward one.
+    bool choose_pass(std::initializer_list<const char*> backward);
+    const Text& pass() const { return pass_; }
+
+    // ---- The fields ----
+
+    // In the style that the problem's data mostly shares. Only a `free` tensor may be left to the library.
+    void data(const Text& name, const Text& type, const Dims& shape, bool is_free = false);
+    void tensor(const Text& name, const Text& type, const Dims& shape, Style style, const Text& flags = "");
+    Style data_style(bool is_free);
+    Style weights_style();
+    Text tag(size_t rank, Style style);
+
+    void parameter(const Text& key, const Text& value) { append(parameters_, ' ', key + ":" + value); }
+    // Values of one key are joined by '+'.
+    void attribute(const Text& key, const Text& value);
+    void size(const Text& key, Dim value) { sizes_ += key + std::to_string(value); }
+    void shape(const Dims& dims) { append(sizes_, ':', text_of(dims)); }
+    // As "id", "ih" and "iw" for the prefix 'i'.
+    void spatial_sizes(char prefix, const Dims& shape);
+    void count_flops(double flops) { flops_ += flops; }
+
+    bool fits(double elements, double flops) const { return elements_ <= elements && flops_ <= flops; }
+    Text line(const Text& primitive) const;
+
+private:
+    static void append(Text& list, char separator, const Text& item) {
+        list += (list.empty() ? "" : Text{separator}) + item;
+    }
+    Style any_style();
+    Text strides_with_gaps(const Dims& shape);
+
+    harness::Random& random_;
+    bool is_large_;
+    Style style_;
+    bool prefers_any_;
+    Text pass_ = "undef";
+    Text tensors_, attributes_, parameters_, sizes_;
+    double elements_ = 0;
+    double flops_ = 0;
+};
+
+// With some probability, up to three post-ops on a result of this type and rank.
+void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability = 0.3);
+// Any function, with its parameters.
+void draw_eltwise_parameters(Draft& draft, bool is_forward);
+
+} // namespace plugdnn::check

@@ -1,0 +1,241 @@
+// Matmul, inner product, convolution and deconvolution, and pooling, which shares their window.
+#include <plugdnn/sdk/lowering/window.hpp>
+
+#include "check/generator/primitives.hpp"
+
+namespace plugdnn::check {
+namespace {
+
+struct ProductTypes {
+    Text source, weights, result, bias;
+
+    bool is_quantized() const { return source == "u8" || source == "s8"; }
+};
+
+ProductTypes draw_types(Draft& draft, bool is_forward) {
+    if (is_forward && draft.chance(0.25)) {
+        return {draft.byte_type(), draft.chance(0.95) ? "s8" : "u8",
+                draft.weighted({{3, "f32"}, {2, "s32"}, {2, "s8"}, {3, "u8"}, {1, "bf16"}}),
+                draft.weighted({{4, "f32"}, {2, "s32"}, {0.5, "s8"}})};
+    }
+    const Text type = draft.real_type();
+    const auto or_f32 = [&] { return draft.chance(0.6) ? type : "f32"; };
+    ProductTypes types{type, type, type, or_f32()};
+    // What a pass writes may be wider than what it reads.
+    (is_forward ? types.result : draft.pass() == "backward_data" ? types.source : types.weights) = or_f32();
+    return types;
+}
+
+// `channels` and `weight_channels` are the masks of the channel axes of the data and of the weights.
+void draw_quantization(Draft& draft, const ProductTypes& types, int channels, int weight_channels) {
+    const auto maybe = [&](double probability, const char* key, const Text& argument, int mask,
+                           double varies) {
+        if (draft.chance(probability))
+            draft.attribute(key, argument + ":" + std::to_string(draft.chance(varies) ? mask : 0));
+    };
+    const double often = types.is_quantized() ? 1 : 0.06;
+    maybe(0.5 * often, "attr-scales", "src", 0, 0);
+    maybe(0.7 * often, "attr-scales", "wei", weight_channels, 0.7);
+    maybe(0.4 * often, "attr-scales", "dst", channels, 0.1);
+    if (!types.is_quantized()) return;
+    maybe(0.3, "attr-zero-points", "src", channels, 0.2);
+    maybe(0.1, "attr-zero-points", "wei", 0, 0);
+    maybe(0.25, "attr-zero-points", "dst", channels, 0.2);
+}
+
+void draw_modes(Draft& draft) {
+    if (draft.chance(0.03)) draft.attribute("attr-fpmath", draft.one_of({"bf16", "f16", "tf32", "any"}));
+    if (draft.chance(0.02)) draft.attribute("attr-acc-mode", draft.one_of({"relaxed", "f32"}));
+    if (draft.chance(0.03)) draft.attribute("attr-deterministic", "1");
+}
+
+struct WeightedShapes {
+    Dims source, weights, result;
+};
+
+void draw_weighted(Draft& draft, const WeightedShapes& shapes, const ProductTypes& types, bool is_forward) {
+    draft.data("src", types.source, shapes.source, true);
+    draft.tensor("wei", types.weights, shapes.weights, draft.weights_style());
+    if (draft.pass() != "backward_data" && draft.chance(0.65))
+        draft.tensor("bia", types.bias, {shapes.result[1]}, Style::plain);
+    draft.data("dst", types.result, shapes.result, true);
+    draw_modes(draft);
+    if (!is_forward) return;
+    draw_quantization(draft, types, 2, shapes.weights.size() > shapes.source.size() ? 3 : 1);
+    draw_post_ops(draft, types.result, shapes.result.size(), 0.45);
+}
+
+// One in which every window has some of the input in it, if `must_overlap`.
+WindowAxis draw_window_axis(Draft& draft, Dim in, bool must_overlap) {
+    while (true) {
+        WindowAxis axis{
+            .in = in,
+            .kernel = draft.one_of<Dim>({1, 2, 3, 3, 3, 5, draft.between(1, 8), must_overlap ? in : 1}),
+            .stride = draft.one_of({1, 1, 1, 2, 2, 3, 4}),
+            .step = draft.chance(0.15) ? draft.between(2, 3) : 1};
+        const auto padding = [&] {
+            return draft.between(0, axis.reach() - (must_overlap || draft.chance(0.8) ? 1 : -2));
+        };
+        axis.padding = draft.one_of({Dim{0}, (axis.reach() - 1) / 2, padding()});
+        axis.padding_after = draft.chance(0.8) ? axis.padding : padding();
+        const Dim room = in + axis.padding + axis.padding_after - axis.reach();
+        axis.out = room / axis.stride + 1;
+        if (room >= 0 && (!must_overlap || axis.step <= in)) return axis;
+    }
+}
+
+// The windows that networks are made of.
+WindowAxis usual_window_axis(Dim in, Dim kernel, Dim stride) {
+    return {in, (in - 1) / stride + 1, kernel, stride, 1, kernel / 2, kernel / 2};
+}
+
+// Adds the window's sizes to the draft, and its output's spatial axes to `out`. Returns the kernel's shape.
+Dims draw_window(Draft& draft, const Dims& in, Dims& out, bool must_overlap, bool transposed = false) {
+    const bool is_usual = draft.chance(0.45);
+    const Dim kernel = draft.one_of({1, 3, 3, 3, 3, 5, 7}), stride = draft.one_of({1, 1, 1, 2});
+    Dims kernels, paddings_after;
+    for (size_t place = 2; place < in.size(); ++place) {
+        const WindowAxis axis = is_usual ? usual_window_axis(in[place], kernel, stride)
+                                         : draw_window_axis(draft, in[place], must_overlap);
+        const char letter = "dhw"[3 + place - in.size()];
+        for (const auto& [prefix, value] : {std::pair{transposed ? 'o' : 'i', axis.in},
+                                            {transposed ? 'i' : 'o', axis.out},
+                                            {'k', axis.kernel},
+                                            {'s', axis.stride},
+                                            {'d', axis.step - 1},
+                                            {'p', axis.padding}})
+            draft.size({prefix, letter}, value);
+        out.push_back(axis.out);
+        kernels.push_back(axis.kernel);
+        paddings_after.push_back(axis.padding_after);
+    }
+    draft.parameter("padding_r", text_of(paddings_after));
+    return kernels;
+}
+
+void draw_any_convolution(Draft& draft, bool transposed) {
+    const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
+    Dims in = draft.image();
+    const Text grouping = draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
+    const Dim groups = grouping == "none" ? 1 : grouping == "groups" ? draft.between(1, 4) : draft.channels();
+    in[1] = groups * (grouping == "depthwise" ? 1 : in[1]);
+    Dims out{in[0], groups * (grouping == "depthwise" ? draft.one_of({1, 1, 1, 1, 2}) : draft.channels())};
+    if (grouping != "none") draft.size("g", groups);
+    draft.size("mb", in[0]);
+    draft.size("ic", (transposed ? out : in)[1]);
+    draft.size("oc", (transposed ? in : out)[1]);
+    Dims weights = draw_window(draft, in, out, false, transposed);
+    WeightedShapes shapes{transposed ? out : in, {}, transposed ? in : out};
+    weights.insert(weights.begin(), {shapes.result[1] / groups, shapes.source[1] / groups});
+    if (grouping != "none") weights.insert(weights.begin(), groups);
+    shapes.weights = weights;
+    draft.count_flops(2 * double(volume(weights)) * double(volume(out) / out[1]));
+    draft.parameter("alg",
+                    transposed ? "direct" : draft.weighted({{14, "direct"}, {5, "auto"}, {1, "winograd"}}));
+
+    ProductTypes types = draw_types(draft, is_forward);
+    const bool fuses_depthwise =
+        is_forward && !transposed && in.size() == 4 && !types.is_quantized() && draft.chance(0.04);
+    if (fuses_depthwise)
+        draft.attribute("attr-post-ops",
+                        draft.one_of({"dw:k3s1p1:", "eltwise_relu+dw:k3s2p1:"}) + types.result);
+    draw_weighted(draft, shapes, types, is_forward && !fuses_depthwise);
+}
+
+// Integer weights for floating-point data, with scales and zero points for groups along K.
+void draw_weight_compression(Draft& draft, ProductTypes& types, Dim& k, size_t rank) {
+    types.weights = draft.one_of({"s8", "u8", "s4", "u4"});
+    draft.attribute("attr-fpmath", "strict:true");
+    const Dim group = draft.one_of({0, 0, 16, 32, 32, 64});
+    k = round_up(k, std::max<Dim>(group, 2));
+    const auto varying = [&](const Text& type) {
+        return group ? std::to_string(3 << (rank - 2)) + ":" + type + ":" + text_of(Dims{group, 1})
+                     : std::to_string(1 << (rank - 1)) + ":" + type;
+    };
+    draft.attribute("attr-scales", "wei:" + varying(draft.one_of({"f32", "f32", "f16", "bf16"})));
+    if (draft.chance(0.5))
+        draft.attribute("attr-zero-points", "wei:" + (draft.chance(0.3) ? "0:s8" : varying(types.weights)));
+}
+
+Style matrix_style(Draft& draft, double free) {
+    if (draft.chance(free)) return Style::any;
+    return draft.chance(0.65)
+               ? Style::plain
+               : draft.one_of({Style::permuted, Style::permuted, Style::gaps, Style::gaps, Style::tiled});
+}
+
+} // namespace
+
+void draw_convolution(Draft& draft) { draw_any_convolution(draft, false); }
+void draw_deconvolution(Draft& draft) { draw_any_convolution(draft, true); }
+
+void draw_inner_product(Draft& draft) {
+    const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
+    Dims source = draft.chance(0.6) ? draft.image(2, 2) : draft.image();
+    if (draft.chance(0.6)) source[0] = draft.channels();
+    Dims weights = source;
+    weights[0] = draft.channels();
+    draft.size("mb", source[0]);
+    draft.size("ic", source[1]);
+    draft.spatial_sizes('i', source);
+    draft.size("oc", weights[0]);
+    draft.count_flops(2 * double(volume(weights)) * double(source[0]));
+    draw_weighted(draft, {source, weights, {source[0], weights[0]}}, draw_types(draft, is_forward),
+                  is_forward);
+}
+
+void draw_matmul(Draft& draft) {
+    Dims result(draft.one_of({0, 0, 0, 1, 1, 2}));
+    for (Dim& batch : result) batch = draft.between(1, 4);
+    const auto some_batches = [&] {
+        return result.empty() || draft.chance(0.6) ? result : draft.broadcast(result);
+    };
+    Dims source = some_batches(), weights = some_batches();
+    std::transform(source.begin(), source.end(), weights.begin(), result.begin(),
+                   [](Dim a, Dim b) { return std::max(a, b); });
+    const size_t rank = result.size() + 2;
+    const Dim m = draft.chance(0.15) ? 1 : draft.channels(), n = draft.channels();
+    Dim k = draft.chance(0.01) ? 0 : draft.channels() * draft.one_of({1, 1, 1, 7});
+
+    ProductTypes types = draw_types(draft, true);
+    if (k > 0 && !types.is_quantized() && draft.chance(0.12)) {
+        draw_weight_compression(draft, types, k, rank);
+    } else {
+        draw_modes(draft);
+        draw_quantization(draft, types, 1 << (rank - 1), 1 << (rank - 1));
+    }
+    source.insert(source.end(), {m, k});
+    weights.insert(weights.end(), {k, n});
+    result.insert(result.end(), {m, n});
+    draft.tensor("src", types.source, source, matrix_style(draft, 0.05));
+    draft.tensor("wei", types.weights, weights, matrix_style(draft, 0.3));
+    if (draft.chance(0.4))
+        draft.tensor("bia", types.bias, Dims(rank, 1), Style::plain,
+                     "_mask" + std::to_string(draft.chance(0.7) ? 1 << (rank - 1) : draft.mask(rank)));
+    draft.tensor("dst", types.result, result, draft.chance(0.5) ? Style::plain : matrix_style(draft, 0.2));
+    draft.shape(source);
+    draft.shape(weights);
+    draft.count_flops(2 * double(volume(result)) * double(k));
+    draw_post_ops(draft, types.result, rank, 0.45);
+}
+
+void draw_pooling(Draft& draft) {
+    const bool is_forward = draft.choose_pass({"backward_data"});
+    const Dims in = draft.image();
+    Dims out{in[0], in[1]};
+    draft.size("mb", in[0]);
+    draft.size("ic", in[1]);
+    const Dims kernel = draw_window(draft, in, out, true);
+    const Text algorithm = draft.one_of({"max", "max", "avg_include_padding", "avg_exclude_padding"});
+    draft.parameter("alg", algorithm);
+    const double cost_of_a_tap =
+        is_forward || algorithm != "avg_exclude_padding" ? 30 : 30 + double(volume(kernel));
+    draft.count_flops(cost_of_a_tap * double(volume(kernel)) * double(volume(is_forward ? out : in)));
+    const Text type = draft.pass() == "forward_inference" ? draft.any_type() : draft.real_type();
+    const Text result = draft.pass() == "forward_inference" ? draft.type_after(type) : type;
+    draft.data("src", type, in);
+    draft.data("dst", result, out, is_forward);
+    if (is_forward) draw_post_ops(draft, result, in.size(), 0.2);
+}
+
+} // namespace plugdnn::check
