@@ -314,7 +314,7 @@ const char* implementation_name(const Descriptor& descriptor) {
 
 int workspace_format(const Descriptor& forward) {
     const_dnnl_memory_desc_t workspace = argument_desc(forward, DNNL_ARG_WORKSPACE);
-    return workspace ? int(fingerprint(workspace) & INT32_MAX) : 0;
+    return workspace ? fingerprint(workspace) : 0;
 }
 
 } // namespace plugdnn::onednn

@@ -25,7 +25,7 @@ std::string blob_of(const_dnnl_memory_desc_t desc) {
     return blob;
 }
 
-// An opaque layout has room for a fingerprint, but not for the descriptor that it stands for.
+// An opaque layout has room for a key, but not for the descriptor that it stands for.
 class OpaqueLayouts {
 public:
     static OpaqueLayouts& instance() {
@@ -35,21 +35,25 @@ public:
 
     int64_t remember(const_dnnl_memory_desc_t desc) {
         const std::lock_guard lock(mutex_);
-        return blobs_.try_emplace(fingerprint(desc), blob_of(desc)).first->first;
+        // Equal descriptors may differ in the unused bytes of their blobs.
+        for (const auto& [key, known] : descs_)
+            if (ONEDNN(dnnl_memory_desc_equal)(known.get(), desc)) return key;
+        const auto key = int64_t(std::hash<std::string>()(blob_of(desc)));
+        descs_[key] = create(describe_tensor, ONEDNN(dnnl_memory_desc_clone), desc);
+        return key;
     }
 
     Desc recall(int64_t key) {
         const std::lock_guard lock(mutex_);
-        const auto found = blobs_.find(key);
-        if (found == blobs_.end())
+        const auto found = descs_.find(key);
+        if (found == descs_.end())
             throw Error(dnnl_unimplemented, "no primitive of this process has chosen that opaque layout");
-        return create(describe_tensor, ONEDNN(dnnl_memory_desc_create_with_blob),
-                      reinterpret_cast<const uint8_t*>(found->second.data()));
+        return create(describe_tensor, ONEDNN(dnnl_memory_desc_clone), found->second.get());
     }
 
 private:
     std::mutex mutex_;
-    std::map<int64_t, std::string> blobs_;
+    std::map<int64_t, Desc> descs_;
 };
 
 Desc with_format_tag(const Tensor& tensor, dnnl_format_tag_t tag) {
@@ -110,8 +114,12 @@ Tensor with_layout(const Tensor& tensor, const_dnnl_memory_desc_t chosen) {
                               {OpaqueLayouts::instance().remember(chosen)});
 }
 
-int64_t fingerprint(const_dnnl_memory_desc_t desc) {
-    return int64_t(std::hash<std::string>()(blob_of(desc)));
+int fingerprint(const_dnnl_memory_desc_t desc) {
+    Tensor tensor{.rank = ask<int>(desc, dnnl_query_ndims_s32),
+                  .type = ask<DataType>(desc, dnnl_query_data_type)};
+    tensor = with_blocks_of(tensor, desc);
+    return int(std::hash<std::string_view>()({reinterpret_cast<const char*>(&tensor), sizeof tensor}) &
+               INT32_MAX);
 }
 
 } // namespace plugdnn::onednn

@@ -17,7 +17,7 @@ Desc to_desc(const Tensor& tensor);
 // `tensor`, in the layout that oneDNN chose for it.
 Tensor with_layout(const Tensor& tensor, const_dnnl_memory_desc_t chosen);
 
-// The same for equal descriptors, in every process.
-int64_t fingerprint(const_dnnl_memory_desc_t desc);
+// Of a blocked descriptor. The same for equal ones, in every process.
+int fingerprint(const_dnnl_memory_desc_t desc);
 
 } // namespace plugdnn::onednn

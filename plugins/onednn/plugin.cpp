@@ -14,20 +14,16 @@ public:
     LibraryKernel(const Planner& planner, Descriptor descriptor)
         : descriptor_(std::move(descriptor)), threads_(planner.threads()) {
         const ProblemView problem = planner.problem();
-        for (const Argument& argument : problem.arguments()) {
-            if (is_any(*argument.tensor)) planner.choose_layout(argument.id, chosen_layout(argument));
-            if (is_quantization(argument.id)) {
-                bind(argument.id,
-                     flat_descs_
-                         .emplace_back(to_desc(row_major({volume(*argument.tensor)}, argument.tensor->type)))
-                         .get());
-            } else if (argument.id != DNNL_ARG_WORKSPACE) {
-                bind(argument.id, argument_desc(descriptor_, argument.id));
-            }
+        for (const Argument& argument : problem.arguments())
+            if (argument.id != DNNL_ARG_WORKSPACE) bind_argument(planner, argument);
+        if (const_dnnl_memory_desc_t workspace = argument_desc(descriptor_, DNNL_ARG_WORKSPACE)) {
+            bindings_.push_back({DNNL_ARG_WORKSPACE, workspace});
+            planner.keep_workspace(row_major({size_of(workspace)}, dnnl_u8), workspace_format(descriptor_));
         }
-        if (const Dim size = bind_own(DNNL_ARG_WORKSPACE); size > 0 && !problem.is_backward())
-            planner.keep_workspace(row_major({size}, dnnl_u8), workspace_format(descriptor_));
-        scratch_ = planner.book_scratch(bind_own(DNNL_ARG_SCRATCHPAD));
+        // oneDNN asks for these gradients even in a pass that is only for the data's.
+        for (const int id : {DNNL_ARG_SCRATCHPAD, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT})
+            if (const_dnnl_memory_desc_t desc = argument_desc(descriptor_, id); desc && !problem.has(id))
+                bindings_.push_back({id, desc, planner.book_scratch(size_of(desc))});
     }
 
     void prepare() override {
@@ -39,8 +35,8 @@ public:
         enter(threads_);
         std::vector<Owned<dnnl_memory>> memories;
         std::vector<dnnl_exec_arg_t> arguments;
-        for (const auto& [id, desc] : bindings_) {
-            void* data = id == DNNL_ARG_SCRATCHPAD ? execution.scratch(scratch_) : execution.data(id);
+        for (const auto& [id, desc, scratch] : bindings_) {
+            void* data = scratch ? execution.scratch(*scratch) : execution.data(id);
             memories.push_back(create("wrap a buffer", ONEDNN(dnnl_memory_create), desc, engine(), data));
             arguments.push_back({id, memories.back().get()});
         }
@@ -52,27 +48,33 @@ public:
     }
 
 private:
-    Tensor chosen_layout(const Argument& argument) const {
-        const_dnnl_memory_desc_t chosen = argument_desc(descriptor_, argument.id);
-        return chosen ? with_layout(*argument.tensor, chosen) : row_major(*argument.tensor);
-    }
+    struct Binding {
+        int id;
+        const_dnnl_memory_desc_t desc;
+        std::optional<ScratchSlot> scratch{}; // For a buffer that is no argument of the problem.
+    };
 
-    void bind(int id, const_dnnl_memory_desc_t desc) {
-        if (desc) bindings_.emplace_back(id, desc);
-    }
+    static Dim size_of(const_dnnl_memory_desc_t desc) { return Dim(ONEDNN(dnnl_memory_desc_get_size)(desc)); }
 
-    // An argument that only oneDNN knows the shape of. Returns its size.
-    Dim bind_own(int id) {
-        const_dnnl_memory_desc_t desc = argument_desc(descriptor_, id);
-        bind(id, desc);
-        return desc ? Dim(ONEDNN(dnnl_memory_desc_get_size)(desc)) : 0;
+    // The descriptor does not describe the arguments that attributes add.
+    void bind_argument(const Planner& planner, const Argument& argument) {
+        const Tensor& tensor = *argument.tensor;
+        const_dnnl_memory_desc_t desc =
+            is_quantization(argument.id) ? nullptr : argument_desc(descriptor_, argument.id);
+        if (is_any(tensor))
+            planner.choose_layout(argument.id, desc ? with_layout(tensor, desc) : row_major(tensor));
+        if (!desc)
+            desc = own_descs_
+                       .emplace_back(to_desc(
+                           is_quantization(argument.id) ? row_major({volume(tensor)}, tensor.type) : tensor))
+                       .get();
+        bindings_.push_back({argument.id, desc});
     }
 
     Descriptor descriptor_;
     int threads_;
-    std::vector<Desc> flat_descs_;
-    std::vector<std::pair<int, const_dnnl_memory_desc_t>> bindings_;
-    ScratchSlot scratch_;
+    std::vector<Desc> own_descs_;
+    std::vector<Binding> bindings_;
     Owned<dnnl_primitive> primitive_;
 };
 
@@ -87,7 +89,7 @@ Outcome plan(const Planner& planner) {
                   "name its algorithm");
             planner.resolve_algorithm(algorithm);
         }
-        planner.promise_zero_padding();
+
         return std::make_unique<LibraryKernel>(planner, std::move(descriptor));
     } catch (const Error& error) {
         // oneDNN calls invalid some problems that are valid here, and another back end may take those.

@@ -43,7 +43,7 @@ public:
         for (Dim step = 0; step < sizes_.steps; ++step) {
             for (Dim direction = 0; direction < (sums ? 1 : sizes_.directions); ++direction) {
                 Variable& result = stacks_[direction].back().hidden[step];
-                if (sums) add_to(result.values, stacks_[1].back().hidden[step].values);
+                if (sums) add_direction(result, stacks_[1].back().hidden[step]);
                 write(DNNL_ARG_DST_LAYER, result_place(step, direction), result, result.values);
             }
         }
@@ -67,6 +67,15 @@ private:
     Place result_place(Dim step, Dim direction) const {
         const bool side_by_side = sizes_.direction == dnnl_bidirectional_concat;
         return {{step, 0, side_by_side ? direction * sizes_.output_channels : 0}, 1};
+    }
+
+    // As in oneDNN, an integer result is the sum of the stored values, and so has their shift twice.
+    void add_direction(Variable& result, const Variable& other) const {
+        add_to(result.values, other.values);
+        const ProblemView problem = execution_.problem();
+        if (is_integer(problem[DNNL_ARG_DST_LAYER].type))
+            for (double& value : result.values)
+                value += double(problem->rnn_data_shift) / problem->rnn_data_scale;
     }
 
     Sequence read_sequence(int id, Dim channels) const {

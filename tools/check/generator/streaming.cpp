@@ -202,7 +202,7 @@ void draw_batch_normalization(Draft& draft) {
                    is_inference && flags.starts_with('G') && draft.chance(0.2) ? "s8" : draft.real_type(),
                    shape, is_forward);
     draft.shape(shape);
-    if (is_inference && draft.chance(0.2))
+    if (is_inference && flags.find_first_of("RA") == Text::npos && draft.chance(0.3))
         draft.attribute("attr-post-ops", draft.one_of({"eltwise_relu", "eltwise_relu:0.25"}));
 }
 
