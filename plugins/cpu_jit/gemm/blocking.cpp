@@ -102,10 +102,10 @@ private:
     }
 
     int dot_columns() const {
-        const Dim rows = even_size(problem_.m, target_.avx512() ? 4 : 3, 1);
+        const Dim rows = even_size(problem_.m, knob("R", !target_.avx512() ? 3 : problem_.m <= 8 ? 8 : 4), 1);
         const int spare = 1 + needs_spare_register(target_, tile());
         return static_cast<int>(
-            even_size(problem_.n, std::min<Dim>((target_.registers() - rows - spare) / rows, 8), 1));
+            even_size(problem_.n, std::min<Dim>(std::max((target_.registers() - rows - spare) / rows, (target_.registers() - spare) / (rows + 1)), 8), 1));
     }
 
     // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.

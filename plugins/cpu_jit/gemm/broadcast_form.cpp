@@ -57,20 +57,18 @@ public:
           a_is_ones_(a_is_ones),
           sums_(sums),
           size_(static_cast<int>(sums.size())),
-          unroll_(std::max(4 / phases(), 1)),
+          sets_(sets_of_sums(size_)),
+ unroll_(std::max(4 / phases(), 1)),
           scales_(state, tile_.b_scales, state.b_scales, &Arguments::b_scales_stride),
           zero_points_(state, tile_.b_zero_points, state.b_zero_points, &Arguments::b_zero_points_stride) {}
 
     void generate() {
-        // A small tile keeps several sets of sums, or each addition would wait for the one before.
-        constexpr int additions_in_flight = 8;
-        sets_ = std::clamp(additions_in_flight / size_, 1, 4);
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
         if (prefetches()) aim_prefetches();
         if (looks_up_nibbles()) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
-        merge_sets();
+        merge_sets(tile_, sums_, size_);
         sums_.resize(size_);
     }
 
@@ -86,11 +84,6 @@ private:
             bytes_of(tile_.b_widened ? widened_byte : tile_.b_type, tile_.group() * lanes()));
     }
 
-    void merge_sets() {
-        for (size_t i = size_; i < sums_.size(); ++i)
-            sums_[i % size_] = add_sums(tile_, sums_[i % size_], sums_[i]);
-    }
-
     // Scaling the sums of each member is less work than scaling its B. The totals wait on the stack.
     void add_scaled_members() {
         const Address totals = local(size_ * target().bytes());
@@ -99,7 +92,7 @@ private:
         for_each_member(state_, [&](Int a, Int b) {
             for (Vec& sum : sums_) sum = 0.f;
             multiply_member(std::move(a), std::move(b));
-            merge_sets();
+            merge_sets(tile_, sums_, size_);
             for (int vector = 0; vector < state_.vectors; ++vector) {
                 const Vec scale = scales_.read(vector);
                 for (int i = vector; i < size_; i += state_.vectors)
@@ -226,8 +219,8 @@ private:
     const Arithmetic arithmetic_;
     const bool a_is_ones_;
     std::vector<Vec>& sums_;
-    const int size_, unroll_;
-    int sets_ = 1, turn_ = 0;
+    const int size_, sets_, unroll_;
+    int turn_ = 0;
     const GroupValues scales_, zero_points_;
     Address converted_zero_points_;
     Operand nibbles_{Place()};

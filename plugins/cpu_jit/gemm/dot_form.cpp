@@ -9,56 +9,58 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
-void multiply_member(const BrgemmTile& tile, std::vector<Vec>& partial, Int a_start, Int b_start) {
+// `partial` holds one or more sets of the tile's sums.
+void multiply_member(const BrgemmTile& tile, std::span<Vec> partial, Int a_start, Int b_start) {
     RowCursor a(std::move(a_start), fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
     RowCursor b(std::move(b_start), fixed_or(tile.b_stride, &Arguments::b_stride), tile.columns);
+    const int size = tile.rows * tile.columns, sets = static_cast<int>(partial.size()) / size;
     Int left = argument(&Arguments::depth);
-    const auto advance = [&](int count) {
-        a += bytes_of(tile.a_type, count);
-        b += bytes_of(tile.b_type, count);
-        left -= count;
-    };
 
-    if (const Arithmetic arithmetic = arithmetic_of(target(), tile); on_words(arithmetic)) {
-        const int count = lanes() * 32 / bit_width(tile.b_type);
-        loop_while(left >= count, [&] {
-            for (int phase = 0; phase < word_phases(arithmetic); ++phase) {
-                add_outer_product(
-                    arithmetic, tile.b_type, partial, tile.columns,
-                    [&](int row) { return word_phase(arithmetic, tile.a_type, a[row], phase); },
-                    [&](int column) { return word_phase(arithmetic, tile.b_type, b[column], phase); });
-            }
-            advance(count);
+    // One vector of each row and column, from `depth` on, into one set.
+    const auto multiply = [&](Arithmetic arithmetic, int set, int depth, const Tail& tail) {
+        for (int phase = 0; phase < word_phases(arithmetic); ++phase) {
+            const auto read = [&](DataType type, const Address& line) {
+                const Address from = line + bytes_of(type, depth);
+                return on_words(arithmetic) ? word_phase(arithmetic, type, from, phase) : load_elements(arithmetic, type, from, tail);
+            };
+            add_outer_product(
+                arithmetic, tile.b_type, partial.subspan(set * size, size), tile.columns,
+                [&](int row) {
+                    Operand values = read(tile.a_type, a[row]);
+                    if (arithmetic == Arithmetic::integers) values = std::move(values) & bits(0xffff);
+                    return values;
+                },
+                [&](int column) { return read(tile.b_type, b[column]); });
+        }
+    };
+    const auto loop = [&](Arithmetic arithmetic, int vectors) {
+        const int each = on_words(arithmetic) ? lanes() * 32 / bit_width(tile.b_type) : lanes();
+        loop_while(left >= vectors * each, [&] {
+            for (int set = 0; set < vectors; ++set) multiply(arithmetic, set, set * each, Tail());
+            a += bytes_of(tile.a_type, vectors * each);
+            b += bytes_of(tile.b_type, vectors * each);
+            left -= vectors * each;
         });
-    }
-
-    const auto elements = [&](const Tail& tail) {
-        const Arithmetic arithmetic = element_arithmetic(tile);
-        add_outer_product(
-            arithmetic, tile.b_type, partial, tile.columns,
-            [&](int row) {
-                Operand values = load_elements(arithmetic, tile.a_type, a[row], tail);
-                if (arithmetic == Arithmetic::integers) values = std::move(values) & bits(0xffff);
-                return values;
-            },
-            [&](int column) { return load_elements(arithmetic, tile.b_type, b[column], tail); });
     };
-    loop_while(left >= lanes(), [&] {
-        elements(Tail());
-        advance(lanes());
-    });
-    when(left > 0, [&] { elements(Tail(left)); });
+
+    const Arithmetic fastest = arithmetic_of(target(), tile), single = element_arithmetic(tile);
+    loop(fastest, sets);
+    if (sets > 1 || fastest != single) loop(single, 1);
+    when(left > 0, [&] { multiply(single, 0, 0, Tail(left)); });
 }
 
 } // namespace
 
 std::vector<Vec> dot_products(const TileState& state) {
     const BrgemmTile& tile = state.tile;
-    std::vector<Vec> partial(tile.rows * tile.columns);
+    const int size = tile.rows * tile.columns;
+ std::vector<Vec> partial(size * sets_of_sums(size));
     for (Vec& sum : partial) sum = 0.f;
     for_each_member(state, [&](Int a, Int b) { multiply_member(tile, partial, std::move(a), std::move(b)); });
 
-    // As many rows as fit a vector are reduced together, and then slid apart.
+    merge_sets(tile, partial, size);
+
+ // As many rows as fit a vector are reduced together, and then slid apart.
     const int rows_together = lanes() / tile.columns;
     const Combine add = tile.sum_type() == dnnl_s32 ? add_s32 : static_cast<Combine>(operator+);
     std::vector<Vec> sums;

@@ -1,6 +1,7 @@
 // The generator behind Brgemm: loops over panels and tiles of one height, around either form of the sums.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "gemm/arithmetic.hpp"
@@ -78,6 +79,17 @@ void add_outer_product(Arithmetic arithmetic, DataType b_type, std::span<Vec> su
 // a + b as the tile's sums.
 inline Vec add_sums(const BrgemmTile& tile, Operand a, Operand b) {
     return tile.sum_type() == dnnl_s32 ? add_s32(std::move(a), std::move(b)) : std::move(a) + std::move(b);
+}
+
+// A small tile keeps several sets of its `size` sums, or each addition would wait for the one before.
+inline int sets_of_sums(int size) {
+    constexpr int additions_in_flight = 8;
+    return std::clamp(additions_in_flight / size, 1, 4);
+}
+
+// Adds the other sets to the first.
+inline void merge_sets(const BrgemmTile& tile, std::span<Vec> sums, int size) {
+    for (size_t i = size; i < sums.size(); ++i) sums[i % size] = add_sums(tile, sums[i % size], sums[i]);
 }
 
 } // namespace plugdnn::jit
