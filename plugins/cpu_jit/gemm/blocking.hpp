@@ -4,13 +4,9 @@
 // fit the caches: columns outermost, then depth, then rows, so that a block of B is packed once.
 #pragma once
 
-#include "gemm/problem.hpp"
+#include "gemm/method.hpp"
 
 namespace plugdnn::jit {
-
-struct GemmBox {
-    Dim rows, columns, depth;
-};
 
 struct GemmBlocking {
     BrgemmTile tile; // without its output

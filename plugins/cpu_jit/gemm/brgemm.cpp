@@ -60,9 +60,16 @@ int most_tile_rows(Target target, const BrgemmTile& tile) {
     const auto fits = [&](int rows) {
         return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= target.registers();
     };
-    int rows = transposed ? 8 : target.avx512() ? Brgemm::tallest_tile : 12;
+    // General registers limit the height too.
+    int rows = transposed ? 8 : tile.copies_b ? 10 : target.avx512() ? Brgemm::tallest_tile : 12;
     while (rows > 1 && !fits(rows)) --rows;
     return rows;
+}
+
+Dim b_copy_bytes(Target target, const BrgemmTile& tile, Dim depth) {
+    const Arithmetic arithmetic = arithmetic_of(target, tile);
+    const int phases = on_words(arithmetic) ? word_phases(arithmetic) : tile.group();
+    return ceil_div(depth, tile.group()) * phases * round_up(tile.columns, target.lanes) * 4;
 }
 
 bool wants_widened_a(Target target, const BrgemmTile& tile) {
@@ -82,8 +89,7 @@ Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(tar
 
 Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
     const bool transposed = tile_.b_layout == BLayout::transposed;
-    const Target target =
-        strip.columns <= 8 && !transposed && !tile_.b_widened ? target_.narrowed() : target_;
+    const Target target = strip.columns <= 8 && !transposed ? target_.narrowed() : target_;
     // Masks cost the same whether they are known or not, so one variant serves every tail.
     BrgemmVariant variant{tile_, target.avx512() && !transposed && strip.columns % target.lanes != 0};
     variant.tile.rows = rows;
@@ -125,18 +131,18 @@ void Brgemm::skip_panels(BrgemmArguments& arguments, Dim panels) const {
 void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
     const RowSplit split(arguments.rows, strip.most_rows);
     arguments.row_tiles = split.tall_tiles;
-    arguments.prefetched = 0;
+    arguments.earlier_tiles = 0;
     if (split.low_tiles == 0) return run_tiles(strip, split.height, arguments);
 
     // Both heights take their turn at a panel while it is in cache.
     const Dim tall_rows = split.tall_tiles * split.height;
     for (Dim left = std::exchange(arguments.panels, 1); left > 0; --left) {
         arguments.row_tiles = split.tall_tiles;
-        arguments.prefetched = 0;
+        arguments.earlier_tiles = 0;
         run_tiles(strip, split.height, arguments);
         skip_rows(arguments, tall_rows);
         arguments.row_tiles = split.low_tiles;
-        arguments.prefetched = split.tall_tiles * cache_line;
+        arguments.earlier_tiles = split.tall_tiles;
         run_tiles(strip, split.height - 1, arguments);
         skip_rows(arguments, -tall_rows);
         if (left > 1) skip_panels(arguments, 1);

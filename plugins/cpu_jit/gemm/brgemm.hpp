@@ -59,13 +59,15 @@ struct BrgemmTile {
     int b_stride = run_time; // from one group of depth to the next, or between transposed columns
     int b_vector_stride = contiguous; // from one vector of a panel's row to the next
 
-    int depth_remainder = 0; // depth % group
-    bool batched = false;    // otherwise there is one product, without offsets
-    bool b_padded = false;   // whether a last, partial vector of B may be read whole
-    bool prefetches = false; // whether to fetch the next panel meanwhile; for a B that is not in cache
-    // Only where wants_widened_a(): whether a Packer has widened A, and whether widen_panel() has widened B.
-    bool a_widened = false, b_widened = false;
-    bool a_zero_point = false;                 // for integer sums, unless B is transposed
+    int depth_remainder = 0;   // depth % group
+    bool batched = false;      // otherwise there is one product, without offsets
+    bool b_padded = false;     // whether a last, partial vector of B may be read whole
+    bool prefetches = false;   // whether to fetch the next panel meanwhile; for a B that is not in cache
+    bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
+    bool a_zero_point = false; // for integer sums, unless B is transposed
+    // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
+    // read.
+    bool copies_b = false;
     GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
     EpilogueSteps epilogue;
 
@@ -78,6 +80,9 @@ struct BrgemmTile {
 
 // The most rows whose sums fit the registers.
 int most_tile_rows(Target target, const BrgemmTile& tile);
+
+// The size of `b_copy` for this much depth, which is that of all members together, each in whole groups.
+Dim b_copy_bytes(Target target, const BrgemmTile& tile, Dim depth);
 
 // Whether the code would widen the bytes of A again for every panel.
 bool wants_widened_a(Target target, const BrgemmTile& tile);
@@ -107,9 +112,10 @@ struct BrgemmArguments {
 
     // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
+    void* b_copy;
 
     // Set by Brgemm for the generated code.
-    Dim row_tiles, panels, prefetched;
+    Dim row_tiles, panels, earlier_tiles;
 };
 
 class Brgemm {

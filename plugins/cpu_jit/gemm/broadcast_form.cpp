@@ -47,25 +47,32 @@ private:
     Address current_;
 };
 
+enum class Pass : uint8_t {
+    usual,
+    column_sums, // as if A were a row of ones
+    making_copy,
+    from_copy,
+};
+
 class BroadcastForm {
 public:
-    // With `a_is_ones`, the sums are those of B's columns.
-    BroadcastForm(const TileState& state, std::vector<Vec>& sums, bool a_is_ones)
+    BroadcastForm(const TileState& state, std::vector<Vec>& sums, Pass pass)
         : state_(state),
           tile_(state.tile),
           arithmetic_(arithmetic_of(target(), tile_)),
-          a_is_ones_(a_is_ones),
+          pass_(pass),
           sums_(sums),
           size_(static_cast<int>(sums.size())),
           sets_(sets_of_sums(size_)),
- unroll_(std::max(4 / phases(), 1)),
+          unroll_(std::max(4 / phases(), 1)),
           scales_(state, tile_.b_scales, state.b_scales, &Arguments::b_scales_stride),
           zero_points_(state, tile_.b_zero_points, state.b_zero_points, &Arguments::b_zero_points_stride) {}
 
     void generate() {
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
         if (prefetches()) aim_prefetches();
-        if (looks_up_nibbles()) nibbles_ = nibble_values(tile_.b_type);
+        if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
+        if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
         merge_sets(tile_, sums_, size_);
@@ -78,10 +85,9 @@ private:
     bool looks_up_nibbles() const {
         return tile_.group() == 8 && arithmetic_ == Arithmetic::floats && lanes() == 16;
     }
-    bool prefetches() const { return tile_.prefetches && !a_is_ones_; }
+    bool prefetches() const { return tile_.prefetches && pass_ != Pass::column_sums; }
     int vector_bytes_of_b() const {
-        return static_cast<int>(
-            bytes_of(tile_.b_widened ? widened_byte : tile_.b_type, tile_.group() * lanes()));
+        return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
     }
 
     // Scaling the sums of each member is less work than scaling its B. The totals wait on the stack.
@@ -107,8 +113,8 @@ private:
     // Each tile fetches one more cache line of every row of the next panel, until it has them all.
     void aim_prefetches() {
         ahead_ = 0;
-        when(state_.prefetched < state_.vectors * vector_bytes_of_b(),
-             [&] { ahead_ = Int(state_.prefetched) + argument(&Arguments::prefetch_distance); });
+        when(state_.earlier_tiles < ceil_div(state_.vectors * vector_bytes_of_b(), cache_line),
+             [&] { ahead_ = state_.earlier_tiles * cache_line + argument(&Arguments::prefetch_distance); });
     }
 
     void convert_zero_points() {
@@ -119,7 +125,7 @@ private:
     }
 
     void multiply_member(Int a_start, Int b_start) {
-        if (tile_.b_zero_points) convert_zero_points();
+        if (tile_.b_zero_points && pass_ != Pass::from_copy) convert_zero_points();
         RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
                     size_ / state_.vectors);
         const int vector_stride =
@@ -130,7 +136,9 @@ private:
                                : tile_.a_step;
         // Fixed strides become displacements. The others advance their pointers after every step.
         const bool a_fixed = a_step != BrgemmTile::run_time, b_fixed = tile_.b_stride != BrgemmTile::run_time;
-        const Int b_stride = b_fixed ? Int() : Int(argument(&Arguments::b_stride));
+        Int b_stride = b_fixed ? Int() : Int(argument(&Arguments::b_stride));
+        // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
+        if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
         const auto steps = [&](int count) {
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? Dim{step} * tile_.b_stride : 0;
@@ -141,6 +149,7 @@ private:
             }
             if (a_fixed) a += Dim{count} * a_step;
             if (b_fixed) b += Dim{count} * tile_.b_stride;
+            advance_copy();
         };
 
         Int left = argument(&Arguments::depth);
@@ -153,7 +162,14 @@ private:
         loop(unroll_);
         if (unroll_ > 1) loop(1);
         if (tile_.depth_remainder > 0)
-            when(left > 0, [&] { multiply_group(a, 0, b, 0, tile_.depth_remainder); });
+            when(left > 0, [&] {
+                multiply_group(a, 0, b, 0, tile_.depth_remainder);
+                advance_copy();
+            });
+    }
+
+    void advance_copy() {
+        if (pass_ >= Pass::making_copy) copy_ += std::exchange(copied_vectors_, 0) * target().bytes();
     }
 
     // The first `count` steps of depth in one group.
@@ -170,7 +186,7 @@ private:
     }
 
     Operand read_a(Arithmetic arithmetic, const Address& group, int phase, int count) const {
-        if (a_is_ones_)
+        if (pass_ == Pass::column_sums)
             return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101
                         : on_words(arithmetic)               ? 0x10001
                                                              : 1);
@@ -194,8 +210,16 @@ private:
         return splat(std::move(word) | load_int(dnnl_f16, from));
     }
 
-    Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) const {
-        if (tile_.b_widened) return from + phase * target().bytes();
+    Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) {
+        if (pass_ < Pass::making_copy) return decode_b(arithmetic, from, vector, phase);
+        const Address in_copy = at(copy_, copied_vectors_++ * target().bytes());
+        if (pass_ == Pass::from_copy) return in_copy;
+        Vec value = decode_b(arithmetic, from, vector, phase);
+        store(in_copy, value);
+        return value;
+    }
+
+    Operand decode_b(Arithmetic arithmetic, const Address& from, int vector, int phase) const {
         const Tail whole;
         const Tail& tail = tile_.b_padded ? whole : state_.tail_of(vector);
         if (on_words(arithmetic))
@@ -217,20 +241,24 @@ private:
     const TileState& state_;
     const BrgemmTile& tile_;
     const Arithmetic arithmetic_;
-    const bool a_is_ones_;
+    const Pass pass_;
     std::vector<Vec>& sums_;
     const int size_, sets_, unroll_;
     int turn_ = 0;
     const GroupValues scales_, zero_points_;
     Address converted_zero_points_;
     Operand nibbles_{Place()};
-    Int ahead_;
+    Int ahead_, copy_;
+    int copied_vectors_ = 0; // since copy_ last advanced
 };
 
 } // namespace
 
 void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
-    BroadcastForm(state, sums, false).generate();
+    const auto pass = [&](Pass kind) { BroadcastForm(state, sums, kind).generate(); };
+    if (!state.tile.copies_b) return pass(Pass::usual);
+    when(
+        state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
 }
 
 std::vector<Vec> zero_point_corrections(const TileState& state) {
@@ -238,7 +266,7 @@ std::vector<Vec> zero_point_corrections(const TileState& state) {
     if (!tile.a_zero_point && !flips_a(tile)) return {};
     std::vector<Vec> sums(state.vectors);
     for (Vec& sum : sums) sum = 0.f;
-    BroadcastForm(state, sums, true).generate();
+    BroadcastForm(state, sums, Pass::column_sums).generate();
 
     Int factor = !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? -128 : 128;
     if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);

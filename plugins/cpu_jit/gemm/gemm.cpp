@@ -58,6 +58,7 @@ public:
           call_(gemm.common_) {
         call_.a_zero_point = data.a_zero_point;
         call_.operands = &operands_;
+        if (gemm.b_copy_) call_.b_copy = scratch_ + gemm.b_copy_.offset;
     }
 
     void run(Dim index) {
@@ -113,7 +114,6 @@ private:
         if (gemm_.subtracts_b_zero_points()) start_from_zero_point_terms(columns);
         for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
             call_.b = block_of_b(depth, columns);
-            if (gemm_.widened_b_) call_.b = widen(call_.b, depth, columns);
             set_depth(depth, columns);
             for_blocks(rows_, blocking_.block.rows,
                        [&](Range rows) { multiply_block(rows, columns, depth); });
@@ -197,17 +197,6 @@ private:
         return pack(gemm_.b_packer_, gemm_.packed_b_, held_b_, first, b, depth.size(), columns.size());
     }
 
-    const void* widen(const void* panels, Range depth, Range columns) const {
-        const BrgemmTile& tile = blocking_.tile;
-        const Dim stride = gemm_.packed_b_ ? gemm_.packed_b_.panel_stride : problem_.b.panel_stride;
-        const Dim vectors = ceil_div(depth.size(), tile.group()) * tile.columns / gemm_.target_.lanes;
-        std::byte* const widened = scratch_ + gemm_.widened_b_.offset;
-        for (Dim panel = 0; panel * tile.columns < columns.size(); ++panel)
-            gemm_.b_widener_({skip(panels, tile.b_type, panel * stride),
-                              widened + panel * gemm_.widened_b_.panel_stride, vectors});
-        return widened;
-    }
-
     // In integers, B's zero point takes itself times the sum of A's row from each result.
     void start_from_zero_point_terms(Range columns) const {
         const Matrix& a = problem_.a;
@@ -266,16 +255,15 @@ void Gemm::lay_out_scratch() {
         const Dim stride = spread_stride(bytes_of(type, round_up(columns, target_.lanes)));
         return Buffer{reserve(rows * stride), stride, bytes_of(type, target_.lanes)};
     };
-    const auto panels = [&](DataType type) {
-        const Dim stride = bytes_of(type, tile.group() * tile.columns);
-        const Dim panel = spread_stride(ceil_div(block.depth, tile.group()) * stride);
-        return Buffer{reserve(block.columns / tile.columns * panel), stride, panel};
-    };
     if (blocking_.packs_a) packed_a_ = row_major(tile.a_storage(), block.rows, block.depth);
-    if (blocking_.packs_b)
-        packed_b_ = tile.b_layout == BLayout::transposed ? row_major(tile.b_type, block.columns, block.depth)
-                                                         : panels(tile.b_type);
-    if (tile.b_widened) widened_b_ = panels(widened_byte);
+    if (blocking_.packs_b && tile.b_layout == BLayout::transposed) {
+        packed_b_ = row_major(tile.b_type, block.columns, block.depth);
+    } else if (blocking_.packs_b) {
+        const Dim panel = spread_stride(ceil_div(block.depth, tile.group()) * tile.b_stride);
+        packed_b_ = {reserve(block.columns / tile.columns * panel), tile.b_stride, panel};
+    }
+
+    if (tile.copies_b) b_copy_ = {reserve(b_copy_bytes(target_, tile, block.depth))};
 
     const bool c_holds_sums = problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination();
     if (blocking_.parts.depth > 1) {
@@ -299,8 +287,6 @@ void Gemm::describe_calls() {
     common_.b_panel_stride = transposed  ? common_.b_stride * tile.columns
                              : packed_b_ ? packed_b_.panel_stride
                                          : bytes_of(b.type, b.is_packed() ? b.panel_stride : tile.columns);
-
-    if (widened_b_) common_.b_panel_stride = widened_b_.panel_stride;
 
     const auto stride_of = [&](const GemmProblem::Quantization& kind) {
         return kind.depth > 0 ? bytes_of(kind.type, kind.per_column ? problem_.n : 1) : 0;
@@ -326,8 +312,6 @@ void Gemm::prepare() {
         b_packer_ = Packer(
             target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
     }
-
-    if (widened_b_) b_widener_ = {target_, tile.b_type, widen_panel};
 
     // Blocks have whole tiles, but for the last.
     const Dim last_rows = (problem_.m - 1) % blocking_.task.rows % blocking_.block.rows + 1;

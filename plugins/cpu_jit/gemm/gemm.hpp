@@ -54,13 +54,12 @@ private:
     Epilogue epilogue_;
     GemmBlocking blocking_;
 
-    Buffer packed_a_, packed_b_, widened_b_, partial_;
+    Buffer packed_a_, packed_b_, b_copy_, partial_;
     Dim worker_bytes_ = 0;
     Dim shared_bytes_ = 0,
         part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
 
     Packer a_packer_, b_packer_;
-    Code<WidenArguments> b_widener_;
     Brgemm summing_, finishing_;  // the first stores raw sums, for a later call to go on from
     Code<BrgemmArguments> whole_; // if one call does a whole small product
     BrgemmArguments common_{};    // what all calls share

@@ -50,7 +50,8 @@ private:
 
     void sweep_panel() {
         state_.a = spill(argument(&Arguments::a));
-        if (tile_.prefetches) state_.prefetched = spill(argument(&Arguments::prefetched));
+        const bool counts_tiles = tile_.prefetches || tile_.copies_b;
+        if (counts_tiles) state_.earlier_tiles = spill(argument(&Arguments::earlier_tiles));
         row_ = spill(0);
         for (Vec& correction : zero_point_corrections(state_)) {
             corrections_.push_back(local(target().bytes()));
@@ -60,7 +61,7 @@ private:
             finish(tile_sums());
             add_to(state_.a, fixed_or(tile_.a_row_stride, &Arguments::a_row_stride) * tile_.rows);
             add_to(row_, tile_.rows);
-            if (tile_.prefetches) add_to(state_.prefetched, cache_line);
+            if (counts_tiles) add_to(state_.earlier_tiles, 1);
         });
     }
 

@@ -21,7 +21,8 @@ struct TileState {
     const BrgemmTile& tile;
     int vectors; // of a row of results
     Tail tail;   // of the last of them
-    Address a, b, b_scales, b_zero_points, prefetched;
+    Address a, b, b_scales, b_zero_points;
+    Address earlier_tiles; // how many have worked on this panel
 
     const Tail& tail_of(int vector) const {
         static const Tail whole;

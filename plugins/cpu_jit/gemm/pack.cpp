@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstring>
 
-#include "gemm/arithmetic.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -139,17 +138,6 @@ void pack_last_words(const PackTile& tile, const PackArguments& arguments) {
 }
 
 } // namespace
-
-void widen_panel(const DataType& type) {
-    Int from = argument(&WidenArguments::from), to = argument(&WidenArguments::to);
-    repeat(argument(&WidenArguments::vectors), [&] {
-        const Vec words = load(at(from));
-        for (const int phase : {0, 1})
-            store(at(to, phase * target().bytes()), word_phase(Arithmetic::byte_pairs, type, words, phase));
-        from += target().bytes();
-        to += 2 * target().bytes();
-    });
-}
 
 Packer::Packer(Target target, const PackTile& tile) : tile_(tile), code_(target, tile, generate_packer) {}
 

@@ -38,13 +38,4 @@ private:
     Code<PackArguments> code_;
 };
 
-// For BrgemmTile::b_widened: each vector of a grouped panel becomes its even bytes as 16-bit integers, and
-// then its odd bytes.
-struct WidenArguments {
-    const void* from;
-    void* to;
-    Dim vectors;
-};
-void widen_panel(const DataType& type);
-
 } // namespace plugdnn::jit

@@ -1,6 +1,8 @@
 #include "vector/machine.hpp"
 
-#include <unistd.h>
+#include <cpuid.h>
+
+#include <array>
 
 namespace plugdnn::jit {
 
@@ -20,13 +22,22 @@ std::optional<Target> find_target(Isa isa, dnnl_cpu_isa_t max_isa) {
 }
 
 const Caches& caches() {
-    // Some virtual machines hide their caches.
-    const auto size = [](int level, int64_t usual) {
-        const int64_t reported = sysconf(level);
-        return reported > 0 ? reported : usual;
-    };
-    static const Caches sizes{size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10), size(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
-                              size(_SC_LEVEL3_CACHE_SIZE, 16 << 20)};
+    static const Caches sizes = [] {
+        // sysconf() adds up all of a socket's last-level caches, though a core can use only its own.
+        const unsigned leaf = __builtin_cpu_is("amd") ? 0x8000001d : 4;
+        std::array<int64_t, 4> by_level{0, 32 << 10, 512 << 10,
+                                        16 << 20}; // for virtual machines that hide them
+        constexpr unsigned instructions = 2;
+        unsigned kind = 0, shape = 0, sets = 0, flags = 0;
+        for (unsigned index = 0;
+             __get_cpuid_count(leaf, index, &kind, &shape, &sets, &flags) && kind % 32 != 0; ++index) {
+            const unsigned level = kind >> 5 & 7, ways = (shape >> 22) + 1,
+                           partitions = (shape >> 12 & 1023) + 1;
+            if (kind % 32 != instructions && level < by_level.size())
+                by_level[level] = int64_t{ways} * partitions * ((shape & 4095) + 1) * (sets + 1);
+        }
+        return Caches{by_level[1], by_level[2], by_level[3]};
+    }();
     return sizes;
 }
 

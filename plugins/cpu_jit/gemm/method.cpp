@@ -1,0 +1,189 @@
+#include "gemm/method.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "gemm/arithmetic.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+Dim knob(const char* name, Dim usual) {
+    const char* v = getenv(name);
+    return v ? atol(v) : usual;
+} // KNOB
+
+double real(Dim value) { return static_cast<double>(value); }
+
+} // namespace
+
+GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b)
+    : target_(target),
+      problem_(problem),
+      tile_{.a_type = problem.a.type, .b_type = problem.b.type, .b_layout = layout},
+      packs_b_(packs_b) {
+    tile_.depth_remainder = static_cast<int>(problem.k % tile_.group());
+    tile_.a_zero_point = problem.a_zero_point;
+    tile_.batched = problem.quantization_depth() > 0;
+    if (!problem.sums_integers()) {
+        tile_.b_scales = problem.b_scales;
+        tile_.b_zero_points = problem.b_zero_points;
+    }
+    tile_.columns = transposed() ? dot_columns() : panel_width();
+    tile_.b_padded = !b_in_place() && !transposed();
+    if (tile_.b_padded)
+        tile_.b_stride = static_cast<int>(bytes_of(tile_.b_type, tile_.group() * tile_.columns));
+    arrange_a();
+
+    const int most_rows = most_tile_rows(target, tile_);
+    tile_.copies_b = knob("COPY", !transposed() && (b_is_scattered() ? problem.m > most_rows
+                                                                     : decoding() > 0 && !tile_.batched &&
+                                                                           problem.m > 4 * most_rows));
+    tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(target, tile_), 1));
+    first_tile_cycles_ = cycles_per_depth(false);
+    later_tile_cycles_ = cycles_per_depth(tile_.copies_b);
+}
+
+Dim GemmMethod::b_stride() const {
+    return bytes_of(tile_.b_type, transposed() ? problem_.b.column_stride : problem_.b.row_stride);
+}
+
+// Rows that are far apart take a page each, and defeat the hardware's prefetcher if there are many.
+bool GemmMethod::b_is_scattered() const {
+    return b_in_place() && !transposed() && b_stride() > 512 && b_stride() * problem_.k > caches().l1;
+}
+
+// Whether all rows of a panel compete for the same few sets of the caches, too.
+bool GemmMethod::b_is_crowded() const { return b_is_scattered() && b_stride() % 1024 == 0; }
+
+// Few rows leave registers for a wide panel, which reads a plain B in longer runs.
+int GemmMethod::panel_width() const {
+    if (problem_.b.is_packed()) return problem_.b.panel_width;
+    const int usual = best_panel_width(target_, problem_.n);
+    const Dim vectors = std::min<Dim>((target_.registers() - 2 - problem_.m) / problem_.m, 8);
+    if (packs_b_ || vectors * target_.lanes <= usual) return usual;
+    const auto widest = static_cast<Dim>(std::bit_floor(static_cast<size_t>(vectors))) * target_.lanes;
+    return static_cast<int>(even_block_size(problem_.n, widest, target_.lanes));
+}
+
+// One tile for all rows lets B stream evenly. Failing that, a tile near a square loads least.
+int GemmMethod::dot_columns() const {
+    const Dim rows =
+        even_block_size(problem_.m, target_.avx512() && problem_.m <= 12 ? problem_.m > 8 ? 6 : 8 : 4, 1);
+    const int registers = target_.registers() - 1 - needs_spare_register(target_, tile_);
+    const Dim columns = std::max((registers - rows) / rows, registers / (rows + 1));
+    return static_cast<int>(even_block_size(problem_.n, std::min<Dim>(columns, 8), 1));
+}
+
+// A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
+void GemmMethod::arrange_a() {
+    const bool reused = problem_.n >= 3 * tile_.columns, strided = problem_.a.column_stride != 1;
+    const bool converted = !transposed() && tile_.sum_type() == dnnl_f32 && tile_.a_type != dnnl_f32 &&
+                           arithmetic_of(target_, tile_) != Arithmetic::bf16_pairs;
+    tile_.a_widened = reused && !strided && wants_widened_a(target_, tile_);
+    packs_a_ = tile_.a_widened || (strided && (transposed() || tile_.group() > 1)) ||
+               ((strided || converted) && reused);
+    if (packs_a_ && converted) tile_.a_type = dnnl_f32;
+    if (strided && !packs_a_) {
+        tile_.a_row_stride = static_cast<int>(bytes_of(tile_.a_type));
+        tile_.a_step = BrgemmTile::run_time;
+    }
+}
+
+// The instructions that make a vector of B ready to multiply.
+double GemmMethod::decoding() const {
+    const Arithmetic arithmetic = arithmetic_of(target_, tile_);
+    const bool as_stored = tile_.b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
+    return (as_stored ? 0 : b_size() < 2 ? 2 : 1) + (tile_.b_zero_points ? 1 : 0);
+}
+
+double GemmMethod::cycles_per_depth(bool from_copy) const {
+    const Arithmetic arithmetic = arithmetic_of(target_, tile_);
+    const double rows = tile_.rows, columns = transposed() ? tile_.columns : tile_.columns / target_.lanes;
+    const double products = rows * columns * (needs_spare_register(target_, tile_) ? 1.1 : 1);
+    // Loads that straddle cache lines count twice.
+    const bool a_straddles =
+        transposed() && bytes_of(tile_.a_type, problem_.a.row_stride) % target_.bytes() != 0;
+    const bool b_straddles = b_in_place() && !from_copy && b_stride() % target_.bytes() != 0;
+    const double loads = rows * (a_straddles ? 2 : 1) + columns * (b_straddles ? 2 : 1);
+    const double cycles = std::max(products + (from_copy ? 0 : 0.4 * columns * decoding()), loads) / 2;
+    const double turns = on_words(arithmetic) ? word_phases(arithmetic) * b_size() / 4 : 1;
+    return turns * cycles * (transposed() ? 1.08 / target_.lanes : b_is_scattered() && !from_copy ? 1.3 : 1);
+}
+
+Dim GemmMethod::depth_unit() const {
+    if (tile_.batched) return problem_.quantization_depth();
+    return b_is_scattered() ? 8 : static_cast<Dim>(cache_line / std::min(a_size(), b_size()));
+}
+
+Dim GemmMethod::block_depth(const GemmBox& task) const {
+    const double l1 = real(caches().l1), l2 = real(caches().l2);
+    const bool one_tile = task.rows <= tile_.rows;
+    // One tile reads each line once, and keeps to as few streams as the first cache has ways if they crowd.
+    if (b_is_scattered() && one_tile) return b_is_crowded() && (task.rows <= 2 || !target_.avx512()) ? 8 : 48;
+    // With few tiles, the next panel must arrive meanwhile, and find room.
+    if (b_is_crowded() && task.rows < 24 * tile_.rows) return knob("KS", 128);
+    // Dot products keep in the first cache whatever they come back to soonest.
+    if (transposed())
+        return static_cast<Dim>(l1 * 0.7 / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
+    if (one_tile && !packs_b_) return static_cast<Dim>(l2 / 4 / a_size() / tile_.rows);
+    const double panel_row =
+        tile_.columns * (tile_.copies_b ? b_copy_bytes(target_, tile_, 8) / 8.0 / tile_.columns : b_size());
+    return static_cast<Dim>(std::min(l2 / 8 / panel_row, 2048 / a_size()));
+}
+
+GemmBox GemmMethod::block_of(const GemmBox& task) const {
+    const double l2 = std::min(real(caches().l2), 2e6);
+    GemmBox block{.depth = even_block_size(task.depth, knob("KC", block_depth(task)), depth_unit())};
+    block.rows = even_block_size(
+        task.rows, knob("MC", static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth))), tile_.rows);
+
+    Dim columns = task.columns;
+    if (block.depth < task.depth || problem_.b_zero_points) columns = most_partial_bytes / 4 / task.rows;
+    // Shallow blocks come back to their sums often, and a packed block should be used while it is in cache.
+    if (b_is_scattered() && block.depth <= 128) columns = std::min(columns, caches().l2 / 16 / block.rows);
+    if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));
+    block.columns = even_block_size(task.columns, knob("NC", columns), tile_.columns);
+    return block;
+}
+
+double GemmMethod::bytes_of_task(const GemmBox& task) const {
+    const double rows = real(task.rows), columns = real(task.columns);
+    return (rows * a_size() + columns * b_size()) * real(task.depth) + rows * columns * 4;
+}
+
+double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int epilogue_cost,
+                                  double bytes_per_cycle) const {
+    const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
+    const double whole_vectors = real(round_up(task.columns, target_.lanes));
+    const double panels = (transposed() ? columns : whole_vectors) / tile_.columns, tiles = rows / tile_.rows;
+    const double row_blocks = real(ceil_div(task.rows, block.rows)),
+                 depth_blocks = real(ceil_div(task.depth, block.depth));
+    const double results = tile_.rows * (transposed() ? 1.0 : real(tile_.columns) / target_.lanes);
+    const double overhead = 10 + results / 2 + (transposed() ? 20 + 1.2 * tile_.rows * tile_.columns : 0);
+    // A deep panel of crowded rows does not stay in cache until its first tile comes.
+    const double first_tile = first_tile_cycles_ * (b_is_crowded() && block.depth > 128 ? 4 : 1);
+    const double computing =
+        panels * (depth * (tiles * later_tile_cycles_ + row_blocks * (first_tile - later_tile_cycles_)) +
+                  std::ceil(tiles) * (depth_blocks * overhead + results * epilogue_cost / 2));
+
+    const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
+    const double b_bytes = depth * columns * b_size();
+    const double waiting =
+        ((packs_a_ ? 0 : a_bytes) + (packs_b_ ? 0 : b_bytes) + rows * columns * 4) / bytes_per_cycle;
+    const auto packing = [&](double bytes, bool transposes) {
+        return call_cycles + 1.5 * bytes / bytes_per_cycle + bytes / target_.bytes() * (transposes ? 3 : 1);
+    };
+    return call_cycles * depth_blocks + std::max(computing, waiting) + std::min(computing, waiting) / 6 +
+           (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1) : 0) +
+           (packs_b_
+                ? packing(b_bytes * whole_vectors / columns, transposed() || problem_.b.column_stride != 1)
+                : 0);
+}
+
+// The hardware prefetches well enough, unless there are tiles enough to get a whole panel ahead.
+bool GemmMethod::wants_prefetches(const GemmBox& block) const {
+    return knob("PF", !packs_b_ && !transposed() && block.rows > (b_is_scattered() ? 1 : 4) * tile_.rows);
+}
+
+} // namespace plugdnn::jit
