@@ -1,0 +1,58 @@
+// The matrix product for processors. One work-item takes a tile, ROWS rows at a time, and keeps
+// ROWS x VECTORS sums in registers. It broadcasts elements of A from wherever they lie, so a
+// convolution's windows are never unfolded. Both operands hold NUMBER and have tables for the depth,
+// and a tile's columns of B are contiguous and all readable.
+
+global const NUMBER* start_of(const Memory* memory, Access access, Index index) {
+    return (global const NUMBER*)buffer_of(memory, access) + access->origin +
+           index.step * access->step_stride + coordinate_offset(memory, access->batch, index.batch);
+}
+
+OUTLINED void multiply_rows(const Memory* memory, Task task, Index index, Vector* results) {
+    global const NUMBER* a = start_of(memory, &task->a, index);
+    global const NUMBER* b =
+        start_of(memory, &task->b, index) + column_offset(memory, &task->b, index.column);
+    global const long* a_offsets = memory->tables + task->a.depth.table;
+    global const long* b_offsets = memory->tables + task->b.depth.table;
+    global const NUMBER* rows[ROWS];
+    Numbers sums[ROWS][VECTORS];
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) {
+        rows[row] = a + coordinate_offset(memory, task->a.row, min(index.row + row, task->grid.rows - 1));
+#pragma unroll
+        for (int vector = 0; vector < VECTORS; ++vector) sums[row][vector] = 0;
+    }
+    const long end = share_end(&task->depths, index.depth);
+    for (long depth = share_begin(&task->depths, index.depth); depth < end; ++depth) {
+        Numbers line[VECTORS];
+#pragma unroll
+        for (int vector = 0; vector < VECTORS; ++vector)
+            line[vector] = load_lanes(vector, b + b_offsets[depth]);
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row) {
+            const Numbers factor = rows[row][a_offsets[depth]];
+#pragma unroll
+            for (int vector = 0; vector < VECTORS; ++vector) sums[row][vector] += factor * line[vector];
+        }
+    }
+#pragma unroll
+    for (int sum = 0; sum < ROWS * VECTORS; ++sum)
+        results[sum] = to_result(task, sums[sum / VECTORS][sum % VECTORS]);
+}
+
+KERNEL(gemm_vector) {
+    const Memory memory = KERNEL_MEMORY;
+    const Task task = KERNEL_TASK(ProductTask);
+    Index start = tile_start(&task->grid, first_group, step);
+    const long end = min(start.row + task->grid.tile_rows, task->grid.rows);
+    for (; start.row < end; start.row += ROWS) {
+        Vector results[ROWS * VECTORS];
+        multiply_rows(&memory, task, start, results);
+#pragma nounroll
+        for (int item = 0; item < ROWS * VECTORS; ++item) {
+            Index index = start;
+            const int count = enter_tile(&task->grid, item, &index);
+            if (count > 0) evaluate(&memory, task->finish, &index, count, results[item]);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+// Combines a formula's values over the depth, and over the columns if the task says so. The workers of
+// a group share the terms and then combine their totals in local memory. A lone worker needs none.
+// The order is fixed, so results repeat bit for bit.
+
+typedef global const struct ReduceTask* Task;
+
+Vector combine(int operation, Vector a, Vector b) {
+    if (operation == op_add) return a + b;
+    if (operation == op_multiply) return a * b;
+    return operation == op_max ? maximum(a, b) : minimum(a, b);
+}
+
+float identity_of(int operation) {
+    if (operation == op_add) return 0;
+    if (operation == op_multiply) return 1;
+    return operation == op_max ? -INFINITY : INFINITY;
+}
+
+// The total of one worker's terms, from `index` on. A sum carries its rounding error along (Kahan).
+Vector own_total(const Memory* memory, Task task, Index index, long depth_end, long column_end) {
+    const int operation = task->operation;
+    const Vector identity = identity_of(operation);
+    const long first_column = index.column;
+    Vector total = identity;
+    Vector excess = 0;
+    for (; index.depth < depth_end; index.depth += task->depth_workers) {
+        for (index.column = first_column; index.column < column_end;
+             index.column += task->column_workers * LANES) {
+            const int count = lanes_within(column_end - index.column);
+            Vector term = evaluate(memory, task->term, &index, count, 0);
+            term = first_lanes(count) ? term : identity;
+            if (operation == op_add) {
+                term -= excess;
+                const Vector sum = total + term;
+                excess = fabs(sum) < INFINITY ? (sum - total) - term : (Vector)0;
+                total = sum;
+            } else {
+                total = combine(operation, total, term);
+            }
+        }
+    }
+    return total;
+}
+
+Vector across_lanes(int operation, Vector total) {
+    float lanes[2 * LANES];
+    for (int distance = LANES / 2; distance > 0; distance /= 2) {
+        store_lanes(total, 0, lanes);
+        store_lanes(total, 1, lanes);
+        total = combine(operation, total, load_lanes(0, lanes + distance));
+    }
+    return total;
+}
+
+KERNEL(reduce) {
+    const Memory memory = KERNEL_MEMORY;
+    const Task task = KERNEL_TASK(ReduceTask);
+    const int worker = get_local_id(0);
+    const int row_workers = task->column_workers * task->depth_workers;
+    const int place_in_row = worker % row_workers;
+    const int own_columns = worker % task->column_workers * LANES;
+
+    Index result = tile_start(&task->grid, first_group, step);
+    const long part = result.depth;
+    result.row += worker / row_workers;
+    if (!task->reduces_columns) result.column += own_columns;
+    const int count = result.row < task->grid.rows ? lanes_within(task->grid.columns - result.column) : 0;
+
+    Index first = result;
+    first.depth = share_begin(&task->depths, part) + place_in_row / task->column_workers;
+    long column_end = result.column + count;
+    if (task->reduces_columns) {
+        first.column = share_begin(&task->columns, part) + own_columns;
+        column_end = share_end(&task->columns, part);
+    }
+    Vector total = own_total(&memory, task, first, count ? share_end(&task->depths, part) : 0, column_end);
+
+    const int finishers = task->reduces_columns ? 1 : task->column_workers;
+#if WORKERS > 1
+    local Vector totals[WORKERS];
+    totals[worker] = total;
+#pragma nounroll
+    for (int distance = WORKERS / 2; distance > 0; distance /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (distance < row_workers && distance >= finishers && place_in_row < distance)
+            totals[worker] = combine(task->operation, totals[worker], totals[worker + distance]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    total = totals[worker];
+#endif
+    if (count > 0 && place_in_row < finishers) {
+        if (task->reduces_columns) total = across_lanes(task->operation, total);
+        evaluate(&memory, task->finish, &result, count, total);
+    }
+}

@@ -1,0 +1,99 @@
+// opencl: the gpu engine, and every primitive on any OpenCL 1.2 device.
+#include <plugdnn/sdk/plugin.hpp>
+
+#include "primitives/primitives.hpp"
+#include "runtime/discovery.hpp"
+#include "runtime/engine.hpp"
+#include "schedule/task_writer.hpp"
+
+namespace plugdnn::opencl {
+namespace {
+
+using Writer = std::function<void(Schedule&)>;
+
+Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& write) {
+    if (!planner.problem().all_tensors([](const Tensor& tensor) { return is_supported(tensor.type); }))
+        return planner.decline(
+            "its kernels compute in f32, and take no 64-bit, e8m0 or 4-bit float elements");
+    Schedule schedule(planner, style);
+    write(schedule);
+    schedule_zero_padding(schedule);
+    return schedule.into_kernel();
+}
+
+Writer with_default_layouts(void (*write)(Schedule&)) {
+    return [write](Schedule& schedule) {
+        schedule.planner().choose_default_layouts();
+        write(schedule);
+    };
+}
+
+class Catalogue {
+public:
+    explicit Catalogue(PluginBuilder& plugin) : plugin_(plugin) {
+        const std::vector<FoundDevice>& devices = discovery().devices;
+        if (!devices.empty() && !is_processor(devices.front().id)) std::swap(styles_[0], styles_[1]);
+    }
+
+    // One implementation, in the style of whichever device it is planned for.
+    void add(dnnl_primitive_kind_t kind, const std::string& name, const Writer& write,
+             std::optional<Style> style = {}) {
+        constexpr uint32_t understood =
+            features::post_ops | features::quantization | plugdnn_feature_empty_tensors;
+        plugin_.add(kind, name, understood,
+                    [=](const Planner& planner) { return plan(planner, style, write); });
+    }
+
+    // Both styles, with the one that suits the engines first.
+    void add_styles(dnnl_primitive_kind_t kind, const std::string& name, const char* for_gpus,
+                    const Writer& write) {
+        for (const Style style : styles_)
+            add(kind, name + ':' + (style == Style::vector ? "vector" : for_gpus), write, style);
+    }
+
+    void add_products(dnnl_primitive_kind_t kind, void (*write)(Schedule&, Method)) {
+        add(kind, "direct", [write](Schedule& schedule) { write(schedule, Method::direct); });
+        add_styles(kind, "gemm", "tiled", [write](Schedule& schedule) { write(schedule, Method::blocked); });
+    }
+
+    void add_reducing(dnnl_primitive_kind_t kind, void (*write)(Schedule&)) {
+        add_styles(kind, "reduce", "workgroup", with_default_layouts(write));
+    }
+
+private:
+    PluginBuilder& plugin_;
+    std::array<Style, 2> styles_{Style::vector, Style::workgroup};
+};
+
+void describe(PluginBuilder& plugin) {
+    plugin.provide_devices(device_api);
+    Catalogue list(plugin);
+    list.add(dnnl_binary, "map", with_default_layouts(schedule_binary));
+    list.add(dnnl_concat, "map", with_default_layouts(schedule_concat));
+    list.add(dnnl_eltwise, "map", with_default_layouts(schedule_eltwise));
+    list.add(dnnl_reorder, "map", with_default_layouts(schedule_reorder));
+    list.add(dnnl_shuffle, "map", with_default_layouts(schedule_shuffle));
+    list.add(dnnl_sum, "map", with_default_layouts(schedule_sum));
+
+    list.add(dnnl_lrn, "window", with_default_layouts(schedule_lrn));
+    list.add(dnnl_pooling, "window", with_default_layouts(schedule_pooling));
+    list.add(dnnl_resampling, "window", with_default_layouts(schedule_resampling));
+
+    list.add_reducing(dnnl_batch_normalization, schedule_normalization);
+    list.add_reducing(dnnl_group_normalization, schedule_normalization);
+    list.add_reducing(dnnl_layer_normalization, schedule_normalization);
+    list.add_reducing(dnnl_prelu, schedule_prelu);
+    list.add_reducing(dnnl_reduction, schedule_reduction);
+    list.add_reducing(dnnl_softmax, schedule_softmax);
+
+    list.add_products(dnnl_convolution, schedule_convolution);
+    list.add_products(dnnl_deconvolution, schedule_convolution);
+    list.add_products(dnnl_inner_product, schedule_matrix_product);
+    list.add_products(dnnl_matmul, schedule_matrix_product);
+    list.add_styles(dnnl_rnn, "rnn", "tiled", with_default_layouts(schedule_rnn));
+}
+
+} // namespace
+} // namespace plugdnn::opencl
+
+PLUGDNN_PLUGIN(plugin) { plugdnn::opencl::describe(plugin); }

@@ -1,0 +1,101 @@
+// The primitives in which each element of the result comes from one element of each input.
+#include "primitives/primitives.hpp"
+
+namespace plugdnn::opencl {
+namespace {
+
+// Two 4-bit elements share a byte, which one work-item must write. So they first get a byte each.
+void store_nibbles(Schedule& schedule, const Store& store) {
+    const Tensor& tensor = schedule.problem()[store.target.argument];
+    if (!is_dense(tensor)) throw Error(dnnl_unimplemented, "a 4-bit result must have no gaps");
+    const Dim bytes = byte_span(tensor);
+    const View pairs = schedule.temporary({bytes, 2}, dnnl_u8);
+    View spread = pairs;
+    spread.axes = store.target.axes;
+
+    const float lowest = tensor.type == dnnl_s4 ? -8 : 0;
+    const Expression whole(op_round, min(max(store.value, lowest), lowest + 15));
+    map(schedule, {{pairs, 0}});
+    map(schedule, {{spread, whole + (whole < 0) * 16}});
+    const View packed{store.target.argument, dnnl_u8, 0, 0, {Axis::regular(bytes, 1), {}}};
+    map(schedule, {{packed, pairs.at(1, 1) * 16 + pairs.at(1, 0)}});
+}
+
+} // namespace
+
+void schedule_reorder(Schedule& schedule) {
+    const Tensor& target = schedule.problem()[DNNL_ARG_TO];
+    const Stores stores = write_result(schedule, real_value(schedule, DNNL_ARG_FROM, shape_of(target)));
+    if (bit_width(target.type) == 4) return store_nibbles(schedule, stores.front());
+    map(schedule, stores);
+}
+
+void schedule_eltwise(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const Activation activation{problem.algorithm(), problem.parameters().alpha, problem.parameters().beta};
+    const View data = schedule.view(problem.has(DNNL_ARG_SRC) ? DNNL_ARG_SRC : DNNL_ARG_DST);
+    if (!problem.is_backward()) return map(schedule, write_result(schedule, activation(data)));
+    map(schedule,
+        {{schedule.view(DNNL_ARG_DIFF_SRC), activation.slope(data) * schedule.view(DNNL_ARG_DIFF_DST)}});
+}
+
+void schedule_binary(Schedule& schedule) {
+    const Shape shape = shape_of(schedule.problem()[DNNL_ARG_DST]);
+    const Expression value =
+        binary(schedule.problem().algorithm(), real_value(schedule, DNNL_ARG_SRC_0, shape),
+               real_value(schedule, DNNL_ARG_SRC_1, shape), schedule.operand(DNNL_ARG_SRC_2, shape, 0));
+    map(schedule, write_result(schedule, value));
+}
+
+void schedule_sum(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    Expression total = 0;
+    for (int number = 0, count = problem.source_count(); number < count; ++number)
+        total = total + schedule.view(DNNL_ARG_MULTIPLE_SRC + number) * problem->sum_scales[number];
+    map(schedule, write_result(schedule, total));
+}
+
+void schedule_concat(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const int axis = problem.parameters().axis;
+    const Stores whole = write_result(schedule, Expression::result());
+    Dim filled = 0;
+    for (int number = 0, count = problem.source_count(); number < count; ++number) {
+        const int source = DNNL_ARG_MULTIPLE_SRC + number;
+        const Shape shape = shape_of(problem[source]);
+        const Stores part =
+            with_views(whole, [&](const View& view) { return view.slice(axis, filled, shape[axis]); });
+        map(schedule, with_result(part, real_value(schedule, source, shape)));
+        filled += shape[axis];
+    }
+}
+
+// The axis, read as a matrix with rows of `group_size`, is transposed. The gradient goes the other way.
+void schedule_shuffle(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const View source = schedule.view(problem.is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC);
+    const int axis = problem.parameters().axis;
+    const Dim size = source.axes[axis].size;
+    const Dim group_size = problem.parameters().group_size;
+    const Dim rows = problem.is_backward() ? group_size : size / group_size;
+    const Sizes positions =
+        tabulate(size, [&](Dim position) { return position % rows * (size / rows) + position / rows; });
+    map(schedule, {{schedule.view(problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST),
+                    source.select(axis, positions)}});
+}
+
+void schedule_zero_padding(Schedule& schedule) {
+    for (const Argument& argument : schedule.problem().arguments()) {
+        const Tensor& tensor = *argument.tensor;
+        if (!(argument.access & plugdnn_write) || !has_padding(tensor) || bit_width(tensor.type) == 4)
+            continue;
+        Tensor padded = tensor;
+        std::copy_n(tensor.padded_dims, tensor.rank, padded.dims);
+        const View all = View::of(argument.id, padded);
+        for (int axis = 0; axis < tensor.rank; ++axis)
+            map(schedule, {{all.slice(axis, tensor.dims[axis], padded.dims[axis] - tensor.dims[axis]), 0}});
+    }
+    schedule.planner().promise_zero_padding();
+}
+
+} // namespace plugdnn::opencl

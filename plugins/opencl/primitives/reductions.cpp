@@ -1,0 +1,84 @@
+// Reduction, softmax and PReLU.
+#include "primitives/primitives.hpp"
+
+namespace plugdnn::opencl {
+namespace {
+
+Operation operation_of(dnnl_alg_kind_t algorithm) {
+    if (algorithm == dnnl_reduction_max) return op_max;
+    if (algorithm == dnnl_reduction_min) return op_min;
+    return algorithm == dnnl_reduction_mul ? op_multiply : op_add;
+}
+
+Expression reduction_result(ProblemView problem) {
+    const Expression total = Expression::result();
+    const float epsilon = problem.parameters().epsilon;
+    const float p = problem.parameters().p;
+    const auto root = [&](const Expression& x) { return p == 2 ? sqrt(x) : pow(x, 1 / p); };
+    const Dim count = volume(problem[DNNL_ARG_SRC]) / std::max<Dim>(volume(problem[DNNL_ARG_DST]), 1);
+    switch (problem.algorithm()) {
+        case dnnl_reduction_mean: return total / float(count);
+        case dnnl_reduction_norm_lp_max: return root(max(total, epsilon));
+        case dnnl_reduction_norm_lp_sum: return root(total + epsilon);
+        case dnnl_reduction_norm_lp_power_p_max: return max(total, epsilon);
+        case dnnl_reduction_norm_lp_power_p_sum: return total + epsilon;
+        default: return Expression::result();
+    }
+}
+
+// Reduces `term` along the softmax's axis, and keeps `kept`, a formula of the total.
+View along_axis(Schedule& schedule, const View& data, Operation operation, const Expression& term,
+                const Expression& kept = Expression::result()) {
+    Sizes shape = data.shape();
+    shape[schedule.problem().parameters().axis] = 1;
+    View totals = schedule.temporary(shape, dnnl_f32, data);
+    reduce(schedule, operation, data.shape(), term, {{totals, kept}});
+    return totals;
+}
+
+void softmax_backward(Schedule& schedule, bool is_log) {
+    const View y = schedule.view(DNNL_ARG_DST);
+    const Expression dy = schedule.view(DNNL_ARG_DIFF_DST);
+    const View total = along_axis(schedule, y, op_add, is_log ? dy : dy * y);
+    map(schedule, {{schedule.view(DNNL_ARG_DIFF_SRC), is_log ? dy - exp(y) * total : (dy - total) * y}});
+}
+
+} // namespace
+
+void schedule_reduction(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const View source = schedule.view(DNNL_ARG_SRC);
+    const bool is_norm = problem.algorithm() >= dnnl_reduction_norm_lp_max;
+    reduce(schedule, operation_of(problem.algorithm()), source.shape(),
+           is_norm ? pow(abs(source), problem.parameters().p) : source,
+           write_result(schedule, reduction_result(problem)));
+}
+
+void schedule_softmax(Schedule& schedule) {
+    const bool is_log = schedule.problem().algorithm() == dnnl_softmax_log;
+    if (schedule.problem().is_backward()) return softmax_backward(schedule, is_log);
+    const View source = schedule.view(DNNL_ARG_SRC);
+    const Expression shifted = source - along_axis(schedule, source, op_max, source);
+    const Expression total = Expression::result();
+    const View normalizer =
+        along_axis(schedule, source, op_add, exp(shifted), is_log ? log(total) : 1 / total);
+    const Expression value = is_log ? shifted - normalizer : exp(shifted) * normalizer;
+    // oneDNN applies the source's scale to the result.
+    map(schedule,
+        write_result(schedule, value * schedule.operand(scales_of(DNNL_ARG_SRC), source.shape(), 1)));
+}
+
+void schedule_prelu(Schedule& schedule) {
+    const View source = schedule.view(DNNL_ARG_SRC);
+    const Expression x = source;
+    const Expression weight = schedule.operand(DNNL_ARG_WEIGHTS, source.shape(), 0);
+    if (!schedule.problem().is_backward()) return map(schedule, write_result(schedule, prelu(x, weight)));
+    // The weights come first, because the source's gradient may overwrite the destination's.
+    const Expression dy = schedule.view(DNNL_ARG_DIFF_DST);
+    const View weight_gradient = schedule.view(DNNL_ARG_DIFF_WEIGHTS).placed(0, source.rank());
+    reduce(schedule, op_add, source.shape(), Expression(op_unless, dy * x, x > 0),
+           {{weight_gradient, Expression::result()}});
+    map(schedule, {{schedule.view(DNNL_ARG_DIFF_SRC), where(x > 0, 1, weight) * dy}});
+}
+
+} // namespace plugdnn::opencl

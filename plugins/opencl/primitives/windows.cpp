@@ -1,0 +1,140 @@
+// Pooling, resampling and LRN. Each is a list of taps per axis, and its gradient has the lists transposed.
+#include <cmath>
+#include <plugdnn/sdk/lowering/window.hpp>
+
+#include "primitives/primitives.hpp"
+
+namespace plugdnn::opencl {
+namespace {
+
+using Taps = std::vector<WeightedTap>;
+
+// For each of `sources` positions, the results that read it.
+TapLists transposed(const TapLists& lists, Dim sources) {
+    TapLists readers{lists.axis, std::vector<Taps>(sources)};
+    for (Dim result = 0; result < std::ssize(lists.taps); ++result)
+        for (const WeightedTap& tap : lists.taps[result])
+            readers.taps[tap.position].push_back({result, tap.weight, tap.number});
+    return readers;
+}
+
+// Runs the forward pass with the lists that `sliding` has, or the backward pass with their transposes.
+void slide_either_way(Schedule& schedule, Sliding sliding, const Expression& value) {
+    const bool is_backward = schedule.problem().is_backward();
+    const int target = is_backward ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
+    sliding.source = schedule.view(is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC);
+    if (is_backward)
+        for (TapLists& lists : sliding.axes)
+            lists = transposed(lists, schedule.problem()[target].dims[lists.axis]);
+    slide(schedule, sliding, write_result(schedule, value, target));
+}
+
+// A tap's number counts `numbering` for each tap before it. With `averages`, each list's weights add up to 1.
+TapLists pooling_taps(int axis, const WindowAxis& window, Dim numbering, bool averages) {
+    TapLists lists{axis, std::vector<Taps>(window.out)};
+    for (Dim output = 0; output < window.out; ++output) {
+        Taps& taps = lists.taps[output];
+        for (Dim tap = 0; tap < window.kernel; ++tap)
+            if (const Dim input = window.input_position(output, tap); input >= 0 && input < window.in)
+                taps.push_back({input, 1, int(tap * numbering)});
+        if (averages)
+            for (WeightedTap& tap : taps) tap.weight = 1.0F / float(taps.size());
+    }
+    return lists;
+}
+
+WindowMode pooling_mode(ProblemView problem) {
+    if (problem.algorithm() == dnnl_pooling_max)
+        return problem.is_backward() ? window_chosen_sum : window_max;
+    // A division rounds once, so that an average of integers has the right ties.
+    const bool divides = problem.algorithm() == dnnl_pooling_avg_exclude_padding && !problem.is_backward();
+    return divides ? window_mean : window_weighted_sum;
+}
+
+TapLists resampling_taps(int axis, Dim in, Dim out, bool is_nearest) {
+    TapLists lists{axis, std::vector<Taps>(out)};
+    for (Dim output = 0; output < out && in > 0; ++output) {
+        const double centre = (double(output) + 0.5) * double(in) / double(out);
+        const double point = is_nearest ? std::floor(centre) : std::clamp(centre - 0.5, 0.0, double(in - 1));
+        const auto left = Dim(point);
+        const double fraction = point - double(left);
+        lists.taps[output].push_back({left, float(1 - fraction)});
+        if (fraction > 0) lists.taps[output].push_back({left + 1, float(fraction)});
+    }
+    return lists;
+}
+
+// A neighbourhood reaches equally far each way, so these lists are their own transposes.
+std::vector<TapLists> lrn_taps(ProblemView problem) {
+    const Tensor& source = problem[DNNL_ARG_SRC];
+    const bool is_across = problem.algorithm() == dnnl_lrn_across_channels;
+    std::vector<TapLists> axes;
+    for (int axis = is_across ? 1 : 2; axis < (is_across ? 2 : source.rank); ++axis) {
+        const Dim size = source.dims[axis];
+        const Dim reach = std::min((problem.parameters().local_size - 1) / 2, size);
+        axes.push_back(pooling_taps(
+            axis, {.in = size, .out = size, .kernel = 2 * reach + 1, .padding = reach}, 0, false));
+    }
+    return axes;
+}
+
+} // namespace
+
+void schedule_pooling(Schedule& schedule) {
+    constexpr Dim exact_numbers = 1 << 24;
+    const ProblemView problem = schedule.problem();
+    const Tensor& result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
+    const Window window =
+        window_of(problem.parameters(), problem[problem.primal_or_gradient(DNNL_ARG_SRC)], result);
+    const bool averages = problem.algorithm() == dnnl_pooling_avg_exclude_padding && problem.is_backward();
+    Sliding sliding{pooling_mode(problem)};
+    Dim taps = 1;
+    for (int axis = result.rank - 1; axis >= 2; --axis) {
+        const WindowAxis& own = window[spatial_axes - result.rank + axis];
+        if (own.kernel > exact_numbers / taps)
+            throw Error(dnnl_unimplemented, "the window has more than 2^24 taps");
+        sliding.axes.insert(sliding.axes.begin(), pooling_taps(axis, own, taps, averages));
+        taps *= own.kernel;
+    }
+    if (problem.algorithm() == dnnl_pooling_max && problem.propagation() != dnnl_forward_inference)
+        sliding.choices = schedule.workspace(plain_like(result, taps <= 256 ? dnnl_u8 : dnnl_s32));
+    const bool counts_padding = problem.algorithm() == dnnl_pooling_avg_include_padding;
+    slide_either_way(schedule, sliding, Expression::result() / float(counts_padding ? taps : 1));
+}
+
+void schedule_resampling(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
+    const Tensor& result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
+    Sliding sliding{window_weighted_sum};
+    for (int axis = 2; axis < source.rank; ++axis)
+        sliding.axes.push_back(resampling_taps(axis, source.dims[axis], result.dims[axis],
+                                               problem.algorithm() == dnnl_resampling_nearest));
+    slide_either_way(schedule, sliding, Expression::result());
+}
+
+// y = x * base ^ -beta, where base = k + alpha * the mean of x^2 over a neighbourhood.
+void schedule_lrn(Schedule& schedule) {
+    const ProblemView problem = schedule.problem();
+    const Parameters& parameters = problem.parameters();
+    const View source = schedule.view(DNNL_ARG_SRC);
+    const auto temporary = [&] { return schedule.temporary(source.shape(), dnnl_f32, source); };
+    Sliding sliding{window_weighted_sum, temporary(), lrn_taps(problem)};
+    const auto weight =
+        float(parameters.alpha / std::pow(double(parameters.local_size), double(sliding.axes.size())));
+    const Expression x = source;
+    const Expression base = Expression::result() * weight + parameters.k;
+    const Expression factor = pow(base, -parameters.beta);
+    map(schedule, {{sliding.source, square(x)}});
+    if (!problem.is_backward()) return slide(schedule, sliding, write_result(schedule, factor * x));
+
+    const Expression direct = factor * schedule.view(DNNL_ARG_DIFF_DST);
+    const View own_share = temporary();
+    const View for_neighbours = temporary();
+    slide(schedule, sliding, {{own_share, direct}, {for_neighbours, direct * x / base}});
+    sliding.source = for_neighbours;
+    const Expression through_neighbours = Expression::result() * x * (2 * weight * parameters.beta);
+    slide(schedule, sliding, {{schedule.view(DNNL_ARG_DIFF_SRC), own_share - through_neighbours}});
+}
+
+} // namespace plugdnn::opencl

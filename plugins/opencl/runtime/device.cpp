@@ -1,0 +1,130 @@
+#include "runtime/device.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+namespace plugdnn::opencl {
+namespace {
+
+Limits limits_of(cl_device_id device) {
+    const auto lanes = query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    const size_t workers = std::min(
+        {query<size_t>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+         query_list<std::vector<size_t>>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0),
+         size_t{256}});
+    return {.is_processor = is_processor(device),
+            .vector_lanes = int(std::bit_floor(std::clamp(lanes, 4U, 16U))),
+            .workers = int(std::bit_floor(workers)),
+            .compute_units = query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS),
+            .local_memory = Dim(query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE)),
+            .largest_buffer = Dim(query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE))};
+}
+
+// A cache blob is a list of fields, each behind its length and hash. Drivers trust their binaries, so
+// a damaged one must not reach them.
+using FieldHeader = std::array<size_t, 2>;
+
+void write_field(std::string& blob, std::string_view field) {
+    const FieldHeader header{field.size(), std::hash<std::string_view>()(field)};
+    blob.append(reinterpret_cast<const char*>(header.data()), sizeof header).append(field);
+}
+
+std::string read_field(std::string_view& blob) {
+    FieldHeader header{};
+    if (blob.size() >= sizeof header) {
+        std::memcpy(header.data(), blob.data(), sizeof header);
+        const std::string_view field = blob.substr(sizeof header, header[0]);
+        blob.remove_prefix(sizeof header + field.size());
+        if (header == FieldHeader{field.size(), std::hash<std::string_view>()(field)})
+            return std::string(field);
+    }
+    throw Error(dnnl_invalid_arguments, "the cache blob is damaged");
+}
+
+} // namespace
+
+bool is_processor(cl_device_id device) {
+    return !(query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) &
+             (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR));
+}
+
+std::string identity_of(cl_device_id device) {
+    std::string identity = "plugdnn opencl " + std::to_string(kernel_sources_hash());
+    for (const cl_device_info field : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION})
+        identity += '\n' + query_text(clGetDeviceInfo, device, field);
+    return identity;
+}
+
+std::shared_ptr<Device> Device::of(cl_device_id device, cl_context context) {
+    static std::mutex mutex;
+    // Never destroyed: engines may be made while the process exits.
+    static auto& known = *new std::map<std::pair<cl_device_id, cl_context>, std::weak_ptr<Device>>;
+    const std::lock_guard lock(mutex);
+    if (auto shared = known[{device, context}].lock()) return shared;
+    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+    auto made = std::make_shared<Device>(device, context);
+    known[{device, context}] = made;
+    return made;
+}
+
+Device::Device(cl_device_id device, cl_context context) : device_(device) {
+    const auto members = query_list<std::vector<cl_device_id>>(clGetContextInfo, context, CL_CONTEXT_DEVICES);
+    if (std::find(members.begin(), members.end(), device) == members.end())
+        throw Error(dnnl_invalid_arguments, "the OpenCL device is not one of the context's");
+    check(clRetainContext(context), "clRetainContext");
+    context_.reset(context);
+    limits_ = limits_of(device);
+}
+
+BufferHandle Device::allocate(size_t bytes, const void* contents) const {
+    if (bytes > size_t(limits_.largest_buffer))
+        throw Error(dnnl_out_of_memory, "a buffer of " + std::to_string(bytes) +
+                                            " bytes is past the device's limit of " +
+                                            std::to_string(limits_.largest_buffer));
+    const cl_mem_flags flags = contents ? CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE;
+    return BufferHandle(create("clCreateBuffer", clCreateBuffer, context_.get(), flags,
+                               std::max<size_t>(bytes, 1), const_cast<void*>(contents)));
+}
+
+const Program& Device::program(const ProgramSpec& spec) {
+    const std::lock_guard lock(programs_mutex_);
+    Entry& entry = programs_[spec.key()];
+    if (!entry.failure.empty()) throw Error(dnnl_unimplemented, entry.failure);
+    try {
+        if (!entry.program)
+            entry.program = std::make_unique<Program>(context_.get(), device_, spec, entry.binary);
+    } catch (const Error& error) {
+        if (error.status() == dnnl_unimplemented) entry.failure = error.what();
+        throw;
+    }
+    return *entry.program;
+}
+
+std::string Device::save_programs() {
+    std::string blob;
+    write_field(blob, identity_of(device_));
+    const std::lock_guard lock(programs_mutex_);
+    for (auto& [key, entry] : programs_) {
+        // Kept, since callers ask for a blob's size first and its bytes next.
+        if (entry.program && entry.binary.empty()) entry.binary = entry.program->binary();
+        if (entry.binary.empty()) continue;
+        write_field(blob, key);
+        write_field(blob, entry.binary);
+    }
+    return blob;
+}
+
+void Device::load_programs(std::string_view blob) {
+    if (read_field(blob) != identity_of(device_))
+        throw Error(dnnl_invalid_arguments,
+                    "the cache blob is for another device, driver or version of plugdnn");
+    const std::lock_guard lock(programs_mutex_);
+    while (!blob.empty()) {
+        const std::string key = read_field(blob);
+        programs_[key].binary = read_field(blob);
+    }
+}
+
+} // namespace plugdnn::opencl

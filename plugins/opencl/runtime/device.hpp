@@ -1,0 +1,56 @@
+// A device within a context: its limits, and the programs built for it so far. Every engine and
+// primitive on the same pair shares one.
+#pragma once
+
+#include <map>
+#include <plugdnn/sdk/types.hpp>
+#include <string_view>
+
+#include "runtime/program.hpp"
+
+namespace plugdnn::opencl {
+
+struct Limits {
+    bool is_processor;
+    int vector_lanes; // Floats in a processor's register: 4, 8 or 16.
+    int workers;      // The work-group size to use: a power of two, 256 at most.
+    Dim compute_units;
+    Dim local_memory;
+    Dim largest_buffer;
+};
+
+// A CPU, as opposed to a GPU, an accelerator or a simulator that claims to be all of them.
+bool is_processor(cl_device_id device);
+
+// Equal for devices that can load each other's cache blobs.
+std::string identity_of(cl_device_id device);
+
+class Device {
+public:
+    static std::shared_ptr<Device> of(cl_device_id device, cl_context context);
+    Device(cl_device_id device, cl_context context);
+
+    const Limits& limits() const { return limits_; }
+    BufferHandle allocate(size_t bytes, const void* contents = nullptr) const;
+
+    // Builds each program once. A failed build throws the same Error each time.
+    const Program& program(const ProgramSpec& spec);
+
+    std::string save_programs();
+    void load_programs(std::string_view blob);
+
+private:
+    struct Entry {
+        std::unique_ptr<Program> program;
+        std::string binary; // From a cache blob.
+        std::string failure;
+    };
+
+    cl_device_id device_;
+    ContextHandle context_;
+    Limits limits_;
+    std::mutex programs_mutex_;
+    std::map<std::string, Entry> programs_;
+};
+
+} // namespace plugdnn::opencl

@@ -1,0 +1,68 @@
+// The four things that the kernels do. Every primitive is a few of them.
+//
+// All views of one operation have the same rank. `finish` is fused into the kernel: it runs at each
+// index of its first target, with `Expression::result()` standing for what the kernel computed there.
+#pragma once
+
+#include "schedule/schedule.hpp"
+
+namespace plugdnn::opencl {
+
+// ---- Map ----
+
+void map(Schedule& schedule, const Stores& stores);
+
+// ---- Reduce ----
+
+// Combines `term` with op_add, op_multiply, op_max or op_min over the axes of `shape` along which the
+// first target of `finish` has size one.
+void reduce(Schedule& schedule, Operation operation, const Sizes& shape, const Expression& term,
+            const Stores& finish);
+
+// ---- Slide ----
+
+struct WeightedTap {
+    Dim position; // Of the source.
+    float weight = 1;
+    int number = 0;
+};
+
+// For each position of the result along an axis, what it reads.
+struct TapLists {
+    int axis;
+    std::vector<std::vector<WeightedTap>> taps;
+};
+
+struct Sliding {
+    WindowMode mode;
+    View source;
+    std::vector<TapLists> axes; // At most `window_axis_count`.
+    View choices;               // In the shape of the result for `window_max`, and else of the source.
+};
+
+void slide(Schedule& schedule, const Sliding& sliding, const Stores& finish);
+
+// ---- Contract ----
+
+// The sum of a * b over the `depth` axes: a matrix product whose indices may each span several axes.
+struct Contraction {
+    Sizes shape;
+    Axes batch, rows, depth, columns;
+    Expression a, b;         // Over rows and depth, and over depth and columns. A loop must not change `b`.
+    bool is_integer = false; // Sums exactly, in 32 bits.
+};
+
+enum class Method {
+    blocked, // Reuses operands in registers and local memory, in the schedule's style.
+    direct,  // A reduction, for thin products that have nothing to reuse. It declines the others.
+    best
+};
+
+// The type in which the method needs `a`, if it cannot read every type. Another is copied first.
+std::optional<DataType> required_type(const Schedule& schedule, Method method, bool is_integer);
+// The width of the blocks of columns in which to store weights, or 1 if blocks would gain nothing.
+Dim preferred_panel(const Schedule& schedule, Method method, DataType type, Dim columns);
+
+void contract(Schedule& schedule, Method method, const Contraction& contraction, const Stores& finish);
+
+} // namespace plugdnn::opencl

@@ -1,0 +1,84 @@
+// A schedule is a primitive as a list of kernel launches. It is written once, at planning, with the
+// operations of operations.hpp. An execution only enqueues it: the host never waits for the device.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "runtime/device.hpp"
+#include "schedule/expression.hpp"
+
+namespace plugdnn::opencl {
+
+enum class Style {
+    vector,   // For processors: a lone work-item with wide vectors, and no local memory.
+    workgroup // For GPUs: many work-items with vectors of four, which cooperate through local memory.
+};
+
+// An input that found no slot among a kernel's buffers, and goes to scratch memory first.
+struct Spill {
+    int argument;
+    size_t scratch_offset, bytes;
+};
+
+struct Launch {
+    const Program* program;
+    Dim task; // Its position in the tables.
+    Dim groups;
+    std::vector<int> arguments; // By slot.
+    std::vector<Spill> spills;
+};
+
+struct Stage {
+    Dim repetitions = 1;
+    std::vector<Launch> launches;
+};
+
+class Schedule {
+public:
+    // Without a style, it has the one that suits the device.
+    Schedule(const Planner& planner, std::optional<Style> style);
+
+    const Planner& planner() const { return planner_; }
+    ProblemView problem() const { return planner_.problem(); }
+    const Limits& limits() const { return device_->limits(); }
+    Style style() const { return style_; }
+    Style native_style() const { return limits().is_processor ? Style::vector : Style::workgroup; }
+    ProgramSpec spec_for(const char* kernel, Style style) const;
+
+    // False for an argument that the problem lacks.
+    View view(int argument) const;
+    // The argument broadcast over `shape`, from axis `first` on, or a constant if it is absent.
+    Expression operand(int argument, Shape shape, float absent, int first = 0) const;
+    // Scratch memory without gaps: row-major, or with its axes in the order in which `model` has them.
+    View temporary(const Sizes& shape, DataType type = dnnl_f32, const View& model = {}) const;
+    // A forward pass asks for a workspace of this tensor, and a backward pass gets that workspace.
+    View workspace(const Tensor& tensor) const;
+
+    // Runs the launches that `body` adds `count` times. Views move by their step strides.
+    void repeat(Dim count, const std::function<void()>& body);
+    // Within `repeat`: runs the launches that `body` adds once, before the loop.
+    void before_loop(const std::function<void()>& body);
+
+    // Appends to the tables, and returns the position.
+    Dim append(const void* data, size_t bytes);
+    template <class Element>
+    Dim append(const std::vector<Element>& list) {
+        return append(list.data(), list.size() * sizeof(Element));
+    }
+
+    // Builds the program if it is new, so that a failed build declines the problem.
+    void add(const ProgramSpec& spec, Launch launch);
+
+    // Leaves the schedule empty.
+    Outcome into_kernel();
+
+private:
+    const Planner& planner_;
+    std::shared_ptr<Device> device_;
+    Style style_;
+    Sizes tables_{0};
+    std::vector<Stage> stages_{Stage{}};
+    size_t open_stage_ = 0;
+};
+
+} // namespace plugdnn::opencl
