@@ -48,7 +48,8 @@ private:
     bool b_is_scattered() const;
     bool b_is_crowded() const;
 
-    int panel_width() const;
+    Dim sums_per_row(Dim rows) const;
+ int panel_width() const;
     int dot_columns() const;
     void arrange_a();
     double decoding() const;
