@@ -5,6 +5,7 @@
 
 #include "math/activation.hpp"
 #include "math/binary.hpp"
+#include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -36,17 +37,21 @@ public:
     Operand read(int vector) const {
         const Tail whole;
         const Tail& tail = vector == block_.vectors - 1 ? block_.tail : whole;
-        switch (step_.columns) {
-            case Columns::same: return broadcast(step_.type(), at(row_));
-            case Columns::contiguous:
-                return operand(step_.type(), at(row_, bytes_of(step_.type(), vector * lanes())), tail);
-            default: return collect(vector, tail);
-        }
+        if (step_.columns == Columns::contiguous)
+            return elements(at(row_, bytes_of(step_.type(), vector * lanes())), tail);
+        if (step_.columns == Columns::strided) return collect(vector, tail);
+        if (block_.integers) return splat(load_int(step_.type(), at(row_)));
+        return broadcast(step_.type(), at(row_));
     }
 
 private:
+    Operand elements(const Address& from, const Tail& tail) const {
+        if (block_.integers) return load_s32(step_.type(), from, tail);
+        return operand(step_.type(), from, tail);
+    }
+
     // Strides may exceed the 32 bits of a gather's indices, and elements may be narrower than its lanes.
-    Vec collect(int vector, const Tail& tail) const {
+    Operand collect(int vector, const Tail& tail) const {
         const int size = static_cast<int>(bytes_of(step_.type()));
         const Address side_by_side = local(target().bytes());
         Int from = column_stride_ * (vector * lanes()) + row_, lane = 0;
@@ -57,7 +62,7 @@ private:
                 lane += 1;
             },
             lane < tail.count());
-        return load(step_.type(), side_by_side, tail);
+        return elements(side_by_side, tail);
     }
 
     const EpilogueStep& step_;
@@ -71,6 +76,12 @@ Operand prepare(const EpilogueStep& step, Operand value) {
     if (step.operation == Operation::unscale) return 1.f / std::move(value);
     if (step.operation == Operation::sum && step.beta != 0) return std::move(value) - step.beta;
     return value;
+}
+
+void add_saturating(Vec& x, const Operand& value) {
+    x = min_s32(x, subtract_s32(bits(INT32_MAX), max_s32(value, bits(0))));
+    x = max_s32(x, subtract_s32(bits(INT32_MIN), min_s32(value, bits(0))));
+    x = add_s32(x, value);
 }
 
 void apply_step(const EpilogueStep& step, Vec& x, Operand value) {
@@ -98,8 +109,8 @@ void apply_with_operand(const EpilogueStep& step, OperandReader reader, const Re
             Operand value = prepare(step, reader.read(first));
             if (shared_rows * shared_vectors > 1) value = Vec(std::move(value));
             for (int row = first_row; row < first_row + shared_rows; ++row)
-                for (int vector = first; vector < first + shared_vectors; ++vector)
-                    apply_step(step, block.values[row * block.vectors + vector], value);
+                for (Vec& x : block.values.subspan(row * block.vectors + first, shared_vectors))
+                    block.integers ? add_saturating(x, value) : apply_step(step, x, value);
         }
     }
 }
@@ -123,7 +134,7 @@ void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOpe
     for (int row = 0; row < block.rows(); ++row) {
         if (row > 0) dst += row_stride;
         for (int vector = 0; vector < block.vectors; ++vector) {
-            store(type, at(dst, bytes_of(type, vector * lanes())),
+            store(block.integers ? dnnl_f32 : type, at(dst, bytes_of(type, vector * lanes())),
                   std::move(block.values[row * block.vectors + vector]),
                   vector == block.vectors - 1 ? block.tail : whole);
         }
@@ -136,6 +147,14 @@ bool is_light(const EpilogueSteps& steps) {
     return std::all_of(steps.all().begin(), steps.all().end(), [](const EpilogueStep& step) {
         return step.operation == Operation::eltwise ? is_light_activation(step.algorithm)
                                                     : step.columns != Columns::strided;
+    });
+}
+
+bool adds_only_integers(const EpilogueSteps& steps) {
+    return std::all_of(steps.all().begin(), steps.all().end(), [](const EpilogueStep& step) {
+        const bool adds = step.operation == Operation::sum ? step.alpha == 1 && step.beta == 0
+                                                           : step.algorithm == dnnl_binary_add;
+        return adds && is_integer(step.type());
     });
 }
 
@@ -175,7 +194,8 @@ void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const Ep
         repeat(rows, [&] {
             std::vector<Vec> values(vectors);
             for (int i = 0; i < vectors; ++i) values[i] = load(at(from, i * vector_bytes));
-            const ResultBlock part{values, vectors, first + vectors == block.vectors ? block.tail : whole};
+            const ResultBlock part{values, vectors, first + vectors == block.vectors ? block.tail : whole,
+                                   block.integers};
             apply_epilogue(steps, part, {position.operands, row, column});
             store_block(part, type, to, row_stride);
             from += block.vectors * vector_bytes;

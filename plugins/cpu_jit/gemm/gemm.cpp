@@ -85,6 +85,8 @@ public:
     }
 
 private:
+    using Held = std::tuple<const void*, Dim, Dim>; // the start and size of a block that has been packed
+
     void enter(const Index& position) {
         Dim a = 0, b = 0, c = 0;
         for (int axis = 0; axis < problem_.batch_rank; ++axis) {
@@ -170,11 +172,11 @@ private:
     }
 
     // Packs a block, unless the buffer holds it already.
-    const void* pack(const Packer& packer, const Buffer& buffer, const void*& held, const void* from,
+    const void* pack(const Packer& packer, const Buffer& buffer, Held& held, const void* from,
                      const Matrix& matrix, Dim rows, Dim columns) const {
         const Dim stride =
             bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
-        if (std::exchange(held, from) != from)
+        if (const Held block{from, rows, columns}; std::exchange(held, block) != block)
             packer(
                 {from, scratch_ + buffer.offset, rows, columns, stride, buffer.stride, buffer.panel_stride});
         return scratch_ + buffer.offset;
@@ -233,7 +235,7 @@ private:
     Dim depth_part_;
     const void *a_, *b_;
     void* c_;
-    const void *held_a_ = nullptr, *held_b_ = nullptr;
+    Held held_a_, held_b_;
 };
 
 Gemm::Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue)

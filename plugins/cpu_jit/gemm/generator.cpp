@@ -94,18 +94,19 @@ private:
     }
 
     void finish(std::vector<Vec> sums) const {
-        // Sums that nothing changes are stored bit for bit, which keeps large integers exact.
-        const bool raw = tile_.epilogue.empty() && tile_.d_type == tile_.sum_type();
-        if (!raw && tile_.sum_type() == dnnl_s32)
+        // Large integers would lose digits in f32.
+        const bool integers =
+            tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && adds_only_integers(tile_.epilogue);
+        if (!integers && tile_.sum_type() == dnnl_s32)
             for (Vec& sum : sums) sum = to_f32(sum);
         const Int d = corner(argument(&Arguments::d), argument(&Arguments::d_stride), tile_.d_type);
         const auto position = [&](const Address& within, Dim Arguments::*origin) {
             return tile_.epilogue.empty() ? within : spill(Int(within) + argument(origin));
         };
-        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail},
+        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers},
                      {argument(&Arguments::operands), position(row_, &Arguments::row),
                       position(column_, &Arguments::column)},
-                     raw ? dnnl_f32 : tile_.d_type, d, argument(&Arguments::d_stride));
+                     tile_.d_type, d, argument(&Arguments::d_stride));
     }
 
     const BrgemmTile& tile_;

@@ -59,7 +59,8 @@ bool GemmMethod::b_is_crowded() const { return b_is_scattered() && b_stride() % 
 // How many vectors of sums each of so many rows can have. See most_tile_rows().
 Dim GemmMethod::sums_per_row(Dim rows) const {
     const int registers = target_.registers() - 1 - needs_spare_register(target_, tile_);
-    return std::min<Dim>({std::max((registers - rows) / rows, registers / (rows + 1)), (target_.registers() - 3) / rows, 8});
+    return std::min<Dim>(
+        {std::max((registers - rows) / rows, registers / (rows + 1)), (target_.registers() - 3) / rows, 8});
 }
 
 // A plain B streams best through one tile of all rows, as wide as can be.
@@ -68,7 +69,7 @@ int GemmMethod::panel_width() const {
     const int usual = best_panel_width(target_, problem_.n);
     Dim vectors = sums_per_row(problem_.m);
     if (vectors > 4) vectors = static_cast<Dim>(std::bit_floor(static_cast<size_t>(vectors)));
-    const bool pays = vectors * target_.lanes > usual || (b_is_scattered() && vectors >= knob("V", 3));
+    const bool pays = vectors * target_.lanes > usual || (b_is_scattered() && vectors >= 2);
     if (packs_b_ || !pays) return usual;
     return static_cast<int>(even_block_size(problem_.n, vectors * target_.lanes, target_.lanes));
 }
@@ -76,7 +77,8 @@ int GemmMethod::panel_width() const {
 // One tile for all rows lets B stream evenly. Failing that, a tile near a square loads least.
 int GemmMethod::dot_columns() const {
     const Dim tallest = !target_.avx512() || problem_.m > 12 ? 4 : problem_.m > 8 ? 6 : 8;
-    return static_cast<int>(even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest, 1)), 1));
+    return static_cast<int>(
+        even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest, 1)), 1));
 }
 
 // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
@@ -124,14 +126,18 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
     const double l1 = real(caches().l1), l2 = real(caches().l2);
     const bool one_tile = task.rows <= tile_.rows;
     // One tile reads each line once, and keeps to as few streams as the first cache has ways if they crowd.
-    if (b_is_scattered() && one_tile) return b_is_crowded() && (task.rows <= 2 || !target_.avx512()) ? 8 : 48;
+    if (b_is_scattered() && one_tile)
+        return b_is_crowded() && task.rows <= (target_.avx512() ? 2 : 4)
+                   ? 8
+                   : std::clamp<Dim>(16 * task.rows, 48, 128);
     // With few tiles, the next panel must arrive meanwhile, and find room.
     if (b_is_crowded() && task.rows < 40 * tile_.rows) return knob("KS", 128);
     // Dot products keep in the first cache whatever they come back to soonest.
     if (transposed())
         return static_cast<Dim>(l1 * 0.7 / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
     if (one_tile && !packs_b_) return static_cast<Dim>(l2 / 4 / a_size() / tile_.rows);
-    const double panel_row = tile_.copies_b ? real(b_copy_bytes(target_, tile_, 8)) / 8 : tile_.columns * b_size();
+    const double panel_row =
+        tile_.copies_b ? real(b_copy_bytes(target_, tile_, 8)) / 8 : tile_.columns * b_size();
     return static_cast<Dim>(std::min(l2 / 8 / panel_row, 2048 / a_size()));
 }
 
