@@ -2,7 +2,9 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
+#include "convolution/winograd/winograd.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "vector/code.hpp"
@@ -45,6 +47,9 @@ void list_implementations(RankedList list) {
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
+    list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
+             plan_winograd);
+    list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features, plan_depthwise);
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
 
     // Recurrent networks
@@ -55,6 +60,7 @@ void list_implementations(RankedList list) {
 
     // Copies
     list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum, plan_reorder);
+    list.add({dnnl_reorder}, "weights_transform", plugdnn_feature_opaque_layouts, plan_winograd_reorder);
     list.add({dnnl_concat}, "copy", uint32_t{plugdnn_feature_scales} | plugdnn_feature_empty_tensors,
              plan_concat);
     list.add({dnnl_shuffle}, "copy", features::none, plan_shuffle);

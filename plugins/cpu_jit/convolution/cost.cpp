@@ -39,4 +39,6 @@ int workers_for_cycles(double cycles, int threads) { return workers_for(seconds_
 
 double seconds_of(double cycles) { return cycles / 3.5e9; }
 
+Target widest_target() { return find_target(Isa::avx512, host().max_isa).value_or(Target{}); }
+
 } // namespace plugdnn::jit

@@ -32,6 +32,9 @@ double parallel_cycles(Dim pieces, double cycles_of_piece, int workers);
 int workers_for_cycles(double cycles, int threads);
 double seconds_of(double cycles);
 
+// What a kernel that declines for the sake of speed leaves the problem to.
+Target widest_target();
+
 // The most that a worker keeps in scratch memory for its own use.
 inline constexpr Dim worker_scratch_limit = 3 << 20;
 

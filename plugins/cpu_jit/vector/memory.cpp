@@ -292,6 +292,15 @@ Vec load(DataType type, const Address& from, const Tail& tail) {
     }
 }
 
+Vec load_lanes(DataType type, const Address& from, const Mask& wanted) {
+    if (!target().avx512())
+        return unary(from, PLUGDNN_EMIT(vmaskmovps(d, as.vector(i.immediate), as.memory(i.b.address))),
+                     wanted.index());
+    if (type == dnnl_f32) return unary(from, PLUGDNN_WIDEN(vmovups, 4), wanted.index());
+    if (type == dnnl_f16) return unary(from, PLUGDNN_WIDEN(vcvtph2ps, 2), wanted.index());
+    return unary(from, PLUGDNN_WIDEN(vpmovzxwd, 2), wanted.index()) << 16;
+}
+
 void store(DataType type, const Address& to, Operand x, const Tail& tail) {
     if (type == dnnl_f32) return store_bits(4, to, std::move(x), tail);
     if (type == dnnl_bf16 || type == dnnl_f16)

@@ -1,0 +1,28 @@
+// The two depthwise kernels: the passes that write data, and the weight gradient.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "convolution/depthwise/slider.hpp"
+
+namespace plugdnn::jit {
+
+// A convolution in layouts that the sliding kernel takes.
+struct DepthwiseWork {
+    Target target;
+    std::vector<Slider> phases;
+    bool along_rows, channels_outermost;
+    double cycles; // of one worker, memory included
+    Dim bytes;
+};
+
+Outcome depthwise_data_pass(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
+                            Epilogue epilogue);
+
+// `sums` is the f32 layout of the weight gradient. For plain data it is row-major, and the slider sums into
+// a whole vector for each of its elements. Otherwise its channels are last, and padded to whole vectors.
+// A second phase, if there is one, sums the source for the bias of a deconvolution.
+Outcome depthwise_weights_gradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
+                                   const Tensor& sums);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,239 @@
+#include "convolution/depthwise/slider.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+constexpr int depth_lines = 1, channel_lines = 2;
+
+void step_by(SlideCursor& place, const SlideCursor& step, Dim count) {
+    for (int part = 0; part < cursor::count; ++part) place[part] += step[part] * count;
+}
+
+Dim stride_bytes(const Tensor& tensor, int axis, Dim elements = 1) {
+    return bytes_of(tensor.type) * axis_offset(tensor, axis, elements);
+}
+
+// Calls `visit(outer, inner range)` for the parts of a range that counts `size` inner steps to each outer
+// one.
+template <class Visit>
+void for_each_outer(Range range, Dim size, const Visit& visit) {
+    for (Dim outer = range.begin / size; range.size() > 0 && outer * size < range.end; ++outer)
+        visit(outer, overlap({range.begin - outer * size, range.end - outer * size}, {0, size}));
+}
+
+} // namespace
+
+std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& sweep, const Phase& phase,
+                                   const SlideLayouts& layouts) {
+    Slider slider;
+    slider.target_ = target;
+    slider.phase_ = phase;
+    slider.channels_ = slider.run_ = sweep.groups * sweep.target_channels;
+    if (tile.along_rows && sweep.target_channels > 1) slider.run_ = sweep.target_channels;
+    if (layouts.target.block_count > 0) slider.run_ = tile_extent(layouts.target, 1);
+
+    const PhaseAxis& sliding = phase[tile.along_rows ? pixel::height : pixel::width];
+    const Dim extent = tile.along_rows ? phase[pixel::width].out : slider.channels_;
+    tile.source_type = layouts.source.type;
+    tile.weights_type = layouts.weights.type;
+    tile.target_type = layouts.target.type;
+    tile.taps = int(sliding.kernel);
+    tile.stride = int(sliding.stride);
+    tile.step = int(sliding.step);
+    tile.lane_stride = tile.along_rows ? int(phase[pixel::width].stride) : 1;
+    const PhaseAxis& depth = phase[pixel::depth];
+    const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
+    tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
+    tile.has_whole_vectors = extent >= target.lanes;
+    tile.tail = int(extent % target.lanes);
+    slider.tile_ = tile;
+    if (!slider.cut_into_segments()) return std::nullopt;
+    slider.find_strides(sweep, layouts);
+    slider.describe_loops(sweep, layouts);
+
+    const Dim planes = phase[pixel::image].out * phase[pixel::depth].out;
+    const Dim vectors = ceil_div(extent, target.lanes),
+              blocks = slider.segment_starts_[slider.tile_.segment_count];
+    slider.sizes_ = tile.along_rows ? SlideCuts{slider.channels_, planes * blocks, vectors}
+                                    : SlideCuts{vectors, planes * phase[pixel::height].out, blocks};
+    return slider;
+}
+
+bool Slider::cut_into_segments() {
+    const PhaseAxis& axis = phase_[sliding_axis()];
+    const Dim size = block_outputs_ =
+        int(ceil_div(axis.out, ceil_div(axis.out, tile_.most_outputs(target_))));
+    for (Dim block = 0; block * size < axis.out;) {
+        const Dim outputs = std::min(size, axis.out - block * size),
+                  origin = axis.input_position(block * size, 0);
+        const Dim inputs = axis.kernel == 0 ? 0 : (outputs - 1) * axis.stride + axis.reach();
+        Range real = overlap({-origin, axis.in - origin}, {0, inputs});
+        if (real.size() == 0) real = {};
+        const SlideSegment segment{int(outputs), int(real.begin), int(real.end)};
+        if (block == 0 || segment != tile_.segments[tile_.segment_count - 1]) {
+            if (tile_.segment_count == SlideTile::most_segments) return false;
+            tile_.segments[tile_.segment_count++] = segment;
+        }
+        // All blocks that touch no padding are alike.
+        const Dim alike =
+            real.size() < inputs
+                ? 0
+                : std::min((axis.in - origin - inputs) / axis.stride, axis.out - (block + 1) * size) / size;
+        segment_starts_[tile_.segment_count] = block += 1 + std::max<Dim>(alike, 0);
+    }
+    return true;
+}
+
+void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
+    const auto& [source, weights, target] = layouts;
+    const PerPixelAxis<Dim> pixels = target_strides(sweep, 1);
+    for (int axis = 0; axis < pixel::axes; ++axis) {
+        const int place = axis == pixel::image ? 0 : axis + 1;
+        pixel_strides_[axis] = {stride_bytes(source, place), place ? stride_bytes(weights, place + 1) : 0,
+                                stride_bytes(target, place)};
+        pixel_strides_[axis][tile_.along_rows ? cursor::column : cursor::row] = place ? pixels[axis] : 0;
+    }
+
+    const Dim group = sweep.target_channels;
+    channel_strides_ = {group > 1 ? 0 : stride_bytes(source, 1, sweep.source_channels),
+                        stride_bytes(weights, group > 1 ? 1 : 0), stride_bytes(target, 1)};
+    channel_strides_[cursor::bias] = tile_.along_rows ? target_.bytes() : bytes_of(dnnl_f32);
+    if (tile_.zero_points == SlideTile::ZeroPoints::per_channel)
+        channel_strides_[cursor::zero_points] = bytes_of(dnnl_s32);
+    step_by(run_strides_, channel_strides_, run_);
+    run_strides_[cursor::source] = stride_bytes(source, 1, run_ / group * sweep.source_channels);
+    run_strides_[cursor::weights] = stride_bytes(weights, 0, run_ / group);
+    run_strides_[cursor::target] = stride_bytes(target, 1, run_);
+    channel_strides_[tile_.along_rows ? cursor::row : cursor::column] = 1;
+}
+
+SlideCursor Slider::output_step(int axis, Dim outputs) const {
+    SlideCursor step{};
+    step_by(step, pixel_strides_[axis], outputs * phase_[axis].target_step);
+    step[cursor::source] = pixel_strides_[axis][cursor::source] * outputs * phase_[axis].stride;
+    step[cursor::weights] = 0;
+    return step;
+}
+
+SlideCursor Slider::tap_step(int axis) const {
+    return {pixel_strides_[axis][cursor::source] * phase_[axis].step,
+            pixel_strides_[axis][cursor::weights] * phase_[axis].tap_step};
+}
+
+void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
+    for (int axis = 0; axis < pixel::axes; ++axis) {
+        SlideCursor first{};
+        step_by(first, pixel_strides_[axis], phase_[axis].first_target);
+        first[cursor::source] = pixel_strides_[axis][cursor::source] * -phase_[axis].padding;
+        first[cursor::weights] = pixel_strides_[axis][cursor::weights] * phase_[axis].first_tap;
+        step_by(loops_.start, first, 1);
+    }
+    loops_.block_step = output_step(sliding_axis(), block_outputs_);
+    loops_.slide = output_step(sliding_axis(), 1);
+    loops_.slide[cursor::source] = pixel_strides_[sliding_axis()][cursor::source];
+    loops_.slide[cursor::weights] = tap_step(sliding_axis())[cursor::weights];
+    loops_.lines[depth_lines].step = tap_step(pixel::depth);
+    loops_.lines[channel_lines] = {sweep.source_channels,
+                                   {stride_bytes(layouts.source, 1), stride_bytes(layouts.weights, 2)}};
+    if (tile_.along_rows) {
+        loops_.rows.step = channel_strides_;
+        loops_.vectors.step = output_step(pixel::width, target_.lanes);
+        loops_.lines[0] = {phase_[pixel::width].kernel, tap_step(pixel::width)};
+        loops_.lines[0].step[cursor::masks] = sizeof(uint32_t);
+        loops_.vectors.step[cursor::masks] = phase_[pixel::width].kernel * Dim{sizeof(uint32_t)};
+    } else {
+        loops_.rows.step = output_step(pixel::height, 1);
+        step_by(loops_.vectors.step, channel_strides_, target_.lanes);
+        loops_.lines[0].step = tap_step(pixel::height);
+    }
+}
+
+double Slider::cycles() const {
+    const double outputs = block_outputs_, inputs = (outputs - 1) * tile_.stride + tile_.taps;
+    // A row's loads mostly straddle two cache lines.
+    const double load = tile_.along_rows ? 1.1 * tile_.lane_stride : tile_.source_type == dnnl_f32 ? 0.7 : 1;
+    const double line =
+        std::max(outputs * tile_.taps / 2, inputs * load + tile_.taps * (tile_.gradient ? 2 : 0.5)) + 4;
+    const Dim lines = phase_[tile_.along_rows ? pixel::width : pixel::height].kernel *
+                      phase_[pixel::depth].kernel * loops_.lines[channel_lines].count;
+    return (double(lines) * line + 16 + outputs * (1 + 0.5 * tile_.epilogue.count)) * double(volume(sizes_));
+}
+
+void Slider::prepare() {
+    code_ = {target_, tile_, generate_slide};
+    if (!tile_.along_rows) return;
+    const PhaseAxis& row = phase_[pixel::width];
+    masks_.assign(sizes_[cut::across] * row.kernel, 0);
+    for (Dim tap = 0; tap < row.kernel; ++tap) {
+        const Range outputs = real_outputs(row, tap);
+        for (Dim output = outputs.begin; output < outputs.end; ++output)
+            masks_[output / target_.lanes * row.kernel + tap] |= 1U << output % target_.lanes * row.stride;
+    }
+}
+
+void Slider::choose_taps(SlideArguments& call, int loop, Range taps) {
+    step_by(call.start, call.lines[loop].step, taps.begin);
+    call.lines[loop].count = taps.size();
+}
+
+void Slider::choose_blocks(SlideArguments& call, Range blocks) const {
+    step_by(call.start, call.block_step, blocks.begin);
+    for (int segment = 0; segment < tile_.segment_count; ++segment)
+        call.blocks[segment] =
+            overlap(blocks, {segment_starts_[segment], segment_starts_[segment + 1]}).size();
+}
+
+void Slider::choose_vectors(SlideArguments& call, Range vectors, Dim extent) const {
+    step_by(call.start, call.vectors.step, vectors.begin);
+    call.with_tail = vectors.end * target_.lanes > extent;
+    call.vectors.count = vectors.size() - call.with_tail;
+}
+
+// Rows near the top and the bottom have fewer lines.
+void Slider::run_rows(SlideArguments& call, Range rows) const {
+    const SlideCursor start = call.start;
+    for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
+        call.start = start;
+        step_by(call.start, call.rows.step, span.outputs.begin);
+        call.rows.count = span.outputs.size();
+        choose_taps(call, 0, span.taps);
+        code_(call);
+    });
+}
+
+void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
+                 const SlidePiece& piece) const {
+    const auto share = [&](int axis) {
+        return even_share(sizes_[axis], piece.parts[axis], piece.index[axis]);
+    };
+    const Range across = share(cut::across);
+    const Dim depth = phase_[pixel::depth].out;
+    const Dim run_size = tile_.along_rows ? run_ : ceil_div(run_, target_.lanes);
+    SlideArguments call = loops_;
+    for_each_outer(share(cut::places), sizes_[cut::places] / (phase_[pixel::image].out * depth),
+                   [&](Dim plane, Range places) {
+                       const Dim image = plane / depth, z = plane % depth;
+                       for_each_outer(share(cut::channels), run_size, [&](Dim run, Range channels) {
+                           const EpilogueOperands operands = epilogue.locate(execution, {image, run * run_});
+                           call.operands = &operands;
+                           call.start = buffers;
+                           call.start[cursor::masks] = reinterpret_cast<Dim>(masks_.data());
+                           step_by(call.start, loops_.start, 1);
+                           step_by(call.start, run_strides_, run);
+                           step_by(call.start, pixel_strides_[pixel::image], image);
+                           step_by(call.start, output_step(pixel::depth, 1), z);
+                           choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
+                           choose_blocks(call, tile_.along_rows ? places : across);
+                           if (!tile_.along_rows) {
+                               choose_vectors(call, channels, channels_ - run * run_);
+                               return run_rows(call, places);
+                           }
+                           choose_vectors(call, across, phase_[pixel::width].out);
+                           step_by(call.start, call.rows.step, channels.begin);
+                           call.rows.count = channels.size();
+                           code_(call);
+                       });
+                   });
+}
+
+} // namespace plugdnn::jit

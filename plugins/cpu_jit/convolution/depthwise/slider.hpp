@@ -1,0 +1,71 @@
+// The loops around the sliding kernel, for one phase of a sweep.
+//
+// Work is cut along three axes. `channels` are planes, or vectors of channels. `places` are the rows of all
+// images, or for plain data their blocks of rows. `across` is what remains: the blocks or the vectors of a
+// row.
+#pragma once
+
+#include "convolution/depthwise/slide.hpp"
+#include "convolution/sweep.hpp"
+#include "epilogue/epilogue.hpp"
+
+namespace plugdnn::jit {
+
+namespace cut {
+enum : uint8_t { channels, places, across, count };
+}
+using SlideCuts = std::array<Dim, cut::count>;
+
+// Part `index` of `parts` along each of those axes.
+struct SlidePiece {
+    SlideCuts index, parts;
+};
+
+// The tensors as the kernel sees them: the data as volumes, and the weights in the axes of sweep_weights().
+struct SlideLayouts {
+    Tensor source, weights, target;
+};
+
+class Slider {
+public:
+    // `tile` says what to compute, and the geometry is filled in here. Empty if the padding is so wide that
+    // too many blocks would need code of their own.
+    static std::optional<Slider> plan(Target target, SlideTile tile, const Sweep& sweep, const Phase& phase,
+                                      const SlideLayouts& layouts);
+    void prepare();
+
+    const SlideCuts& sizes() const { return sizes_; }
+    double cycles() const;
+    // `buffers` has the start of each tensor. `epilogue` may be empty.
+    void run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
+             const SlidePiece& piece) const;
+
+private:
+    int sliding_axis() const { return tile_.along_rows ? pixel::height : pixel::width; }
+    bool cut_into_segments();
+    void find_strides(const Sweep& sweep, const SlideLayouts& layouts);
+    void describe_loops(const Sweep& sweep, const SlideLayouts& layouts);
+    SlideCursor output_step(int axis, Dim outputs) const;
+    SlideCursor tap_step(int axis) const;
+    static void choose_taps(SlideArguments& call, int loop, Range taps);
+    void choose_blocks(SlideArguments& call, Range blocks) const;
+    void choose_vectors(SlideArguments& call, Range vectors, Dim extent) const;
+    void run_rows(SlideArguments& call, Range rows) const;
+
+    Target target_;
+    SlideTile tile_{};
+    Phase phase_;
+    Dim channels_ = 0;
+    Dim run_ = 0; // channels that are evenly spaced: a block, a group, or all
+    // To the next element of each tensor, in bytes.
+    PerPixelAxis<SlideCursor> pixel_strides_{};
+    SlideCursor channel_strides_{}, run_strides_{};
+    SlideCuts sizes_{};
+    int block_outputs_ = 0;
+    std::array<Dim, SlideTile::most_segments + 1> segment_starts_{}; // in blocks
+    SlideArguments loops_{};                                         // from the first output and tap
+    std::vector<uint32_t> masks_;
+    Code<SlideArguments> code_;
+};
+
+} // namespace plugdnn::jit

@@ -1,0 +1,45 @@
+// Which tile a Winograd convolution uses, and how its work is cut.
+//
+// A larger tile saves more products, but wastes more at the edges of a small image, and its weights are
+// larger: with few tiles to share them, reading them is all that takes time. A task is a band of tiles and
+// some blocks of target channels. It transforms its own input, so tasks share nothing and wait for nothing.
+#pragma once
+
+#include "convolution/sweep.hpp"
+#include "convolution/winograd/weights.hpp"
+
+namespace plugdnn::jit {
+
+// With strides of one, a sweep has one phase.
+struct WinogradShape : Sweep {
+    explicit WinogradShape(const Convolution& convolution) : Sweep(convolution), axes(phase(0)) {}
+
+    Phase axes;
+
+    Dim depth() const { return axes[pixel::depth].kernel * source_channels; }
+    Dim tiles_along(int axis, const WinogradTile& tile) const {
+        return ceil_div(axes[pixel::height + axis].out, tile[axis].outputs);
+    }
+    Dim tiles(const WinogradTile& tile) const {
+        return axes[pixel::image].out * axes[pixel::depth].out * tiles_along(0, tile) * tiles_along(1, tile);
+    }
+};
+
+struct WinogradBlocking {
+    // Weights that are transformed during the call are so this deep at a time.
+    static constexpr Dim transformed_depth = 32;
+
+    WinogradWeights weights;
+    bool transforms_weights = false;
+    Dim bands = 1;          // of tiles
+    Dim channel_splits = 1; // of a group's blocks
+    int workers = 1;
+    double cycles = 0;
+};
+
+// `weights` may be `any`, blocked or in Winograd's layout. Empty if a tile would not fit scratch memory.
+std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const WinogradShape& shape,
+                                                         const Tensor& weights, int spatial_rank,
+                                                         int threads);
+
+} // namespace plugdnn::jit

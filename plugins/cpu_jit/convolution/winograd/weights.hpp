@@ -1,0 +1,58 @@
+// Winograd's opaque weights, and the reorders to and from them.
+//
+// The target channels are cut into blocks of whole panels. A block holds, for each point of the tile, the
+// matrix that the product kernel multiplies there, so one sweep reads memory from start to end. After the
+// last block comes a *packed* copy of the untransformed weights, in the same order with taps for points. A
+// convolution never reads it. It is where the transform starts from, and it makes the way back exact.
+#pragma once
+
+#include <plugdnn/sdk/parallel.hpp>
+#include <plugdnn/sdk/planner.hpp>
+
+#include "convolution/winograd/transform.hpp"
+
+namespace plugdnn::jit {
+
+struct WinogradWeights {
+    Tensor shape{}; // the user's weights
+    int spatial_rank = 2;
+    bool backward = false; // The targets are the input channels, and the taps are mirrored.
+    WinogradTile tile{};
+    int panel = 0, block = 0; // in channels
+
+    static std::optional<WinogradWeights> of(const Tensor& opaque);
+    Tensor opaque() const;
+    Tensor packed() const;
+
+    Dim groups() const { return shape.rank > spatial_rank + 2 ? shape.dims[0] : 1; }
+    Dim target_channels() const { return shape.dims[target_axis()]; }
+    // The source channels for each tap along the depth of a volume: those are summed, not transformed.
+    Dim depth() const {
+        return shape.dims[source_axis()] * (spatial_rank == 3 ? shape.dims[shape.rank - 3] : 1);
+    }
+    Dim blocks_of_group() const { return ceil_div(target_channels(), block); }
+    Dim block_bytes(Dim depth) const { return bytes_of(dnnl_f32, tile.points() * depth * block); }
+    Dim transformed_bytes() const { return groups() * blocks_of_group() * block_bytes(depth()); }
+
+private:
+    int target_axis() const { return shape.rank - spatial_rank - 2 + backward; }
+    int source_axis() const { return shape.rank - spatial_rank - 1 - backward; }
+};
+
+class WeightsTransformer {
+public:
+    WeightsTransformer() = default;
+    WeightsTransformer(Target target, const WinogradWeights& weights);
+
+    // Transforms a part of the depth of one packed block, into a block that is `room` deep.
+    void operator()(const std::byte* packed, Dim block, Range part, void* transformed, Dim room) const;
+
+private:
+    WinogradWeights weights_;
+    int lanes_ = 0;
+    Code<TransformArguments> code_;
+};
+
+Outcome plan_winograd_reorder(const Planner& planner, Target target);
+
+} // namespace plugdnn::jit

@@ -1,0 +1,280 @@
+#include "convolution/winograd/winograd.hpp"
+
+#include "convolution/cost.hpp"
+#include "convolution/direct/finish.hpp"
+#include "convolution/restaging.hpp"
+#include "convolution/winograd/blocking.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// Works on channels-last data. For a band of tiles it transforms the input, and then for each block of target
+// channels it multiplies at every point and transforms the products back.
+class Winograd : public Kernel {
+public:
+    Winograd(const Planner& planner, ProblemView problem, Target target, const WinogradShape& shape,
+             const WinogradBlocking& blocking, Epilogue epilogue)
+        : target_(target),
+          shape_(shape),
+          blocking_(blocking),
+          weights_(blocking.weights),
+          tile_(weights_.tile),
+          source_type_(problem[shape.source].type),
+          target_type_(problem[shape.target].type),
+          epilogue_(std::move(epilogue)) {
+        // An odd number of cache lines between points keeps them in different sets of the cache.
+        const auto spread = [](Dim bytes) { return round_up(bytes, cache_line) | cache_line; };
+        const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
+        input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), target.lanes));
+        input_point_stride_ = spread(band * input_stride_);
+        product_point_stride_ = spread(band * pixel_bytes());
+        const auto book = [&](Dim bytes) { return planner.book_scratch_per_worker(bytes, blocking.workers); };
+        inputs_ = book(tile_.points() * input_point_stride_);
+        products_ = book(tile_.points() * product_point_stride_);
+        strip_ = book(tile_.outputs() * strip_tiles * pixel_bytes());
+        if (blocking.transforms_weights)
+            own_weights_ = book(weights_.block_bytes(WinogradBlocking::transformed_depth));
+    }
+
+    void prepare() override {
+        const int tail = int(shape_.source_channels % target_.lanes);
+        transform_input_ = {target_, Transform{Transform::Of::input, tile_, source_type_, tail},
+                            generate_transform};
+        transform_output_ = {target_, Transform{Transform::Of::output, tile_}, generate_transform};
+        if (blocking_.transforms_weights) transform_weights_ = {target_, weights_};
+        zeros_.resize(bytes_of(source_type_, shape_.source_channels));
+
+        const int panel = weights_.panel;
+        const BrgemmTile product{
+            .columns = panel, .b_stride = panel * 4, .prefetches = !blocking_.transforms_weights};
+        multiply_ = {target_, product, round_up(shape_.target_channels, target_.lanes)};
+        const Dim tiles = shape_.tiles(tile_);
+        for (const Dim band : {tiles / blocking_.bands, ceil_div(tiles, blocking_.bands)})
+            multiply_.prepare(band);
+        // A product of no depth is just the epilogue.
+        const BrgemmTile finish{
+            .d_type = target_type_, .columns = panel, .rows = 4, .epilogue = epilogue_.steps()};
+        finish_ = {target_, finish, shape_.target_channels};
+        finish_.prepare_for_any_rows();
+    }
+
+    void execute(const Execution& execution) const override {
+        const Dim bands = blocking_.bands, splits = blocking_.channel_splits;
+        parallel_for(
+            execution, blocking_.workers, shape_.groups * splits * bands, [&](Dim index, int worker) {
+                const Task task{execution, worker, index / bands / splits,
+                                even_share(shape_.tiles(tile_), bands, index % bands)};
+                transform_inputs(task);
+                const Range blocks = even_share(weights_.blocks_of_group(), splits, index / bands % splits);
+                for (Dim block = blocks.begin; block < blocks.end; ++block) {
+                    multiply(task, block);
+                    write_outputs(task, block);
+                }
+            });
+    }
+
+private:
+    // The tiles that go through the epilogue together, while they are in the first-level cache.
+    static constexpr Dim strip_tiles = 4;
+
+    struct Task {
+        const Execution& execution;
+        int worker;
+        Dim group;
+        Range tiles;
+
+        std::byte* scratch(ScratchSlot slot) const { return execution.scratch(slot, worker); }
+    };
+
+    // The first output of a tile.
+    struct Corner {
+        Dim image, z, y, x;
+    };
+
+    Dim pixel_bytes() const { return bytes_of(dnnl_f32, weights_.block); }
+    Dim channels_of(Dim block) const {
+        return std::min<Dim>(weights_.block, shape_.target_channels - block * weights_.block);
+    }
+
+    Corner corner_of(Dim tile) const {
+        const Dim across = shape_.tiles_along(1, tile_), down = shape_.tiles_along(0, tile_);
+        const Dim plane = tile / across / down;
+        return {plane / shape_.axes[pixel::depth].out, plane % shape_.axes[pixel::depth].out,
+                tile / across % down * tile_[0].outputs, tile % across * tile_[1].outputs};
+    }
+
+    void transform_inputs(const Task& task) const {
+        const auto& [images, deep, high, wide] = shape_.axes;
+        const Dim channels = shape_.source_channels, pixel = bytes_of(source_type_, shape_.groups * channels);
+        const std::byte* source =
+            task.execution.data(shape_.source) + bytes_of(source_type_, task.group * channels);
+        TransformArguments call{.target_row_stride = tile_[1].points() * input_point_stride_,
+                                .target_column_stride = input_point_stride_,
+                                .vectors = channels / target_.lanes,
+                                .runs = 1};
+        for (Dim tile = 0; tile < task.tiles.size(); ++tile) {
+            const Corner corner = corner_of(task.tiles.begin + tile);
+            for (Dim tap = 0; tap < deep.kernel; ++tap) {
+                const Dim z = deep.input_position(corner.z, tap);
+                const Dim top = corner.y - high.padding, left = corner.x - wide.padding;
+                auto* element = call.sources.data();
+                for (Dim y = top; y < top + tile_[0].points(); ++y) {
+                    const bool real_row = z >= 0 && z < deep.in && y >= 0 && y < high.in;
+                    const Dim row = ((corner.image * deep.in + z) * high.in + y) * wide.in;
+                    for (Dim x = left; x < left + tile_[1].points(); ++x)
+                        *element++ =
+                            real_row && x >= 0 && x < wide.in ? source + (row + x) * pixel : zeros_.data();
+                }
+                call.target = task.scratch(inputs_) + tile * input_stride_ +
+                              bytes_of(dnnl_f32, deep.kernel_position(tap) * channels);
+                transform_input_(call);
+            }
+        }
+    }
+
+    void multiply(const Task& task, Dim block) const {
+        const std::byte* weights = task.execution.data(shape_.weights);
+        const Dim index = task.group * weights_.blocks_of_group() + block, depth = shape_.depth();
+        if (!blocking_.transforms_weights)
+            return multiply_part(task, block, {0, depth}, weights + index * weights_.block_bytes(depth));
+        const Dim parts = ceil_div(depth, WinogradBlocking::transformed_depth);
+        for (Dim each = 0; each < parts; ++each) {
+            const Range part = even_share(depth, parts, each);
+            transform_weights_(weights, index, part, task.scratch(own_weights_), part.size());
+            multiply_part(task, block, part, task.scratch(own_weights_));
+        }
+    }
+
+    void multiply_part(const Task& task, Dim block, Range depth, const std::byte* weights) const {
+        BrgemmArguments call{.rows = task.tiles.size(),
+                             .columns = round_up(channels_of(block), target_.lanes),
+                             .depth = depth.size(),
+                             .a_row_stride = input_stride_,
+                             .b_panel_stride = bytes_of(dnnl_f32, depth.size() * weights_.panel),
+                             .c_stride = pixel_bytes(),
+                             .d_stride = pixel_bytes()};
+        for (int point = 0; point < tile_.points(); ++point) {
+            call.a = task.scratch(inputs_) + point * input_point_stride_ + bytes_of(dnnl_f32, depth.begin);
+            call.b = weights + point * depth.size() * pixel_bytes();
+            call.d = task.scratch(products_) + point * product_point_stride_;
+            call.c = depth.begin > 0 ? call.d : nullptr;
+            multiply_(call);
+        }
+    }
+
+    void write_outputs(const Task& task, Dim block) const {
+        const Dim tile_bytes = tile_[1].outputs * pixel_bytes();
+        TransformArguments call{.target = task.scratch(strip_),
+                                .target_row_stride = strip_tiles * tile_bytes,
+                                .target_column_stride = pixel_bytes(),
+                                .vectors = ceil_div(channels_of(block), target_.lanes),
+                                .source_run_stride = pixel_bytes(),
+                                .target_run_stride = tile_bytes};
+        for (Dim tile = 0; tile < task.tiles.size(); tile += call.runs) {
+            const Corner corner = corner_of(task.tiles.begin + tile);
+            const Dim room = shape_.axes[pixel::width].out - corner.x;
+            call.runs = std::min({strip_tiles, task.tiles.size() - tile, ceil_div(room, tile_[1].outputs)});
+            for (int point = 0; point < tile_.points(); ++point)
+                call.sources[point] =
+                    task.scratch(products_) + point * product_point_stride_ + tile * pixel_bytes();
+            transform_output_(call);
+            finish_strip(task, block, corner, std::min(room, call.runs * tile_[1].outputs));
+        }
+    }
+
+    void finish_strip(const Task& task, Dim block, const Corner& corner, Dim width) const {
+        const auto& [images, deep, high, wide] = shape_.axes;
+        const EpilogueOperands operands = epilogue_.locate(task.execution, {corner.image});
+        const Dim pixel = bytes_of(target_type_, shape_.groups * shape_.target_channels);
+        BrgemmArguments call{.rows = width,
+                             .columns = channels_of(block),
+                             .c_stride = pixel_bytes(),
+                             .d_stride = pixel,
+                             .operands = &operands,
+                             .column = task.group * shape_.target_channels + block * weights_.block};
+        std::byte* const image = task.execution.data(shape_.target) + bytes_of(target_type_, call.column) +
+                                 corner.image * deep.out * high.out * wide.out * pixel;
+        for (Dim row = 0; row < std::min<Dim>(tile_[0].outputs, high.out - corner.y); ++row) {
+            call.row = (corner.z * high.out + corner.y + row) * wide.out + corner.x;
+            call.c = task.scratch(strip_) + row * strip_tiles * tile_[1].outputs * pixel_bytes();
+            call.d = image + call.row * pixel;
+            finish_(call);
+        }
+    }
+
+    Target target_;
+    WinogradShape shape_;
+    WinogradBlocking blocking_;
+    WinogradWeights weights_;
+    WinogradTile tile_;
+    DataType source_type_, target_type_;
+    Epilogue epilogue_;
+    Dim input_stride_, input_point_stride_, product_point_stride_;
+    ScratchSlot inputs_, products_, strip_, own_weights_;
+
+    std::vector<std::byte> zeros_; // what padding reads as
+    Code<TransformArguments> transform_input_, transform_output_;
+    WeightsTransformer transform_weights_;
+    Brgemm multiply_, finish_;
+};
+
+const char* objection(ProblemView problem, const Convolution& convolution) {
+    if (convolution.pass == Convolution::Pass::backward_weights) return "it computes no weight gradients";
+    for (const int id : {convolution.input, convolution.weights, convolution.output})
+        if (!is_one_of(problem[id].type, dnnl_f32, dnnl_bf16, dnnl_f16)) return "it needs f32, bf16 or f16";
+    if (is_opaque(problem[convolution.input]) || is_opaque(problem[convolution.output]))
+        return "the data is opaque";
+    for (const WindowAxis& axis : convolution.window)
+        if (axis.stride != 1 || (axis.step != 1 && axis.kernel > 1))
+            return "it takes no strides or dilations";
+    const Dim longest = std::max(convolution.window[1].kernel, convolution.window[2].kernel);
+    return longest > 1 && longest < WinogradAxis::most_points ? nullptr
+                                                              : "it needs two to five taps along an axis";
+}
+
+// The direct kernel runs near the processor's peak, and skips the taps that fall on padding.
+double direct_cycles(const WinogradShape& shape, DataType type, int threads) {
+    const Target target = widest_target();
+    double products = double(shape.groups) * double(shape.source_channels) *
+                      double(ceil_div(shape.target_channels, target.lanes));
+    for (const WindowAxis& axis : shape.axes) {
+        const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
+        products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
+    }
+    const double cycles = products * (type == dnnl_bf16 && target.bf16 ? 0.27 : 0.54);
+    return cycles / workers_for_cycles(cycles, threads);
+}
+
+} // namespace
+
+Outcome plan_winograd(const Planner& planner, Target target) {
+    const ProblemView problem = planner.problem();
+    if (problem.algorithm() == dnnl_convolution_direct)
+        return planner.decline("the direct algorithm was asked for");
+    const Convolution convolution(problem);
+    if (const char* reason = objection(problem, convolution)) return planner.decline(reason);
+    const WinogradShape shape(convolution);
+    const auto blocking = choose_winograd_blocking(target, shape, problem[shape.weights],
+                                                   convolution.spatial_rank, planner.threads());
+    if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
+    if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
+        blocking->cycles > 0.9 * direct_cycles(shape, problem[shape.source].type, planner.threads()))
+        return planner.decline("the direct algorithm is faster for this shape");
+
+    Restaging restaging(planner, target);
+    if (blocking->transforms_weights) restaging.require(shape.weights, blocking->weights.packed());
+    planner.choose_layout(shape.weights, blocking->weights.opaque());
+    for (const int id : {shape.source, shape.target}) restaging.require(id, channels_last(problem[id]));
+    planner.choose_default_layouts();
+    for (const Argument& argument : problem.arguments())
+        if (is_post_op_operand(argument)) restaging.require(argument.id, channels_last(*argument.tensor));
+    auto epilogue = epilogue_of(restaging.problem(), {axis_range(2, problem[shape.target].rank), axes(1)});
+    if (!epilogue) return planner.decline(Epilogue::unsupported);
+
+    planner.resolve_algorithm(dnnl_convolution_winograd);
+    planner.estimate_seconds(seconds_of(blocking->cycles) + restaging.seconds());
+    return restaging.around(std::make_unique<Winograd>(planner, restaging.problem(), target, shape, *blocking,
+                                                       std::move(*epilogue)));
+}
+
+} // namespace plugdnn::jit

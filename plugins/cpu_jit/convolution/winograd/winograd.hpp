@@ -1,0 +1,15 @@
+// Winograd convolution, forward and backward data, for strides of one and up to five taps along the height
+// and the width. It is offered only when the user asks for it, or asks for `auto` and it beats the direct
+// kernel.
+//
+// Its rounding errors are a few times those of a direct sum. A NaN or an infinity in the input reaches every
+// output that it should, as NaN or infinity, and may reach the other outputs of their tiles.
+#pragma once
+
+#include "convolution/winograd/weights.hpp"
+
+namespace plugdnn::jit {
+
+Outcome plan_winograd(const Planner& planner, Target target);
+
+} // namespace plugdnn::jit
