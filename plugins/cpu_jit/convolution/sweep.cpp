@@ -137,9 +137,11 @@ Tensor user_weights(const Convolution& convolution, const Tensor& weights) {
     return convolution.user_weights(backward ? swap_axes(weights, 1, 2) : weights);
 }
 
-Tensor in_panels(const Tensor& weights, int panel_width, int depth_group) {
-    const std::array<Block, 2> blocks{{{1, panel_width}, {2, depth_group}}};
-    return with_order(weights, {0, 1, 3, 4, 5, 2}, std::span(blocks).first(depth_group > 1 ? 2 : 1));
+Tensor in_panels(const Tensor& weights, int panel_width, int depth_group, Dim depth_block) {
+    const std::array<Block, 3> blocks{{{2, depth_block / depth_group}, {1, panel_width}, {2, depth_group}}};
+    const auto used = std::span(blocks).first(depth_group > 1 ? 3 : 2);
+    if (depth_block > 0 && depth_block < weights.dims[2]) return with_order(weights, row_major_order(), used);
+    return with_order(weights, {0, 1, 3, 4, 5, 2}, used.subspan(1));
 }
 
 Index index_of(int rank, Dim channel, const PerPixelAxis<Dim>& position) {

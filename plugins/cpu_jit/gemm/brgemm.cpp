@@ -161,7 +161,7 @@ Code<BrgemmArguments> Brgemm::resolve(BrgemmArguments& arguments) const {
     return prepared ? prepared : generate(strip, split.height);
 }
 
-void Brgemm::operator()(BrgemmArguments arguments) const {
+void Brgemm::consume(BrgemmArguments& arguments) const {
     if (arguments.rows <= 0) return;
     if (tile_.a_row_stride != BrgemmTile::run_time) arguments.a_row_stride = tile_.a_row_stride;
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;

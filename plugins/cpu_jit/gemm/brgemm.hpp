@@ -68,6 +68,7 @@ struct BrgemmTile {
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
     // read.
     bool copies_b = false;
+    bool looks_ahead = false; // whether to advance `lookahead`; not for a transposed B
     GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
     EpilogueSteps epilogue;
 
@@ -89,6 +90,14 @@ bool wants_widened_a(Target target, const BrgemmTile& tile);
 
 struct BatchOffsets {
     Dim a, b; // in bytes
+};
+
+// Memory that the code fetches into the second-level cache little by little, over any number of calls.
+struct Lookahead {
+    static constexpr int steps = 4, fastest = 2 * cache_line;
+
+    const void* next;
+    Dim pace; // in bytes for every `steps` groups of depth in a tile
 };
 
 // Strides are in bytes. Those that the tile fixes are ignored.
@@ -113,6 +122,7 @@ struct BrgemmArguments {
     // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
     void* b_copy;
+    Lookahead* lookahead;
 
     // Set by Brgemm for the generated code.
     Dim row_tiles, panels, earlier_tiles;
@@ -131,7 +141,10 @@ public:
     void prepare(Dim rows);
     void prepare_for_any_rows();
 
-    void operator()(BrgemmArguments arguments) const;
+    void operator()(BrgemmArguments arguments) const { consume(arguments); }
+    // The same without a copy, whose loads would wait for the call before to finish. It leaves `b`, `c`, `d`,
+    // `columns`, `column` and B's quantization changed.
+    void consume(BrgemmArguments& arguments) const;
 
     // If one piece of code does all of such a call, completes the arguments for it and returns it. Calling
     // that directly, with other pointers each time, saves a few nanoseconds.

@@ -10,6 +10,16 @@ namespace {
 
 using Region = PerPixelAxis<Span>;
 
+// Steps to the start of the region's next line along an axis. False after the last.
+bool next_line(PerPixelAxis<Dim>& outputs, const Region& region, int along) {
+    for (int axis = pixel::width; axis >= 0; --axis) {
+        if (axis == along) continue;
+        if (++outputs[axis] < region[axis].outputs.end) return true;
+        outputs[axis] = region[axis].outputs.begin;
+    }
+    return false;
+}
+
 class ByChannels : public Kernel {
 public:
     ByChannels(const Planner& planner, ProblemView problem, Target target, const ChannelBlocking& blocking,
@@ -27,15 +37,21 @@ private:
         PixelBox box;
         Dim group;
         Range columns, channels;
-        const std::byte* weights;
+        bool ends_set; // whether the next job after this box is likely to be on the next set
+        const std::byte *source, *weights; // at the first of the channels
+        std::byte *target, *sums;          // at the first of the columns
+        Lookahead lookahead;
+        BrgemmArguments call;
     };
 
     void run_piece(const Execution& execution, Dim piece, int worker) const;
     void run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const;
-    void run_by_pixel(const Job& job) const;
-    void run_by_tap(const Job& job) const;
-    void multiply(const Job& job, const Region& region, bool continues, bool finishes) const;
-    void list_taps(const Job& job, const Region& region, BrgemmArguments& call) const;
+    Lookahead next_weights(const Job& job, Range panels, Dim block) const;
+    void run_by_pixel(Job& job) const;
+    void run_by_tap(Job& job) const;
+    void multiply(Job& job, const Region& region, bool continues, bool finishes) const;
+    void list_taps(Job& job, const Region& region) const;
+    void finish(Job& job, int along, PerPixelAxis<Dim> outputs) const;
     int row_axis(const Region& region) const;
 
     // Calls `visit(region)` with each combination of spans along the axes outside the width.
@@ -43,7 +59,7 @@ private:
     static void for_each_band(const Job& job, const Visit& visit) {
         for_each_span(job.phase[pixel::depth], job.box[pixel::depth], [&](const Span& depth) {
             for_each_span(job.phase[pixel::height], job.box[pixel::height], [&](const Span& height) {
-                visit(Region{Span{job.box[pixel::image], {0, 1}}, depth, height});
+                visit(Region{Span{job.box[pixel::image], {0, 1}}, depth, height, Span{}});
             });
         });
     }
@@ -59,7 +75,7 @@ private:
 
     // In bytes.
     PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}, tap_strides_;
-    Dim block_stride_, panel_stride_;
+    const Dim block_bytes_ = blocking_.block_bytes(), panel_bytes_ = blocking_.panel_bytes();
 
     Tensor strided_weights_{};
     BlockPacker packer_;
@@ -93,17 +109,11 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target targe
         sums_ = planner.book_scratch_per_worker(stride, workers);
     }
 
-    // The user's panels have all channels of a tap together. Ours are packed a block of depth at a time.
-    tap_strides_ = tap_strides(
-        sweep_, blocking.tap_bytes(blocking.packs ? blocking.depth_block : sweep_.source_channels));
-    panel_stride_ = tap_strides_[pixel::image];
-    block_stride_ = blocking.tap_bytes(blocking.depth_block);
+    tap_strides_ = tap_strides(sweep_, blocking.tap_bytes(blocking.depth_block));
     if (!blocking.packs) return;
-    block_stride_ = keeps_packed_set_ ? panel_stride_ : 0;
-    if (keeps_packed_set_) panel_stride_ *= blocking.depth_blocks();
     strided_weights_ = sweep_weights(Convolution(problem), problem[sweep_.weights]);
     packed_ =
-        planner.book_scratch_per_worker(panel_stride_ * (keeps_packed_set_ ? blocking.set_size : 1), workers);
+        planner.book_scratch_per_worker(keeps_packed_set_ ? blocking.set_bytes() : block_bytes_, workers);
     packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), workers);
 }
 
@@ -139,13 +149,18 @@ void ByChannels::execute(const Execution& execution) const {
 
 void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) const {
     const Dim set = piece / blocking_.boxes(), group_panels = blocking_.group_panels();
-    const Index part = unravel(piece, blocking_.parts);
+    const PerPixelAxis<Dim> part = place_in(blocking_.parts, piece);
     const Range panels = block_of(sweep_.groups * group_panels, blocking_.set_size, set);
     const bool is_packed =
         !blocking_.packs ||
         (keeps_packed_set_ && std::exchange(*execution.scratch<Dim>(packed_set_, worker), set) == set);
+    Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
+    job.call.b_panel_stride = panel_bytes_;
+    job.call.lookahead = &job.lookahead;
+    if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
-        Job job{execution, worker, sweep_.phase(phase)};
+        job.phase = sweep_.phase(phase);
+        job.ends_set = (piece + 1) % blocking_.boxes() == 0 && phase + 1 == sweep_.phases();
         for (int axis = 0; axis < pixel::axes; ++axis)
             job.box[axis] = spread_share(job.phase[axis].out, blocking_.parts[axis], part[axis]);
         for (Dim first = panels.begin; first < panels.end;) {
@@ -165,24 +180,48 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
     const Dim width = blocking_.tile.columns;
     const std::byte* weights = job.execution.data(sweep_.weights);
     job.columns = {panels.begin * width, std::min(panels.end * width, sweep_.target_channels)};
+    const Dim first_column = job.group * sweep_.target_channels;
+    job.target = job.execution.data(sweep_.target) + bytes_of(blocking_.tile.d_type, first_column + job.columns.begin);
+    const EpilogueOperands operands = epilogues_.along(pixel::width).locate(job.execution, {0, first_column});
+    job.call.operands = &operands;
     for (Dim block = 0; block < blocking_.depth_blocks(); ++block) {
         job.channels = block_of(sweep_.source_channels, blocking_.depth_block, block);
+        job.source = job.execution.data(sweep_.source) + bytes_of(blocking_.tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
         if (blocking_.packs) {
             std::byte* packed = job.execution.scratch(packed_, job.worker);
-            if (keeps_packed_set_) packed += place_in_set * panel_stride_ + block * block_stride_;
+            if (keeps_packed_set_) packed += place_in_set * panel_bytes_ + block * block_bytes_;
             for (Dim panel = 0; must_pack && panel < panels.size(); ++panel)
                 packer_(weights, {job.group, job.columns.begin + panel * width, job.channels.begin},
-                        packed + panel * panel_stride_);
+                        packed + panel * panel_bytes_);
             job.weights = packed;
         } else {
-            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_stride_ +
-                          block * block_stride_;
+            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ + block * block_bytes_;
         }
+        job.lookahead = next_weights(job, panels, block);
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
     }
 }
 
-void ByChannels::run_by_pixel(const Job& job) const {
+// Weights seldom stay in cache from call to call, so each job fetches those of the next.
+Lookahead ByChannels::next_weights(const Job& job, Range panels, Dim block) const {
+    Dim pixels = 1;
+    for (const Range& range : job.box) pixels *= std::max<Dim>(range.size(), 1);
+    const Dim bytes_of_tile = Lookahead::steps * blocking_.tile.b_stride * most_rows_ * sweep_.phases();
+    const Dim pace = std::min<Dim>(ceil_div(bytes_of_tile * 9 / 8, pixels), Lookahead::fastest);
+    const Lookahead nothing{job.weights, 0};
+    if (!blocking_.packs) {
+        if (block + 1 < blocking_.depth_blocks()) return {job.weights + block_bytes_, pace};
+        if (job.ends_set) return {job.weights + blocking_.set_bytes() - block * block_bytes_, pace};
+        return block > 0 ? Lookahead{job.weights - block * block_bytes_, pace} : nothing;
+    }
+    const Tensor& weights = strided_weights_;
+    if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return nothing;
+    const Dim next_column = (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
+    const Dim offset = job.group * weights.strides[0] + next_column * weights.strides[1];
+    return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_, pace};
+}
+
+void ByChannels::run_by_pixel(Job& job) const {
     for_each_band(job, [&](Region region) {
         for_each_span(job.phase[pixel::width], job.box[pixel::width], [&](const Span& span) {
             region[pixel::width] = span;
@@ -191,9 +230,9 @@ void ByChannels::run_by_pixel(const Job& job) const {
     });
 }
 
-void ByChannels::run_by_tap(const Job& job) const {
+void ByChannels::run_by_tap(Job& job) const {
     if (job.channels.begin == 0)
-        std::memset(job.execution.scratch(sums_, job.worker), 0, sums_.worker_stride);
+        std::memset(job.sums, 0, sums_.worker_stride);
     const WindowAxis& width = job.phase[pixel::width];
     const Range outputs = job.box[pixel::width];
     const bool is_last_block = job.channels.end == sweep_.source_channels;
@@ -222,7 +261,9 @@ int ByChannels::row_axis(const Region& region) const {
 }
 
 // Fills in the batch, whose offsets in the source count from a pixel's first real tap.
-void ByChannels::list_taps(const Job& job, const Region& region, BrgemmArguments& call) const {
+void ByChannels::list_taps(Job& job, const Region& region) const {
+    BrgemmArguments& call = job.call;
+    call.batch_size = 0;
     auto* const batch = job.execution.scratch<BatchOffsets>(batch_, job.worker);
     const auto offsets = [&](int axis, Dim tap) {
         const PhaseAxis& along = job.phase[axis];
@@ -248,60 +289,47 @@ void ByChannels::list_taps(const Job& job, const Region& region, BrgemmArguments
     call.batch = batch;
 }
 
-void ByChannels::multiply(const Job& job, const Region& region, bool continues, bool finishes) const {
+void ByChannels::multiply(Job& job, const Region& region, bool continues, bool finishes) const {
     if (std::any_of(region.begin(), region.end(), [](const Span& span) { return span.outputs.size() <= 0; }))
         return;
-    const BrgemmTile& tile = blocking_.tile;
-    const Execution& execution = job.execution;
     const int along = row_axis(region);
     const PhaseAxis& rows = job.phase[along];
-    BrgemmArguments call{
-        .b = job.weights,
-        .rows = region[along].outputs.size(),
-        .columns = job.columns.size(),
-        .a_row_stride = rows.stride * source_strides_[along],
-        .b_panel_stride = panel_stride_,
-        .c_stride = sum_strides_[along],
-        .d_stride = finishes ? rows.target_step * target_strides_[along] : sum_strides_[along],
-        .row = region[along].outputs.begin,
-        .column = job.columns.begin};
-    list_taps(job, region, call);
-    if (tile.a_zero_point) call.a_zero_point = source_zero_point(execution);
+    BrgemmArguments& call = job.call;
+    list_taps(job, region);
+    call.rows = region[along].outputs.size();
+    call.row = region[along].outputs.begin;
+    call.a_row_stride = rows.stride * source_strides_[along];
+    call.c_stride = sum_strides_[along];
+    call.d_stride = finishes ? rows.target_step * target_strides_[along] : sum_strides_[along];
 
-    const Dim first_channel = job.group * sweep_.target_channels;
-    const std::byte* source = execution.data(sweep_.source) +
-                              bytes_of(tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
-    std::byte* target =
-        execution.data(sweep_.target) + bytes_of(tile.d_type, first_channel + job.columns.begin);
-    PerPixelAxis<Dim> counts{};
-    for (int axis = 0; axis < pixel::axes; ++axis)
-        counts[axis] = axis == along ? 1 : region[axis].outputs.size();
-    Index step{};
+    PerPixelAxis<Dim> outputs{};
+    for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
     do {
-        Dim source_offset = 0, target_offset = 0, sum_offset = 0;
-        PerPixelAxis<Dim> position{};
+        Dim source = 0, target = 0, sums = 0;
         for (int axis = 0; axis < pixel::axes; ++axis) {
-            const Dim output = region[axis].outputs.begin + step[axis];
-            position[axis] = job.phase[axis].target_position(output);
-            source_offset +=
-                job.phase[axis].input_position(output, region[axis].taps.begin) * source_strides_[axis];
-            target_offset += position[axis] * target_strides_[axis];
-            sum_offset += (output - job.box[axis].begin) * sum_strides_[axis];
+            source += job.phase[axis].input_position(outputs[axis], region[axis].taps.begin) * source_strides_[axis];
+            target += job.phase[axis].target_position(outputs[axis]) * target_strides_[axis];
+            sums += (outputs[axis] - job.box[axis].begin) * sum_strides_[axis];
         }
-        std::byte* sums = execution.scratch(sums_, job.worker) + sum_offset;
-        call.a = source + (call.batch_size > 0 ? source_offset : 0);
-        call.c = continues ? sums : nullptr;
-        call.d = finishes ? target + target_offset : sums;
-        if (!finishes) {
-            partial_(call);
-            continue;
-        }
-        position[along] = rows.first_target;
-        const EpilogueOperands operands = epilogues_.along(along).locate(
-            execution, index_of(rank_, first_channel, position), rows.target_step);
-        call.operands = &operands;
-        finishing_(call);
-    } while (advance(step, Shape(counts)));
+        call.a = job.source + (call.batch_size > 0 ? source : 0);
+        call.b = job.weights;
+        call.c = continues ? job.sums + sums : nullptr;
+        call.d = finishes ? job.target + target : job.sums + sums;
+        call.columns = job.columns.size();
+        call.column = job.columns.begin;
+        finishes ? finish(job, along, outputs) : partial_.consume(call);
+    } while (next_line(outputs, region, along));
+}
+
+void ByChannels::finish(Job& job, int along, PerPixelAxis<Dim> outputs) const {
+    if (!epilogues_.vary_by_pixel()) return finishing_.consume(job.call);
+    outputs[along] = 0;
+    for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = job.phase[axis].target_position(outputs[axis]);
+    const EpilogueOperands operands = epilogues_.along(along).locate(
+        job.execution, index_of(rank_, job.group * sweep_.target_channels, outputs), job.phase[along].target_step);
+    job.call.operands = &operands;
+    finishing_.consume(job.call);
+    job.call.operands = nullptr;
 }
 
 } // namespace

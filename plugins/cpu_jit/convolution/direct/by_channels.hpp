@@ -34,7 +34,9 @@ struct ChannelBlocking {
     bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
     // Of one tap of a panel.
     Dim tap_bytes(Dim channels) const { return ceil_div(channels, tile.group()) * tile.b_stride; }
-    Dim set_bytes() const { return set_size * depth_blocks() * sweep.taps() * tap_bytes(depth_block); }
+    Dim block_bytes() const { return sweep.taps() * tap_bytes(depth_block); }
+    Dim panel_bytes() const { return depth_blocks() * block_bytes(); }
+    Dim set_bytes() const { return set_size * panel_bytes(); }
     // Whether a worker keeps a whole packed set for its next piece or phase, or only one block of depth.
     bool keeps_packed_set() const;
 };

@@ -46,6 +46,7 @@ private:
     const PixelBlocking blocking_;
     const Sweep& sweep_ = blocking_.sweep;
     const Epilogue epilogue_;
+    const bool finish_by_pixel_;
     const int rank_;
     const Dim phases_, channel_block_, plane_width_;
     const std::array<Dim, 6> grid_;
@@ -70,6 +71,7 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
       target_type_(workload.target_type),
       blocking_(blocking),
       epilogue_(std::move(epilogue)),
+ finish_by_pixel_(workload.finish_by_pixel),
       rank_(problem[sweep_.target].rank),
       phases_(sweep_.phases()),
       channel_block_(channel_block_for(sweep_)),
@@ -121,7 +123,7 @@ void ByPixels::prepare() {
 
 void ByPixels::execute(const Execution& execution) const {
     parallel_for(execution, blocking_.workers, volume(grid_), [&](Dim piece, int worker) {
-        const Index place = unravel(piece, grid_);
+        const std::array<Dim, 6> place = place_in(grid_, piece);
         const Range panels = spread_share(blocking_.panels(), blocking_.panel_parts, place[5]);
         const Dim width = blocking_.panel_width;
         for (Dim phase = 0; phase < phases_; ++phase) {
@@ -200,24 +202,27 @@ void ByPixels::run_phase(const Job& job) const {
         .a = execution.data(sweep_.weights) + job.group * weights_strides_[0] +
              job.channels.begin * weights_strides_[1],
         .rows = job.channels.size(),
-        .columns = job.columns.size(),
         .a_row_stride = weights_strides_[1],
         .a_step = a_step_,
         .b_stride = b_stride_,
         .b_panel_stride = bytes_of(dnnl_f32, blocking_.panel_width),
         .d_stride = phases_ > 1 ? bytes_of(target_type_, job.columns.size()) : target_strides_[pixel::image],
-        .row = job.channels.begin,
-        .column = job.columns.begin};
+        .row = job.channels.begin};
     list_taps(job, call);
+    const auto locate = [&](Dim line) {
+        return epilogue_.locate(execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
+    };
+    EpilogueOperands operands = locate(job.lines.begin);
+    call.operands = &operands;
     for (Dim line = job.lines.begin; line < std::min(job.lines.end, height.out); ++line) {
-        const EpilogueOperands operands = epilogue_.locate(
-            execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
-        call.operands = &operands;
+        if (finish_by_pixel_ && line > job.lines.begin) operands = locate(line);
+        call.columns = job.columns.size();
+        call.column = job.columns.begin;
         call.b = source + (line - job.lines.begin) * line_stride_;
         call.d = phases_ > 1 ? results
                              : target + line * target_strides_[pixel::height] +
                                    job.columns.begin * target_strides_[pixel::width];
-        product_(call);
+        product_.consume(call);
         if (phases_ > 1) scatter(job, line, results, target);
     }
 }

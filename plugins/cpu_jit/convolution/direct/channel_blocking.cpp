@@ -54,7 +54,7 @@ public:
         tile.b_type = workload.weights_type;
         tile.d_type = workload.target_type;
         tile.b_layout = best_b_layout(tile.a_type, tile.b_type);
-        tile.batched = tile.b_padded = true;
+        tile.batched = tile.b_padded = tile.looks_ahead = true;
         tile.a_zero_point = workload.source_zero_point;
 
         Sweep& sweep = best_.sweep;
@@ -91,8 +91,9 @@ private:
         tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
-        const Dim blocks = bytes <= caches().l2 / 2 ? 1 : ceil_div(bytes, caches().l2 / 3);
-        best_.depth_block = blocks == 1 ? channels : round_up(ceil_div(channels, blocks), 4);
+        const Dim blocks = bytes <= caches().l2 / 3 ? 1 : ceil_div(bytes, caches().l2 * 3 / 10);
+        best_.depth_block = std::min(round_up(ceil_div(channels, blocks), 4), channels);
+        if (workload_.given_panel_width) best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
 
     ProductCost product_cost(Dim columns) const {
@@ -107,8 +108,9 @@ private:
                      depth = double(best_.sweep.source_channels) / blocks;
         const double images = double(box[pixel::image]), planes = double(box[pixel::depth]);
         const auto height_of = [&](double rows) { return rows / std::ceil(rows / product.most_rows()); };
+        constexpr double region_cycles = 100;
         double cycles = 0;
-        for (const SpanKind& all_heights : heights_) {
+ for (const SpanKind& all_heights : heights_) {
             for (const SpanKind& all_widths : widths_[best_.by_tap]) {
                 const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
                 const SpanKind width = all_widths.in_box(sizes_[pixel::width], box[pixel::width]);
@@ -118,7 +120,7 @@ private:
                     if (height_of(other) > height_of(rows)) rows = other;
                 const double calls =
                     height.spans * width.spans * images * planes * height.outputs * width.outputs / rows;
-                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps);
+                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps) + height.spans * width.spans * region_cycles;
             }
         }
         return cycles * blocks * phase_weight_;

@@ -54,7 +54,7 @@ public:
     Outcome plan() {
         const ChannelBlocking channels = block_by_channels(workload_);
         const std::optional<PixelBlocking> pixels = block_by_pixels(workload_);
-        const bool prefers_pixels =
+        bool prefers_pixels =
             pixels && pixels->cycles + copy_cycles(plain) < channels.cycles + copy_cycles(channels_last);
         Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
         planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
@@ -81,9 +81,11 @@ private:
         const int lanes = workload_.target.lanes;
         const Dim width = tile_extent(weights_, 1);
         const int group = depth_group(weights_.type, best_b_layout(workload_.source_type, weights_.type));
-        if (width % lanes == 0 && width <= widest_panel(workload_.target) &&
-            same_layout(weights_, in_panels(weights_, int(width), group)))
-            workload_.given_panel_width = int(width);
+        const Dim depth = weights_.block_axes[0] == 2 ? tile_extent(weights_, 2) : 0;
+        if (width % lanes != 0 || width > widest_panel(workload_.target) || depth % group != 0) return;
+        if (!same_layout(weights_, in_panels(weights_, int(width), group, depth))) return;
+        workload_.given_panel_width = int(width);
+        workload_.given_depth_block = depth;
     }
 
     // What it costs to have the data in this layout: ourselves, or the user who left the choice to us.
@@ -113,7 +115,7 @@ private:
         const BrgemmTile& tile = blocking.tile;
         if (!blocking.packs)
             restaging_.require(sweep_.weights,
-                               user_weights(convolution_, in_panels(weights_, tile.columns, tile.group())));
+                               user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(), blocking.depth_block)));
         const Tensor& source = problem_[sweep_.source];
         const std::array<Block, 1> padded{{{1, blocking.sweep.source_channels}}};
         const bool pads = blocking.sweep.source_channels != sweep_.source_channels;

@@ -27,7 +27,8 @@ class RowEpilogues {
 public:
     static std::optional<RowEpilogues> of(ProblemView problem, const Sweep& sweep, bool vary_by_pixel);
 
-    const Epilogue& along(int axis) const { return by_axis_[by_axis_.size() > 1 ? axis : 0]; }
+    bool vary_by_pixel() const { return by_axis_.size() > 1; }
+    const Epilogue& along(int axis) const { return by_axis_[vary_by_pixel() ? axis : 0]; }
     EpilogueSteps steps() const;
 
 private:

@@ -73,7 +73,7 @@ GradientBlocking block_weights_gradient(const Workload& workload) {
     trial.workers = workers_for_cycles(
         double(sums_bytes) * double(sweep.target_pixels()) / workload.target.bytes() / 2, workload.threads);
 
-    const Dim largest_box = std::min<Dim>(caches().l2 / 8 / row_bytes, 1024);
+    Dim largest_box = std::min<Dim>(caches().l2 / 8 / row_bytes, 1024);
     const Dim most_parts =
         std::clamp<Dim>(worker_scratch_limit * trial.workers / sums_bytes, 1, 2 * trial.workers);
     GradientBlocking best = trial;

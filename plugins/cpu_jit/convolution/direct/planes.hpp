@@ -18,8 +18,11 @@ struct AxisCopies {
     // Shares copies if that is allowed and makes them smaller.
     AxisCopies(const WindowAxis& axis, Dim outputs, bool may_share);
 
-    Dim copy_of(Dim tap) const { return tap % count; }
-    Dim start_of(Dim tap) const { return tap / count * shift; }
+    Dim copy_of(Dim tap) const { return tap - turn_of(tap) * count; }
+    Dim start_of(Dim tap) const { return turn_of(tap) * shift; }
+
+private:
+    Dim turn_of(Dim tap) const { return tap < count ? 0 : count == 1 ? tap : tap / count; }
 };
 
 // The buffer holds copies by depth, height and width, each with a plane for every channel. Strides are in

@@ -20,6 +20,7 @@ struct Workload {
 
     bool strided_weights = false; // whether the weights come without panels
     int given_panel_width = 0;    // if they come in panels that the user chose
+    Dim given_depth_block = 0;
 };
 
 // How many parts to cut each axis into, outermost first, to get about `count` boxes.
@@ -31,6 +32,14 @@ std::array<Dim, axes> parts_for(Dim count, const std::array<Dim, axes>& sizes) {
         count = ceil_div(count, parts[axis]);
     }
     return parts;
+}
+
+// As unravel(), but cheap enough for a tiny problem.
+template <size_t axes>
+std::array<Dim, axes> place_in(const std::array<Dim, axes>& grid, Dim index) {
+    std::array<Dim, axes> place{};
+    for (size_t axis = axes; index > 0 && axis-- > 0; index /= grid[axis]) place[axis] = index % grid[axis];
+    return place;
 }
 
 // Part `index` of [0, count). The longer parts are spread among the others, so that every run of parts has
