@@ -106,7 +106,8 @@ Tensor sweep_weights(const Convolution& convolution, const Tensor& weights);
 Tensor user_weights(const Convolution& convolution, const Tensor& weights);
 
 // Weights in those axes as panels of target channels, each a matrix of taps and source channels by target
-// channels. `depth_group` source channels lie together. With a `depth_block`, a panel is several such matrices.
+// channels. `depth_group` source channels lie together. With a `depth_block`, a panel is several such
+// matrices.
 Tensor in_panels(const Tensor& weights, int panel_width, int depth_group, Dim depth_block = 0);
 
 // The index of a pixel in a tensor of this rank.

@@ -68,7 +68,7 @@ struct BrgemmTile {
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
     // read.
     bool copies_b = false;
-    bool looks_ahead = false; // whether to advance `lookahead`; not for a transposed B
+    bool looks_ahead = false;                  // whether to advance `lookahead`; not for a transposed B
     GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
     EpilogueSteps epilogue;
 

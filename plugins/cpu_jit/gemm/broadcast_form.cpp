@@ -76,7 +76,8 @@ public:
         if (tile_.b_scales) return add_scaled_members();
         if (tile_.looks_ahead) resume_lookahead();
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
-        if (tile_.looks_ahead) store_int(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)), lookahead_);
+        if (tile_.looks_ahead)
+            store_int(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)), lookahead_);
         merge_sets(tile_, sums_, size_);
         sums_.resize(size_);
     }
@@ -122,11 +123,13 @@ private:
     void resume_lookahead() {
         const Int state = argument(&Arguments::lookahead);
         lookahead_ = at(state, offsetof(Lookahead, next));
-        pace_ = spill(Int(at(state, offsetof(Lookahead, pace))) >> std::countr_zero(unsigned(Lookahead::steps / unroll_)));
+        pace_ = spill(Int(at(state, offsetof(Lookahead, pace))) >>
+                      std::countr_zero(unsigned(Lookahead::steps / unroll_)));
     }
 
     void look_ahead() {
-        for (int line = 0; line < Lookahead::fastest; line += cache_line) prefetch(at(lookahead_, line), Prefetch::l2);
+        for (int line = 0; line < Lookahead::fastest; line += cache_line)
+            prefetch(at(lookahead_, line), Prefetch::l2);
         lookahead_ += pace_;
     }
 

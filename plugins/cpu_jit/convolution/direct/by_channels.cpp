@@ -181,12 +181,14 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
     const std::byte* weights = job.execution.data(sweep_.weights);
     job.columns = {panels.begin * width, std::min(panels.end * width, sweep_.target_channels)};
     const Dim first_column = job.group * sweep_.target_channels;
-    job.target = job.execution.data(sweep_.target) + bytes_of(blocking_.tile.d_type, first_column + job.columns.begin);
+    job.target =
+        job.execution.data(sweep_.target) + bytes_of(blocking_.tile.d_type, first_column + job.columns.begin);
     const EpilogueOperands operands = epilogues_.along(pixel::width).locate(job.execution, {0, first_column});
     job.call.operands = &operands;
     for (Dim block = 0; block < blocking_.depth_blocks(); ++block) {
         job.channels = block_of(sweep_.source_channels, blocking_.depth_block, block);
-        job.source = job.execution.data(sweep_.source) + bytes_of(blocking_.tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
+        job.source = job.execution.data(sweep_.source) +
+                     bytes_of(blocking_.tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
         if (blocking_.packs) {
             std::byte* packed = job.execution.scratch(packed_, job.worker);
             if (keeps_packed_set_) packed += place_in_set * panel_bytes_ + block * block_bytes_;
@@ -195,7 +197,8 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
                         packed + panel * panel_bytes_);
             job.weights = packed;
         } else {
-            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ + block * block_bytes_;
+            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ +
+                          block * block_bytes_;
         }
         job.lookahead = next_weights(job, panels, block);
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
@@ -216,7 +219,8 @@ Lookahead ByChannels::next_weights(const Job& job, Range panels, Dim block) cons
     }
     const Tensor& weights = strided_weights_;
     if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return nothing;
-    const Dim next_column = (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
+    const Dim next_column =
+        (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
     const Dim offset = job.group * weights.strides[0] + next_column * weights.strides[1];
     return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_, pace};
 }
@@ -231,8 +235,7 @@ void ByChannels::run_by_pixel(Job& job) const {
 }
 
 void ByChannels::run_by_tap(Job& job) const {
-    if (job.channels.begin == 0)
-        std::memset(job.sums, 0, sums_.worker_stride);
+    if (job.channels.begin == 0) std::memset(job.sums, 0, sums_.worker_stride);
     const WindowAxis& width = job.phase[pixel::width];
     const Range outputs = job.box[pixel::width];
     const bool is_last_block = job.channels.end == sweep_.source_channels;
@@ -307,7 +310,8 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
     do {
         Dim source = 0, target = 0, sums = 0;
         for (int axis = 0; axis < pixel::axes; ++axis) {
-            source += job.phase[axis].input_position(outputs[axis], region[axis].taps.begin) * source_strides_[axis];
+            source += job.phase[axis].input_position(outputs[axis], region[axis].taps.begin) *
+                      source_strides_[axis];
             target += job.phase[axis].target_position(outputs[axis]) * target_strides_[axis];
             sums += (outputs[axis] - job.box[axis].begin) * sum_strides_[axis];
         }
@@ -324,9 +328,11 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
 void ByChannels::finish(Job& job, int along, PerPixelAxis<Dim> outputs) const {
     if (!epilogues_.vary_by_pixel()) return finishing_.consume(job.call);
     outputs[along] = 0;
-    for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = job.phase[axis].target_position(outputs[axis]);
+    for (int axis = 0; axis < pixel::axes; ++axis)
+        outputs[axis] = job.phase[axis].target_position(outputs[axis]);
     const EpilogueOperands operands = epilogues_.along(along).locate(
-        job.execution, index_of(rank_, job.group * sweep_.target_channels, outputs), job.phase[along].target_step);
+        job.execution, index_of(rank_, job.group * sweep_.target_channels, outputs),
+        job.phase[along].target_step);
     job.call.operands = &operands;
     finishing_.consume(job.call);
     job.call.operands = nullptr;

@@ -71,7 +71,7 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
       target_type_(workload.target_type),
       blocking_(blocking),
       epilogue_(std::move(epilogue)),
- finish_by_pixel_(workload.finish_by_pixel),
+      finish_by_pixel_(workload.finish_by_pixel),
       rank_(problem[sweep_.target].rank),
       phases_(sweep_.phases()),
       channel_block_(channel_block_for(sweep_)),
@@ -210,7 +210,8 @@ void ByPixels::run_phase(const Job& job) const {
         .row = job.channels.begin};
     list_taps(job, call);
     const auto locate = [&](Dim line) {
-        return epilogue_.locate(execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
+        return epilogue_.locate(
+            execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
     };
     EpilogueOperands operands = locate(job.lines.begin);
     call.operands = &operands;

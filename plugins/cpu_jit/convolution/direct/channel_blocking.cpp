@@ -93,7 +93,8 @@ private:
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
         const Dim blocks = bytes <= caches().l2 / 3 ? 1 : ceil_div(bytes, caches().l2 * 3 / 10);
         best_.depth_block = std::min(round_up(ceil_div(channels, blocks), 4), channels);
-        if (workload_.given_panel_width) best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
+        if (workload_.given_panel_width)
+            best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
 
     ProductCost product_cost(Dim columns) const {
@@ -110,7 +111,7 @@ private:
         const auto height_of = [&](double rows) { return rows / std::ceil(rows / product.most_rows()); };
         constexpr double region_cycles = 100;
         double cycles = 0;
- for (const SpanKind& all_heights : heights_) {
+        for (const SpanKind& all_heights : heights_) {
             for (const SpanKind& all_widths : widths_[best_.by_tap]) {
                 const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
                 const SpanKind width = all_widths.in_box(sizes_[pixel::width], box[pixel::width]);
@@ -120,7 +121,8 @@ private:
                     if (height_of(other) > height_of(rows)) rows = other;
                 const double calls =
                     height.spans * width.spans * images * planes * height.outputs * width.outputs / rows;
-                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps) + height.spans * width.spans * region_cycles;
+                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps) +
+                          height.spans * width.spans * region_cycles;
             }
         }
         return cycles * blocks * phase_weight_;

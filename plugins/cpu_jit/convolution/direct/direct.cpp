@@ -115,7 +115,8 @@ private:
         const BrgemmTile& tile = blocking.tile;
         if (!blocking.packs)
             restaging_.require(sweep_.weights,
-                               user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(), blocking.depth_block)));
+                               user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(),
+                                                                    blocking.depth_block)));
         const Tensor& source = problem_[sweep_.source];
         const std::array<Block, 1> padded{{{1, blocking.sweep.source_channels}}};
         const bool pads = blocking.sweep.source_channels != sweep_.source_channels;

@@ -156,7 +156,7 @@ void WeightsGradient::prepare() {
         .a_step = a_step == 1 ? BrgemmTile::contiguous : BrgemmTile::run_time,
         .b_stride = int(bytes_of(dnnl_f32, width)),
         .batched = true,
- .looks_ahead = true};
+        .looks_ahead = true};
     product_ = Brgemm(target_, tile, sweep_.target_channels);
     if (sweep_.source_channels > 0) product_.prepare_for_any_rows();
     if (sums_bias_) bias_adder_ = {target_, width, sweep_.target_channels};
@@ -217,23 +217,26 @@ void WeightsGradient::run_task(const Execution& execution, const Index& task, in
     }
 }
 
-// The processor does not foresee a walk down the channels of channels-last pixels, so each box fetches the next
-// of the input, or of the gradient if that is larger.
+// The processor does not foresee a walk down the channels of channels-last pixels, so each box fetches the
+// next of the input, or of the gradient if that is larger.
 Lookahead WeightsGradient::next_box(const Job& job, Dim box) const {
-    const bool takes_source = sweep_.source_channels >= job.columns || gradient_.strides[pixel::width] > job.columns;
+    const bool takes_source =
+        sweep_.source_channels >= job.columns || gradient_.strides[pixel::width] > job.columns;
     const Tensor& tensor = takes_source ? source_ : gradient_;
     const Index place = unravel(box, blocking_.box_grid());
     Dim offset = 0, pixel_bytes = bytes_of(tensor.type, tensor.strides[pixel::width]);
     for (int axis = 0; axis < pixel::axes; ++axis) {
         const WindowAxis& along = sweep_.window[axis];
         const Dim output = place[axis] * blocking_.box[axis];
-        offset += (takes_source ? std::clamp<Dim>(along.input_position(output, 0), 0, along.in) : output) * tensor.strides[axis];
+        offset += (takes_source ? std::clamp<Dim>(along.input_position(output, 0), 0, along.in) : output) *
+                  tensor.strides[axis];
         if (takes_source && along.out > 1) pixel_bytes *= along.stride;
     }
     const Dim tiles = ceil_div(job.channels * sweep_.taps(), most_rows_);
     const Dim pace = ceil_div(pixel_bytes * Lookahead::steps, tiles);
     const bool is_worthwhile = tensor.strides[4] == 1 && pace <= Lookahead::fastest;
-    return {job.execution.data(takes_source ? sweep_.source : sweep_.target) + bytes_of(tensor.type, offset), is_worthwhile ? pace : 0};
+    return {job.execution.data(takes_source ? sweep_.source : sweep_.target) + bytes_of(tensor.type, offset),
+            is_worthwhile ? pace : 0};
 }
 
 // Makes the batch of the box's rows in which these taps are real, and returns its size.
@@ -265,13 +268,12 @@ void WeightsGradient::add_box(const Job& job) const {
     const Range widths = job.box[pixel::width];
     const Dim row_bytes = bytes_of(dnnl_f32, blocking_.panel_width);
     const Dim pixel_bytes = bytes_of(source_.type, source_.strides[pixel::width]);
-    BrgemmArguments call{
-                         .a_row_stride = bytes_of(source_.type, source_.strides[4]),
+    BrgemmArguments call{.a_row_stride = bytes_of(source_.type, source_.strides[4]),
                          .a_step = width.stride * pixel_bytes,
                          .c_stride = row_bytes,
                          .d_stride = row_bytes,
                          .batch = job.execution.scratch<BatchOffsets>(batch_, job.worker),
- .lookahead = &job.lookahead};
+                         .lookahead = &job.lookahead};
     std::byte* sums = job.sums;
     const auto add = [&](const Span& span) {
         if (span.outputs.size() == 0 || span.taps.size() == 0) return;
@@ -280,8 +282,8 @@ void WeightsGradient::add_box(const Job& job) const {
         call.c = call.d = sums + span.taps.begin * tap_strides_[pixel::width];
         call.rows = span.taps.size() * job.channels;
         call.columns = job.columns;
- call.depth = span.outputs.size();
- product_.consume(call);
+        call.depth = span.outputs.size();
+        product_.consume(call);
     };
     for (Dim z = 0; z < sweep_.taps_along(pixel::depth); ++z) {
         for (Dim y = 0; y < sweep_.taps_along(pixel::height); ++y, sums += tap_strides_[pixel::height]) {
