@@ -1,0 +1,230 @@
+// The BLAS-style calls. Each is a matmul problem, so plugins serve it and traces show it like any other.
+#include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_threadpool.h>
+#include <pthread.h>
+
+#include <cmath>
+#include <oneapi/dnnl/dnnl_threadpool_iface.hpp>
+
+#include "api/handles.hpp"
+#include "dispatch/direct_call.hpp"
+
+using namespace plugdnn;
+using namespace plugdnn::core;
+
+namespace {
+
+struct Matrix {
+    const void* data;
+    DataType type;
+    Dim leading; // The step from one stored row to the next.
+    char transposition = 'N';
+    int32_t zero_point = 0;
+};
+
+struct Gemm {
+    Dim m, n, k;
+    float alpha;
+    Matrix a, b;
+    float beta;
+    Matrix c;
+    void* pool;
+};
+
+// What a plan depends on: everything but the data. It has no padding, so it compares as bytes.
+struct GemmKey {
+    struct Operand {
+        Dim leading;
+        DataType type;
+        int16_t transposed;
+        int16_t has_zero_point;
+    };
+    Dim m, n, k;
+    Operand a, b, c;
+    float beta;
+    int16_t has_alpha;
+    int16_t threads;
+};
+
+GemmKey::Operand key_of(const Matrix& matrix) {
+    require(is_one_of(matrix.transposition, 'N', 'n', 'T', 't'), "transa and transb must be 'N' or 'T'");
+    return {matrix.leading, matrix.type, is_one_of(matrix.transposition, 'T', 't'), matrix.zero_point != 0};
+}
+
+GemmKey key_of(const Gemm& gemm) {
+    const auto* pool = static_cast<const dnnl::threadpool_interop::threadpool_iface*>(gemm.pool);
+    const int threads = std::clamp<int>(pool ? pool->get_num_threads() : planning_threads(), 1, INT16_MAX);
+    // As in BLAS, an alpha of zero means that A and B are not read.
+    const Dim depth = gemm.alpha == 0 ? std::min<Dim>(gemm.k, 0) : gemm.k;
+    return {gemm.m, gemm.n, depth, key_of(gemm.a), key_of(gemm.b), key_of(gemm.c), gemm.beta, gemm.alpha != 1, int16_t(threads)};
+}
+
+void check_leading(const char* name, Dim leading, Dim row_length) {
+    require(leading >= std::max<Dim>(row_length, 1), name, " is ", leading, ", less than a row of ", row_length);
+}
+
+Desc matrix_desc(const char* leading_name, Dim rows, Dim columns, const GemmKey::Operand& operand) {
+    check_leading(leading_name, operand.leading, operand.transposed ? rows : columns);
+    std::array<Dim, 2> strides{operand.leading, 1};
+    if (operand.transposed) std::swap(strides[0], strides[1]);
+    return desc_with_strides(std::array{rows, columns}, operand.type, strides);
+}
+
+Problem problem_of(const GemmKey& key) {
+    require(key.m >= 0 && key.n >= 0 && key.k >= 0, "M, N and K must not be negative");
+    Problem problem{dnnl_matmul};
+    problem.set(DNNL_ARG_SRC, matrix_desc("lda", key.m, key.k, key.a));
+    problem.set(DNNL_ARG_WEIGHTS, matrix_desc("ldb", key.k, key.n, key.b));
+    problem.set(DNNL_ARG_DST, matrix_desc("ldc", key.m, key.n, key.c));
+    Attributes& attributes = problem.attributes;
+    attributes.fpmath_mode = dnnl_fpmath_mode_strict;
+    if (key.has_alpha) attributes.set_quantization({.id = scales_of(DNNL_ARG_SRC)});
+    if (key.a.has_zero_point) attributes.set_quantization({.id = zero_points_of(DNNL_ARG_SRC), .type = dnnl_s32});
+    if (key.b.has_zero_point) attributes.set_quantization({.id = zero_points_of(DNNL_ARG_WEIGHTS), .type = dnnl_s32});
+    if (key.beta != 0) attributes.post_ops.append({.step = {.kind = dnnl_sum, .scale = key.beta}});
+    return problem;
+}
+
+// A thread's latest shapes. These calls have no descriptor to keep, and describing a problem to the
+// primitive cache would cost more than a small product does.
+class RecentCalls {
+public:
+    // Freed when the thread ends, but not at `exit`, after which static destructors may still call.
+    static RecentCalls& of_this_thread() {
+        static const pthread_key_t slot = [] {
+            pthread_key_t created{};
+            if (pthread_key_create(&created, [](void* calls) { delete static_cast<RecentCalls*>(calls); }) != 0) throw std::bad_alloc();
+            return created;
+        }();
+        auto* calls = static_cast<RecentCalls*>(pthread_getspecific(slot));
+        if (!calls) {
+            calls = new RecentCalls;
+            pthread_setspecific(slot, calls);
+        }
+        return *calls;
+    }
+
+    // Shared, because a pool may run another call on this thread while it waits for this one.
+    std::shared_ptr<const DirectCall> find(const GemmKey& key) {
+        for (const Entry& entry : entries_)
+            if (entry.call && same_bytes(entry.key, key)) return entry.call;
+        auto call = std::make_shared<const DirectCall>(problem_of(key), key.threads);
+        call->prepare();
+        entries_[misses_++ % entries_.size()] = {key, call};
+        return call;
+    }
+
+private:
+    struct Entry {
+        GemmKey key{};
+        std::shared_ptr<const DirectCall> call;
+    };
+    std::array<Entry, 16> entries_;
+    size_t misses_ = 0;
+};
+
+void multiply(const Gemm& gemm) {
+    const auto locate = [&](int id) -> const void* {
+        switch (id) {
+            case DNNL_ARG_SRC: return gemm.a.data;
+            case DNNL_ARG_WEIGHTS: return gemm.b.data;
+            case DNNL_ARG_DST: return gemm.c.data;
+            case zero_points_of(DNNL_ARG_SRC): return &gemm.a.zero_point;
+            case zero_points_of(DNNL_ARG_WEIGHTS): return &gemm.b.zero_point;
+            default: return &gemm.alpha;
+        }
+    };
+    RecentCalls::of_this_thread().find(key_of(gemm))->run(locate, gemm.pool, true);
+}
+
+// The offsets that an integer GEMM adds to C.
+class ResultOffsets {
+public:
+    ResultOffsets(char kind, const int32_t* values) : values_(&non_null(values, "the pointer to the offsets of C")), row_step_(is_one_of(kind, 'C', 'c')), column_step_(is_one_of(kind, 'R', 'r')) {
+        require(is_one_of(kind, 'F', 'f') || row_step_ || column_step_, "offsetc must be 'F', 'C' or 'R'");
+    }
+    bool is_zero() const { return !row_step_ && !column_step_ && *values_ == 0; }
+    Dim at(Dim row, Dim column) const { return values_[row * row_step_ + column * column_step_]; }
+
+private:
+    const int32_t* values_;
+    Dim row_step_;
+    Dim column_step_;
+};
+
+// Replaces each element of C with `combine(row, column, element)`, saturated.
+template <class Combine>
+void update_result(const Gemm& gemm, Combine combine) {
+    for (Dim row = 0; row < gemm.m; ++row) {
+        int32_t* elements = static_cast<int32_t*>(const_cast<void*>(gemm.c.data)) + row * gemm.c.leading;
+        for (Dim column = 0; column < gemm.n; ++column)
+            elements[column] = int32_t(std::clamp<Dim>(combine(row, column, elements[column]), INT32_MIN, INT32_MAX));
+    }
+}
+
+// A matmul's scales and post-ops work in f32, which holds 24 bits. So that the result is exact, the matmul
+// gives only the s32 product, and alpha, beta and the offsets are applied here.
+void multiply_integers(const Gemm& gemm, const ResultOffsets& offsets) {
+    Gemm product = gemm;
+    product.alpha = 1;
+    product.beta = 0;
+    if (gemm.alpha == 1 && gemm.beta == 0) {
+        multiply(product);
+        if (!offsets.is_zero()) update_result(gemm, [&](Dim row, Dim column, const int32_t& sum) { return sum + offsets.at(row, column); });
+        return;
+    }
+    require(std::isfinite(gemm.alpha) && std::isfinite(gemm.beta), "alpha and beta must be finite");
+    const Desc result = matrix_desc("ldc", gemm.m, gemm.n, key_of(gemm.c));
+    require(gemm.c.data || result->needed_bytes == 0, "the pointer to C is null");
+    const auto sums = std::make_unique_for_overwrite<int32_t[]>(volume(result->tensor));
+    product.c = {sums.get(), dnnl_s32, std::max<Dim>(gemm.n, 1)};
+    multiply(product);
+    update_result(gemm, [&](Dim row, Dim column, const int32_t& old) {
+        const double kept = gemm.beta == 0 ? 0 : double(gemm.beta) * old;
+        const double value = double(gemm.alpha) * sums[row * gemm.n + column] + kept + double(offsets.at(row, column));
+        return Dim(std::llrint(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
+    });
+}
+
+dnnl_status_t float_gemm(DataType type, char transa, char transb, Dim m, Dim n, Dim k, float alpha, const void* a, Dim lda, const void* b, Dim ldb, float beta, float* c, Dim ldc, void* pool) {
+    return guarded([&] { multiply({m, n, k, alpha, {a, type, lda, transa}, {b, type, ldb, transb}, beta, {c, dnnl_f32, ldc}, pool}); });
+}
+
+template <class Byte>
+dnnl_status_t integer_gemm(char transa, char transb, char offsetc, Dim m, Dim n, Dim k, float alpha, const Byte* a, Dim lda, Byte a_offset, const int8_t* b, Dim ldb, int8_t b_offset, float beta, int32_t* c, Dim ldc, const int32_t* c_offsets, void* pool) {
+    constexpr DataType a_type = std::is_signed_v<Byte> ? dnnl_s8 : dnnl_u8;
+    return guarded([&] {
+        multiply_integers({m, n, k, alpha, {a, a_type, lda, transa, a_offset}, {b, dnnl_s8, ldb, transb, b_offset}, beta, {c, dnnl_s32, ldc}, pool}, {offsetc, c_offsets});
+    });
+}
+
+} // namespace
+
+dnnl_status_t dnnl_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const float* A, Dim lda, const float* B, Dim ldb, float beta, float* C, Dim ldc) {
+    return float_gemm(dnnl_f32, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, nullptr);
+}
+
+dnnl_status_t dnnl_threadpool_interop_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const float* A, Dim lda, const float* B, Dim ldb, float beta, float* C, Dim ldc, void* threadpool) {
+    return float_gemm(dnnl_f32, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, threadpool);
+}
+
+// oneDNN exports this without declaring it, and frameworks bring their own declarations.
+extern "C" DNNL_API dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const uint16_t* A, Dim lda, const uint16_t* B, Dim ldb, float beta, float* C, Dim ldc) {
+    return float_gemm(dnnl_bf16, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, nullptr);
+}
+
+dnnl_status_t dnnl_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const uint8_t* A, Dim lda, uint8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, nullptr);
+}
+
+dnnl_status_t dnnl_threadpool_interop_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const uint8_t* A, Dim lda, uint8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets, void* threadpool) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, threadpool);
+}
+
+dnnl_status_t dnnl_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const int8_t* A, Dim lda, int8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, nullptr);
+}
+
+dnnl_status_t dnnl_threadpool_interop_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const int8_t* A, Dim lda, int8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets, void* threadpool) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, threadpool);
+}

@@ -1,0 +1,41 @@
+#include "dispatch/direct_call.hpp"
+
+#include <deque>
+
+#include "base/error.hpp"
+#include "observe/observe.hpp"
+
+namespace plugdnn::core {
+
+DirectCall::DirectCall(Problem problem, int threads)
+    : desc_(ranking_for({.problem = std::move(problem), .engine = &cpu_engine(), .threads = threads})) {}
+
+void DirectCall::reject_null(int id) const {
+    fail(dnnl_invalid_arguments, "the pointer to ", argument_name(desc_.problem().kind, id), " is null");
+}
+
+void DirectCall::run_on(std::span<void*> data, void* pool, bool observed) const {
+    const Plan& plan = desc_.plan();
+    if (!plan.engine().is_cpu() || (observed && is_observing())) [[unlikely]]
+        return run_on_memory_objects(data, pool);
+    for (size_t slot = 0; slot < data.size(); ++slot) data[slot] = static_cast<std::byte*>(data[slot]) + plan.bindings()[slot].byte_offset;
+    plugdnn_execution execution{.struct_size = sizeof execution, .data = data.data(), .pool = pool, .threads = plan.threads()};
+    if (plan.scratch_size() == 0) return plan.run(execution);
+    const ScratchLease scratch(plan.scratch_size());
+    execution.scratch = scratch.get();
+    plan.run(execution);
+}
+
+void DirectCall::run_on_memory_objects(std::span<void*> data, void* pool) const {
+    std::deque<Memory> memories;
+    std::vector<dnnl_exec_arg_t> arguments;
+    for (size_t slot = 0; slot < data.size(); ++slot) {
+        const int id = desc_.plan().bindings()[slot].id;
+        arguments.push_back({id, &memories.emplace_back(desc_.problem().find(id), cpu_engine(), data[slot])});
+    }
+    Stream stream(cpu_engine());
+    stream.pool = pool;
+    execute(desc_, stream, arguments);
+}
+
+} // namespace plugdnn::core
