@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 
 plugdnn_find_sources(sources)
-set(shared_sources base/error.cpp base/files.cpp tuning/tuning_file.cpp)
+set(shared_sources base/error.cpp base/files.cpp base/processor_name.cpp tuning/tuning_file.cpp)
 foreach(source IN LISTS shared_sources ITEMS threads/tbb_module.cpp)
     list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/${source})
 endforeach()

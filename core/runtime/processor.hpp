@@ -17,6 +17,4 @@ dnnl_cpu_isa_t allowed_isa();
 dnnl_cpu_isa_t effective_isa();
 void cap_isa(dnnl_cpu_isa_t isa);
 
-std::string processor_name();
-
 } // namespace plugdnn::core

@@ -4,9 +4,9 @@
 
 #include "base/files.hpp"
 #include "base/forever.hpp"
+#include "base/processor_name.hpp"
 #include "registry/plugin.hpp"
 #include "runtime/log.hpp"
-#include "runtime/processor.hpp"
 #include "runtime/settings.hpp"
 #include "text/text.hpp"
 #include "tuning/tuning_file.hpp"

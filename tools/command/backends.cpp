@@ -1,0 +1,42 @@
+#include "command/backends.hpp"
+
+#include "command/output.hpp"
+
+namespace plugdnn::command {
+
+void check_selection(const std::string& selection) {
+    const char* variable = secure_getenv("PLUGDNN_BACKENDS");
+    const dnnl::primitive_attr attributes;
+    if (plugdnn_primitive_attr_set_backends(attributes.get(), selection.empty() ? variable : selection.c_str()) != dnnl_success)
+        throw std::runtime_error((selection.empty() ? "PLUGDNN_BACKENDS: " : "") + std::string(plugdnn_last_error()));
+}
+
+std::string plugin_name_of(const std::string& implementation) { return implementation.substr(0, implementation.find(':')); }
+
+const plugdnn_plugin_info* find_plugin(const std::string& name) {
+    static const std::vector<plugdnn_plugin_info> installed = plugins();
+    for (const plugdnn_plugin_info& plugin : installed)
+        if (plugin.name == name) return &plugin;
+    return nullptr;
+}
+
+Backends::Backends(std::string selection) : selection_(std::move(selection)) {
+    check_selection(selection_);
+    engines_.emplace_back(dnnl::engine::kind::cpu, 0);
+    for (const plugdnn_plugin_info& plugin : plugins()) {
+        if (plugin.device_count > 0) engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
+        const char* absence = plugin.failure ? plugin.failure : plugin.no_device_reason;
+        if (absence && selection_.find(plugin.name) != std::string::npos) warn(std::string(plugin.name) + " cannot run: " + absence);
+    }
+}
+
+std::vector<harness::Descriptor> Backends::candidates(const std::string& problem) const {
+    std::vector<harness::Descriptor> all;
+    for (const dnnl::engine& engine : engines_)
+        for (harness::Descriptor& candidate : harness::ranked_list(engine, problem, selection_))
+            if (find_plugin(plugin_name_of(candidate.impl_info_str()))->engine_kind == dnnl::convert_to_c(engine.get_kind()))
+                all.push_back(std::move(candidate));
+    return all;
+}
+
+} // namespace plugdnn::command

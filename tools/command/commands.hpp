@@ -1,0 +1,27 @@
+// The subcommands of `plugdnn`. Each returns the exit status, and throws on bad usage or input.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace plugdnn::command {
+
+enum ExitStatus { fine = 0, results_differ = 1, bad_input = 2 };
+
+struct Options {
+    std::vector<std::string> inputs; // Trace files and problems; for `run`, the command.
+    std::string backends;
+    bool json = false;
+    int rounds = 5;
+    std::string html_file;
+    std::string tuning_file;
+    std::string shadow;
+};
+
+int list(const Options& options);
+int explain(const Options& options);
+int compare(const Options& options);
+int tune(const Options& options);
+int run(const Options& options);
+
+} // namespace plugdnn::command

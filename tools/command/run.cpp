@@ -1,0 +1,107 @@
+// `plugdnn run`: an unchanged oneDNN program, with plugdnn preloaded in oneDNN's place.
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "command/backends.hpp"
+#include "command/commands.hpp"
+#include "command/json_reports.hpp"
+#include "command/output.hpp"
+
+namespace plugdnn::command {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As a shell reports these.
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+constexpr int killed_by_signal = 128;
+
+class TemporaryFile {
+public:
+    TemporaryFile() : path_(fs::absolute(fs::temp_directory_path()) / "plugdnn-report-XXXXXX") {
+        const int descriptor = mkstemp(path_.data());
+        if (descriptor < 0) throw std::runtime_error("cannot create " + path_ + ": " + std::strerror(errno));
+        close(descriptor);
+    }
+    TemporaryFile(const TemporaryFile&) = delete;
+    TemporaryFile& operator=(const TemporaryFile&) = delete;
+    ~TemporaryFile() { unlink(path_.c_str()); }
+
+    const std::string& path() const { return path_; }
+
+private:
+    std::string path_;
+};
+
+void prepend(const char* variable, const std::string& entry) {
+    const char* old = std::getenv(variable);
+    setenv(variable, (old && *old ? entry + ":" + old : entry).c_str(), 1);
+}
+
+void preload_library() {
+    Dl_info loaded{};
+    dladdr(plugdnn_version(), &loaded); // The string lies in the library.
+    const fs::path library = fs::canonical(loaded.dli_fname);
+    // The alias lets a program start even where oneDNN itself is not installed.
+    prepend("LD_LIBRARY_PATH", library.parent_path() / "plugdnn/dnnl");
+    // LD_PRELOAD cannot hold a path with a space in it.
+    prepend("LD_PRELOAD", library.string().find(' ') == std::string::npos ? library.string() : "libdnnl.so.3");
+}
+
+volatile std::sig_atomic_t running_child = 0;
+
+// The terminal sends its signals to the child too. Those from `kill` must be passed on.
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+    if (running_child > 0 && info->si_code == SI_USER) kill(running_child, signal);
+}
+
+int wait_for(pid_t child) {
+    running_child = child;
+    struct sigaction action {};
+    action.sa_sigaction = pass_on;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+    int status = 0;
+    waitpid(child, &status, 0);
+    running_child = 0;
+    return WIFSIGNALED(status) ? killed_by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+} // namespace
+
+int run(const Options& options) {
+    check_selection(options.backends);
+    if (!options.shadow.empty()) check_selection(options.shadow);
+    const TemporaryFile report_file;
+    preload_library();
+    setenv("PLUGDNN_REPORT", report_file.path().c_str(), 1);
+    if (!options.backends.empty()) setenv("PLUGDNN_BACKENDS", options.backends.c_str(), 1);
+    if (!options.shadow.empty()) setenv("PLUGDNN_SHADOW", options.shadow.c_str(), 1);
+
+    std::vector<char*> words;
+    words.reserve(options.inputs.size() + 1);
+    for (const std::string& word : options.inputs) words.push_back(const_cast<char*>(word.c_str()));
+    words.push_back(nullptr);
+    pid_t child = 0;
+    if (const int error = posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ)) {
+        warn("cannot run " + options.inputs[0] + ": " + std::strerror(error));
+        return error == ENOENT ? not_found : cannot_execute;
+    }
+    const int status = wait_for(child);
+
+    // Standard output belongs to the program.
+    std::ifstream lines(report_file.path());
+    const RunReport report(lines);
+    std::fputs((options.json ? json_of(report) : report.text()).c_str(), stderr);
+    return status;
+}
+
+} // namespace plugdnn::command
