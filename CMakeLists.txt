@@ -15,6 +15,8 @@ foreach(part plugins/cpu_ref plugins/cpu_jit plugins/opencl tools)
     endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(PLUGDNN_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
