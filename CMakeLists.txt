@@ -9,11 +9,14 @@ include(cmake/BuildSettings.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(core)
-foreach(part plugins/cpu_ref plugins/cpu_jit plugins/opencl tools)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
-endforeach()
+add_subdirectory(plugins/cpu_ref)
+add_subdirectory(plugins/cpu_jit)
+add_subdirectory(plugins/opencl)
+add_subdirectory(tools)
+
+# All that users run, without the tests.
+add_custom_target(plugdnn_product)
+add_dependencies(plugdnn_product plugdnn_command cpu_ref cpu_jit opencl)
 
 include(cmake/Install.cmake)
 
