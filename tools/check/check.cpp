@@ -46,6 +46,9 @@ void survey_in_child(const CheckOptions& options, const Send& send) {
     if (plugin.engine_kind == dnnl_gpu) send({"device", std::to_string(plugin.first_device)});
     for (size_t index = 0; index < plugin.implementation_count; ++index)
         send({"kind", std::to_string(plugin.implementation_kinds[index])});
+    dnnl::error::wrap_c_api(
+        plugdnn_primitive_attr_set_backends(dnnl::primitive_attr().get(), options.plugin.c_str()),
+        "cannot select it");
     for (const std::string& problem : options.problems) {
         const char* canonical = nullptr;
         dnnl::error::wrap_c_api(plugdnn_canonical_problem(problem.c_str(), &canonical),

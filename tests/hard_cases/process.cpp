@@ -1,0 +1,127 @@
+// What the library must survive in the process around it, and from a careless caller.
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <latch>
+#include <thread>
+
+#include "support/worked_example.hpp"
+
+namespace plugdnn::testing {
+namespace {
+
+using namespace harness;
+using dnnl::memory;
+
+void expect_threaded_matmul() {
+    expect_values("matmul 192x160:160x176", {{DNNL_ARG_SRC, {1}}, {DNNL_ARG_WEIGHTS, {1}}},
+                  {{DNNL_ARG_DST, {160}}}, 0);
+}
+
+[[noreturn]] void exit_with_verdict() { _exit(::testing::Test::HasFailure() ? 1 : 0); }
+
+// Runs the test's own program again, so that nothing has been loaded, generated or cached.
+void expect_in_new_process(void (*body)()) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_EXIT((body(), exit_with_verdict()), ::testing::ExitedWithCode(0), "");
+}
+
+template <class Call>
+dnnl_status_t status_of(const Call& call) {
+    try {
+        call();
+    } catch (const dnnl::error& error) {
+        return error.status;
+    }
+    return dnnl_success;
+}
+
+TEST(Process, OnePrimitiveServesSixThreads) {
+    constexpr uint64_t threads = 6;
+    const auto implementations = implementations_of("rnn --alg=vanilla_lstm l2t8mb5sic40");
+    for (const Descriptor& implementation : implementations) {
+        const dnnl::primitive shared(implementation);
+        std::latch start(threads);
+        const auto work = [&](uint64_t seed) {
+            const Result expected = Trial(implementations.back(), {.seed = seed}).run();
+            Trial trial(implementation, {.seed = seed, .primitive = shared});
+            start.arrive_and_wait();
+            for (int call = 0; call < 10; ++call)
+                EXPECT_EQ(compare(expected, trial.run()).explanation, "") << implementation.impl_info_str();
+        };
+        std::vector<std::jthread> callers;
+        for (uint64_t seed = 0; seed < threads; ++seed) callers.emplace_back(work, seed);
+    }
+}
+
+TEST(Process, WorksWhereGeneratingCodeIsForbidden) {
+    // Memory-deny-write-execute, from Linux 6.3.
+    constexpr int set_policy = 65, get_policy = 66;
+    if (prctl(get_policy, 0, 0, 0, 0) < 0) GTEST_SKIP() << "this kernel cannot forbid it";
+    expect_in_new_process([] {
+        ASSERT_EQ(prctl(set_policy, 1, 0, 0, 0), 0);
+        expect_threaded_matmul();
+    });
+}
+
+TEST(Process, WorksAfterFork) {
+    expect_threaded_matmul();
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        expect_threaded_matmul();
+        exit_with_verdict();
+    }
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    EXPECT_EQ(status, 0);
+}
+
+TEST(Process, CachesAreBounded) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    GTEST_SKIP() << "a sanitizer keeps memory of its own";
+#endif
+    expect_in_new_process([] {
+        const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+        for (int number = 0; number < 5000; ++number) {
+            const std::string sizes = "ic" + std::to_string(3 + number % 50) + "oc" +
+                                      std::to_string(1 + number % 97) + "ih" +
+                                      std::to_string(3 + number / 50);
+            const dnnl::primitive convolution(describe(engine, "conv mb1kh3ph1" + sizes));
+        }
+        long total_pages = 0, resident_pages = 0;
+        ASSERT_TRUE(std::ifstream("/proc/self/statm") >> total_pages >> resident_pages);
+        EXPECT_LT(resident_pages * getpagesize(), 100'000'000);
+    });
+}
+
+TEST(Mistakes, TooSmallAMemoryIsRefused) {
+    for (const Descriptor& implementation : implementations_of("eltwise --alg=exp 1048576")) {
+        const dnnl::engine engine = implementation.get_engine();
+        std::vector<float> values(16, 7);
+        const memory small({{16}, memory::data_type::f32, memory::format_tag::a}, engine, values.data());
+        const memory whole(implementation.src_desc(), engine);
+        const auto run = [&](const memory& from, const memory& to) {
+            return status_of([&] {
+                dnnl::primitive(implementation)
+                    .execute(dnnl::stream(engine), {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}});
+            });
+        };
+        EXPECT_EQ(run(small, whole), dnnl_invalid_arguments);
+        EXPECT_EQ(run(whole, small), dnnl_invalid_arguments);
+        EXPECT_EQ(values, std::vector<float>(16, 7));
+    }
+}
+
+TEST(Mistakes, ASizeThatOverflowsIsRefused) {
+    constexpr Dim huge = Dim{1} << 40;
+    EXPECT_EQ(status_of([] {
+                  memory::desc({huge, huge}, memory::data_type::f32, memory::format_tag::ab);
+              }),
+              dnnl_invalid_arguments);
+}
+
+} // namespace
+} // namespace plugdnn::testing
