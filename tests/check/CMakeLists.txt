@@ -1,0 +1,19 @@
+set(plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+plugdnn_add_plugin(faulty SOURCES faulty/faulty.cpp OPT_IN NO_INSTALL OUTPUT_DIRECTORY ${plugins})
+plugdnn_add_plugin(example SOURCES ${PROJECT_SOURCE_DIR}/sdk/example/example.cpp NO_INSTALL OUTPUT_DIRECTORY ${plugins})
+
+plugdnn_add_tests(check LIBRARIES plugdnn_check)
+target_compile_definitions(check_tests PRIVATE COMMAND_PATH="$<TARGET_FILE:plugdnn_command>" PLUGIN_PATH="${plugins}")
+add_dependencies(check_tests plugdnn_command cpu_ref faulty example)
+
+# add_conformance_test(<name> <environment> <argument>...)
+function(add_conformance_test name environment)
+    add_test(NAME conformance_${name} COMMAND plugdnn_command check ${ARGN})
+    set_tests_properties(conformance_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+endfunction()
+
+add_conformance_test(cpu_ref "" cpu_ref --cases 30)
+add_conformance_test(cpu_jit "" cpu_jit --cases 200)
+add_conformance_test(cpu_jit_avx2 ONEDNN_MAX_CPU_ISA=AVX2 cpu_jit --seed 1)
+# Each problem costs a compilation.
+add_conformance_test(opencl PLUGDNN_OPENCL_DEVICE=0 opencl --cases 2)
