@@ -22,6 +22,7 @@ public:
     Bundle(Float constant) : Bundle(Operand(constant)) {}
 
     int size() const { return static_cast<int>(parts_.size()); }
+    bool is_owned() const { return static_cast<bool>(parts_[0].owned); }
     void add(Operand part) { parts_.push_back(std::move(part)); }
     // Hands over one part, unless it has to serve others among `count`.
     Operand take(int part, int count) { return size() < count ? parts_[0] : std::move(parts_[part]); }
@@ -47,6 +48,7 @@ Bundle each(const Function& function, Bundles... bundles) {
 template <class Function>
 Bundle in_groups(int spare, Bundle x, const Function& function) {
     constexpr int for_constants = 1;
+    if (!x.is_owned()) ++spare; // For its copy.
     Bundle result;
     for (int done = 0; done < x.size();) {
         const int left = x.size() - done, most = std::max((free_vectors() - for_constants) / spare, 1);

@@ -1,0 +1,232 @@
+#include "stream/cut.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <plugdnn/sdk/parallel.hpp>
+
+namespace plugdnn::jit::stream {
+namespace {
+
+// The most rows that are added to one running sum. Sweeps add them four at a time.
+constexpr Dim deepest_fold = 2048;
+// Runs of fewer elements than these starve the prefetchers: of a piece, and of a block that is read only
+// once.
+constexpr Dim shortest_run = 256, streaming_run = 2048;
+
+class Cutter {
+public:
+    Cutter(const Formula& formula, const Space& space, Target target, int threads)
+        : formula_(formula), space_(space), rank_(static_cast<int>(space.axes.size())), threads_(threads) {
+        loads_.reserve(formula.stages.size());
+        for (const Stage& stage : formula.stages) loads_.push_back(load_of(stage, target));
+    }
+
+    // The longest phase from `first` on that can be cut well.
+    Cut phase_from(int first) const {
+        for (auto end = static_cast<int>(loads_.size());; --end) {
+            Cut cut{first, end};
+            if (divide(cut) || end == first + 1) return cut;
+        }
+    }
+
+private:
+    struct Load {
+        Extents sizes;
+        Dim volume;
+        Slots streamed; // The slots that have a value for each element.
+        double seconds;
+    };
+
+    Dim volume_of(const Extents& extents, int first_axis = 0) const {
+        return volume(Shape(extents.begin() + first_axis, extents.begin() + rank_));
+    }
+
+    Dim element_bytes(Slots slots) const {
+        Dim bytes = 0;
+        for_each_slot(slots, [&](int slot) { bytes += bytes_of(formula_.slots[slot].type); });
+        return bytes;
+    }
+
+    Load load_of(const Stage& stage, Target target) const {
+        constexpr double call_seconds = 1e-8, instructions_per_second = 8e9;
+        Load load{extents_of(stage, space_)};
+        load.volume = volume_of(load.sizes);
+        for_each_slot(stage.reads | stage.writes, [&](int slot) {
+            if (formula_.slots[slot].axes == stage.axes) load.streamed |= slot_bit(slot);
+        });
+        double instructions = 0;
+        for (const Step& step : stage.steps) instructions += step.is_heavy() ? 16 : 1;
+        const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
+        const double vectors = double(load.volume) / double(std::clamp<Dim>(row, 4, target.lanes));
+        const double bytes = double(load.volume) * double(element_bytes(load.streamed));
+        const double bandwidth = bytes < double(caches().l2)   ? 120e9
+                                 : bytes < double(caches().l3) ? 70e9
+                                                               : 25e9;
+        load.seconds =
+            call_seconds + std::max(bytes / bandwidth, vectors * instructions / instructions_per_second);
+        return load;
+    }
+
+    // What the stages of a phase ask of its cut.
+    struct Demands {
+        uint32_t free_axes = 0; // A bit for each axis of the space that may be cut.
+        Slots folds = 0;
+        Dim block_volume, shortest_block_run;
+    };
+
+    Demands demands_of(Cut& cut) const {
+        Demands demands;
+        Slots reads = 0, streamed = 0;
+        Dim largest = 0;
+        int passes = 0;
+        cut.sizes = loads_[cut.first_stage].sizes;
+        demands.free_axes = (1U << rank_) - 1;
+        for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
+            const Load& load = loads_[stage];
+            for (int axis = 0; axis < rank_; ++axis) {
+                if (load.sizes[axis] != cut.sizes[axis] || load.sizes[axis] == 1)
+                    demands.free_axes &= ~(1U << axis);
+                cut.sizes[axis] = std::max(cut.sizes[axis], load.sizes[axis]);
+            }
+            if (load.volume > largest) largest = load.volume, streamed = 0, passes = 0;
+            if (load.volume == largest) streamed |= load.streamed, ++passes;
+            reads |= formula_.stages[stage].reads;
+            demands.folds |= formula_.stages[stage].folds;
+            cut.seconds += load.seconds;
+        }
+        for_each_slot(demands.folds & reads, [&](int slot) {
+            for (int axis = 0; axis < rank_; ++axis)
+                if (spans(slot, axis)) demands.free_axes &= ~(1U << axis);
+        });
+        const Dim block_bytes = passes > 1 ? caches().l1 * 2 / 3 : caches().l2 / 4;
+        demands.block_volume = cut.end_stage == cut.first_stage + 1
+                                   ? largest
+                                   : block_bytes / std::max<Dim>(element_bytes(streamed), 1);
+        demands.shortest_block_run = passes > 1 ? shortest_run : streaming_run;
+        return demands;
+    }
+
+    bool spans(int folded_slot, int axis) const {
+        return !(formula_.slots[folded_slot].axes & space_.axes[axis].members);
+    }
+
+    // The most rows that one running result takes in. A sweep folds within a row by itself.
+    Dim depth(const Cut& cut) const {
+        Dim deepest = 1;
+        for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
+            if (formula_.stages[stage].sampled) continue;
+            for_each_slot(formula_.stages[stage].folds, [&](int slot) {
+                Dim rows = 1;
+                for (int axis = 0; axis < rank_ - 1; ++axis)
+                    if (spans(slot, axis)) rows *= std::min(cut.piece[axis], loads_[stage].sizes[axis]);
+                deepest = std::max(deepest, rows);
+            });
+        }
+        return deepest;
+    }
+
+    static bool is_balanced(double shares, int workers) {
+        return shares >= .8 * workers * std::ceil(shares / workers);
+    }
+
+    // Cuts the free axes from the outermost on: into single positions, until one axis is enough to cut into
+    // ranges. False if the result is poor.
+    bool divide(Cut& cut) const {
+        const Demands demands = demands_of(cut);
+        cut.piece = cut.sizes;
+        cut.workers = workers_for(cut.seconds, threads_);
+        if (cut.workers == 1 && volume_of(cut.sizes) <= demands.block_volume && depth(cut) <= deepest_fold)
+            return true;
+        Dim pieces = 1;
+        for (int axis = 0; axis < rank_; ++axis) {
+            if (!(demands.free_axes >> axis & 1)) continue;
+            cut.piece[axis] = 1;
+            const bool can_go_deeper =
+                demands.free_axes >> (axis + 1) != 0 && volume_of(cut.sizes, axis + 1) >= 2 * shortest_run;
+            const bool too_coarse = !is_balanced(double(pieces * cut.sizes[axis]), cut.workers) ||
+                                    volume_of(cut.piece) > demands.block_volume;
+            const bool too_deep = demands.free_axes >> (axis + 1) != 0 && depth(cut) > deepest_fold;
+            if (!too_deep && !(can_go_deeper && too_coarse)) {
+                cut_into_ranges(cut, axis, pieces, demands);
+                break;
+            }
+            pieces *= cut.sizes[axis];
+        }
+        const double shares = double(volume_of(cut.sizes)) / double(volume_of(cut.piece));
+        const bool is_blocked_well = cut.axis >= 0 || volume_of(cut.sizes) <= caches().l2 / 16;
+        return is_blocked_well && is_balanced(shares, cut.workers) && depth(cut) <= deepest_fold;
+    }
+
+    void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
+        const Dim size = cut.sizes[axis], unit_volume = volume_of(cut.piece),
+                  run = volume_of(cut.sizes, axis + 1);
+        const Dim unit_depth = depth(cut);
+        cut.piece[axis] = size;
+        const bool spanned = depth(cut) > unit_depth || (axis == rank_ - 1 && demands.folds);
+
+        // More pieces than workers let the quick ones help the slow, but each brings its own partial results.
+        constexpr double seconds_per_piece = 50e-6;
+        const auto rounds =
+            static_cast<Dim>(std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., 16.));
+        Dim ranges = ceil_div(cut.workers * (spanned || cut.workers == 1 ? 1 : rounds), outer_pieces);
+        if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
+        if (!is_balanced(double(ranges * outer_pieces), cut.workers) || outer_pieces == 1)
+            ranges = round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
+
+        // Whole bundles of whole vectors, where that costs little.
+        const auto tidy = [&](Dim extent) {
+            const Dim multiple = run == 1 ? 64 : extent >= 128 ? 16 : extent >= 32 ? 4 : 1;
+            return std::min(round_up(extent, multiple), size);
+        };
+        const auto least = [&](Dim elements) { return unit_volume > run ? ceil_div(elements, run) : 1; };
+        cut.axis = axis;
+        cut.piece[axis] = tidy(std::max(ceil_div(size, ranges), spanned ? 1 : least(shortest_run)));
+        Dim block = std::max({demands.block_volume / unit_volume, least(demands.shortest_block_run), Dim{1}});
+        if (block >= 3 || demands.folds)
+            block = round_up(block, block >= 12                                         ? 16
+                                    : block >= 3 || unit_volume * 16 <= caches().l2 / 4 ? 4
+                                                                                        : 1);
+        cut.block = std::min(tidy(block), cut.piece[axis]);
+    }
+
+    const Formula& formula_;
+    const Space& space_;
+    int rank_, threads_;
+    std::vector<Load> loads_; // By stage.
+};
+
+} // namespace
+
+Extents extents_of(const Stage& stage, const Space& space) {
+    Extents extents;
+    extents.fill(1);
+    Dim population = 1;
+    for (size_t axis = 0; axis < space.axes.size(); ++axis) {
+        if (stage.axes & space.axes[axis].members) extents[axis] = space.axes[axis].size;
+        if (stage.sampled & space.axes[axis].members) population *= extents[axis];
+    }
+    // A sample takes the inner axes whole, until it is large enough.
+    Dim wanted = round_up(ceil_div(population, 32), 16);
+    for (size_t axis = space.axes.size(); axis-- > 0;) {
+        if (!(stage.sampled & space.axes[axis].members)) continue;
+        extents[axis] = std::min(extents[axis], wanted);
+        wanted = ceil_div(wanted, extents[axis]);
+    }
+    return extents;
+}
+
+std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads) {
+    const Cutter cutter(formula, space, target, threads);
+    std::vector<Cut> cuts;
+    for (int first = 0; first < std::ssize(formula.stages); first = cuts.back().end_stage) {
+        Cut& cut = cuts.emplace_back(cutter.phase_from(first));
+        Dim pieces = 1;
+        for (size_t axis = 0; axis < space.axes.size(); ++axis)
+            pieces *= cut.pieces_along(static_cast<int>(axis));
+        cut.workers = static_cast<int>(std::min<Dim>(cut.workers, pieces));
+        cut.seconds /= cut.workers;
+    }
+    return cuts;
+}
+
+} // namespace plugdnn::jit::stream

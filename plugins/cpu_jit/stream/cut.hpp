@@ -1,0 +1,32 @@
+// The cost model of the streaming primitives: which stages run together, and on what pieces of their space.
+//
+// Stages that can work on one block after another form a phase, so that each block is read from memory once
+// and its temporaries never leave the cache. That takes axes which none of their folds spans. Where those
+// cannot feed the threads, or a sum would grow long enough to lose digits, the phase ends early and is cut
+// across its folds: each piece then keeps partial results, which are merged in a fixed order.
+#pragma once
+
+#include "stream/space.hpp"
+
+namespace plugdnn::jit::stream {
+
+// One size for each axis of a space. A block or a group at most doubles the axes of a tensor.
+using Extents = std::array<Dim, 2 * DNNL_MAX_NDIMS + 1>;
+
+struct Cut {
+    int first_stage, end_stage;
+    Extents sizes; // What the stages cover together.
+    Extents piece; // What a worker claims.
+    int axis = -1; // The innermost axis that is cut, if any.
+    Dim block = 1; // The part of a piece along that axis which goes through all stages before the next.
+    int workers = 1;
+    double seconds = 0;
+
+    Dim pieces_along(int index) const { return ceil_div(sizes[index], piece[index]); }
+    Dim block_extent(int index) const { return index == axis ? block : piece[index]; }
+};
+
+Extents extents_of(const Stage& stage, const Space& space);
+std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads);
+
+} // namespace plugdnn::jit::stream

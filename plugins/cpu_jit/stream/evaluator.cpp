@@ -1,0 +1,196 @@
+#include "stream/evaluator.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "math/activation.hpp"
+#include "math/binary.hpp"
+#include "math/elementary.hpp"
+
+namespace plugdnn::jit::stream {
+namespace {
+
+// The registers that a step needs for a moment, besides its inputs and its result.
+int temporaries(const Step& step) {
+    if (step.is_heavy()) return 6;
+    if (step.operation == Operation::fold) return is_one_of(step.fold, Fold::max, Fold::min) ? 5 : 3;
+    if (is_one_of(step.operation, Operation::slope, Operation::binary_s32)) return 4;
+    return step.writes() || step.operation == Operation::activation ? 3 : 2;
+}
+
+Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
+    const auto with_algorithm = [&](Vec (*function)(dnnl_alg_kind_t, Operand, Operand)) {
+        return each(
+            [&](Operand x, Operand y) { return function(step.algorithm, std::move(x), std::move(y)); },
+            std::move(a), std::move(b));
+    };
+    const auto if_nonzero = [](Operand x, Operand yes, Operand no) {
+        const Mask nonzero = std::move(x) != 0.f;
+        return select(nonzero, std::move(yes), std::move(no));
+    };
+    switch (step.operation) {
+        case Operation::constant: return step.alpha;
+        case Operation::number: {
+            const Int numbers = argument(offsetof(Tile, numbers));
+            return Bundle(Vec(broadcast(at(numbers, step.slot * sizeof(float)))));
+        }
+        case Operation::to_f32: return each(to_f32, std::move(a));
+        case Operation::binary: return with_algorithm(combine);
+        case Operation::binary_s32: return with_algorithm(combine_s32);
+        case Operation::fma: return fma(std::move(a), std::move(b), std::move(c));
+        case Operation::fnma: return fnma(std::move(a), std::move(b), std::move(c));
+        case Operation::if_positive: return if_positive(std::move(a), std::move(b), std::move(c));
+        case Operation::if_nonzero: return each(if_nonzero, std::move(a), std::move(b), std::move(c));
+        case Operation::activation: return activate(step.algorithm, step.alpha, step.beta, std::move(a));
+        case Operation::slope: return activation_slope(step.algorithm, step.alpha, step.beta, std::move(a));
+        default: return in_groups(2, std::move(a), [](Bundle x) { return exp_decaying(std::move(x)); });
+    }
+}
+
+} // namespace
+
+bool Step::is_heavy() const {
+    if (is_one_of(operation, Operation::activation, Operation::slope)) return !is_light_activation(algorithm);
+    return operation == Operation::exp_decaying;
+}
+
+uint32_t identity_bits(Fold fold) {
+    switch (fold) {
+        case Fold::product: return std::bit_cast<uint32_t>(1.f);
+        case Fold::max:
+        case Fold::peak: return std::bit_cast<uint32_t>(-INFINITY);
+        case Fold::min: return std::bit_cast<uint32_t>(INFINITY);
+        case Fold::max_s32: return INT32_MIN;
+        case Fold::min_s32: return INT32_MAX;
+        default: return 0;
+    }
+}
+
+Combine combiner(Fold fold) {
+    switch (fold) {
+        case Fold::sum: return operator+;
+        case Fold::product: return operator*;
+        case Fold::max: return max_keeping_nan;
+        case Fold::min: return min_keeping_nan;
+        case Fold::peak: return max;
+        case Fold::sum_s32: return add_s32;
+        case Fold::max_s32: return max_s32;
+        default: return min_s32;
+    }
+}
+
+Vec fold_parts(Fold fold, Bundle parts, int count) {
+    for (; count > 1; count /= 2) {
+        Bundle pairs;
+        for (int part = 0; part < count; part += 2)
+            pairs.add(combiner(fold)(parts.take(part, count), parts.take(part + 1, count)));
+        parts = std::move(pairs);
+    }
+    return parts.take(0, 1);
+}
+
+Vec load_for(const Step& step, const Address& from, const Tail& tail) {
+    if (step.operation == Operation::read) return load(step.data_type(), from, tail);
+    return load_s32(step.data_type(), from, tail);
+}
+
+Vec broadcast_for(const Step& step, const Address& from) {
+    if (step.operation == Operation::read) return broadcast(step.data_type(), from);
+    return step.data_type() == dnnl_s32 ? Vec(broadcast(from)) : to_s32(broadcast(step.data_type(), from));
+}
+
+void store_for(const Step& step, const Address& to, Operand x, const Tail& tail) {
+    if (step.operation == Operation::fold) return fold_into(step.fold, to, std::move(x), tail);
+    if (step.operation == Operation::write_s32) return store_s32(step.data_type(), to, std::move(x), tail);
+    if (step.operation == Operation::write_streaming && tail.full()) return store_streaming(to, std::move(x));
+    store(step.data_type(), to, std::move(x), tail);
+}
+
+void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail) {
+    store(results, combiner(fold)(std::move(x), operand(dnnl_f32, results, tail)), tail);
+}
+
+Evaluator::Evaluator(std::span<const Step> steps, int width, int spare,
+                     const std::function<ReadPattern(const Step&)>& pattern_of)
+    : steps_(steps), uses_(steps.size()), values_(steps.size()) {
+    for (int index = 0; index < std::ssize(steps); ++index) {
+        const Step& step = steps[index];
+        Use& use = uses_[index];
+        if (step.reads()) {
+            const ReadPattern pattern = pattern_of(step);
+            use = {.parts = pattern.differs_by_part ? width : 1, .changes = pattern.changes};
+        }
+        use.changes |= step.writes();
+        for (const int input : step.inputs) {
+            if (input < 0) continue;
+            use.parts = std::max(use.parts, uses_[input].parts);
+            use.changes |= uses_[input].changes;
+        }
+        for (const int input : step.inputs) {
+            if (input < 0) continue;
+            uses_[input].last_reader = index;
+            uses_[input].read_in_loop |= use.changes;
+        }
+    }
+    hoists_ = registers_needed() <= spare;
+    fits_ = registers_needed() <= spare;
+}
+
+bool Evaluator::dies_at(int value, int reader) const {
+    return value >= 0 && uses_[value].last_reader == reader &&
+           !(is_hoisted(value) && uses_[value].read_in_loop);
+}
+
+int Evaluator::registers_needed() const {
+    const auto held_by = [&](int index) {
+        return steps_[index].writes() || steps_[index].operation == Operation::constant ? 0
+                                                                                        : uses_[index].parts;
+    };
+    int live = 0, most = 0;
+    for (const bool before_loop : {true, false}) {
+        for (int index = 0; index < std::ssize(steps_); ++index) {
+            if (is_hoisted(index) != before_loop) continue;
+            const auto& inputs = steps_[index].inputs;
+            int freed = 0, reused = 0;
+            for (auto input = inputs.begin(); input != inputs.end(); ++input) {
+                if (!dies_at(*input, index) || std::find(inputs.begin(), input, *input) != input) continue;
+                freed += held_by(*input);
+                if (held_by(*input) == held_by(index) &&
+                    std::count(inputs.begin(), inputs.end(), *input) == 1)
+                    reused = held_by(index);
+            }
+            most = std::max(most, live + held_by(index) - reused + temporaries(steps_[index]));
+            live += held_by(index) - freed;
+        }
+    }
+    return most;
+}
+
+void Evaluator::evaluate(int index, const Read& read, const Write& write) {
+    const Step& step = steps_[index];
+    const auto input = [&](int place) {
+        const int value = step.inputs[place];
+        if (value < 0) return Bundle();
+        const bool sole = std::count(step.inputs.begin(), step.inputs.end(), value) == 1;
+        return dies_at(value, index) && sole ? std::move(values_[value]) : Bundle(values_[value]);
+    };
+    if (step.writes()) {
+        write(step, input(0));
+    } else {
+        values_[index] = step.reads() ? read(step) : compute(step, input(0), input(1), input(2));
+    }
+    for (const int value : step.inputs)
+        if (dies_at(value, index)) values_[value] = {};
+}
+
+void Evaluator::before_loop(const Read& read) {
+    for (int index = 0; index < std::ssize(steps_); ++index)
+        if (is_hoisted(index)) evaluate(index, read, {});
+}
+
+void Evaluator::in_loop(const Read& read, const Write& write) {
+    for (int index = 0; index < std::ssize(steps_); ++index)
+        if (!is_hoisted(index)) evaluate(index, read, write);
+}
+
+} // namespace plugdnn::jit::stream

@@ -1,0 +1,250 @@
+#include "stream/formula.hpp"
+
+#include "math/binary.hpp"
+
+namespace plugdnn::jit::stream {
+
+Value combine(dnnl_alg_kind_t algorithm, Value a, Value b) {
+    return Formula::apply({.operation = Operation::binary, .algorithm = algorithm}, {a, b});
+}
+
+// Absent operands are the constants 0 and 1, which leave no trace in the code.
+Value operator+(Value a, Value b) { return a.is(0) ? b : b.is(0) ? a : combine(dnnl_binary_add, a, b); }
+Value operator-(Value a, Value b) { return b.is(0) ? a : combine(dnnl_binary_sub, a, b); }
+Value operator*(Value a, Value b) { return a.is(1) ? b : b.is(1) ? a : combine(dnnl_binary_mul, a, b); }
+Value operator/(Value a, Value b) { return b.is(1) ? a : combine(dnnl_binary_div, a, b); }
+
+Value fma(Value a, Value b, Value c) {
+    return a.is(1) || b.is(1) || c.is(0) ? a * b + c : Formula::apply({Operation::fma}, {a, b, c});
+}
+
+Value fnma(Value a, Value b, Value c) { return a.is(0) ? c : Formula::apply({Operation::fnma}, {a, b, c}); }
+Value if_positive(Value x, Value yes, Value no) {
+    return Formula::apply({Operation::if_positive}, {x, yes, no});
+}
+Value if_nonzero(Value x, Value yes, Value no) {
+    return Formula::apply({Operation::if_nonzero}, {x, yes, no});
+}
+Value exp_decaying(Value x) { return Formula::apply({Operation::exp_decaying}, {x}); }
+
+Value activate(dnnl_alg_kind_t algorithm, Value x, float alpha, float beta) {
+    return Formula::apply(
+        {.operation = Operation::activation, .algorithm = algorithm, .alpha = alpha, .beta = beta}, {x});
+}
+
+Value activation_slope(dnnl_alg_kind_t algorithm, Value x, float alpha, float beta) {
+    return Formula::apply(
+        {.operation = Operation::slope, .algorithm = algorithm, .alpha = alpha, .beta = beta}, {x});
+}
+
+Formula::Formula(ProblemView problem, const Tensor& model, Dim groups)
+    : problem_(problem),
+      model_(&model),
+      group_size_(groups > 0 ? model.dims[1] / groups : 0),
+      all_axes_(axes_of(model)) {
+    constexpr size_t usually_enough = 16;
+    slots.reserve(usually_enough);
+    stages.reserve(usually_enough / 2);
+    nodes_.reserve(usually_enough * 4);
+}
+
+Axes Formula::axes_of(const Tensor& tensor, int first_axis) const {
+    Axes axes = 0;
+    for (int axis = first_axis; axis < first_axis + tensor.rank; ++axis) {
+        Dim size = tensor.dims[axis - first_axis];
+        if (axis == 1 && group_size_ > 1 && size == model_->dims[1]) {
+            axes |= within_group;
+            size /= group_size_;
+        }
+        if (size > 1) axes |= axis_bit(axis);
+    }
+    return axes;
+}
+
+Value Formula::apply(Step step, std::initializer_list<Value> inputs) {
+    Formula& formula =
+        *std::find_if(inputs.begin(), inputs.end(), [](Value x) { return x.formula_; })->formula_;
+    const auto is_integer = [&](Value x) { return x.formula_ ? formula.nodes_[x.node_].integer : x.is(0); };
+    // The last two inputs are the operands of both operations that integers have.
+    const bool has_integer_form = step.operation == Operation::if_nonzero ||
+                                  (step.operation == Operation::binary && has_s32_form(step.algorithm));
+    const bool exact = has_integer_form && std::all_of(inputs.end() - 2, inputs.end(), is_integer);
+    Node node{.step = step, .integer = exact && !is_comparison(step.algorithm)};
+    if (exact && step.operation == Operation::binary) node.step.operation = Operation::binary_s32;
+    for (size_t place = 0; place < inputs.size(); ++place) {
+        const int input = formula.node_of(inputs.begin()[place], !exact || place + 2 < inputs.size());
+        node.step.inputs[place] = static_cast<int16_t>(input);
+        node.axes |= formula.nodes_[input].axes;
+        node.reads |= formula.nodes_[input].reads;
+    }
+    return formula.add_node(node);
+}
+
+Value Formula::add_node(const Node& node) {
+    nodes_.push_back(node);
+    return {this, static_cast<int>(nodes_.size()) - 1};
+}
+
+int Formula::node_of(Value x, bool as_float) {
+    if (!x.formula_) return add_node({{.operation = Operation::constant, .alpha = x.constant_}}).node_;
+    const Node& node = nodes_[x.node_];
+    if (!as_float || !node.integer) return x.node_;
+    return add_node({{.operation = Operation::to_f32, .inputs = {static_cast<int16_t>(x.node_), -1, -1}},
+                     node.axes,
+                     node.reads})
+        .node_;
+}
+
+int Formula::add_slot(const Slot& slot) {
+    if (!is_one_of(slot.type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8, dnnl_u8))
+        refusal = "a tensor's type is not f32, bf16, f16, s32, s8 or u8";
+    if (slots.size() == most_slots) {
+        refusal = "it has more than 64 operands and temporaries";
+    } else {
+        slots.push_back(slot);
+    }
+    return static_cast<int>(slots.size()) - 1;
+}
+
+int Formula::add_argument(Slot::Role role, const Tensor& tensor, int row, int first_axis) {
+    for (int axis = 0; axis < tensor.rank; ++axis) {
+        const Dim size = tensor.dims[axis], full = model_->dims[first_axis + axis];
+        if (size != 1 && size != full && !(first_axis + axis == 1 && size * group_size_ == full))
+            refusal = "an operand comes in groups";
+    }
+    if (!is_blocked(tensor)) refusal = "a tensor's layout is neither strided nor blocked";
+    return add_slot({.role = role,
+                     .type = tensor.type,
+                     .axes = axes_of(tensor, first_axis),
+                     .tensor = &tensor,
+                     .first_axis = first_axis,
+                     .row = row});
+}
+
+Value Formula::read(int slot, bool integer) {
+    const Step step{integer ? Operation::read_s32 : Operation::read, static_cast<uint8_t>(slot)};
+    return add_node({step, slots[slot].axes, slot_bit(slot), integer});
+}
+
+Value Formula::input(int id, int first_axis) {
+    return read(add_argument(Slot::Role::input, problem_[id], problem_.slot(id), first_axis), false);
+}
+
+Value Formula::input_or(float absent, int id, int first_axis) {
+    return problem_.has(id) ? input(id, first_axis) : absent;
+}
+
+Value Formula::input_as(DataType type, int id) {
+    Slot slot{.role = Slot::Role::input,
+              .type = type,
+              .axes = axes_of(problem_[id]),
+              .tensor = &problem_[id],
+              .row = problem_.slot(id)};
+    return read(add_slot(slot), false);
+}
+
+Value Formula::input(const Tensor& tensor, ScratchSlot place) {
+    const int slot = add_argument(Slot::Role::input, tensor, -1, 0);
+    slots[slot].offset = place.offset;
+    return read(slot, false);
+}
+
+Value Formula::integer_input(int id) {
+    return read(add_argument(Slot::Role::input, problem_[id], problem_.slot(id), 0), true);
+}
+
+Value Formula::number(float value) {
+    numbers.push_back(value);
+    return add_node({{Operation::number, static_cast<uint8_t>(numbers.size() - 1)}});
+}
+
+// Leaves come last, so that none waits in registers while another input is computed.
+int Formula::emit(int node) {
+    const int stage = static_cast<int>(stages.size()) - 1;
+    if (nodes_[node].stage == stage) return nodes_[node].index;
+    Step step = nodes_[node].step;
+    for (const int input : step.inputs)
+        if (input >= 0 && nodes_[input].step.inputs[0] >= 0) emit(input);
+    for (int16_t& input : step.inputs)
+        if (input >= 0) input = static_cast<int16_t>(emit(input));
+    if (step.has_slot()) step.type = static_cast<uint8_t>(slots[step.slot].type);
+    if (step.reads()) stages.back().reads |= slot_bit(step.slot);
+    stages.back().steps.push_back(step);
+    nodes_[node].stage = stage;
+    return nodes_[node].index = static_cast<int>(stages.back().steps.size()) - 1;
+}
+
+// Returns what reads the slot back.
+Value Formula::write(int slot, Value x, Axes sampled) {
+    if (refusal) return read(slot, false);
+    const Slot& to = slots[slot];
+    const bool folds = to.role == Slot::Role::folded;
+    const int node = node_of(x, !is_integer(to.type));
+    const Axes axes = nodes_[node].axes | to.axes;
+    const bool integer = nodes_[node].integer;
+    if (stages.empty() || stages.back().axes != axes || stages.back().sampled != sampled ||
+        (stages.back().folds & nodes_[node].reads)) {
+        stages.push_back({axes, sampled});
+        stages.back().steps.reserve(nodes_.size() + 1);
+    }
+    stages.back().writes |= slot_bit(slot);
+    if (folds) stages.back().folds |= slot_bit(slot);
+    const Step step{.operation = folds     ? Operation::fold
+                                 : integer ? Operation::write_s32
+                                           : Operation::write,
+                    .slot = static_cast<uint8_t>(slot),
+                    .fold = to.fold,
+                    .inputs = {static_cast<int16_t>(node), -1, -1}};
+    emit(add_node({step}).node_);
+
+    const Value result = read(slot, integer);
+    // Within its own stage a kept value is still in registers.
+    if (!folds)
+        std::tie(nodes_.back().stage, nodes_.back().index) = std::tie(nodes_[node].stage, nodes_[node].index);
+    return result;
+}
+
+Value Formula::keep(Value x, Axes more) {
+    if (!x.formula_) return x;
+    const Node& node = nodes_[x.node_];
+    if (node.step.reads() && (more & ~node.axes) == 0) return x;
+    return write(add_slot({.role = Slot::Role::kept, .axes = node.axes | more}), x);
+}
+
+Value Formula::keep_in(int id, Value x) {
+    return write(add_argument(Slot::Role::output, problem_[id], problem_.slot(id), 0), x);
+}
+
+Value Formula::fold(Fold fold, Value x, Axes remaining) {
+    const Axes axes = nodes_[x.node_].axes;
+    if ((axes & ~remaining) == 0) return x;
+    const DataType type = fold >= Fold::sum_s32 ? dnnl_s32 : dnnl_f32;
+    return write(add_slot({Slot::Role::folded, fold, type, axes & remaining}), x);
+}
+
+Value Formula::sample_mean(Value x, Axes remaining) {
+    const Axes axes = nodes_[x.node_].axes;
+    if ((axes & ~remaining) == 0) return x;
+    const Value mean = write(add_slot({.role = Slot::Role::folded, .axes = axes & remaining}), x * number(0),
+                             axes & ~remaining);
+    if (!refusal) stages.back().sample_weight = static_cast<int>(numbers.size()) - 1;
+    return mean;
+}
+
+void Formula::output(int id, Value x, int first_axis) {
+    const int row = problem_.slot(id);
+    if (row < 0) return;
+    const auto used = std::find_if(slots.begin(), slots.end(), [&](const Slot& slot) {
+        return slot.role == Slot::Role::output && slot.row == row;
+    });
+    write(used != slots.end() ? static_cast<int>(used - slots.begin())
+                              : add_argument(Slot::Role::output, problem_[id], row, first_axis),
+          x);
+}
+
+void Formula::output_workspace(const Tensor& workspace, Value x) {
+    // The core appends its row once planning is over.
+    write(add_argument(Slot::Role::output, workspace, static_cast<int>(problem_.arguments().size()), 0), x);
+}
+
+} // namespace plugdnn::jit::stream

@@ -1,0 +1,58 @@
+// One stage's way through one block: plain loops over the outer axes, around a sweep over the two innermost.
+#pragma once
+
+#include "stream/cut.hpp"
+
+namespace plugdnn::jit::stream {
+
+class Pass {
+public:
+    // `space` has the strides of the temporaries too. The slots in `streamed` are written past the caches.
+    Pass(Stage stage, const Space& space, const Cut& cut, Target target, Slots streamed);
+    void prepare(Target target);
+
+    // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
+    // `extent` long on the axis that is cut.
+    void run(Tile& tile, Dim extent) const {
+        if (outer_.empty() && !splits_rows_ && !streamed_)
+            return sweep(tile, extent, row_.count(extent), sweep_);
+        walk(tile, extent, static_cast<int>(outer_.size()));
+    }
+
+private:
+    struct Loop {
+        Dim size = 1;
+        bool is_cut = false; // Then its size is to be multiplied by the extent of the block.
+        PerSlot<Dim> strides{};
+
+        Dim count(Dim extent) const { return is_cut ? size * extent : size; }
+    };
+
+    void find_loops(const Stage& stage, const Space& space, const Cut& cut);
+    void choose_tile(Dim extent);
+    void describe_strides(Dim extent, Dim volume, Target target);
+    void walk(Tile& tile, Dim extent, int level) const;
+    bool can_stream(const Tile& tile) const;
+
+    void sweep(Tile& tile, Dim extent, Dim length, const Sweep& code) const {
+        tile.rows = rows_.count(extent);
+        tile.length = length;
+        tile.row_strides = rows_.strides.data();
+        code(tile);
+    }
+
+    Sweep sweep_, streaming_sweep_;
+    Slots slots_, streamed_;
+    bool splits_rows_ = false;
+    int short_length_ = 0;
+    std::vector<Loop> outer_; // Innermost first.
+    Loop rows_, row_;
+    std::vector<Step> steps_;
+};
+
+// Moves the start of each of `slots` by `count` strides.
+inline void move_tile(Tile& tile, Slots slots, const PerSlot<Dim>& strides, Dim count) {
+    for_each_slot(slots, [&](int slot) { tile.data[slot] += count * strides[slot]; });
+}
+
+} // namespace plugdnn::jit::stream

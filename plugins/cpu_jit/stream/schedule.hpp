@@ -1,0 +1,66 @@
+// A formula laid out on one space: its phases, their pieces, and where each temporary lives.
+//
+// A temporary that only one phase uses has the size of a block and belongs to a worker. The others are whole
+// and shared, and a fold that pieces divide has a copy for each.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "stream/pass.hpp"
+
+namespace plugdnn::jit::stream {
+
+class Schedule {
+public:
+    Schedule(const Planner& planner, Target target, const Formula& formula, Space space);
+    void prepare();
+    void run(const Execution& execution) const;
+    double seconds() const { return seconds_; }
+
+private:
+    // A stretch of scratch memory that must hold a fold's identity before the fold begins.
+    struct Accumulator {
+        int slot;
+        Fold fold;
+        uint32_t identity;
+        Dim length, copies;
+        Sweep merge;
+    };
+
+    struct Division {
+        Dim count;
+        PerSlot<Dim> strides; // From one part to the next, in bytes.
+    };
+
+    struct Phase {
+        Slots slots = 0;
+        int workers = 1;
+        Dim pieces = 1;
+        Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
+        std::vector<Pass> passes;
+        std::vector<Accumulator> own, shared;
+        std::vector<Division> divisions; // Into pieces; that axis comes first.
+        PerSlot<Dim> block_strides;
+    };
+
+    struct Placement;
+    Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
+                                std::span<const Cut> cuts);
+    Phase make_phase(const Formula& formula, const Space& space, const Cut& cut,
+                     const Placement& placement) const;
+    void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;
+    static void merge(const Accumulator& accumulator, std::byte* first_copy);
+
+    std::vector<Phase> phases_;
+    std::vector<float> numbers_;
+    Slots own_slots_ = 0;
+    Dim worker_stride_ = 0;
+    Target target_;
+    double seconds_ = 0;
+    struct {
+        int row; // Of the argument, or -1 for the scratch memory.
+        Dim offset;
+    } origins_[most_slots];
+};
+
+} // namespace plugdnn::jit::stream

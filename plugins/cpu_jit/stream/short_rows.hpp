@@ -1,0 +1,16 @@
+// The sweep for many rows that are no longer than a vector, such as those of three channels or of a channel
+// block.
+//
+// As many whole rows as fit share a vector, if they lie side by side. Values that serve a row or a column are
+// permuted to match, and the running results of columns stay in registers.
+#pragma once
+
+#include "stream/sweep.hpp"
+
+namespace plugdnn::jit::stream {
+
+// Rows that have a vector to themselves are folded faster by the general sweep.
+bool suits_short_rows(std::span<const Step> steps, int length, Target target);
+void generate_short_rows(std::span<const Step> steps, int length);
+
+} // namespace plugdnn::jit::stream

@@ -1,0 +1,43 @@
+#include "stream/pipeline.hpp"
+#include "stream/primitives.hpp"
+
+namespace plugdnn::jit::stream {
+namespace {
+
+void forward(Formula& formula, Axes lines, bool is_log) {
+    const ProblemView problem = formula.problem();
+    const Value x = formula.input(DNNL_ARG_SRC);
+    // A NaN that the peak drops still reaches the sum.
+    const Value shifted = x - formula.fold(Fold::peak, x, lines);
+    const Value scale = formula.input_or(1, scales_of(DNNL_ARG_SRC));
+    Value e = exp_decaying(shifted);
+    if (is_log) {
+        const Value total = formula.fold(Fold::sum, e, lines);
+        return output_with_post_ops(formula,
+                                    (shifted - formula.keep(activate(dnnl_eltwise_log, total))) * scale);
+    }
+    const bool dst_is_free =
+        problem[DNNL_ARG_DST].type == dnnl_f32 && !problem.has_feature(features::post_ops);
+    e = dst_is_free ? formula.keep_in(DNNL_ARG_DST, e) : formula.keep(e);
+    output_with_post_ops(formula, e * formula.keep(scale / formula.fold(Fold::sum, e, lines)));
+}
+
+void backward(Formula& formula, Axes lines, bool is_log) {
+    const Value y = formula.input(DNNL_ARG_DST), gradient = formula.input(DNNL_ARG_DIFF_DST);
+    const Value total = formula.fold(Fold::sum, is_log ? gradient : gradient * y, lines);
+    formula.output(DNNL_ARG_DIFF_SRC,
+                   is_log ? fnma(activate(dnnl_eltwise_exp, y), total, gradient) : (gradient - total) * y);
+}
+
+} // namespace
+
+Outcome plan_softmax(const Planner& planner, Target target) {
+    planner.choose_default_layouts();
+    const ProblemView problem = planner.problem();
+    Formula formula(problem, problem[DNNL_ARG_DST]);
+    const Axes lines = formula.all_axes() & ~axis_bit(problem.parameters().axis);
+    (problem.is_backward() ? backward : forward)(formula, lines, problem.algorithm() == dnnl_softmax_log);
+    return plan_pipeline(planner, target, formula);
+}
+
+} // namespace plugdnn::jit::stream

@@ -1,0 +1,164 @@
+#include "stream/space.hpp"
+
+#include <plugdnn/sdk/layout.hpp>
+
+namespace plugdnn::jit::stream {
+namespace {
+
+// Up to here, going element by element is cheaper than a copy.
+constexpr Dim tiny_volume = 256;
+
+// Calls `visit(axis, unit)` for each run of elements that the tensor's blocks keep together.
+template <class Visit>
+void for_each_block(const Tensor& tensor, const Visit& visit) {
+    Index units;
+    units.fill(1);
+    for (int block = tensor.block_count - 1; block >= 0; --block) {
+        const auto axis = static_cast<int>(tensor.block_axes[block]);
+        units[axis] *= tensor.block_sizes[block];
+        if (units[axis] < tensor.dims[axis]) visit(axis, units[axis]);
+    }
+}
+
+bool continues(const Formula& formula, const Space::Axis& outer, const Space::Axis& inner) {
+    for (size_t index = 0; index < formula.slots.size(); ++index) {
+        const Axes own = formula.slots[index].axes;
+        if (!(own & outer.members) != !(own & inner.members)) return false;
+        if (outer.strides[index] != inner.strides[index] * inner.size) return false;
+    }
+    return true;
+}
+
+} // namespace
+
+LoopOrder::LoopOrder(const Formula& formula) : formula_(formula) {
+    const Tensor& model = formula.model();
+    if (find_digits(model)) return;
+    other_model_ = is_strided(model) ? with_order(model, axis_order(model)) : channels_last(model);
+    find_digits(*other_model_);
+}
+
+// False if the model's layout does not suit the formula.
+bool LoopOrder::find_digits(const Tensor& model) {
+    digits_.clear();
+    digits_.reserve(model.rank + model.block_count + 1);
+    const auto add = [&](int axis, Dim unit) {
+        if (unit < model.dims[axis] && !has_digit(axis, unit))
+            digits_.push_back({axis, unit, 0, axis_offset(model, axis, unit)});
+    };
+    for (int axis = 0; axis < model.rank; ++axis) add(axis, 1);
+    for_each_block(model, add);
+    if (formula_.group_size() > 0) add(1, formula_.group_size());
+
+    Axes independent = formula_.group_size() > 0 ? ~axis_bit(1) : ~Axes{0};
+    for (const Slot& slot : formula_.slots)
+        if (slot.role != Slot::Role::input) independent &= slot.axes;
+    for (Digit& digit : digits_) {
+        Dim range = model.dims[digit.axis];
+        for (const Digit& other : digits_)
+            if (other.axis == digit.axis && other.unit > digit.unit) range = std::min(range, other.unit);
+        digit.count = range / digit.unit;
+        const bool outermost = range == model.dims[digit.axis];
+        if (range % digit.unit != 0 && !(outermost && (independent & axis_bit(digit.axis)))) return false;
+    }
+    std::sort(digits_.begin(), digits_.end(),
+              [](const Digit& a, const Digit& b) { return a.stride > b.stride; });
+    return volume(model) <= tiny_volume || digits_.back().stride == 1;
+}
+
+bool LoopOrder::has_digit(int axis, Dim unit) const {
+    return std::any_of(digits_.begin(), digits_.end(),
+                       [&](const Digit& digit) { return digit.axis == axis && digit.unit == unit; });
+}
+
+Axes LoopOrder::member(const Digit& digit) const {
+    return digit.axis == 1 && digit.unit < formula_.group_size() ? within_group : axis_bit(digit.axis);
+}
+
+// In elements, for a slot that has a tensor.
+Dim LoopOrder::offset(const Slot& slot, int axis, Dim position) const {
+    const int own_axis = axis - slot.first_axis;
+    if (own_axis < 0 || own_axis >= slot.tensor->rank || slot.tensor->dims[own_axis] == 1) return 0;
+    if (slot.tensor->dims[own_axis] != formula_.model().dims[axis]) position /= formula_.group_size();
+    return axis_offset(*slot.tensor, own_axis, position);
+}
+
+bool LoopOrder::can_stream(const Slot& slot) const {
+    bool has_digits = true;
+    for_each_block(*slot.tensor,
+                   [&](int axis, Dim unit) { has_digits &= has_digit(slot.first_axis + axis, unit); });
+    if (!has_digits || volume(formula_.model()) <= tiny_volume) return has_digits;
+    return offset(slot, digits_.back().axis, digits_.back().unit) <= 1;
+}
+
+std::optional<Tensor> LoopOrder::replacement_for(const Slot& slot) const {
+    if (!slot.tensor || can_stream(slot)) return std::nullopt;
+    const Tensor& model = other_model_ ? *other_model_ : formula_.model();
+    const Tensor& own = *slot.tensor;
+    const auto has_axis = [&](int axis) { return axis >= 0 && axis < own.rank; };
+    AxisOrder order = axis_order(model);
+    for (int& axis : order) axis -= slot.first_axis;
+    std::stable_partition(order.begin(), order.begin() + model.rank, has_axis);
+    std::vector<Block> blocks;
+    for (int block = 0; block < model.block_count; ++block) {
+        const int axis = static_cast<int>(model.block_axes[block]) - slot.first_axis;
+        if (has_axis(axis) && own.dims[axis] > 1) blocks.push_back({axis, model.block_sizes[block]});
+    }
+    return with_order(own, order, blocks);
+}
+
+std::vector<Space> LoopOrder::spaces() const {
+    std::vector<Box> boxes{{digits_}};
+    for (int axis = 0; axis < formula_.model().rank; ++axis) {
+        // Each box that leaves the end of the axis uncovered is followed by one that leads with a smaller
+        // digit.
+        for (size_t index = 0; index < boxes.size(); ++index)
+            if (std::optional<Box> rest = remainder(boxes[index], axis)) boxes.push_back(std::move(*rest));
+    }
+    std::vector<Space> spaces;
+    spaces.reserve(boxes.size());
+    for (const Box& box : boxes) spaces.push_back(space_of(box));
+    return spaces;
+}
+
+std::optional<LoopOrder::Box> LoopOrder::remainder(const Box& box, int axis) const {
+    Dim covered = 1;
+    for (const Digit& digit : box.digits)
+        if (digit.axis == axis) covered *= digit.count;
+    const Dim left = formula_.model().dims[axis] - box.origin[axis] - covered;
+    if (left == 0) return std::nullopt;
+    Box rest = box;
+    rest.origin[axis] += covered;
+    for (Digit& digit : rest.digits)
+        if (digit.axis == axis) digit.count = std::clamp<Dim>(left / digit.unit, 1, digit.count);
+    return rest;
+}
+
+Space LoopOrder::space_of(const Box& box) const {
+    const std::vector<Slot>& slots = formula_.slots;
+    Space space;
+    space.axes.reserve(box.digits.size());
+    for (const Digit& digit : box.digits) {
+        if (digit.count == 1) continue;
+        Space::Axis& axis = space.axes.emplace_back(digit.count, member(digit));
+        for (size_t index = 0; index < slots.size(); ++index)
+            if (slots[index].tensor)
+                axis.strides[index] =
+                    bytes_of(slots[index].type, offset(slots[index], digit.axis, digit.unit));
+        if (space.axes.size() == 1) continue;
+        if (Space::Axis& outer = space.axes.end()[-2]; continues(formula_, outer, axis)) {
+            outer = {outer.size * axis.size, outer.members | axis.members, axis.strides};
+            space.axes.pop_back();
+        }
+    }
+    for (size_t index = 0; index < slots.size(); ++index) {
+        space.origins[index] = static_cast<Dim>(slots[index].offset);
+        for (int axis = 0; slots[index].tensor && axis < formula_.model().rank; ++axis)
+            if (box.origin[axis] > 0)
+                space.origins[index] +=
+                    bytes_of(slots[index].type, offset(slots[index], axis, box.origin[axis]));
+    }
+    return space;
+}
+
+} // namespace plugdnn::jit::stream

@@ -1,0 +1,227 @@
+#include "stream/sweep.hpp"
+
+#include <bit>
+#include <cstddef>
+#include <string>
+
+#include "stream/cursors.hpp"
+#include "stream/evaluator.hpp"
+#include "stream/short_rows.hpp"
+
+namespace plugdnn::jit::stream {
+namespace {
+
+// Where the parts of a bundle lie: side by side in one row, or in the same place of consecutive rows. Going
+// down fills the bundles on short rows, and shares what belongs to a column.
+enum class Direction : uint8_t { along, down };
+
+class SweepGenerator {
+public:
+    explicit SweepGenerator(std::span<const Step> steps)
+        : steps_(steps),
+          vectors_end_(spill(length() & -lanes())),
+          tail_(length() & (lanes() - 1)),
+          cursors_(steps, 6) {
+        for (const Step& step : steps_)
+            if (is_parked(step)) parking_[step.slot] = local(lanes() * target().bytes());
+    }
+
+    void generate() {
+        if (parking_.empty()) return sweep_rows(argument(offsetof(Tile, rows)));
+        const Address left = spill(argument(offsetof(Tile, rows)));
+        do_while(
+            [&] {
+                parked_bytes_ = 0;
+                sweep_rows(min(IntOperand(left), lanes()));
+                fold_parked_rows();
+                add_to(left, -lanes());
+            },
+            IntOperand(left) > 0);
+    }
+
+private:
+    static IntOperand length() { return argument(offsetof(Tile, length)); }
+    // The vectors of up to lanes() rows wait on the stack, to be folded across their lanes all at once.
+    static bool is_parked(const Step& step) {
+        return step.folds_rows() && step.row_stride == RowStride::dense;
+    }
+
+    int count_steps(bool (Step::*holds)() const) const {
+        return static_cast<int>(std::count_if(steps_.begin(), steps_.end(), std::mem_fn(holds)));
+    }
+
+    static bool differs_by_part(const Step& step, Direction direction) {
+        return direction == Direction::along ? step.along_row : step.row_stride != RowStride::zero;
+    }
+
+    Evaluator evaluator(Direction direction, int width, int spare) const {
+        return {steps_, width, spare, [&](const Step& step) {
+                    return ReadPattern{differs_by_part(step, direction), step.along_row};
+                }};
+    }
+
+    int widest(Direction direction) const {
+        int width = 4;
+        const auto totals = [&] {
+            return count_steps(&Step::folds_rows) * (direction == Direction::down ? width : 1);
+        };
+        while (width > 1 && !evaluator(direction, width, free_vectors() - totals()).fits()) width /= 2;
+        return width;
+    }
+
+    void sweep_rows(Int rows) {
+        const auto loop = [&](Direction direction, int width) {
+            const int together = direction == Direction::down ? width : 1;
+            loop_while(rows >= together, [&] {
+                sweep_along(direction, width, together);
+                cursors_.advance(together);
+                rows -= together;
+            });
+        };
+        const auto go_down = [&] { loop(Direction::down, widest(Direction::down)); };
+        constexpr int short_row_vectors = 8;
+        if (std::any_of(steps_.begin(), steps_.end(),
+                        [](const Step& step) { return step.row_stride != RowStride::zero; }))
+            count_steps(&Step::folds_columns) > 0 ? go_down()
+                                                  : when(length() < short_row_vectors * lanes(), go_down);
+        loop(Direction::along, widest(Direction::along));
+    }
+
+    // Goes once from the start to the end of `rows` rows.
+    void sweep_along(Direction direction, int width, int rows) {
+        for (const Step& step : steps_)
+            for (int row = 0; step.folds_rows() && row < rows; ++row)
+                totals_[step.slot].emplace_back(bits(identity_bits(step.fold)));
+        {
+            Int column = 0;
+            const Tail whole;
+            Evaluator values = evaluator(direction, width, free_vectors());
+            values.before_loop([&](const Step& step) {
+                return read(step, {direction, width, column, whole});
+            });
+            const auto visit = [&](int parts, const Tail& tail) {
+                const Position position{direction, parts, column, tail};
+                values.in_loop([&](const Step& step) { return read(step, position); },
+                               [&](const Step& step, Bundle x) { write(step, std::move(x), position); });
+                if (tail.full()) column += parts / rows * lanes();
+            };
+            if (width > rows)
+                loop_while(column < (length() & -(width * lanes())), [&] { visit(width, whole); });
+            loop_while(column < vectors_end_, [&] { visit(rows, whole); });
+            when(column < length(), [&] { visit(rows, tail_); });
+        }
+        finish_rows(rows);
+    }
+
+    struct Position {
+        Direction direction;
+        int parts;
+        const Int& column;
+        const Tail& tail;
+    };
+
+    // Calls `visit(part, address)` for `count` parts of a bundle.
+    template <class Visit>
+    void for_parts(const Step& step, const Position& position, int count, const Visit& visit) const {
+        const bool down = position.direction == Direction::down;
+        const auto size = static_cast<int8_t>(bytes_of(step.data_type()));
+        cursors_.for_rows(step, down ? count : 1, 1, [&](int row, Address address) {
+            if (step.along_row)
+                address = {address.base, static_cast<int8_t>(position.column.index()), size, address.offset};
+            for (int part = 0; part < (down ? 1 : count); ++part)
+                visit(row + part, address + part * lanes() * size);
+        });
+    }
+
+    Bundle read(const Step& step, const Position& position) const {
+        Bundle values;
+        for_parts(
+            step, position, differs_by_part(step, position.direction) ? position.parts : 1,
+            [&](int, const Address& from) {
+                values.add(step.along_row ? load_for(step, from, position.tail) : broadcast_for(step, from));
+            });
+        return values;
+    }
+
+    void write(const Step& step, Bundle x, const Position& position) {
+        int count = position.parts;
+        const bool one_result =
+            position.direction == Direction::down ? step.folds_columns() : step.folds_rows();
+        if (one_result && count > 1) x = Bundle(fold_parts(step.fold, std::move(x), std::exchange(count, 1)));
+        if (!step.folds_rows()) {
+            return for_parts(step, position, count, [&](int part, const Address& to) {
+                store_for(step, to, x.take(part, count), position.tail);
+            });
+        }
+        for (int row = 0; row < count; ++row) {
+            Vec& total = totals_[step.slot][row];
+            const Operand filler = bits(identity_bits(step.fold));
+            total = combiner(step.fold)(total, position.tail.full()
+                                                   ? x.take(row, count)
+                                                   : Operand(position.tail.fill(x.take(row, count), filler)));
+        }
+    }
+
+    void finish_rows(int rows) {
+        for (const Step& step : steps_) {
+            if (!step.folds_rows()) continue;
+            std::vector<Vec> totals = std::exchange(totals_[step.slot], {});
+            if (is_parked(step)) {
+                Address to = parking_[step.slot];
+                to.index = static_cast<int8_t>(parked_bytes_.index());
+                for (int row = 0; row < rows; ++row) store(to + row * target().bytes(), totals[row]);
+                continue;
+            }
+            cursors_.for_rows(step, rows, 1, [&](int row, const Address& to) {
+                Vec result = reduce(std::move(totals[row]), combiner(step.fold));
+                store_int(to, first_lane(combiner(step.fold)(std::move(result), broadcast(to))),
+                          sizeof(float));
+            });
+        }
+        if (!parking_.empty()) parked_bytes_ += rows * target().bytes();
+    }
+
+    void fold_parked_rows() {
+        const Int count = parked_bytes_ >> std::countr_zero(static_cast<unsigned>(target().bytes()));
+        const Tail real(count);
+        const Int back = count * -4;
+        for (const Step& step : steps_) {
+            if (!is_parked(step)) continue;
+            std::vector<Vec> rows;
+            for (int row = 0; row < lanes(); ++row)
+                rows.push_back(load(parking_[step.slot] + row * target().bytes()));
+            Vec results = reduce_each(std::move(rows), combiner(step.fold));
+            cursors_.for_rows(step, 1, 1, [&](int, Address end) {
+                end.index = static_cast<int8_t>(back.index());
+                fold_into(step.fold, end, std::move(results), real);
+            });
+        }
+    }
+
+    std::span<const Step> steps_;
+    Address vectors_end_;
+    Tail tail_;
+    Cursors cursors_;
+    std::map<int, std::vector<Vec>> totals_; // By slot: one for each row in progress.
+    std::map<int, Address> parking_;         // By slot.
+    Int parked_bytes_;
+};
+
+void generate_sweep(std::span<const Step> steps, int short_length) {
+    short_length > 0 ? generate_short_rows(steps, short_length) : SweepGenerator(steps).generate();
+    if (std::any_of(steps.begin(), steps.end(),
+                    [](const Step& step) { return step.operation == Operation::write_streaming; }))
+        finish_streaming();
+}
+
+} // namespace
+
+Sweep::Sweep(Target target, std::span<const Step> steps, int short_length) {
+    static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
+    std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
+    key += static_cast<char>(short_length);
+    entry_ = find_or_generate(target, reinterpret_cast<const void*>(generate_sweep), key,
+                              [&] { generate_sweep(steps, short_length); });
+}
+
+} // namespace plugdnn::jit::stream
