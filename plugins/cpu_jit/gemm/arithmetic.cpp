@@ -14,7 +14,8 @@ Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
 }
 
 bool needs_spare_register(Target target, const BrgemmTile& tile) {
-    return tile.sum_type() == dnnl_s32 && !target.vnni;
+    return (tile.sum_type() == dnnl_s32 && !target.vnni) ||
+           (tile.b_layout == BLayout::plain && bit_width(tile.b_type) == 4);
 }
 
 Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase) {

@@ -106,7 +106,6 @@ private:
 GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
     Search search(problem, threads, epilogue_cost);
     const auto consider = [&](BLayout layout, bool packs_b) {
-        if (getenv("METHOD") && atoi(getenv("METHOD")) != int(layout) * 2 + packs_b) return; // KNOB
         search.consider(GemmMethod(target, problem, layout, packs_b));
     };
     const Matrix& b = problem.b;
@@ -119,12 +118,6 @@ GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int thre
     consider(best_b_layout(problem.a.type, b.type), true);
     if (!problem.is_quantized() && bit_width(b.type) >= 8 && (b.row_stride == 1 || problem.n < target.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
-    if (const auto& best = search.best(); getenv("SHOW"))
-        printf(
-            "[layout %d packs %d %d copy %d tile %dx%d task %ld %ld %ld block %ld %ld %ld tasks %ld pf %d]",
-            int(best.tile.b_layout), best.packs_a, best.packs_b, best.tile.copies_b, best.tile.rows,
-            best.tile.columns, best.task.rows, best.task.columns, best.task.depth, best.block.rows,
-            best.block.columns, best.block.depth, best.tasks, best.tile.prefetches); // KNOB
     return search.best();
 }
 

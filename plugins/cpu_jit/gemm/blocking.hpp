@@ -14,7 +14,7 @@ struct GemmBlocking {
     GemmBox task{}, block{};
     Dim batches_per_task = 1;
     GemmBox parts{1, 1, 1}; // how many tasks lie along each axis
-    Dim tasks = 1;
+    Dim tasks = 0;
     int workers = 1;
     double seconds = 0;
 };

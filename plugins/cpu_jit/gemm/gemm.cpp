@@ -240,6 +240,7 @@ private:
 
 Gemm::Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue)
     : target_(target), problem_(problem), epilogue_(std::move(epilogue)) {
+    if (problem.m == 0 || problem.n == 0 || problem.batch() == 0) return;
     // The stride of an axis of one element means nothing.
     if (problem_.k == 1 || problem_.k == 0) problem_.a.column_stride = 1;
     if (problem_.n == 1 && problem_.b.row_stride != 1) problem_.b.column_stride = 1;
@@ -302,6 +303,7 @@ void Gemm::describe_calls() {
 }
 
 void Gemm::prepare() {
+    if (blocking_.tasks == 0) return;
     describe_calls();
     BrgemmTile tile = blocking_.tile;
     if (packed_a_) {

@@ -8,11 +8,6 @@
 namespace plugdnn::jit {
 namespace {
 
-Dim knob(const char* name, Dim usual) {
-    const char* v = getenv(name);
-    return v ? atol(v) : usual;
-} // KNOB
-
 double real(Dim value) { return static_cast<double>(value); }
 
 } // namespace
@@ -36,9 +31,9 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
     arrange_a();
 
     const int most_rows = most_tile_rows(target, tile_);
-    tile_.copies_b = knob("COPY", !transposed() && (b_is_scattered() ? problem.m > most_rows
-                                                                     : decoding() > 0 && !tile_.batched &&
-                                                                           problem.m > 4 * most_rows));
+    tile_.copies_b =
+        !transposed() && (b_is_scattered() ? problem.m > most_rows
+                                           : decoding() > 0 && !tile_.batched && problem.m > 4 * most_rows);
     tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(target, tile_), 1));
     first_tile_cycles_ = cycles_per_depth(false);
     later_tile_cycles_ = cycles_per_depth(tile_.copies_b);
@@ -131,7 +126,7 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
                    ? 8
                    : std::clamp<Dim>(16 * task.rows, 48, 128);
     // With few tiles, the next panel must arrive meanwhile, and find room.
-    if (b_is_crowded() && task.rows < 40 * tile_.rows) return knob("KS", 128);
+    if (b_is_crowded() && task.rows < 40 * tile_.rows) return 128;
     // Dot products keep in the first cache whatever they come back to soonest.
     if (transposed())
         return static_cast<Dim>(l1 * 0.7 / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
@@ -143,16 +138,16 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
 
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
     const double l2 = std::min(real(caches().l2), 2e6);
-    GemmBox block{.depth = even_block_size(task.depth, knob("KC", block_depth(task)), depth_unit())};
-    block.rows = even_block_size(
-        task.rows, knob("MC", static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth))), tile_.rows);
+    GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
+    block.rows =
+        even_block_size(task.rows, static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth)), tile_.rows);
 
     Dim columns = task.columns;
     if (block.depth < task.depth || problem_.b_zero_points) columns = most_partial_bytes / 4 / task.rows;
     // Shallow blocks come back to their sums often, and a packed block should be used while it is in cache.
     if (b_is_scattered() && block.depth <= 128) columns = std::min(columns, caches().l2 / 16 / block.rows);
     if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));
-    block.columns = even_block_size(task.columns, knob("NC", columns), tile_.columns);
+    block.columns = even_block_size(task.columns, columns, tile_.columns);
     return block;
 }
 
@@ -192,7 +187,7 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
 
 // The hardware prefetches well enough, unless there are tiles enough to get a whole panel ahead.
 bool GemmMethod::wants_prefetches(const GemmBox& block) const {
-    return knob("PF", !packs_b_ && !transposed() && block.rows > (b_is_scattered() ? 1 : 4) * tile_.rows);
+    return !packs_b_ && !transposed() && block.rows > (b_is_scattered() ? 1 : 4) * tile_.rows;
 }
 
 } // namespace plugdnn::jit

@@ -186,7 +186,7 @@ private:
         }
         // Products that share B are one taller product, if their rows follow each other.
         GemmProblem taller = gemm;
-        while (taller.batch_rank > 0 && join_last_batch_axis(taller)) {
+        while (taller.batch_rank > 0 && taller.m > 0 && join_last_batch_axis(taller)) {
         }
         if (taller.batch_rank < gemm.batch_rank) {
             if (auto joined = epilogue(axis_range(taller.batch_rank, rank - 1), axes(rank - 1))) {
