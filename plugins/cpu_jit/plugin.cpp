@@ -8,7 +8,9 @@
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "stream/primitives.hpp"
+#include "rnn/rnn.hpp"
 #include "vector/code.hpp"
+#include "window/window.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -54,6 +56,7 @@ void list_implementations(RankedList list) {
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
 
     // Recurrent networks
+    list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);
 
     // Element-wise operations, normalizations and reductions
     list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_eltwise);
@@ -66,6 +69,9 @@ void list_implementations(RankedList list) {
              stream::post_ops_and_scales, stream::plan_normalization);
 
     // Windows
+    list.add({dnnl_pooling}, "window", features::none, plan_pooling);
+    list.add({dnnl_resampling}, "window", features::none, plan_resampling);
+    list.add({dnnl_lrn}, "window", features::none, plan_lrn);
 
     // Copies
     list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum, plan_reorder);

@@ -221,6 +221,12 @@ Vec clamp(Operand x, Operand low, Operand high) {
     return min(std::move(high), max(std::move(low), std::move(x)));
 }
 
+Vec max_bytes(DataType type, Operand a, Operand b) {
+    if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
+    if (type == dnnl_s8) return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxsb));
+    return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxub));
+}
+
 Vec approximate_reciprocal(Operand x) {
     if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY(vrcp14ps));
     return unary(std::move(x), PLUGDNN_UNARY(vrcpps));

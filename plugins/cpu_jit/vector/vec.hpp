@@ -141,6 +141,7 @@ Vec subtract_s32(Operand a, Operand b);
 Vec multiply_s32(Operand a, Operand b);
 Vec min_s32(Operand a, Operand b);
 Vec max_s32(Operand a, Operand b);
+Vec max_bytes(DataType type, Operand a, Operand b); // on the four s8 or u8 of each lane
 // On both halves of each lane.
 Vec shift_left_16(Operand x, int count);
 Vec shift_right_16(Operand x, int count);

@@ -1,0 +1,320 @@
+// The backward pass, from the top layer down. Only the gradient of the state goes through the time loop. The
+// loop keeps the gates' gradients, and all else is a few large products after it.
+
+#include "rnn/gradients.hpp"
+#include "rnn/network.hpp"
+
+namespace plugdnn::jit::rnn {
+namespace {
+
+class Backward : public Network {
+public:
+    Backward(const Planner& planner, Target target, ProblemView staged);
+    void prepare() override;
+    void execute(const Execution& execution) const override;
+
+private:
+    class Layer;
+
+    Dim all_rows() const { return sizes_.steps * sizes_.batch; }
+    void lay_out_scratch(const Planner& planner);
+    void plan_gradients(const Planner& planner, ProblemView staged);
+    void pass_down(const Execution& execution, const std::byte* weights, Dim layer) const;
+    void sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const;
+    void write_sequence(const Execution& execution, const Array& to, const Array& from, Dim channels) const;
+
+    Columns units_, states_;
+    Dim row_blocks_ = 1; // of pass_down()
+    int pass_down_workers_ = 1;
+    Array diff_result_, diff_source_, diff_attention_;
+    Array diff_first_hidden_, diff_first_cell_, diff_last_hidden_, diff_last_cell_;
+    // One layer at a time uses these.
+    Array diff_gates_, diff_projected_, diff_middle_, carried_, carried_cell_, diff_input_, gathered_,
+        attention_sums_;
+    RowCopy gather_source_, start_hidden_, start_cell_, end_hidden_, end_cell_, add_, add_directions_;
+    std::vector<WeightGradient> lowest_gradients_, upper_gradients_, common_gradients_;
+    ScratchSlot gradient_scratch_;
+    Brgemm row_sums_;
+    std::vector<float> ones_;
+};
+
+// One job, as one member of its team runs it.
+class Backward::Layer {
+public:
+    Layer(const Backward& pass, const Execution& execution, const std::byte* state,
+          const std::byte* projection, const Job& job)
+        : pass_(pass),
+          sizes_(pass.sizes_),
+          execution_(execution),
+          job_(job),
+          rows_(job.rows.size()),
+          state_weights_(pass.state_product_.matrix(state, job.layer, job.direction)),
+          projection_weights_(pass.projection_.matrix(projection, job.layer, job.direction)) {
+        pass.aim(cell_, execution, job);
+        cell_.from_above = own(job.layer + 1 == sizes_.layers ? pass.diff_result_ : pass.diff_input_);
+        cell_.carried = own(pass.carried_);
+        cell_.carried_cell = own(pass.carried_cell_);
+        cell_.diff_middle = own(pass.diff_middle_);
+        cell_.diff_gates = own(pass.diff_gates_);
+    }
+
+    void run() {
+        job_.team.phase([&](int piece) { start(piece); });
+        for (cell_.extent.step = sizes_.steps - 1; step() >= 0; --cell_.extent.step) take_step();
+        job_.team.phase([&](int piece) { finish(piece); });
+    }
+
+private:
+    Dim step() const { return cell_.extent.step; }
+    Rows own(const Array& array) const {
+        return array.rows(execution_, job_.layer, job_.direction, job_.rows.begin);
+    }
+
+    void start(int piece) {
+        if (piece == 0)
+            pass_.start_hidden_({{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
+                                {0, sizes_.output_channels});
+        pass_.start_cell_({{}, cell_.carried_cell, own(pass_.diff_last_cell_)}, 1, rows_,
+                          pass_.units_.share(piece));
+        if (job_.layer > 0) return;
+        const Range steps = even_share(sizes_.steps, pass_.schedule_.team_size(), piece);
+        pass_.gather_source_(
+            {{}, own(pass_.gathered_).from(steps.begin), own(pass_.source_).from(steps.begin)}, steps.size(),
+            rows_, {0, sizes_.input_channels});
+    }
+
+    // Completes the gradient of the state that the step after this one read. A GRU has begun it already.
+    void carry(Range columns) const {
+        if (step() + 1 == sizes_.steps) return;
+        pass_.state_product_.multiply_back(
+            {state_weights_, rows_, columns, {0, sizes_.gates - pass_.resets_first_}},
+            cell_.diff_gates.from(step() + 1), cell_.carried, sizes_.gates == 3, pass_.bias_gates() - 1);
+    }
+
+    template <class Multiply>
+    void stage(const Code<CellArguments>& code, const Multiply& multiply) {
+        job_.team.phase([&](int piece) {
+            pass_.units_.for_each_block(piece, step(), [&](Range units, bool) {
+                multiply(units);
+                cell_.extent.begin = units.begin;
+                cell_.extent.end = units.end;
+                code(cell_);
+            });
+        });
+    }
+
+    void take_step() {
+        if (pass_.projects_) return take_projected_step();
+        stage(pass_.gates_code_, [&](Range units) { carry(units); });
+        if (!pass_.resets_first_) return;
+        stage(pass_.second_code_, [&](Range units) {
+            pass_.state_product_.multiply_back({state_weights_, rows_, units, {2, 3}},
+                                               cell_.diff_gates.from(step()), cell_.diff_middle, false, 2);
+        });
+    }
+
+    void take_projected_step() {
+        const Rows diff_projected = own(pass_.diff_projected_).from(step());
+        job_.team.phase([&](int piece) {
+            pass_.states_.for_each_block(piece, step(), [&](Range outputs, bool) {
+                carry(outputs);
+                outputs.end = std::min(outputs.end, sizes_.output_channels);
+                pass_.add_({{}, diff_projected, cell_.from_above.from(step()), cell_.carried}, 1, rows_,
+                           outputs);
+            });
+        });
+        stage(pass_.gates_code_, [&](Range units) {
+            pass_.projection_.multiply_back({projection_weights_, rows_, units, {0, 1}}, diff_projected,
+                                            cell_.diff_middle, false, 0);
+        });
+    }
+
+    void finish(int piece) {
+        pass_.end_cell_({{}, own(pass_.diff_first_cell_), cell_.carried_cell}, 1, rows_,
+                        pass_.units_.share(piece));
+        if (!pass_.end_hidden_) return;
+        Range states = pass_.states_.share(piece);
+        states.end = std::min(states.end, sizes_.state_channels);
+        if (states.size() <= 0) return;
+        carry(states);
+        pass_.end_hidden_({{}, own(pass_.diff_first_hidden_), cell_.carried}, 1, rows_, states);
+    }
+
+    const Backward& pass_;
+    const Recurrence& sizes_;
+    const Execution& execution_;
+    const Job& job_;
+    const Dim rows_;
+    const std::byte *const state_weights_, *const projection_weights_;
+    CellArguments cell_; // only what the cell uses is set
+};
+
+Backward::Backward(const Planner& planner, Target target, ProblemView staged)
+    : Network(planner, target, staged),
+      diff_result_(user_sequence(staged, DNNL_ARG_DIFF_DST_LAYER, sizes_)),
+      diff_source_(user_sequence(staged, DNNL_ARG_DIFF_SRC_LAYER, sizes_)),
+      diff_attention_(user_sequence(staged, DNNL_ARG_DIFF_AUGRU_ATTENTION, sizes_)),
+      diff_first_hidden_(user_state(staged, DNNL_ARG_DIFF_SRC_ITER)),
+      diff_first_cell_(user_state(staged, DNNL_ARG_DIFF_SRC_ITER_C)),
+      diff_last_hidden_(user_state(staged, DNNL_ARG_DIFF_DST_ITER)),
+      diff_last_cell_(user_state(staged, DNNL_ARG_DIFF_DST_ITER_C)) {
+    const Dim step_bytes = state_product_.bytes() + projection_.bytes();
+    states_ = {state_width(), state_product_.granule(), schedule_, 1, step_bytes};
+    units_ = {sizes_.hidden_channels, (projects_ ? projection_ : state_product_).granule(), schedule_, 1,
+              step_bytes};
+
+    constexpr Dim most_rows = 96;
+    const double pass_down_seconds =
+        double(sizes_.directions) *
+        product_seconds(target, all_rows(), sizes_.gates * sizes_.hidden_channels * sizes_.input_channels,
+                        problem_[DNNL_ARG_WEIGHTS_LAYER].type, input_product_.bytes());
+    pass_down_workers_ = workers_for(pass_down_seconds, planner.threads());
+    row_blocks_ = ceil_div(all_rows(), most_rows);
+    if (row_blocks_ > 1) row_blocks_ = std::min(round_up(row_blocks_, pass_down_workers_), all_rows());
+
+    lay_out_scratch(planner);
+    plan_gradients(planner, staged);
+    double seconds = schedule_.seconds() + pass_down_seconds / pass_down_workers_;
+    for (const auto* gradients : {&lowest_gradients_, &common_gradients_})
+        for (const WeightGradient& gradient : *gradients) seconds += gradient.seconds();
+    planner.estimate_seconds(seconds * double(sizes_.layers));
+}
+
+void Backward::lay_out_scratch(const Planner& planner) {
+    ArrayHeap heap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
+    const auto add = [&](Dim steps, Dim channels, Dim gates = 1) {
+        return heap.add(dnnl_f32, {1, sizes_.directions, steps, sizes_.batch, gates, channels});
+    };
+    diff_gates_ =
+        add(sizes_.steps, sizes_.hidden_channels, bias_gates() + (peephole_ ? 3 : 0) + bool(attention_));
+    diff_input_ = add(sizes_.steps, sizes_.input_channels);
+    gathered_ = add(sizes_.steps, sizes_.input_channels);
+    carried_ = add(1, state_width());
+    if (is_lstm_) carried_cell_ = add(1, sizes_.hidden_channels);
+    if (projects_ || resets_first_) diff_middle_ = add(1, sizes_.hidden_channels);
+    if (projects_) diff_projected_ = add(sizes_.steps, sizes_.output_channels);
+    if (attention_) attention_sums_ = add(sizes_.steps, 1);
+    planner.book_scratch(heap.bytes());
+}
+
+void Backward::plan_gradients(const Planner& planner, ProblemView staged) {
+    size_t scratch_bytes = 0;
+    const auto add = [&](std::vector<WeightGradient>& list, const GradientParts& parts) {
+        if (!problem_.has(parts.id)) return;
+        scratch_bytes = std::max(
+            scratch_bytes, list.emplace_back(staged, target_, parts, planner.threads()).scratch_bytes());
+    };
+    const Dim gates = sizes_.gates;
+    add(lowest_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, gathered_, diff_gates_, 0});
+    if (sizes_.layers > 1) {
+        Array below = hidden_;
+        below.offset += hidden_.step_stride - hidden_.layer_stride;
+        add(upper_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, below, diff_gates_, 0});
+    }
+    // The last gate of a GRU sees the reset gate, on one side of its product or the other.
+    add(common_gradients_,
+        {DNNL_ARG_DIFF_WEIGHTS_ITER, {0, gates == 3 ? 2 : gates}, hidden_, diff_gates_, 0});
+    if (gates == 3)
+        add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_ITER,
+                                {2, 3},
+                                resets_first_ ? middle_ : hidden_,
+                                diff_gates_,
+                                bias_gates() - 1});
+    add(common_gradients_, {DNNL_ARG_DIFF_BIAS, {0, bias_gates()}, {}, diff_gates_, 0});
+    add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE, {0, 3}, {}, diff_gates_, bias_gates()});
+    add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_PROJECTION, {0, 1}, middle_, diff_projected_, 0});
+    gradient_scratch_ = planner.book_scratch(scratch_bytes);
+}
+
+void Backward::prepare() {
+    const std::initializer_list<Dim> block_rows{ceil_div(all_rows(), row_blocks_), all_rows() / row_blocks_};
+    input_product_.prepare(block_rows);
+    for (Product* product : {&state_product_, &projection_})
+        product->prepare({schedule_.most_rows(), schedule_.fewest_rows()});
+    for (auto* gradients : {&lowest_gradients_, &upper_gradients_, &common_gradients_})
+        for (WeightGradient& gradient : *gradients) gradient.prepare();
+    if (attention_) {
+        row_sums_ = Brgemm(target_, {.b_layout = BLayout::transposed, .columns = 1}, 1);
+        for (const Dim rows : block_rows) row_sums_.prepare(rows);
+        ones_.assign(sizes_.hidden_channels, 1);
+    }
+
+    gates_code_ = generate(Stage::gates);
+    if (resets_first_) second_code_ = generate(Stage::reset);
+    gather_source_.prepare(target_, problem_, gathered_, source_);
+    start_hidden_.prepare(target_, problem_, carried_, diff_last_hidden_);
+    start_cell_.prepare(target_, problem_, carried_cell_, diff_last_cell_);
+    end_hidden_.prepare(target_, problem_, diff_first_hidden_, carried_);
+    end_cell_.prepare(target_, problem_, diff_first_cell_, carried_cell_);
+    add_.prepare(target_, problem_, diff_projected_, diff_result_, carried_);
+    add_directions_.prepare(target_, problem_, diff_source_, diff_input_,
+                            sizes_.directions > 1 ? diff_input_ : Array{});
+}
+
+void Backward::sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const {
+    row_sums_({.a = terms.gate(bias_gates()),
+               .b = ones_.data(),
+               .c = accumulates ? sums.data : nullptr,
+               .d = sums.data,
+               .rows = rows,
+               .columns = 1,
+               .depth = sizes_.hidden_channels,
+               .a_row_stride = terms.row_stride,
+               .c_stride = sums.row_stride,
+               .d_stride = sums.row_stride});
+}
+
+// The gradients of a layer's input and of the attention. Few rows are shared out by columns instead.
+void Backward::pass_down(const Execution& execution, const std::byte* weights, Dim layer) const {
+    const Dim granule = input_product_.granule(), granules = ceil_div(sizes_.input_channels, granule);
+    const Dim strips = std::min(ceil_div(pass_down_workers_, row_blocks_ * sizes_.directions), granules);
+    parallel_for(
+        execution, pass_down_workers_, sizes_.directions * row_blocks_ * strips, [&](Dim piece, int) {
+            const Dim direction = piece / strips / row_blocks_;
+            const Range rows = even_share(all_rows(), row_blocks_, piece / strips % row_blocks_);
+            const Range strip = even_share(granules, strips, piece % strips);
+            const Range columns{strip.begin * granule, std::min(strip.end * granule, sizes_.input_channels)};
+            const auto part = [&](const Array& array) {
+                return array.rows(execution, layer, direction, rows.begin);
+            };
+            input_product_.multiply_back(
+                {input_product_.matrix(weights, layer, direction), rows.size(), columns, {0, sizes_.gates}},
+                part(diff_gates_), part(diff_input_), false, sizes_.gates - 1);
+            if (attention_ && columns.begin == 0)
+                sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
+                                    layer + 1 < sizes_.layers);
+        });
+}
+
+void Backward::write_sequence(const Execution& execution, const Array& to, const Array& from,
+                              Dim channels) const {
+    const Rows other = from.rows(execution, 0, 1).reversed(sizes_.steps);
+    copy_sequences(execution, add_directions_,
+                   {{}, to.rows(execution, 0, 0), from.rows(execution, 0, 0), other}, sizes_, channels);
+}
+
+void Backward::execute(const Execution& execution) const {
+    const std::byte* input_weights = input_product_.pack(execution);
+    const std::byte* state_weights = state_product_.pack(execution);
+    const std::byte* projection_weights = projection_.pack(execution);
+    for (Dim layer = sizes_.layers - 1; layer >= 0; --layer) {
+        schedule_.run(execution, {layer, layer + 1}, [&](const Job& job) {
+            Layer(*this, execution, state_weights, projection_weights, job).run();
+        });
+        pass_down(execution, input_weights, layer);
+        for (const auto* gradients :
+             {layer == 0 ? &lowest_gradients_ : &upper_gradients_, &common_gradients_})
+            for (const WeightGradient& gradient : *gradients)
+                gradient(execution, layer, execution.scratch(gradient_scratch_));
+    }
+    write_sequence(execution, diff_source_, diff_input_, sizes_.input_channels);
+    if (attention_) write_sequence(execution, diff_attention_, attention_sums_, 1);
+}
+
+} // namespace
+
+Outcome plan_backward(const Planner& planner, Target target, ProblemView staged) {
+    return std::make_unique<Backward>(planner, target, staged);
+}
+
+} // namespace plugdnn::jit::rnn

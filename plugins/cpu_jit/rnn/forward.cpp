@@ -1,0 +1,285 @@
+// The forward pass. A layer takes its steps in chunks: one product brings in the inputs of a whole chunk, and
+// then each step multiplies the state and runs the cell, a block of units at a time.
+
+#include "rnn/network.hpp"
+
+namespace plugdnn::jit::rnn {
+namespace {
+
+class Forward : public Network {
+public:
+    Forward(const Planner& planner, Target target, ProblemView staged);
+    void prepare() override;
+    void execute(const Execution& execution) const override;
+
+private:
+    class Layer;
+    struct Weights {
+        const std::byte *input, *state, *projection;
+    };
+
+    bool sums_directions() const { return sizes_.direction == dnnl_bidirectional_sum; }
+    Dim choose_chunk() const;
+    void lay_out_scratch(const Planner& planner);
+    void prepare_quantization();
+
+    Dim chunk_; // in steps
+    Columns units_, outputs_;
+    Array bias_, result_, first_hidden_, first_cell_, last_hidden_, last_cell_;
+    // These are indexed by team or by worker, where the others are by layer.
+    Array from_input_, from_state_, gathered_, input_weight_sums_, state_weight_sums_;
+    RowCopy gather_source_, gather_hidden_, start_hidden_, start_cell_, write_result_, end_hidden_, end_cell_;
+    std::vector<float> factors_;
+    std::vector<std::byte> ones_;
+};
+
+// One job, as one member of its team runs it.
+class Forward::Layer {
+public:
+    Layer(const Forward& pass, const Execution& execution, const Weights& weights, const Job& job)
+        : pass_(pass),
+          sizes_(pass.sizes_),
+          execution_(execution),
+          job_(job),
+          rows_(job.rows.size()),
+          weights_{pass.input_product_.matrix(weights.input, job.layer, job.direction),
+                   pass.state_product_.matrix(weights.state, job.layer, job.direction),
+                   pass.projection_.matrix(weights.projection, job.layer, job.direction)} {
+        pass.aim(cell_, execution, job);
+        cell_.bias = own(pass.bias_);
+        cell_.from_state = pass.from_state_.rows(execution, job.worker, 0);
+        from_input_ = pass.from_input_.rows(execution, job.team_index, 0);
+        from_input_.step_stride = rows_ * from_input_.row_stride;
+        if (pass.factors_.empty()) return;
+        const auto for_all_rows = [&](const Array& array) {
+            return Rows{array.rows(execution, job.team_index, 0).data, 0, 0, array.gate_stride};
+        };
+        cell_.input_weight_sums = for_all_rows(pass.input_weight_sums_);
+        cell_.state_weight_sums = for_all_rows(pass.state_weight_sums_);
+        cell_.factors = {reinterpret_cast<std::byte*>(const_cast<float*>(pass.factors_.data())), 0, 0,
+                         cell_.state_weight_sums.gate_stride};
+    }
+
+    void run() {
+        job_.team.phase([&](int piece) { start(piece); });
+        for (Dim first = 0; first < sizes_.steps; first += pass_.chunk_) {
+            chunk_ = {first, std::min(first + pass_.chunk_, sizes_.steps)};
+            cell_.from_input = from_input_.from(-first);
+            job_.await_input(chunk_.end);
+            for (cell_.extent.step = first; step() < chunk_.end; ++cell_.extent.step) take_step();
+            job_.report(chunk_.end);
+        }
+    }
+
+private:
+    Dim step() const { return cell_.extent.step; }
+    Rows own(const Array& array) const {
+        return array.rows(execution_, job_.layer, job_.direction, job_.rows.begin);
+    }
+
+    void start(int piece) {
+        const Range units = pass_.units_.share(piece);
+        if (piece == 0)
+            pass_.start_hidden_({{}, cell_.hidden_before, own(pass_.first_hidden_)}, 1, rows_,
+                                {0, sizes_.state_channels});
+        pass_.start_cell_({{}, cell_.cell_before, own(pass_.first_cell_)}, 1, rows_, units);
+        if (pass_.factors_.empty()) return;
+
+        const Rows ones{const_cast<std::byte*>(pass_.ones_.data())};
+        pass_.input_product_.multiply({weights_.input, 1, units, {0, sizes_.gates}}, ones,
+                                      cell_.input_weight_sums);
+        pass_.state_product_.multiply({weights_.state, 1, units, {0, sizes_.gates}}, ones,
+                                      cell_.state_weight_sums);
+        if (pass_.projects_)
+            pass_.projection_.multiply({weights_.projection, 1, pass_.outputs_.share(piece), {0, 1}}, ones,
+                                       {cell_.state_weight_sums.gate(projection_gate)});
+    }
+
+    void take_step() {
+        const Rows hidden = cell_.hidden_before.from(step()), middle = cell_.middle.from(step());
+        const auto multiply = [&](const Rows& from, Range units, Range gates, bool backwards) {
+            pass_.state_product_.multiply({weights_.state, rows_, units, gates}, from, cell_.from_state,
+                                          backwards);
+        };
+        if (pass_.resets_first_) {
+            stage(pass_.units_, pass_.second_code_, true, false, [&](Range units, bool) {
+                multiply(hidden, units, {1, 2}, false);
+            });
+            return stage(pass_.units_, pass_.gates_code_, false, true, [&](Range units, bool) {
+                multiply(middle, units, {2, 3}, false);
+                multiply(hidden, units, {0, 1}, false);
+            });
+        }
+        stage(pass_.units_, pass_.gates_code_, true, !pass_.projects_, [&](Range units, bool backwards) {
+            multiply(hidden, units, {0, sizes_.gates}, backwards);
+        });
+        if (!pass_.projects_) return;
+        stage(pass_.outputs_, pass_.second_code_, false, true, [&](Range outputs, bool) {
+            pass_.projection_.multiply({weights_.projection, rows_, outputs, {0, 1}}, middle,
+                                       cell_.from_state);
+        });
+    }
+
+    template <class Multiply>
+    void stage(const Columns& columns, const Code<CellArguments>& code, bool is_first, bool is_last,
+               const Multiply& multiply) {
+        job_.team.phase([&](int piece) {
+            if (is_first && step() == chunk_.begin) bring_in_chunk(columns.share(piece));
+            columns.for_each_block(piece, step(), [&](Range block, bool backwards) {
+                multiply(block, backwards);
+                cell_.extent.begin = block.begin;
+                cell_.extent.end = block.end;
+                code(cell_);
+            });
+            if (is_last && step() + 1 == chunk_.end) write_out_chunk(piece);
+        });
+    }
+
+    void bring_in_chunk(Range units) {
+        const bool is_lowest = job_.layer == 0;
+        const Array& array = is_lowest ? pass_.source_ : pass_.hidden_;
+        Rows input = array.rows(execution_, std::max<Dim>(job_.layer - 1, 0), job_.direction, job_.rows.begin)
+                         .from(chunk_.begin + !is_lowest);
+        if (rows_ == 1) input.row_stride = input.step_stride;
+        // One product needs its rows evenly spaced.
+        const bool is_even = chunk_.size() == 1 || input.step_stride == rows_ * input.row_stride;
+        if (!is_even || array.type != pass_.state_type_) {
+            Rows gathered = pass_.gathered_.rows(execution_, job_.worker, 0);
+            gathered.step_stride = rows_ * gathered.row_stride;
+            (is_lowest ? pass_.gather_source_ : pass_.gather_hidden_)({{}, gathered, input}, chunk_.size(),
+                                                                      rows_, {0, sizes_.input_channels});
+            input = gathered;
+        }
+        pass_.input_product_.multiply({weights_.input, chunk_.size() * rows_, units, {0, sizes_.gates}},
+                                      input, from_input_);
+    }
+
+    void write_out_chunk(int piece) {
+        const Range outputs = pass_.outputs_.share(piece);
+        if (job_.layer + 1 == sizes_.layers && !pass_.sums_directions())
+            pass_.write_result_(
+                {{}, own(pass_.result_).from(chunk_.begin), cell_.hidden_after.from(chunk_.begin)},
+                chunk_.size(), rows_, outputs);
+        if (chunk_.end < sizes_.steps) return;
+        pass_.end_hidden_({{}, own(pass_.last_hidden_), cell_.hidden_after.from(step())}, 1, rows_, outputs);
+        pass_.end_cell_({{}, own(pass_.last_cell_), cell_.cell_after.from(step())}, 1, rows_,
+                        pass_.units_.share(piece));
+    }
+
+    const Forward& pass_;
+    const Recurrence& sizes_;
+    const Execution& execution_;
+    const Job& job_;
+    const Dim rows_;
+    const Weights weights_;
+    CellArguments cell_; // only what the cell uses is set
+    Rows from_input_;
+    Range chunk_{};
+};
+
+Forward::Forward(const Planner& planner, Target target, ProblemView staged)
+    : Network(planner, target, staged),
+      chunk_(choose_chunk()),
+      bias_(user_gate_vectors(staged, DNNL_ARG_BIAS)),
+      result_(user_sequence(staged, DNNL_ARG_DST_LAYER, sizes_)),
+      first_hidden_(user_state(staged, DNNL_ARG_SRC_ITER)),
+      first_cell_(user_state(staged, DNNL_ARG_SRC_ITER_C)),
+      last_hidden_(user_state(staged, DNNL_ARG_DST_ITER)),
+      last_cell_(user_state(staged, DNNL_ARG_DST_ITER_C)) {
+    const Dim step_bytes = state_product_.bytes() + projection_.bytes();
+    outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_product_.granule(), state_product_.granule()),
+                         schedule_, sizes_.gates, sizes_.steps > 1 ? step_bytes : 0};
+    if (projects_) outputs_ = {sizes_.output_channels, projection_.granule(), schedule_, 1, step_bytes};
+    lay_out_scratch(planner);
+    if (problem_.is_training()) planner.keep_workspace(row_major({kept_.bytes()}, dnnl_u8), workspace_format);
+    planner.estimate_seconds(schedule_.seconds() +
+                             (input_product_.packing_seconds() + state_product_.packing_seconds() +
+                              projection_.packing_seconds()) /
+                                 planner.threads());
+}
+
+// A long chunk reads the input weights less often. A short one keeps its sums in cache, and lets the next
+// layer start sooner.
+Dim Forward::choose_chunk() const {
+    constexpr Dim fewest_rows = 48, most_rows = 192;
+    const Dim row_bytes = bytes_of(dnnl_f32, sizes_.gates * sizes_.hidden_channels) / schedule_.team_size();
+    const Dim rows = std::clamp(caches().l2 / 4 / std::max<Dim>(row_bytes, 1), fewest_rows, most_rows);
+    Dim steps = ceil_div(rows, schedule_.most_rows());
+    if (schedule_.overlaps_layers()) steps = std::min(steps, Schedule::lag(sizes_.steps));
+    return ceil_div(sizes_.steps, std::max<Dim>(sizes_.steps / steps, 1));
+}
+
+void Forward::lay_out_scratch(const Planner& planner) {
+    ArrayHeap heap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
+    const Dim rows = schedule_.most_rows(), width = std::max(sizes_.hidden_channels, sizes_.output_channels);
+    const Dim teams = schedule_.teams(), workers = schedule_.workers();
+    from_input_ = heap.add(
+        dnnl_f32,
+        {.layers = teams, .rows = chunk_ * rows, .gates = sizes_.gates, .channels = sizes_.hidden_channels});
+    from_state_ =
+        heap.add(dnnl_f32, {.layers = workers, .rows = rows, .gates = sizes_.gates, .channels = width});
+    gathered_ =
+        heap.add(state_type_, {.layers = workers, .rows = chunk_ * rows, .channels = sizes_.input_channels});
+    if (is_integer(state_type_))
+        for (Array* sums : {&input_weight_sums_, &state_weight_sums_})
+            *sums = heap.add(dnnl_s32, {.layers = teams, .gates = projection_gate + 1, .channels = width});
+    planner.book_scratch(heap.bytes());
+}
+
+void Forward::prepare_quantization() {
+    const Dim width = state_weight_sums_.gate_stride / bytes_of(dnnl_f32);
+    factors_.resize((projection_gate + 1) * width);
+    const auto set = [&](plugdnn_rnn_scales scales, Range gates, Dim channels) {
+        for (Dim index = 0; index < gates.size() * channels; ++index) {
+            const float scale = scales.count == 0 ? 1 : scales.values[scales.count > 1 ? index : 0];
+            factors_[(gates.begin + index / channels) * width + index % channels] =
+                1 / (problem_->rnn_data_scale * scale);
+        }
+    };
+    set(problem_->rnn_weights_scales, {0, sizes_.gates}, sizes_.hidden_channels);
+    if (projects_)
+        set(problem_->rnn_projection_scales, {projection_gate, projection_gate + 1}, sizes_.output_channels);
+    ones_.assign(std::max({sizes_.input_channels, sizes_.state_channels, sizes_.hidden_channels}),
+                 std::byte{1});
+}
+
+void Forward::prepare() {
+    if (is_integer(state_type_)) prepare_quantization();
+    const Dim most = schedule_.most_rows(), fewest = schedule_.fewest_rows(), ones = factors_.empty() ? 0 : 1;
+    const Dim last_chunk = sizes_.steps % chunk_;
+    input_product_.prepare({chunk_ * most, chunk_ * fewest, last_chunk * most, last_chunk * fewest, ones});
+    state_product_.prepare({most, fewest, ones});
+    projection_.prepare({most, fewest, ones});
+
+    gates_code_ = generate(Stage::gates);
+    if (projects_ || resets_first_) second_code_ = generate(projects_ ? Stage::projection : Stage::reset);
+    gather_source_.prepare(target_, problem_, gathered_, source_);
+    gather_hidden_.prepare(target_, problem_, gathered_, hidden_);
+    start_hidden_.prepare(target_, problem_, hidden_, first_hidden_);
+    start_cell_.prepare(target_, problem_, cell_, first_cell_);
+    write_result_.prepare(target_, problem_, result_, hidden_, sums_directions() ? hidden_ : Array{});
+    end_hidden_.prepare(target_, problem_, last_hidden_, hidden_);
+    end_cell_.prepare(target_, problem_, last_cell_, cell_);
+}
+
+void Forward::execute(const Execution& execution) const {
+    const Weights weights{input_product_.pack(execution), state_product_.pack(execution),
+                          projection_.pack(execution)};
+    schedule_.run(execution, {0, sizes_.layers},
+                  [&](const Job& job) { Layer(*this, execution, weights, job).run(); });
+    if (!sums_directions()) return;
+    const auto top = [&](Dim direction) {
+        return hidden_.rows(execution, sizes_.layers - 1, direction).from(1);
+    };
+    copy_sequences(execution, write_result_,
+                   {{}, result_.rows(execution, 0, 0), top(0), top(1).reversed(sizes_.steps)}, sizes_,
+                   sizes_.output_channels);
+}
+
+} // namespace
+
+Outcome plan_forward(const Planner& planner, Target target, ProblemView staged) {
+    return std::make_unique<Forward>(planner, target, staged);
+}
+
+} // namespace plugdnn::jit::rnn

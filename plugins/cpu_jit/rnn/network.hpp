@@ -1,0 +1,76 @@
+// What the two passes of an RNN share: the sizes, the schedule, the products, and the states that the forward
+// pass leaves for the backward one.
+#pragma once
+
+#include "rnn/arrays.hpp"
+#include "rnn/product.hpp"
+#include "rnn/schedule.hpp"
+
+namespace plugdnn::jit::rnn {
+
+// The columns of one product, as a team shares them and as each member walks its share: in blocks whose sums
+// stay in the first cache until the cell has read them.
+class Columns {
+public:
+    Columns() = default;
+    Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes);
+
+    Range share(int piece) const {
+        if (team_size_ == 1) return {0, count_};
+        const Range granules = even_share(ceil_div(count_, granule_), team_size_, piece);
+        return {std::min(granules.begin * granule_, count_), std::min(granules.end * granule_, count_)};
+    }
+
+    // Calls `body(block, backwards)`. Weights that overflow a cache are walked back and forth, so that a step
+    // starts on those that the step before left there.
+    template <class Body>
+    void for_each_block(int piece, Dim step, const Body& body) const {
+        const Range all = share(piece);
+        const bool backwards = alternates_ && step % 2 != 0;
+        if (all.size() <= block_) return all.size() > 0 ? body(all, backwards) : void();
+        const Dim blocks = ceil_div(all.size(), block_);
+        for (Dim turn = 0; turn < blocks; ++turn) {
+            const Dim begin = all.begin + (backwards ? blocks - 1 - turn : turn) * block_;
+            body(Range{begin, std::min(begin + block_, all.end)}, backwards);
+        }
+    }
+
+private:
+    Dim count_ = 0, granule_ = 1, block_ = 1;
+    int team_size_ = 1;
+    bool alternates_ = false;
+};
+
+class Network : public Kernel {
+protected:
+    // `staged` has the layouts in which the tensors will arrive.
+    Network(const Planner& planner, Target target, ProblemView staged);
+
+    Dim bias_gates() const { return sizes_.gates + is_linear_before_reset(sizes_.cell); }
+    Dim state_width() const { return std::max(sizes_.state_channels, sizes_.output_channels); }
+    Code<CellArguments> generate(Stage stage) const;
+    // Aims at what the forward pass keeps, and at the user's tensors that both passes read.
+    void aim(CellArguments& cell, const Execution& execution, const Job& job) const;
+
+    ProblemView problem_;
+    Target target_;
+    Recurrence sizes_;
+    const bool projects_, is_lstm_;
+    const bool resets_first_; // a GRU whose reset gate comes before a product
+    DataType state_type_;     // of the rows that go into the forward products
+    Schedule schedule_;
+    Product input_product_, state_product_, projection_;
+
+    // The workspace, or scratch memory in inference. States start with the one before the first step.
+    ArrayHeap kept_;
+    Array hidden_, cell_, middle_, gates_;
+    Array source_, peephole_, attention_;
+    Code<CellArguments> gates_code_, second_code_;
+};
+
+Outcome plan_forward(const Planner& planner, Target target, ProblemView staged);
+Outcome plan_backward(const Planner& planner, Target target, ProblemView staged);
+
+inline constexpr int workspace_format = 1;
+
+} // namespace plugdnn::jit::rnn

@@ -1,0 +1,105 @@
+// How the time loops of a network are shared among workers.
+//
+// Directions, and slices of the batch, are *chains* that need nothing from each other. Splitting that way
+// costs no hand-over, but every worker reads all of the weights. A team splits the units of one chain
+// instead, and pays for a hand-over in each step. Layers can overlap too, each a few steps behind the one
+// below. A cost model picks among these.
+#pragma once
+
+#include <plugdnn/sdk/lowering/recurrent.hpp>
+#include <plugdnn/sdk/parallel.hpp>
+#include <plugdnn/sdk/planner.hpp>
+
+#include "rnn/team.hpp"
+#include "vector/machine.hpp"
+
+namespace plugdnn::jit::rnn {
+
+// The time loop of one layer of one chain, as one worker sees it.
+struct Job {
+    Dim layer, direction;
+    Range rows;
+    Team& team;
+    int team_index, worker;
+    // Where layers overlap: the steps that the layer below and this one have finished.
+    Progress *below, *own;
+
+    void await_input(Dim steps) const {
+        for (int turn = 0; below && below->count.load(std::memory_order_acquire) < steps; ++turn) relax(turn);
+    }
+    void report(Dim steps) const {
+        if (own) own->count.store(steps, std::memory_order_release);
+    }
+};
+
+// The rough time of a product on one core: `rows` by weights of `count` elements, `resident` bytes of which
+// compete for the cache.
+double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident);
+
+class Schedule {
+public:
+    // Forward, it covers whole networks. Backward, it covers the recurrent part of one layer.
+    Schedule(const Planner& planner, Target target, const Recurrence& sizes);
+
+    int team_size() const { return team_size_; }
+    int teams() const { return teams_; }
+    int workers() const { return teams_ * team_size_; }
+    bool overlaps_layers() const { return overlaps_layers_; }
+    // How many steps a layer then runs behind the one below.
+    static Dim lag(Dim steps) { return std::clamp<Dim>(steps / 12, std::min<Dim>(steps, 6), 48); }
+    double seconds() const { return seconds_; }
+    // The slices of the batch have one of these two sizes.
+    Dim most_rows() const { return ceil_div(sizes_.batch, slices_); }
+    Dim fewest_rows() const { return sizes_.batch / slices_; }
+
+    // Calls `body(job)` on every member of a team, for each chain and each of `layers`.
+    template <class Body>
+    void run(const Execution& execution, Range layers, const Body& body) const {
+        const int teams = std::clamp(execution.threads() / team_size_, 1, teams_);
+        const Dim chains = sizes_.directions * slices_, jobs = layers.size() * chains;
+        auto* pieces = fresh<Team::Piece>(execution, pieces_, team_size_ > 1 ? workers() : 0);
+        auto* progress = fresh<Progress>(execution, progress_, overlaps_layers_ ? jobs : 0);
+        std::atomic<Dim> next_job = 0;
+        run_workers(execution, std::min(teams * team_size_, execution.threads()), [&](int worker) {
+            const int index = worker / team_size_;
+            Team team(pieces + index * team_size_, team_size_, worker % team_size_);
+            const auto take = [&](Dim layer, Dim chain, Progress* below, Progress* own) {
+                body(Job{layer, chain / slices_, even_share(sizes_.batch, slices_, chain % slices_), team,
+                         index, worker, below, own});
+            };
+            if (overlaps_layers_) {
+                // Jobs are claimed in order, so the one that a job waits for has a worker.
+                for (Dim job = next_job++; job < jobs; job = next_job++)
+                    take(job / chains, job % chains, job < chains ? nullptr : &progress[job - chains],
+                         &progress[job]);
+                return;
+            }
+            for (Dim chain = index; chain < chains; chain += teams)
+                for (Dim layer = layers.begin; layer < layers.end; ++layer)
+                    take(layer, chain, nullptr, nullptr);
+        });
+    }
+
+private:
+    template <class Counters>
+    static Counters* fresh(const Execution& execution, ScratchSlot slot, Dim count) {
+        auto* counters = execution.scratch<Counters>(slot);
+        std::uninitialized_default_construct_n(counters, count);
+        return counters;
+    }
+
+    double step_seconds(Dim rows, int team_size) const;
+    void consider(int threads, int team_size, Dim slices, bool overlaps_layers);
+
+    Target target_;
+    Recurrence sizes_;
+    DataType weights_type_;
+    bool backward_, projects_;
+    Dim slices_ = 1;
+    int teams_ = 1, team_size_ = 1;
+    bool overlaps_layers_ = false;
+    double seconds_ = 1e30;
+    ScratchSlot pieces_, progress_;
+};
+
+} // namespace plugdnn::jit::rnn

@@ -1,0 +1,78 @@
+// The one generator behind pooling, resampling and LRN: it folds the taps of a row and a column into an
+// output.
+//
+// The geometry is all in tables, so the code knows only the fold, the types and the size of its tile. Where a
+// pixel's channels fill a vector, a tap is a plain load. Where they do not, as in NCHW, a vector runs along
+// the row instead: the code fetches whole vectors of input, and each tap picks its lanes out of them. Several
+// planes share each table entry.
+#pragma once
+
+#include <array>
+
+#include "vector/code.hpp"
+
+namespace plugdnn::jit::window {
+
+enum class Fold : uint8_t {
+    copy,               // the bits of the only tap
+    weighted_sum,       // a tap's value is its weight
+    average,            // a tap's value is the divisor
+    max,                //
+    max_of_bytes,       // each lane holds four elements of `byte_type`
+    max_with_index,     // a tap's value is its index; the last of equal taps goes to the workspace
+    routed_sum,         // sums the taps whose index is in the workspace: the gradient of a maximum
+    normalize,          // LRN
+    normalize_and_keep, // LRN that keeps two factors in the halves of the workspace
+    normalize_backward,
+};
+
+constexpr bool uses_indices(Fold fold) { return is_one_of(fold, Fold::max_with_index, Fold::routed_sum); }
+
+struct FoldTile {
+    Fold fold;
+    DataType input, output, workspace, byte_type;
+    DataType source; // of LRN's backward pass
+    float beta;      // of LRN
+    bool picks;      // whether vectors run along the row
+    int planes;
+    // The neighbouring elements of a fetch and of an output. Less than a vector is a tail. Otherwise the last
+    // vector overlaps the one before, and so does the last chunk of a pixel.
+    int input_width, output_width;
+};
+
+// For each lane, the lane of a fetch that it takes, or -1; and that tap's value.
+struct alignas(cache_line) Pick {
+    std::array<int32_t, 16> lanes;
+    std::array<float, 16> values;
+
+    auto operator<=>(const Pick&) const = default;
+};
+
+// A tap, or a fetch with its picks. All offsets are in elements.
+struct Read {
+    Dim offset;
+    float value;
+    int32_t pick_count;
+    const Pick* picks;
+};
+
+// An output row or column.
+struct Stop {
+    Dim offset;
+    const Read *reads, *reads_end;
+};
+
+struct FoldArguments {
+    const void *input, *source;
+    void *output, *workspace;
+    Dim workspace_half;
+    const Stop *rows, *rows_end, *columns, *columns_end;
+    Dim input_start, output_start;
+    Dim input_plane_stride, output_plane_stride;
+    Dim last_chunk; // where the last tile of a pixel's channels starts
+    float k, alpha; // LRN's, with alpha already divided by the size of the window
+};
+
+void generate_fold(const FoldTile& tile);
+
+} // namespace plugdnn::jit::window

@@ -1,0 +1,103 @@
+#include "window/plan.hpp"
+
+namespace plugdnn::jit::window {
+namespace {
+
+// The channels that lie side by side in a layout that a sweep can take, or zero for any other layout.
+Dim contiguous_channels(const Tensor& tensor) {
+    if (!is_blocked(tensor)) return 0;
+    if (is_channels_last(tensor)) return tensor.dims[1];
+    if (is_row_major(tensor)) return 1;
+    const Block block{1, tile_volume(tensor)};
+    const bool is_blocked_by_channels =
+        block.size % 8 == 0 && same_layout(tensor, with_order(tensor, row_major_order(), {&block, 1}));
+    return is_blocked_by_channels ? block.size : 0;
+}
+
+bool has_supported_types(ProblemView problem) {
+    return std::all_of(problem.arguments().begin(), problem.arguments().end(), [](const Argument& argument) {
+        // Lanes hold f32, which would round large integers.
+        return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_WORKSPACE ||
+               is_one_of(argument.tensor->type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8);
+    });
+}
+
+class WindowKernel : public Kernel {
+public:
+    WindowKernel(Sweep sweep, bool values_are_indices, TapsOf taps, const FoldArguments& numbers)
+        : sweep_(std::move(sweep)),
+          values_are_indices_(values_are_indices),
+          taps_(std::move(taps)),
+          numbers_(numbers) {}
+
+    void prepare() override { sweep_.prepare(joined(taps_(0), taps_(1), values_are_indices_), taps_(2)); }
+
+    void execute(const Execution& execution) const override {
+        const bool backward = execution.problem().is_backward();
+        FoldArguments arguments = numbers_;
+        arguments.source = execution.data(DNNL_ARG_SRC);
+        arguments.input = backward ? execution.data(DNNL_ARG_DIFF_DST) : arguments.source;
+        arguments.output = execution.data(backward ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST);
+        arguments.workspace = execution.data(DNNL_ARG_WORKSPACE);
+        sweep_(execution, arguments);
+    }
+
+private:
+    Sweep sweep_;
+    bool values_are_indices_;
+    TapsOf taps_;
+    FoldArguments numbers_;
+};
+
+} // namespace
+
+WindowPlan::WindowPlan(const Planner& planner, Target target, const Tensor* model)
+    : planner_(planner),
+      target_(target),
+      restaging_(planner, target),
+      input_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC),
+      output_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST) {
+    const Tensor *larger = &input(), *smaller = &output();
+    if (volume(*larger) < volume(*smaller)) std::swap(larger, smaller);
+    for (const Tensor* tensor : {model, larger, smaller}) {
+        const Dim channels = tensor ? contiguous_channels(*tensor) : 0;
+        if (channels == 0) continue;
+        channels_ = channels;
+        is_blocked_ = tensor->block_count > 0;
+        break;
+    }
+    require_layout(input_id_);
+    require_layout(output_id_);
+}
+
+Tensor WindowPlan::in_layout(const Tensor& tensor) const {
+    const Block block{1, channels_};
+    if (is_blocked_) return with_order(tensor, row_major_order(), {&block, 1});
+    return channels_ == 1 ? row_major(tensor) : channels_last(tensor);
+}
+
+SweepShape WindowPlan::spatial_shape(double taps) const {
+    const auto side_of = [&](const Tensor& tensor) {
+        const Dim columns = tensor.rank > 2 ? tensor.dims[tensor.rank - 1] : 1;
+        const Dim pixels = volume(shape_of(tensor).subspan(2));
+        return SweepShape::Side{pixels / columns, columns, pixels * channels_};
+    };
+    return {.planes = input().dims[0] * ceil_div(input().dims[1], channels_),
+            .channels = channels_,
+            .input = side_of(input()),
+            .output = side_of(output()),
+            .taps = taps};
+}
+
+Outcome WindowPlan::finish(FoldTile tile, const SweepShape& shape, TapsOf taps,
+                           const FoldArguments& numbers) {
+    if (!has_supported_types(planner_.problem())) return planner_.decline("no kernel for this type");
+    tile.input = input().type;
+    tile.output = output().type;
+    Sweep sweep(target_, tile, shape, planner_.threads());
+    planner_.estimate_seconds(sweep.seconds() + restaging_.seconds());
+    return restaging_.around(
+        std::make_unique<WindowKernel>(std::move(sweep), uses_indices(tile.fold), std::move(taps), numbers));
+}
+
+} // namespace plugdnn::jit::window

@@ -1,0 +1,40 @@
+// What the plans of pooling, resampling and LRN share: settling the layouts, and the kernel around a sweep.
+#pragma once
+
+#include <functional>
+
+#include "convolution/restaging.hpp"
+#include "window/sweep.hpp"
+
+namespace plugdnn::jit::window {
+
+// The taps along depth, height or width. They are listed only when a kernel is prepared.
+using TapsOf = std::function<TapList(int axis)>;
+
+class WindowPlan {
+public:
+    // The sweep follows the layout of `model` if there is one, or else of the input or the output. Tensors in
+    // other layouts are copied.
+    WindowPlan(const Planner& planner, Target target, const Tensor* model = nullptr);
+
+    const Tensor& input() const { return restaging_.problem()[input_id_]; }
+    const Tensor& output() const { return restaging_.problem()[output_id_]; }
+    // The channels that lie side by side.
+    Dim channels() const { return channels_; }
+    Tensor in_layout(const Tensor& tensor) const;
+    void require_layout(int id) { restaging_.require(id, in_layout(planner_.problem()[id])); }
+
+    SweepShape spatial_shape(double taps) const;
+    // The tile needs no input and output types. `numbers` has what the arguments need besides tensors.
+    Outcome finish(FoldTile tile, const SweepShape& shape, TapsOf taps, const FoldArguments& numbers = {});
+
+private:
+    const Planner& planner_;
+    Target target_;
+    Restaging restaging_;
+    int input_id_, output_id_;
+    Dim channels_ = 1;
+    bool is_blocked_ = false;
+};
+
+} // namespace plugdnn::jit::window

@@ -1,0 +1,65 @@
+// Pooling. A maximum's workspace has the destination's shape and layout, and holds the number of the tap that
+// won: the first of equals, or the first NaN.
+
+#include "window/plan.hpp"
+#include "window/window.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using namespace window;
+
+constexpr int workspace_format = 1;
+
+TapList pooling_taps(const Window& window, int axis, dnnl_alg_kind_t algorithm, bool backward) {
+    Dim index_stride = 1;
+    for (int inner = axis + 1; inner < spatial_axes; ++inner) index_stride *= window[inner].kernel;
+    TapList taps = window_taps(window[axis], [&](Dim tap, Dim inside) {
+        if (algorithm == dnnl_pooling_max) return double(tap * index_stride);
+        const auto divisor =
+            double(algorithm == dnnl_pooling_avg_include_padding ? window[axis].kernel : inside);
+        return backward ? 1 / divisor : divisor;
+    });
+    return backward ? transposed(taps) : taps;
+}
+
+Fold pooling_fold(ProblemView problem) {
+    if (problem.algorithm() != dnnl_pooling_max)
+        return problem.is_backward() ? Fold::weighted_sum : Fold::average;
+    if (problem.is_backward()) return Fold::routed_sum;
+    return problem.is_training() ? Fold::max_with_index : Fold::max;
+}
+
+} // namespace
+
+Outcome plan_pooling(const Planner& planner, Target target) {
+    const ProblemView problem = planner.problem();
+    const Tensor &source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)],
+                 &result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
+    const Window window = window_of(problem.parameters(), source, result);
+    const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
+    const double listed_taps =
+        std::max(double(window[2].out) * double(window[2].kernel),
+                 double(window[0].out * window[1].out) * taps / double(window[2].kernel));
+    if (taps > 0x1p24 || listed_taps > 0x1p24)
+        return planner.decline("the windows are too large to tabulate");
+
+    FoldTile tile{.fold = pooling_fold(problem)};
+    if (tile.fold == Fold::routed_sum && problem->workspace_format != workspace_format)
+        return planner.decline("the forward pass kept no workspace of ours");
+    const Tensor& workspace = problem[DNNL_ARG_WORKSPACE];
+    const bool is_open = is_any(source) && is_any(result);
+    WindowPlan plan(planner, target, is_open ? &workspace : nullptr);
+    if (uses_indices(tile.fold)) tile.workspace = taps <= 256 ? dnnl_u8 : dnnl_s32;
+    if (tile.fold == Fold::routed_sum) plan.require_layout(DNNL_ARG_WORKSPACE);
+    if (tile.fold == Fold::max_with_index)
+        planner.keep_workspace(with_type(plan.output(), tile.workspace), workspace_format);
+
+    const double taps_of_output = taps * double(volume(result)) / double(volume(plan.output()));
+    return plan.finish(tile, plan.spatial_shape(taps_of_output),
+                       [window, algorithm = problem.algorithm(), backward = problem.is_backward()](int axis) {
+                           return pooling_taps(window, axis, algorithm, backward);
+                       });
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,97 @@
+#include "window/tables.hpp"
+
+namespace plugdnn::jit::window {
+namespace {
+
+// An element of the row that one lane of an output vector needs.
+struct Need {
+    Dim element;
+    int lane;
+    float value;
+};
+
+// The starts of fetches that cover the needs, which are sorted.
+std::vector<Dim> cover(const std::vector<Need>& needs, int lanes, Dim alignment, Dim last_start) {
+    std::vector<Dim> starts;
+    for (const Need& need : needs)
+        if (starts.empty() || need.element >= starts.back() + lanes)
+            starts.push_back(std::min(need.element / alignment * alignment, last_start));
+    return starts;
+}
+
+// Gives each need the first pick in which its lane is still free.
+std::vector<Pick> picks_for(std::span<const Need> needs, Dim start) {
+    constexpr float no_value = -1e9f; // no index, and less than any divisor
+    Pick idle{};
+    idle.lanes.fill(-1);
+    idle.values.fill(no_value);
+
+    std::vector<Pick> picks;
+    std::array<size_t, 16> taken{};
+    for (const Need& need : needs) {
+        if (taken[need.lane] == picks.size()) picks.push_back(idle);
+        Pick& pick = picks[taken[need.lane]++];
+        pick.lanes[need.lane] = int32_t(need.element - start);
+        pick.values[need.lane] = need.value;
+    }
+    return picks;
+}
+
+} // namespace
+
+void StopTable::list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first) {
+    for (Dim output = 0; output < taps.outputs(); ++output) {
+        for (const Tap& tap : taps[output]) reads_.push_back({tap.input * input_stride, tap.value});
+        end_stop(output * output_stride, last_tap_first);
+    }
+    link_stops();
+}
+
+void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,
+                             bool last_tap_first) {
+    const auto last_vector = [&](Dim length) {
+        return blocks.size ? round_up(length, lanes) - lanes : std::max<Dim>(length - lanes, 0);
+    };
+    const Dim outputs = taps.outputs() * channels, last_fetch = last_vector(taps.inputs() * channels);
+    std::vector<Need> needs;
+    for (Dim unshifted = 0; unshifted < outputs; unshifted += lanes) {
+        const Dim first = std::min(unshifted, last_vector(outputs));
+        needs.clear();
+        for (Dim output = first; output < std::min(first + lanes, outputs); ++output)
+            for (const Tap& tap : taps[output / channels])
+                needs.push_back({tap.input * channels + output % channels, int(output - first), tap.value});
+        std::sort(needs.begin(), needs.end(),
+                  [](const Need& a, const Need& b) { return a.element < b.element; });
+
+        std::vector<Dim> starts = cover(needs, lanes, lanes, last_fetch);
+        if (auto unaligned = cover(needs, lanes, 1, last_fetch);
+            !blocks.size && unaligned.size() < starts.size())
+            starts = std::move(unaligned);
+        auto next = needs.begin();
+        for (const Dim start : starts) {
+            const auto begin = next;
+            while (next != needs.end() && next->element < start + lanes) ++next;
+            std::vector<Pick> picks = picks_for({begin, next}, start);
+            if (last_tap_first) std::reverse(picks.begin(), picks.end());
+            const std::vector<Pick>& kept = *picks_.insert(std::move(picks)).first;
+            reads_.push_back({blocks.offset_of(start), 0, int32_t(kept.size()), kept.data()});
+        }
+        end_stop(blocks.offset_of(first), last_tap_first);
+    }
+    link_stops();
+}
+
+void StopTable::end_stop(Dim offset, bool last_tap_first) {
+    if (last_tap_first) std::reverse(reads_.begin() + Dim(starts_.back()), reads_.end());
+    stops_.push_back({offset});
+    starts_.push_back(reads_.size());
+}
+
+void StopTable::link_stops() {
+    for (size_t stop = 0; stop < stops_.size(); ++stop) {
+        stops_[stop].reads = reads_.data() + starts_[stop];
+        stops_[stop].reads_end = reads_.data() + starts_[stop + 1];
+    }
+}
+
+} // namespace plugdnn::jit::window
