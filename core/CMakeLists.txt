@@ -35,7 +35,7 @@ target_link_options(plugdnn PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     # Preloaded into a conda program, the library must not bring in the system's older C++ runtime.
-    target_link_options(plugdnn PRIVATE -static-libstdc++)
+    target_link_options(plugdnn PRIVATE -static-libstdc++ LINKER:-z,defs)
 endif()
 
 add_library(plugdnn_tbb_threads MODULE threads/tbb_module.cpp)

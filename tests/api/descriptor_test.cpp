@@ -1,6 +1,5 @@
 // Attributes, queries and the walk over implementations.
-#include <plugdnn/problem.h>
-
+#include <plugdnn/plugdnn.hpp>
 #include <set>
 
 #include "expectations.hpp"
@@ -10,9 +9,11 @@ using namespace dnnl;
 namespace {
 
 // The first descriptor of the catalog that is of this kind, pass and, for an RNN, cell.
-primitive_desc first(primitive::kind kind, prop_kind pass = prop_kind::forward_training, algorithm cell = algorithm::undef) {
+primitive_desc first(primitive::kind kind, prop_kind pass = prop_kind::forward_training,
+                     algorithm cell = algorithm::undef) {
     for (const primitive_desc& desc : catalog())
-        if (desc.get_kind() == kind && desc.get_prop_kind() == pass && desc.get_cell_kind() == cell) return desc;
+        if (desc.get_kind() == kind && desc.get_prop_kind() == pass && desc.get_cell_kind() == cell)
+            return desc;
     throw std::logic_error("the catalog has no such descriptor");
 }
 
@@ -22,7 +23,8 @@ TEST(Attributes, GiveBackWhatWasSet) {
     attr.set_fpmath_mode(fpmath_mode::tf32, true);
     attr.set_accumulation_mode(accumulation_mode::f32);
     attr.set_deterministic(true);
-    const primitive_attr kept = matmul::primitive_desc(cpu(), plain({2, 3}), plain({3, 4}), plain({2, 4}), attr).get_primitive_attr();
+    const primitive_attr kept =
+        matmul::primitive_desc(cpu(), plain({2, 3}), plain({3, 4}), plain({2, 4}), attr).get_primitive_attr();
     fpmath_mode mode{};
     bool on_integers = false;
     kept.get_fpmath_mode(mode, on_integers);
@@ -71,20 +73,25 @@ TEST(Attributes, PostOpsGiveBackWhatWasAppended) {
 
 TEST(Attributes, ThoseThatAreNotSupportedSaySo) {
     EXPECT_UNSUPPORTED("dropout", primitive_attr().set_dropout(plain({4}, Type::u8)));
-    EXPECT_UNSUPPORTED("stochastic", primitive_attr().set_rounding_mode(DNNL_ARG_DST, rounding_mode::stochastic));
+    EXPECT_UNSUPPORTED("stochastic",
+                       primitive_attr().set_rounding_mode(DNNL_ARG_DST, rounding_mode::stochastic));
     EXPECT_UNSUPPORTED("MX", primitive_attr().set_scales(DNNL_ARG_SRC, 3, {1, 32}, Type::e8m0));
 }
 
 TEST(Queries, GiveTheParametersOfWindows) {
-    for (const prop_kind pass : {prop_kind::forward_training, prop_kind::backward_data, prop_kind::backward_weights}) {
+    for (const prop_kind pass :
+         {prop_kind::forward_training, prop_kind::backward_data, prop_kind::backward_weights}) {
         const auto convolution = first(primitive::kind::convolution, pass);
         EXPECT_EQ(convolution.get_algorithm(), algorithm::convolution_direct);
-        EXPECT_EQ((std::vector{convolution.get_strides(), convolution.get_dilations(), convolution.get_padding_l(), convolution.get_padding_r()}), (std::vector<Dims>{{2, 1}, {0, 1}, {1, 2}, {0, 1}}));
+        EXPECT_EQ((std::vector{convolution.get_strides(), convolution.get_dilations(),
+                               convolution.get_padding_l(), convolution.get_padding_r()}),
+                  (std::vector<Dims>{{2, 1}, {0, 1}, {1, 2}, {0, 1}}));
     }
     EXPECT_EQ(first(primitive::kind::pooling).get_kernel(), (Dims{3, 2}));
     EXPECT_EQ(first(primitive::kind::resampling).get_factors().at(0), 2.F);
     const auto lrn = first(primitive::kind::lrn);
-    EXPECT_EQ(std::tuple(lrn.get_local_size(), lrn.get_alpha(), lrn.get_beta(), lrn.get_k()), std::tuple(3, 0.01F, 0.7F, 2.F));
+    EXPECT_EQ(std::tuple(lrn.get_local_size(), lrn.get_alpha(), lrn.get_beta(), lrn.get_k()),
+              std::tuple(3, 0.01F, 0.7F, 2.F));
 }
 
 TEST(Queries, GiveScalarParametersOrZero) {
@@ -109,8 +116,11 @@ TEST(Queries, CountAndDescribeTheArguments) {
     EXPECT_TRUE(convolution.diff_src_desc().is_zero() && convolution.workspace_desc().is_zero());
     EXPECT_EQ(first(primitive::kind::convolution, prop_kind::backward_weights).diff_bias_desc(), plain({4}));
     EXPECT_EQ(first(primitive::kind::concat, prop_kind::undef).src_desc(1), plain({2, 1, 9, 7}));
-    EXPECT_EQ(first(primitive::kind::pooling).workspace_desc(), first(primitive::kind::pooling, prop_kind::backward_data).workspace_desc());
-    EXPECT_TRUE(reorder::primitive_desc(first(primitive::kind::reorder, prop_kind::undef).get()).get_dst_engine() == cpu());
+    EXPECT_EQ(first(primitive::kind::pooling).workspace_desc(),
+              first(primitive::kind::pooling, prop_kind::backward_data).workspace_desc());
+    EXPECT_TRUE(
+        reorder::primitive_desc(first(primitive::kind::reorder, prop_kind::undef).get()).get_dst_engine() ==
+        cpu());
 }
 
 TEST(Queries, AnswerForEveryPrimitive) {
@@ -120,7 +130,8 @@ TEST(Queries, AnswerForEveryPrimitive) {
         EXPECT_GT(desc.query_f64(query::time_estimate_f64), 0);
         EXPECT_GE(desc.query_s64(query::memory_consumption_s64), 0);
         EXPECT_FALSE(desc.get_cache_blob_id().empty());
-        for (const query what : {query::src_md, query::weights_md, query::dst_md, query::diff_src_md, query::diff_weights_md, query::diff_dst_md})
+        for (const query what : {query::src_md, query::weights_md, query::dst_md, query::diff_src_md,
+                                 query::diff_weights_md, query::diff_dst_md})
             EXPECT_NE(desc.query_md(what).get_format_kind(), memory::format_kind::any);
         const primitive made(desc);
         EXPECT_EQ(primitive(desc, made.get_cache_blob()).get_kind(), desc.get_kind());
@@ -129,11 +140,25 @@ TEST(Queries, AnswerForEveryPrimitive) {
 
 TEST(Queries, OperationDescriptorsAnswerOnlyForTheirKind) {
     using enum primitive::kind;
-    const std::pair<query, primitive::kind> typed[] = {
-        {query::convolution_d, convolution}, {query::deconvolution_d, deconvolution}, {query::shuffle_d, shuffle}, {query::eltwise_d, eltwise}, {query::softmax_d, softmax}, {query::logsoftmax_d, softmax},
-        {query::pooling_d, pooling}, {query::pooling_v2_d, pooling}, {query::lrn_d, lrn}, {query::batch_normalization_d, batch_normalization},
-        {query::layer_normalization_d, layer_normalization}, {query::inner_product_d, inner_product}, {query::rnn_d, rnn}, {query::gemm_d, undef}, {query::binary_d, binary},
-        {query::matmul_d, matmul}, {query::resampling_d, resampling}, {query::reduction_d, reduction}, {query::prelu_d, prelu}};
+    const std::pair<query, primitive::kind> typed[] = {{query::convolution_d, convolution},
+                                                       {query::deconvolution_d, deconvolution},
+                                                       {query::shuffle_d, shuffle},
+                                                       {query::eltwise_d, eltwise},
+                                                       {query::softmax_d, softmax},
+                                                       {query::logsoftmax_d, softmax},
+                                                       {query::pooling_d, pooling},
+                                                       {query::pooling_v2_d, pooling},
+                                                       {query::lrn_d, lrn},
+                                                       {query::batch_normalization_d, batch_normalization},
+                                                       {query::layer_normalization_d, layer_normalization},
+                                                       {query::inner_product_d, inner_product},
+                                                       {query::rnn_d, rnn},
+                                                       {query::gemm_d, undef},
+                                                       {query::binary_d, binary},
+                                                       {query::matmul_d, matmul},
+                                                       {query::resampling_d, resampling},
+                                                       {query::reduction_d, reduction},
+                                                       {query::prelu_d, prelu}};
     for (const primitive_desc& desc : catalog()) {
         const_dnnl_op_desc_t operation = desc.query_op_desc();
         ASSERT_NE(operation, nullptr);
@@ -141,14 +166,16 @@ TEST(Queries, OperationDescriptorsAnswerOnlyForTheirKind) {
         for (const auto& [what, kind] : typed) {
             const_dnnl_op_desc_t answer = nullptr;
             const bool matches = kind == desc.get_kind();
-            EXPECT_EQ(dnnl_primitive_desc_query(desc.get(), convert_to_c(what), 0, &answer), matches ? dnnl_success : dnnl_unimplemented);
+            EXPECT_EQ(dnnl_primitive_desc_query(desc.get(), convert_to_c(what), 0, &answer),
+                      matches ? dnnl_success : dnnl_unimplemented);
             EXPECT_EQ(answer, matches ? operation : nullptr);
         }
     }
 }
 
 TEST(Queries, SurviveInAClone) {
-    auto original = std::make_unique<softmax_forward::primitive_desc>(cpu(), prop_kind::forward_inference, algorithm::softmax_accurate, plain({3, 11}), plain({3, 11}), 1);
+    auto original = std::make_unique<softmax_forward::primitive_desc>(
+        cpu(), prop_kind::forward_inference, algorithm::softmax_accurate, plain({3, 11}), plain({3, 11}), 1);
     const softmax_forward::primitive_desc clone(original->get());
     original.reset();
     EXPECT_EQ(clone.dst_desc(), plain({3, 11}));
@@ -176,12 +203,16 @@ TEST(RnnQueries, GiveEveryTensorOrAZeroDescriptor) {
     expect_pair(lstm.dst_iter_desc(), lstm.diff_dst_iter_desc(), {1, 2, 2, 4});
     expect_pair(lstm.dst_iter_c_desc(), lstm.diff_dst_iter_c_desc(), {1, 2, 2, 6});
     EXPECT_EQ(lstm.get_direction(), rnn_direction::bidirectional_concat);
-    EXPECT_INVALID("another cell", rnn_primitive_desc_base(source.get(), prop_kind::backward, algorithm::lbr_gru));
+    EXPECT_INVALID("another cell",
+                   rnn_primitive_desc_base(source.get(), prop_kind::backward, algorithm::lbr_gru));
     EXPECT_INVALID("another propagation", lstm_forward::primitive_desc{source.get()});
 
-    const augru_backward::primitive_desc augru(first(primitive::kind::rnn, prop_kind::backward, algorithm::vanilla_augru).get());
+    const augru_backward::primitive_desc augru(
+        first(primitive::kind::rnn, prop_kind::backward, algorithm::vanilla_augru).get());
     expect_pair(augru.attention_desc(), augru.diff_attention_desc(), {3, 2, 1});
-    EXPECT_EQ(first(primitive::kind::rnn, prop_kind::forward_training, algorithm::vanilla_rnn).get_activation_kind(), algorithm::eltwise_relu);
+    EXPECT_EQ(first(primitive::kind::rnn, prop_kind::forward_training, algorithm::vanilla_rnn)
+                  .get_activation_kind(),
+              algorithm::eltwise_relu);
 }
 
 TEST(NextImpl, WalksDistinctNamesAndStaysOnTheLast) {
@@ -191,6 +222,23 @@ TEST(NextImpl, WalksDistinctNamesAndStaysOnTheLast) {
     EXPECT_FALSE(desc.next_impl());
     EXPECT_TRUE(std::string_view(desc.impl_info_str()).starts_with("cpu_ref:"));
     EXPECT_TRUE(matmul(desc));
+}
+
+TEST(Extensions, SelectAndExplainInCode) {
+    const auto installed = plugdnn::plugins();
+    EXPECT_TRUE(std::any_of(installed.begin(), installed.end(), [](const plugdnn_plugin_info& info) {
+        return info.name == std::string_view("cpu_ref");
+    }));
+
+    primitive_attr attr;
+    plugdnn::set_backends(attr, "cpu_ref");
+    const matmul::primitive_desc desc(cpu(), plain({8, 9}), plain({9, 10}), plain({8, 10}), attr);
+    const auto verdicts = plugdnn::explain(desc);
+    ASSERT_EQ(verdicts.size(), 1U);
+    EXPECT_TRUE(verdicts[0].accepts);
+    EXPECT_EQ(verdicts[0].implementation, desc.impl_info_str());
+    for (const plugdnn::Verdict& verdict : plugdnn::explain(cpu(), "conv --dt=f64 ic2ih3oc2kh1"))
+        EXPECT_EQ(verdict.accepts, verdict.refusal.empty()) << verdict.implementation;
 }
 
 } // namespace
