@@ -22,7 +22,10 @@ public:
         std::copy_n(users, execution.problem()->argument_count, ours);
         for (const Restaging::Copy& copy : copies_) {
             ours[copy.slot] = execution.scratch(copy.buffer);
-            if (copy.before) (*copy.before)(execution, users[copy.slot], ours[copy.slot]);
+            Reorder::Buffers buffers{users[copy.slot], ours[copy.slot]};
+            buffers[stream::from_scales] = execution.data(scales_of(copy.id));
+            buffers[stream::from_zero_points] = execution.data(zero_points_of(copy.id));
+            if (copy.before) copy.before->run(execution, buffers);
         }
         plugdnn_execution call = execution.call();
         call.data = ours;
@@ -39,17 +42,23 @@ private:
 
 } // namespace
 
-void Restaging::require(int id, const Tensor& layout) {
+void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
     const ProblemView original = planner_.problem();
     const int slot = original.slot(id);
     const Argument& argument = original.arguments()[slot];
     const Tensor& given = *argument.tensor;
     if (is_any(given)) planner_.choose_layout(id, with_type(layout, given.type));
-    if (given.type == layout.type && same_layout(given, layout)) return;
+    if (!dequantizes && given.type == layout.type && same_layout(given, layout)) return;
 
-    Copy& copy = copies_.emplace_back(Copy{slot, planner_.book_scratch(byte_span(layout))});
+    Copy& copy = copies_.emplace_back(Copy{slot, planner_.book_scratch(byte_span(layout)), id});
+    const auto find = [&](int operand) {
+        return dequantizes && original.has(operand) ? &original[operand] : nullptr;
+    };
+    ReorderOptions options;
+    options.operands[stream::from_scales] = find(scales_of(id));
+    options.operands[stream::from_zero_points] = find(zero_points_of(id));
     const auto plan = [&](std::optional<Reorder>& reorder, const Tensor& from, const Tensor& to) {
-        reorder = Reorder::plan(target_, from, to);
+        reorder = Reorder::plan(target_, from, to, options);
         failed_ |= !reorder;
         if (reorder) seconds_ += reorder->seconds() / workers_for(reorder->seconds(), planner_.threads());
     };

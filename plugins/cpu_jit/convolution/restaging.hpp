@@ -15,8 +15,9 @@ public:
     Restaging(const Restaging&) = delete;
     Restaging& operator=(const Restaging&) = delete;
 
-    // `layout` has the argument's shape, and may have another type.
-    void require(int id, const Tensor& layout);
+    // `layout` has the argument's shape, and may have another type. With `dequantizes`, the copy of an input
+    // has the input's scales and zero points applied.
+    void require(int id, const Tensor& layout, bool dequantizes = false);
 
     // The problem as the kernel will see it.
     ProblemView problem() const { return arguments_.empty() ? planner_.problem() : ProblemView(problem_); }
@@ -27,6 +28,7 @@ public:
     struct Copy {
         int slot;
         ScratchSlot buffer;
+        int id;
         std::optional<Reorder> before, after;
     };
 

@@ -119,14 +119,13 @@ std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target) 
     return matrix;
 }
 
-Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role) {
-    const Tensor& tensor = problem[(role == Role::a   ? product.a
-                                    : role == Role::b ? product.b
-                                                      : product.c)
-                                       .id];
+Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role,
+                     bool dequantized) {
+    Tensor tensor = problem[operand_of(product, role).id];
+    if (dequantized) tensor.type = dnnl_f32;
     if (problem.kind() == dnnl_inner_product)
         return tensor.rank > 2 ? with_order(tensor, order_of_source(problem)) : row_major(tensor);
-    if (role != Role::b) return row_major(tensor);
+    if (role != Role::b || dequantized) return row_major(tensor);
     return in_panels(tensor, target, problem[product.a.id].type, columns_before_depth(tensor.rank),
                      tensor.rank - 1);
 }

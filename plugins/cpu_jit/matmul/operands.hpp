@@ -13,11 +13,16 @@ void choose_product_layouts(const Planner& planner, Target target, const MatrixP
 
 enum class Role : uint8_t { a, b, c };
 
+inline MatrixProduct::Operand operand_of(const MatrixProduct& product, Role role) {
+    return role == Role::a ? product.a : role == Role::b ? product.b : product.c;
+}
+
 // A tensor whose last two axes are rows and columns, if the driver can use it in that role where it lies.
 std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target);
 
-// A tensor like that of `operand`, in a layout that the driver can use.
-Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role);
+// The tensor of that role in a layout that the driver can use, and in f32 if it is to be `dequantized`.
+Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role,
+                     bool dequantized = false);
 
 // Whether A and B are of types that can be multiplied, and C of one that can be stored.
 bool are_product_types(DataType a, DataType b, DataType c);

@@ -63,7 +63,8 @@ std::optional<InputQuantization> assign_quantization(ProblemView problem, GemmPr
         result.epilogue_parts &= ~Epilogue::src_scales;
     }
 
-    const bool is_exact = had_integers && !problem.has_feature(plugdnn_feature_scales);
+    const bool is_exact = had_integers && problem[DNNL_ARG_DST].type == dnnl_s32 &&
+                          !problem.has_feature(plugdnn_feature_scales);
     if (is_exact && !gemm.sums_integers()) return std::nullopt;
     return result;
 }

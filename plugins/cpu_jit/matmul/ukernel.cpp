@@ -32,7 +32,10 @@ public:
                    .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
     }
 
-    void prepare() override { brgemm_.prepare(common_.rows); }
+    void prepare() override {
+        brgemm_.prepare(common_.rows);
+        whole_ = brgemm_.resolve(common_);
+    }
 
     void execute(const Execution& execution) const override {
         const EpilogueOperands operands = epilogue_.locate(execution);
@@ -43,12 +46,13 @@ public:
         call.d = execution.data(DNNL_ARG_DST);
         call.batch = execution.data<const BatchOffsets>(DNNL_ARG_SRC_1);
         call.operands = &operands;
-        brgemm_(call);
+        whole_ ? whole_(call) : brgemm_(call);
     }
 
 private:
     Epilogue epilogue_;
     Brgemm brgemm_;
+    Code<BrgemmArguments> whole_;
     BrgemmArguments common_{};
 };
 
