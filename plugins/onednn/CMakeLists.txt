@@ -14,7 +14,7 @@ find_package(dnnl 3.13 REQUIRED)
 
 # Its version is oneDNN's, so that tuning results go stale with the library.
 plugdnn_add_plugin(onednn
-    SOURCES attributes.cpp descriptors.cpp layouts.cpp library.cpp plugin.cpp
+    SOURCES attributes.cpp descriptors.cpp layouts.cpp library.cpp plugin.cpp workers.cpp
     VERSION ${dnnl_VERSION}
     DESCRIPTION "The oneDNN library"
     OPT_IN)

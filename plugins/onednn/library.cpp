@@ -10,6 +10,8 @@
 #include <clocale>
 #include <plugdnn/sdk/host.hpp>
 
+#include "workers.hpp"
+
 namespace plugdnn::onednn {
 namespace {
 
@@ -47,7 +49,8 @@ void* library() {
 
 } // namespace
 
-void* symbol(const char* name) { return loaded(dlsym(library(), name)); }
+void* find_symbol(const char* name) { return dlsym(library(), name); }
+void* symbol(const char* name) { return loaded(find_symbol(name)); }
 
 dnnl_engine_t engine() {
     static dnnl_engine* const cpu = [] {
@@ -61,9 +64,7 @@ dnnl_engine_t engine() {
 void enter(int threads) {
     // A thread that the second C library did not start lacks its character tables until then.
     ONEDNN(uselocale)(LC_GLOBAL_LOCALE);
-    // Only an OpenMP build has it.
-    static const auto set_threads = reinterpret_cast<void (*)(int)>(dlsym(library(), "omp_set_num_threads"));
-    if (set_threads) set_threads(threads);
+    set_thread_count(threads);
 }
 
 void check(dnnl_status_t status, const char* action) {

@@ -18,6 +18,7 @@
 
 namespace plugdnn::onednn {
 
+void* find_symbol(const char* name); // Null if there is none.
 void* symbol(const char* name);
 dnnl_engine_t engine();
 

@@ -5,6 +5,7 @@
 #include "attributes.hpp"
 #include "descriptors.hpp"
 #include "layouts.hpp"
+#include "workers.hpp"
 
 namespace plugdnn::onednn {
 namespace {
@@ -33,6 +34,7 @@ public:
 
     void execute(const Execution& execution) const override {
         enter(threads_);
+        const AwakeWorkers workers(threads_);
         std::vector<Owned<dnnl_memory>> memories;
         std::vector<dnnl_exec_arg_t> arguments;
         for (const auto& [id, desc, scratch] : bindings_) {

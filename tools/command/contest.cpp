@@ -6,6 +6,7 @@
 
 #include "command/backends.hpp"
 #include "command/output.hpp"
+#include "harness/quiet.hpp"
 #include "harness/trial.hpp"
 
 namespace plugdnn::command {
@@ -27,6 +28,7 @@ public:
         try {
             trial_.emplace(descriptor);
             trial_->reset();
+            harness::wait_until_quiet();
             first_seconds_ = trial_->time(1);
             result_ = trial_->result();
             // A device may compile its kernel during the first run.
@@ -50,7 +52,8 @@ public:
     void keep_first_sample() { samples_.push_back(first_seconds_); }
 
     void take_sample() {
-        // The turn before this one has left other data in the caches, and perhaps other threads spinning.
+        harness::wait_until_quiet();
+        // The turn before this one has left other data in the caches, and the threads are asleep.
         double latest = 0;
         for (double spent = 0; spent < sample_seconds; spent += latest) latest = trial_->time(1);
         samples_.push_back(trial_->time(int(std::clamp(sample_seconds / latest, 1.0, 1e5))));
@@ -81,22 +84,27 @@ std::string why_unrunnable(const std::vector<harness::Descriptor>& candidates) {
     if (!has_size) return "it has run-time dimensions, and so no size to run at";
     // The reference needs room too, for its own arguments and its working copies in double.
     double needed = 2.0 * double(harness::memory_needed(candidates.front()));
-    for (const harness::Descriptor& candidate : candidates) needed += double(harness::memory_needed(candidate));
+    for (const harness::Descriptor& candidate : candidates)
+        needed += double(harness::memory_needed(candidate));
     const double memory = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGESIZE));
     if (needed < 0.8 * memory) return {};
-    return formatted("it needs about %.1f GB of memory, and the machine has %.1f", needed / 1e9, memory / 1e9);
+    return formatted("it needs about %.1f GB of memory, and the machine has %.1f", needed / 1e9,
+                     memory / 1e9);
 }
 
 // Against the oracle, even if that is not a candidate. Without one, against the first candidate.
 std::string check_results(const std::string& problem, std::vector<Runner>& runners) {
-    const auto listed = std::find_if(runners.begin(), runners.end(), [](const Runner& runner) { return runner.record().plugin == oracle_plugin; });
+    const auto listed = std::find_if(runners.begin(), runners.end(), [](const Runner& runner) {
+        return runner.record().plugin == oracle_plugin;
+    });
     std::optional<Runner> extra;
     if (listed == runners.end() && find_plugin(oracle_plugin)) {
         const auto oracle = harness::ranked_list({dnnl::engine::kind::cpu, 0}, problem, oracle_plugin);
         if (!oracle.empty()) extra.emplace(oracle.front());
     }
     const Runner& reference = extra ? *extra : listed != runners.end() ? *listed : runners.front();
-    if (!reference.record().agrees()) throw std::runtime_error(reference.record().implementation + " failed: " + reference.record().fault);
+    if (!reference.record().agrees())
+        throw std::runtime_error(reference.record().implementation + " failed: " + reference.record().fault);
     for (Runner& runner : runners) runner.check(reference.result());
     return reference.record().implementation;
 }
@@ -139,7 +147,8 @@ Contest hold_contest(const Workload::Entry& entry, const Backends& backends, int
 const Contestant* Contest::fastest(std::string_view engine) const {
     const Contestant* best = nullptr;
     for (const Contestant& contestant : contestants)
-        if (contestant.agrees() && (engine.empty() || contestant.engine == engine) && (!best || contestant.seconds < best->seconds))
+        if (contestant.agrees() && (engine.empty() || contestant.engine == engine) &&
+            (!best || contestant.seconds < best->seconds))
             best = &contestant;
     return best;
 }
@@ -154,15 +163,18 @@ std::vector<Total> Comparison::totals() const {
     std::vector<Total> totals;
     for (const Contest& contest : contests)
         for (const Contestant& contestant : contest.contestants)
-            if (std::none_of(totals.begin(), totals.end(), [&](const Total& total) { return total.plugin == contestant.plugin; }))
+            if (std::none_of(totals.begin(), totals.end(),
+                             [&](const Total& total) { return total.plugin == contestant.plugin; }))
                 totals.push_back({contestant.plugin});
     for (const Contest& contest : contests) {
-        const auto runs_it = [&](const Total& total) { return contest.first_of(total.plugin) && contest.first_of(total.plugin)->agrees(); };
+        const auto runs_it = [&](const Total& total) {
+            return contest.first_of(total.plugin) && contest.first_of(total.plugin)->agrees();
+        };
         const bool shared = std::all_of(totals.begin(), totals.end(), runs_it);
         for (Total& total : totals) {
-            total.wrong_problems += std::any_of(contest.contestants.begin(), contest.contestants.end(), [&](const Contestant& one) {
-                return one.plugin == total.plugin && !one.agrees();
-            });
+            total.wrong_problems += std::any_of(
+                contest.contestants.begin(), contest.contestants.end(),
+                [&](const Contestant& one) { return one.plugin == total.plugin && !one.agrees(); });
             if (!runs_it(total)) continue;
             const double seconds = contest.first_of(total.plugin)->seconds * double(contest.entry.calls);
             total.calls += contest.entry.calls;
@@ -190,7 +202,8 @@ size_t Comparison::replayed_calls() const {
 
 bool Comparison::all_agree() const {
     return std::all_of(contests.begin(), contests.end(), [](const Contest& contest) {
-        return std::all_of(contest.contestants.begin(), contest.contestants.end(), std::mem_fn(&Contestant::agrees));
+        return std::all_of(contest.contestants.begin(), contest.contestants.end(),
+                           std::mem_fn(&Contestant::agrees));
     });
 }
 
@@ -204,7 +217,9 @@ Comparison run_contests(const Workload& workload, const std::string& selection, 
             comparison.contests.push_back(hold_contest(entry, backends, rounds));
         }
         const Contest& contest = comparison.contests.back();
-        if (!contest.skipped.empty()) warn((entry.origin.empty() ? entry.problem : entry.origin) + ": not replayed: " + contest.skipped);
+        if (!contest.skipped.empty())
+            warn((entry.origin.empty() ? entry.problem : entry.origin) +
+                 ": not replayed: " + contest.skipped);
         finished(contest);
     }
     if (comparison.replayed_calls() == 0) throw std::runtime_error("no problem could be run");
