@@ -7,8 +7,8 @@
 #include "convolution/winograd/winograd.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
-#include "stream/primitives.hpp"
 #include "rnn/rnn.hpp"
+#include "stream/primitives.hpp"
 #include "vector/code.hpp"
 #include "window/window.hpp"
 
@@ -69,8 +69,8 @@ void list_implementations(RankedList list) {
              stream::post_ops_and_scales, stream::plan_normalization);
 
     // Windows
-    list.add({dnnl_pooling}, "window", features::none, plan_pooling);
-    list.add({dnnl_resampling}, "window", features::none, plan_resampling);
+    list.add({dnnl_pooling}, "window", features::post_ops, plan_pooling);
+    list.add({dnnl_resampling}, "window", features::post_ops, plan_resampling);
     list.add({dnnl_lrn}, "window", features::none, plan_lrn);
 
     // Copies

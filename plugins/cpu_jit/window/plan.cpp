@@ -1,5 +1,7 @@
 #include "window/plan.hpp"
 
+#include "stream/pipeline.hpp"
+
 namespace plugdnn::jit::window {
 namespace {
 
@@ -22,31 +24,46 @@ bool has_supported_types(ProblemView problem) {
     });
 }
 
+int output_id(ProblemView problem) { return problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST; }
+
 class WindowKernel : public Kernel {
 public:
-    WindowKernel(Sweep sweep, bool values_are_indices, TapsOf taps, const FoldArguments& numbers)
-        : sweep_(std::move(sweep)),
-          values_are_indices_(values_are_indices),
-          taps_(std::move(taps)),
-          numbers_(numbers) {}
+    WindowKernel(Sweep sweep, TapsOf taps, const FoldArguments& numbers)
+        : sweep_(std::move(sweep)), taps_(std::move(taps)), numbers_(numbers) {}
 
-    void prepare() override { sweep_.prepare(joined(taps_(0), taps_(1), values_are_indices_), taps_(2)); }
+    // The sweep then writes to scratch memory, and a streaming kernel takes it from there. False if it
+    // declines.
+    bool add_post_ops(const Planner& planner, Target target, const Tensor& unfinished) {
+        unfinished_ = planner.book_scratch(byte_span(unfinished));
+        stream::Formula formula(planner.problem(), unfinished);
+        output_with_post_ops(formula, formula.input(unfinished, unfinished_));
+        post_ops_ = plan_pipeline(planner, target, formula);
+        return post_ops_ != nullptr;
+    }
+
+    void prepare() override {
+        sweep_.prepare(taps_(0), taps_(1), taps_(2));
+        if (post_ops_) post_ops_->prepare();
+    }
 
     void execute(const Execution& execution) const override {
         const bool backward = execution.problem().is_backward();
         FoldArguments arguments = numbers_;
         arguments.source = execution.data(DNNL_ARG_SRC);
         arguments.input = backward ? execution.data(DNNL_ARG_DIFF_DST) : arguments.source;
-        arguments.output = execution.data(backward ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST);
+        arguments.output =
+            post_ops_ ? execution.scratch(unfinished_) : execution.data(output_id(execution.problem()));
         arguments.workspace = execution.data(DNNL_ARG_WORKSPACE);
         sweep_(execution, arguments);
+        if (post_ops_) post_ops_->execute(execution);
     }
 
 private:
     Sweep sweep_;
-    bool values_are_indices_;
     TapsOf taps_;
     FoldArguments numbers_;
+    ScratchSlot unfinished_;
+    Outcome post_ops_;
 };
 
 } // namespace
@@ -55,9 +72,10 @@ WindowPlan::WindowPlan(const Planner& planner, Target target, const Tensor* mode
     : planner_(planner),
       target_(target),
       restaging_(planner, target),
-      input_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC),
-      output_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST) {
-    const Tensor *larger = &input(), *smaller = &output();
+      input_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC) {
+    const ProblemView problem = planner.problem();
+    const Tensor& output = problem[output_id(problem)];
+    const Tensor *larger = &input(), *smaller = &output;
     if (volume(*larger) < volume(*smaller)) std::swap(larger, smaller);
     for (const Tensor* tensor : {model, larger, smaller}) {
         const Dim channels = tensor ? contiguous_channels(*tensor) : 0;
@@ -67,7 +85,14 @@ WindowPlan::WindowPlan(const Planner& planner, Target target, const Tensor* mode
         break;
     }
     require_layout(input_id_);
-    require_layout(output_id_);
+    output_ = in_layout(output);
+    if (problem.post_ops().empty()) {
+        require_layout(output_id(problem));
+    } else {
+        planner.choose_layout(DNNL_ARG_DST, output_);
+        planner.choose_default_layouts();
+        output_.type = dnnl_f32;
+    }
 }
 
 Tensor WindowPlan::in_layout(const Tensor& tensor) const {
@@ -95,9 +120,12 @@ Outcome WindowPlan::finish(FoldTile tile, const SweepShape& shape, TapsOf taps,
     tile.input = input().type;
     tile.output = output().type;
     Sweep sweep(target_, tile, shape, planner_.threads());
-    planner_.estimate_seconds(sweep.seconds() + restaging_.seconds());
-    return restaging_.around(
-        std::make_unique<WindowKernel>(std::move(sweep), uses_indices(tile.fold), std::move(taps), numbers));
+    const double seconds = sweep.seconds() + restaging_.seconds();
+    auto kernel = std::make_unique<WindowKernel>(std::move(sweep), std::move(taps), numbers);
+    if (!planner_.problem().post_ops().empty() && !kernel->add_post_ops(planner_, target_, output_))
+        return nullptr;
+    planner_.estimate_seconds(planner_.plan().seconds + seconds);
+    return restaging_.around(std::move(kernel));
 }
 
 } // namespace plugdnn::jit::window

@@ -18,7 +18,7 @@ public:
     WindowPlan(const Planner& planner, Target target, const Tensor* model = nullptr);
 
     const Tensor& input() const { return restaging_.problem()[input_id_]; }
-    const Tensor& output() const { return restaging_.problem()[output_id_]; }
+    const Tensor& output() const { return output_; }
     // The channels that lie side by side.
     Dim channels() const { return channels_; }
     Tensor in_layout(const Tensor& tensor) const;
@@ -32,7 +32,8 @@ private:
     const Planner& planner_;
     Target target_;
     Restaging restaging_;
-    int input_id_, output_id_;
+    int input_id_;
+    Tensor output_; // with post-ops, what they start from
     Dim channels_ = 1;
     bool is_blocked_ = false;
 };

@@ -1,6 +1,7 @@
 // Pooling. A maximum's workspace has the destination's shape and layout, and holds the number of the tap that
 // won: the first of equals, or the first NaN.
 
+#include "stream/pipeline.hpp"
 #include "window/plan.hpp"
 #include "window/window.hpp"
 
@@ -30,6 +31,29 @@ Fold pooling_fold(ProblemView problem) {
     return problem.is_training() ? Fold::max_with_index : Fold::max;
 }
 
+// One window over a large plane is left to the reduction kernel, which can share a plane among workers and
+// keeps the digits of a long sum.
+bool is_reduction(ProblemView problem, const Window& window) {
+    return is_one_of(pooling_fold(problem), Fold::average, Fold::max) &&
+           problem[DNNL_ARG_SRC].type != dnnl_s32 &&
+           std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
+               return axis.out == 1 && axis.kernel == axis.in && axis.padding == 0 && axis.reach() == axis.in;
+           });
+}
+
+Outcome plan_as_reduction(const Planner& planner, Target target, double taps) {
+    planner.choose_default_layouts();
+    const ProblemView problem = planner.problem();
+    stream::Formula formula(problem, problem[DNNL_ARG_SRC]);
+    const auto fold = [&](stream::Fold kind) {
+        return formula.fold(kind, formula.input(DNNL_ARG_SRC), formula.axes_of(problem[DNNL_ARG_DST]));
+    };
+    output_with_post_ops(formula, problem.algorithm() == dnnl_pooling_max
+                                      ? fold(stream::Fold::max)
+                                      : fold(stream::Fold::sum) / formula.number(float(taps)));
+    return plan_pipeline(planner, target, formula);
+}
+
 } // namespace
 
 Outcome plan_pooling(const Planner& planner, Target target) {
@@ -38,6 +62,7 @@ Outcome plan_pooling(const Planner& planner, Target target) {
                  &result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
     const Window window = window_of(problem.parameters(), source, result);
     const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
+    if (taps > 256 && is_reduction(problem, window)) return plan_as_reduction(planner, target, taps);
     const double listed_taps =
         std::max(double(window[2].out) * double(window[2].kernel),
                  double(window[0].out * window[1].out) * taps / double(window[2].kernel));

@@ -81,7 +81,8 @@ void Sweep::choose_parts() {
     cut(parts_.columns, Dim(columns_.stops().size()));
 }
 
-void Sweep::prepare(const TapList& rows, const TapList& columns) {
+void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& columns) {
+    const TapList rows = joined(depth, height, uses_indices(tile_.fold));
     const bool last_tap_first = tile_.fold == Fold::max_with_index; // so that the first of equals wins
     const Dim channels = shape_.channels;
     rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels, last_tap_first);

@@ -26,7 +26,7 @@ public:
     Sweep(Target target, const FoldTile& tile, const SweepShape& shape, int threads);
 
     double seconds() const { return seconds_ / workers_; }
-    void prepare(const TapList& rows, const TapList& columns);
+    void prepare(const TapList& depth, const TapList& height, const TapList& columns);
     // The arguments hold the tensors and LRN's numbers.
     void operator()(const Execution& execution, const FoldArguments& arguments) const;
 
