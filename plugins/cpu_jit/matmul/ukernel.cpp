@@ -20,7 +20,8 @@ public:
                         .batched = true,
                         .epilogue = epilogue_.steps()};
         tile.depth_remainder = static_cast<int>(a.dims[1] % tile.group());
-        brgemm_ = Brgemm(target, tile, d.dims[1]);
+        slots_ = {problem.slot(DNNL_ARG_SRC), problem.slot(DNNL_ARG_WEIGHTS), problem.slot(DNNL_ARG_SRC_2), problem.slot(DNNL_ARG_DST), problem.slot(DNNL_ARG_SRC_1)};
+ brgemm_ = Brgemm(target, tile, d.dims[1]);
         common_ = {.rows = d.dims[0],
                    .columns = d.dims[1],
                    .depth = a.dims[1],
@@ -38,18 +39,26 @@ public:
     }
 
     void execute(const Execution& execution) const override {
-        const EpilogueOperands operands = epilogue_.locate(execution);
+        const auto data = [&](int slot) { return slot < 0 ? nullptr : execution.call().data[slot]; };
         BrgemmArguments call = common_;
-        call.a = execution.data(DNNL_ARG_SRC);
-        call.b = execution.data(DNNL_ARG_WEIGHTS);
-        call.c = execution.data(DNNL_ARG_SRC_2);
-        call.d = execution.data(DNNL_ARG_DST);
-        call.batch = execution.data<const BatchOffsets>(DNNL_ARG_SRC_1);
+        call.a = data(slots_.a);
+        call.b = data(slots_.b);
+        call.c = data(slots_.c);
+        call.d = data(slots_.d);
+        call.batch = static_cast<const BatchOffsets*>(data(slots_.batch));
+        if (epilogue_.empty()) return run(call);
+        const EpilogueOperands operands = epilogue_.locate(execution);
         call.operands = &operands;
-        whole_ ? whole_(call) : brgemm_(call);
-    }
+        run(call);
+        }
 
 private:
+    void run(const BrgemmArguments& call) const { whole_ ? whole_(call) : brgemm_(call); }
+
+    // Found once, since a whole call may take less than 20 ns.
+    struct {
+        int a, b, c, d, batch;
+    } slots_;
     Epilogue epilogue_;
     Brgemm brgemm_;
     Code<BrgemmArguments> whole_;
