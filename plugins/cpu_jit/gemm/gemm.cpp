@@ -97,10 +97,7 @@ private:
         a_ = skip(data_.a, problem_.a.type, a);
         b_ = skip(data_.b, problem_.b.type, b);
         c_ = skip(data_.c, problem_.c.type, c);
-        if (gemm_.epilogue_.empty()) return;
-        Index origin = data_.epilogue_origin;
-        for (int axis = 0; axis < problem_.batch_rank; ++axis) origin[axis] += position[axis];
-        operands_ = gemm_.epilogue_.locate(execution_, origin);
+        if (!gemm_.epilogue_.empty()) operands_ = gemm_.epilogue_.locate(execution_, position);
     }
 
     void multiply_whole() {
@@ -351,7 +348,7 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
                 problem_.n);
 
     // A product of no depth is the epilogue alone.
-    const EpilogueOperands operands = epilogue_.locate(execution, data.epilogue_origin);
+    const EpilogueOperands operands = epilogue_.locate(execution);
     BrgemmArguments call = common_;
     call.c = data.scratch;
     call.c_stride = part_stride_;
@@ -365,6 +362,13 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
 }
 
 void Gemm::operator()(const Execution& execution, const GemmData& data) const {
+    if (whole_ && problem_.batch_rank == 0 && epilogue_.empty()) {
+        BrgemmArguments call = common_;
+        call.a = data.a;
+        call.b = data.b;
+        call.d = data.c;
+        return whole_(call);
+    }
     parallel_for(execution, blocking_.workers, blocking_.tasks,
                  [&](Dim task, int worker) { Task(*this, execution, data, worker).run(task); });
     if (blocking_.parts.depth > 1) merge_depth_parts(execution, data);

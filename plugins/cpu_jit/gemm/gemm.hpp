@@ -6,6 +6,8 @@
 //     gemm.prepare();                                          // generates the code
 //     gemm(execution, {.a = a, .b = b, .c = c, .scratch = execution.scratch(scratch)});
 //
+// The epilogue takes the axes of the batch to be the leading axes of the destination.
+//
 // Made for one thread, it starts no parallel loop, so a worker may call it.
 #pragma once
 
@@ -22,7 +24,6 @@ struct GemmData {
     std::byte* scratch; // aligned to a cache line
     int32_t a_zero_point;
     const void *b_scales, *b_zero_points;
-    Index epilogue_origin; // C's first element in the destination; the batch adds to its leading axes
 };
 
 class Gemm {
