@@ -105,10 +105,24 @@ void require_same_bits(const Result& first, const Result& second) {
     }
 }
 
-// Winograd's transforms spread a NaN over its whole tile, and make one of every infinity.
+// A slope of zero may drop a NaN gradient or keep it.
 bool takes_special_values(ProblemView problem) {
-    return !problem.is_backward() && !is_one_of(problem.algorithm(), dnnl_convolution_winograd,
-                                                dnnl_convolution_auto, dnnl_deconvolution_winograd);
+    return !problem.is_backward() ||
+           (problem.kind() != dnnl_eltwise && problem.parameters().activation != dnnl_eltwise_relu);
+}
+
+// Winograd's transforms mix a whole tile, and a backward pass may multiply a gradient by padding.
+bool may_spread_nan(ProblemView problem) {
+    return problem.is_backward() ||
+           is_one_of(problem.algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd);
+}
+
+// Leaves only the question whether each NaN that is due is there.
+void ignore_all_but_nan(const Result& expected, Result& actual) {
+    for (const auto& [id, output] : expected)
+        for (Dim position = 0; position < output.values.size(); ++position)
+            if (const double value = output.values[position]; !std::isnan(value))
+                actual.at(id).values.set(position, value);
 }
 
 } // namespace
@@ -149,7 +163,9 @@ void Examination::examine(const Descriptor& candidate) {
     if (takes_special_values(problem)) {
         const Result& special = expected(true);
         announce_("with NaN and infinities among the data");
-        require_agreement(special, Trial(candidate, {.seed = seed_, .special_values = true}).run());
+        Result result = Trial(candidate, {.seed = seed_, .special_values = true}).run();
+        if (may_spread_nan(problem)) ignore_all_but_nan(special, result);
+        require_agreement(special, result);
     }
     announce_("on two threads at once");
     examine_concurrently(candidate);

@@ -184,9 +184,11 @@ HostTensor make_input(ProblemView problem, int id, uint64_t seed) {
 void add_special_values(ProblemView problem, int id, uint64_t seed, HostTensor& values) {
     const bool is_source = is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_MULTIPLE_SRC) ||
                            (id == DNNL_ARG_SRC_1 && problem.kind() == dnnl_binary);
-    if (!is_source || problem.is_backward() || is_integer(values.tensor().type) || values.size() == 0) return;
+    const bool is_data = problem.is_backward() ? id == DNNL_ARG_DIFF_DST : is_source;
+    if (!is_data || is_integer(values.tensor().type) || values.size() == 0) return;
     // Where an infinity meets a zero weight or itself, the order of the arithmetic decides the result.
-    const bool takes_infinity = !is_one_of(problem.kind(), dnnl_batch_normalization, dnnl_layer_normalization,
+    const bool takes_infinity = !problem.is_backward() &&
+                                !is_one_of(problem.kind(), dnnl_batch_normalization, dnnl_layer_normalization,
                                            dnnl_group_normalization, dnnl_lrn, dnnl_resampling, dnnl_rnn);
     Random random(~seed, id);
     for (const double special : {double(NAN), HUGE_VAL, -HUGE_VAL})

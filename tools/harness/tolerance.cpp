@@ -156,9 +156,13 @@ Tolerance tolerance_of(ProblemView problem, int output) {
     if (is_normalization(problem)) arithmetic *= normalization_gain;
     const bool averages =
         is_one_of(problem.kind(), dnnl_pooling, dnnl_resampling, dnnl_reduction, dnnl_sum, dnnl_eltwise);
+    // Where a function is flat, all of its results may be one value, such as a half.
+    const bool flattens = is_integer(problem[output].type) && problem.has_feature(plugdnn_feature_eltwise);
     return {.arithmetic = arithmetic + intermediate_error(problem),
             .magnitude = magnitude_of(problem, output),
-            .ties = averages ? 0.25 : 0.02,
+            .ties = flattens   ? 1
+                    : averages ? 0.25
+                               : 0.02,
             .outliers = has_step_function(problem) ? 1e-4 : 0};
 }
 

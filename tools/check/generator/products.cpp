@@ -85,18 +85,23 @@ WindowAxis draw_window_axis(Draft& draft, Dim in, bool must_overlap) {
 }
 
 // The windows that networks are made of.
-WindowAxis usual_window_axis(Dim in, Dim kernel, Dim stride) {
-    return {in, (in - 1) / stride + 1, kernel, stride, 1, kernel / 2, kernel / 2};
+WindowAxis usual_window_axis(Draft& draft, Dim in, Dim kernel, Dim stride) {
+    const Dim padding = in >= kernel && draft.chance(0.15) ? 0 : kernel / 2;
+    return {in, (in + 2 * padding - kernel) / stride + 1, kernel, stride, 1, padding, padding};
 }
 
+enum class Purpose { convolution, winograd, deconvolution, pooling };
+
 // Adds the window's sizes to the draft, and its output's spatial axes to `out`. Returns the kernel's shape.
-Dims draw_window(Draft& draft, const Dims& in, Dims& out, bool must_overlap, bool transposed = false) {
-    const bool is_usual = draft.chance(0.45);
-    const Dim kernel = draft.one_of({1, 3, 3, 3, 3, 5, 7}), stride = draft.one_of({1, 1, 1, 2});
+Dims draw_window(Draft& draft, const Dims& in, Dims& out, Purpose purpose) {
+    const bool transposed = purpose == Purpose::deconvolution, is_winograd = purpose == Purpose::winograd;
+    const bool is_usual = is_winograd || draft.chance(0.45);
+    const Dim kernel = is_winograd ? 3 : draft.one_of({1, 3, 3, 3, 3, 5, 7});
+    const Dim stride = is_winograd ? 1 : draft.one_of({1, 1, 1, 2});
     Dims kernels, paddings_after;
     for (size_t place = 2; place < in.size(); ++place) {
-        const WindowAxis axis = is_usual ? usual_window_axis(in[place], kernel, stride)
-                                         : draw_window_axis(draft, in[place], must_overlap);
+        const WindowAxis axis = is_usual ? usual_window_axis(draft, in[place], kernel, stride)
+                                         : draw_window_axis(draft, in[place], purpose == Purpose::pooling);
         const char letter = "dhw"[3 + place - in.size()];
         for (const auto& [prefix, value] : {std::pair{transposed ? 'o' : 'i', axis.in},
                                             {transposed ? 'i' : 'o', axis.out},
@@ -115,8 +120,10 @@ Dims draw_window(Draft& draft, const Dims& in, Dims& out, bool must_overlap, boo
 
 void draw_any_convolution(Draft& draft, bool transposed) {
     const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
-    Dims in = draft.image();
-    const Text grouping = draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
+    const bool suits_winograd = !transposed && draft.chance(0.15);
+    Dims in = suits_winograd ? draft.image(4, 4) : draft.image();
+    const Text grouping =
+        suits_winograd ? "none" : draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
     const Dim groups = grouping == "none" ? 1 : grouping == "groups" ? draft.between(1, 4) : draft.channels();
     in[1] = groups * (grouping == "depthwise" ? 1 : in[1]);
     Dims out{in[0], groups * (grouping == "depthwise" ? draft.one_of({1, 1, 1, 1, 2}) : draft.channels())};
@@ -124,14 +131,19 @@ void draw_any_convolution(Draft& draft, bool transposed) {
     draft.size("mb", in[0]);
     draft.size("ic", (transposed ? out : in)[1]);
     draft.size("oc", (transposed ? in : out)[1]);
-    Dims weights = draw_window(draft, in, out, false, transposed);
+    Dims weights = draw_window(draft, in, out,
+                               transposed       ? Purpose::deconvolution
+                               : suits_winograd ? Purpose::winograd
+                                                : Purpose::convolution);
     WeightedShapes shapes{transposed ? out : in, {}, transposed ? in : out};
     weights.insert(weights.begin(), {shapes.result[1] / groups, shapes.source[1] / groups});
     if (grouping != "none") weights.insert(weights.begin(), groups);
     shapes.weights = weights;
     draft.count_flops(2 * double(volume(weights)) * double(volume(out) / out[1]));
-    draft.parameter("alg",
-                    transposed ? "direct" : draft.weighted({{14, "direct"}, {5, "auto"}, {1, "winograd"}}));
+    draft.parameter("alg", transposed ? "direct"
+                                      : draft.weighted({{suits_winograd ? 0.0 : 20, "direct"},
+                                                        {3, "auto"},
+                                                        {suits_winograd ? 6 : 0.5, "winograd"}}));
 
     ProductTypes types = draw_types(draft, is_forward);
     const bool fuses_depthwise =
@@ -225,7 +237,7 @@ void draw_pooling(Draft& draft) {
     Dims out{in[0], in[1]};
     draft.size("mb", in[0]);
     draft.size("ic", in[1]);
-    const Dims kernel = draw_window(draft, in, out, true);
+    const Dims kernel = draw_window(draft, in, out, Purpose::pooling);
     const Text algorithm = draft.one_of({"max", "max", "avg_include_padding", "avg_exclude_padding"});
     draft.parameter("alg", algorithm);
     const double cost_of_a_tap =
