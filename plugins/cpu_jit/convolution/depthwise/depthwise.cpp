@@ -97,26 +97,36 @@ private:
                !problem_.has(zero_points_of(DNNL_ARG_SRC));
     }
 
-    // Blocks of whole vectors serve as they are.
-    Tensor with_channel_lanes(const Tensor& tensor) const {
-        const Tensor& model = given_data();
-        const Dim block = is_blocked(model) ? tile_extent(model, 1) : 1;
-        const std::array<Block, 1> blocks{{{1, block}}};
-        return block % 8 == 0 ? with_order(tensor, row_major_order(), blocks) : channels_last(tensor);
+    bool can_take_channels() const {
+        const bool repeats_in_lanes =
+            8 % sweep_.target_channels == 0 && volume(given(zero_points_of(DNNL_ARG_SRC))) <= 1;
+        return sweep_.source_channels == 1 && convolution_.has_group_axis &&
+               (sweep_.target_channels == 1 || repeats_in_lanes);
+    }
+
+    // The channels of a block, or zero if they are to be last. Blocks of whole vectors serve as they are.
+    // Plain data is transposed into blocks, so that each worker goes on with the channels that it has
+    // transposed.
+    Dim channel_block() const {
+        const Tensor& data = given_data();
+        if (is_any(data) || is_channels_last(data) || sweep_.target_channels > 1) return 0;
+        const Dim block = tile_extent(data, 1);
+        return block % 8 == 0 ? block : sweep_.groups > 256 ? 64 : sweep_.groups > 16 ? 16 : 0;
     }
 
     std::optional<Form> describe(bool along_rows) const {
-        if (along_rows ? !can_take_rows() : sweep_.source_channels * sweep_.target_channels > 1)
-            return std::nullopt;
+        if (along_rows ? !can_take_rows() : !can_take_channels()) return std::nullopt;
         Form form{along_rows, widest_, given(sweep_.source),
                   sweep_weights(convolution_, given(sweep_.weights)), given(sweep_.target)};
+        const Block block{1, along_rows ? 0 : channel_block()};
         for (Tensor* data : {&form.source, &form.target})
-            *data = along_rows ? row_major(*data) : with_channel_lanes(*data);
+            *data = along_rows   ? row_major(*data)
+                    : block.size ? with_order(*data, row_major_order(), {&block, 1})
+                                 : channels_last(*data);
         // AVX2 has no masks for narrower elements.
         if (along_rows && !widest_.avx512()) form.source.type = dnnl_f32;
-        const Dim block = tile_extent(form.target, 1);
-        if ((along_rows ? sweep_.target_size(pixel::width) : sweep_.groups) <= 8 || block % 16 == 8)
-            form.lanes = widest_.narrowed();
+        const Dim extent = along_rows ? sweep_.target_size(pixel::width) : form.target.dims[1];
+        if (extent <= 8 || block.size % 16 == 8) form.lanes = widest_.narrowed();
         form.weights = weights_layout(form);
         const auto work = work_of(form, {});
         if (!work) return std::nullopt;
@@ -132,20 +142,21 @@ private:
             return gradient() ? row_major(weights)
                               : sweep_weights(convolution_, row_major(given(sweep_.weights)));
         }
-        Tensor padded = weights;
-        if (gradient()) padded.dims[0] = round_up(padded.dims[0], form.lanes.lanes);
-        const Tensor channels_last = with_order(padded, {1, 2, 3, 4, 5, 0});
-        return with_strides(weights, {channels_last.strides, size_t(weights.rank)});
+        const Dim copies = sweep_.target_channels;
+        const std::array<Block, 2> vector{{{0, form.lanes.lanes / copies}, {1, copies}}};
+        return with_order(weights, row_major_order(), std::span(vector).first(copies > 1 ? 2 : 1));
     }
 
+    // Ours, or those of a user who left the choice to us. Only in a forward pass is that user likely to be a
+    // framework that has nothing to reuse, so in the others the faster kernel counts for more.
     double copy_cycles(int id, const Tensor& layout) const {
-        const Tensor& tensor = given(id);
-        const Tensor users = !is_any(tensor)         ? tensor
-                             : !is_any(given_data()) ? with_layout_of(tensor, given_data())
-                             : trains()              ? row_major(tensor)
-                                                     : channels_last(tensor);
-        if (same_layout(users, layout) && users.type == layout.type) return 0;
-        return 1000 + 1.5 * transposition_cycles(widest_, double(volume(tensor)));
+        const Tensor &tensor = given(id), &model = is_any(tensor) ? given_data() : tensor;
+        const Tensor users = !is_any(model) ? with_layout_of(tensor, model)
+                             : trains()     ? row_major(tensor)
+                                            : channels_last(tensor);
+        if (same_layout(is_any(tensor) ? users : tensor, layout) && tensor.type == layout.type) return 0;
+        const double share = is_any(model) && problem_.is_backward() ? 0.05 : 1;
+        return share * (1000 + 1.5 * transposition_cycles(widest_, double(volume(tensor))));
     }
 
     std::optional<DepthwiseWork> work_of(const Form& form, const EpilogueSteps& epilogue) const {
@@ -199,7 +210,7 @@ private:
     }
 
     void settle_layouts(const Form& form, Restaging& restaging) const {
-        if (trains()) planner_.choose_layout(sweep_.weights, row_major(given(sweep_.weights)));
+        if (problem_.is_training()) planner_.choose_layout(sweep_.weights, row_major(given(sweep_.weights)));
         restaging.require(sweep_.weights, user_weights(convolution_, form.weights));
         restaging.require(sweep_.source, form.source);
         restaging.require(sweep_.target, form.target);

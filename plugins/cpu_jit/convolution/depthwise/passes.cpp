@@ -9,11 +9,16 @@ namespace {
 
 Dim address(const void* pointer) { return reinterpret_cast<Dim>(pointer); }
 
+using CutOrder = std::array<int, cut::count>;
+constexpr CutOrder channels_first{cut::channels, cut::places, cut::across},
+    places_first{cut::places, cut::across, cut::channels};
+
 class Pieces {
 public:
-    // Makes about `wanted` pieces, and cuts the axes in `order` only as far as that takes.
-    Pieces(const SlideCuts& sizes, std::array<int, cut::count> order, Dim wanted, SlideCuts parts = {1, 1, 1})
-        : parts_(parts) {
+    // Makes about `wanted` pieces. It cuts the axes in `order`, beyond the `least` parts, only as far as that
+    // takes.
+    Pieces(const SlideCuts& sizes, const CutOrder& order, Dim wanted, const SlideCuts& least)
+        : parts_(least) {
         for (const int axis : order) {
             const Dim others = count() / parts_[axis];
             parts_[axis] =
@@ -23,9 +28,12 @@ public:
 
     Dim count() const { return volume(parts_); }
     Dim parts(int axis) const { return parts_[axis]; }
-    SlidePiece operator[](Dim index) const {
-        const Dim channels = parts_[cut::channels], across = parts_[cut::across];
-        return {{index / across % channels, index / across / channels, index % across}, parts_};
+    // Neighbouring numbers go to the same worker, and differ in the last axis of `order`.
+    SlidePiece piece(Dim number, const CutOrder& order) const {
+        SlidePiece piece{{}, parts_};
+        for (int place = cut::count - 1; place >= 0; number /= parts_[order[place--]])
+            piece.index[order[place]] = number % parts_[order[place]];
+        return piece;
     }
 
 private:
@@ -39,10 +47,7 @@ public:
           work_(std::move(work)),
           epilogue_(std::move(epilogue)),
           workers_(workers_for_cycles(work_.cycles, threads)),
-          pieces_(work_.phases.front().sizes(),
-                  work_.channels_outermost ? std::array<int, 3>{cut::channels, cut::places, cut::across}
-                                           : std::array<int, 3>{cut::places, cut::across, cut::channels},
-                  wanted_pieces()) {}
+          pieces_(cut_work()) {}
 
     void prepare() override {
         for (Slider& phase : work_.phases) phase.prepare();
@@ -53,16 +58,24 @@ public:
                             address(execution.data(sweep_.target))};
         buffers[cursor::zero_points] = address(execution.data(zero_points_of(DNNL_ARG_SRC)));
         parallel_for(execution, workers_, pieces_.count(), [&](Dim piece, int) {
-            for (const Slider& phase : work_.phases) phase.run(execution, epilogue_, buffers, pieces_[piece]);
+            for (const Slider& phase : work_.phases)
+                phase.run(execution, epilogue_, buffers,
+                          pieces_.piece(piece, {cut::places, cut::channels, cut::across}));
         });
     }
 
 private:
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
-    Dim wanted_pieces() const {
+    Pieces cut_work() const {
         const Dim for_balance =
-            workers_ == 1 ? 1 : std::clamp(Dim(work_.cycles / workers_ / 2e4), Dim{1}, Dim{8});
-        return workers_ * std::max(for_balance, work_.bytes / workers_ / (caches().l2 / 4));
+            workers_ == 1 ? 1 : std::clamp(Dim(work_.cycles / workers_ / 1e5), Dim{1}, Dim{8});
+        const Dim for_phases = work_.phases.size() == 1 ? 1 : work_.bytes / workers_ / (caches().l2 / 2);
+        const Dim wanted = workers_ * std::max(for_balance, for_phases);
+        // Following the order of memory leaves each worker the data that it had in the primitive before.
+        const SlideCuts& sizes = work_.phases.front().sizes();
+        if (!work_.channels_outermost) return {sizes, places_first, wanted, {1, 1, 1}};
+        const Dim images = sweep_.window[pixel::image].out;
+        return {sizes, channels_first, wanted, {1, images >= wanted ? wanted : std::gcd(images, wanted), 1}};
     }
 
     Sweep sweep_;
@@ -82,16 +95,17 @@ public:
           channels_(sweep.groups * sweep.target_channels),
           taps_(sweep.taps() * sweep.source_channels),
           weights_size_(element_span(sums)),
-          bias_start_(round_up(channels_, lanes_) * taps_),
-          partial_size_(round_up(bias_start_ + channels_, 16)),
+          bias_start_(round_up(weights_size_, 16)),
+          partial_size_(bias_start_ + round_up(channels_, 16)),
           has_bias_(planner.problem().has(DNNL_ARG_DIFF_BIAS)),
           workers_(workers_for_cycles(work_.cycles, planner.threads())),
           pieces_(cut_work()),
           ones_(std::max<Dim>(parts(), lanes_), 1.f),
           partials_(planner.book_scratch(bytes_of(dnnl_f32, parts() * partial_size_))) {
-        const Dim planes = ceil_div(channels_, pieces_.parts(cut::channels));
-        if (work_.along_rows)
-            vectors_ = planner.book_scratch_per_worker(planes * (taps_ + 1) * work_.target.bytes(), workers_);
+        // A page between the workers' vectors keeps one's prefetcher from taking the other's.
+        const Dim units = ceil_div(slider().sizes()[cut::channels], pieces_.parts(cut::channels));
+        vectors_ =
+            planner.book_scratch_per_worker(units * (taps_ + 1) * work_.target.bytes() + 4096, workers_);
     }
 
     void prepare() override {
@@ -102,31 +116,33 @@ public:
             brgemm.prepare(1);
             return brgemm;
         };
-        add_weights_ = adder({.columns = 4 * lanes_}, weights_size_);
+        if (parts() > 1) add_weights_ = adder({.columns = 4 * lanes_}, weights_size_);
         if (has_bias_) add_bias_ = adder({.columns = 4 * lanes_}, channels_);
         if (work_.along_rows) add_lanes_ = adder({.b_layout = BLayout::transposed, .columns = 8}, 8);
     }
 
     void execute(const Execution& execution) const override {
-        float* const partials = execution.scratch<float>(partials_);
+        float *const partials = execution.scratch<float>(partials_), *const weights = execution.data<float>(
+                                                                         sweep_.weights);
         parallel_for(execution, workers_, pieces_.count(), [&](Dim index, int worker) {
-            const SlidePiece piece = pieces_[index];
+            const SlidePiece piece = pieces_.piece(index, channels_first);
             float* partial =
                 partials + (piece.index[cut::places] * piece.parts[cut::across] + piece.index[cut::across]) *
                                partial_size_;
-            const Range channels = even_share(slider().sizes()[cut::channels], piece.parts[cut::channels],
-                                              piece.index[cut::channels]);
-            work_.along_rows
-                ? sum_planes(execution, piece, channels, partial, execution.scratch<float>(vectors_, worker))
-                : sum_channels(execution, piece, channels, partial);
+            sum_piece(execution, piece, execution.scratch<float>(vectors_, worker),
+                      {parts() > 1 ? partial : weights, partial + bias_start_});
         });
-        add_parts(execution, add_weights_, partials, execution.data<float>(sweep_.weights), weights_size_);
+        if (parts() > 1) add_parts(execution, add_weights_, partials, weights, weights_size_);
         if (has_bias_)
             add_parts(execution, add_bias_, partials + bias_start_, execution.data<float>(DNNL_ARG_DIFF_BIAS),
                       channels_);
     }
 
 private:
+    struct Sums {
+        float *weights, *bias;
+    };
+
     const Slider& slider() const { return work_.phases.front(); }
     Dim parts() const { return pieces_.parts(cut::places) * pieces_.parts(cut::across); }
 
@@ -140,53 +156,45 @@ private:
         const Dim parts = std::min(ceil_div(sizes[cut::places] * sizes[cut::across], most_terms), affordable);
         SlideCuts least = {ceil_div(sizes[cut::channels], fitting), std::min(parts, sizes[cut::places]), 1};
         least[cut::across] = std::min(ceil_div(parts, least[cut::places]), sizes[cut::across]);
-        const bool splits_channels = work_.channels_outermost || affordable < workers_;
-        return {sizes,
-                splits_channels ? std::array<int, 3>{cut::channels, cut::places, cut::across}
-                                : std::array<int, 3>{cut::places, cut::across, cut::channels},
-                workers_ == 1 ? 1 : round_up(volume(least), workers_), least};
+        // Workers that own their channels need not read each other's sums.
+        const bool splits_channels = work_.channels_outermost || affordable < 32 * workers_;
+        return {sizes, splits_channels ? channels_first : places_first, round_up(volume(least), workers_),
+                least};
     }
 
-    void slide(const Execution& execution, const SlidePiece& piece, Dim weights, Dim bias) const {
-        const Dim source = address(execution.data(sweep_.source)),
-                  target = address(execution.data(sweep_.target));
-        slider().run(execution, no_epilogue_, {source, weights, target, bias}, piece);
-        if (work_.phases.size() > 1)
-            work_.phases.back().run(execution, no_epilogue_, {source, weights, source, bias}, piece);
-    }
-
-    void sum_channels(const Execution& execution, const SlidePiece& piece, Range vectors,
-                      float* partial) const {
-        for (Dim row = 0; row <= taps_; ++row)
-            std::fill_n(partial + row * round_up(channels_, lanes_) + vectors.begin * lanes_,
-                        vectors.size() * lanes_, 0.f);
-        slide(execution, piece, address(partial), address(partial + bias_start_));
-    }
-
-    void sum_planes(const Execution& execution, const SlidePiece& piece, Range planes, float* partial,
-                    float* vectors) const {
+    // Sums into the worker's own vectors, of which each plane or vector of channels has one for each tap and
+    // one for the bias. Then it hands them over.
+    void sum_piece(const Execution& execution, const SlidePiece& piece, float* vectors, Sums sums) const {
+        const Range units = even_share(slider().sizes()[cut::channels], piece.parts[cut::channels],
+                                       piece.index[cut::channels]);
         const Dim bytes = work_.target.bytes();
-        float* const bias = vectors + planes.size() * taps_ * lanes_;
-        std::fill_n(vectors, planes.size() * (taps_ + 1) * lanes_, 0.f);
-        slide(execution, piece, address(vectors) - planes.begin * taps_ * bytes,
-              address(bias) - planes.begin * bytes);
-        add_lanes(vectors, partial + planes.begin * taps_, planes.size() * taps_);
-        add_lanes(bias, partial + bias_start_ + planes.begin, planes.size());
+        float* const bias = vectors + units.size() * taps_ * lanes_;
+        std::fill_n(vectors, units.size() * (taps_ + 1) * lanes_, 0.f);
+        SlideCursor buffers{address(execution.data(sweep_.source)),
+                            address(vectors) - units.begin * taps_ * bytes,
+                            address(execution.data(sweep_.target)), address(bias) - units.begin * bytes};
+        for (const Slider& phase : work_.phases) {
+            phase.run(execution, no_epilogue_, buffers, piece);
+            buffers[cursor::target] = buffers[cursor::source];
+        }
+        hand_over(vectors, sums.weights, {units.begin * taps_, units.end * taps_});
+        if (has_bias_) hand_over(bias, sums.bias, units);
     }
 
-    void add_lanes(const float* vectors, float* sums, Dim count) const {
-        const Dim bytes = work_.target.bytes(), whole = count / 8 * 8;
-        if (whole > 0)
-            add_lanes_({.a = ones_.data(),
-                        .b = vectors,
-                        .d = sums,
-                        .rows = 1,
-                        .columns = whole,
-                        .depth = lanes_,
-                        .b_stride = bytes,
-                        .b_panel_stride = 8 * bytes});
-        for (Dim rest = whole; rest < count; ++rest)
-            sums[rest] = std::reduce(vectors + rest * lanes_, vectors + (rest + 1) * lanes_);
+    void hand_over(const float* vectors, float* sums, Range range) const {
+        if (!work_.along_rows)
+            return void(std::copy_n(vectors, range.size() * lanes_, sums + range.begin * lanes_));
+        const Dim bytes = work_.target.bytes(), whole = range.size() / 8 * 8;
+        add_lanes_({.a = ones_.data(),
+                    .b = vectors,
+                    .d = sums + range.begin,
+                    .rows = 1,
+                    .columns = whole,
+                    .depth = lanes_,
+                    .b_stride = bytes,
+                    .b_panel_stride = 8 * bytes});
+        for (Dim rest = whole; rest < range.size(); ++rest)
+            sums[range.begin + rest] = std::reduce(vectors + rest * lanes_, vectors + (rest + 1) * lanes_);
     }
 
     void add_parts(const Execution& execution, const Brgemm& adder, const float* partials, float* sums,

@@ -20,7 +20,7 @@ Outcome depthwise_data_pass(const Planner& planner, const Sweep& sweep, Depthwis
                             Epilogue epilogue);
 
 // `sums` is the f32 layout of the weight gradient. For plain data it is row-major, and the slider sums into
-// a whole vector for each of its elements. Otherwise its channels are last, and padded to whole vectors.
+// a whole vector for each of its elements. Otherwise it has blocks of one vector.
 // A second phase, if there is one, sums the source for the bias of a deconvolution.
 Outcome depthwise_weights_gradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
                                    const Tensor& sums);

@@ -48,6 +48,7 @@ public:
         const Address row = copy(argument(&Arguments::start), parts_);
         run_loop(argument(&Arguments::rows), row, parts_, [&] {
             const Address block = copy(row, parts_);
+            if (tile_.along_rows) aim_prefetches(row);
             for (int index = 0; index < tile_.segment_count; ++index) {
                 run_loop(argument(&Arguments::blocks) + index * word, argument(&Arguments::block_step), block,
                          parts_, [&] { sweep_vectors(tile_.segments[index], block, tail); });
@@ -97,17 +98,42 @@ private:
         Address place;
         const Tail& tail;
         std::vector<Vec> outputs;
-        Vec zero_point;
+        Vec zero_point, source_lanes;
+        Tail source_tail;
 
         Address operator[](int part) const { return place + part * word; }
     };
 
+    // Blocks go down a plane in an order that the processor cannot foresee, but they use it up at an even
+    // pace.
+    void aim_prefetches(const Address& plane) {
+        const Address distances = argument(&Arguments::prefetch_distances);
+        ahead_ = {spill(Int(plane + cursor::source * word) + distances),
+                  spill(Int(plane + cursor::target * word) + (distances + word))};
+    }
+
+    void prefetch_for(int outputs) const {
+        const int inputs = outputs * std::min(tile_.stride, 2) * tile_.lane_stride;
+        for (const auto& [variable, bytes] :
+             {std::pair(ahead_[0], bytes_of(tile_.source_type, inputs * lanes())),
+              {ahead_[1], bytes_of(tile_.target_type, outputs * lanes())}}) {
+            const Int ahead = variable;
+            for (Dim offset = 0; offset < bytes; offset += cache_line) prefetch(at(ahead, offset));
+            add_to(variable, bytes);
+        }
+    }
+
     void run_block(Block block) const {
+        if (tile_.along_rows) prefetch_for(block.segment.outputs);
         block.outputs.resize(block.segment.outputs);
         if (tile_.gradient) {
             load_gradients(block);
         } else {
             for (Vec& sum : block.outputs) sum = 0.f;
+        }
+        if (tile_.copies > 1) {
+            block.source_tail = Tail(block.tail.known_count() / tile_.copies);
+            block.source_lanes = per_lane([&](int lane) { return lane / tile_.copies; });
         }
         if (tile_.zero_points != SlideTile::ZeroPoints::none) {
             const Int values = block[cursor::zero_points];
@@ -176,7 +202,8 @@ private:
 
     Vec load_input(const Block& block, const Line& line, const Address& from) const {
         if (!tile_.along_rows) {
-            Vec x = load(tile_.source_type, from, block.tail);
+            Vec x = load(tile_.source_type, from, tile_.copies > 1 ? block.source_tail : block.tail);
+            if (tile_.copies > 1) x = permute(block.source_lanes, x);
             if (block.zero_point) x -= block.zero_point;
             return x;
         }
@@ -205,9 +232,8 @@ private:
         if (tile_.gradient) return sum_gradients(block, line, products, weights, first, end);
         std::vector<Vec> held(end - first);
         for (int tap = first; tap < end; ++tap)
-            held[tap - first] = tile_.along_rows
-                                    ? broadcast(tile_.weights_type, weights(tap))
-                                    : Operand(load(tile_.weights_type, weights(tap), block.tail));
+            held[tap - first] = tile_.along_rows ? broadcast(tile_.weights_type, weights(tap))
+                                                 : Operand(load(tile_.weights_type, weights(tap)));
         for_each_product(block, line, products, [&](const Product& product, const Vec& x) {
             block.outputs[product.output].add_product(x, held[product.tap]);
         });
@@ -263,6 +289,7 @@ private:
     }
 
     const SlideTile& tile_;
+    std::array<Address, 2> ahead_;
     Parts line_parts_, parts_; // of a cursor that are in use: within a block, and in all
 };
 
@@ -273,9 +300,9 @@ int SlideTile::most_outputs(Target target) const {
     const int for_masks = along_rows && !target.avx512() ? lane_stride : 0;
     const int for_products =
         std::max(held_taps(), gradient && taps < 4 ? 2 * taps : 0) + 2 * lane_stride - 1 + for_masks;
-    return std::min(
-        target.registers() - std::max(for_products, for_epilogue) - (zero_points != ZeroPoints::none),
-        longest_block);
+    return std::min(target.registers() - std::max(for_products, for_epilogue) -
+                        (zero_points != ZeroPoints::none) - (copies > 1),
+                    longest_block);
 }
 
 void generate_slide(const SlideTile& tile) { SlideGenerator(tile).emit(); }

@@ -42,6 +42,7 @@ struct SlideTile {
     ZeroPoints zero_points;
     int taps, stride, step; // along the sliding axis
     int lane_stride;        // in the source: 1, or 2 along a row
+    int copies;             // of each source channel among the lanes: the channel multiplier
     int line_loops;
     bool has_whole_vectors;
     int tail;
@@ -63,8 +64,9 @@ struct SlideArguments {
     SlideCursor block_step;
     SlideLoop vectors;
     Dim with_tail;
-    std::array<SlideLoop, 3> lines; // the innermost first
-    SlideCursor slide;              // to the next input, tap and output along the sliding axis
+    std::array<SlideLoop, 3> lines;        // the innermost first
+    SlideCursor slide;                     // to the next input, tap and output along the sliding axis
+    std::array<Dim, 2> prefetch_distances; // in the source and the target, from the start of a plane
     const EpilogueOperands* operands;
 };
 

@@ -44,8 +44,10 @@ std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& s
     const PhaseAxis& depth = phase[pixel::depth];
     const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
     tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
+    tile.copies = tile.along_rows ? 1 : int(sweep.target_channels);
     tile.has_whole_vectors = extent >= target.lanes;
     tile.tail = int(extent % target.lanes);
+
     slider.tile_ = tile;
     if (!slider.cut_into_segments()) return std::nullopt;
     slider.find_strides(sweep, layouts);
@@ -94,17 +96,25 @@ void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
         pixel_strides_[axis][tile_.along_rows ? cursor::column : cursor::row] = place ? pixels[axis] : 0;
     }
 
-    const Dim group = sweep.target_channels;
-    channel_strides_ = {group > 1 ? 0 : stride_bytes(source, 1, sweep.source_channels),
-                        stride_bytes(weights, group > 1 ? 1 : 0), stride_bytes(target, 1)};
-    channel_strides_[cursor::bias] = tile_.along_rows ? target_.bytes() : bytes_of(dnnl_f32);
-    if (tile_.zero_points == SlideTile::ZeroPoints::per_channel)
-        channel_strides_[cursor::zero_points] = bytes_of(dnnl_s32);
-    step_by(run_strides_, channel_strides_, run_);
-    run_strides_[cursor::source] = stride_bytes(source, 1, run_ / group * sweep.source_channels);
-    run_strides_[cursor::weights] = stride_bytes(weights, 0, run_ / group);
-    run_strides_[cursor::target] = stride_bytes(target, 1, run_);
-    channel_strides_[tile_.along_rows ? cursor::row : cursor::column] = 1;
+    const auto channel_step = [&](Dim channels) {
+        const Dim groups = channels / sweep.target_channels;
+        SlideCursor step{stride_bytes(layouts.source, 1, groups * sweep.source_channels),
+                         stride_bytes(layouts.weights, 0, groups) +
+                             stride_bytes(layouts.weights, 1, channels % sweep.target_channels),
+                         stride_bytes(layouts.target, 1, channels)};
+        step[cursor::bias] = channels * (tile_.along_rows ? target_.bytes() : bytes_of(dnnl_f32));
+        if (tile_.zero_points == SlideTile::ZeroPoints::per_channel)
+            step[cursor::zero_points] = bytes_of(dnnl_s32, channels);
+        return step;
+    };
+    run_step_ = channel_step(run_);
+    if (tile_.along_rows) {
+        loops_.rows.step = channel_step(1);
+        loops_.rows.step[cursor::row] = 1;
+    } else {
+        loops_.vectors.step = channel_step(target_.lanes);
+        loops_.vectors.step[cursor::column] = target_.lanes;
+    }
 }
 
 SlideCursor Slider::output_step(int axis, Dim outputs) const {
@@ -136,14 +146,16 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
     loops_.lines[channel_lines] = {sweep.source_channels,
                                    {stride_bytes(layouts.source, 1), stride_bytes(layouts.weights, 2)}};
     if (tile_.along_rows) {
-        loops_.rows.step = channel_strides_;
+        constexpr Dim margin = 2048;
+        loops_.prefetch_distances = {loops_.block_step[cursor::source] + margin,
+                                     loops_.block_step[cursor::target] + margin};
         loops_.vectors.step = output_step(pixel::width, target_.lanes);
         loops_.lines[0] = {phase_[pixel::width].kernel, tap_step(pixel::width)};
         loops_.lines[0].step[cursor::masks] = sizeof(uint32_t);
         loops_.vectors.step[cursor::masks] = phase_[pixel::width].kernel * Dim{sizeof(uint32_t)};
     } else {
         loops_.rows.step = output_step(pixel::height, 1);
-        step_by(loops_.vectors.step, channel_strides_, target_.lanes);
+
         loops_.lines[0].step = tap_step(pixel::height);
     }
 }
@@ -189,16 +201,22 @@ void Slider::choose_vectors(SlideArguments& call, Range vectors, Dim extent) con
     call.vectors.count = vectors.size() - call.with_tail;
 }
 
-// Rows near the top and the bottom have fewer lines.
-void Slider::run_rows(SlideArguments& call, Range rows) const {
+// Goes down strips so narrow that the rows under the filter stay in the first-level cache. Rows near the top
+// and the bottom have fewer lines.
+void Slider::run_rows(SlideArguments& call, Range rows, Range blocks) const {
     const SlideCursor start = call.start;
-    for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
-        call.start = start;
-        step_by(call.start, call.rows.step, span.outputs.begin);
-        call.rows.count = span.outputs.size();
-        choose_taps(call, 0, span.taps);
-        code_(call);
-    });
+    const Dim window_bytes = (phase_[pixel::height].kernel + 1) * call.block_step[cursor::source];
+    const Dim strip = std::max<Dim>(caches().l1 / 2 / std::max<Dim>(window_bytes, 1), 1);
+    for (Dim first = blocks.begin; first < blocks.end; first += strip) {
+        for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
+            call.start = start;
+            choose_blocks(call, {first, std::min(first + strip, blocks.end)});
+            step_by(call.start, call.rows.step, span.outputs.begin);
+            call.rows.count = span.outputs.size();
+            choose_taps(call, 0, span.taps);
+            code_(call);
+        });
+    }
 }
 
 void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
@@ -219,15 +237,15 @@ void Slider::run(const Execution& execution, const Epilogue& epilogue, const Sli
                            call.start = buffers;
                            call.start[cursor::masks] = reinterpret_cast<Dim>(masks_.data());
                            step_by(call.start, loops_.start, 1);
-                           step_by(call.start, run_strides_, run);
+                           step_by(call.start, run_step_, run);
                            step_by(call.start, pixel_strides_[pixel::image], image);
                            step_by(call.start, output_step(pixel::depth, 1), z);
                            choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
-                           choose_blocks(call, tile_.along_rows ? places : across);
                            if (!tile_.along_rows) {
                                choose_vectors(call, channels, channels_ - run * run_);
-                               return run_rows(call, places);
+                               return run_rows(call, places, across);
                            }
+                           choose_blocks(call, places);
                            choose_vectors(call, across, phase_[pixel::width].out);
                            step_by(call.start, call.rows.step, channels.begin);
                            call.rows.count = channels.size();

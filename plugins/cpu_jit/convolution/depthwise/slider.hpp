@@ -50,7 +50,7 @@ private:
     static void choose_taps(SlideArguments& call, int loop, Range taps);
     void choose_blocks(SlideArguments& call, Range blocks) const;
     void choose_vectors(SlideArguments& call, Range vectors, Dim extent) const;
-    void run_rows(SlideArguments& call, Range rows) const;
+    void run_rows(SlideArguments& call, Range rows, Range blocks) const;
 
     Target target_;
     SlideTile tile_{};
@@ -59,7 +59,7 @@ private:
     Dim run_ = 0; // channels that are evenly spaced: a block, a group, or all
     // To the next element of each tensor, in bytes.
     PerPixelAxis<SlideCursor> pixel_strides_{};
-    SlideCursor channel_strides_{}, run_strides_{};
+    SlideCursor run_step_{};
     SlideCuts sizes_{};
     int block_outputs_ = 0;
     std::array<Dim, SlideTile::most_segments + 1> segment_starts_{}; // in blocks
