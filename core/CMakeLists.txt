@@ -19,15 +19,19 @@ add_library(plugdnn_base STATIC ${shared_sources})
 target_include_directories(plugdnn_base PUBLIC .)
 target_link_libraries(plugdnn_base PUBLIC plugdnn::sdk PRIVATE nlohmann_json::nlohmann_json)
 
-add_library(plugdnn SHARED ${sources})
-add_library(plugdnn::plugdnn ALIAS plugdnn)
-target_link_libraries(plugdnn
-    PUBLIC plugdnn::headers
-    PRIVATE plugdnn_base Boost::headers nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(plugdnn SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
-target_compile_definitions(plugdnn PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
+# The library's code with its internals visible, for the fuzzers too.
+add_library(plugdnn_core OBJECT ${sources})
+target_link_libraries(plugdnn_core
+    PUBLIC plugdnn_base Boost::headers Threads::Threads ${CMAKE_DL_LIBS}
+    PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(plugdnn_core SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
+target_compile_definitions(plugdnn_core PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(runtime/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
 set_source_files_properties(registry/shared_library.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
+
+add_library(plugdnn SHARED)
+add_library(plugdnn::plugdnn ALIAS plugdnn)
+target_link_libraries(plugdnn PUBLIC plugdnn::headers PRIVATE plugdnn_core)
 set_target_properties(plugdnn PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Plugins and helper threads outlive `dlclose`, so the library must too.

@@ -44,7 +44,8 @@ public:
     }
 
 private:
-    CLI::App& add(const char* name, const char* summary, const std::string& examples, std::function<int()> action) {
+    CLI::App& add(const char* name, const char* summary, const std::string& examples,
+                  std::function<int()> action) {
         CLI::App& subcommand = *app_.add_subcommand(name, summary);
         subcommand.footer(examples);
         subcommand.add_flag("--json", options_.json, "Print machine-readable output");
@@ -58,11 +59,14 @@ private:
     }
 
     void add_backends(CLI::App& subcommand) {
-        subcommand.add_option("--backends", options_.backends, "The back ends, in the grammar of PLUGDNN_BACKENDS")->type_name("LIST");
+        subcommand
+            .add_option("--backends", options_.backends, "The back ends, in the grammar of PLUGDNN_BACKENDS")
+            ->type_name("LIST");
     }
 
     // The short form has options of its own, so whatever is not ours belongs to the problems.
-    CLI::App& add_with_problems(const char* name, const char* summary, const char* examples, int (*action)(const Options&)) {
+    CLI::App& add_with_problems(const char* name, const char* summary, const char* examples,
+                                int (*action)(const Options&)) {
         CLI::App& subcommand = add(name, summary, problem_help + std::string(examples), [this, name, action] {
             take_remaining_words(name);
             return action(options_);
@@ -73,7 +77,9 @@ private:
     }
 
     void add_rounds(CLI::App& subcommand) {
-        subcommand.add_option("--rounds", options_.rounds, "Timed turns for each implementation")->capture_default_str()->check(CLI::Range(1, 10000));
+        subcommand.add_option("--rounds", options_.rounds, "Timed turns for each implementation")
+            ->capture_default_str()
+            ->check(CLI::Range(1, 10000));
     }
 
     void add_list() {
@@ -90,45 +96,70 @@ private:
     }
 
     void add_compare() {
-        CLI::App& compare = add_with_problems("compare", "Check and time every candidate on PROBLEM|TRACE...",
-                                              "Examples:\n  plugdnn compare conv mb1ic64ih56oc64kh3ph1\n"
-                                              "  plugdnn compare --backends cpu_jit,cpu_ref --html report.html model.log",
-                                              command::compare);
+        CLI::App& compare =
+            add_with_problems("compare", "Check and time every candidate on PROBLEM|TRACE...",
+                              "Examples:\n  plugdnn compare conv mb1ic64ih56oc64kh3ph1\n"
+                              "  plugdnn compare --backends cpu_jit,cpu_ref --html report.html model.log",
+                              command::compare);
         add_rounds(compare);
-        compare.add_option("--html", options_.html_file, "Also write the results as one web page")->type_name("FILE");
+        compare.add_flag("--first", options_.first_only,
+                         "Run only each plugin's first-ranked implementation");
+        compare.add_option("--html", options_.html_file, "Also write the results as one web page")
+            ->type_name("FILE");
     }
 
     void add_tune() {
-        CLI::App& tune = add_with_problems("tune", "Record the fastest correct implementations for PROBLEM|TRACE...",
-                                           "Example:\n  plugdnn tune model.log -o tuning.json\n  PLUGDNN_TUNING=tuning.json ./model", command::tune);
+        CLI::App& tune = add_with_problems(
+            "tune", "Record the fastest correct implementations for PROBLEM|TRACE...",
+            "Example:\n  plugdnn tune model.log -o tuning.json\n  PLUGDNN_TUNING=tuning.json ./model",
+            command::tune);
         add_rounds(tune);
-        tune.add_option("-o,--output", options_.tuning_file, "The tuning file to create, or to merge into")->type_name("FILE")->required();
+        tune.add_option("-o,--output", options_.tuning_file, "The tuning file to create, or to merge into")
+            ->type_name("FILE")
+            ->required();
     }
 
     void add_check() {
-        CLI::App& subcommand = add("check", "Test a plugin against the reference on seeded problems",
-                                   "Examples:\n  plugdnn check cpu_jit\n  plugdnn check acme --long --primitive matmul --seed 7", [this] {
-                                       check_.json = options_.json;
-                                       return check::run_check(check_);
-                                   });
-        subcommand.add_option("plugin", check_.plugin, "A plugin's name, or a glob over its implementations")->required();
-        subcommand.add_option("--primitive", check_.primitives, "Only this primitive; may be repeated")->allow_extra_args(false);
-        subcommand.add_option("--problem", check_.problems, "This problem, in place of generated ones; may be repeated")->allow_extra_args(false);
-        subcommand.add_option("--seed", check_.seed, "Selects the problems and their data")->capture_default_str();
-        subcommand.add_option("--cases", check_.cases, "Problems for each primitive")->check(CLI::PositiveNumber);
+        CLI::App& subcommand =
+            add("check", "Test a plugin against the reference on seeded problems",
+                "Examples:\n  plugdnn check cpu_jit\n  plugdnn check acme --long --primitive matmul --seed 7",
+                [this] {
+                    check_.json = options_.json;
+                    return check::run_check(check_);
+                });
+        subcommand.add_option("plugin", check_.plugin, "A plugin's name, or a glob over its implementations")
+            ->required();
+        subcommand.add_option("--primitive", check_.primitives, "Only this primitive; may be repeated")
+            ->allow_extra_args(false);
+        subcommand
+            .add_option("--problem", check_.problems,
+                        "This problem, in place of generated ones; may be repeated")
+            ->allow_extra_args(false);
+        subcommand.add_option("--seed", check_.seed, "Selects the problems and their data")
+            ->capture_default_str();
+        subcommand.add_option("--cases", check_.cases, "Problems for each primitive")
+            ->check(CLI::PositiveNumber);
         subcommand.add_flag("--long", check_.is_long, "More and larger problems");
-        subcommand.add_option("--timeout", check_.timeout, "Seconds after which a case counts as hung")->capture_default_str()->check(CLI::PositiveNumber);
+        subcommand.add_option("--timeout", check_.timeout, "Seconds after which a case counts as hung")
+            ->capture_default_str()
+            ->check(CLI::PositiveNumber);
     }
 
     void add_run() {
-        CLI::App& run = add("run", "Run an unchanged oneDNN program on plugdnn, and sum up its calls on stderr",
-                            "Examples:\n  plugdnn run -- python3 model.py\n  plugdnn run --backends 'acme,*' --shadow cpu_jit -- ./model",
-                            [this] {
-    take_remaining_words("run");
-    if (options_.inputs.empty() || options_.inputs[0].starts_with('-')) throw std::runtime_error("usage: plugdnn run [--backends LIST] [--shadow LIST] -- COMMAND");
-    return command::run(options_); });
+        CLI::App& run =
+            add("run", "Run an unchanged oneDNN program on plugdnn, and sum up its calls on stderr",
+                "Examples:\n  plugdnn run -- python3 model.py\n  plugdnn run --backends 'acme,*' --shadow "
+                "cpu_jit -- ./model",
+                [this] {
+                    take_remaining_words("run");
+                    if (options_.inputs.empty() || options_.inputs[0].starts_with('-'))
+                        throw std::runtime_error(
+                            "usage: plugdnn run [--backends LIST] [--shadow LIST] -- COMMAND");
+                    return command::run(options_);
+                });
         add_backends(run);
-        run.add_option("--shadow", options_.shadow, "Also run each distinct problem on these back ends")->type_name("LIST");
+        run.add_option("--shadow", options_.shadow, "Also run each distinct problem on these back ends")
+            ->type_name("LIST");
         run.prefix_command();
     }
 

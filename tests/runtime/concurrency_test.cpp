@@ -14,11 +14,7 @@
 namespace plugdnn {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool sanitized = true;
-#else
-constexpr bool sanitized = false;
-#endif
+using testing::sanitized;
 
 const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
 
@@ -41,7 +37,9 @@ std::string changing_problem(int number) {
     const auto size = [&](int period) { return std::to_string(1 + number / 6 % period); };
     switch (number % 6) {
         case 0: return "matmul " + size(37) + "x" + size(41) + ":" + size(41) + "x" + size(43);
-        case 1: return "conv mb1ic" + size(11) + "ih" + size(13) + "iw" + size(17) + "oc" + size(19) + "kh3ph1kw3pw1";
+        case 1:
+            return "conv mb1ic" + size(11) + "ih" + size(13) + "iw" + size(17) + "oc" + size(19) +
+                   "kh3ph1kw3pw1";
         case 2: return "eltwise --alg=elu --alpha=" + size(100000) + " " + size(29) + "x" + size(31);
         case 3: return "softmax --axis=1 " + size(23) + "x" + size(47) + "x" + size(16);
         case 4: return "reorder --stag=abc --dtag=acb " + size(17) + "x" + size(37) + "x" + size(29);
@@ -70,8 +68,9 @@ TEST(Concurrency, ASoakOfChangingShapesIsRightAndItsMemoryIsFlat) {
 }
 
 TEST(Concurrency, CallersShareTheWorkersAndGetTheSameBits) {
-    for (const char* problem : {"matmul 96x300:300x200", "matmul 8x20000:20000x8", "conv --dir=BWD_W mb4ic24ih14oc24kh3ph1",
-                                "bnorm --dir=FWD_D mb8ic32ih20", "reduction --alg=sum 600x300:1x300"}) {
+    for (const char* problem :
+         {"matmul 96x300:300x200", "matmul 8x20000:20000x8", "conv --dir=BWD_W mb4ic24ih14oc24kh3ph1",
+          "bnorm --dir=FWD_D mb8ic32ih20", "reduction --alg=sum 600x300:1x300"}) {
         const dnnl::primitive_desc descriptor = from_text(engine, problem);
         const harness::Result alone = harness::Trial(descriptor).run();
         on_threads(4, [&](int) {
@@ -97,7 +96,8 @@ TEST(FloatingPoint, TheCallersControlStateIsLeftAsFound) {
     constexpr unsigned status_flags = 0x3F;
     const unsigned original = _mm_getcsr();
     const unsigned unusual = (original & ~status_flags) | _MM_FLUSH_ZERO_ON | _MM_ROUND_TOWARD_ZERO;
-    for (const char* problem : {"matmul --dt=u8:s8:u8 64x300:300x200", "eltwise --alg=exp 300x300", "softmax 300x300", "rnn --alg=VANILLA_LSTM t3mb4sic32"}) {
+    for (const char* problem : {"matmul --dt=u8:s8:u8 64x300:300x200", "eltwise --alg=exp 300x300",
+                                "softmax 300x300", "rnn --alg=VANILLA_LSTM t3mb4sic32"}) {
         for (const dnnl::primitive_desc& descriptor : harness::ranked_list(engine, problem)) {
             harness::Trial trial(descriptor);
             _mm_setcsr(unusual);

@@ -41,7 +41,8 @@ TEST(Cache, WalkingOneDescriptorMovesNoOther) {
     EXPECT_STREQ(walked.impl_info_str(), "cpu_ref:naive");
     EXPECT_EQ(from_text(engine, "matmul 3x4:4x5").impl_info_str(), best);
     const char* name = nullptr;
-    dnnl_primitive_desc_query(made_before.get_primitive_desc(), dnnl_query_impl_info_str, 0, static_cast<void*>(&name));
+    dnnl_primitive_desc_query(made_before.get_primitive_desc(), dnnl_query_impl_info_str, 0,
+                              static_cast<void*>(&name));
     EXPECT_EQ(name, best);
 }
 
@@ -53,7 +54,8 @@ TEST(Lifetime, APrimitiveOutlivesAllThatMadeIt) {
     {
         const dnnl::engine own(dnnl::engine::kind::cpu, 0);
         const memory::desc desc({2}, memory::data_type::f32, memory::format_tag::a);
-        relu = dnnl::eltwise_forward({own, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, desc, desc, 0.F});
+        relu = dnnl::eltwise_forward(
+            {own, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, desc, desc, 0.F});
         data = memory(desc, own, values.data());
         stream = dnnl::stream(own);
     }
@@ -76,6 +78,20 @@ TEST(Lifetime, AFailedAllocationIsOutOfMemory) {
     dnnl_memory_t made = nullptr;
     EXPECT_EQ(dnnl_memory_create(&made, huge.get(), engine.get(), DNNL_MEMORY_ALLOCATE), dnnl_out_of_memory);
     EXPECT_EQ(made, nullptr);
+}
+
+TEST(Lifetime, AnyAllocationMayFailWithNothingLeaked) {
+    if (testing::sanitized) GTEST_SKIP() << "a sanitizer has its own allocator";
+    for (const char* backend : {"cpu_jit", "cpu_ref"}) {
+        for (const char* problem :
+             {"conv --attr-post-ops=sum+relu mb1ic5ih6oc7kh3", "matmul --wtag=any 9x8:8x7", "lnorm 5x9",
+              "rnn --dir=BWD_DW --alg=VANILLA_GRU t2mb2sic3"}) {
+            const testing::Finished finished = testing::run_program(
+                {PROGRAMS "/starved", problem}, {{"PLUGDNN_BACKENDS", backend}, {"OMP_NUM_THREADS", "1"}});
+            EXPECT_EQ(finished.status, 0)
+                << backend << " on " << problem << ": " << finished.out << finished.err;
+        }
+    }
 }
 
 } // namespace

@@ -8,6 +8,12 @@
 
 namespace plugdnn::testing {
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
 using Environment = std::map<std::string, std::string>;
 
 struct Finished {

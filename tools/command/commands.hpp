@@ -13,6 +13,7 @@ struct Options {
     std::string backends;
     bool json = false;
     int rounds = 5;
+    bool first_only = false; // Of each plugin, only the implementation that ranks first.
     std::string html_file;
     std::string tuning_file;
     std::string shadow;

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "command/backends.hpp"
 #include "command/output.hpp"
@@ -126,15 +128,23 @@ void time_in_turns(std::vector<Runner>& runners, int rounds) {
     }
 }
 
-Contest hold_contest(const Workload::Entry& entry, const Backends& backends, int rounds) {
+void keep_first_of_each_plugin(std::vector<harness::Descriptor>& candidates) {
+    std::set<std::string> seen;
+    std::erase_if(candidates, [&](const harness::Descriptor& candidate) {
+        return !seen.insert(plugin_name_of(candidate.impl_info_str())).second;
+    });
+}
+
+Contest hold_contest(const Workload::Entry& entry, const Backends& backends, const Options& options) {
     Contest contest{entry};
     try {
-        const std::vector<harness::Descriptor> candidates = backends.candidates(entry.problem);
+        std::vector<harness::Descriptor> candidates = backends.candidates(entry.problem);
+        if (options.first_only) keep_first_of_each_plugin(candidates);
         contest.skipped = why_unrunnable(candidates);
         if (!contest.skipped.empty()) return contest;
         std::vector<Runner> runners(candidates.begin(), candidates.end());
         contest.reference = check_results(entry.problem, runners);
-        time_in_turns(runners, rounds);
+        time_in_turns(runners, options.rounds);
         for (Runner& runner : runners) contest.contestants.push_back(runner.finish());
     } catch (const std::exception& error) {
         contest.skipped = error.what();
@@ -159,31 +169,48 @@ const Contestant* Contest::first_of(std::string_view plugin) const {
     return nullptr;
 }
 
+double Contest::speedup(std::string_view plugin, std::string_view baseline) const {
+    const Contestant* one = first_of(plugin);
+    const Contestant* base = first_of(baseline);
+    return one && base && one->agrees() && base->agrees() ? base->seconds / one->seconds : 0;
+}
+
+Total Comparison::total_of(const std::string& plugin, const std::string& baseline) const {
+    Total total{plugin};
+    double shared_seconds = 0;
+    double baseline_seconds = 0;
+    std::vector<double> ratios;
+    for (const Contest& contest : contests) {
+        total.wrong_problems +=
+            std::any_of(contest.contestants.begin(), contest.contestants.end(),
+                        [&](const Contestant& one) { return one.plugin == plugin && !one.agrees(); });
+        const Contestant* first = contest.first_of(plugin);
+        if (!first || !first->agrees()) continue;
+        const double seconds = first->seconds * double(contest.entry.calls);
+        total.calls += contest.entry.calls;
+        total.seconds += seconds;
+        if (const double ratio = contest.speedup(plugin, baseline); ratio > 0) {
+            ratios.push_back(ratio);
+            shared_seconds += seconds;
+            baseline_seconds += seconds * ratio;
+        }
+    }
+    if (ratios.empty()) return total;
+    double logarithms = 0;
+    for (const double ratio : ratios) logarithms += std::log(ratio);
+    total.speedup = baseline_seconds / shared_seconds;
+    total.mean_speedup = std::exp(logarithms / double(ratios.size()));
+    total.worst_speedup = *std::min_element(ratios.begin(), ratios.end());
+    return total;
+}
+
 std::vector<Total> Comparison::totals() const {
     std::vector<Total> totals;
     for (const Contest& contest : contests)
-        for (const Contestant& contestant : contest.contestants)
+        for (const Contestant& one : contest.contestants)
             if (std::none_of(totals.begin(), totals.end(),
-                             [&](const Total& total) { return total.plugin == contestant.plugin; }))
-                totals.push_back({contestant.plugin});
-    for (const Contest& contest : contests) {
-        const auto runs_it = [&](const Total& total) {
-            return contest.first_of(total.plugin) && contest.first_of(total.plugin)->agrees();
-        };
-        const bool shared = std::all_of(totals.begin(), totals.end(), runs_it);
-        for (Total& total : totals) {
-            total.wrong_problems += std::any_of(
-                contest.contestants.begin(), contest.contestants.end(),
-                [&](const Contestant& one) { return one.plugin == total.plugin && !one.agrees(); });
-            if (!runs_it(total)) continue;
-            const double seconds = contest.first_of(total.plugin)->seconds * double(contest.entry.calls);
-            total.calls += contest.entry.calls;
-            total.seconds += seconds;
-            total.shared_seconds += shared ? seconds : 0;
-        }
-    }
-    for (Total& total : totals)
-        if (total.shared_seconds > 0) total.speedup = totals.front().shared_seconds / total.shared_seconds;
+                             [&](const Total& total) { return total.plugin == one.plugin; }))
+                totals.push_back(total_of(one.plugin, totals.empty() ? one.plugin : totals.front().plugin));
     return totals;
 }
 
@@ -207,14 +234,14 @@ bool Comparison::all_agree() const {
     });
 }
 
-Comparison run_contests(const Workload& workload, const std::string& selection, int rounds,
+Comparison run_contests(const Workload& workload, const Options& options,
                         const std::function<void(const Contest&)>& finished) {
-    const Backends backends(selection);
+    const Backends backends(options.backends);
     Comparison comparison{.rejections = workload.rejections()};
     for (const Workload::Entry& entry : workload.entries()) {
         {
             const ProgressBar bar(comparison.contests.size(), workload.entries().size());
-            comparison.contests.push_back(hold_contest(entry, backends, rounds));
+            comparison.contests.push_back(hold_contest(entry, backends, options));
         }
         const Contest& contest = comparison.contests.back();
         if (!contest.skipped.empty())

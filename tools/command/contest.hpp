@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "command/commands.hpp"
 #include "command/workload.hpp"
 
 namespace plugdnn::command {
@@ -26,14 +27,16 @@ struct Contestant {
 
 struct Contest {
     Workload::Entry entry;
-    std::string reference; // The implementation that results were checked against.
-    std::string skipped;   // Why nothing ran, or empty.
+    std::string reference;               // The implementation that results were checked against.
+    std::string skipped;                 // Why nothing ran, or empty.
     std::vector<Contestant> contestants; // In rank order.
 
     // Among those that agree, optionally on one kind of engine. Null if there is none.
     const Contestant* fastest(std::string_view engine = {}) const;
     // What selecting this plugin alone would run. Null if it declines.
     const Contestant* first_of(std::string_view plugin) const;
+    // Zero unless both ran the problem, and got it right.
+    double speedup(std::string_view plugin, std::string_view baseline) const;
 };
 
 // A plugin's sum over a workload, each problem weighted by its calls.
@@ -42,8 +45,10 @@ struct Total {
     size_t calls = 0; // Those that it runs, and gets right.
     size_t wrong_problems = 0;
     double seconds = 0;
-    double shared_seconds = 0; // Over the problems that every plugin gets right.
-    double speedup = 0;        // Over the first plugin, on the shared problems.
+    // How much faster it is than the first plugin, on the problems that both get right:
+    double speedup = 0;       // in total,
+    double mean_speedup = 0;  // in the geometric mean over the problems,
+    double worst_speedup = 0; // and at the least.
 };
 
 struct Comparison {
@@ -51,13 +56,14 @@ struct Comparison {
     std::vector<Workload::Rejection> rejections;
 
     std::vector<Total> totals() const;
+    Total total_of(const std::string& plugin, const std::string& baseline) const;
     size_t calls() const;
     size_t replayed_calls() const;
     bool all_agree() const;
 };
 
 // Calls `finished` after each problem. Throws if none can run.
-Comparison run_contests(const Workload& workload, const std::string& backends, int rounds,
+Comparison run_contests(const Workload& workload, const Options& options,
                         const std::function<void(const Contest&)>& finished);
 
 } // namespace plugdnn::command

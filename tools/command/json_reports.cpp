@@ -10,7 +10,9 @@ namespace {
 using nlohmann::json;
 
 // Text from a trace or a plugin may not be UTF-8.
-std::string text_of(const json& value) { return value.dump(2, ' ', false, json::error_handler_t::replace) + "\n"; }
+std::string text_of(const json& value) {
+    return value.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
+}
 
 json or_null(const char* text) { return text && *text ? json(text) : json(); }
 json or_null(const std::string& text) { return or_null(text.c_str()); }
@@ -25,19 +27,21 @@ json array_of(const Items& items, const Convert& convert) {
 json plugin_json(const plugdnn_plugin_info& plugin) {
     json implementations = json::object();
     for (size_t index = 0; index < plugin.implementation_count; ++index)
-        implementations[dnnl_prim_kind2str(plugin.implementation_kinds[index])].push_back(plugin.implementation_names[index]);
-    return {{"name", plugin.name},
-            {"version", plugin.version},
-            {"description", plugin.description},
-            {"manifest", plugin.manifest_path},
-            {"engine", dnnl_engine_kind2str(plugin.engine_kind)},
-            {"priority", plugin.priority},
-            {"opt_in", plugin.opt_in != 0},
-            {"loaded", plugin.failure == nullptr},
-            {"failure", or_null(plugin.failure)},
-            {"devices", std::vector<std::string>(plugin.device_names, plugin.device_names + plugin.device_count)},
-            {"no_device_reason", or_null(plugin.no_device_reason)},
-            {"implementations", implementations}};
+        implementations[dnnl_prim_kind2str(plugin.implementation_kinds[index])].push_back(
+            plugin.implementation_names[index]);
+    return {
+        {"name", plugin.name},
+        {"version", plugin.version},
+        {"description", plugin.description},
+        {"manifest", plugin.manifest_path},
+        {"engine", dnnl_engine_kind2str(plugin.engine_kind)},
+        {"priority", plugin.priority},
+        {"opt_in", plugin.opt_in != 0},
+        {"loaded", plugin.failure == nullptr},
+        {"failure", or_null(plugin.failure)},
+        {"devices", std::vector<std::string>(plugin.device_names, plugin.device_names + plugin.device_count)},
+        {"no_device_reason", or_null(plugin.no_device_reason)},
+        {"implementations", implementations}};
 }
 
 json explanation_json(const Explanation& explanation) {
@@ -45,29 +49,45 @@ json explanation_json(const Explanation& explanation) {
     json declined = json::array();
     for (const Verdict& verdict : explanation.verdicts) {
         if (verdict.accepts) {
-            ranked.push_back({{"implementation", verdict.implementation}, {"estimated_seconds", verdict.seconds}});
+            ranked.push_back(
+                {{"implementation", verdict.implementation}, {"estimated_seconds", verdict.seconds}});
         } else {
             declined.push_back({{"implementation", verdict.implementation}, {"reason", verdict.refusal}});
         }
     }
-    return {{"problem", explanation.problem}, {"engine", explanation.engine}, {"ranked", ranked}, {"declined", declined}};
+    return {{"problem", explanation.problem},
+            {"engine", explanation.engine},
+            {"ranked", ranked},
+            {"declined", declined}};
 }
 
 json contestant_json(const Contestant& one) {
-    return {{"implementation", one.implementation}, {"plugin", one.plugin},   {"engine", one.engine},
-            {"agrees", one.agrees()},               {"fault", or_null(one.fault)}, {"error", one.error},
-            {"seconds", one.seconds},               {"spread", one.spread},   {"samples", one.samples},
+    return {{"implementation", one.implementation},
+            {"plugin", one.plugin},
+            {"engine", one.engine},
+            {"agrees", one.agrees()},
+            {"fault", or_null(one.fault)},
+            {"error", one.error},
+            {"seconds", one.seconds},
+            {"spread", one.spread},
+            {"samples", one.samples},
             {"estimated_seconds", one.estimate}};
 }
 
 json contest_json(const Contest& contest) {
-    return {{"problem", contest.entry.problem}, {"origin", or_null(contest.entry.origin)},
-            {"calls", contest.entry.calls},     {"reference", or_null(contest.reference)},
-            {"skipped", or_null(contest.skipped)}, {"results", array_of(contest.contestants, contestant_json)}};
+    return {
+        {"problem", contest.entry.problem},    {"origin", or_null(contest.entry.origin)},
+        {"calls", contest.entry.calls},        {"reference", or_null(contest.reference)},
+        {"skipped", or_null(contest.skipped)}, {"results", array_of(contest.contestants, contestant_json)}};
 }
 
 json total_json(const Total& total) {
-    return {{"plugin", total.plugin}, {"calls", total.calls}, {"seconds", total.seconds}, {"speedup", total.speedup},
+    return {{"plugin", total.plugin},
+            {"calls", total.calls},
+            {"seconds", total.seconds},
+            {"speedup", total.speedup},
+            {"mean_speedup", total.mean_speedup},
+            {"worst_speedup", total.worst_speedup},
             {"wrong_problems", total.wrong_problems}};
 }
 
@@ -76,13 +96,17 @@ json rejection_json(const Workload::Rejection& rejection) {
 }
 
 json usage_json(const std::pair<const std::string, RunReport::Usage>& usage) {
-    return {{"implementation", usage.first}, {"calls", usage.second.calls}, {"seconds", usage.second.seconds}};
+    return {
+        {"implementation", usage.first}, {"calls", usage.second.calls}, {"seconds", usage.second.seconds}};
 }
 
 json shadow_json(const RunReport::Shadow& shadow) {
-    return {{"problem", shadow.problem},          {"implementation", shadow.implementation},
-            {"seconds", shadow.seconds},          {"shadow_implementation", or_null(shadow.other)},
-            {"shadow_seconds", shadow.other_seconds}, {"difference", shadow.difference},
+    return {{"problem", shadow.problem},
+            {"implementation", shadow.implementation},
+            {"seconds", shadow.seconds},
+            {"shadow_implementation", or_null(shadow.other)},
+            {"shadow_seconds", shadow.other_seconds},
+            {"difference", shadow.difference},
             {"skipped", or_null(shadow.skipped)}};
 }
 
@@ -106,7 +130,8 @@ std::string json_of(const Comparison& comparison) {
 }
 
 std::string json_of(const RunReport& report) {
-    return text_of({{"implementations", array_of(report.usage, usage_json)}, {"shadow", array_of(report.shadows, shadow_json)}});
+    return text_of({{"implementations", array_of(report.usage, usage_json)},
+                    {"shadow", array_of(report.shadows, shadow_json)}});
 }
 
 } // namespace plugdnn::command

@@ -26,7 +26,9 @@ public:
     explicit FolderLock(const std::string& file) {
         const auto folder = std::filesystem::weakly_canonical(std::filesystem::absolute(file)).parent_path();
         descriptor_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (descriptor_ < 0) throw std::runtime_error("cannot open the folder " + folder.string() + ": " + std::strerror(errno));
+        if (descriptor_ < 0)
+            throw std::runtime_error("cannot open the folder " + folder.string() + ": " +
+                                     std::strerror(errno));
         flock(descriptor_, LOCK_EX);
     }
     FolderLock(const FolderLock&) = delete;
@@ -39,7 +41,8 @@ private:
 
 std::string merged_with(const std::string& file, const std::vector<core::TuningEntry>& entries) {
     try {
-        return core::merge_tuning(std::filesystem::exists(file) ? core::read_file(file, core::largest_tuning_file) : "", entries);
+        return core::merge_tuning(
+            std::filesystem::exists(file) ? core::read_file(file, core::largest_tuning_file) : "", entries);
     } catch (const Error& error) {
         throw std::runtime_error(file + " is left untouched: " + error.what());
     }
@@ -73,8 +76,9 @@ std::string summary_of(const Comparison& comparison, const std::string& file) {
         before += (first.agrees() ? first : *winner).seconds * double(contest.entry.calls);
         after += winner->seconds * double(contest.entry.calls);
     }
-    return "Tuned " + count_text(tuned, "problem") + formatted("; %zu now rank another implementation first.\n", changed) +
-           "The workload takes " + duration_text(after) + " instead of " + duration_text(before) + ".\n" +
+    return "Tuned " + count_text(tuned, "problem") +
+           formatted("; %zu now rank another implementation first.\n", changed) + "The workload takes " +
+           duration_text(after) + " instead of " + duration_text(before) + ".\n" +
            "To use it, set PLUGDNN_TUNING to " + printable(file) + "\n";
 }
 
@@ -87,9 +91,10 @@ int tune(const Options& options) {
         const FolderLock lock(options.tuning_file);
         merged_with(options.tuning_file, {});
     }
-    const Comparison comparison = run_contests(workload, options.backends, options.rounds, [](const Contest& contest) {
+    const Comparison comparison = run_contests(workload, options, [](const Contest& contest) {
         for (const Contestant& one : contest.contestants)
-            if (!one.agrees()) warn(one.implementation + " is wrong on " + contest.entry.problem + ": " + one.fault);
+            if (!one.agrees())
+                warn(one.implementation + " is wrong on " + contest.entry.problem + ": " + one.fault);
     });
     const FolderLock lock(options.tuning_file);
     core::replace_file(options.tuning_file, merged_with(options.tuning_file, winners_of(comparison)));
