@@ -1,8 +1,7 @@
 // The parent process only keeps the books. It never loads a plugin, so nothing that one does can stop it.
 #include "check/check.hpp"
 
-#include <oneapi/dnnl/dnnl_debug.h>
-
+#include <plugdnn/plugdnn.hpp>
 #include <set>
 
 #include "check/child.hpp"
@@ -20,13 +19,11 @@ std::string plugin_name(const CheckOptions& options) {
     return options.plugin.substr(0, options.plugin.find(':'));
 }
 
-const plugdnn_plugin_info& find_plugin(const std::string& name) {
+plugdnn_plugin_info find_plugin(const std::string& name) {
     std::string installed;
-    for (size_t index = 0; index < plugdnn_plugin_count(); ++index) {
-        const plugdnn_plugin_info* plugin = nullptr;
-        dnnl::error::wrap_c_api(plugdnn_get_plugin_info(index, &plugin), "cannot list the plugins");
-        if (plugin->name == name) return *plugin;
-        installed += (index ? ", " : "") + std::string(plugin->name);
+    for (const plugdnn_plugin_info& plugin : plugins()) {
+        if (plugin.name == name) return plugin;
+        installed.append(installed.empty() ? "" : ", ").append(plugin.name);
     }
     throw std::invalid_argument("no plugin is named '" + name + "'; there are: " + installed);
 }
@@ -38,7 +35,7 @@ struct Survey {
 };
 
 void survey_in_child(const CheckOptions& options, const Send& send) {
-    const plugdnn_plugin_info& plugin = find_plugin(plugin_name(options));
+    const plugdnn_plugin_info plugin = find_plugin(plugin_name(options));
     if (plugin.failure)
         throw std::invalid_argument(plugin_name(options) + " did not load: " + plugin.failure);
     if (plugin.no_device_reason)
@@ -111,7 +108,8 @@ std::vector<std::string> generate_problems(const CheckOptions& options, const Su
 void check_problem(const CheckOptions& options, const dnnl::engine& engine, const std::string& problem,
                    const Send& send) {
     Examination examination(problem, options.seed, [&](const char* stage) { send({"stage", stage}); });
-    send({"primitive", dnnl_prim_kind2str(examination.kind())});
+    for (const Primitive& primitive : generated_primitives())
+        if (primitive.kind == examination.kind()) send({"primitive", primitive.name});
     const auto report_refusal = [](void* sender, const char* implementation, const char* refusal, double) {
         if (refusal) (*static_cast<Send*>(sender))({"declined", implementation, refusal});
     };

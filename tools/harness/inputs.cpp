@@ -45,15 +45,13 @@ public:
         if (id & DNNL_ARG_ATTR_SCALES) return around_one * scale(id & ~DNNL_ARG_ATTR_SCALES);
         if (id & DNNL_ARG_ATTR_ZERO_POINTS) return zero_points(id & ~DNNL_ARG_ATTR_ZERO_POINTS);
         if (kind_ == dnnl_rnn) return recurrent(id);
+        if (kind_ == plugdnn_brgemm && id == DNNL_ARG_SRC_1) return {0, 0}; // Offsets, into one A and one B.
         if (kind_ == dnnl_binary && is_one_of(problem_.algorithm(), dnnl_binary_div, dnnl_binary_select))
             return operand(id, problem_.algorithm(), id);
         return is_integer(problem_[id].type) ? integers(id) : reals(id);
     }
 
 private:
-    bool is_product() const {
-        return is_one_of(kind_, dnnl_convolution, dnnl_deconvolution, dnnl_inner_product, dnnl_matmul);
-    }
     bool has_scales(int id) const { return problem_.has(scales_of(id)); }
 
     // The terms of the sums that weights take part in.
@@ -73,7 +71,7 @@ private:
 
     Interval reals(int id) const {
         if (is_one_of(id, DNNL_ARG_VARIANCE, DNNL_ARG_SCALE)) return around_one;
-        if (is_product() && (id & ~depthwise) == DNNL_ARG_WEIGHTS)
+        if (is_product(problem_) && (id & ~depthwise) == DNNL_ARG_WEIGHTS)
             return around_zero * (2 / std::sqrt(depth(id)));
         if (id != DNNL_ARG_SRC) return around_zero;
         switch (kind_) {
@@ -112,10 +110,11 @@ private:
         if (is_one_of(kind_, dnnl_reorder, dnnl_concat, dnnl_shuffle) && type == dnnl_s32 &&
             result == dnnl_s32 && problem_->features == features::none)
             return around_zero * 0x1p30; // More digits than a float has.
-        const bool is_scaled =
-            has_scales(id) || (is_product() && (has_scales(DNNL_ARG_SRC) || has_scales(DNNL_ARG_WEIGHTS)));
-        const bool is_factor = !is_product() || is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
-        const bool has_room = problem_.post_ops().empty() && (!is_product() || bit_width(result) >= 32) &&
+        const bool is_scaled = has_scales(id) || (is_product(problem_) &&
+                                                  (has_scales(DNNL_ARG_SRC) || has_scales(DNNL_ARG_WEIGHTS)));
+        const bool is_factor = !is_product(problem_) || is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
+        const bool has_room = problem_.post_ops().empty() &&
+                              (!is_product(problem_) || bit_width(result) >= 32) &&
                               !is_one_of(kind_, dnnl_softmax, dnnl_eltwise);
         return is_factor && id != DNNL_ARG_DST && (is_scaled || has_room) ? full_range(type)
                                                                           : small_integers(type);
@@ -129,9 +128,8 @@ private:
         const auto size = [&](int argument) {
             return is_integer(problem_[argument].type) ? of(argument).root_mean_square() : 1;
         };
-        if (kind_ == dnnl_softmax || is_one_of(kind_, dnnl_layer_normalization, dnnl_group_normalization))
-            return 1;
-        if (!is_product()) return 1 / size(id);
+        if (kind_ == dnnl_softmax || is_normalization(problem_)) return 1;
+        if (!is_product(problem_)) return 1 / size(id);
         // A factor without scales leaves its share to the other.
         const int weights = id & depthwise ? id : DNNL_ARG_WEIGHTS;
         const double for_source = 1 / size(DNNL_ARG_SRC);
@@ -187,9 +185,8 @@ void add_special_values(ProblemView problem, int id, uint64_t seed, HostTensor& 
     const bool is_data = problem.is_backward() ? id == DNNL_ARG_DIFF_DST : is_source;
     if (!is_data || is_integer(values.tensor().type) || values.size() == 0) return;
     // Where an infinity meets a zero weight or itself, the order of the arithmetic decides the result.
-    const bool takes_infinity = !problem.is_backward() &&
-                                !is_one_of(problem.kind(), dnnl_batch_normalization, dnnl_layer_normalization,
-                                           dnnl_group_normalization, dnnl_lrn, dnnl_resampling, dnnl_rnn);
+    const bool takes_infinity = !problem.is_backward() && !is_normalization(problem) &&
+                                !is_one_of(problem.kind(), dnnl_lrn, dnnl_resampling, dnnl_rnn);
     Random random(~seed, id);
     for (const double special : {double(NAN), HUGE_VAL, -HUGE_VAL})
         if (takes_infinity || std::isnan(special)) values.set(random.between(0, values.size() - 1), special);

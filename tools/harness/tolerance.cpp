@@ -33,15 +33,6 @@ FloatFormat format_of(DataType type) {
     }
 }
 
-bool is_product(ProblemView problem) {
-    return is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution, dnnl_inner_product, dnnl_matmul);
-}
-
-bool is_normalization(ProblemView problem) {
-    return is_one_of(problem.kind(), dnnl_batch_normalization, dnnl_layer_normalization,
-                     dnnl_group_normalization);
-}
-
 // Whether only the last rounding stands between the inputs and the result.
 bool is_exact(ProblemView problem, int output) {
     if (problem.has_feature(features::post_ops | plugdnn_feature_depthwise | plugdnn_feature_scales))
@@ -113,6 +104,16 @@ double magnitude_of(ProblemView problem, int output) {
 
 } // namespace
 
+bool is_product(ProblemView problem) {
+    return is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution, dnnl_inner_product, dnnl_matmul,
+                     plugdnn_brgemm);
+}
+
+bool is_normalization(ProblemView problem) {
+    return is_one_of(problem.kind(), dnnl_batch_normalization, dnnl_layer_normalization,
+                     dnnl_group_normalization);
+}
+
 double step_at(DataType type, double value) {
     if (is_integer(type)) return 1;
     const FloatFormat format = format_of(type);
@@ -129,6 +130,7 @@ double terms_of(ProblemView problem, int output) {
             const Recurrence sizes(problem);
             return double(sizes.steps * (sizes.input_channels + sizes.state_channels + sizes.batch));
         }
+        if (problem.kind() == plugdnn_brgemm) return double(source.dims[1] * problem[DNNL_ARG_SRC_1].dims[0]);
         if (is_one_of(output, DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT))
             return elements(DNNL_ARG_DST) / double(std::max<Dim>(volume(problem[output]), 1));
         switch (problem.kind()) {

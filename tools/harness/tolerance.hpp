@@ -18,6 +18,10 @@ struct Tolerance {
 // The distance from `value` to the next value of a type.
 double step_at(DataType type, double value);
 
+// Whether it multiplies a source by weights, and nothing more. An RNN does more.
+bool is_product(ProblemView problem);
+bool is_normalization(ProblemView problem);
+
 // How many terms are summed into one element of an output.
 double terms_of(ProblemView problem, int output);
 

@@ -141,6 +141,13 @@ void Draft::tensor(const Text& name, const Text& type, const Dims& shape, Style 
     elements_ += elements;
 }
 
+void Draft::matrix(const Text& name, const Text& type, Dim leading, Dim packing) {
+    const Text order = packing == 1 ? "ab" : "Ab" + std::to_string(packing) + "a";
+    append(
+        tensors_, ' ',
+        name + ":" + type + "::blocked:" + order + ":" + text_of(Dims{leading * packing, packing}) + ":f0");
+}
+
 void Draft::attribute(const Text& key, const Text& value) {
     if (const size_t start = attributes_.find(key + ":"); start != Text::npos) {
         attributes_.insert(std::min(attributes_.find(' ', start), attributes_.size()), "+" + value);

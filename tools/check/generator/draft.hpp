@@ -64,6 +64,8 @@ public:
     // In the style that the problem's data mostly shares. Only a `free` tensor may be left to the library.
     void data(const Text& name, const Text& type, const Dims& shape, bool is_free = false);
     void tensor(const Text& name, const Text& type, const Dims& shape, Style style, const Text& flags = "");
+    // Rows that are `leading` elements apart, with `packing` of them interleaved.
+    void matrix(const Text& name, const Text& type, Dim leading, Dim packing = 1);
     Style data_style(bool is_free);
     Style weights_style();
     Text tag(size_t rank, Style style);
@@ -75,6 +77,7 @@ public:
     void shape(const Dims& dims) { append(sizes_, ':', text_of(dims)); }
     // As "id", "ih" and "iw" for the prefix 'i'.
     void spatial_sizes(char prefix, const Dims& shape);
+    void count_elements(Dim elements) { elements_ += double(elements); }
     void count_flops(double flops) { flops_ += flops; }
 
     bool fits(double elements, double flops) const { return elements_ <= elements && flops_ <= flops; }

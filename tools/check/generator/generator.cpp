@@ -8,6 +8,7 @@ std::span<const Primitive> generated_primitives() {
     static constexpr Primitive primitives[] = {
         {dnnl_batch_normalization, "batch_normalization", "bnorm", draw_batch_normalization},
         {dnnl_binary, "binary", "binary", draw_binary},
+        {plugdnn_brgemm, "brgemm", "brgemm", draw_brgemm},
         {dnnl_concat, "concat", "concat", draw_concat},
         {dnnl_convolution, "convolution", "conv", draw_convolution},
         {dnnl_deconvolution, "deconvolution", "deconv", draw_deconvolution},

@@ -7,6 +7,7 @@ namespace plugdnn::check {
 
 void draw_batch_normalization(Draft& draft);
 void draw_binary(Draft& draft);
+void draw_brgemm(Draft& draft);
 void draw_concat(Draft& draft);
 void draw_convolution(Draft& draft);
 void draw_deconvolution(Draft& draft);

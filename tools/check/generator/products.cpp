@@ -231,6 +231,31 @@ void draw_matmul(Draft& draft) {
     draw_post_ops(draft, types.result, rank, 0.45);
 }
 
+// Only what the ukernel's API can ask for.
+void draw_brgemm(Draft& draft) {
+    const Dim m = draft.channels(), n = draft.channels(), k = draft.channels(), batch = draft.between(1, 4);
+    const bool is_integer = draft.chance(0.35);
+    const Text type = is_integer ? draft.byte_type() : Text(draft.one_of({"f32", "f32", "bf16", "f16"}));
+    const Text sums = is_integer ? "s32" : "f32";
+    const bool has_epilogue = draft.chance(0.6);
+    const Text result = has_epilogue ? Text(draft.one_of({"f32", "f32", "bf16", "s8", "u8"})) : sums;
+    const auto leading = [&](Dim columns) { return columns + draft.one_of({0, 0, 1, 16}); };
+    draft.matrix("src", type, leading(k));
+    draft.matrix("wei", is_integer ? "s8" : type, leading(n), is_integer ? 4 : type == "f32" ? 1 : 2);
+    draft.matrix("offsets", "s64", 2);
+    if (draft.chance(0.5)) draft.matrix("acc", sums, leading(n));
+    draft.matrix("dst", result, leading(n));
+    for (const Dims& shape : {Dims{m, k}, {k, n}, {batch, 2}}) draft.shape(shape);
+    draft.count_elements(m * k + k * n + m * n);
+    if (!has_epilogue) return;
+    for (const char* scales : {"src:0", draft.one_of({"wei:0", "wei:2"}), "dst:0"})
+        if (draft.chance(0.4)) draft.attribute("attr-scales", scales);
+    if (draft.chance(0.4))
+        draft.attribute("attr-post-ops", "binary_mul:f32:" + std::to_string(draft.mask(2)));
+    if (draft.chance(0.4))
+        draft.attribute("attr-post-ops", draft.one_of({"eltwise_relu", "eltwise_gelu_erf"}));
+}
+
 void draw_pooling(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward_data"});
     const Dims in = draft.image();
