@@ -67,11 +67,20 @@ public:
         return first > slow ? first : std::min(first, run());
     }
 
-    std::vector<float> output(int id) const {
-        const Tensor plain = row_major(with_type(desc_.problem()[id], dnnl_f32));
-        std::vector<float> values(volume(plain));
-        Memory host(make_desc(plain), cpu_engine(), values.data());
-        copy(*own_.at(id), host);
+    // All that it wrote but its workspace, in logical order. Taken as one, so that a gradient which
+    // cancels to rounding noise is judged by the size of the others.
+    std::vector<float> outputs() const {
+        std::vector<float> values;
+        for (const Plan::Binding& binding : desc_.plan().bindings()) {
+            if (!(binding.access & plugdnn_write) || binding.id == DNNL_ARG_WORKSPACE ||
+                binding.needed_bytes == 0)
+                continue;
+            const Tensor plain = row_major(with_type(desc_.problem()[binding.id], dnnl_f32));
+            const size_t start = values.size();
+            values.resize(start + volume(plain));
+            Memory host(make_desc(plain), cpu_engine(), &values[start]);
+            copy(*own_.at(binding.id), host);
+        }
         return values;
     }
 
@@ -161,10 +170,7 @@ void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& resul
     result.other = other.plan().implementation().name;
     result.other_seconds = theirs.time();
     result.seconds = ours.time();
-    for (const Plan::Binding& binding : desc.plan().bindings())
-        if ((binding.access & plugdnn_write) && binding.id != DNNL_ARG_WORKSPACE && binding.needed_bytes > 0)
-            result.difference = std::max(
-                result.difference, relative_distance(ours.output(binding.id), theirs.output(binding.id)));
+    result.difference = relative_distance(ours.outputs(), theirs.outputs());
 }
 
 // Remembers hashes only, and only so many, so that a program with ever new shapes stays in bounds.
