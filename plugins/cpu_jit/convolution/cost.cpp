@@ -20,7 +20,7 @@ ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
       finish_(finish) {}
 
 double ProductCost::operator()(double rows, double depth, double members) const {
-    constexpr double call = 60, tile_start = 12, member_start = 2, latency = 4, cached_vector = 1.6;
+    constexpr double call = 100, tile_start = 12, member_start = 2, latency = 4, cached_vector = 1.6;
     const double tiles = std::ceil(rows / most_rows_), height = rows / tiles, sums = height * vectors_;
     // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
     const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,

@@ -196,33 +196,27 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
                 packer_(weights, {job.group, job.columns.begin + panel * width, job.channels.begin},
                         packed + panel * panel_bytes_);
             job.weights = packed;
+ job.lookahead = next_weights(job, panels, block);
         } else {
             job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ +
                           block * block_bytes_;
         }
-        job.lookahead = next_weights(job, panels, block);
+        
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
     }
 }
 
-// Weights seldom stay in cache from call to call, so each job fetches those of the next.
+// Packing would wait for weights that are seldom in cache, so each job fetches those that the next will pack.
 Lookahead ByChannels::next_weights(const Job& job, Range panels, Dim block) const {
+    const Tensor& weights = strided_weights_;
+    if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return {job.weights, 0};
     Dim pixels = 1;
     for (const Range& range : job.box) pixels *= std::max<Dim>(range.size(), 1);
     const Dim bytes_of_tile = Lookahead::steps * blocking_.tile.b_stride * most_rows_ * sweep_.phases();
-    const Dim pace = std::min<Dim>(ceil_div(bytes_of_tile * 9 / 8, pixels), Lookahead::fastest);
-    const Lookahead nothing{job.weights, 0};
-    if (!blocking_.packs) {
-        if (block + 1 < blocking_.depth_blocks()) return {job.weights + block_bytes_, pace};
-        if (job.ends_set) return {job.weights + blocking_.set_bytes() - block * block_bytes_, pace};
-        return block > 0 ? Lookahead{job.weights - block * block_bytes_, pace} : nothing;
-    }
-    const Tensor& weights = strided_weights_;
-    if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return nothing;
-    const Dim next_column =
-        (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
+    const Dim next_column = (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
     const Dim offset = job.group * weights.strides[0] + next_column * weights.strides[1];
-    return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_, pace};
+    return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_,
+            std::min<Dim>(ceil_div(bytes_of_tile * 9 / 8, pixels), Lookahead::fastest)};
 }
 
 void ByChannels::run_by_pixel(Job& job) const {

@@ -54,7 +54,7 @@ public:
         tile.b_type = workload.weights_type;
         tile.d_type = workload.target_type;
         tile.b_layout = best_b_layout(tile.a_type, tile.b_type);
-        tile.batched = tile.b_padded = tile.looks_ahead = true;
+        tile.batched = tile.b_padded = true;
         tile.a_zero_point = workload.source_zero_point;
 
         Sweep& sweep = best_.sweep;
@@ -62,7 +62,7 @@ public:
         if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
-        best_.packs = workload.strided_weights;
+        best_.packs = tile.looks_ahead = workload.strided_weights;
 
         phase_ = sweep.largest_phase();
         phase_weight_ = double(sweep.taps());
@@ -91,7 +91,8 @@ private:
         tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
-        const Dim blocks = bytes <= caches().l2 / 3 ? 1 : ceil_div(bytes, caches().l2 * 3 / 10);
+        // A block that is packed shares the cache with the weights that the next will be packed from.
+        const Dim blocks = ceil_div(bytes, caches().l2 * (best_.packs ? 3 : 6) / 10);
         best_.depth_block = std::min(round_up(ceil_div(channels, blocks), 4), channels);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
