@@ -15,7 +15,7 @@ double steps_per_depth(Target target, const BrgemmTile& tile) {
 
 ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
     : vectors_(int(ceil_div(tile.columns, target.lanes))),
-      most_rows_(most_tile_rows(target, tile)),
+      most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : Brgemm::tallest_tile)),
       steps_per_depth_(steps_per_depth(target, tile)),
       finish_(finish) {}
 

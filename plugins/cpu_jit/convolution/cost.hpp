@@ -20,6 +20,9 @@ private:
     double steps_per_depth_, finish_;
 };
 
+// How many rows that are `stride` bytes apart the first-level cache can hold a line of, on any processor.
+inline int rows_in_cache(Dim stride) { return stride % 4096 == 0 ? 8 : Brgemm::tallest_tile; }
+
 // Bringing bytes from the shared cache, as far as arithmetic does not hide it.
 inline double fetch_cycles(double bytes) { return bytes / 128; }
 // Copying elements into another order.

@@ -22,6 +22,10 @@ template <class Value>
 using PerPixelAxis = std::array<Value, pixel::axes>;
 using PixelBox = PerPixelAxis<Range>;
 
+inline Dim pixels_in(const PixelBox& box) {
+    return box[0].size() * box[1].size() * box[2].size() * box[3].size();
+}
+
 constexpr Range overlap(Range a, Range b) {
     const Dim begin = std::max(a.begin, b.begin);
     return {begin, std::max(begin, std::min(a.end, b.end))};

@@ -4,6 +4,7 @@
 
 #include "convolution/direct/block_packer.hpp"
 #include "convolution/direct/finish.hpp"
+#include "gemm/pack.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -44,6 +45,7 @@ private:
         BrgemmArguments call;
     };
 
+    void widen_source(const Execution& execution) const;
     void run_piece(const Execution& execution, Dim piece, int worker) const;
     void run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const;
     Lookahead next_weights(const Job& job, Range panels, Dim block) const;
@@ -79,7 +81,8 @@ private:
 
     Tensor strided_weights_{};
     BlockPacker packer_;
-    ScratchSlot batch_, sums_, packed_, packed_set_;
+    ScratchSlot batch_, sums_, packed_, packed_set_, widened_, b_copy_;
+    Packer widener_;
     Brgemm finishing_, partial_;
 };
 
@@ -92,12 +95,18 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target targe
       keeps_packed_set_(blocking.packs && blocking.keeps_packed_set()) {
     const BrgemmTile& tile = blocking.tile;
     const int workers = blocking.workers;
-    most_rows_ = most_tile_rows(target, tile);
+    most_rows_ = std::min(most_tile_rows(target, tile), tile.rows);
     folds_width_ = !sweep_.backward && sweep_.groups == 1 && sweep_.window[pixel::width].step == 1 &&
                    blocking.depth_block == sweep_.source_channels && tile.depth_remainder == 0;
-    source_strides_ = source_strides(sweep_, bytes_of(tile.a_type, sweep_.groups * sweep_.source_channels));
+    source_strides_ =
+        source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * sweep_.source_channels));
     target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
     batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), workers);
+
+    if (tile.a_widened)
+        widened_ = planner.book_scratch(
+            round_up(source_strides_[pixel::image] * sweep_.source_size(pixel::image), 2 * target.bytes()));
+    if (tile.copies_b) b_copy_ = planner.book_scratch_per_worker(blocking.b_copy_bytes(target), workers);
 
     if (blocking.has_partial_sums()) {
         const Phase largest = sweep_.largest_phase();
@@ -128,6 +137,9 @@ void ByChannels::prepare() {
         partial_ = Brgemm(target_, tile, sweep_.target_channels);
         partial_.prepare_for_any_rows();
     }
+    if (tile.a_widened)
+        widener_ = {target_,
+                    {.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true}};
     if (blocking_.packs) {
         const auto& [image, depth, height, width] = sweep_.window;
         const std::array<Dim, 6> shape{
@@ -139,7 +151,22 @@ void ByChannels::prepare() {
     }
 }
 
+// Without dot products of bytes, each would otherwise be widened for every tap and panel.
+void ByChannels::widen_source(const Execution& execution) const {
+    constexpr Dim piece_size = 8192;
+    const Dim count = sweep_.source_pixels() * sweep_.groups * sweep_.source_channels;
+    parallel_for(execution, blocking_.workers, ceil_div(count, piece_size), [&](Dim piece, int) {
+        const Range range = block_of(count, piece_size, piece);
+        widener_({.from = execution.data(sweep_.source) + range.begin,
+                  .to = execution.scratch(widened_) + bytes_of(widened_byte, range.begin),
+                  .rows = 1,
+                  .columns = range.size(),
+                  .to_panel_stride = bytes_of(widened_byte, 4 * target_.lanes)});
+    });
+}
+
 void ByChannels::execute(const Execution& execution) const {
+    if (blocking_.tile.a_widened) widen_source(execution);
     if (keeps_packed_set_)
         for (int worker = 0; worker < blocking_.workers; ++worker)
             *execution.scratch<Dim>(packed_set_, worker) = -1;
@@ -157,6 +184,7 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
     job.call.b_panel_stride = panel_bytes_;
     job.call.lookahead = &job.lookahead;
+    job.call.b_copy = execution.scratch(b_copy_, worker);
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
         job.phase = sweep_.phase(phase);
@@ -179,6 +207,8 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
 void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const {
     const Dim width = blocking_.tile.columns;
     const std::byte* weights = job.execution.data(sweep_.weights);
+    const std::byte* source =
+        blocking_.tile.a_widened ? job.execution.scratch(widened_) : job.execution.data(sweep_.source);
     job.columns = {panels.begin * width, std::min(panels.end * width, sweep_.target_channels)};
     const Dim first_column = job.group * sweep_.target_channels;
     job.target =
@@ -187,8 +217,8 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
     job.call.operands = &operands;
     for (Dim block = 0; block < blocking_.depth_blocks(); ++block) {
         job.channels = block_of(sweep_.source_channels, blocking_.depth_block, block);
-        job.source = job.execution.data(sweep_.source) +
-                     bytes_of(blocking_.tile.a_type, job.group * sweep_.source_channels + job.channels.begin);
+        job.source = source + bytes_of(blocking_.tile.a_storage(),
+                                       job.group * sweep_.source_channels + job.channels.begin);
         if (blocking_.packs) {
             std::byte* packed = job.execution.scratch(packed_, job.worker);
             if (keeps_packed_set_) packed += place_in_set * panel_bytes_ + block * block_bytes_;
@@ -196,12 +226,12 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
                 packer_(weights, {job.group, job.columns.begin + panel * width, job.channels.begin},
                         packed + panel * panel_bytes_);
             job.weights = packed;
- job.lookahead = next_weights(job, panels, block);
+            job.lookahead = next_weights(job, panels, block);
         } else {
             job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ +
                           block * block_bytes_;
         }
-        
+
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
     }
 }
@@ -210,10 +240,10 @@ void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_
 Lookahead ByChannels::next_weights(const Job& job, Range panels, Dim block) const {
     const Tensor& weights = strided_weights_;
     if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return {job.weights, 0};
-    Dim pixels = 1;
-    for (const Range& range : job.box) pixels *= std::max<Dim>(range.size(), 1);
+    const Dim pixels = std::max<Dim>(pixels_in(job.box), 1);
     const Dim bytes_of_tile = Lookahead::steps * blocking_.tile.b_stride * most_rows_ * sweep_.phases();
-    const Dim next_column = (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
+    const Dim next_column =
+        (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
     const Dim offset = job.group * weights.strides[0] + next_column * weights.strides[1];
     return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_,
             std::min<Dim>(ceil_div(bytes_of_tile * 9 / 8, pixels), Lookahead::fastest)};

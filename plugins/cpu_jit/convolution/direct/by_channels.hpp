@@ -37,11 +37,14 @@ struct ChannelBlocking {
     Dim block_bytes() const { return sweep.taps() * tap_bytes(depth_block); }
     Dim panel_bytes() const { return depth_blocks() * block_bytes(); }
     Dim set_bytes() const { return set_size * panel_bytes(); }
+    Dim b_copy_bytes(Target target) const;
     // Whether a worker keeps a whole packed set for its next piece or phase, or only one block of depth.
     bool keeps_packed_set() const;
 };
 
 inline int widest_panel(Target target) { return (target.avx512() ? 4 : 3) * target.lanes; }
+// The types and layouts in which the kernel multiplies. Its A may be a converted copy of the source.
+BrgemmTile channel_tile(const Workload& workload);
 ChannelBlocking block_by_channels(const Workload& workload);
 
 // `problem` has channels-last data, and weights that are strided if the blocking packs them.

@@ -46,16 +46,31 @@ SpanKinds spans_by_tap(const WindowAxis& axis) {
     return kinds;
 }
 
+// Whether a copy of the source at twice the size is read often enough, and keeps scratch memory within
+// bounds.
+bool is_worth_converting(const Workload& workload) {
+    const Sweep& sweep = workload.sweep;
+    const Dim source_bytes =
+        bytes_of(workload.source_type, sweep.groups * sweep.source_channels * sweep.source_pixels());
+    const Dim target_bytes =
+        bytes_of(workload.target_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
+    const double uses = double(sweep.target_channels * sweep.taps()) * double(sweep.target_pixels()) /
+                        double(sweep.source_pixels() * sweep.phases());
+    return uses >= 6 * workload.target.lanes &&
+           (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
+}
+
+// Whether B takes instructions of its own before it can be multiplied.
+bool decodes_b(Target target, const BrgemmTile& tile) {
+    return is_integer(tile.b_type) ? !target.vnni
+                                   : tile.b_type != dnnl_f32 && !(tile.group() == 2 && target.bf16);
+}
+
 class Search {
 public:
-    explicit Search(const Workload& workload) : workload_(workload), best_{workload.sweep} {
+    explicit Search(const Workload& workload)
+        : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
         BrgemmTile& tile = best_.tile;
-        tile.a_type = workload.source_type;
-        tile.b_type = workload.weights_type;
-        tile.d_type = workload.target_type;
-        tile.b_layout = best_b_layout(tile.a_type, tile.b_type);
-        tile.batched = tile.b_padded = true;
-        tile.a_zero_point = workload.source_zero_point;
 
         Sweep& sweep = best_.sweep;
         sweep.join_pointwise_axes(workload.even_from);
@@ -63,6 +78,8 @@ public:
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
         best_.packs = tile.looks_ahead = workload.strided_weights;
+        tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
+                         is_worth_converting(workload);
 
         phase_ = sweep.largest_phase();
         phase_weight_ = double(sweep.taps());
@@ -81,6 +98,12 @@ public:
     ChannelBlocking run() {
         choose_tile();
         choose_pieces();
+        // A decoded copy of B serves the other tiles of its call.
+        BrgemmTile& tile = best_.tile;
+        const Dim rows = sizes_[pixel::width] / best_.parts[pixel::width];
+        tile.copies_b = decodes_b(workload_.target, tile) &&
+                        rows >= 4 * product_cost(tile.columns).most_rows() &&
+                        best_.b_copy_bytes(workload_.target) <= caches().l2 / 2;
         return best_;
     }
 
@@ -88,6 +111,9 @@ private:
     void set_panel_width(int width) {
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
+        tile.rows =
+            rows_in_cache(bytes_of(tile.a_storage(), best_.sweep.groups * best_.sweep.source_channels) *
+                          std::min<Dim>(phase_[pixel::width].stride, 4096));
         tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
@@ -227,6 +253,24 @@ private:
 
 bool ChannelBlocking::keeps_packed_set() const {
     return (boxes() > 1 || sweep.phases() > 1) && set_bytes() <= worker_scratch_limit;
+}
+
+Dim ChannelBlocking::b_copy_bytes(Target target) const {
+    return jit::b_copy_bytes(target, tile, sweep.taps() * round_up(depth_block, tile.group()));
+}
+
+BrgemmTile channel_tile(const Workload& workload) {
+    const DataType source = workload.source_type, weights = workload.weights_type;
+    const bool multiplies_as_is =
+        is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 && workload.target.bf16);
+    const DataType a_type = multiplies_as_is || !is_worth_converting(workload) ? source : dnnl_f32;
+    return {.a_type = a_type,
+            .b_type = weights,
+            .d_type = workload.target_type,
+            .b_layout = best_b_layout(a_type, weights),
+            .batched = true,
+            .b_padded = true,
+            .a_zero_point = workload.source_zero_point};
 }
 
 ChannelBlocking block_by_channels(const Workload& workload) { return Search(workload).run(); }

@@ -80,7 +80,7 @@ private:
         if (weights_.block_count == 0) return;
         const int lanes = workload_.target.lanes;
         const Dim width = tile_extent(weights_, 1);
-        const int group = depth_group(weights_.type, best_b_layout(workload_.source_type, weights_.type));
+        const int group = channel_tile(workload_).group();
         const Dim depth = weights_.block_axes[0] == 2 ? tile_extent(weights_, 2) : 0;
         if (width % lanes != 0 || width > widest_panel(workload_.target) || depth % group != 0) return;
         if (!same_layout(weights_, in_panels(weights_, int(width), group, depth))) return;
@@ -103,7 +103,7 @@ private:
     }
 
     void require_data(DataLayout layout, const Tensor& source) {
-        planner_.choose_layout(sweep_.source, layout(source));
+        planner_.choose_layout(sweep_.source, layout(problem_[sweep_.source]));
         restaging_.require(sweep_.source, source);
         restaging_.require(sweep_.target, layout(problem_[sweep_.target]));
         planner_.choose_default_layouts();
@@ -117,7 +117,7 @@ private:
             restaging_.require(sweep_.weights,
                                user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(),
                                                                     blocking.depth_block)));
-        const Tensor& source = problem_[sweep_.source];
+        const Tensor source = with_type(problem_[sweep_.source], tile.a_type);
         const std::array<Block, 1> padded{{{1, blocking.sweep.source_channels}}};
         const bool pads = blocking.sweep.source_channels != sweep_.source_channels;
         require_data(channels_last,
@@ -144,6 +144,64 @@ private:
     DataLayout users_layout_;
 };
 
+Tensor in_image_pairs(const Tensor& data) {
+    const std::array<Block, 1> pairs{{{0, 2}}};
+    AxisOrder order = row_major_order();
+    std::rotate(&order[1], &order[2], order.data() + data.rank);
+    return with_order(data, order, pairs);
+}
+
+// The workload that only sums a bias: no source channels and no taps, and the bias's own tensor as the
+// target.
+Workload bias_workload(Workload workload, bool transposed) {
+    Sweep& sweep = workload.sweep;
+    if (transposed) {
+        sweep.target = sweep.source;
+        sweep.target_channels = sweep.source_channels;
+    }
+    for (WindowAxis& axis : sweep.window)
+        axis = transposed ? WindowAxis{axis.in, axis.in} : WindowAxis{axis.out, axis.out};
+    sweep.target_channels *= std::exchange(sweep.groups, 1);
+    sweep.source_channels = 0;
+    return workload;
+}
+
+Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution, const Workload& workload) {
+    const ProblemView problem = planner.problem();
+    const Sweep& sweep = workload.sweep;
+    const Tensor &source = problem[sweep.source], &gradient = problem[sweep.target];
+    const bool is_plain = is_any(source) ? is_any(gradient) || is_row_major(gradient) : is_row_major(source);
+    const GradientBlocking blocking = block_weights_gradient(workload, is_plain);
+
+    Restaging restaging(planner, workload.target);
+    for (const int id : {sweep.source, sweep.target}) {
+        const Tensor& data = problem[id];
+        planner.choose_layout(id, is_plain ? plain(data) : channels_last(data));
+        const bool stays_plain =
+            id == sweep.target ? is_row_major(data) : is_plain && blocking.form == GradientForm::usual;
+        restaging.require(id, blocking.form == GradientForm::paired                ? in_image_pairs(data)
+                              : blocking.form == GradientForm::dots || stays_plain ? plain(data)
+                                                                                   : channels_last(data));
+    }
+    const Tensor weights = with_type(sweep_weights(convolution, problem[sweep.weights]), dnnl_f32);
+    restaging.require(sweep.weights, user_weights(convolution, in_panels(weights, blocking.tile.columns, 1)));
+
+    const bool has_bias = problem.has(DNNL_ARG_DIFF_BIAS);
+    if (has_bias)
+        restaging.require(DNNL_ARG_DIFF_BIAS, row_major(shape_of(problem[DNNL_ARG_DIFF_BIAS]), dnnl_f32));
+    // The bias is summed in passing where its tensor is the one that is packed.
+    Outcome bias;
+    if (has_bias && (convolution.transposed || blocking.form == GradientForm::dots)) {
+        const GradientBlocking summing =
+            block_bias_gradient(bias_workload(workload, convolution.transposed), blocking.form);
+        bias = weights_gradient(planner, restaging.problem(), workload.target, summing, true);
+    }
+    planner.estimate_seconds(seconds_of(blocking.cycles) + restaging.seconds());
+    const bool sums_bias = has_bias && !bias;
+    return restaging.around(weights_gradient(planner, restaging.problem(), workload.target, blocking,
+                                             sums_bias, std::move(bias)));
+}
+
 } // namespace
 
 Outcome plan_direct_convolution(const Planner& planner, Target target) {
@@ -161,7 +219,7 @@ Outcome plan_direct_convolution(const Planner& planner, Target target) {
     describe_finish(problem, workload);
     if (const char* reason = objection(problem, workload)) return planner.decline(reason);
     if (convolution.pass == Convolution::Pass::backward_weights)
-        return plan_weights_gradient(planner, workload);
+        return plan_weights_pass(planner, convolution, workload);
     return DataPassPlanner(planner, convolution, workload).plan();
 }
 

@@ -8,6 +8,22 @@
 namespace plugdnn::jit {
 namespace {
 
+GradientForm form_for(const Workload& workload, bool plain) {
+    Sweep sweep = workload.sweep;
+    sweep.join_pointwise_axes(pixel::depth);
+    const WindowAxis& width = sweep.window[pixel::width];
+    const int lanes = workload.target.lanes;
+
+    if (sweep.target_channels <= lanes / 4 + 2 && width.stride == 1 && width.out >= lanes * 3 / 4 &&
+        (plain || sweep.taps() > 1))
+        return GradientForm::dots;
+    if (sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1)
+        return GradientForm::folded;
+    const bool has_pairs =
+        workload.target.bf16 && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
+    return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;
+}
+
 // The box of at most `pixels` that cuts the target most evenly.
 PerPixelAxis<Dim> box_within(const Sweep& sweep, Dim pixels) {
     PerPixelAxis<Dim> box{};
@@ -19,26 +35,144 @@ PerPixelAxis<Dim> box_within(const Sweep& sweep, Dim pixels) {
     return box;
 }
 
-double loop_cycles(const Workload& workload, const GradientBlocking& blocking, const ProductCost& product) {
-    const Sweep& sweep = blocking.sweep;
-    const auto pixels = double(volume(blocking.box)), width = double(blocking.box[pixel::width]);
-    const double folded = blocking.folds_width ? double(sweep.taps_along(pixel::width)) : 1;
-    const auto channels = double(blocking.channel_block), taps = double(sweep.taps());
-    const double box = taps / folded * product(channels * folded, width, pixels / width) +
-                       transposition_cycles(workload.target, pixels * blocking.panel_width) +
-                       fetch_cycles(pixels * (channels + blocking.panel_width) * sizeof(float));
-    const double task_bytes = taps * channels * blocking.panel_width * sizeof(float);
-    const auto boxes = double(ceil_div(volume(blocking.box_grid()), blocking.parts));
-    // Sums that leave the cache between boxes must be fetched for each.
-    const double task =
-        boxes * box + fetch_cycles(task_bytes) * (task_bytes > double(caches().l2) / 2 ? 2 * boxes : 2);
-    const Dim tasks = volume(blocking.task_grid());
-    constexpr double second_loop = 4000;
-    const double adding = blocking.parts > 1
-                              ? second_loop + 4 * fetch_cycles(task_bytes) * double(tasks) / blocking.workers
-                              : 0;
-    return parallel_cycles(tasks, task, blocking.workers) + adding;
-}
+class Search {
+public:
+    Search(const Workload& workload, GradientForm form, bool plain)
+        : workload_(workload), trial_{workload.sweep, form} {
+        Sweep& sweep = trial_.sweep;
+        sweep.join_pointwise_axes(pixel::depth);
+
+        if (trial_.form == GradientForm::paired) {
+            const Dim pairs = ceil_div(sweep.window[pixel::image].in, 2);
+            sweep.window[pixel::image] = {pairs, pairs};
+        }
+        plain_ = trial_.form == GradientForm::dots || (plain && trial_.form == GradientForm::usual);
+        choose_tile();
+        const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.target.bytes();
+        trial_.workers = workers_for_cycles(steps / 2, workload.threads);
+    }
+
+    GradientBlocking run() {
+        best_.cycles = HUGE_VAL;
+        const Dim channels = std::max<Dim>(trial_.sweep.source_channels, 1), rows = trial_.tile.rows;
+        for (Dim blocks = trial_.form == GradientForm::dots ? ceil_div(channels, rows) : 1;; blocks *= 2) {
+            trial_.channel_block = std::min(round_up(ceil_div(channels, blocks), rows), channels);
+            const Dim fitting = std::clamp<Dim>(caches().l2 / 2 / panel_bytes(), 1, trial_.group_panels());
+            for (Dim sets = ceil_div(trial_.group_panels(), fitting);; sets *= 2) {
+                trial_.set_size = ceil_div(trial_.group_panels(), sets);
+                choose_parts();
+                if (trial_.set_size == 1 || sets >= trial_.workers) break;
+            }
+            if (trial_.form == GradientForm::folded || trial_.channel_block <= 2 * rows) return best_;
+        }
+    }
+
+private:
+    void choose_tile() {
+        const Sweep& sweep = trial_.sweep;
+        BrgemmTile& tile = trial_.tile;
+        tile.a_type = workload_.source_type;
+        tile.batched = true;
+        if (trial_.form == GradientForm::dots) {
+            tile.b_type = workload_.target_type;
+            tile.b_layout = BLayout::transposed;
+            tile.columns = int(sweep.target_channels);
+            tile.rows = most_tile_rows(workload_.target, tile);
+            return;
+        }
+        if (trial_.form == GradientForm::paired) {
+            tile.b_type = dnnl_bf16;
+            tile.b_layout = BLayout::grouped;
+        }
+        tile.columns = best_panel_width(workload_.target, sweep.target_channels);
+        tile.b_stride = int(bytes_of(dnnl_f32, tile.columns));
+        tile.looks_ahead = !plain_;
+        if (!plain_) tile.a_row_stride = int(bytes_of(tile.a_type, tile.group()));
+        if (!plain_ || sweep.window[pixel::width].stride > 1) tile.a_step = BrgemmTile::run_time;
+        tile.rows = most_tile_rows(workload_.target, tile);
+        if (plain_)
+            tile.rows = std::min(tile.rows,
+                                 rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image]));
+    }
+
+    // Of a block of channels.
+    Dim panel_bytes() const {
+        return bytes_of(dnnl_f32, trial_.sweep.taps() * trial_.channel_block * trial_.tile.columns);
+    }
+    Dim sums_bytes() const {
+        const Sweep& sweep = trial_.sweep;
+        const Dim rows = sweep.groups * sweep.taps() * std::max<Dim>(sweep.source_channels, 1);
+        return bytes_of(dnnl_f32, rows * trial_.group_panels() * trial_.tile.columns);
+    }
+
+    Dim largest_box() const {
+        const Sweep& sweep = trial_.sweep;
+        const BrgemmTile& tile = trial_.tile;
+        if (trial_.form == GradientForm::dots)
+            return caches().l1 * 3 / 4 / bytes_of(dnnl_f32, trial_.channel_block + tile.columns);
+        const Dim pixels = std::min<Dim>(caches().l2 / 8 / tile.b_stride, 1024);
+        // The box's input must stay in cache, and so must the next box's if that is fetched meanwhile.
+        const Dim channels =
+            plain_ ? trial_.channel_block : sweep.groups * std::max<Dim>(sweep.source_channels, 1);
+        const Dim pixel_bytes =
+            bytes_of(dnnl_f32, channels) * std::min<Dim>(sweep.window[pixel::width].stride, 2);
+        if (plain_ && trial_.set_size == 1 && sweep.taps() == 1) return pixels;
+        return std::clamp<Dim>(caches().l2 / 4 / pixel_bytes, std::min<Dim>(112, pixels), pixels);
+    }
+
+    void choose_parts() {
+        const Dim pixels = trial_.sweep.target_pixels(), workers = trial_.workers;
+        const Dim most =
+            std::clamp<Dim>(worker_scratch_limit * workers / sums_bytes(), 1, std::min(2 * workers, pixels));
+        const ProductCost product(workload_.target, trial_.tile, 2);
+        trial_.parts = 1;
+        for_each_count(most, volume(trial_.task_grid()), trial_.workers, [&](Dim parts) {
+            for (const Dim boxes_of_part : {1, 8}) {
+                trial_.box = box_within(trial_.sweep,
+                                        std::min(largest_box(), ceil_div(pixels, parts * boxes_of_part)));
+                trial_.parts = std::min(parts, volume(trial_.box_grid()));
+                trial_.cycles = loop_cycles(product);
+                if (trial_.cycles < best_.cycles) best_ = trial_;
+            }
+            return true;
+        });
+    }
+
+    // Of one panel.
+    double box_cycles(const ProductCost& product) const {
+        const BrgemmTile& tile = trial_.tile;
+        const auto pixels = double(volume(trial_.box)), width = double(trial_.box[pixel::width]);
+        const auto channels = double(trial_.channel_block), taps = double(trial_.sweep.taps());
+        if (trial_.form == GradientForm::dots) {
+            const double loads = 2 * channels + tile.columns,
+                         step = std::max(channels * tile.columns, loads) / 2;
+            return taps * (200 + pixels / width * (4 + std::ceil(width / workload_.target.lanes) * step));
+        }
+        const double folded =
+            trial_.form == GradientForm::folded ? double(trial_.sweep.taps_along(pixel::width)) : 1;
+        return taps / folded * product(channels * folded, width * tile.group(), pixels / width) +
+               transposition_cycles(workload_.target, pixels * tile.columns);
+    }
+
+    double loop_cycles(const ProductCost& product) const {
+        const auto panels = double(trial_.set_size), task_bytes = panels * double(panel_bytes());
+        const double read =
+            double(volume(trial_.box)) * (double(trial_.channel_block) + panels * trial_.tile.columns);
+        const double box = panels * box_cycles(product) + 2 * fetch_cycles(read * sizeof(float));
+        const auto boxes = double(ceil_div(volume(trial_.box_grid()), trial_.parts));
+        // Sums that leave the cache between boxes must be fetched for each.
+        const double task =
+            boxes * box + fetch_cycles(task_bytes) * (task_bytes > double(caches().l2) / 2 ? 2 * boxes : 2);
+        const Dim tasks = volume(trial_.task_grid());
+        constexpr double second_loop = 4000;
+        const double adding = second_loop + 4 * fetch_cycles(task_bytes) * double(tasks) / trial_.workers;
+        return parallel_cycles(tasks, task, trial_.workers) + (trial_.parts > 1 ? adding : 0);
+    }
+
+    const Workload& workload_;
+    GradientBlocking trial_, best_ = trial_;
+    bool plain_;
+};
 
 } // namespace
 
@@ -49,52 +183,16 @@ PerPixelAxis<Dim> GradientBlocking::box_grid() const {
 }
 
 std::array<Dim, 4> GradientBlocking::task_grid() const {
-    return {parts, sweep.groups, ceil_div(sweep.target_channels, panel_width),
+    return {parts, sweep.groups, ceil_div(group_panels(), set_size),
             std::max<Dim>(ceil_div(sweep.source_channels, channel_block), 1)};
 }
 
-bool wants_folded_width(const Workload& workload) {
-    const Sweep& sweep = workload.sweep;
-    const WindowAxis& width = sweep.window[pixel::width];
-    return sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1;
+GradientBlocking block_weights_gradient(const Workload& workload, bool plain) {
+    return Search(workload, form_for(workload, plain), plain).run();
 }
 
-GradientBlocking block_weights_gradient(const Workload& workload) {
-    GradientBlocking trial{workload.sweep};
-    const Sweep& sweep = trial.sweep;
-    trial.sweep.join_pointwise_axes(pixel::depth);
-    trial.panel_width = best_panel_width(workload.target, sweep.target_channels);
-    trial.folds_width = wants_folded_width(workload);
-    const ProductCost product(workload.target, {.columns = trial.panel_width}, 2);
-    const Dim channels = std::max<Dim>(sweep.source_channels, 1);
-    const Dim row_bytes = bytes_of(dnnl_f32, trial.panel_width);
-    const Dim sums_bytes = sweep.groups * sweep.taps() * channels *
-                           ceil_div(sweep.target_channels, trial.panel_width) * row_bytes;
-    trial.workers = workers_for_cycles(
-        double(sums_bytes) * double(sweep.target_pixels()) / workload.target.bytes() / 2, workload.threads);
-
-    Dim largest_box = std::min<Dim>(caches().l2 / 8 / row_bytes, 1024);
-    const Dim most_parts =
-        std::clamp<Dim>(worker_scratch_limit * trial.workers / sums_bytes, 1, 2 * trial.workers);
-    GradientBlocking best = trial;
-    best.cycles = HUGE_VAL;
-    for (Dim blocks = 1;; blocks *= 2) {
-        trial.channel_block =
-            blocks == 1 ? channels : round_up(ceil_div(channels, blocks), product.most_rows());
-        trial.parts = 1;
-        const Dim tasks = volume(trial.task_grid());
-        for_each_count(std::min(most_parts, sweep.target_pixels()), tasks, trial.workers, [&](Dim parts) {
-            for (const Dim boxes_of_part : {1, 8}) {
-                trial.box = box_within(
-                    sweep, std::min(largest_box, ceil_div(sweep.target_pixels(), parts * boxes_of_part)));
-                trial.parts = std::min(parts, volume(trial.box_grid()));
-                trial.cycles = loop_cycles(workload, trial, product);
-                if (trial.cycles < best.cycles) best = trial;
-            }
-            return true;
-        });
-        if (trial.folds_width || trial.channel_block <= 2 * product.most_rows()) return best;
-    }
+GradientBlocking block_bias_gradient(const Workload& workload, GradientForm beside) {
+    return Search(workload, beside == GradientForm::paired ? beside : GradientForm::usual, true).run();
 }
 
 } // namespace plugdnn::jit

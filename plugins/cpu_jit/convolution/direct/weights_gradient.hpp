@@ -4,37 +4,56 @@
 // whose depth is the pixels where that tap is real. The input is A, read in place from plain or channels-last
 // data. The output's gradient is packed into B a box of pixels at a time, and serves every tap.
 //
-// The sums are kept in the layout in which the forward pass likes its weights. A task owns a panel of output
-// channels by a block of input channels. Where that makes too few tasks, the pixels are cut into parts as
-// well, each with sums of its own. The plan fixes the parts and the order in which they are added, so the
-// result does not depend on which thread runs what.
+// The sums are kept in panels, as the forward pass likes its weights. A task owns a set of panels by a block
+// of input channels. Where that makes too few tasks, the pixels are cut into parts as well, each with sums of
+// its own. The plan fixes the parts and the order in which they are added, so the result does not depend on
+// which thread runs what.
 #pragma once
 
 #include <plugdnn/sdk/planner.hpp>
 
 #include "convolution/direct/workload.hpp"
+#include "gemm/brgemm.hpp"
 
 namespace plugdnn::jit {
 
+enum class GradientForm : uint8_t {
+    usual,
+    // For few input channels: the taps along the width and their channels are one run of rows. The input must
+    // be channels-last.
+    folded,
+    // For few output channels: vectors run along the width of plain data, and nothing is packed.
+    dots,
+    // For bf16 dot products: each pixel lies beside the same pixel of the next image, so that every tap finds
+    // whole pairs. The sweep then counts pairs of images.
+    paired,
+};
+
 struct GradientBlocking {
     Sweep sweep; // with pointwise axes joined
-    int panel_width = 0;
+    GradientForm form = GradientForm::usual;
+    BrgemmTile tile;
+    Dim set_size = 1;        // in panels
     Dim channel_block = 0;   // of the input
     PerPixelAxis<Dim> box{}; // Only one axis is cut other than into single pixels.
     Dim parts = 1;
-    bool folds_width = false; // Whether the taps along the width and their channels are one run of rows.
     int workers = 1;
     double cycles = 0;
 
+    Dim group_panels() const { return ceil_div(sweep.target_channels, tile.columns); }
     PerPixelAxis<Dim> box_grid() const;
-    // Part, group, panel and block of channels.
+    // Part, group, set of panels and block of channels.
     std::array<Dim, 4> task_grid() const;
 };
 
-// Whether an input with so few channels must be channels-last, so that several taps fill a tile.
-bool wants_folded_width(const Workload& workload);
-GradientBlocking block_weights_gradient(const Workload& workload);
+// `plain` is whether the input is, or may be chosen to be.
+GradientBlocking block_weights_gradient(const Workload& workload, bool plain);
+// For a workload without source channels, beside a pass of the form `beside`.
+GradientBlocking block_bias_gradient(const Workload& workload, GradientForm beside);
 
-Outcome plan_weights_gradient(const Planner& planner, const Workload& workload);
+// `problem` has the layouts that the form needs, and f32 results. With a sweep of no source channels, the
+// kernel only sums the bias. It runs `next` afterwards, if there is one.
+Outcome weights_gradient(const Planner& planner, ProblemView problem, Target target,
+                         const GradientBlocking& blocking, bool sums_bias, Outcome next = nullptr);
 
 } // namespace plugdnn::jit

@@ -1,0 +1,1 @@
+plugdnn_add_tests(jit_convolution LIBRARIES cpu_jit_kernels plugdnn_harness)

@@ -1,0 +1,98 @@
+// Direct convolution against cpu_ref, in every pass, layout and type, on each instruction set.
+
+#include <gtest/gtest.h>
+
+#include "harness/trial.hpp"
+
+namespace plugdnn::harness {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+
+void expect_right(const std::string& problem) {
+    SCOPED_TRACE(problem);
+    const TrialOptions options{.seed = 1};
+    const Result expected = Trial(describe(cpu, problem, "cpu_ref"), options).run();
+    const std::vector<Descriptor> candidates = ranked_list(cpu, problem, "cpu_jit:direct*");
+    ASSERT_FALSE(candidates.empty());
+    for (const Descriptor& candidate : candidates) {
+        const Difference difference = compare(expected, Trial(candidate, options).run());
+        EXPECT_TRUE(difference.agrees) << candidate.impl_info_str() << ": " << difference.explanation;
+    }
+}
+
+// Each problem that takes one text from every list.
+void expect_all_right(const std::vector<Texts>& choices, const std::string& start = {}) {
+    if (choices.empty()) return expect_right(start);
+    for (const std::string& text : choices.front())
+        expect_all_right({choices.begin() + 1, choices.end()}, start.empty() ? text : start + " " + text);
+}
+
+const Texts kinds{"conv", "deconv"};
+const Texts passes{"--dir=fwd_b", "--dir=bwd_d", "--dir=bwd_wb"};
+const Texts layouts{"--stag=abx --wtag=abx --dtag=abx", "--stag=axb --dtag=axb"};
+
+TEST(DirectConvolution, TakesAnyGeometry) {
+    expect_all_right(
+        {kinds,
+         passes,
+         layouts,
+         {"mb2ic5iw37oc19kw4sw3pw2", "mb1ic3ih17iw20oc35kh7kw5sh2sw2ph3pw1", "mb2ic18ih9oc17kh3dh1ph2",
+          "g3mb2ic6ih8iw35oc9kh3kw2sh1sw2ph1pw0", "mb1ic4id5ih4iw6oc20kd3kh2kw3sd2pd1ph1pw1",
+          "mb3ic20ih6oc70kh1", "mb1ic17ih7oc4kh1sh3", "mb1ic2ih12iw40oc3kh2kw5sh2sw2dh1dw2ph1pw3"}});
+}
+
+TEST(DirectConvolution, TakesPaddingWiderThanItsKernel) {
+    expect_all_right(
+        {{"conv"}, passes, layouts, {"mb2ic8ih3oc16kh2ph4", "mb5ic16ih1iw1oc1kh25kw1sh2sw2ph13pw13"}});
+}
+
+TEST(DirectConvolution, BlocksWeightsThatOutgrowTheCache) {
+    expect_all_right({{"conv"},
+                      {"--dir=fwd_i", "--dir=fwd_b", "--dir=fwd_i --wtag=abx"},
+                      {"--stag=axb --dtag=axb --attr-post-ops=sum"},
+                      {"mb1ic1030ih3oc70kh3ph1"}});
+}
+
+TEST(DirectConvolution, CopiesOtherLayouts) {
+    expect_all_right({kinds,
+                      passes,
+                      {"--stag=aBx8b --wtag=ABx8a8b --dtag=aBx16b", "--stag=abx --wtag=xba --dtag=axb"},
+                      {"mb2ic19ih6oc21kh3ph1"}});
+}
+
+TEST(DirectConvolution, ComputesInLowPrecision) {
+    const Texts shapes{"mb1ic3ih14oc20kh5sh2ph2", "mb2ic18ih7oc33kh3ph1", "g4mb1ic12ih5iw33oc8kh3kw3ph1pw1"};
+    expect_all_right({kinds, passes, {"--dt=bf16", "--dt=f16"}, layouts, shapes});
+    expect_all_right({kinds,
+                      {"--dt=u8:s8:u8 --attr-scales=src:common+wei:per_oc+dst:common", "--dt=s8:s8:s32",
+                       "--dt=u8:s8:s8 --attr-zero-points=src:common+dst:common --attr-scales=wei:common"},
+                      layouts,
+                      shapes});
+}
+
+TEST(DirectConvolution, FusesPostOps) {
+    expect_all_right(
+        {kinds,
+         {"--attr-post-ops=sum:0.5+gelu_erf", "--attr-post-ops=mul:f32:per_oc+add:f32:15:abx+relu",
+          "--attr-post-ops=add:f32:4+prelu:per_oc", "--attr-post-ops=sub:bf16:9"},
+         layouts,
+         {"mb2ic16ih7oc40kh3ph1", "mb2ic8ih9oc20kh1", "g2mb2ic4ih6iw40oc6kh2kw2sh2sw2"}});
+}
+
+TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {
+    Trial trial(describe(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*"));
+    const Result first = trial.run();
+    for (int run = 0; run < 10; ++run) {
+        for (const auto& [id, output] : trial.run()) {
+            const auto expected = first.at(id).values.bytes(), actual = output.values.bytes();
+            EXPECT_TRUE(std::equal(expected.begin(), expected.end(), actual.begin(), actual.end()))
+                << output.name;
+        }
+    }
+}
+
+} // namespace
+} // namespace plugdnn::harness
