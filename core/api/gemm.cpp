@@ -1,4 +1,5 @@
 // The BLAS-style calls. Each is a matmul problem, so plugins serve it and traces show it like any other.
+#include <emmintrin.h>
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/dnnl/dnnl_threadpool.h>
 #include <pthread.h>
@@ -22,6 +23,16 @@ struct Matrix {
     int32_t zero_point = 0;
 };
 
+// What an integer GEMM adds to C: one value, one per row or one per column.
+struct Offsets {
+    const int32_t* values = nullptr;
+    bool per_row = false;
+    bool per_column = false;
+
+    int32_t at(Dim row, Dim column) const { return values[per_row ? row : column * int(per_column)]; }
+    bool is_zero() const { return !values || (!per_row && !per_column && *values == 0); }
+};
+
 struct Gemm {
     Dim m, n, k;
     float alpha;
@@ -29,6 +40,7 @@ struct Gemm {
     float beta;
     Matrix c;
     void* pool;
+    Offsets offsets;
 };
 
 // What a plan depends on: everything but the data. It has no padding, so it compares as bytes.
@@ -41,6 +53,7 @@ struct GemmKey {
     };
     Dim m, n, k;
     Operand a, b, c;
+    Dim offset_rows, offset_columns; // Zero without offsets.
     float beta;
     int16_t has_alpha;
     int16_t threads;
@@ -56,11 +69,25 @@ GemmKey key_of(const Gemm& gemm) {
     const int threads = std::clamp<int>(pool ? pool->get_num_threads() : planning_threads(), 1, INT16_MAX);
     // As in BLAS, an alpha of zero means that A and B are not read.
     const Dim depth = gemm.alpha == 0 ? std::min<Dim>(gemm.k, 0) : gemm.k;
-    return {gemm.m, gemm.n, depth, key_of(gemm.a), key_of(gemm.b), key_of(gemm.c), gemm.beta, gemm.alpha != 1, int16_t(threads)};
+    const auto offset_size = [&](bool varies, Dim size) {
+        return varies ? size : Dim{!gemm.offsets.is_zero()};
+    };
+    return {gemm.m,
+            gemm.n,
+            depth,
+            key_of(gemm.a),
+            key_of(gemm.b),
+            key_of(gemm.c),
+            offset_size(gemm.offsets.per_row, gemm.m),
+            offset_size(gemm.offsets.per_column, gemm.n),
+            gemm.beta,
+            gemm.alpha != 1,
+            int16_t(threads)};
 }
 
 void check_leading(const char* name, Dim leading, Dim row_length) {
-    require(leading >= std::max<Dim>(row_length, 1), name, " is ", leading, ", less than a row of ", row_length);
+    require(leading >= std::max<Dim>(row_length, 1), name, " is ", leading, ", less than a row of ",
+            row_length);
 }
 
 Desc matrix_desc(const char* leading_name, Dim rows, Dim columns, const GemmKey::Operand& operand) {
@@ -76,11 +103,15 @@ Problem problem_of(const GemmKey& key) {
     problem.set(DNNL_ARG_SRC, matrix_desc("lda", key.m, key.k, key.a));
     problem.set(DNNL_ARG_WEIGHTS, matrix_desc("ldb", key.k, key.n, key.b));
     problem.set(DNNL_ARG_DST, matrix_desc("ldc", key.m, key.n, key.c));
+    if (key.offset_rows > 0 && key.offset_columns > 0)
+        problem.set(DNNL_ARG_BIAS, make_desc(row_major({key.offset_rows, key.offset_columns}, dnnl_s32)));
     Attributes& attributes = problem.attributes;
     attributes.fpmath_mode = dnnl_fpmath_mode_strict;
     if (key.has_alpha) attributes.set_quantization({.id = scales_of(DNNL_ARG_SRC)});
-    if (key.a.has_zero_point) attributes.set_quantization({.id = zero_points_of(DNNL_ARG_SRC), .type = dnnl_s32});
-    if (key.b.has_zero_point) attributes.set_quantization({.id = zero_points_of(DNNL_ARG_WEIGHTS), .type = dnnl_s32});
+    if (key.a.has_zero_point)
+        attributes.set_quantization({.id = zero_points_of(DNNL_ARG_SRC), .type = dnnl_s32});
+    if (key.b.has_zero_point)
+        attributes.set_quantization({.id = zero_points_of(DNNL_ARG_WEIGHTS), .type = dnnl_s32});
     if (key.beta != 0) attributes.post_ops.append({.step = {.kind = dnnl_sum, .scale = key.beta}});
     return problem;
 }
@@ -93,7 +124,9 @@ public:
     static RecentCalls& of_this_thread() {
         static const pthread_key_t slot = [] {
             pthread_key_t created{};
-            if (pthread_key_create(&created, [](void* calls) { delete static_cast<RecentCalls*>(calls); }) != 0) throw std::bad_alloc();
+            if (pthread_key_create(&created, [](void* calls) { delete static_cast<RecentCalls*>(calls); }) !=
+                0)
+                throw std::bad_alloc();
             return created;
         }();
         auto* calls = static_cast<RecentCalls*>(pthread_getspecific(slot));
@@ -128,6 +161,7 @@ void multiply(const Gemm& gemm) {
         switch (id) {
             case DNNL_ARG_SRC: return gemm.a.data;
             case DNNL_ARG_WEIGHTS: return gemm.b.data;
+            case DNNL_ARG_BIAS: return gemm.offsets.values;
             case DNNL_ARG_DST: return gemm.c.data;
             case zero_points_of(DNNL_ARG_SRC): return &gemm.a.zero_point;
             case zero_points_of(DNNL_ARG_WEIGHTS): return &gemm.b.zero_point;
@@ -137,94 +171,124 @@ void multiply(const Gemm& gemm) {
     RecentCalls::of_this_thread().find(key_of(gemm))->run(locate, gemm.pool, true);
 }
 
-// The offsets that an integer GEMM adds to C.
-class ResultOffsets {
-public:
-    ResultOffsets(char kind, const int32_t* values) : values_(&non_null(values, "the pointer to the offsets of C")), row_step_(is_one_of(kind, 'C', 'c')), column_step_(is_one_of(kind, 'R', 'r')) {
-        require(is_one_of(kind, 'F', 'f') || row_step_ || column_step_, "offsetc must be 'F', 'C' or 'R'");
-    }
-    bool is_zero() const { return !row_step_ && !column_step_ && *values_ == 0; }
-    Dim at(Dim row, Dim column) const { return values_[row * row_step_ + column * column_step_]; }
+Offsets offsets_of(char kind, const int32_t* values) {
+    require(is_one_of(kind, 'F', 'f', 'C', 'c', 'R', 'r'), "offsetc must be 'F', 'C' or 'R'");
+    require(values != nullptr, "the pointer to the offsets of C is null");
+    return {values, is_one_of(kind, 'C', 'c'), is_one_of(kind, 'R', 'r')};
+}
 
-private:
-    const int32_t* values_;
-    Dim row_step_;
-    Dim column_step_;
-};
-
-// Replaces each element of C with `combine(row, column, element)`, saturated.
-template <class Combine>
-void update_result(const Gemm& gemm, Combine combine) {
-    for (Dim row = 0; row < gemm.m; ++row) {
-        int32_t* elements = static_cast<int32_t*>(const_cast<void*>(gemm.c.data)) + row * gemm.c.leading;
-        for (Dim column = 0; column < gemm.n; ++column)
-            elements[column] = int32_t(std::clamp<Dim>(combine(row, column, elements[column]), INT32_MIN, INT32_MAX));
-    }
+// To the nearest, in one instruction where `std::lrint` would be a call.
+int32_t saturated(double value) {
+    return _mm_cvtsd_si32(_mm_set_sd(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
 }
 
 // A matmul's scales and post-ops work in f32, which holds 24 bits. So that the result is exact, the matmul
-// gives only the s32 product, and alpha, beta and the offsets are applied here.
-void multiply_integers(const Gemm& gemm, const ResultOffsets& offsets) {
-    Gemm product = gemm;
-    product.alpha = 1;
-    product.beta = 0;
-    if (gemm.alpha == 1 && gemm.beta == 0) {
-        multiply(product);
-        if (!offsets.is_zero()) update_result(gemm, [&](Dim row, Dim column, const int32_t& sum) { return sum + offsets.at(row, column); });
-        return;
-    }
+// gives only the s32 product where there is an alpha or a beta, and the rest is done here.
+void multiply_integers(const Gemm& gemm) {
+    if (gemm.alpha == 1 && gemm.beta == 0) return multiply(gemm);
     require(std::isfinite(gemm.alpha) && std::isfinite(gemm.beta), "alpha and beta must be finite");
     const Desc result = matrix_desc("ldc", gemm.m, gemm.n, key_of(gemm.c));
     require(gemm.c.data || result->needed_bytes == 0, "the pointer to C is null");
-    const auto sums = std::make_unique_for_overwrite<int32_t[]>(volume(result->tensor));
-    product.c = {sums.get(), dnnl_s32, std::max<Dim>(gemm.n, 1)};
-    multiply(product);
-    update_result(gemm, [&](Dim row, Dim column, const int32_t& old) {
-        const double kept = gemm.beta == 0 ? 0 : double(gemm.beta) * old;
-        const double value = double(gemm.alpha) * sums[row * gemm.n + column] + kept + double(offsets.at(row, column));
-        return Dim(std::llrint(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
+    const ScratchLease scratch(bytes_of(dnnl_s32, volume(result->tensor)));
+    const auto* sums = static_cast<const int32_t*>(scratch.get());
+    multiply({gemm.m,
+              gemm.n,
+              gemm.k,
+              1,
+              gemm.a,
+              gemm.b,
+              0,
+              {sums, dnnl_s32, std::max<Dim>(gemm.n, 1)},
+              gemm.pool});
+
+    const double alpha = gemm.alpha;
+    const double beta = gemm.beta;
+    const Offsets offsets = gemm.offsets;
+    for (Dim row = 0; row < gemm.m; ++row) {
+        int32_t* c = static_cast<int32_t*>(const_cast<void*>(gemm.c.data)) + row * gemm.c.leading;
+        for (Dim column = 0; column < gemm.n; ++column)
+            c[column] =
+                saturated(alpha * *sums++ + (beta == 0 ? 0 : beta * c[column]) + offsets.at(row, column));
+    }
+}
+
+dnnl_status_t float_gemm(DataType type, char transa, char transb, Dim m, Dim n, Dim k, float alpha,
+                         const void* a, Dim lda, const void* b, Dim ldb, float beta, float* c, Dim ldc,
+                         void* pool) {
+    return guarded([&] {
+        multiply(
+            {m, n, k, alpha, {a, type, lda, transa}, {b, type, ldb, transb}, beta, {c, dnnl_f32, ldc}, pool});
     });
 }
 
-dnnl_status_t float_gemm(DataType type, char transa, char transb, Dim m, Dim n, Dim k, float alpha, const void* a, Dim lda, const void* b, Dim ldb, float beta, float* c, Dim ldc, void* pool) {
-    return guarded([&] { multiply({m, n, k, alpha, {a, type, lda, transa}, {b, type, ldb, transb}, beta, {c, dnnl_f32, ldc}, pool}); });
-}
-
 template <class Byte>
-dnnl_status_t integer_gemm(char transa, char transb, char offsetc, Dim m, Dim n, Dim k, float alpha, const Byte* a, Dim lda, Byte a_offset, const int8_t* b, Dim ldb, int8_t b_offset, float beta, int32_t* c, Dim ldc, const int32_t* c_offsets, void* pool) {
+dnnl_status_t integer_gemm(char transa, char transb, char offsetc, Dim m, Dim n, Dim k, float alpha,
+                           const Byte* a, Dim lda, Byte a_offset, const int8_t* b, Dim ldb, int8_t b_offset,
+                           float beta, int32_t* c, Dim ldc, const int32_t* c_offsets, void* pool) {
     constexpr DataType a_type = std::is_signed_v<Byte> ? dnnl_s8 : dnnl_u8;
     return guarded([&] {
-        multiply_integers({m, n, k, alpha, {a, a_type, lda, transa, a_offset}, {b, dnnl_s8, ldb, transb, b_offset}, beta, {c, dnnl_s32, ldc}, pool}, {offsetc, c_offsets});
+        multiply_integers({m,
+                           n,
+                           k,
+                           alpha,
+                           {a, a_type, lda, transa, a_offset},
+                           {b, dnnl_s8, ldb, transb, b_offset},
+                           beta,
+                           {c, dnnl_s32, ldc},
+                           pool,
+                           offsets_of(offsetc, c_offsets)});
     });
 }
 
 } // namespace
 
-dnnl_status_t dnnl_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const float* A, Dim lda, const float* B, Dim ldb, float beta, float* C, Dim ldc) {
+dnnl_status_t dnnl_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const float* A, Dim lda,
+                         const float* B, Dim ldb, float beta, float* C, Dim ldc) {
     return float_gemm(dnnl_f32, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, nullptr);
 }
 
-dnnl_status_t dnnl_threadpool_interop_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const float* A, Dim lda, const float* B, Dim ldb, float beta, float* C, Dim ldc, void* threadpool) {
+dnnl_status_t dnnl_threadpool_interop_sgemm(char transa, char transb, Dim M, Dim N, Dim K, float alpha,
+                                            const float* A, Dim lda, const float* B, Dim ldb, float beta,
+                                            float* C, Dim ldc, void* threadpool) {
     return float_gemm(dnnl_f32, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, threadpool);
 }
 
 // oneDNN exports this without declaring it, and frameworks bring their own declarations.
-extern "C" DNNL_API dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, Dim M, Dim N, Dim K, float alpha, const uint16_t* A, Dim lda, const uint16_t* B, Dim ldb, float beta, float* C, Dim ldc) {
+extern "C" DNNL_API dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, Dim M, Dim N, Dim K,
+                                                        float alpha, const uint16_t* A, Dim lda,
+                                                        const uint16_t* B, Dim ldb, float beta, float* C,
+                                                        Dim ldc) {
     return float_gemm(dnnl_bf16, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, nullptr);
 }
 
-dnnl_status_t dnnl_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const uint8_t* A, Dim lda, uint8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
-    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, nullptr);
+dnnl_status_t dnnl_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha,
+                                const uint8_t* A, Dim lda, uint8_t a_offset, const int8_t* B, Dim ldb,
+                                int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C,
+                        ldc, c_offsets, nullptr);
 }
 
-dnnl_status_t dnnl_threadpool_interop_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const uint8_t* A, Dim lda, uint8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets, void* threadpool) {
-    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, threadpool);
+dnnl_status_t dnnl_threadpool_interop_gemm_u8s8s32(char transa, char transb, char offsetc, Dim M, Dim N,
+                                                   Dim K, float alpha, const uint8_t* A, Dim lda,
+                                                   uint8_t a_offset, const int8_t* B, Dim ldb,
+                                                   int8_t b_offset, float beta, int32_t* C, Dim ldc,
+                                                   const int32_t* c_offsets, void* threadpool) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C,
+                        ldc, c_offsets, threadpool);
 }
 
-dnnl_status_t dnnl_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const int8_t* A, Dim lda, int8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
-    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, nullptr);
+dnnl_status_t dnnl_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha,
+                                const int8_t* A, Dim lda, int8_t a_offset, const int8_t* B, Dim ldb,
+                                int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C,
+                        ldc, c_offsets, nullptr);
 }
 
-dnnl_status_t dnnl_threadpool_interop_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N, Dim K, float alpha, const int8_t* A, Dim lda, int8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset, float beta, int32_t* C, Dim ldc, const int32_t* c_offsets, void* threadpool) {
-    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C, ldc, c_offsets, threadpool);
+dnnl_status_t dnnl_threadpool_interop_gemm_s8s8s32(char transa, char transb, char offsetc, Dim M, Dim N,
+                                                   Dim K, float alpha, const int8_t* A, Dim lda,
+                                                   int8_t a_offset, const int8_t* B, Dim ldb, int8_t b_offset,
+                                                   float beta, int32_t* C, Dim ldc, const int32_t* c_offsets,
+                                                   void* threadpool) {
+    return integer_gemm(transa, transb, offsetc, M, N, K, alpha, A, lda, a_offset, B, ldb, b_offset, beta, C,
+                        ldc, c_offsets, threadpool);
 }

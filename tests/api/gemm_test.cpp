@@ -10,7 +10,8 @@
 using namespace dnnl;
 using Dim = memory::dim;
 
-extern "C" dnnl_status_t dnnl_gemm_bf16bf16f32(char, char, Dim, Dim, Dim, float, const uint16_t*, Dim, const uint16_t*, Dim, float, float*, Dim);
+extern "C" dnnl_status_t dnnl_gemm_bf16bf16f32(char, char, Dim, Dim, Dim, float, const uint16_t*, Dim,
+                                               const uint16_t*, Dim, float, float*, Dim);
 
 namespace {
 
@@ -18,21 +19,30 @@ namespace {
 template <class Element>
 struct Matrix {
     Matrix(Dim height, Dim width, char order = 'N', int period = 7)
-        : transposition(order), rows(height), columns(width), leading((order == 'T' ? height : width) + 2), values(pattern<Element>((order == 'T' ? width : height) * leading, period)) {}
-    Element& at(Dim row, Dim column) { return values[transposition == 'T' ? column * leading + row : row * leading + column]; }
+        : transposition(order),
+          rows(height),
+          columns(width),
+          leading((order == 'T' ? height : width) + 2),
+          values(pattern<Element>((order == 'T' ? width : height) * leading, period)) {}
+    Element& at(Dim row, Dim column) {
+        return values[transposition == 'T' ? column * leading + row : row * leading + column];
+    }
 
     char transposition;
     Dim rows, columns, leading;
     std::vector<Element> values;
 };
 
-// `c`, with each element replaced by `finish(row, column, its element of (a - a_offset)(b - b_offset), itself)`.
+// `c`, with each element replaced by `finish(row, column, its element of (a - a_offset)(b - b_offset),
+// itself)`.
 template <class A, class B, class C, class Finish>
-std::vector<C> expected(Matrix<A> a, Matrix<B> b, Matrix<C> c, Finish finish, int a_offset = 0, int b_offset = 0) {
+std::vector<C> expected(Matrix<A> a, Matrix<B> b, Matrix<C> c, Finish finish, int a_offset = 0,
+                        int b_offset = 0) {
     for (Dim row = 0; row < c.rows; ++row) {
         for (Dim column = 0; column < c.columns; ++column) {
             double sum = 0;
-            for (Dim k = 0; k < a.columns; ++k) sum += (double(a.at(row, k)) - a_offset) * (double(b.at(k, column)) - b_offset);
+            for (Dim k = 0; k < a.columns; ++k)
+                sum += (double(a.at(row, k)) - a_offset) * (double(b.at(k, column)) - b_offset);
             c.at(row, column) = C(finish(row, column, sum, c.at(row, column)));
         }
     }
@@ -49,10 +59,18 @@ TEST(Gemm, FloatsInEveryTransposition) {
     for (const std::string_view order : {"NN", "NT", "TN", "TT"}) {
         for (const auto& [alpha, beta] : {std::pair{1.F, 0.F}, {2.F, 1.F}, {-0.5F, 3.F}, {0.F, 2.F}}) {
             Matrix<float> a(5, 19, order[0]), b(19, 37, order[1], 11), c(5, 37), from_bf16 = c;
-            const auto right = expected(a, b, c, [alpha = alpha, beta = beta](Dim, Dim, double sum, float old) { return alpha * sum + beta * old; });
-            ASSERT_EQ(sgemm(order[0], order[1], 5, 37, 19, alpha, a.values.data(), a.leading, b.values.data(), b.leading, beta, c.values.data(), c.leading), status::success);
+            const auto right =
+                expected(a, b, c, [alpha = alpha, beta = beta](Dim, Dim, double sum, float old) {
+                    return alpha * sum + beta * old;
+                });
+            ASSERT_EQ(sgemm(order[0], order[1], 5, 37, 19, alpha, a.values.data(), a.leading, b.values.data(),
+                            b.leading, beta, c.values.data(), c.leading),
+                      status::success);
             EXPECT_EQ(c.values, right) << order << " " << alpha;
-            dnnl_gemm_bf16bf16f32(order[0], order[1], 5, 37, 19, alpha, converted<uint16_t>(a.values, Type::bf16).data(), a.leading, converted<uint16_t>(b.values, Type::bf16).data(), b.leading, beta, from_bf16.values.data(), c.leading);
+            dnnl_gemm_bf16bf16f32(order[0], order[1], 5, 37, 19, alpha,
+                                  converted<uint16_t>(a.values, Type::bf16).data(), a.leading,
+                                  converted<uint16_t>(b.values, Type::bf16).data(), b.leading, beta,
+                                  from_bf16.values.data(), c.leading);
             EXPECT_EQ(from_bf16.values, right) << order << " " << alpha;
         }
     }
@@ -73,7 +91,8 @@ TEST(Gemm, ZeroFactorsReadNothingAndEmptySumsAreZero) {
 TEST(Gemm, MistakesAreInvalid) {
     std::array<float, 4> data{};
     const auto multiply = [&](char order, Dim m, const float* a, Dim lda) {
-        error::wrap_c_api(dnnl_sgemm(order, 'N', m, 2, 2, 1, a, lda, data.data(), 2, 0, data.data(), 2), "sgemm");
+        error::wrap_c_api(dnnl_sgemm(order, 'N', m, 2, 2, 1, a, lda, data.data(), 2, 0, data.data(), 2),
+                          "sgemm");
     };
     EXPECT_INVALID("transa", multiply('X', 2, data.data(), 2));
     EXPECT_INVALID("negative", multiply('N', -2, data.data(), 2));
@@ -87,9 +106,14 @@ TEST(Gemm, IntegersWithEveryKindOfOffset) {
         for (const float beta : {0.F, 2.F}) {
             Matrix<int8_t> a(6, 33, 'T', 251), b(33, 21, 'N', 253);
             Matrix<int32_t> c(6, 21);
-            const auto finish = [&](Dim row, Dim column, double sum, int32_t old) { return sum + beta * double(old) + offsets[row * int(kind == 'C') + column * int(kind == 'R')]; };
+            const auto finish = [&](Dim row, Dim column, double sum, int32_t old) {
+                return sum + beta * double(old) + offsets[row * int(kind == 'C') + column * int(kind == 'R')];
+            };
             const auto right = expected(a, b, c, finish, -3, 5);
-            ASSERT_EQ(gemm_s8s8s32('T', 'N', kind, 6, 21, 33, 1, a.values.data(), a.leading, -3, b.values.data(), b.leading, 5, beta, c.values.data(), c.leading, offsets.data()), status::success);
+            ASSERT_EQ(
+                gemm_s8s8s32('T', 'N', kind, 6, 21, 33, 1, a.values.data(), a.leading, -3, b.values.data(),
+                             b.leading, 5, beta, c.values.data(), c.leading, offsets.data()),
+                status::success);
             EXPECT_EQ(c.values, right) << kind;
         }
     }
@@ -99,10 +123,13 @@ TEST(Gemm, IntegersAreExactBeyondWhatAFloatHolds) {
     constexpr Dim depth = 2001;
     const std::vector<uint8_t> a(depth, 255);
     const std::vector<int8_t> b(depth, 127);
-    const int32_t offset = 0;
+    const int32_t offset = 0, odd = 100000001;
     int32_t c = 0;
     gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 1, a.data(), depth, 2, b.data(), 1, -2, 0, &c, 1, &offset);
     EXPECT_EQ(c, depth * 253 * 129);
+    int32_t shifted = 0;
+    gemm_u8s8s32('N', 'N', 'R', 1, 1, depth, 1, a.data(), depth, 2, b.data(), 1, -2, 0, &shifted, 1, &odd);
+    EXPECT_EQ(shifted, c + odd);
     gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 2, a.data(), depth, 0, b.data(), 1, 0, 1, &c, 1, &offset);
     EXPECT_EQ(c, depth * 253 * 129 + 2 * depth * 255 * 127);
     gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 1000, a.data(), depth, 0, b.data(), 1, 0, 0, &c, 1, &offset);
@@ -138,7 +165,8 @@ TEST(Threadpool, RunsGemmsAndPrimitives) {
     for (const bool asynchronous : {false, true}) {
         Pool pool(asynchronous);
         std::vector<float> c(ones.size());
-        threadpool_interop::sgemm('N', 'N', size, size, size, 1, ones.data(), size, ones.data(), size, 0, c.data(), size, &pool);
+        threadpool_interop::sgemm('N', 'N', size, size, size, 1, ones.data(), size, ones.data(), size, 0,
+                                  c.data(), size, &pool);
         EXPECT_TRUE(c == right);
         EXPECT_GT(std::exchange(pool.uses, 0), 0);
 
@@ -153,7 +181,9 @@ TEST(Threadpool, RunsGemmsAndPrimitives) {
         }).join();
         c.assign(c.size(), 0);
         const memory input(square, cpu(), ones.data());
-        product.execute(queue, {{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, input}, {DNNL_ARG_DST, {square, cpu(), c.data()}}});
+        product.execute(
+            queue,
+            {{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, input}, {DNNL_ARG_DST, {square, cpu(), c.data()}}});
         queue.wait();
         EXPECT_TRUE(c == right);
         EXPECT_GT(pool.uses, 0);
@@ -190,13 +220,16 @@ void expect_accumulation(Type a_type, Type b_type, Type c_type) {
     product.kernel.generate();
     EXPECT_FALSE(product.kernel.is_execute_postops_valid());
     Matrix<Sum> c(product.m, product.n);
-    const auto right = expected(product.a, product.b, c, [](Dim, Dim, double sum, Sum old) { return sum + old; });
-    product.kernel.execute(product.a_bytes.data(), product.b_bytes.data(), product.offsets, c.values.data(), nullptr);
+    const auto right =
+        expected(product.a, product.b, c, [](Dim, Dim, double sum, Sum old) { return sum + old; });
+    product.kernel.execute(product.a_bytes.data(), product.b_bytes.data(), product.offsets, c.values.data(),
+                           nullptr);
     EXPECT_EQ(c.values, right) << int(a_type);
 }
 
 TEST(Ukernel, AccumulatesInEveryType) {
-    for (const Type type : {Type::f32, Type::bf16, Type::f16}) expect_accumulation<float>(type, type, Type::f32);
+    for (const Type type : {Type::f32, Type::bf16, Type::f16})
+        expect_accumulation<float>(type, type, Type::f32);
     for (const Type type : {Type::u8, Type::s8}) expect_accumulation<int32_t>(type, Type::s8, Type::s32);
     EXPECT_EQ(ukernel::brgemm::get_B_pack_type(Type::f32, Type::f32), ukernel::pack_type::no_trans);
     EXPECT_EQ(ukernel::brgemm::get_B_pack_type(Type::u8, Type::s8), ukernel::pack_type::pack32);
@@ -223,14 +256,18 @@ TEST(Ukernel, AppliesScalesAndPostOps) {
     const auto b_scales = pattern<float>(product.n), addend = pattern<float>(product.n, 13);
     const void* inputs[] = {addend.data()};
     ukernel::attr_params params;
-    const auto run = [&] { kernel.execute(product.a_bytes.data(), product.b_bytes.data(), product.offsets, c.values.data(), d.values.data(), nullptr, params); };
+    const auto run = [&] {
+        kernel.execute(product.a_bytes.data(), product.b_bytes.data(), product.offsets, c.values.data(),
+                       d.values.data(), nullptr, params);
+    };
     EXPECT_INVALID("scales of src", run());
     params.set_A_scales(&a_scale);
     params.set_B_scales(b_scales.data());
     params.set_D_scales(&d_scale);
     params.set_post_ops_args(inputs);
     const auto right = expected(product.a, product.b, d, [&](Dim row, Dim column, double sum, float) {
-        return (std::max(0.0, (sum + c.at(row, column)) * a_scale * b_scales[column]) + addend[column]) / d_scale;
+        return (std::max(0.0, (sum + c.at(row, column)) * a_scale * b_scales[column]) + addend[column]) /
+               d_scale;
     });
     run();
     EXPECT_EQ(d.values, right);

@@ -1,28 +1,34 @@
 #!/usr/bin/env bash
 # debian.sh BUILD_FOLDER: a plugin's package adds it, and removing that leaves the rest working.
-# dpkg only unpacks here, into an empty root, which needs no privileges. clean_root.sh really installs.
+# dpkg works in an empty root here, so this needs no privileges. clean_root.sh also checks the dependencies.
 # shellcheck source=tests/packages/common.bash
 source "$(dirname "$0")/common.bash"
 
 make_packages "$1" DEB
 cd "$work"
-mkdir -p root/var/lib/dpkg
+mkdir -p root/var/lib/dpkg stand-ins
+# The packages' scripts only call ldconfig, which must leave this machine alone.
+ln -s /bin/true stand-ins/ldconfig
 plugdnn=$work/root/usr/bin/plugdnn
 
 in_root() {
-    PATH=$PATH:/usr/sbin dpkg --root="$work/root" --log=/dev/null --force-not-root --force-depends "$@" &>dpkg.log || {
+    PATH=$work/stand-ins:$PATH:/usr/sbin dpkg --root="$work/root" --log=/dev/null \
+        --force-not-root,depends,script-chrootless "$@" &>dpkg.log || {
         cat dpkg.log
         return 1
     }
 }
 
-in_root --unpack packages/plugdnn_*.deb
+in_root --install packages/plugdnn_*.deb
 expect_plugins "cpu_ref" "$plugdnn"
 
-in_root --unpack packages/plugdnn-*.deb
+in_root --install packages/plugdnn-*.deb
 expect_plugins "cpu_jit cpu_ref opencl" "$plugdnn"
 expect_comparison "$plugdnn"
 
 in_root --remove plugdnn-cpu-jit
 expect_plugins "cpu_ref opencl" "$plugdnn"
 expect_comparison "$plugdnn"
+
+in_root --purge plugdnn-opencl plugdnn-dev plugdnn
+[[ ! -e root/usr ]]
