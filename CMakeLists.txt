@@ -13,6 +13,7 @@ add_subdirectory(plugins/cpu_ref)
 add_subdirectory(plugins/cpu_jit)
 add_subdirectory(plugins/opencl)
 add_subdirectory(tools)
+add_subdirectory(bench/opencl)
 
 # All that users run, without the tests.
 add_custom_target(plugdnn_product)

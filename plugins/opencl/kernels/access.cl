@@ -30,7 +30,7 @@ typedef struct {
 #define KERNEL_TASK(Type) ((global const struct Type*)(tables + task_position))
 
 // Constant subscripts let a GPU keep the addresses out of its slow private memory.
-global uchar* buffer_of(const Memory* memory, Access access) {
+INLINED global uchar* buffer_of(const Memory* memory, Access access) {
     if (WORKERS == 1) return memory->buffers[access->slot];
     switch (access->slot) { EACH_SLOT(SLOT_CASE) }
     return 0;
@@ -60,11 +60,14 @@ long coordinate_offset(const Memory* memory, struct Coordinate coordinate, long 
     return coordinate.table ? memory->tables[coordinate.table + position] : position * coordinate.stride;
 }
 
+long batch_offset(const Memory* memory, Access access, const Index* index) {
+    return access->origin + index->step * access->step_stride +
+           coordinate_offset(memory, access->batch, index->batch);
+}
+
 // Everything but the column's share of an offset.
 long line_offset(const Memory* memory, Access access, const Index* index) {
-    return access->origin + index->step * access->step_stride +
-           coordinate_offset(memory, access->batch, index->batch) +
-           coordinate_offset(memory, access->row, index->row) +
+    return batch_offset(memory, access, index) + coordinate_offset(memory, access->row, index->row) +
            coordinate_offset(memory, access->depth, index->depth);
 }
 
@@ -78,31 +81,43 @@ bool is_contiguous(const Memory* memory, Access access, long column, int count) 
            LANES - 1;
 }
 
-// `count` columns of the line at offset `line`, at least one. The other lanes hold any value.
-Vector load_line(const Memory* memory, Access access, long line, long column, int count) {
-    global const uchar* data = buffer_of(memory, access);
-    const int bytes = bytes_of(access->type);
-    const struct Coordinate columns = access->column;
-    Bits bits;
-    if (bytes && is_contiguous(memory, access, column, count)) {
-        bits = read_vector(data + (line + coordinate_offset(memory, columns, column)) * bytes, bytes);
-    } else if (!columns.table && !columns.stride) {
-        bits = read_element(data, bytes, line);
-    } else {
-        uint lanes[LANES] = {0};
-#pragma nounroll
-        for (int lane = 0; lane < count; ++lane)
-            lanes[lane] = read_element(data, bytes, line + coordinate_offset(memory, columns, column + lane));
-        bits = load_lanes(0, lanes);
+// Unrolled for 32-bit elements, so that their lanes stay in registers.
+INLINED Bits gather(const Memory* memory, global const uchar* data, int bytes, struct Coordinate columns,
+                    long line, long column, int count) {
+    if (bytes == 4) {
+        uint words[LANES];
+#pragma unroll
+        for (int lane = 0; lane < LANES; ++lane)
+            words[lane] =
+                lane < count ? read_element(data, 4, line + coordinate_offset(memory, columns, column + lane))
+                             : 0;
+        return load_lanes(0, words);
     }
-    return decode(bits, access->type);
+    uint lanes[LANES] = {0};
+#pragma nounroll
+    for (int lane = 0; lane < count; ++lane)
+        lanes[lane] = read_element(data, bytes, line + coordinate_offset(memory, columns, column + lane));
+    return load_lanes(0, lanes);
 }
 
-Vector load(const Memory* memory, Access access, const Index* index, int count) {
-    return load_line(memory, access, line_offset(memory, access, index), index->column, count);
+// `count` columns of the line at offset `line`, at least one, and then zeros. Nothing here waits for
+// the bits to arrive, so a caller can work while they do.
+INLINED Bits load_bits(const Memory* memory, Access access, global const uchar* data, long line, long column,
+                       int count) {
+    const int bytes = bytes_of(access->type);
+    if (bytes && is_contiguous(memory, access, column, count))
+        return read_vector(data + (line + column_offset(memory, access, column)) * bytes, bytes);
+    if (count > 1 && (access->column.table || access->column.stride))
+        return gather(memory, data, bytes, access->column, line, column, count);
+    return (Bits)read_element(data, bytes, line + column_offset(memory, access, column)) &
+           as_bits(first_lanes(count));
 }
 
-void store(const Memory* memory, Access access, const Index* index, int count, Vector value) {
+INLINED Vector load(const Memory* memory, Access access, long line, long column, int count) {
+    return decode(load_bits(memory, access, buffer_of(memory, access), line, column, count), access->type);
+}
+
+INLINED void store(const Memory* memory, Access access, const Index* index, int count, Vector value) {
     global uchar* data = buffer_of(memory, access);
     const int bytes = bytes_of(access->type);
     const struct Coordinate columns = access->column;

@@ -17,13 +17,15 @@ typedef WIDE(uint) Bits;
 #define load_lanes WIDE(vload)
 #define store_lanes WIDE(vstore)
 
-// A processor's compiler is slow on many inlined copies, while a GPU needs them to keep its registers.
-#if WORKERS == 1
-#define OUTLINED __attribute__((noinline))
-#else
-#define OUTLINED
-#endif
+#define INLINED __attribute__((always_inline))
 #define RARE __attribute__((noinline))
+// A processor's compiler is slow on many copies of a large function. A GPU needs them, because whatever
+// a call passes by address leaves the registers.
+#if WORKERS == 1
+#define LARGE RARE
+#else
+#define LARGE INLINED
+#endif
 
 constant int lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -68,7 +70,7 @@ RARE Bits encode_f8(Vector value, int type) {
     return isnan(value) ? (Bits)0x7f : bits | (as_bits(value) >> 24 & 0x80);
 }
 
-Vector decode(Bits bits, int type) {
+INLINED Vector decode(Bits bits, int type) {
     switch (type) {
         case type_f32: return as_vector(bits);
         case type_s32:
@@ -81,7 +83,7 @@ Vector decode(Bits bits, int type) {
 }
 
 // Rounds to nearest, ties to even. Integers saturate, and NaN becomes zero.
-Bits encode(Vector value, int type) {
+INLINED Bits encode(Vector value, int type) {
     const Bits bits = as_bits(value);
     if (type == type_f32) return bits;
     if (type == type_f16) return to_half(value);
@@ -89,7 +91,8 @@ Bits encode(Vector value, int type) {
     if (type >= type_f8_e5m2) return encode_f8(value, type);
     const float lowest = type == type_s32 ? -0x1p31f : type == type_s8 ? -128 : 0;
     const float highest = type == type_s32 ? 0x1.fffffep30f : type == type_s8 ? 127 : 255;
-    Integers whole = to_integers(rint(fmin(fmax(value, lowest), highest)));
+    const Vector at_least = value > lowest ? value : (Vector)lowest;
+    Integers whole = to_integers(rint(at_least < highest ? at_least : (Vector)highest));
     if (type == type_s32) whole = value > highest ? (Integers)INT_MAX : whole;
     return as_bits(isnan(value) ? (Integers)0 : whole);
 }

@@ -6,7 +6,14 @@ Vector minimum(Vector a, Vector b) { return ((a < b) | (a != a)) ? a : b; }
 
 Vector truth(Integers condition) { return condition ? (Vector)1 : (Vector)0; }
 
-RARE Vector transcendental(int operation, Vector a, Vector b) {
+// A GPU computes lane by lane in any case, and needs fewer registers if it is told to.
+#if WORKERS == 1
+typedef Vector Piece;
+#else
+typedef float Piece;
+#endif
+
+RARE Piece transcendental_piece(int operation, Piece a, Piece b) {
     switch (operation) {
         case op_pow: return pow(a, b);
         case op_exp: return exp(a);
@@ -18,7 +25,18 @@ RARE Vector transcendental(int operation, Vector a, Vector b) {
     }
 }
 
-Vector apply(int operation, Vector a, Vector b) {
+INLINED Vector transcendental(int operation, Vector a, Vector b) {
+    union {
+        Vector whole;
+        Piece pieces[sizeof(Vector) / sizeof(Piece)];
+    } left = {a}, right = {b};
+#pragma unroll
+    for (int piece = 0; piece < (int)(sizeof(Vector) / sizeof(Piece)); ++piece)
+        left.pieces[piece] = transcendental_piece(operation, left.pieces[piece], right.pieces[piece]);
+    return left.whole;
+}
+
+INLINED Vector apply(int operation, Vector a, Vector b) {
     switch (operation) {
         case op_take: return b;
         case op_add: return a + b;
@@ -41,11 +59,11 @@ Vector apply(int operation, Vector a, Vector b) {
 }
 
 // Starts from `value`, and returns the last value. Only the first `count` lanes touch memory.
-OUTLINED Vector evaluate(const Memory* memory, struct Code code, const Index* index, int count,
-                         Vector value) {
+LARGE Vector evaluate(const Memory* memory, struct Code code, const Index* index, int count, Vector value) {
     global const struct Instruction* instructions =
         (global const struct Instruction*)(memory->tables + code.position);
     Vector temporaries[temporary_count];
+#pragma nounroll
     for (int next = 0; next < code.length; ++next) {
         const struct Instruction instruction = instructions[next];
         const Access tensor = (Access)(memory->tables + instruction.place);
@@ -58,7 +76,8 @@ OUTLINED Vector evaluate(const Memory* memory, struct Code code, const Index* in
             continue;
         }
         Vector operand = instruction.number;
-        if (instruction.operand_kind == operand_tensor) operand = load(memory, tensor, index, count);
+        if (instruction.operand_kind == operand_tensor)
+            operand = load(memory, tensor, line_offset(memory, tensor, index), index->column, count);
         if (instruction.operand_kind == operand_temporary) operand = temporaries[instruction.place];
         const Vector left = instruction.is_swapped ? operand : value;
         const Vector right = instruction.is_swapped ? value : operand;

@@ -23,18 +23,40 @@ Place place_of(int fetch, bool along_depth) {
     return place;
 }
 
-// Four elements of an operand, with zeros beyond its edges.
-Numbers fetch_vector(const Memory* memory, Access access, bool along_depth, Index index, long line,
-                     long line_end, long depth, long depth_end) {
-    index.row = along_depth ? line : depth;
-    index.column = along_depth ? depth : line;
-    if (line >= line_end || depth >= depth_end) return 0;
-    const int count = lanes_within(along_depth ? depth_end - depth : line_end - line);
-    return to_numbers(first_lanes(count) ? load(memory, access, &index, count) : (Vector)0);
+typedef struct {
+    Access access;
+    global const uchar* data;
+    long batch_offset;
+    long first_line, line_end;
+    bool along_depth;
+} Operand;
+
+INLINED Operand operand_of(const Memory* memory, Access access, Index start, long first_line, long line_end,
+                           bool along_depth) {
+    const Operand operand = {
+        access,     buffer_of(memory, access), batch_offset(memory, access, &start), first_line, line_end,
+        along_depth};
+    return operand;
 }
 
-void deposit(local Numbers* slab, Place place, bool along_depth, Numbers vector) {
-    if (!along_depth) {
+// Four elements of an operand, with zeros beyond its edges.
+INLINED Bits fetch_bits(const Memory* memory, const Operand* operand, int fetch, long first_depth,
+                        long depth_end) {
+    const bool along_depth = operand->along_depth;
+    const Place place = place_of(fetch, along_depth);
+    const long line = operand->first_line + place.line;
+    const long depth = first_depth + place.depth;
+    if (line >= operand->line_end || depth >= depth_end) return 0;
+    const long row_offset = coordinate_offset(memory, operand->access->row, along_depth ? line : depth);
+    return load_bits(memory, operand->access, operand->data, operand->batch_offset + row_offset,
+                     along_depth ? depth : line,
+                     lanes_within(along_depth ? depth_end - depth : operand->line_end - line));
+}
+
+INLINED void deposit(local Numbers* slab, const Operand* operand, int fetch, Bits bits) {
+    const Place place = place_of(fetch, operand->along_depth);
+    const Numbers vector = to_numbers(decode(bits, operand->access->type));
+    if (!operand->along_depth) {
         slab[place.depth * PITCH + place.line / 4] = vector;
         return;
     }
@@ -51,8 +73,10 @@ KERNEL(gemm_tiled) {
     const Memory memory = KERNEL_MEMORY;
     const Task task = KERNEL_TASK(ProductTask);
     const Index start = tile_start(&task->grid, first_group, step);
-    const bool a_along_depth = task->a_runs_along_depth;
-    const bool b_along_depth = task->b_runs_along_depth;
+    const Operand a =
+        operand_of(&memory, &task->a, start, start.row, task->grid.rows, task->a_runs_along_depth);
+    const Operand b =
+        operand_of(&memory, &task->b, start, start.column, task->grid.columns, task->b_runs_along_depth);
     const int x = get_local_id(0) % SIDE;
     const int y = get_local_id(0) / SIDE;
 
@@ -64,15 +88,11 @@ KERNEL(gemm_tiled) {
     const long begin = share_begin(&task->depths, start.depth);
     const long end = share_end(&task->depths, start.depth);
     for (long depth = begin; depth < end + DEPTH; depth += DEPTH) {
-        Numbers a_next[FETCHES], b_next[FETCHES];
+        Bits a_next[FETCHES], b_next[FETCHES];
 #pragma unroll
         for (int fetch = 0; fetch < FETCHES; ++fetch) {
-            const Place a = place_of(fetch, a_along_depth);
-            const Place b = place_of(fetch, b_along_depth);
-            a_next[fetch] = fetch_vector(&memory, &task->a, a_along_depth, start, start.row + a.line,
-                                         task->grid.rows, depth + a.depth, end);
-            b_next[fetch] = fetch_vector(&memory, &task->b, b_along_depth, start, start.column + b.line,
-                                         task->grid.columns, depth + b.depth, end);
+            a_next[fetch] = fetch_bits(&memory, &a, fetch, depth, end);
+            b_next[fetch] = fetch_bits(&memory, &b, fetch, depth, end);
         }
         if (depth > begin) {
 #pragma unroll 4
@@ -81,20 +101,20 @@ KERNEL(gemm_tiled) {
                 for (int block = 0; block < VECTORS * VECTORS; ++block) {
                     const int i = block / VECTORS;
                     const int j = block % VECTORS;
-                    const Numbers a = a_slab[k * PITCH + i * SIDE + y];
-                    const Numbers b = b_slab[k * PITCH + j * SIDE + x];
-                    sums[i * 4][j] += a.s0 * b;
-                    sums[i * 4 + 1][j] += a.s1 * b;
-                    sums[i * 4 + 2][j] += a.s2 * b;
-                    sums[i * 4 + 3][j] += a.s3 * b;
+                    const Numbers left = a_slab[k * PITCH + i * SIDE + y];
+                    const Numbers right = b_slab[k * PITCH + j * SIDE + x];
+                    sums[i * 4][j] += left.s0 * right;
+                    sums[i * 4 + 1][j] += left.s1 * right;
+                    sums[i * 4 + 2][j] += left.s2 * right;
+                    sums[i * 4 + 3][j] += left.s3 * right;
                 }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
         for (int fetch = 0; fetch < FETCHES; ++fetch) {
-            deposit(a_slab, place_of(fetch, a_along_depth), a_along_depth, a_next[fetch]);
-            deposit(b_slab, place_of(fetch, b_along_depth), b_along_depth, b_next[fetch]);
+            deposit(a_slab, &a, fetch, a_next[fetch]);
+            deposit(b_slab, &b, fetch, b_next[fetch]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }

@@ -4,11 +4,10 @@
 // and a tile's columns of B are contiguous and all readable.
 
 global const NUMBER* start_of(const Memory* memory, Access access, Index index) {
-    return (global const NUMBER*)buffer_of(memory, access) + access->origin +
-           index.step * access->step_stride + coordinate_offset(memory, access->batch, index.batch);
+    return (global const NUMBER*)buffer_of(memory, access) + batch_offset(memory, access, &index);
 }
 
-OUTLINED void multiply_rows(const Memory* memory, Task task, Index index, Vector* results) {
+LARGE void multiply_rows(const Memory* memory, Task task, Index index, Vector* results) {
     global const NUMBER* a = start_of(memory, &task->a, index);
     global const NUMBER* b =
         start_of(memory, &task->b, index) + column_offset(memory, &task->b, index.column);

@@ -17,13 +17,15 @@ float identity_of(int operation) {
 }
 
 // The total of one worker's terms, from `index` on. A sum carries its rounding error along (Kahan).
-Vector own_total(const Memory* memory, Task task, Index index, long depth_end, long column_end) {
+INLINED Vector own_total(const Memory* memory, Task task, Index index, long depth_end, long column_end) {
     const int operation = task->operation;
     const Vector identity = identity_of(operation);
     const long first_column = index.column;
     Vector total = identity;
     Vector excess = 0;
+#pragma nounroll
     for (; index.depth < depth_end; index.depth += task->depth_workers) {
+#pragma nounroll
         for (index.column = first_column; index.column < column_end;
              index.column += task->column_workers * LANES) {
             const int count = lanes_within(column_end - index.column);

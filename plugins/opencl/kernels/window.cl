@@ -21,12 +21,12 @@ TapList taps_along(const Memory* memory, Task task, int axis, const Index* index
     return list;
 }
 
-OUTLINED Vector load_tap(const Memory* memory, Access access, long line, long column, int count) {
-    return load_line(memory, access, line, column, count);
+LARGE Vector load_tap(const Memory* memory, Access access, long line, long column, int count) {
+    return load(memory, access, line, column, count);
 }
 
 // `count` neighbouring outputs that have the same taps.
-Outcome slide(const Memory* memory, Task task, const Index* index, int count) {
+INLINED Outcome slide(const Memory* memory, Task task, const Index* index, int count) {
     const TapList depths = taps_along(memory, task, 0, index);
     const TapList heights = taps_along(memory, task, 1, index);
     const TapList widths = taps_along(memory, task, 2, index);
@@ -34,8 +34,11 @@ Outcome slide(const Memory* memory, Task task, const Index* index, int count) {
     const long choice_line = line_offset(memory, &task->choices, index);
     Outcome outcome = {task->mode == window_max ? -FLT_MAX : 0, 0};
     long seen = 0;
+#pragma nounroll
     for (TapPointer d = depths.begin; d < depths.end; ++d) {
+#pragma nounroll
         for (TapPointer h = heights.begin; h < heights.end; ++h) {
+#pragma nounroll
             for (TapPointer w = widths.begin; w < widths.end; ++w, ++seen) {
                 const long offset = d->offset + h->offset + w->offset;
                 const Vector value =
@@ -65,12 +68,14 @@ KERNEL(window) {
     const Memory memory = KERNEL_MEMORY;
     const Task task = KERNEL_TASK(WindowTask);
     const Index start = tile_start(&task->grid, first_group, step);
+#pragma nounroll
     for (int item = get_local_id(0); item < tile_items(&task->grid); item += WORKERS) {
         Index index = start;
         const int count = enter_tile(&task->grid, item, &index);
         if (count == 0) continue;
         const int together = task->lanes_share_taps ? count : 1;
         Outcome outcome = {0, 0};
+#pragma nounroll
         for (int lane = 0; lane < count; lane += together) {
             Index own = index;
             own.column += lane;

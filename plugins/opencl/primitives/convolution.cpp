@@ -63,6 +63,14 @@ Sweep backward_sweep(const WindowAxis& window, Dim residue) {
             -period};
 }
 
+Dim residue_count(const WindowAxis& window) { return std::min(window.stride, window.in); }
+
+std::vector<Sweep> backward_sweeps(const WindowAxis& window) {
+    std::vector<Sweep> sweeps(residue_count(window));
+    for (Dim residue = 0; Sweep & sweep : sweeps) sweep = backward_sweep(window, residue++);
+    return sweeps;
+}
+
 // Appends the axes that play depth, height and width in a view whose spatial axes start at `first`.
 Axes with_spatial_axes(Axes order, const View& view, int first) {
     for (int axis = view.rank() - spatial_axes; axis < view.rank(); ++axis)
@@ -84,13 +92,9 @@ public:
           plane_id_(is_backward_data_ ? sizes_.input : sizes_.output),
           source_channels_(is_backward_data_ ? sizes_.out_channels : sizes_.in_channels),
           plane_channels_(is_backward_data_ ? sizes_.in_channels : sizes_.out_channels) {
-        for (int axis = 0; axis < spatial_axes; ++axis) {
-            const WindowAxis& window = sizes_.window[axis];
-            if (!is_backward_data_) sweeps_[axis].push_back(forward_sweep(window));
-            for (Dim residue = 0; is_backward_data_ && residue < std::min(window.stride, window.in);
-                 ++residue)
-                sweeps_[axis].push_back(backward_sweep(window, residue));
-        }
+        for (int axis = 0; axis < spatial_axes; ++axis)
+            sweeps_[axis] = is_backward_data_ ? backward_sweeps(sizes_.window[axis])
+                                              : std::vector{forward_sweep(sizes_.window[axis])};
         choose_layouts();
     }
 
@@ -295,6 +299,12 @@ private:
 void schedule_convolution(Schedule& schedule, Method method) {
     if (is_one_of(schedule.problem().algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd))
         throw Error(dnnl_unimplemented, "it has no Winograd algorithm");
+    constexpr Dim most_products = 1 << 16;
+    const Convolution sizes(schedule.problem());
+    const auto& [depth, height, width] = sizes.window;
+    if (sizes.pass == Convolution::Pass::backward_data &&
+        residue_count(depth) * residue_count(height) * residue_count(width) > most_products)
+        throw Error(dnnl_unimplemented, "its strides would take more than 65536 launches");
     ConvolutionWriter(schedule, method).write();
 }
 

@@ -92,7 +92,8 @@ Schedule::Schedule(const Planner& planner, std::optional<Style> style)
 
 ProgramSpec Schedule::spec_for(const char* kernel, Style style) const {
     if (style == Style::vector) return {kernel, limits().vector_lanes, 1};
-    return {kernel, 4, limits().workers};
+    // Eight lanes halve the instructions per byte, and keep twice the bytes on their way from memory.
+    return {kernel, 8, limits().workers};
 }
 
 View Schedule::view(int argument) const {

@@ -11,7 +11,7 @@ namespace plugdnn::opencl {
 
 enum class Style {
     vector,   // For processors: a lone work-item with wide vectors, and no local memory.
-    workgroup // For GPUs: many work-items with vectors of four, which cooperate through local memory.
+    workgroup // For GPUs: many work-items with short vectors, which cooperate through local memory.
 };
 
 // An input that found no slot among a kernel's buffers, and goes to scratch memory first.

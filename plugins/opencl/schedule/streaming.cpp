@@ -139,7 +139,9 @@ void slide(Schedule& schedule, const Sliding& sliding, const Stores& finish) {
     views.insert(views.end(), {source, choices, taps[0], taps[1], taps[2]});
     const Space space = choose_space(shape, views);
     const Stores folded = space.fold(finish);
-    const ProgramSpec spec = schedule.spec_for("window", schedule.native_style());
+    ProgramSpec spec = schedule.spec_for("window", schedule.native_style());
+    // Lanes may take turns here, and then a GPU's neighbouring workers should stay close in memory.
+    if (schedule.native_style() == Style::workgroup) spec.lanes = 4;
     TaskWriter writer(schedule);
     WindowTask task{.grid = streaming_grid(space, views_of(folded), spec.lanes),
                     .source = writer.access(space.fold(source)),

@@ -1,0 +1,193 @@
+// The gpu engine beside an application's own OpenCL objects.
+#include <oneapi/dnnl/dnnl_ocl.hpp>
+
+#include "support/process.hpp"
+#include "support/worked_example.hpp"
+
+namespace plugdnn::testing {
+namespace {
+
+namespace interop = dnnl::ocl_interop;
+using dnnl::memory;
+using Floats = std::vector<float>;
+
+const Floats mixed_signs{-1, 2, -3, 4, 5, -6};
+const Floats rectified{0, 2, 0, 4, 5, 0};
+const memory::desc matrix({2, 3}, memory::data_type::f32, memory::format_tag::ab);
+
+dnnl::engine gpu() { return {dnnl::engine::kind::gpu, 0}; }
+
+dnnl::primitive make(const dnnl::engine& engine, const std::string& problem) {
+    return dnnl::primitive(harness::describe(engine, problem, "opencl"));
+}
+
+template <class Action>
+void expect_failure(dnnl_status_t status, const std::string& reason, const Action& action) {
+    try {
+        action();
+        ADD_FAILURE() << "no failure that says: " << reason;
+    } catch (const dnnl::error& error) {
+        EXPECT_EQ(error.status, status);
+        EXPECT_CONTAINS(error.what(), reason);
+    }
+}
+
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+class Interop : public ::testing::Test {
+protected:
+    Owned<cl_context> new_context() const {
+        return {clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr), clReleaseContext};
+    }
+
+    Owned<cl_command_queue> new_queue(cl_command_queue_properties properties = 0) const {
+        return {clCreateCommandQueue(context.get(), device, properties, nullptr), clReleaseCommandQueue};
+    }
+
+    Owned<cl_mem> new_buffer(Floats values) const {
+        return {clCreateBuffer(context.get(), CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float),
+                               values.data(), nullptr),
+                clReleaseMemObject};
+    }
+
+    Floats read(const Owned<cl_mem>& buffer) const {
+        Floats values(mixed_signs.size());
+        EXPECT_EQ(clEnqueueReadBuffer(new_queue().get(), buffer.get(), CL_TRUE, 0, matrix.get_size(),
+                                      values.data(), 0, nullptr, nullptr),
+                  CL_SUCCESS);
+        return values;
+    }
+
+    static std::unordered_map<int, memory> in_place(const dnnl::engine& on, const Owned<cl_mem>& buffer) {
+        const memory data = interop::make_memory(matrix, on, buffer.get());
+        return {{DNNL_ARG_SRC, data}, {DNNL_ARG_DST, data}};
+    }
+
+    Floats run_in_place(const dnnl::engine& on, const std::string& problem,
+                        cl_command_queue_properties properties = 0) const {
+        const auto buffer = new_buffer(mixed_signs);
+        dnnl::stream stream = interop::make_stream(on, new_queue(properties).get());
+        make(on, problem).execute(stream, in_place(on, buffer));
+        stream.wait();
+        return read(buffer);
+    }
+
+    cl_device_id device = interop::get_device(gpu());
+    Owned<cl_context> context = new_context();
+    dnnl::engine engine = interop::make_engine(device, context.get());
+};
+
+TEST_F(Interop, RunsOnTheApplicationsContextQueueAndBuffer) {
+    EXPECT_EQ(interop::get_context(engine), context.get());
+    EXPECT_EQ(run_in_place(engine, "eltwise --alg=relu 2x3"), rectified);
+}
+
+TEST_F(Interop, KeepsItsKernelsInOrderOnAnOutOfOrderQueue) {
+    EXPECT_EQ(run_in_place(engine, "softmax 2x3", CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+              run_in_place(engine, "softmax 2x3"));
+}
+
+TEST_F(Interop, ExecutionReturnsAtOnceAndWaitsForItsEvents) {
+    const auto buffer = new_buffer(mixed_signs);
+    const Owned<cl_event> gate(clCreateUserEvent(context.get(), nullptr), clReleaseEvent);
+    const dnnl::stream stream(engine);
+    const dnnl::primitive relu = make(engine, "eltwise --alg=relu 2x3");
+    const auto arguments = in_place(engine, buffer);
+    cl_event done = interop::execute(relu, stream, arguments, {gate.get()});
+    const Owned<cl_event> owner(done, clReleaseEvent);
+    EXPECT_EQ(read(buffer), mixed_signs);
+    ASSERT_EQ(clSetUserEventStatus(gate.get(), CL_COMPLETE), CL_SUCCESS);
+    ASSERT_EQ(clWaitForEvents(1, &done), CL_SUCCESS);
+    EXPECT_EQ(read(buffer), rectified);
+}
+
+TEST_F(Interop, RefusesAQueueOfAnotherContext) {
+    expect_failure(dnnl_invalid_arguments, "not on the engine's device and context",
+                   [&] { interop::make_stream(gpu(), new_queue().get()); });
+}
+
+TEST_F(Interop, ACacheBlobCarriesTheProgramsToAnotherContext) {
+    const size_t empty_size = interop::get_engine_cache_blob(engine).size();
+    make(engine, "eltwise --alg=relu 2x3");
+    const std::vector<uint8_t> blob = interop::get_engine_cache_blob(engine);
+    EXPECT_GT(blob.size(), empty_size);
+    EXPECT_FALSE(interop::get_engine_cache_blob_id(device).empty());
+
+    // Other shapes, types, layouts and formulas need no other program.
+    make(engine, "eltwise --alg=gelu_erf --dt=bf16 --tag=nChw8c 3x5x7x9");
+    make(engine, "binary --alg=mul --attr-post-ops=tanh 4x5:1x5");
+    EXPECT_EQ(interop::get_engine_cache_blob(engine), blob);
+
+    context = new_context();
+    const dnnl::engine restored = interop::make_engine(device, context.get(), blob);
+    EXPECT_EQ(interop::get_engine_cache_blob(restored), blob);
+    EXPECT_EQ(run_in_place(restored, "eltwise --alg=relu 2x3"), rectified);
+
+    std::vector<uint8_t> damaged = blob;
+    damaged[blob.size() / 2] ^= 1;
+    expect_failure(dnnl_invalid_arguments, "damaged",
+                   [&] { interop::make_engine(device, context.get(), damaged); });
+    const std::vector<uint8_t> cut(blob.begin(), blob.end() - 1);
+    expect_failure(dnnl_invalid_arguments, "damaged",
+                   [&] { interop::make_engine(device, context.get(), cut); });
+}
+
+TEST(Engine, ReordersCrossToTheDeviceAndBack) {
+    const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+    Floats sent = mixed_signs, received(sent.size());
+    memory from(matrix, cpu, sent.data()), to(matrix, cpu, received.data());
+    memory on_device({{2, 3}, memory::data_type::f32, memory::format_tag::ba}, gpu());
+    dnnl::stream stream(gpu());
+    dnnl::reorder(from, on_device).execute(stream, from, on_device);
+    stream.wait();
+
+    auto* mapped = on_device.map_data<float>();
+    EXPECT_EQ(Floats(mapped, mapped + sent.size()), (Floats{-1, 4, 2, 5, -3, -6}));
+    mapped[1] = 40;
+    on_device.unmap_data(mapped);
+
+    dnnl::reorder(on_device, to).execute(stream, on_device, to);
+    stream.wait();
+    EXPECT_EQ(received, (Floats{-1, 2, -3, 40, 5, -6}));
+}
+
+TEST(Engine, AnAllocationPastTheDevicesLimitIsOutOfMemory) {
+    const memory::desc huge({memory::dim{1} << 42}, memory::data_type::f32, memory::format_tag::a);
+    expect_failure(dnnl_out_of_memory, "past the device's limit", [&] { return memory(huge, gpu()); });
+}
+
+TEST(Offload, HostMemoryGoesToTheDeviceAndBack) {
+    const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+    const std::string problem = "conv --attr-post-ops=sum+relu mb2ic5ih7oc9kh3ph1";
+    const harness::Difference difference =
+        compare(harness::Trial(harness::describe(cpu, problem, "cpu_ref")).run(),
+                harness::Trial(harness::describe(cpu, problem, "opencl")).run());
+    EXPECT_TRUE(difference.agrees) << difference.explanation;
+}
+
+// A float has 24 bits, and these need more.
+TEST(Engine, LargeIntegersStayExact) {
+    const auto expect_exactly = [](const std::string& problem, const std::map<int, double>& inputs,
+                                   double result) {
+        const auto fill = [&](int id, harness::HostTensor& values) {
+            for (Dim position = 0; position < values.size() && inputs.contains(id); ++position)
+                values.set(position, inputs.at(id));
+        };
+        const auto implementations = harness::ranked_list(gpu(), problem, "opencl");
+        ASSERT_FALSE(implementations.empty()) << problem;
+        for (const harness::Descriptor& implementation : implementations) {
+            SCOPED_TRACE(implementation.impl_info_str() + (": " + problem));
+            expect_output(harness::Trial(implementation, {.adjust_input = fill}).run().at(DNNL_ARG_DST),
+                          {result}, 0);
+        }
+    };
+    const std::map<int, double> largest{{DNNL_ARG_SRC, 255}, {DNNL_ARG_WEIGHTS, 127}};
+    expect_exactly("matmul --dt=u8:s8:s32 3x4099:4099x1", largest, 4099.0 * 255 * 127);
+    expect_exactly("conv --dir=fwd_i --dt=u8:s8:s32 --dtag=nChw8c g3mb1ic333ih3oc9kh3", largest,
+                   999.0 * 255 * 127);
+    expect_exactly("reorder --dt=s32:s32 --dtag=ba 3x5", {{DNNL_ARG_SRC, 2147483001}}, 2147483001);
+}
+
+} // namespace
+} // namespace plugdnn::testing
