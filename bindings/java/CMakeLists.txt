@@ -14,6 +14,7 @@ add_jar(plugdnn_java ${sources}
     RESOURCES NAMESPACE plugdnn ${PROJECT_SOURCE_DIR}/include/oneapi/dnnl/dnnl_format_aliases.def
     INCLUDE_JARS ${JNA_JAR} OUTPUT_NAME plugdnn OUTPUT_DIR ${PROJECT_BINARY_DIR}/share/java)
 install_jar(plugdnn_java DESTINATION share/java COMPONENT java)
+add_dependencies(plugdnn_product plugdnn_java)
 
 if(PLUGDNN_BUILD_TESTS)
     add_jar(java_tests test/BindingTest.java example/Implementations.java INCLUDE_JARS plugdnn_java ${JNA_JAR})
