@@ -7,7 +7,7 @@ namespace plugdnn::jit {
 namespace {
 
 double steps_per_depth(Target target, const BrgemmTile& tile) {
-    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 1;
+    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
     return tile.group() == 2 && target.bf16 ? 0.5 : 1;
 }
 

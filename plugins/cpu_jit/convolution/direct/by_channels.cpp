@@ -81,7 +81,7 @@ private:
 
     Tensor strided_weights_{};
     BlockPacker packer_;
-    ScratchSlot batch_, sums_, packed_, packed_set_, widened_, b_copy_;
+    ScratchSlot batch_, sums_, packed_, packed_set_, widened_;
     Packer widener_;
     Brgemm finishing_, partial_;
 };
@@ -106,7 +106,7 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target targe
     if (tile.a_widened)
         widened_ = planner.book_scratch(
             round_up(source_strides_[pixel::image] * sweep_.source_size(pixel::image), 2 * target.bytes()));
-    if (tile.copies_b) b_copy_ = planner.book_scratch_per_worker(blocking.b_copy_bytes(target), workers);
+    
 
     if (blocking.has_partial_sums()) {
         const Phase largest = sweep_.largest_phase();
@@ -184,7 +184,6 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
     job.call.b_panel_stride = panel_bytes_;
     job.call.lookahead = &job.lookahead;
-    job.call.b_copy = execution.scratch(b_copy_, worker);
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
         job.phase = sweep_.phase(phase);

@@ -37,7 +37,6 @@ struct ChannelBlocking {
     Dim block_bytes() const { return sweep.taps() * tap_bytes(depth_block); }
     Dim panel_bytes() const { return depth_blocks() * block_bytes(); }
     Dim set_bytes() const { return set_size * panel_bytes(); }
-    Dim b_copy_bytes(Target target) const;
     // Whether a worker keeps a whole packed set for its next piece or phase, or only one block of depth.
     bool keeps_packed_set() const;
 };

@@ -60,12 +60,6 @@ bool is_worth_converting(const Workload& workload) {
            (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
 }
 
-// Whether B takes instructions of its own before it can be multiplied.
-bool decodes_b(Target target, const BrgemmTile& tile) {
-    return is_integer(tile.b_type) ? !target.vnni
-                                   : tile.b_type != dnnl_f32 && !(tile.group() == 2 && target.bf16);
-}
-
 class Search {
 public:
     explicit Search(const Workload& workload)
@@ -98,12 +92,7 @@ public:
     ChannelBlocking run() {
         choose_tile();
         choose_pieces();
-        // A decoded copy of B serves the other tiles of its call.
-        BrgemmTile& tile = best_.tile;
-        const Dim rows = sizes_[pixel::width] / best_.parts[pixel::width];
-        tile.copies_b = decodes_b(workload_.target, tile) &&
-                        rows >= 4 * product_cost(tile.columns).most_rows() &&
-                        best_.b_copy_bytes(workload_.target) <= caches().l2 / 2;
+        
         return best_;
     }
 
@@ -253,10 +242,6 @@ private:
 
 bool ChannelBlocking::keeps_packed_set() const {
     return (boxes() > 1 || sweep.phases() > 1) && set_bytes() <= worker_scratch_limit;
-}
-
-Dim ChannelBlocking::b_copy_bytes(Target target) const {
-    return jit::b_copy_bytes(target, tile, sweep.taps() * round_up(depth_block, tile.group()));
 }
 
 BrgemmTile channel_tile(const Workload& workload) {

@@ -110,14 +110,12 @@ private:
         const BrgemmTile& tile = trial_.tile;
         if (trial_.form == GradientForm::dots)
             return caches().l1 * 3 / 4 / bytes_of(dnnl_f32, trial_.channel_block + tile.columns);
-        const Dim pixels = std::min<Dim>(caches().l2 / 8 / tile.b_stride, 1024);
-        // The box's input must stay in cache, and so must the next box's if that is fetched meanwhile.
-        const Dim channels =
-            plain_ ? trial_.channel_block : sweep.groups * std::max<Dim>(sweep.source_channels, 1);
-        const Dim pixel_bytes =
-            bytes_of(dnnl_f32, channels) * std::min<Dim>(sweep.window[pixel::width].stride, 2);
-        if (plain_ && trial_.set_size == 1 && sweep.taps() == 1) return pixels;
-        return std::clamp<Dim>(caches().l2 / 4 / pixel_bytes, std::min<Dim>(112, pixels), pixels);
+        const Dim pixels = std::min<Dim>(caches().l2 / 4 / tile.b_stride, 1024);
+        if (plain_) return pixels; // Planes stream best in long runs.
+        // The box's input must stay in cache, and so must the next box's, which is fetched meanwhile.
+        const Dim pixel_bytes = bytes_of(dnnl_f32, sweep.groups * std::max<Dim>(sweep.source_channels, 1)) *
+                                std::min<Dim>(sweep.window[pixel::width].stride, 2);
+        return std::min(std::max<Dim>(caches().l2 / 4 / pixel_bytes, 128), pixels);
     }
 
     void choose_parts() {
