@@ -1,1 +1,2 @@
-plugdnn_add_tests(jit_gemm LIBRARIES cpu_jit_kernels)
+plugdnn_add_tests(jit_gemm LIBRARIES cpu_jit_kernels plugdnn_harness)
+add_dependencies(jit_gemm_tests cpu_jit cpu_ref)

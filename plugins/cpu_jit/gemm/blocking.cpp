@@ -47,12 +47,14 @@ private:
         }
     }
 
-    // A core's bytes per cycle, when it keeps returning to so many bytes of the whole problem's.
+    // A core's bytes per cycle, when it keeps returning to so many bytes.
     double bandwidth(const GemmMethod& method, double bytes, int workers) const {
         if (bytes < static_cast<double>(caches().l2) * 0.8) return 56;
-        const double whole =
-            static_cast<double>(batch_) * method.bytes_of_task({problem_.m, problem_.n, problem_.k});
-        return whole < static_cast<double>(caches().l3) ? 28 : std::clamp(60.0 / workers, 2.0, 9.0);
+        return fits_last_cache(method) ? 28 : std::clamp(60.0 / workers, 2.0, 9.0);
+    }
+
+    bool fits_last_cache(const GemmMethod& method) const {
+        return static_cast<double>(batch_) * method.bytes_of_task({problem_.m, problem_.n, problem_.k}) < static_cast<double>(caches().l3);
     }
 
     // Returns its cycles.
@@ -90,8 +92,7 @@ private:
                  .tasks = ceil_div(batch_, run) * pieces,
                  .workers = workers,
                  .seconds = cycles / cycles_per_second};
-        best_.tile.prefetches =
-            footprint > static_cast<double>(caches().l2) && method.wants_prefetches(block);
+        if (footprint > static_cast<double>(caches().l2)) best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
         return cycles;
     }
 

@@ -62,7 +62,12 @@ struct BrgemmTile {
     int depth_remainder = 0;   // depth % group
     bool batched = false;      // otherwise there is one product, without offsets
     bool b_padded = false;     // whether a last, partial vector of B may be read whole
-    bool prefetches = false;   // whether to fetch the next panel meanwhile; for a B that is not in cache
+    // For a B that is not in cache: how much of the next panel each tile fetches meanwhile, in cache lines of
+    // every row, or in transposed columns.
+    uint8_t prefetches = 0;
+    // Whether every call has one tile, with fewer rows than would fit. It then finds A's zero point's share in
+    // the same pass as the product.
+    bool has_spare_row = false;
     bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
     bool a_zero_point = false; // for integer sums, unless B is transposed
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to

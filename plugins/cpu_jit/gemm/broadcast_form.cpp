@@ -50,6 +50,7 @@ private:
 enum class Pass : uint8_t {
     usual,
     column_sums, // as if A were a row of ones
+ with_column_sums, // as if A had one more row, of ones
     making_copy,
     from_copy,
 };
@@ -70,7 +71,7 @@ public:
 
     void generate() {
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
-        if (prefetches()) aim_prefetches();
+        if (prefetches()) ahead_ = prefetch_lead(state_, static_cast<int>(ceil_div(state_.vectors * vector_bytes_of_b(), cache_line)), cache_line);
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
         if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
@@ -89,7 +90,8 @@ private:
         return tile_.group() == 8 && arithmetic_ == Arithmetic::floats && lanes() == 16;
     }
     bool prefetches() const { return tile_.prefetches && pass_ != Pass::column_sums; }
-    int vector_bytes_of_b() const {
+    int rows_of_a() const { return pass_ == Pass::column_sums ? 0 : tile_.rows; }
+ int vector_bytes_of_b() const {
         return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
     }
 
@@ -111,13 +113,6 @@ private:
         });
         sums_.resize(size_);
         for (int i = 0; i < size_; ++i) sums_[i] = total(i);
-    }
-
-    // Each tile fetches one more cache line of every row of the next panel, until it has them all.
-    void aim_prefetches() {
-        ahead_ = 0;
-        when(state_.earlier_tiles < ceil_div(state_.vectors * vector_bytes_of_b(), cache_line),
-             [&] { ahead_ = state_.earlier_tiles * cache_line + argument(&Arguments::prefetch_distance); });
     }
 
     void resume_lookahead() {
@@ -142,8 +137,7 @@ private:
 
     void multiply_member(Int a_start, Int b_start) {
         if (tile_.b_zero_points && pass_ != Pass::from_copy) convert_zero_points();
-        RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
-                    size_ / state_.vectors);
+        RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride), std::max(rows_of_a(), 1));
         const int vector_stride =
             tile_.b_vector_stride == BrgemmTile::contiguous ? vector_bytes_of_b() : tile_.b_vector_stride;
         RowCursor b(std::move(b_start), fixed_or(vector_stride, &Arguments::b_vector_stride), state_.vectors);
@@ -159,7 +153,7 @@ private:
             if (lookahead_.index() >= 0 && count == unroll_) look_ahead();
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? Dim{step} * tile_.b_stride : 0;
-                if (prefetches()) prefetch(element(b[0] + b_offset, ahead_), Prefetch::l2);
+                for (int line = 0; prefetches() && line < tile_.prefetches; ++line) prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
                 multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
                 if (!b_fixed) b += b_stride;
@@ -197,16 +191,16 @@ private:
         for (int phase = 0; phase < (on_words(arithmetic) ? word_phases(arithmetic) : count); ++phase) {
             add_outer_product(
                 arithmetic, tile_.b_type, std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
-                state_.vectors, [&](int row) { return read_a(arithmetic, a[row] + a_offset, phase, count); },
+                state_.vectors, [&](int row) { return row < rows_of_a() ? read_a(arithmetic, a[row] + a_offset, phase, count) : ones(arithmetic); },
                 [&](int vector) { return read_b(arithmetic, b[vector] + b_offset, vector, phase); });
         }
     }
 
+    static Operand ones(Arithmetic arithmetic) {
+        return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101 : on_words(arithmetic) ? 0x10001 : 1);
+    }
+
     Operand read_a(Arithmetic arithmetic, const Address& group, int phase, int count) const {
-        if (pass_ == Pass::column_sums)
-            return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101
-                        : on_words(arithmetic)               ? 0x10001
-                                                             : 1);
         if (tile_.a_widened) return broadcast(group + phase * 4);
         const Address single = group + bytes_of(tile_.a_type, phase);
         if (arithmetic == Arithmetic::floats) return broadcast(tile_.a_type, single);
@@ -270,26 +264,40 @@ private:
     int copied_vectors_ = 0; // since copy_ last advanced
 };
 
-} // namespace
+bool needs_correction(const BrgemmTile& tile) { return tile.a_zero_point || flips_a(tile); }
 
-void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
-    const auto pass = [&](Pass kind) { BroadcastForm(state, sums, kind).generate(); };
-    if (!state.tile.copies_b) return pass(Pass::usual);
-    when(
-        state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
-}
-
-std::vector<Vec> zero_point_corrections(const TileState& state) {
-    const BrgemmTile& tile = state.tile;
-    if (!tile.a_zero_point && !flips_a(tile)) return {};
-    std::vector<Vec> sums(state.vectors);
-    for (Vec& sum : sums) sum = 0.f;
-    BroadcastForm(state, sums, Pass::column_sums).generate();
-
+// Turns the sums of B's columns into what A's zero point, and the flipping of its bits, add to each result.
+void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {
     Int factor = !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? -128 : 128;
     if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);
     const Vec factors = splat(factor);
     for (Vec& sum : sums) sum = multiply_s32(sum, factors);
+}
+
+} // namespace
+
+void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
+    const auto pass = [&](Pass kind) { BroadcastForm(state, sums, kind).generate(); };
+    if (needs_correction(state.tile) && state.tile.has_spare_row) {
+        const size_t size = sums.size();
+        for (int vector = 0; vector < state.vectors; ++vector) sums.emplace_back(0.f);
+        pass(Pass::with_column_sums);
+        scale_column_sums(state.tile, std::span(sums).subspan(size));
+        for (size_t i = 0; i < size; ++i) sums[i] = add_s32(sums[i], sums[size + i % state.vectors]);
+        sums.resize(size);
+    } else if (state.tile.copies_b) {
+        when(state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
+    } else {
+        pass(Pass::usual);
+    }
+}
+
+std::vector<Vec> zero_point_corrections(const TileState& state) {
+    if (!needs_correction(state.tile) || state.tile.has_spare_row) return {};
+    std::vector<Vec> sums(state.vectors);
+    for (Vec& sum : sums) sum = 0.f;
+    BroadcastForm(state, sums, Pass::column_sums).generate();
+    scale_column_sums(state.tile, sums);
     return sums;
 }
 

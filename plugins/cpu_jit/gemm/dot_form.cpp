@@ -10,9 +10,13 @@ namespace {
 using Arguments = BrgemmArguments;
 
 // `partial` holds one or more sets of the tile's sums.
-void multiply_member(const BrgemmTile& tile, std::span<Vec> partial, Int a_start, Int b_start) {
+void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start, Int b_start) {
+    const BrgemmTile& tile = state.tile;
+    const IntOperand b_stride = fixed_or(tile.b_stride, &Arguments::b_stride);
+    std::optional<RowCursor> ahead;
+    if (tile.prefetches) ahead.emplace(prefetch_lead(state, tile.columns, b_stride) + b_start, b_stride, tile.prefetches);
     RowCursor a(std::move(a_start), fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
-    RowCursor b(std::move(b_start), fixed_or(tile.b_stride, &Arguments::b_stride), tile.columns);
+    RowCursor b(std::move(b_start), b_stride, tile.columns);
     const int size = tile.rows * tile.columns, sets = static_cast<int>(partial.size()) / size;
     Int left = argument(&Arguments::depth);
 
@@ -39,6 +43,8 @@ void multiply_member(const BrgemmTile& tile, std::span<Vec> partial, Int a_start
             for (int set = 0; set < vectors; ++set) multiply(arithmetic, set, set * each, Tail());
             a += bytes_of(tile.a_type, vectors * each);
             b += bytes_of(tile.b_type, vectors * each);
+            for (int column = 0; column < tile.prefetches; ++column) prefetch((*ahead)[column], Prefetch::l2);
+            if (ahead) *ahead += bytes_of(tile.b_type, vectors * each);
             left -= vectors * each;
         });
     };
@@ -56,7 +62,7 @@ std::vector<Vec> dot_products(const TileState& state) {
     const int size = tile.rows * tile.columns;
  std::vector<Vec> partial(size * sets_of_sums(size));
     for (Vec& sum : partial) sum = 0.f;
-    for_each_member(state, [&](Int a, Int b) { multiply_member(tile, partial, std::move(a), std::move(b)); });
+    for_each_member(state, [&](Int a, Int b) { multiply_member(state, partial, std::move(a), std::move(b)); });
 
     merge_sets(tile, partial, size);
 

@@ -38,6 +38,16 @@ std::vector<Vec> dot_products(const TileState& state);
 // What an integer sum must start from, for each vector of the panel, if anything but zero.
 std::vector<Vec> zero_point_corrections(const TileState& state);
 
+// How far beyond its own place in B a tile prefetches. The panel has `units` lines or columns to fetch, `unit`
+// bytes apart, and the tiles take them in turn; those that come after get zero.
+inline Int prefetch_lead(const TileState& state, int units, const IntOperand& unit) {
+    Int lead = 0;
+    when(state.earlier_tiles < ceil_div(units, state.tile.prefetches), [&] {
+        lead = state.earlier_tiles * state.tile.prefetches * unit + argument(&BrgemmArguments::prefetch_distance);
+    });
+    return lead;
+}
+
 // The stride that the tile fixes, or else the argument.
 inline IntOperand fixed_or(int fixed, Dim BrgemmArguments::*member) {
     return fixed == BrgemmTile::run_time ? IntOperand(argument(member)) : IntOperand(fixed);

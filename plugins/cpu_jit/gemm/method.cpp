@@ -33,9 +33,10 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
     const int most_rows = most_tile_rows(target, tile_);
     tile_.copies_b =
         !transposed() && (b_is_scattered() ? problem.m > most_rows
-                                           : decoding() > 0 && !tile_.batched && problem.m > 4 * most_rows);
+                                           : decoding() > 0 && !tile_.batched && problem.m > 2 * most_rows);
     tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(target, tile_), 1));
-    first_tile_cycles_ = cycles_per_depth(false);
+    tile_.has_spare_row = problem.m < most_rows && problem.sums_integers();
+ first_tile_cycles_ = cycles_per_depth(false);
     later_tile_cycles_ = cycles_per_depth(tile_.copies_b);
 }
 
@@ -107,7 +108,9 @@ double GemmMethod::cycles_per_depth(bool from_copy) const {
         transposed() && bytes_of(tile_.a_type, problem_.a.row_stride) % target_.bytes() != 0;
     const bool b_straddles = b_in_place() && !from_copy && b_stride() % target_.bytes() != 0;
     const double loads = rows * (a_straddles ? 2 : 1) + columns * (b_straddles ? 2 : 1);
-    const double cycles = std::max(products + (from_copy ? 0 : 0.4 * columns * decoding()), loads) / 2;
+    const bool decodes_a = tile_.a_storage() != dnnl_f32 && !tile_.a_widened && decoding() > 0;
+    const double preparing = (from_copy ? 0 : columns * decoding()) + (decodes_a ? rows : 0);
+    const double cycles = std::max(products + 0.4 * preparing, loads) / 2;
     const double turns = on_words(arithmetic) ? word_phases(arithmetic) * b_size() / 4 : 1;
     return turns * cycles * (transposed() ? 1.08 / target_.lanes : b_is_scattered() && !from_copy ? 1.3 : 1);
 }
@@ -185,9 +188,13 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
                 : 0);
 }
 
-// The hardware prefetches well enough, unless there are tiles enough to get a whole panel ahead.
-bool GemmMethod::wants_prefetches(const GemmBox& block) const {
-    return !packs_b_ && !transposed() && block.rows > (b_is_scattered() ? 1 : 4) * tile_.rows;
+// One tile streams evenly by itself. Of several, the first would wait for all of B while the others need none.
+uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
+    const Dim tiles = block.rows / tile_.rows;
+    if (packs_b_ || tiles < 2) return 0;
+    const Dim units = transposed() ? tile_.columns : ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
+    if (from_memory || b_is_scattered()) return static_cast<uint8_t>(std::min<Dim>(ceil_div(units, tiles), 3));
+    return !transposed() && tiles > units ? 1 : 0;
 }
 
 } // namespace plugdnn::jit

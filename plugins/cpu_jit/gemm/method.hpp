@@ -36,8 +36,8 @@ public:
     double bytes_of_task(const GemmBox& task) const;
     double cycles_of_task(const GemmBox& task, const GemmBox& block, int epilogue_cost,
                           double bytes_per_cycle) const;
-    // For a B that does not stay in the second cache.
-    bool wants_prefetches(const GemmBox& block) const;
+    // See BrgemmTile. For a B that does not stay in the second cache, nor perhaps in the third.
+    uint8_t prefetches(const GemmBox& block, bool from_memory) const;
 
 private:
     bool transposed() const { return tile_.b_layout == BLayout::transposed; }
