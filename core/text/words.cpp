@@ -8,9 +8,9 @@ namespace {
 template <class Number>
 Number read_number(std::string_view text, std::string_view what, const char* expected) {
     Number number{};
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number);
-    require(error == std::errc() && stop == end, what, " must be ", expected, ", not '", text, "'");
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    require(error == std::errc() && stop == text.data() + text.size(), what, " must be ", expected, ", not '",
+            text, "'");
     return number;
 }
 

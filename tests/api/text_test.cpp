@@ -175,7 +175,7 @@ TEST(Text, DamagedTextsAreErrorsOrProblems) {
     for (const primitive_desc& desc : catalog()) texts.push_back(to_text(desc));
     for (const auto& [line, short_form] : twins) texts.insert(texts.end(), {line, short_form});
     constexpr std::string_view alphabet = "0019*x:,_ -+/abAfp";
-    std::mt19937 random(1);
+    std::mt19937 random(texts.size()); // The same on every run.
     for (int round = 0; round < 20000; ++round) {
         std::string text = texts[random() % texts.size()];
         text.replace(random() % text.size(), random() % 4, random() % 3,

@@ -6,5 +6,7 @@
 
 // A primitive is made only from its own descriptor.
 static_assert(std::is_convertible_v<dnnl::matmul::primitive_desc, dnnl::matmul>);
-static_assert(!std::is_constructible_v<dnnl::convolution_forward, dnnl::deconvolution_forward::primitive_desc>);
+static_assert(
+    !std::is_constructible_v<dnnl::convolution_forward, dnnl::deconvolution_forward::primitive_desc>);
 static_assert(std::is_nothrow_copy_constructible_v<dnnl::error>);
+static_assert((dnnl::stream::flags::in_order | dnnl::stream::flags::out_of_order) == dnnl::stream::flags(3));

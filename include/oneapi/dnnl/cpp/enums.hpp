@@ -1,6 +1,8 @@
 // The scoped twins of the C enums. Each value equals its twin's, so a cast converts either way.
 #pragma once
 
+#include <type_traits>
+
 #include "oneapi/dnnl/dnnl_types.h"
 
 namespace dnnl {
@@ -135,16 +137,44 @@ constexpr auto convert_to_c(accumulation_mode value) { return dnnl_accumulation_
 constexpr auto convert_to_c(rounding_mode value) { return dnnl_rounding_mode_t(value); }
 constexpr auto convert_to_c(quantization_mode value) { return dnnl_quantization_mode_t(value); }
 
-#define DNNL_DEFINE_BITMASK_OPS(E)                                           \
-    constexpr E operator|(E a, E b) { return E(unsigned(a) | unsigned(b)); } \
-    constexpr E operator&(E a, E b) { return E(unsigned(a) & unsigned(b)); } \
-    constexpr E operator^(E a, E b) { return E(unsigned(a) ^ unsigned(b)); } \
-    constexpr E operator~(E a) { return E(~unsigned(a)); }                   \
-    constexpr auto& operator|=(E& a, E b) { return a = a | b; }              \
-    constexpr auto& operator&=(E& a, E b) { return a = a & b; }              \
-    constexpr auto& operator^=(E& a, E b) { return a = a ^ b; }
+namespace detail {
 
-DNNL_DEFINE_BITMASK_OPS(normalization_flags)
-DNNL_DEFINE_BITMASK_OPS(rnn_flags)
+// The enums whose values combine as bits.
+template <typename E>
+inline constexpr bool is_bitmask = std::is_same_v<E, normalization_flags> || std::is_same_v<E, rnn_flags>;
+
+template <typename E>
+using if_bitmask = std::enable_if_t<is_bitmask<E>, int>;
+
+} // namespace detail
+
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E operator|(E a, E b) {
+    return E(unsigned(a) | unsigned(b));
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E operator&(E a, E b) {
+    return E(unsigned(a) & unsigned(b));
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E operator^(E a, E b) {
+    return E(unsigned(a) ^ unsigned(b));
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E operator~(E a) {
+    return E(~unsigned(a));
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E& operator|=(E& a, E b) {
+    return a = a | b;
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E& operator&=(E& a, E b) {
+    return a = a & b;
+}
+template <typename E, detail::if_bitmask<E> = 0>
+constexpr E& operator^=(E& a, E b) {
+    return a = a ^ b;
+}
 
 } // namespace dnnl

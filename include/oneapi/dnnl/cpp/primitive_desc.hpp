@@ -190,7 +190,7 @@ using backward_desc = desc_of<kind, prop_kind::backward_data, prop_kind::backwar
 // The primitive of one operation, which only that operation's descriptor makes.
 template <typename Operation>
 struct primitive_of : primitive {
-    primitive_of() = default;
+    primitive_of() = default; // NOLINT(bugprone-crtp-constructor-accessibility): operations inherit these
     template <typename Self = Operation>
     primitive_of(const typename Self::primitive_desc& desc) : primitive(desc) {}
     template <typename Self = Operation>

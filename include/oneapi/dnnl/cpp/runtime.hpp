@@ -43,7 +43,8 @@ struct stream : handle<dnnl_stream_t> {
     }
 };
 
-DNNL_DEFINE_BITMASK_OPS(stream::flags)
+template <>
+inline constexpr bool detail::is_bitmask<stream::flags> = true;
 
 using version_t = dnnl_version_t;
 inline const version_t* version() { return dnnl_version(); }
