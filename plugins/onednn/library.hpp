@@ -9,11 +9,11 @@
 
 #include <memory>
 
-#define ONEDNN(function)                                                                 \
-    [] {                                                                                 \
-        static const auto found =                                                        \
-            reinterpret_cast<decltype(&function)>(::plugdnn::onednn::symbol(#function)); \
-        return found;                                                                    \
+#define ONEDNN(function)                                                                   \
+    [] {                                                                                   \
+        static const auto found =                                                          \
+            reinterpret_cast<decltype(&(function))>(::plugdnn::onednn::symbol(#function)); \
+        return found;                                                                      \
     }()
 
 namespace plugdnn::onednn {

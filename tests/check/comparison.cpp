@@ -46,5 +46,12 @@ TEST(Comparison, InputsDoNotDependOnLayouts) {
               0);
 }
 
+TEST(Comparison, ASubmemoryGetsTheSameInputs) {
+    const auto relu = [](const std::string& flags) {
+        return result_of("eltwise,,forward_inference,data:f32::blocked:ab:9x1:" + flags + ",,alg:relu,3x5");
+    };
+    EXPECT_EQ(compare(relu("f0"), relu("f0_offset4")).error, 0);
+}
+
 } // namespace
 } // namespace plugdnn::harness

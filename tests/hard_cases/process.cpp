@@ -51,8 +51,8 @@ TEST(Process, OnePrimitiveServesSixThreads) {
             for (int call = 0; call < 10; ++call)
                 EXPECT_EQ(compare(expected, trial.run()).explanation, "") << implementation.impl_info_str();
         };
-        std::vector<std::jthread> callers;
-        for (uint64_t seed = 0; seed < threads; ++seed) callers.emplace_back(work, seed);
+        std::array<std::jthread, threads> callers;
+        for (uint64_t seed = 0; seed < threads; ++seed) callers[seed] = std::jthread(work, seed);
     }
 }
 

@@ -83,9 +83,9 @@ std::vector<Primitive> chosen_primitives(const CheckOptions& options, const Surv
             return name == one.name || name == one.short_name;
         });
         if (found == all.end()) {
-            std::string names;
-            for (const Primitive& primitive : all) names.append(" ").append(primitive.short_name);
-            throw std::invalid_argument("'" + name + "' is not a primitive; there are:" + names);
+            std::string message = "'" + name + "' is not a primitive; there are:";
+            for (const Primitive& primitive : all) message.append(" ").append(primitive.short_name);
+            throw std::invalid_argument(message);
         }
         chosen.push_back(*found);
     }

@@ -56,6 +56,12 @@ void reorder_by_owner(const Tensor& opaque, const dnnl::memory& from, const dnnl
 
 } // namespace
 
+std::span<std::byte> Mapping::bytes() const {
+    const dnnl::memory::desc desc = memory_.get_desc();
+    return std::span(data_, desc.get_size())
+        .subspan(bytes_of(DataType(desc.get_data_type()), desc.get_submemory_offset()));
+}
+
 dnnl::memory::desc row_major_desc(const Tensor& model) {
     return {{model.dims, model.dims + model.rank}, dnnl::memory::data_type(model.type), dnnl::memory::dims()};
 }

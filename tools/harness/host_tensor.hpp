@@ -34,9 +34,10 @@ public:
         : memory_(std::move(memory)), data_(memory_.map_data<std::byte>()) {}
     Mapping(const Mapping&) = delete;
     Mapping& operator=(const Mapping&) = delete;
-    ~Mapping() { dnnl_memory_unmap_data(memory_.get(), data_); }
+    ~Mapping() { dnnl_memory_unmap_data(memory_.get(true), data_); }
 
-    std::span<std::byte> bytes() const { return {data_, memory_.get_desc().get_size()}; }
+    // From the first element on.
+    std::span<std::byte> bytes() const;
 
 private:
     dnnl::memory memory_;

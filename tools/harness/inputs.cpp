@@ -187,9 +187,14 @@ void add_special_values(ProblemView problem, int id, uint64_t seed, HostTensor& 
     // Where an infinity meets a zero weight or itself, the order of the arithmetic decides the result.
     const bool takes_infinity = !problem.is_backward() && !is_normalization(problem) &&
                                 !is_one_of(problem.kind(), dnnl_lrn, dnnl_resampling, dnnl_rnn);
+    std::vector<double> specials;
+    if (takes_infinity) specials.insert(specials.end(), {HUGE_VAL, -HUGE_VAL});
+    // An exponential of these overflows or vanishes.
+    if (is_one_of(problem.kind(), dnnl_eltwise, dnnl_softmax) && problem.post_ops().empty())
+        specials.insert(specials.end(), {0, 96, -96, 1e20, -1e20});
+    specials.push_back(NAN); // Last, so that nothing takes its place.
     Random random(~seed, id);
-    for (const double special : {double(NAN), HUGE_VAL, -HUGE_VAL})
-        if (takes_infinity || std::isnan(special)) values.set(random.between(0, values.size() - 1), special);
+    for (const double special : specials) values.set(random.between(0, values.size() - 1), special);
 }
 
 } // namespace plugdnn::harness

@@ -11,7 +11,7 @@ namespace plugdnn::harness {
 // The values of an input. They do not depend on any layout.
 HostTensor make_input(ProblemView problem, int id, uint64_t seed);
 
-// Puts a few NaN and infinities into an input, if it is one in which their effect is defined.
+// Puts NaN, infinities and huge values into an input, if it is one in which their effect is defined.
 void add_special_values(ProblemView problem, int id, uint64_t seed, HostTensor& values);
 
 } // namespace plugdnn::harness

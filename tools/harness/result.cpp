@@ -5,10 +5,12 @@
 namespace plugdnn::harness {
 namespace {
 
+// One huge special value must not excuse errors in all the others.
 double mean_magnitude(const HostTensor& values) {
+    constexpr double huge = 1e12;
     double sum = 0;
     for (Dim position = 0, size = values.size(); position < size; ++position)
-        if (const double value = values[position]; std::isfinite(value)) sum += std::abs(value);
+        if (const double value = values[position]; std::abs(value) < huge) sum += std::abs(value);
     return sum / double(std::max<Dim>(values.size(), 1));
 }
 

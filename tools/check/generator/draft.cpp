@@ -115,12 +115,13 @@ Text Draft::tag(size_t rank, Style style) {
 }
 
 Text Draft::strides_with_gaps(const Dims& shape) {
-    const Text order = tag(shape.size(), Style::gaps);
+    Text innermost_first = tag(shape.size(), Style::gaps);
+    std::reverse(innermost_first.begin(), innermost_first.end());
     Dims strides(shape.size());
     Dim stride = chance(0.2) ? 2 : 1;
-    for (auto letter = order.rbegin(); letter != order.rend(); ++letter) {
-        strides[*letter - 'a'] = stride;
-        stride = stride * std::max<Dim>(shape[*letter - 'a'], 1) + one_of({0, 0, 1, 3, 16});
+    for (const char letter : innermost_first) {
+        strides[letter - 'a'] = stride;
+        stride = stride * std::max<Dim>(shape[letter - 'a'], 1) + one_of({0, 0, 1, 3, 16});
     }
     return text_of(strides);
 }

@@ -78,8 +78,7 @@ Text binary_post_op(Draft& draft, size_t rank) {
 
 Text sum_post_op(Draft& draft, const Text& type) {
     const Text post_op = draft.one_of({"sum:1", "sum:1", "sum:0.5", "sum:-2"});
-    if (type != "s8" && type != "u8") return post_op;
-    return post_op + draft.one_of({"", "", ":2", ":0:s8"});
+    return post_op + (type == "s8" || type == "u8" ? draft.one_of({"", "", ":2", ":0:s8"}) : "");
 }
 
 } // namespace

@@ -139,7 +139,7 @@ void draw_any_convolution(Draft& draft, bool transposed) {
     weights.insert(weights.begin(), {shapes.result[1] / groups, shapes.source[1] / groups});
     if (grouping != "none") weights.insert(weights.begin(), groups);
     shapes.weights = weights;
-    draft.count_flops(2 * double(volume(weights)) * double(volume(out) / out[1]));
+    draft.count_flops(2 * double(volume(weights)) * double(volume(out)) / double(out[1]));
     draft.parameter("alg", transposed ? "direct"
                                       : draft.weighted({{suits_winograd ? 0.0 : 20, "direct"},
                                                         {3, "auto"},
