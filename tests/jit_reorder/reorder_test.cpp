@@ -146,6 +146,31 @@ TEST_P(ReorderTest, ConvertsAndMovesFourBitRows) {
     check(nibbles, with_type(nibbles, dnnl_f32));
     check(with_type(nibbles, dnnl_f32), nibbles);
     check(nibbles, *with_tag(nibbles, "Ba8b"));
+    const Tensor odd_rows = with_strides(row_major({6, 37}, dnnl_s4), std::array<Dim, 2>{40, 1});
+    check(odd_rows, odd_rows);
+    check(with_type(odd_rows, dnnl_f32), odd_rows);
+}
+
+TEST_P(ReorderTest, RoundsEveryBf16ToEightBitFloatsAndReadsThemBack) {
+    std::vector<uint16_t> source(65536), back(source.size());
+    std::iota(source.begin(), source.end(), 0);
+    const Tensor wide = row_major({Dim(source.size())}, dnnl_bf16);
+    for (const DataType type : {dnnl_f8_e5m2, dnnl_f8_e4m3}) {
+        std::vector<uint8_t> codes(source.size());
+        Reorder narrow(target, wide, with_type(wide, type)), widen(target, with_type(wide, type), wide);
+        narrow.prepare();
+        widen.prepare();
+        narrow(source.data(), codes.data());
+        widen(codes.data(), back.data());
+        for (Dim i = 0; i < wide.dims[0]; ++i) {
+            uint8_t code = 0;
+            store_value(&code, type, 0, load_value(source.data(), dnnl_bf16, i));
+            const double expected = load_value(&code, type, 0),
+                         actual = load_value(back.data(), dnnl_bf16, i);
+            ASSERT_TRUE(std::isnan(expected) ? std::isnan(actual) : actual == expected && codes[i] == code)
+                << i;
+        }
+    }
 }
 
 TEST_P(ReorderTest, KeepsEveryBitWithinOneType) {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "reorder/float8.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
@@ -59,9 +61,8 @@ std::optional<BoxMover> BoxMover::plan(Target target, Box box, const CopyTile& f
 
 bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     Dim length = row.count;
-    const int width = bit_width(tile.types[stream::to]);
-    // An odd row of four-bit elements clears the rest of its last byte, so it must be the tensor's last.
-    if (width == 4 && length % 2 != 0 && !loops_.empty()) return false;
+    tile.tail = uint8_t(length % 2);
+    if (tile.ends_within_byte() && !is_vector_type(tile.types[stream::to])) return false;
     if (tile.keeps_bits()) {
         length = bytes_of(tile.types[stream::to], length);
         for (DataType& type : tile.types)
@@ -89,7 +90,8 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
 }
 
 bool BoxMover::plan_transposition(DataType from, DataType to) {
-    if (bit_width(from) == 4 || bit_width(to) == 4) return false;
+    for (const DataType type : {from, to})
+        if (bit_width(type) == 4 || is_float8(type)) return false;
     const std::array<Dim, 2> sizes{bytes_of(from), bytes_of(to)};
     // The rows of one side are counted by the loop that is contiguous on the other.
     std::array<Loop*, 2> counters{};

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <plugdnn/sdk/lowering/copies.hpp>
 
+#include "reorder/float8.hpp"
 #include "reorder/reorder.hpp"
 
 namespace plugdnn::jit {
@@ -183,7 +184,7 @@ Outcome plan_reorder(const Planner& planner, Target target) {
             return planner.decline("it takes one sum, in the destination's own type");
         options.sum = &sum;
     }
-    const bool computes = problem->features != 0;
+    const bool computes = problem->features != 0 || is_float8(from.type) || is_float8(to.type);
     Route route = fastest_route(Route(target), from, to, options, computes);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
         Route through_bytes = route_through_bytes(target, from, to, options, computes);

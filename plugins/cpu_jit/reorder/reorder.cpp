@@ -1,6 +1,6 @@
 #include "reorder/reorder.hpp"
 
-#include "vector/memory.hpp"
+#include "reorder/float8.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -9,7 +9,9 @@ bool has_kernel(const CopyTile& formula) {
     if (formula.keeps_bits()) return true;
     for (int each = 0; each < stream::count; ++each) {
         const DataType type = formula.types[each];
-        if (type && (!is_vector_type(type) || (each > stream::to && bit_width(type) == 4))) return false;
+        const bool is_known = each > stream::to ? is_vector_type(type) && bit_width(type) >= 8
+                                                : is_vector_type(type) || is_float8(type);
+        if (type && !is_known) return false;
     }
     return true;
 }

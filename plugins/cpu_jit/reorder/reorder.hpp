@@ -27,7 +27,8 @@ public:
     using Buffers = PerStream<const void*>;
 
     Reorder() = default;
-    // For f32, bf16, f16, s32, s8 and u8, and for any whole-byte type that stays the same. Throws otherwise.
+    // For f32, bf16, f16, f8, s32, s8 and u8, and for any whole-byte type that stays the same. Throws
+    // otherwise.
     Reorder(Target target, const Tensor& from, const Tensor& to);
     // Empty for other types, and for four-bit elements that do not move in whole bytes.
     static std::optional<Reorder> plan(Target target, const Tensor& from, const Tensor& to,

@@ -1,5 +1,6 @@
 #include "reorder/tiles.hpp"
 
+#include "reorder/float8.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -47,7 +48,7 @@ public:
         const int tail_lanes = tile_.keeps_bits() ? tail_bytes / unit : tile_.tail;
         const Tail last(tail_lanes % lanes() ? tail_lanes % lanes() : lanes());
         const auto move_tail = [&] {
-            if (!tile_.keeps_bits()) return convert(0, last);
+            if (!tile_.keeps_bits()) return convert_tail(last);
             for (int lane = 0; lane < tail_lanes; lane += lanes())
                 move_bits(lane * unit, unit, tail_lanes - lane < lanes() ? last : whole_);
         };
@@ -86,25 +87,43 @@ private:
         for (const int unrolled : {4, 1}) {
             const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
             loop_while(pairs_ <= last, [&] {
-                for (int vector = 0; vector < unrolled; ++vector) {
-                    const int offset = vector * target().bytes();
-                    if (streaming) {
-                        store_streaming(row(stream::to) + offset, bits_at(offset, 4, whole_));
-                    } else {
-                        tile_.keeps_bits() ? move_bits(offset, 4, whole_) : convert(vector * step_, whole_);
-                    }
-                }
+                tile_.keeps_bits() ? copy_vectors(unrolled, streaming) : convert_vectors(unrolled);
                 pairs_ += unrolled * step_ / 2;
             });
         }
     }
 
-    void convert(int first, const Tail& tail) const {
+    void copy_vectors(int count, bool streaming) const {
+        for (int offset = 0; offset < count * target().bytes(); offset += target().bytes())
+            streaming ? store_streaming(row(stream::to) + offset, bits_at(offset, 4, whole_))
+                      : move_bits(offset, 4, whole_);
+    }
+
+    void convert_vectors(int count) const {
+        std::vector<Vec> values(count);
+        for (int vector = 0; vector < count; ++vector) values[vector] = result(vector * step_, whole_);
+        const DataType type = tile_.types[stream::to];
+        if (!is_float8(type)) return store_run(type, row(stream::to), values);
+        for (int vector = 0; vector < count; ++vector)
+            store_any(type, row(stream::to) + vector * step_, std::move(values[vector]), whole_);
+    }
+
+    void convert_tail(const Tail& tail) const {
+        const DataType type = tile_.types[stream::to];
+        if (!tile_.ends_within_byte()) return store_any(type, row(stream::to), result(0, tail), tail);
+        // The other half of the last byte may be another tensor's.
+        const Tail whole_bytes(tile_.tail + 1);
+        store(type, row(stream::to), tail.fill(result(0, tail), load(type, row(stream::to), whole_bytes)),
+              whole_bytes);
+    }
+
+    Vec result(int first, const Tail& tail) const {
         const auto address = [&](int each) { return row(each) + bytes_of(tile_.types[each], first); };
         const auto read = [&](int each) {
-            return uniform_[each] ? Operand(uniform_[each]) : operand(tile_.types[each], address(each), tail);
+            return uniform_[each] ? Operand(uniform_[each])
+                                  : load_any(tile_.types[each], address(each), tail);
         };
-        Vec x = read(stream::from);
+        Vec x = zero_ ? Operand(zero_) : read(stream::from);
         if (uses(stream::from_zero_points)) x -= read(stream::from_zero_points);
         if (uses(stream::from_scales)) x *= read(stream::from_scales);
         if (tile_.sums) {
@@ -113,7 +132,7 @@ private:
         }
         if (uses(stream::to_scales)) x /= read(stream::to_scales);
         if (uses(stream::to_zero_points)) x += read(stream::to_zero_points);
-        store(tile_.types[stream::to], address(stream::to), std::move(x), tail);
+        return x;
     }
 
     const CopyTile& tile_;

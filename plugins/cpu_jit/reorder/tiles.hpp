@@ -31,8 +31,10 @@ struct CopyTile {
     bool computes() const {
         return sums || std::any_of(types.begin() + 2, types.end(), [](DataType type) { return type != 0; });
     }
+    bool ends_within_byte() const { return bit_width(types[stream::to]) == 4 && tail % 2 != 0; }
     bool keeps_bits() const {
-        return !computes() && is_one_of(types[stream::from], types[stream::to], dnnl_data_type_undef);
+        return !computes() && !ends_within_byte() &&
+               is_one_of(types[stream::from], types[stream::to], dnnl_data_type_undef);
     }
     int elements_per_vector(Target target) const {
         return keeps_bits() ? target.bytes() * 8 / bit_width(types[stream::to]) : target.lanes;

@@ -308,6 +308,29 @@ void store(DataType type, const Address& to, Operand x, const Tail& tail) {
     store_encoded(type, to, saturate(type, std::move(x)), tail);
 }
 
+void store_run(DataType type, const Address& to, std::span<Vec> values) {
+    if (values.size() != 4 || !is_one_of(type, dnnl_s8, dnnl_u8)) {
+        for (size_t i = 0; i < values.size(); ++i)
+            store(type, to + bytes_of(type, Dim(i) * lanes()), std::move(values[i]));
+        return;
+    }
+    // NaN and all that is too small become INT32_MIN, which the packing saturates.
+    for (Vec& x : values) {
+        if (type == dnnl_s8) x = keep(x == x, x);
+        x = to_s32(min(static_cast<float>(range_of(type).high), x));
+    }
+    const auto halves = [&](size_t first) {
+        return binary(std::move(values[first]), std::move(values[first + 1]), PLUGDNN_BINARY(vpackssdw));
+    };
+    Vec low = halves(0);
+    Vec bytes =
+        binary(std::move(low), halves(2),
+               type == dnnl_s8 ? Instruction::Emit(PLUGDNN_BINARY(vpacksswb)) : PLUGDNN_BINARY(vpackuswb));
+    // Each 128-bit part was packed on its own.
+    const int parts = lanes() / 4;
+    store(to, permute(per_lane([&](int lane) { return lane % parts * 4 + lane / parts; }), std::move(bytes)));
+}
+
 Operand operand(DataType type, const Address& from, const Tail& tail) {
     return type == dnnl_f32 && tail.full() ? Operand(from) : Operand(load(type, from, tail));
 }

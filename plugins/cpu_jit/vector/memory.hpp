@@ -45,6 +45,8 @@ inline Vec load(const Address& from, const Tail& tail = {}) { return load(dnnl_f
 inline void store(const Address& to, Operand x, const Tail& tail = {}) {
     store(dnnl_f32, to, std::move(x), tail);
 }
+// Whole vectors, side by side. Four of them become bytes far faster than one by one.
+void store_run(DataType type, const Address& to, std::span<Vec> values);
 // Any choice of lanes; the others are zero and untouched. For f32, and on AVX-512 for bf16 and f16 too.
 Vec load_lanes(DataType type, const Address& from, const Mask& wanted);
 // As load(), but a whole f32 vector stays in memory, for the instruction that uses it to read.

@@ -203,7 +203,7 @@ private:
     Vec load_input(const Block& block, const Line& line, const Address& from) const {
         if (!tile_.along_rows) {
             Vec x = load(tile_.source_type, from, tile_.copies > 1 ? block.source_tail : block.tail);
-            if (tile_.copies > 1) x = permute(block.source_lanes, x);
+            if (tile_.copies > 1) x = permute(block.source_lanes, std::move(x));
             if (block.zero_point) x -= block.zero_point;
             return x;
         }
