@@ -6,15 +6,15 @@
 #include <gtest/gtest.h>
 
 #include <plugdnn/sdk/values.hpp>
-#include <random>
 
+#include "harness/random.hpp"
 #include "jit_gemm/support.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
-std::mt19937 random_bits(1);
-Dim between(Dim low, Dim high) { return low + Dim(random_bits() % (high - low + 1)); }
+harness::Random random_numbers(1, 0);
+Dim between(Dim low, Dim high) { return random_numbers.between(low, high); }
 bool one_in(int count) { return between(1, count) == 1; }
 
 // Random values, and the same in a matrix's memory.
@@ -54,7 +54,9 @@ private:
 };
 
 Matrix strided(DataType type, Dim rows, Dim columns, bool transposed) {
-    const Dim stride = round_up((transposed ? rows : columns) + between(1, 3), 2);
+    const bool far_apart = (transposed ? columns : rows) <= 8 && one_in(8);
+    const Dim stride =
+        round_up((transposed ? rows : columns) + between(1, 3), 2) + (far_apart ? Dim{1} << 32 : 0);
     return {.type = type, .row_stride = transposed ? 1 : stride, .column_stride = transposed ? stride : 1};
 }
 

@@ -25,8 +25,8 @@ inline std::vector<Target> runnable_targets() {
 class GuardedBuffer {
 public:
     explicit GuardedBuffer(Dim bytes) : bytes_(bytes), room_(round_up(bytes, page)) {
-        pages_ = static_cast<std::byte*>(
-            mmap(nullptr, room_ + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        pages_ = static_cast<std::byte*>(mmap(nullptr, room_ + page, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
         mprotect(pages_ + room_, page, PROT_NONE);
     }
     GuardedBuffer(const GuardedBuffer&) = delete;

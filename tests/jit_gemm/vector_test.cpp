@@ -44,13 +44,14 @@ bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)
 class VectorLayer : public testing::TestWithParam<Target> {
 protected:
     // Checks an operation on the vectors a = 0, 1, ... and b = lanes, lanes + 1, ...
-    static void expect_lanes(const std::function<Vec(Vec, Vec)>& operation,
+    static void expect_lanes(const std::function<Vec(Vec&, Vec&)>& operation,
                              const std::function<int(int)>& expected) {
         std::array<float, 32> in{}, out{};
         for (int i = 0; i < 32; ++i) in[i] = float(i);
         run(GetParam(),
             [&](const Int& from, const Int& to) {
-                store(at(to), operation(load(at(from)), load(at(from, lanes() * 4))));
+                Vec a = load(at(from)), b = load(at(from, lanes() * 4));
+                store(at(to), operation(a, b));
             },
             {in.data(), out.data()});
         for (int lane = 0; lane < width; ++lane) EXPECT_EQ(out[lane], expected(lane)) << "lane " << lane;
@@ -95,22 +96,22 @@ TEST_P(VectorLayer, ConvertsEveryTypeWithEveryTail) {
 }
 
 TEST_P(VectorLayer, Computes) {
-    expect_lanes([](Vec a, Vec b) { return a * b + 1.f - (2.f - a); },
+    expect_lanes([](Vec& a, Vec& b) { return a * b + 1.f - (2.f - a); },
                  [](int i) { return i * (i + width) - 1 + i; });
-    expect_lanes([](Vec a, Vec b) { return fnma(a, 2.f, fms(a, b, 3.f)); },
+    expect_lanes([](Vec& a, Vec& b) { return fnma(a, 2.f, fms(a, b, 3.f)); },
                  [](int i) { return i * (i + width) - 3 - 2 * i; });
-    expect_lanes([](Vec a, Vec b) { return select((a > 2.f) & ~(a >= 5.f), b, -a); },
+    expect_lanes([](Vec& a, Vec& b) { return select((a > 2.f) & ~(a >= 5.f), b, -a); },
                  [](int i) { return i == 3 || i == 4 ? i + width : -i; });
-    expect_lanes([](Vec a, Vec b) { return Tail(3).fill(a, b); },
+    expect_lanes([](Vec& a, Vec& b) { return Tail(3).fill(a, b); },
                  [](int i) { return i < 3 ? i : i + width; });
-    expect_lanes([](Vec a, Vec b) { return select_bits(per_lane([](int i) { return -(i % 2); }), a, b); },
+    expect_lanes([](Vec& a, Vec& b) { return select_bits(per_lane([](int i) { return -(i % 2); }), a, b); },
                  [](int i) { return i % 2 ? i : i + width; });
-    expect_lanes([](Vec a, Vec) { return floor(clamp(a, 2.f, 5.f) / 2.f); },
+    expect_lanes([](Vec& a, Vec&) { return floor(clamp(a, 2.f, 5.f) / 2.f); },
                  [](int i) { return std::clamp(i, 2, 5) / 2; });
-    expect_lanes([](Vec a, Vec) { return keep(is_nan(reduce_max(a / a)) & Mask::of_bits(Int(6)), 1.f); },
+    expect_lanes([](Vec& a, Vec&) { return keep(is_nan(reduce_max(a / a)) & Mask::of_bits(Int(6)), 1.f); },
                  [](int i) { return i == 1 || i == 2; });
     expect_lanes(
-        [](Vec a, Vec b) {
+        [](Vec& a, Vec& b) {
             repeat(Int(3), [&] {
                 a = fma(a, 2.f, 1.f);
                 b = fma(a, a, b);
@@ -122,21 +123,21 @@ TEST_P(VectorLayer, Computes) {
 }
 
 TEST_P(VectorLayer, MovesLanes) {
-    expect_lanes([](Vec a, Vec b) { return even_lanes(a, b); }, [](int i) { return 2 * i; });
-    expect_lanes([](Vec a, Vec b) { return odd_lanes(a, b); }, [](int i) { return 2 * i + 1; });
-    expect_lanes([](Vec a, Vec b) { return interleave_low(a, b); },
+    expect_lanes([](Vec& a, Vec& b) { return even_lanes(a, b); }, [](int i) { return 2 * i; });
+    expect_lanes([](Vec& a, Vec& b) { return odd_lanes(a, b); }, [](int i) { return 2 * i + 1; });
+    expect_lanes([](Vec& a, Vec& b) { return interleave_low(a, b); },
                  [](int i) { return i / 2 + i % 2 * width; });
-    expect_lanes([](Vec a, Vec b) { return interleave_high(a, b); },
+    expect_lanes([](Vec& a, Vec& b) { return interleave_high(a, b); },
                  [](int i) { return (i + width) / 2 + i % 2 * width; });
-    expect_lanes([](Vec a, Vec b) { return permute(per_lane([](int i) { return 3 * i; }), a, b); },
+    expect_lanes([](Vec& a, Vec& b) { return permute(per_lane([](int i) { return 3 * i; }), a, b); },
                  [](int i) { return 3 * i % (2 * width); });
-    expect_lanes([](Vec a, Vec) { return reduce_add(a); }, [](int) { return width * (width - 1) / 2; });
-    expect_lanes([](Vec a, Vec b) { return broadcast_lane(a, 5) + broadcast_lane(b, 0); },
+    expect_lanes([](Vec& a, Vec&) { return reduce_add(a); }, [](int) { return width * (width - 1) / 2; });
+    expect_lanes([](Vec& a, Vec& b) { return broadcast_lane(a, 5) + broadcast_lane(b, 0); },
                  [](int) { return 5 + width; });
-    expect_lanes([](Vec, Vec) { return gather(argument(&Arguments::in), lane_numbers(), 8, Tail(5)); },
+    expect_lanes([](Vec&, Vec&) { return gather(argument(&Arguments::in), lane_numbers(), 8, Tail(5)); },
                  [](int i) { return i < 5 ? 2 * i : 0; });
     for (int n = 0; n <= width; ++n)
-        expect_lanes([&](Vec a, Vec b) { return slide(a, b, n); }, [&](int i) { return i + n; });
+        expect_lanes([&](Vec& a, Vec& b) { return slide(a, b, n); }, [&](int i) { return i + n; });
 
     const auto rows = [](const Vec& first) {
         std::vector<Vec> all;
@@ -144,10 +145,10 @@ TEST_P(VectorLayer, MovesLanes) {
         for (int row = 0; row < width; ++row) all.push_back(first + float(100 * row));
         return all;
     };
-    expect_lanes([&](Vec a, Vec) { return reduce_each(rows(a)); },
+    expect_lanes([&](Vec& a, Vec&) { return reduce_each(rows(a)); },
                  [](int i) { return width * (width - 1) / 2 + 100 * i * width; });
     for (int n = 0; n < width; ++n)
-        expect_lanes([&](Vec a, Vec) { return Vec(transpose(rows(a))[n]); },
+        expect_lanes([&](Vec& a, Vec&) { return Vec(transpose(rows(a))[n]); },
                      [&](int i) { return n + 100 * i; });
 }
 
@@ -175,7 +176,7 @@ TEST_P(VectorLayer, BranchesAndReachesFarAddresses) {
 
 TEST_P(VectorLayer, GrowsItsBuffer) {
     expect_lanes(
-        [](Vec a, Vec) {
+        [](Vec& a, Vec&) {
             for (int i = 0; i < 20000; ++i) a += 1.f;
             return a;
         },
@@ -186,9 +187,10 @@ TEST_P(VectorLayer, WorksWherePagesCannotBecomeExecutable) {
     constexpr int set_mdwe = 65;
     const auto child = [] {
         prctl(set_mdwe, 1, 0, 0, 0);
-        expect_lanes([](Vec a, Vec b) { return b - a; }, [](int) { return width; });
+        expect_lanes([](Vec& a, Vec& b) { return b - a; }, [](int) { return width; });
         _exit(HasFailure());
     };
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
     EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
 }
 

@@ -6,7 +6,8 @@ namespace {
 // `wrapped`, or where `overflow` is negative, the limit on the side that the sign of `side` gives.
 Vec saturated(Vec wrapped, Vec overflow, const Operand& side) {
     overflow = shift_right_signed(overflow, 31);
-    return select_bits(std::move(overflow), shift_right_signed(side, 31) ^ bits(INT32_MAX), wrapped);
+    return select_bits(std::move(overflow), shift_right_signed(side, 31) ^ bits(INT32_MAX),
+                       std::move(wrapped));
 }
 
 } // namespace

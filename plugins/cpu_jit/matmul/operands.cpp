@@ -31,7 +31,8 @@ bool is_narrow(const MatrixProduct& product, Target target) {
 AxisOrder order_of_source(ProblemView problem) {
     const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
     AxisOrder order = axis_order(source);
-    std::stable_partition(order.begin(), order.begin() + source.rank, [](int axis) { return axis == 0; });
+    const auto batch = std::find(order.begin(), order.end(), 0);
+    std::rotate(order.begin(), batch, batch + 1);
     return order;
 }
 

@@ -85,7 +85,8 @@ void store_pieces(int size, const Address& to, Operand packed, const Tail& tail)
             case 8: as.vmovq(piece, x); break;
             default: as.vmovups(piece, x);
         }
-        if ((left -= bytes) == 0) return;
+        left -= bytes;
+        if (left == 0) return;
         bytes == 16 && size == 4 ? as.vextractf128(x, Xbyak::Ymm(x.getIdx()), 1) : as.vpsrldq(x, x, bytes);
     });
 }
