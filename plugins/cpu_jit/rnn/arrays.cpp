@@ -1,5 +1,7 @@
 #include "rnn/arrays.hpp"
 
+#include "rnn/team.hpp"
+
 namespace plugdnn::jit::rnn {
 namespace {
 
@@ -48,6 +50,15 @@ Array ArrayHeap::add(DataType type, const Size& size) {
     return array;
 }
 
+Array ArrayHeap::add_slices(DataType type, const Size& size, Dim slices) {
+    const Dim gap = slices > 1 ? prefetcher_reach : 0;
+    end_ += gap;
+    Array array = add(type, size);
+    array.slice_stride = end_ - array.offset + gap;
+    end_ = array.offset + slices * array.slice_stride;
+    return array;
+}
+
 void RowCopy::prepare(Target target, ProblemView problem, const Array& to, const Array& from,
                       const Array& addend) {
     if (!to) return;
@@ -65,21 +76,6 @@ void RowCopy::operator()(RowCopyArguments operands, Dim steps, Dim rows, Range c
     }
     operands.extent = {0, rows, columns.begin, columns.end, scale_, shift_};
     for (; operands.extent.step < steps; ++operands.extent.step) code_(operands);
-}
-
-void copy_sequences(const Execution& execution, const RowCopy& copy, const RowCopyArguments& operands,
-                    const Recurrence& sizes, Dim channels) {
-    constexpr double seconds_per_element = .1e-9;
-    const int workers = workers_for(
-        double(sizes.steps * sizes.batch * padded(channels)) * seconds_per_element, execution.threads());
-    run_workers(execution, workers, [&](int worker) {
-        const bool splits_rows = sizes.batch >= workers;
-        const Range rows = splits_rows ? even_share(sizes.batch, workers, worker) : Range{0, sizes.batch};
-        const Range steps = splits_rows ? Range{0, sizes.steps} : even_share(sizes.steps, workers, worker);
-        const auto part = [&](const Rows& whole) { return whole.from(steps.begin, rows.begin); };
-        copy({{}, part(operands.to), part(operands.from), part(operands.addend)}, steps.size(), rows.size(),
-             {0, channels});
-    });
 }
 
 } // namespace plugdnn::jit::rnn

@@ -13,21 +13,31 @@
 
 namespace plugdnn::jit::rnn {
 
+// A part of the batch that one chain takes.
+struct BatchSlice {
+    Dim index = 0;
+    Range rows{};
+};
+
 // Rows for each layer and direction. Strides are in bytes.
 struct Array {
     int home = DNNL_ARG_UNDEF; // an argument, or DNNL_ARG_SCRATCHPAD
     DataType type = dnnl_data_type_undef;
     Dim offset = 0, layer_stride = 0, direction_stride = 0;
     Dim step_stride = 0, row_stride = 0, gate_stride = 0;
+    Dim slice_stride = 0; // if each slice of the batch has rows of its own
     Dim steps = 1;
     std::array<bool, 2> reversed{}; // by direction
 
     explicit operator bool() const { return home != DNNL_ARG_UNDEF; }
 
-    Rows rows(const Execution& execution, Dim layer, Dim direction, Dim first_row = 0) const {
+    // Of an array that has a slice for each seat.
+    Rows at_seat(const Execution& execution, int seat) const { return rows(execution, 0, 0, {seat}); }
+    Rows rows(const Execution& execution, Dim layer, Dim direction, const BatchSlice& slice = {}) const {
         if (!*this) return {};
         std::byte* data = home == DNNL_ARG_SCRATCHPAD ? execution.scratch({}) : execution.data(home);
-        data += offset + layer * layer_stride + direction * direction_stride + first_row * row_stride;
+        data += offset + layer * layer_stride + direction * direction_stride;
+        data += slice_stride ? slice.index * slice_stride : slice.rows.begin * row_stride;
         const Rows rows{data, step_stride, row_stride, gate_stride};
         return reversed[direction] ? rows.reversed(steps) : rows;
     }
@@ -49,6 +59,8 @@ public:
 
     // An axis of size one has a stride of zero: every step, say, then shares the same rows.
     Array add(DataType type, const Size& size);
+    // The same for each of `slices`, far enough apart for different cores to write.
+    Array add_slices(DataType type, const Size& size, Dim slices);
     Dim bytes() const { return end_ - start_; }
 
 private:
@@ -58,6 +70,12 @@ private:
 
 // Channels are padded for the widest vectors, so that every target reads the same workspace.
 constexpr Dim padded(Dim channels) { return round_up(channels, 16); }
+
+// Asks for rows that other cores have just written, all at once: a product would wait for them one by one.
+inline void fetch_rows(const Rows& rows, Dim count) {
+    const Dim bytes = std::min(count * rows.row_stride, caches().l1 / 4);
+    for (Dim offset = 0; offset < bytes; offset += cache_line) __builtin_prefetch(rows.data + offset);
+}
 
 // to = from + addend, converting types. An absent array counts as zeros.
 class RowCopy {
@@ -71,9 +89,5 @@ private:
     Code<RowCopyArguments> code_;
     float scale_ = 1, shift_ = 0;
 };
-
-// Runs a copy of whole sequences on all threads that it is worth.
-void copy_sequences(const Execution& execution, const RowCopy& copy, const RowCopyArguments& operands,
-                    const Recurrence& sizes, Dim channels);
 
 } // namespace plugdnn::jit::rnn

@@ -21,7 +21,6 @@ private:
     void plan_gradients(const Planner& planner, ProblemView staged);
     void pass_down(const Execution& execution, const std::byte* weights, Dim layer) const;
     void sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const;
-    void write_sequence(const Execution& execution, const Array& to, const Array& from, Dim channels) const;
 
     Columns units_, states_;
     Dim row_blocks_ = 1; // of pass_down()
@@ -47,33 +46,49 @@ public:
           sizes_(pass.sizes_),
           execution_(execution),
           job_(job),
-          rows_(job.rows.size()),
+          rows_(job.slice.rows.size()),
           state_weights_(pass.state_product_.matrix(state, job.layer, job.direction)),
           projection_weights_(pass.projection_.matrix(projection, job.layer, job.direction)) {
         pass.aim(cell_, execution, job);
         cell_.from_above = own(job.layer + 1 == sizes_.layers ? pass.diff_result_ : pass.diff_input_);
-        cell_.carried = own(pass.carried_);
-        cell_.carried_cell = own(pass.carried_cell_);
-        cell_.diff_middle = own(pass.diff_middle_);
         cell_.diff_gates = own(pass.diff_gates_);
     }
 
     void run() {
-        job_.team.phase([&](int piece) { start(piece); });
+        phase([&](int piece) { start(piece); });
         for (cell_.extent.step = sizes_.steps - 1; step() >= 0; --cell_.extent.step) take_step();
-        job_.team.phase([&](int piece) { finish(piece); });
+        phase([&](int piece) { finish(piece); });
     }
 
 private:
     Dim step() const { return cell_.extent.step; }
     Rows own(const Array& array) const {
-        return array.rows(execution_, job_.layer, job_.direction, job_.rows.begin);
+        return array.rows(execution_, job_.layer, job_.direction, job_.slice);
+    }
+
+    template <class Work>
+    void phase(const Work& work) {
+        job_.team.phase([&](int piece) {
+            if (job_.first_seat + piece != seat_) take_seat(job_.first_seat + piece);
+            work(piece);
+        });
+    }
+
+    void take_seat(int seat) {
+        seat_ = seat;
+        cell_.carried = pass_.carried_.at_seat(execution_, seat);
+        cell_.carried_cell = pass_.carried_cell_.at_seat(execution_, seat);
+        cell_.diff_middle = pass_.diff_middle_.at_seat(execution_, seat);
+    }
+
+    Range share_of_states(int piece, Dim count) const {
+        const Range share = pass_.states_.share(piece);
+        return {std::min(share.begin, count), std::min(share.end, count)};
     }
 
     void start(int piece) {
-        if (piece == 0)
-            pass_.start_hidden_({{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
-                                {0, sizes_.output_channels});
+        pass_.start_hidden_({{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
+                            share_of_states(piece, sizes_.output_channels));
         pass_.start_cell_({{}, cell_.carried_cell, own(pass_.diff_last_cell_)}, 1, rows_,
                           pass_.units_.share(piece));
         if (job_.layer > 0) return;
@@ -93,7 +108,7 @@ private:
 
     template <class Multiply>
     void stage(const Code<CellArguments>& code, const Multiply& multiply) {
-        job_.team.phase([&](int piece) {
+        phase([&](int piece) {
             pass_.units_.for_each_block(piece, step(), [&](Range units, bool) {
                 multiply(units);
                 cell_.extent.begin = units.begin;
@@ -115,7 +130,7 @@ private:
 
     void take_projected_step() {
         const Rows diff_projected = own(pass_.diff_projected_).from(step());
-        job_.team.phase([&](int piece) {
+        phase([&](int piece) {
             pass_.states_.for_each_block(piece, step(), [&](Range outputs, bool) {
                 carry(outputs);
                 outputs.end = std::min(outputs.end, sizes_.output_channels);
@@ -132,10 +147,8 @@ private:
     void finish(int piece) {
         pass_.end_cell_({{}, own(pass_.diff_first_cell_), cell_.carried_cell}, 1, rows_,
                         pass_.units_.share(piece));
-        if (!pass_.end_hidden_) return;
-        Range states = pass_.states_.share(piece);
-        states.end = std::min(states.end, sizes_.state_channels);
-        if (states.size() <= 0) return;
+        const Range states = share_of_states(piece, sizes_.state_channels);
+        if (!pass_.end_hidden_ || states.size() == 0) return;
         carry(states);
         pass_.end_hidden_({{}, own(pass_.diff_first_hidden_), cell_.carried}, 1, rows_, states);
     }
@@ -146,6 +159,7 @@ private:
     const Job& job_;
     const Dim rows_;
     const std::byte *const state_weights_, *const projection_weights_;
+    int seat_ = -1;
     CellArguments cell_; // only what the cell uses is set
 };
 
@@ -187,11 +201,24 @@ void Backward::lay_out_scratch(const Planner& planner) {
     };
     diff_gates_ =
         add(sizes_.steps, sizes_.hidden_channels, bias_gates() + (peephole_ ? 3 : 0) + bool(attention_));
-    diff_input_ = add(sizes_.steps, sizes_.input_channels);
-    gathered_ = add(sizes_.steps, sizes_.input_channels);
-    carried_ = add(1, state_width());
-    if (is_lstm_) carried_cell_ = add(1, sizes_.hidden_channels);
-    if (projects_ || resets_first_) diff_middle_ = add(1, sizes_.hidden_channels);
+    // The large products take the user's own sequence, if it has evenly spaced rows in the order of the
+    // steps.
+    const auto as_matrix = [&](Array array) {
+        if (sizes_.batch == 1) array.row_stride = array.step_stride;
+        const bool is_even = sizes_.steps == 1 || array.step_stride == sizes_.batch * array.row_stride;
+        const bool fits =
+            is_even && array.type == dnnl_f32 && sizes_.direction == dnnl_unidirectional_left2right;
+        return fits ? array : add(sizes_.steps, sizes_.input_channels);
+    };
+    diff_input_ = as_matrix(diff_source_);
+    gathered_ = as_matrix(source_);
+    const auto add_for_seats = [&](Dim channels) {
+        return heap.add_slices(dnnl_f32, {.rows = schedule_.most_rows(), .channels = channels},
+                               schedule_.workers());
+    };
+    carried_ = add_for_seats(state_width());
+    if (is_lstm_) carried_cell_ = add_for_seats(sizes_.hidden_channels);
+    if (projects_ || resets_first_) diff_middle_ = add_for_seats(sizes_.hidden_channels);
     if (projects_) diff_projected_ = add(sizes_.steps, sizes_.output_channels);
     if (attention_) attention_sums_ = add(sizes_.steps, 1);
     planner.book_scratch(heap.bytes());
@@ -206,11 +233,8 @@ void Backward::plan_gradients(const Planner& planner, ProblemView staged) {
     };
     const Dim gates = sizes_.gates;
     add(lowest_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, gathered_, diff_gates_, 0});
-    if (sizes_.layers > 1) {
-        Array below = hidden_;
-        below.offset += hidden_.step_stride - hidden_.layer_stride;
-        add(upper_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, below, diff_gates_, 0});
-    }
+    if (sizes_.layers > 1)
+        add(upper_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, outputs_of(-1), diff_gates_, 0});
     // The last gate of a GRU sees the reset gate, on one side of its product or the other.
     add(common_gradients_,
         {DNNL_ARG_DIFF_WEIGHTS_ITER, {0, gates == 3 ? 2 : gates}, hidden_, diff_gates_, 0});
@@ -241,7 +265,7 @@ void Backward::prepare() {
 
     gates_code_ = generate(Stage::gates);
     if (resets_first_) second_code_ = generate(Stage::reset);
-    gather_source_.prepare(target_, problem_, gathered_, source_);
+    if (gathered_.home != source_.home) gather_source_.prepare(target_, problem_, gathered_, source_);
     start_hidden_.prepare(target_, problem_, carried_, diff_last_hidden_);
     start_cell_.prepare(target_, problem_, carried_cell_, diff_last_cell_);
     end_hidden_.prepare(target_, problem_, diff_first_hidden_, carried_);
@@ -272,10 +296,10 @@ void Backward::pass_down(const Execution& execution, const std::byte* weights, D
         execution, pass_down_workers_, sizes_.directions * row_blocks_ * strips, [&](Dim piece, int) {
             const Dim direction = piece / strips / row_blocks_;
             const Range rows = even_share(all_rows(), row_blocks_, piece / strips % row_blocks_);
-            const Range strip = even_share(granules, strips, piece % strips);
-            const Range columns{strip.begin * granule, std::min(strip.end * granule, sizes_.input_channels)};
+            const Range columns = column_share(sizes_.input_channels, granule, strips, piece % strips);
+            if (columns.size() == 0) return;
             const auto part = [&](const Array& array) {
-                return array.rows(execution, layer, direction, rows.begin);
+                return array.rows(execution, layer, direction, {0, rows});
             };
             input_product_.multiply_back(
                 {input_product_.matrix(weights, layer, direction), rows.size(), columns, {0, sizes_.gates}},
@@ -284,13 +308,6 @@ void Backward::pass_down(const Execution& execution, const std::byte* weights, D
                 sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
                                     layer + 1 < sizes_.layers);
         });
-}
-
-void Backward::write_sequence(const Execution& execution, const Array& to, const Array& from,
-                              Dim channels) const {
-    const Rows other = from.rows(execution, 0, 1).reversed(sizes_.steps);
-    copy_sequences(execution, add_directions_,
-                   {{}, to.rows(execution, 0, 0), from.rows(execution, 0, 0), other}, sizes_, channels);
 }
 
 void Backward::execute(const Execution& execution) const {
@@ -307,8 +324,9 @@ void Backward::execute(const Execution& execution) const {
             for (const WeightGradient& gradient : *gradients)
                 gradient(execution, layer, execution.scratch(gradient_scratch_));
     }
-    write_sequence(execution, diff_source_, diff_input_, sizes_.input_channels);
-    if (attention_) write_sequence(execution, diff_attention_, attention_sums_, 1);
+    if (diff_input_.home != diff_source_.home)
+        join_directions(execution, add_directions_, diff_source_, diff_input_, sizes_.input_channels);
+    if (attention_) join_directions(execution, add_directions_, diff_attention_, attention_sums_, 1);
 }
 
 } // namespace

@@ -26,8 +26,8 @@ private:
     Dim chunk_; // in steps
     Columns units_, outputs_;
     Array bias_, result_, first_hidden_, first_cell_, last_hidden_, last_cell_;
-    // These are indexed by team or by worker, where the others are by layer.
-    Array from_input_, from_state_, gathered_, input_weight_sums_, state_weight_sums_;
+    // These have a slice for each seat.
+    Array from_input_, from_state_, passing_cell_, gathered_, input_weight_sums_, state_weight_sums_;
     RowCopy gather_source_, gather_hidden_, start_hidden_, start_cell_, write_result_, end_hidden_, end_cell_;
     std::vector<float> factors_;
     std::vector<std::byte> ones_;
@@ -41,30 +41,18 @@ public:
           sizes_(pass.sizes_),
           execution_(execution),
           job_(job),
-          rows_(job.rows.size()),
+          rows_(job.slice.rows.size()),
           weights_{pass.input_product_.matrix(weights.input, job.layer, job.direction),
                    pass.state_product_.matrix(weights.state, job.layer, job.direction),
                    pass.projection_.matrix(weights.projection, job.layer, job.direction)} {
         pass.aim(cell_, execution, job);
         cell_.bias = own(pass.bias_);
-        cell_.from_state = pass.from_state_.rows(execution, job.worker, 0);
-        from_input_ = pass.from_input_.rows(execution, job.team_index, 0);
-        from_input_.step_stride = rows_ * from_input_.row_stride;
-        if (pass.factors_.empty()) return;
-        const auto for_all_rows = [&](const Array& array) {
-            return Rows{array.rows(execution, job.team_index, 0).data, 0, 0, array.gate_stride};
-        };
-        cell_.input_weight_sums = for_all_rows(pass.input_weight_sums_);
-        cell_.state_weight_sums = for_all_rows(pass.state_weight_sums_);
-        cell_.factors = {reinterpret_cast<std::byte*>(const_cast<float*>(pass.factors_.data())), 0, 0,
-                         cell_.state_weight_sums.gate_stride};
     }
 
     void run() {
-        job_.team.phase([&](int piece) { start(piece); });
+        phase([&](int piece) { start(piece); });
         for (Dim first = 0; first < sizes_.steps; first += pass_.chunk_) {
             chunk_ = {first, std::min(first + pass_.chunk_, sizes_.steps)};
-            cell_.from_input = from_input_.from(-first);
             job_.await_input(chunk_.end);
             for (cell_.extent.step = first; step() < chunk_.end; ++cell_.extent.step) take_step();
             job_.report(chunk_.end);
@@ -74,7 +62,31 @@ public:
 private:
     Dim step() const { return cell_.extent.step; }
     Rows own(const Array& array) const {
-        return array.rows(execution_, job_.layer, job_.direction, job_.rows.begin);
+        return array.rows(execution_, job_.layer, job_.direction, job_.slice);
+    }
+
+    template <class Work>
+    void phase(const Work& work) {
+        job_.team.phase([&](int piece) {
+            if (job_.first_seat + piece != seat_) take_seat(job_.first_seat + piece);
+            work(piece);
+        });
+    }
+
+    void take_seat(int seat) {
+        seat_ = seat;
+        const auto at_seat = [&](const Array& array) { return array.at_seat(execution_, seat); };
+        cell_.from_state = at_seat(pass_.from_state_);
+        from_input_ = at_seat(pass_.from_input_);
+        from_input_.step_stride = rows_ * from_input_.row_stride;
+        if (pass_.passing_cell_) cell_.cell_before = cell_.cell_after = at_seat(pass_.passing_cell_);
+        if (pass_.factors_.empty()) return;
+        const auto for_all_rows = [&](void* data) {
+            return Rows{static_cast<std::byte*>(data), 0, 0, pass_.state_weight_sums_.gate_stride};
+        };
+        cell_.input_weight_sums = for_all_rows(at_seat(pass_.input_weight_sums_).data);
+        cell_.state_weight_sums = for_all_rows(at_seat(pass_.state_weight_sums_).data);
+        cell_.factors = for_all_rows(const_cast<float*>(pass_.factors_.data()));
     }
 
     void start(int piece) {
@@ -123,7 +135,10 @@ private:
     template <class Multiply>
     void stage(const Columns& columns, const Code<CellArguments>& code, bool is_first, bool is_last,
                const Multiply& multiply) {
-        job_.team.phase([&](int piece) {
+        phase([&](int piece) {
+            if (job_.team.is_shared())
+                fetch_rows((is_first ? cell_.hidden_before : cell_.middle).from(step()), rows_);
+            cell_.from_input = from_input_.from(-chunk_.begin);
             if (is_first && step() == chunk_.begin) bring_in_chunk(columns.share(piece));
             columns.for_each_block(piece, step(), [&](Range block, bool backwards) {
                 multiply(block, backwards);
@@ -138,13 +153,13 @@ private:
     void bring_in_chunk(Range units) {
         const bool is_lowest = job_.layer == 0;
         const Array& array = is_lowest ? pass_.source_ : pass_.hidden_;
-        Rows input = array.rows(execution_, std::max<Dim>(job_.layer - 1, 0), job_.direction, job_.rows.begin)
+        Rows input = array.rows(execution_, std::max<Dim>(job_.layer - 1, 0), job_.direction, job_.slice)
                          .from(chunk_.begin + !is_lowest);
         if (rows_ == 1) input.row_stride = input.step_stride;
         // One product needs its rows evenly spaced.
         const bool is_even = chunk_.size() == 1 || input.step_stride == rows_ * input.row_stride;
         if (!is_even || array.type != pass_.state_type_) {
-            Rows gathered = pass_.gathered_.rows(execution_, job_.worker, 0);
+            Rows gathered = pass_.gathered_.at_seat(execution_, seat_);
             gathered.step_stride = rows_ * gathered.row_stride;
             (is_lowest ? pass_.gather_source_ : pass_.gather_hidden_)({{}, gathered, input}, chunk_.size(),
                                                                       rows_, {0, sizes_.input_channels});
@@ -173,6 +188,7 @@ private:
     const Dim rows_;
     const Weights weights_;
     CellArguments cell_; // only what the cell uses is set
+    int seat_ = -1;
     Rows from_input_;
     Range chunk_{};
 };
@@ -187,8 +203,9 @@ Forward::Forward(const Planner& planner, Target target, ProblemView staged)
       last_hidden_(user_state(staged, DNNL_ARG_DST_ITER)),
       last_cell_(user_state(staged, DNNL_ARG_DST_ITER_C)) {
     const Dim step_bytes = state_product_.bytes() + projection_.bytes();
-    outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_product_.granule(), state_product_.granule()),
-                         schedule_, sizes_.gates, sizes_.steps > 1 ? step_bytes : 0};
+    const Dim input_granule = schedule_.team_size() > 1 ? input_product_.granule() : 1;
+    outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_granule, state_product_.granule()), schedule_,
+                         sizes_.gates, sizes_.steps > 1 ? step_bytes : 0};
     if (projects_) outputs_ = {sizes_.output_channels, projection_.granule(), schedule_, 1, step_bytes};
     lay_out_scratch(planner);
     if (problem_.is_training()) planner.keep_workspace(row_major({kept_.bytes()}, dnnl_u8), workspace_format);
@@ -201,9 +218,11 @@ Forward::Forward(const Planner& planner, Target target, ProblemView staged)
 // A long chunk reads the input weights less often. A short one keeps its sums in cache, and lets the next
 // layer start sooner.
 Dim Forward::choose_chunk() const {
-    constexpr Dim fewest_rows = 48, most_rows = 192;
-    const Dim row_bytes = bytes_of(dnnl_f32, sizes_.gates * sizes_.hidden_channels) / schedule_.team_size();
-    const Dim rows = std::clamp(caches().l2 / 4 / std::max<Dim>(row_bytes, 1), fewest_rows, most_rows);
+    constexpr Dim fewest_rows = 48, most_rows = 256;
+    const Dim team = schedule_.team_size(),
+              room = caches().l2 - (input_product_.bytes() + state_product_.bytes()) / team;
+    const Dim row_bytes = bytes_of(dnnl_f32, sizes_.gates * sizes_.hidden_channels);
+    const Dim rows = room > 0 ? std::clamp(room / 4 * team / row_bytes, fewest_rows, most_rows) : most_rows;
     Dim steps = ceil_div(rows, schedule_.most_rows());
     if (schedule_.overlaps_layers()) steps = std::min(steps, Schedule::lag(sizes_.steps));
     return ceil_div(sizes_.steps, std::max<Dim>(sizes_.steps / steps, 1));
@@ -211,18 +230,18 @@ Dim Forward::choose_chunk() const {
 
 void Forward::lay_out_scratch(const Planner& planner) {
     ArrayHeap heap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
+    const auto add = [&](DataType type, Dim rows, Dim gates, Dim channels) {
+        return heap.add_slices(type, {.rows = rows, .gates = gates, .channels = channels},
+                               schedule_.workers());
+    };
     const Dim rows = schedule_.most_rows(), width = std::max(sizes_.hidden_channels, sizes_.output_channels);
-    const Dim teams = schedule_.teams(), workers = schedule_.workers();
-    from_input_ = heap.add(
-        dnnl_f32,
-        {.layers = teams, .rows = chunk_ * rows, .gates = sizes_.gates, .channels = sizes_.hidden_channels});
-    from_state_ =
-        heap.add(dnnl_f32, {.layers = workers, .rows = rows, .gates = sizes_.gates, .channels = width});
-    gathered_ =
-        heap.add(state_type_, {.layers = workers, .rows = chunk_ * rows, .channels = sizes_.input_channels});
+    from_input_ = add(dnnl_f32, chunk_ * rows, sizes_.gates, sizes_.hidden_channels);
+    from_state_ = add(dnnl_f32, rows, sizes_.gates, width);
+    gathered_ = add(state_type_, chunk_ * rows, 1, sizes_.input_channels);
+    if (is_lstm_ && !cell_) passing_cell_ = add(dnnl_f32, rows, 1, sizes_.hidden_channels);
     if (is_integer(state_type_))
         for (Array* sums : {&input_weight_sums_, &state_weight_sums_})
-            *sums = heap.add(dnnl_s32, {.layers = teams, .gates = projection_gate + 1, .channels = width});
+            *sums = add(dnnl_s32, 1, projection_gate + 1, width);
     planner.book_scratch(heap.bytes());
 }
 
@@ -256,10 +275,11 @@ void Forward::prepare() {
     gather_source_.prepare(target_, problem_, gathered_, source_);
     gather_hidden_.prepare(target_, problem_, gathered_, hidden_);
     start_hidden_.prepare(target_, problem_, hidden_, first_hidden_);
-    start_cell_.prepare(target_, problem_, cell_, first_cell_);
+    const Array& cell = cell_ ? cell_ : passing_cell_;
+    start_cell_.prepare(target_, problem_, cell, first_cell_);
     write_result_.prepare(target_, problem_, result_, hidden_, sums_directions() ? hidden_ : Array{});
     end_hidden_.prepare(target_, problem_, last_hidden_, hidden_);
-    end_cell_.prepare(target_, problem_, last_cell_, cell_);
+    end_cell_.prepare(target_, problem_, last_cell_, cell);
 }
 
 void Forward::execute(const Execution& execution) const {
@@ -267,13 +287,9 @@ void Forward::execute(const Execution& execution) const {
                           projection_.pack(execution)};
     schedule_.run(execution, {0, sizes_.layers},
                   [&](const Job& job) { Layer(*this, execution, weights, job).run(); });
-    if (!sums_directions()) return;
-    const auto top = [&](Dim direction) {
-        return hidden_.rows(execution, sizes_.layers - 1, direction).from(1);
-    };
-    copy_sequences(execution, write_result_,
-                   {{}, result_.rows(execution, 0, 0), top(0), top(1).reversed(sizes_.steps)}, sizes_,
-                   sizes_.output_channels);
+    if (sums_directions())
+        join_directions(execution, write_result_, result_, outputs_of(sizes_.layers - 1),
+                        sizes_.output_channels);
 }
 
 } // namespace

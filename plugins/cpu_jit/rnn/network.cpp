@@ -39,18 +39,24 @@ Network::Network(const Planner& planner, Target target, ProblemView staged)
       attention_(user_sequence(staged, DNNL_ARG_AUGRU_ATTENTION, sizes_)) {
     const Dim rows = schedule_.most_rows(), total_rows = sizes_.steps * sizes_.batch;
     const ProductUse each_step{state_type_, rows, total_rows, schedule_.team_size()};
-    const ProductUse all_steps{state_type_, rows * sizes_.steps, total_rows, schedule_.team_size()};
-    input_product_ = Product(planner, target, DNNL_ARG_WEIGHTS_LAYER, all_steps);
+    const ProductUse many_steps{state_type_, std::min(rows * sizes_.steps, Dim{96}), total_rows, 1};
+    // A team shares the units of both forward products in the same way, so their panels must be alike.
+    const bool is_shared = schedule_.team_size() > 1 && !problem_.is_backward();
+    input_product_ = Product(planner, target, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
     state_product_ = Product(planner, target, DNNL_ARG_WEIGHTS_ITER, each_step);
     if (projects_) projection_ = Product(planner, target, DNNL_ARG_WEIGHTS_PROJECTION, each_step);
 
     const bool infers = problem_.propagation() == dnnl_forward_inference;
     if (infers) kept_ = ArrayHeap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
     const auto keep = [&](DataType type, Dim steps, Dim gates, Dim channels) {
-        return kept_.add(type, {sizes_.layers, sizes_.directions, steps, sizes_.batch, gates, channels});
+        // A workspace cannot depend on the schedule.
+        const Dim slices = infers ? schedule_.slices() : 1;
+        const ArrayHeap::Size size{sizes_.layers, sizes_.directions, steps, ceil_div(sizes_.batch, slices),
+                                   gates,         channels};
+        return infers ? kept_.add_slices(type, size, slices) : kept_.add(type, size);
     };
     hidden_ = keep(state_type_, sizes_.steps + 1, 1, state_width());
-    if (is_lstm_) cell_ = keep(dnnl_f32, infers ? 1 : sizes_.steps + 1, 1, sizes_.hidden_channels);
+    if (is_lstm_ && !infers) cell_ = keep(dnnl_f32, sizes_.steps + 1, 1, sizes_.hidden_channels);
     if (projects_ || resets_first_)
         middle_ = keep(state_type_, infers ? 1 : sizes_.steps, 1, sizes_.hidden_channels);
     if (infers) {
@@ -81,10 +87,10 @@ Code<CellArguments> Network::generate(Stage stage) const {
 
 void Network::aim(CellArguments& cell, const Execution& execution, const Job& job) const {
     const auto rows = [&](const Array& array) {
-        return array.rows(execution, job.layer, job.direction, job.rows.begin);
+        return array.rows(execution, job.layer, job.direction, job.slice);
     };
     cell.extent = {
-        .rows = job.rows.size(), .scale = problem_->rnn_data_scale, .shift = problem_->rnn_data_shift};
+        .rows = job.slice.rows.size(), .scale = problem_->rnn_data_scale, .shift = problem_->rnn_data_shift};
     cell.hidden_before = rows(hidden_);
     cell.hidden_after = cell.hidden_before.from(1);
     cell.cell_before = rows(cell_);
@@ -93,6 +99,32 @@ void Network::aim(CellArguments& cell, const Execution& execution, const Job& jo
     cell.gates = rows(gates_);
     cell.peephole = rows(peephole_);
     cell.attention = rows(attention_);
+}
+
+void Network::join_directions(const Execution& execution, const RowCopy& copy, const Array& to,
+                              const Array& from, Dim channels) const {
+    constexpr double seconds_per_element = .1e-9;
+    const int workers = workers_for(
+        double(sizes_.steps * sizes_.batch * padded(channels)) * seconds_per_element, execution.threads());
+    const Dim parts = ceil_div(workers, schedule_.slices());
+    parallel_for(execution, workers, schedule_.slices() * parts, [&](Dim piece, int) {
+        const BatchSlice slice = schedule_.slice(piece / parts);
+        const Range steps = even_share(sizes_.steps, parts, piece % parts);
+        const auto part = [&](const Array& array, Dim direction) {
+            return array.rows(execution, 0, direction, slice);
+        };
+        copy({{},
+              part(to, 0).from(steps.begin),
+              part(from, 0).from(steps.begin),
+              part(from, 1).reversed(sizes_.steps).from(steps.begin)},
+             steps.size(), slice.rows.size(), {0, channels});
+    });
+}
+
+Array Network::outputs_of(Dim layer) const {
+    Array outputs = hidden_;
+    outputs.offset += layer * hidden_.layer_stride + hidden_.step_stride;
+    return outputs;
 }
 
 } // namespace plugdnn::jit::rnn

@@ -16,9 +16,7 @@ public:
     Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes);
 
     Range share(int piece) const {
-        if (team_size_ == 1) return {0, count_};
-        const Range granules = even_share(ceil_div(count_, granule_), team_size_, piece);
-        return {std::min(granules.begin * granule_, count_), std::min(granules.end * granule_, count_)};
+        return team_size_ == 1 ? Range{0, count_} : column_share(count_, granule_, team_size_, piece);
     }
 
     // Calls `body(block, backwards)`. Weights that overflow a cache are walked back and forth, so that a step
@@ -51,6 +49,12 @@ protected:
     Code<CellArguments> generate(Stage stage) const;
     // Aims at what the forward pass keeps, and at the user's tensors that both passes read.
     void aim(CellArguments& cell, const Execution& execution, const Job& job) const;
+
+    // Writes a user's sequence from one of ours, whose directions `copy` may add up.
+    void join_directions(const Execution& execution, const RowCopy& copy, const Array& to, const Array& from,
+                         Dim channels) const;
+    // The hidden states after each step, as an array whose layer 0 is this one.
+    Array outputs_of(Dim layer) const;
 
     ProblemView problem_;
     Target target_;

@@ -6,17 +6,26 @@ namespace {
 // Of weights as a product sees them.
 enum Axis { layer_axis, direction_axis, depth_axis, gate_axis, column_axis };
 
-// The widest panel that loses nothing when a team shares the columns.
+// The width whose tiles take the busiest member of a team the least time.
 int panel_width(Target target, Dim columns, const ProductUse& use) {
     const Dim vectors = ceil_div(columns, target.lanes);
-    if (use.team_size == 1 && (target.avx512() || use.rows > 3)) return best_panel_width(target, columns);
-    const auto largest_share = [&](int width) {
-        return ceil_div(ceil_div(vectors, width), use.team_size) * width;
+    const auto panel_cycles = [&](Dim width) {
+        const Dim tiles = ceil_div(use.rows, most_tile_rows(target, {.columns = int(width) * target.lanes}));
+        const auto products = double(use.rows * width), loads = double(use.rows + tiles * width);
+        return std::max(products, loads) + .15 * loads;
     };
-    int best = 2;
-    if (target.avx512() && largest_share(3) <= largest_share(best)) best = 3;
-    if ((target.avx512() || use.rows <= 3) && largest_share(4) <= largest_share(best)) best = 4;
-    return int(std::min<Dim>(best, vectors)) * target.lanes;
+    const auto cycles = [&](Dim width) {
+        Dim most = 0;
+        for (int piece = 0; piece < use.team_size; ++piece)
+            most = std::max(
+                most,
+                column_share(vectors, std::lcm<Dim>(width, 16 / target.lanes), use.team_size, piece).size());
+        return double(most / width) * panel_cycles(width) + (most % width ? panel_cycles(most % width) : 0);
+    };
+    Dim best = std::min<Dim>(vectors, 4);
+    for (Dim width = best - 1; width >= 2; --width)
+        if (cycles(width) < cycles(best)) best = width;
+    return int(best) * target.lanes;
 }
 
 } // namespace
@@ -39,6 +48,7 @@ Product::Product(const Planner& planner, Target target, int id, const ProductUse
         packed_ = planner.book_scratch(byte_span(packed));
         reads_in_place(weights = packed, use);
     }
+    tile_.prefetches = use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
     layer_stride_ = bytes_of(weights.type, weights.strides[layer_axis]);
     direction_stride_ = bytes_of(weights.type, weights.strides[direction_axis]);
     gate_stride_ = bytes_of(weights.type, weights.strides[gate_axis]);
@@ -133,6 +143,10 @@ void Product::multiply(const Block& block, const Rows& from, const Rows& to, boo
         const Dim gate = last_gate_first ? block.gates.end - 1 - turn : block.gates.begin + turn;
         call.b = b + gate * gate_stride_;
         call.d = d + gate * to.gate_stride;
+        if (call.columns == tile_.columns) {
+            const Dim onwards = turn + 1 < calls ? gate_stride_ : panel_stride_ - turn * gate_stride_;
+            call.prefetch_distance = last_gate_first ? -onwards : onwards;
+        }
         brgemm_(call);
     }
 }

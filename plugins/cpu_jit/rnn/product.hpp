@@ -23,6 +23,15 @@ struct ProductUse {
     int team_size;  // that shares the columns
 };
 
+// Part `index` of the columns, cut at the multiples of `granule` that are nearest to an even split.
+constexpr Range column_share(Dim columns, Dim granule, Dim parts, Dim index) {
+    const auto start = [&](Dim part) {
+        return part == parts ? columns
+                             : std::min((columns * part / parts + granule / 2) / granule * granule, columns);
+    };
+    return {start(index), start(index + 1)};
+}
+
 class Product {
 public:
     Product() = default;

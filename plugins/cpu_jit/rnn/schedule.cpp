@@ -4,7 +4,9 @@ namespace plugdnn::jit::rnn {
 namespace {
 
 constexpr double cycle = 1 / 3.5e9;
-constexpr double fork_seconds = .7e-6, hand_over_seconds = .25e-6, shared_line_seconds = 3e-9;
+constexpr double fork_seconds = .7e-6, team_start_seconds = 1e-6;
+// Cores that share no cache take twice this, and neighbours a third.
+constexpr double hand_over_seconds = .35e-6, shared_line_seconds = 6e-9;
 constexpr Dim largest_slice = 128; // rows, so that the states of a step stay in cache
 
 // Cycles for each line of weights that are read over and over. Turning round at each end, a walk finds a
@@ -78,7 +80,8 @@ void Schedule::consider(int threads, int team_size, Dim slices, bool overlaps_la
                 lag * double(ceil_div(teams, chains) - 1);
     }
     const double seconds = steps * step_seconds(ceil_div(sizes_.batch, slices), team_size) +
-                           (teams * team_size > 1 ? fork_seconds : 0);
+                           (teams * team_size > 1 ? fork_seconds : 0) +
+                           (team_size > 1 ? team_start_seconds : 0);
     if (seconds >= seconds_) return;
     seconds_ = seconds;
     slices_ = slices;

@@ -10,6 +10,7 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 
+#include "rnn/arrays.hpp"
 #include "rnn/team.hpp"
 #include "vector/machine.hpp"
 
@@ -18,9 +19,9 @@ namespace plugdnn::jit::rnn {
 // The time loop of one layer of one chain, as one worker sees it.
 struct Job {
     Dim layer, direction;
-    Range rows;
+    BatchSlice slice;
     Team& team;
-    int team_index, worker;
+    int first_seat; // each piece of each team has a seat, with memory of its own
     // Where layers overlap: the steps that the layer below and this one have finished.
     Progress *below, *own;
 
@@ -42,12 +43,13 @@ public:
     Schedule(const Planner& planner, Target target, const Recurrence& sizes);
 
     int team_size() const { return team_size_; }
-    int teams() const { return teams_; }
     int workers() const { return teams_ * team_size_; }
     bool overlaps_layers() const { return overlaps_layers_; }
     // How many steps a layer then runs behind the one below.
     static Dim lag(Dim steps) { return std::clamp<Dim>(steps / 12, std::min<Dim>(steps, 6), 48); }
     double seconds() const { return seconds_; }
+    Dim slices() const { return slices_; }
+    BatchSlice slice(Dim index) const { return {index, even_share(sizes_.batch, slices_, index)}; }
     // The slices of the batch have one of these two sizes.
     Dim most_rows() const { return ceil_div(sizes_.batch, slices_); }
     Dim fewest_rows() const { return sizes_.batch / slices_; }
@@ -64,8 +66,8 @@ public:
             const int index = worker / team_size_;
             Team team(pieces + index * team_size_, team_size_, worker % team_size_);
             const auto take = [&](Dim layer, Dim chain, Progress* below, Progress* own) {
-                body(Job{layer, chain / slices_, even_share(sizes_.batch, slices_, chain % slices_), team,
-                         index, worker, below, own});
+                body(Job{layer, chain / slices_, slice(chain % slices_), team, index * team_size_, below,
+                         own});
             };
             if (overlaps_layers_) {
                 // Jobs are claimed in order, so the one that a job waits for has a worker.

@@ -13,11 +13,14 @@
 
 namespace plugdnn::jit::rnn {
 
-// A count that one worker raises and others watch. It has a pair of cache lines to itself, since processors
-// fetch them in pairs.
+// What one core writes in every step must lie this far from what another reads, or that one's prefetchers
+// keep taking it away.
+inline constexpr Dim prefetcher_reach = 4096;
+
+// A count that one worker raises and others watch.
 struct Progress {
     std::atomic<Dim> count{0};
-    char padding[120];
+    char padding[prefetcher_reach + 56];
 };
 
 // One turn of a wait. After a while it gives the processor up, in case the awaited worker needs it.
@@ -33,6 +36,8 @@ public:
     };
 
     Team(Piece* pieces, int size, int member) : pieces_(pieces), size_(size), member_(member) {}
+
+    bool is_shared() const { return size_ > 1; }
 
     // Sees to it that `work(piece)` has run once for each piece, on some member.
     template <class Work>
