@@ -15,5 +15,4 @@ endfunction()
 add_conformance_test(cpu_ref "" cpu_ref --cases 30)
 add_conformance_test(cpu_jit "" cpu_jit --cases 200)
 add_conformance_test(cpu_jit_avx2 ONEDNN_MAX_CPU_ISA=AVX2 cpu_jit --seed 1)
-# Each problem costs a compilation.
-add_conformance_test(opencl PLUGDNN_OPENCL_DEVICE=0 opencl --cases 2)
+add_conformance_test(opencl PLUGDNN_OPENCL_DEVICE=0 opencl --cases 40)

@@ -98,12 +98,17 @@ struct MapTask {
     struct Code code;
 };
 
+// A pass without `finish` runs only for the stores in its `term`.
+struct ReducePass {
+    struct Code term, finish;
+    long operation;
+};
+
 struct ReduceTask {
     struct Grid grid;
     struct Share depths, columns;
-    struct Code term, finish;
-    int operation;
-    int reduces_columns;
+    int passes, pass_count; // The position of the first.
+    long reduces_columns;
     int column_workers, depth_workers; // Powers of two. The other workers take other rows.
 };
 

@@ -1,8 +1,12 @@
 // Combines a formula's values over the depth, and over the columns if the task says so. The workers of
 // a group share the terms and then combine their totals in local memory. A lone worker needs none.
 // The order is fixed, so results repeat bit for bit.
+//
+// A group may go over its terms in several passes, each of which reads what the last one stored. A
+// softmax or a normalization then finds its row in the cache after the first.
 
 typedef global const struct ReduceTask* Task;
+typedef global const struct ReducePass* Pass;
 
 Vector combine(int operation, Vector a, Vector b) {
     if (operation == op_add) return a + b;
@@ -17,8 +21,9 @@ float identity_of(int operation) {
 }
 
 // The total of one worker's terms, from `index` on. A sum carries its rounding error along (Kahan).
-INLINED Vector own_total(const Memory* memory, Task task, Index index, long depth_end, long column_end) {
-    const int operation = task->operation;
+INLINED Vector own_total(const Memory* memory, Task task, Pass pass, Index index, long depth_end,
+                         long column_end) {
+    const int operation = pass->operation;
     const Vector identity = identity_of(operation);
     const long first_column = index.column;
     Vector total = identity;
@@ -29,7 +34,7 @@ INLINED Vector own_total(const Memory* memory, Task task, Index index, long dept
         for (index.column = first_column; index.column < column_end;
              index.column += task->column_workers * LANES) {
             const int count = lanes_within(column_end - index.column);
-            Vector term = evaluate(memory, task->term, &index, count, 0);
+            Vector term = evaluate(memory, pass->term, &index, count, 0);
             term = first_lanes(count) ? term : identity;
             if (operation == op_add) {
                 term -= excess;
@@ -55,6 +60,9 @@ Vector across_lanes(int operation, Vector total) {
 }
 
 KERNEL(reduce) {
+#if WORKERS > 1
+    local Vector totals[WORKERS];
+#endif
     const Memory memory = KERNEL_MEMORY;
     const Task task = KERNEL_TASK(ReduceTask);
     const int worker = get_local_id(0);
@@ -75,23 +83,29 @@ KERNEL(reduce) {
         first.column = share_begin(&task->columns, part) + own_columns;
         column_end = share_end(&task->columns, part);
     }
-    Vector total = own_total(&memory, task, first, count ? share_end(&task->depths, part) : 0, column_end);
-
+    const long depth_end = count ? share_end(&task->depths, part) : 0;
     const int finishers = task->reduces_columns ? 1 : task->column_workers;
-#if WORKERS > 1
-    local Vector totals[WORKERS];
-    totals[worker] = total;
+
 #pragma nounroll
-    for (int distance = WORKERS / 2; distance > 0; distance /= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (distance < row_workers && distance >= finishers && place_in_row < distance)
-            totals[worker] = combine(task->operation, totals[worker], totals[worker + distance]);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    total = totals[worker];
+    for (int number = 0; number < task->pass_count; ++number) {
+        const Pass pass = (Pass)(tables + task->passes) + number;
+        Vector total = own_total(&memory, task, pass, first, depth_end, column_end);
+#if WORKERS > 1
+        totals[worker] = total;
+#pragma nounroll
+        for (int distance = pass->finish.length ? row_workers / 2 : 0; distance >= finishers; distance /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (place_in_row < distance)
+                totals[worker] = combine(pass->operation, totals[worker], totals[worker + distance]);
+        }
+        total = totals[worker];
 #endif
-    if (count > 0 && place_in_row < finishers) {
-        if (task->reduces_columns) total = across_lanes(task->operation, total);
-        evaluate(&memory, task->finish, &result, count, total);
+        if (count > 0 && place_in_row < finishers && pass->finish.length) {
+            if (task->reduces_columns) total = across_lanes(pass->operation, total);
+            evaluate(&memory, pass->finish, &result, count, total);
+        }
+#if WORKERS > 1
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
     }
 }

@@ -26,7 +26,7 @@ public:
                              schedule_.operand(DNNL_ARG_SRC_1, shape_, 0);
         Stores stores = write_result(schedule_, has_relu() ? max(y, 0) : y);
         if (has_relu() && problem_.is_training()) stores.push_back({passed_relu(), y > 0});
-        map(schedule_, stores);
+        reduce_then_map(schedule_, reductions_, stores);
     }
 
     void backward() {
@@ -45,7 +45,7 @@ public:
         }
         Stores stores{{schedule_.view(DNNL_ARG_DIFF_SRC), centered * inverse_deviation_}};
         if (const View addend = schedule_.view(DNNL_ARG_DIFF_SRC_1)) stores.push_back({addend, dy});
-        map(schedule_, stores);
+        reduce_then_map(schedule_, reductions_, stores);
     }
 
 private:
@@ -78,9 +78,8 @@ private:
     }
 
     // In `finish`, the result is the sum of `term` over each population.
-    void sum_populations(const Expression& term, const Stores& finish) const {
-        if (problem_.kind() != dnnl_group_normalization)
-            return reduce(schedule_, op_add, shape_, term, finish);
+    void sum_populations(const Expression& term, const Stores& finish) {
+        if (problem_.kind() != dnnl_group_normalization) return reductions_.push_back({op_add, term, finish});
         // By channel first: in a blocked layout, the channels of a group may not be a regular run.
         Sizes per_channel = statistics_shape();
         const Dim groups = std::exchange(per_channel[1], shape_[1]);
@@ -96,7 +95,7 @@ private:
 
     // The average of `term` over each population, which goes to `argument` too if the problem has that.
     // For the variance, it returns the inverse deviation.
-    Expression average(const Expression& term, int argument = DNNL_ARG_UNDEF) const {
+    Expression average(const Expression& term, int argument = DNNL_ARG_UNDEF) {
         const View kept = temporary(statistics_shape());
         const Dim count = volume(shape_) / std::max<Dim>(volume(statistics_shape()), 1);
         const Expression value = Expression::result() / float(std::max<Dim>(count, 1));
@@ -132,6 +131,7 @@ private:
     Expression scale_;
     Expression mean_ = 0;
     Expression inverse_deviation_ = 1;
+    std::vector<Reduction> reductions_; // Those that may share a launch with the final map.
 };
 
 } // namespace

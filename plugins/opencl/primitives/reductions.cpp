@@ -26,21 +26,19 @@ Expression reduction_result(ProblemView problem) {
     }
 }
 
-// Reduces `term` along the softmax's axis, and keeps `kept`, a formula of the total.
-View along_axis(Schedule& schedule, const View& data, Operation operation, const Expression& term,
-                const Expression& kept = Expression::result()) {
+// Room for one value for each line along the softmax's axis.
+View per_line(const Schedule& schedule, const View& data) {
     Sizes shape = data.shape();
     shape[schedule.problem().parameters().axis] = 1;
-    View totals = schedule.temporary(shape, dnnl_f32, data);
-    reduce(schedule, operation, data.shape(), term, {{totals, kept}});
-    return totals;
+    return schedule.temporary(shape, dnnl_f32, data);
 }
 
 void softmax_backward(Schedule& schedule, bool is_log) {
     const View y = schedule.view(DNNL_ARG_DST);
     const Expression dy = schedule.view(DNNL_ARG_DIFF_DST);
-    const View total = along_axis(schedule, y, op_add, is_log ? dy : dy * y);
-    map(schedule, {{schedule.view(DNNL_ARG_DIFF_SRC), is_log ? dy - exp(y) * total : (dy - total) * y}});
+    const View total = per_line(schedule, y);
+    reduce_then_map(schedule, {{op_add, is_log ? dy : dy * y, {{total, Expression::result()}}}},
+                    {{schedule.view(DNNL_ARG_DIFF_SRC), is_log ? dy - exp(y) * total : (dy - total) * y}});
 }
 
 } // namespace
@@ -58,14 +56,17 @@ void schedule_softmax(Schedule& schedule) {
     const bool is_log = schedule.problem().algorithm() == dnnl_softmax_log;
     if (schedule.problem().is_backward()) return softmax_backward(schedule, is_log);
     const View source = schedule.view(DNNL_ARG_SRC);
-    const Expression shifted = source - along_axis(schedule, source, op_max, source);
+    const View largest = per_line(schedule, source);
+    const View normalizer = per_line(schedule, source);
+    const Expression shifted = source - largest;
     const Expression total = Expression::result();
-    const View normalizer =
-        along_axis(schedule, source, op_add, exp(shifted), is_log ? log(total) : 1 / total);
     const Expression value = is_log ? shifted - normalizer : exp(shifted) * normalizer;
     // oneDNN applies the source's scale to the result.
-    map(schedule,
-        write_result(schedule, value * schedule.operand(scales_of(DNNL_ARG_SRC), source.shape(), 1)));
+    const Expression scale = schedule.operand(scales_of(DNNL_ARG_SRC), source.shape(), 1);
+    reduce_then_map(schedule,
+                    {{op_max, source, {{largest, total}}},
+                     {op_add, exp(shifted), {{normalizer, is_log ? log(total) : 1 / total}}}},
+                    write_result(schedule, value * scale));
 }
 
 void schedule_prelu(Schedule& schedule) {

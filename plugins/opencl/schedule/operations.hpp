@@ -19,6 +19,16 @@ void map(Schedule& schedule, const Stores& stores);
 void reduce(Schedule& schedule, Operation operation, const Sizes& shape, const Expression& term,
             const Stores& finish);
 
+struct Reduction {
+    Operation operation;
+    Expression term;
+    Stores finish;
+};
+
+// Reductions over the same axes, and then a map over all of their terms' indices. Each may read what the
+// earlier ones stored. They are one launch where the terms of a result stay in the cache.
+void reduce_then_map(Schedule& schedule, const std::vector<Reduction>& reductions, const Stores& stores);
+
 // ---- Slide ----
 
 struct WeightedTap {
