@@ -141,7 +141,7 @@ private:
         const PlaneLayout& planes = trial_.planes;
         const Dim stride = phase_[pixel::width].stride, length = planes.widths.length;
         const auto copies = double(phase_[pixel::depth].kernel * planes.heights.count * planes.widths.count);
-        const double store = planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 2.5;
+        const double store = planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 1.8;
         const double row =
             3 + (stride > 2 ? double(length) : double(ceil_div(length, workload_.target.lanes)) * store);
         return copies *
