@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "convolution/chain.hpp"
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
 #include "convolution/winograd/winograd.hpp"
@@ -54,6 +55,7 @@ void list_implementations(RankedList list) {
              plan_winograd);
     list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features, plan_depthwise);
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
+    list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise, plan_convolution_chain);
 
     // Recurrent networks
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);

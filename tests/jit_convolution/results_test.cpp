@@ -15,7 +15,7 @@ void expect_right(const std::string& problem) {
     SCOPED_TRACE(problem);
     const TrialOptions options{.seed = 1};
     const Result expected = Trial(describe(cpu, problem, "cpu_ref"), options).run();
-    const std::vector<Descriptor> candidates = ranked_list(cpu, problem, "cpu_jit:direct*");
+    const std::vector<Descriptor> candidates = ranked_list(cpu, problem, "cpu_jit:direct*,cpu_jit:chain*");
     ASSERT_FALSE(candidates.empty());
     for (const Descriptor& candidate : candidates) {
         const Difference difference = compare(expected, Trial(candidate, options).run());
@@ -56,6 +56,11 @@ TEST(DirectConvolution, BlocksWeightsThatOutgrowTheCache) {
                       {"mb1ic1030ih3oc70kh3ph1"}});
 }
 
+TEST(DirectConvolution, ReadsStridedWeightsInPlaceForFewPixels) {
+    expect_all_right({{"conv --stag=axb --wtag=axb --dtag=axb --attr-post-ops=sum+relu"},
+                      {"mb2ic100ih1oc37kh1", "mb1ic4100ih2oc13kh1", "mb1ic70ih2oc21kh3ph1"}});
+}
+
 TEST(DirectConvolution, CopiesOtherLayouts) {
     expect_all_right({kinds,
                       passes,
@@ -67,7 +72,7 @@ TEST(DirectConvolution, ComputesInLowPrecision) {
     const Texts shapes{"mb1ic3ih14oc20kh5sh2ph2", "mb2ic18ih7oc33kh3ph1", "g4mb1ic12ih5iw33oc8kh3kw3ph1pw1"};
     expect_all_right({kinds, passes, {"--dt=bf16", "--dt=f16"}, layouts, shapes});
     expect_all_right({kinds,
-                      {"--dt=u8:s8:u8 --attr-scales=src:common+wei:per_oc+dst:common", "--dt=s8:s8:s32",
+                      {"--dt=u8:s8:u8 --attr-scales=src:common+wei:per_oc+dst:common", "--dt=s8:s8:s32", "--dt=u8:s8:s32 --attr-zero-points=src:per_dim_1",
                        "--dt=u8:s8:s8 --attr-zero-points=src:common+dst:common --attr-scales=wei:common"},
                       layouts,
                       shapes});
@@ -80,6 +85,14 @@ TEST(DirectConvolution, FusesPostOps) {
           "--attr-post-ops=add:f32:4+prelu:per_oc", "--attr-post-ops=sub:bf16:9"},
          layouts,
          {"mb2ic16ih7oc40kh3ph1", "mb2ic8ih9oc20kh1", "g2mb2ic4ih6iw40oc6kh2kw2sh2sw2"}});
+}
+
+TEST(DirectConvolution, ChainsADepthwisePostOp) {
+    expect_all_right({{"conv"},
+                      {"--attr-post-ops=relu+dw:k3s1p1+sum", "--attr-post-ops=add:f32:15+dw:k3s2p1+mul:f32:15"},
+                      {"--dt=f32", "--dt=u8:s8:u8 --attr-scales=wei:per_oc+dst:common"},
+                      layouts,
+                      {"mb3ic8ih9oc24kh1"}});
 }
 
 TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {

@@ -7,14 +7,16 @@ namespace plugdnn::jit {
 namespace {
 
 double steps_per_depth(Target target, const BrgemmTile& tile) {
-    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
+    if (tile.b_layout == BLayout::transposed) return 1.0 / target.lanes;
+ if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
     return tile.group() == 2 && target.bf16 ? 0.5 : 1;
 }
 
 } // namespace
 
 ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
-    : vectors_(int(ceil_div(tile.columns, target.lanes))),
+    : takes_dots_(tile.b_layout == BLayout::transposed),
+ vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, target.lanes))),
       most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : Brgemm::tallest_tile)),
       steps_per_depth_(steps_per_depth(target, tile)),
       finish_(finish) {}
@@ -22,6 +24,12 @@ ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
 double ProductCost::operator()(double rows, double depth, double members) const {
     constexpr double call = 100, tile_start = 12, member_start = 2, latency = 4, cached_vector = 1.6;
     const double tiles = std::ceil(rows / most_rows_), height = rows / tiles, sums = height * vectors_;
+    if (takes_dots_) {
+        // Here it is A that comes from the second-level cache, and each sum's lanes are added at the end.
+        const double step = std::max({sums / 2, (height + vectors_) * 0.55, height * 2.2});
+        const double members_cycles = members * (std::ceil(depth * steps_per_depth_) * step + 2 * tile_start);
+ return tiles * (members_cycles + sums + height * finish_);
+    }
     // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
     const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,
                                   sums > latency ? latency : sums / 2});

@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-#include "convolution/direct/block_packer.hpp"
+#include "convolution/direct/channel_zero_points.hpp"
 #include "convolution/direct/finish.hpp"
+#include "convolution/direct/panel_supply.hpp"
 #include "gemm/pack.hpp"
 
 namespace plugdnn::jit {
@@ -23,8 +24,7 @@ bool next_line(PerPixelAxis<Dim>& outputs, const Region& region, int along) {
 
 class ByChannels : public Kernel {
 public:
-    ByChannels(const Planner& planner, ProblemView problem, Target target, const ChannelBlocking& blocking,
-               RowEpilogues epilogues);
+    ByChannels(const Planner& planner, ProblemView problem, const Workload& workload, const ChannelBlocking& blocking, RowEpilogues epilogues);
 
     void prepare() override;
     void execute(const Execution& execution) const override;
@@ -47,8 +47,8 @@ private:
 
     void widen_source(const Execution& execution) const;
     void run_piece(const Execution& execution, Dim piece, int worker) const;
-    void run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const;
-    Lookahead next_weights(const Job& job, Range panels, Dim block) const;
+    void run_panels(Job& job, PanelRun run, bool is_known) const;
+    Lookahead next_weights(const Job& job, const PanelRun& run) const;
     void run_by_pixel(Job& job) const;
     void run_by_tap(Job& job) const;
     void multiply(Job& job, const Region& region, bool continues, bool finishes) const;
@@ -71,43 +71,39 @@ private:
     const Sweep& sweep_ = blocking_.sweep;
     const RowEpilogues epilogues_;
     const int rank_;
-    const bool keeps_packed_set_;
+    const int most_rows_;
+    PanelSupply weights_;
+    std::unique_ptr<ChannelZeroPoints> zero_points_;
     bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
-    int most_rows_;
+    PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}; // in bytes
 
-    // In bytes.
-    PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}, tap_strides_;
-    const Dim block_bytes_ = blocking_.block_bytes(), panel_bytes_ = blocking_.panel_bytes();
-
-    Tensor strided_weights_{};
-    BlockPacker packer_;
-    ScratchSlot batch_, sums_, packed_, packed_set_, widened_;
-    Packer widener_;
-    Brgemm finishing_, partial_;
+    ScratchSlot batch_, sums_, widened_;
+    Brgemm finishing_;
+    std::unique_ptr<Brgemm> partial_;
+    std::unique_ptr<Packer> widener_;
 };
 
-ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target target,
+ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Workload& workload,
                        const ChannelBlocking& blocking, RowEpilogues epilogues)
-    : target_(target),
+    : target_(workload.target),
       blocking_(blocking),
       epilogues_(std::move(epilogues)),
       rank_(problem[sweep_.target].rank),
-      keeps_packed_set_(blocking.packs && blocking.keeps_packed_set()) {
+      most_rows_(std::min(most_tile_rows(target_, blocking.tile), blocking.tile.rows)),
+      weights_(planner, problem, blocking_) {
     const BrgemmTile& tile = blocking.tile;
-    const int workers = blocking.workers;
-    most_rows_ = std::min(most_tile_rows(target, tile), tile.rows);
+    const Dim channels = sweep_.source_channels;
+    if (workload.channel_zero_points) zero_points_ = std::make_unique<ChannelZeroPoints>(planner, blocking_);
+    const Dim tap_bytes = bytes_of(tile.b_type, blocking.takes_dots() ? channels : channels * tile.columns);
     folds_width_ = !sweep_.backward && sweep_.groups == 1 && sweep_.window[pixel::width].step == 1 &&
-                   blocking.depth_block == sweep_.source_channels && tile.depth_remainder == 0;
-    source_strides_ =
-        source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * sweep_.source_channels));
+                   blocking.depth_block == channels && weights_.tap_strides()[pixel::width] == tap_bytes && !zero_points_;
+    source_strides_ = source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * channels));
     target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
-    batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), workers);
-
-    if (tile.a_widened)
-        widened_ = planner.book_scratch(
-            round_up(source_strides_[pixel::image] * sweep_.source_size(pixel::image), 2 * target.bytes()));
-    
-
+    batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), blocking.workers);
+    if (tile.a_widened) {
+        const Dim bytes = source_strides_[pixel::image] * sweep_.source_size(pixel::image);
+        widened_ = planner.book_scratch(round_up(bytes, 2 * target_.bytes()));
+    }
     if (blocking.has_partial_sums()) {
         const Phase largest = sweep_.largest_phase();
         Dim stride = bytes_of(dnnl_f32, blocking.set_size * tile.columns);
@@ -115,15 +111,8 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, Target targe
             sum_strides_[axis] = stride;
             stride *= ceil_div(largest[axis].out, blocking.parts[axis]);
         }
-        sums_ = planner.book_scratch_per_worker(stride, workers);
+        sums_ = planner.book_scratch_per_worker(stride, blocking.workers);
     }
-
-    tap_strides_ = tap_strides(sweep_, blocking.tap_bytes(blocking.depth_block));
-    if (!blocking.packs) return;
-    strided_weights_ = sweep_weights(Convolution(problem), problem[sweep_.weights]);
-    packed_ =
-        planner.book_scratch_per_worker(keeps_packed_set_ ? blocking.set_bytes() : block_bytes_, workers);
-    packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), workers);
 }
 
 void ByChannels::prepare() {
@@ -134,21 +123,15 @@ void ByChannels::prepare() {
     if (blocking_.has_partial_sums()) {
         tile.epilogue = {};
         tile.d_type = tile.sum_type();
-        partial_ = Brgemm(target_, tile, sweep_.target_channels);
-        partial_.prepare_for_any_rows();
+        partial_ = std::make_unique<Brgemm>(target_, tile, sweep_.target_channels);
+        partial_->prepare_for_any_rows();
     }
-    if (tile.a_widened)
-        widener_ = {target_,
-                    {.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true}};
-    if (blocking_.packs) {
-        const auto& [image, depth, height, width] = sweep_.window;
-        const std::array<Dim, 6> shape{
-            1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
-        packer_ = {target_,
-                   strided_weights_,
-                   in_panels(any_tensor(shape, tile.b_type), tile.columns, tile.group()),
-                   {1, 2}};
+    if (tile.a_widened) {
+        widener_ = std::make_unique<Packer>(
+            target_, PackTile{.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true});
     }
+    if (zero_points_) zero_points_->prepare(target_);
+    weights_.prepare(target_);
 }
 
 // Without dot products of bytes, each would otherwise be widened for every tap and panel.
@@ -157,7 +140,7 @@ void ByChannels::widen_source(const Execution& execution) const {
     const Dim count = sweep_.source_pixels() * sweep_.groups * sweep_.source_channels;
     parallel_for(execution, blocking_.workers, ceil_div(count, piece_size), [&](Dim piece, int) {
         const Range range = block_of(count, piece_size, piece);
-        widener_({.from = execution.data(sweep_.source) + range.begin,
+        (*widener_)({.from = execution.data(sweep_.source) + range.begin,
                   .to = execution.scratch(widened_) + bytes_of(widened_byte, range.begin),
                   .rows = 1,
                   .columns = range.size(),
@@ -167,9 +150,8 @@ void ByChannels::widen_source(const Execution& execution) const {
 
 void ByChannels::execute(const Execution& execution) const {
     if (blocking_.tile.a_widened) widen_source(execution);
-    if (keeps_packed_set_)
-        for (int worker = 0; worker < blocking_.workers; ++worker)
-            *execution.scratch<Dim>(packed_set_, worker) = -1;
+    if (zero_points_) zero_points_->split_into_bytes(execution);
+    weights_.reset(execution);
     parallel_for(execution, blocking_.workers, blocking_.sets() * blocking_.boxes(),
                  [&](Dim piece, int worker) { run_piece(execution, piece, worker); });
 }
@@ -178,11 +160,10 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     const Dim set = piece / blocking_.boxes(), group_panels = blocking_.group_panels();
     const PerPixelAxis<Dim> part = place_in(blocking_.parts, piece);
     const Range panels = block_of(sweep_.groups * group_panels, blocking_.set_size, set);
-    const bool is_packed =
-        !blocking_.packs ||
-        (keeps_packed_set_ && std::exchange(*execution.scratch<Dim>(packed_set_, worker), set) == set);
+    const bool revisits = weights_.revisits(execution, worker, set);
     Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
-    job.call.b_panel_stride = panel_bytes_;
+    job.call.b_panel_stride = weights_.panel_stride();
+ if (blocking_.takes_dots()) job.call.b_stride = weights_.column_stride();
     job.call.lookahead = &job.lookahead;
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
@@ -193,59 +174,40 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
         for (Dim first = panels.begin; first < panels.end;) {
             job.group = first / group_panels;
             const Dim start = job.group * group_panels;
-            const Dim end = blocking_.packs && !keeps_packed_set_
-                                ? first + 1
-                                : std::min(panels.end, start + group_panels);
-            run_panels(job, {first - start, end - start}, first - panels.begin,
-                       !is_packed && (phase == 0 || !keeps_packed_set_));
+            const Dim end = weights_.has_whole_sets() ? std::min(panels.end, start + group_panels) : first + 1;
+            run_panels(job, {job.group, {first - start, end - start}, first - panels.begin}, revisits || phase > 0);
             first = end;
         }
     }
 }
 
-void ByChannels::run_panels(Job& job, Range panels, Dim place_in_set, bool must_pack) const {
+void ByChannels::run_panels(Job& job, PanelRun run, bool is_known) const {
     const Dim width = blocking_.tile.columns;
-    const std::byte* weights = job.execution.data(sweep_.weights);
     const std::byte* source =
         blocking_.tile.a_widened ? job.execution.scratch(widened_) : job.execution.data(sweep_.source);
-    job.columns = {panels.begin * width, std::min(panels.end * width, sweep_.target_channels)};
+    job.columns = {run.panels.begin * width, std::min(run.panels.end * width, sweep_.target_channels)};
     const Dim first_column = job.group * sweep_.target_channels;
     job.target =
         job.execution.data(sweep_.target) + bytes_of(blocking_.tile.d_type, first_column + job.columns.begin);
     const EpilogueOperands operands = epilogues_.along(pixel::width).locate(job.execution, {0, first_column});
     job.call.operands = &operands;
-    for (Dim block = 0; block < blocking_.depth_blocks(); ++block) {
-        job.channels = block_of(sweep_.source_channels, blocking_.depth_block, block);
+    for (run.block = 0; run.block < blocking_.depth_blocks(); ++run.block) {
+ job.channels = block_of(sweep_.source_channels, blocking_.depth_block, run.block);
         job.source = source + bytes_of(blocking_.tile.a_storage(),
                                        job.group * sweep_.source_channels + job.channels.begin);
-        if (blocking_.packs) {
-            std::byte* packed = job.execution.scratch(packed_, job.worker);
-            if (keeps_packed_set_) packed += place_in_set * panel_bytes_ + block * block_bytes_;
-            for (Dim panel = 0; must_pack && panel < panels.size(); ++panel)
-                packer_(weights, {job.group, job.columns.begin + panel * width, job.channels.begin},
-                        packed + panel * panel_bytes_);
-            job.weights = packed;
-            job.lookahead = next_weights(job, panels, block);
-        } else {
-            job.weights = weights + (job.group * blocking_.group_panels() + panels.begin) * panel_bytes_ +
-                          block * block_bytes_;
-        }
-
+        job.weights = weights_.find(job.execution, job.worker, run, is_known);
+        if (blocking_.packs) job.lookahead = next_weights(job, run);
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
     }
 }
 
 // Packing would wait for weights that are seldom in cache, so each job fetches those that the next will pack.
-Lookahead ByChannels::next_weights(const Job& job, Range panels, Dim block) const {
-    const Tensor& weights = strided_weights_;
-    if (!job.ends_set || weights.strides[1] != weights.dims[2] * sweep_.taps()) return {job.weights, 0};
-    const Dim pixels = std::max<Dim>(pixels_in(job.box), 1);
+Lookahead ByChannels::next_weights(const Job& job, const PanelRun& run) const {
+    const std::byte* next = job.ends_set ? weights_.following(job.execution, run) : nullptr;
+    if (!next) return {job.weights, 0};
     const Dim bytes_of_tile = Lookahead::steps * blocking_.tile.b_stride * most_rows_ * sweep_.phases();
-    const Dim next_column =
-        (panels.begin + (keeps_packed_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
-    const Dim offset = job.group * weights.strides[0] + next_column * weights.strides[1];
-    return {job.execution.data(sweep_.weights) + bytes_of(weights.type, offset) + block * block_bytes_,
-            std::min<Dim>(ceil_div(bytes_of_tile * 9 / 8, pixels), Lookahead::fastest)};
+    const Dim pace = ceil_div(bytes_of_tile * 9 / 8, std::max<Dim>(pixels_in(job.box), 1));
+    return {next, std::min<Dim>(pace, Lookahead::fastest)};
 }
 
 void ByChannels::run_by_pixel(Job& job) const {
@@ -294,7 +256,7 @@ void ByChannels::list_taps(Job& job, const Region& region) const {
     const auto offsets = [&](int axis, Dim tap) {
         const PhaseAxis& along = job.phase[axis];
         return BatchOffsets{(tap - region[axis].taps.begin) * along.step * source_strides_[axis],
-                            along.kernel_position(tap) * tap_strides_[axis]};
+                            along.kernel_position(tap) * weights_.tap_strides()[axis]};
     };
     const Range depths = region[pixel::depth].taps, heights = region[pixel::height].taps;
     Range widths = region[pixel::width].taps;
@@ -328,8 +290,11 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
     call.c_stride = sum_strides_[along];
     call.d_stride = finishes ? rows.target_step * target_strides_[along] : sum_strides_[along];
 
-    PerPixelAxis<Dim> outputs{};
-    for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
+    call.b = job.weights;
+    call.columns = job.columns.size();
+    const void* start = zero_points_ ? zero_points_->start_of(job.execution, job.worker, job.group, call) : nullptr;
+
+    PerPixelAxis<Dim> outputs{}; for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
     do {
         Dim source = 0, target = 0, sums = 0;
         for (int axis = 0; axis < pixel::axes; ++axis) {
@@ -340,11 +305,11 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
         }
         call.a = job.source + (call.batch_size > 0 ? source : 0);
         call.b = job.weights;
-        call.c = continues ? job.sums + sums : nullptr;
+        call.c = continues ? job.sums + sums : start;
         call.d = finishes ? job.target + target : job.sums + sums;
         call.columns = job.columns.size();
         call.column = job.columns.begin;
-        finishes ? finish(job, along, outputs) : partial_.consume(call);
+        finishes ? finish(job, along, outputs) : partial_->consume(call);
     } while (next_line(outputs, region, along));
 }
 
@@ -367,7 +332,7 @@ Outcome by_channels(const Planner& planner, ProblemView problem, const Workload&
                     const ChannelBlocking& blocking) {
     auto epilogues = RowEpilogues::of(problem, blocking.sweep, workload.finish_by_pixel);
     if (!epilogues) return planner.decline(Epilogue::unsupported);
-    return std::make_unique<ByChannels>(planner, problem, workload.target, blocking, std::move(*epilogues));
+    return std::make_unique<ByChannels>(planner, problem, workload, blocking, std::move(*epilogues));
 }
 
 } // namespace plugdnn::jit

@@ -6,7 +6,8 @@
 // small image the corners would be too large a part: there each tap along the width is a call of its own.
 //
 // A piece of the parallel loop is a box of pixels by a set of panels that fits the second-level cache.
-// Weights that do not come in panels are packed by the worker, just before it uses them.
+// Weights that do not come in panels are packed by the worker, just before it uses them; or, where few pixels
+// would use them, read in place by dot products along the source channels.
 #pragma once
 
 #include <plugdnn/sdk/planner.hpp>
@@ -27,13 +28,14 @@ struct ChannelBlocking {
     int workers = 1;
     double cycles = 0;
 
+    bool takes_dots() const { return tile.b_layout == BLayout::transposed; }
     Dim group_panels() const { return ceil_div(sweep.target_channels, tile.columns); }
     Dim sets() const { return ceil_div(sweep.groups * group_panels(), set_size); }
     Dim boxes() const { return volume(parts); }
     Dim depth_blocks() const { return ceil_div(sweep.source_channels, depth_block); }
     bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
     // Of one tap of a panel.
-    Dim tap_bytes(Dim channels) const { return ceil_div(channels, tile.group()) * tile.b_stride; }
+    Dim tap_bytes(Dim channels) const { return bytes_of(tile.b_type, round_up(channels, tile.group()) * tile.columns); }
     Dim block_bytes() const { return sweep.taps() * tap_bytes(depth_block); }
     Dim panel_bytes() const { return depth_blocks() * block_bytes(); }
     Dim set_bytes() const { return set_size * panel_bytes(); }

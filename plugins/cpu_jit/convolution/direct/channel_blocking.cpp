@@ -62,16 +62,19 @@ bool is_worth_converting(const Workload& workload) {
 
 class Search {
 public:
-    explicit Search(const Workload& workload)
-        : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
+    Search(const Workload& workload, bool takes_dots) : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
         BrgemmTile& tile = best_.tile;
+        if (takes_dots) {
+            tile.b_layout = BLayout::transposed;
+            tile.b_padded = false;
+        }
 
         Sweep& sweep = best_.sweep;
         sweep.join_pointwise_axes(workload.even_from);
         if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
-        best_.packs = tile.looks_ahead = workload.strided_weights;
+        best_.packs = tile.looks_ahead = workload.strided_weights && !takes_dots;
         tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
                          is_worth_converting(workload);
 
@@ -92,23 +95,27 @@ public:
     ChannelBlocking run() {
         choose_tile();
         choose_pieces();
-        
-        return best_;
+ return best_;
     }
 
 private:
+    Dim room_for_block() const {
+        if (best_.takes_dots()) return caches().l1 * 3 / 4;
+        // A block that is packed shares the cache with the weights that the next will be packed from.
+        return caches().l2 * (best_.packs ? 3 : 6) / 10;
+    }
+
     void set_panel_width(int width) {
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
         tile.rows =
             rows_in_cache(bytes_of(tile.a_storage(), best_.sweep.groups * best_.sweep.source_channels) *
                           std::min<Dim>(phase_[pixel::width].stride, 4096));
-        tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
+        if (!best_.takes_dots()) tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
-        // A block that is packed shares the cache with the weights that the next will be packed from.
-        const Dim blocks = ceil_div(bytes, caches().l2 * (best_.packs ? 3 : 6) / 10);
-        best_.depth_block = std::min(round_up(ceil_div(channels, blocks), 4), channels);
+        const Dim blocks = workload_.channel_zero_points ? 1 : ceil_div(bytes, room_for_block());
+        best_.depth_block = std::min(round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : 4), channels);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
@@ -144,18 +151,28 @@ private:
         return cycles * blocks * phase_weight_;
     }
 
-    void choose_tile() {
+    struct Widths {
+        int narrowest, usual, widest, step;
+    };
+
+    Widths panel_widths() const {
         const int lanes = workload_.target.lanes, given = workload_.given_panel_width;
         const Dim channels = best_.sweep.target_channels;
-        const int usual = given ? given : best_panel_width(workload_.target, channels);
-        const int widest =
-            given ? given : int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.target)));
+        if (given) return {given, given, given, lanes};
+        if (best_.takes_dots()) return workload_.target.avx512() ? Widths{4, 4, 8, 2} : Widths{3, 3, 4, 1};
+        const int widest = int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.target)));
+        return {std::min(2 * lanes, widest), best_panel_width(workload_.target, channels), widest, lanes};
+    }
+
+    void choose_tile() {
+        const Dim channels = best_.sweep.target_channels;
+        const auto [narrowest, usual, widest, step] = panel_widths();
         double least = HUGE_VAL;
         std::pair<int, bool> choice;
-        for (int width = widest; width >= (given ? given : std::min(2 * lanes, widest)); width -= lanes) {
+        for (int width = widest; width >= narrowest; width -= step) {
             set_panel_width(width);
             for (const bool by_tap : {false, true}) {
-                if (by_tap && widths_[0][1].spans == 0) continue;
+                if (by_tap && (widths_[0][1].spans == 0 || workload_.channel_zero_points)) continue;
                 best_.by_tap = by_tap;
                 double cycles = double(channels / width) * box_cycles(product_cost(width), sizes_);
                 if (channels % width != 0) cycles += box_cycles(product_cost(channels % width), sizes_);
@@ -222,7 +239,7 @@ private:
             parallel_cycles(pieces, piece, best_.workers) + fetch_cycles(set_bytes) * double(fetches);
         if (best_.packs) {
             const Dim packings = best_.keeps_packed_set() ? own_sets : own_pieces * sweep.phases();
-            cycles += transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
+            cycles += 1.8 * transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
         }
         return cycles;
     }
@@ -258,6 +275,13 @@ BrgemmTile channel_tile(const Workload& workload) {
             .a_zero_point = workload.source_zero_point};
 }
 
-ChannelBlocking block_by_channels(const Workload& workload) { return Search(workload).run(); }
+ChannelBlocking block_by_channels(const Workload& workload) {
+    const ChannelBlocking usual = Search(workload, false).run();
+    const bool may_take_dots = workload.depth_contiguous && workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
+                               workload.sweep.source_channels >= workload.target.lanes;
+    if (!may_take_dots) return usual;
+    const ChannelBlocking dots = Search(workload, true).run();
+    return dots.cycles < usual.cycles ? dots : usual;
+}
 
 } // namespace plugdnn::jit

@@ -30,7 +30,9 @@ int even_from(const Tensor& operand, const Tensor& target) {
 
 void describe_finish(ProblemView problem, Workload& workload) {
     constexpr double heavy_activation = 24;
-    workload.source_zero_point = problem.has(zero_points_of(DNNL_ARG_SRC));
+    const Dim zero_points = volume(problem[zero_points_of(DNNL_ARG_SRC)]);
+    workload.source_zero_point = zero_points == 1;
+    workload.channel_zero_points = zero_points > 1;
     workload.finish_by_pixel = problem.has_feature(plugdnn_feature_sum);
     for (const PostOp& op : problem.post_ops())
         workload.finish +=

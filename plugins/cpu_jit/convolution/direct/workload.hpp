@@ -13,12 +13,13 @@ struct Workload {
     int threads = 1;
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
-    bool source_zero_point = false;
+    bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
     double finish = 1;            // what the epilogue spends on a vector of results
     bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
     int even_from = pixel::image; // the first of the inner axes along which they advance as one
 
     bool strided_weights = false; // whether the weights come without panels
+    bool depth_contiguous = false; // whether, moreover, their source channels lie side by side
     int given_panel_width = 0;    // if they come in panels that the user chose
     Dim given_depth_block = 0;
 };

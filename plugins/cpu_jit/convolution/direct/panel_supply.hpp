@@ -1,0 +1,51 @@
+// Where a convolution by channels finds its B. The user's weights serve in place if they come in panels, or if
+// the kernel takes dot products with them. Otherwise each worker packs the panels that it is about to use.
+#pragma once
+
+#include "convolution/direct/block_packer.hpp"
+#include "convolution/direct/by_channels.hpp"
+
+namespace plugdnn::jit {
+
+// Consecutive panels of one group, and one block of their depth.
+struct PanelRun {
+    Dim group;
+    Range panels;
+    Dim place_in_set; // of the first panel
+    Dim block;
+};
+
+class PanelSupply {
+public:
+    // It keeps a reference to `blocking`.
+    PanelSupply(const Planner& planner, ProblemView problem, const ChannelBlocking& blocking);
+    void prepare(Target target);
+
+    // Call it before the workers start.
+    void reset(const Execution& execution) const;
+    // Whether the worker still has this set from its last piece. Either way, it is taken to have it from now on.
+    bool revisits(const Execution& execution, int worker, Dim set) const;
+    // Whether a run may have more than one panel.
+    bool has_whole_sets() const { return !blocking_.packs || keeps_set_; }
+
+    // `is_known` says that the worker has asked for this run since it last turned to another set.
+    const std::byte* find(const Execution& execution, int worker, const PanelRun& run, bool is_known) const;
+    // The weights that will be packed after this run's, if they lie in one stretch; or else null.
+    const std::byte* following(const Execution& execution, const PanelRun& run) const;
+
+    // In bytes.
+    const PerPixelAxis<Dim>& tap_strides() const { return tap_strides_; }
+    Dim panel_stride() const { return panel_stride_; }
+    Dim column_stride() const { return panel_stride_ / blocking_.tile.columns; }
+
+private:
+    const ChannelBlocking& blocking_;
+    const bool keeps_set_;
+    PerPixelAxis<Dim> tap_strides_;
+    Dim block_stride_, panel_stride_, group_stride_;
+    std::unique_ptr<Tensor> strided_;
+    std::unique_ptr<BlockPacker> packer_;
+    ScratchSlot packed_, packed_set_;
+};
+
+} // namespace plugdnn::jit
