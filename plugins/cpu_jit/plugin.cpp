@@ -55,7 +55,8 @@ void list_implementations(RankedList list) {
              plan_winograd);
     list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features, plan_depthwise);
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
-    list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise, plan_convolution_chain);
+    list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
+             plan_convolution_chain);
 
     // Recurrent networks
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);

@@ -72,7 +72,8 @@ TEST(DirectConvolution, ComputesInLowPrecision) {
     const Texts shapes{"mb1ic3ih14oc20kh5sh2ph2", "mb2ic18ih7oc33kh3ph1", "g4mb1ic12ih5iw33oc8kh3kw3ph1pw1"};
     expect_all_right({kinds, passes, {"--dt=bf16", "--dt=f16"}, layouts, shapes});
     expect_all_right({kinds,
-                      {"--dt=u8:s8:u8 --attr-scales=src:common+wei:per_oc+dst:common", "--dt=s8:s8:s32", "--dt=u8:s8:s32 --attr-zero-points=src:per_dim_1",
+                      {"--dt=u8:s8:u8 --attr-scales=src:common+wei:per_oc+dst:common", "--dt=s8:s8:s32",
+                       "--dt=u8:s8:s32 --attr-zero-points=src:per_dim_1",
                        "--dt=u8:s8:s8 --attr-zero-points=src:common+dst:common --attr-scales=wei:common"},
                       layouts,
                       shapes});
@@ -88,11 +89,12 @@ TEST(DirectConvolution, FusesPostOps) {
 }
 
 TEST(DirectConvolution, ChainsADepthwisePostOp) {
-    expect_all_right({{"conv"},
-                      {"--attr-post-ops=relu+dw:k3s1p1+sum", "--attr-post-ops=add:f32:15+dw:k3s2p1+mul:f32:15"},
-                      {"--dt=f32", "--dt=u8:s8:u8 --attr-scales=wei:per_oc+dst:common"},
-                      layouts,
-                      {"mb3ic8ih9oc24kh1"}});
+    expect_all_right(
+        {{"conv"},
+         {"--attr-post-ops=relu+dw:k3s1p1+sum", "--attr-post-ops=add:f32:15+dw:k3s2p1+mul:f32:15"},
+         {"--dt=f32", "--dt=u8:s8:u8 --attr-scales=wei:per_oc+dst:common"},
+         layouts,
+         {"mb3ic8ih9oc24kh1"}});
 }
 
 TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {

@@ -21,7 +21,8 @@ public:
         problem_.features &= ~uint32_t{plugdnn_feature_depthwise};
         problem_.post_ops = post_ops.data();
         problem_.post_op_count = post_ops.size();
-        if (std::none_of(post_ops.begin(), post_ops.end(), [](const PostOp& op) { return op.kind == dnnl_sum; }))
+        if (std::none_of(post_ops.begin(), post_ops.end(),
+                         [](const PostOp& op) { return op.kind == dnnl_sum; }))
             problem_.features &= ~uint32_t{plugdnn_feature_sum};
         const size_t first = post_ops.data() - whole.post_ops().data();
         for (size_t index = 0; index < post_ops.size(); ++index)
@@ -55,7 +56,8 @@ public:
     }
 
     void take_between(int id, const Tensor& tensor) {
-        arguments_.push_back({id, id == DNNL_ARG_DST ? plugdnn_write : plugdnn_read, &tensors_.emplace_back(tensor)});
+        arguments_.push_back(
+            {id, id == DNNL_ARG_DST ? plugdnn_write : plugdnn_read, &tensors_.emplace_back(tensor)});
         origins_.push_back({-1, 0});
     }
 
@@ -81,7 +83,9 @@ public:
         void** data = execution.scratch<void*>(table_);
         for (size_t row = 0; row < origins_.size(); ++row) {
             const auto [slot, image_stride] = origins_[row];
-            data[row] = slot < 0 ? execution.scratch(between_) : static_cast<std::byte*>(execution.call().data[slot]) + image * image_stride;
+            data[row] = slot < 0
+                            ? execution.scratch(between_)
+                            : static_cast<std::byte*>(execution.call().data[slot]) + image * image_stride;
         }
         plugdnn_execution call = execution.call();
         call.data = data;
@@ -127,12 +131,14 @@ public:
             window.kernel[axis] = step.kernel;
             window.strides[axis] = step.stride;
             window.padding_left[axis] = step.padding;
-            window.padding_right[axis] = (outputs - 1) * step.stride + step.kernel - step.padding - between.dims[axis + 2];
+            window.padding_right[axis] =
+                (outputs - 1) * step.stride + step.kernel - step.padding - between.dims[axis + 2];
         }
     }
 
     std::optional<double> plan(Target target) {
-        const std::optional<double> first = first_.plan(target), second = first ? second_.plan(target) : first;
+        const std::optional<double> first = first_.plan(target),
+                                    second = first ? second_.plan(target) : first;
         return second ? std::optional(double(images_) * (*first + *second)) : std::nullopt;
     }
 
@@ -157,12 +163,14 @@ private:
 
 Outcome plan_convolution_chain(const Planner& planner, Target target) {
     const ProblemView problem = planner.problem();
-    if (!problem.has_feature(plugdnn_feature_depthwise)) return planner.decline("there is no depthwise post-op");
+    if (!problem.has_feature(plugdnn_feature_depthwise))
+        return planner.decline("there is no depthwise post-op");
     const auto before = problem.post_ops().first(depthwise_position(problem));
     if (std::any_of(before.begin(), before.end(), [](const PostOp& op) { return op.kind == dnnl_sum; }))
         return planner.decline("a sum comes before the depthwise post-op");
     for (const Argument& argument : problem.arguments()) {
-        const bool is_data = is_one_of(argument.id, DNNL_ARG_SRC, DNNL_ARG_DST) || argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
+        const bool is_data = is_one_of(argument.id, DNNL_ARG_SRC, DNNL_ARG_DST) ||
+                             argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
         if (!is_data) continue;
         planner.choose_layout(argument.id, channels_last(*argument.tensor));
         if (tile_extent(*argument.tensor, 0) > 1) return planner.decline("a tensor has blocks of images");
@@ -171,7 +179,8 @@ Outcome plan_convolution_chain(const Planner& planner, Target target) {
     Tensor between = depthwise_input(problem);
     between.dims[0] = 1;
     between = is_row_major(problem[DNNL_ARG_DST]) ? row_major(between) : channels_last(between);
-    auto chain = std::make_unique<Chain>(planner, between, planner.book_scratch(byte_span(between)), before.size());
+    auto chain =
+        std::make_unique<Chain>(planner, between, planner.book_scratch(byte_span(between)), before.size());
     const std::optional<double> seconds = chain->plan(target);
     if (!seconds) return nullptr; // The convolution that declined has said why.
     planner.estimate_seconds(*seconds);

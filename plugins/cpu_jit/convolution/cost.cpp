@@ -8,7 +8,7 @@ namespace {
 
 double steps_per_depth(Target target, const BrgemmTile& tile) {
     if (tile.b_layout == BLayout::transposed) return 1.0 / target.lanes;
- if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
+    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
     return tile.group() == 2 && target.bf16 ? 0.5 : 1;
 }
 
@@ -16,7 +16,7 @@ double steps_per_depth(Target target, const BrgemmTile& tile) {
 
 ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
     : takes_dots_(tile.b_layout == BLayout::transposed),
- vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, target.lanes))),
+      vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, target.lanes))),
       most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : Brgemm::tallest_tile)),
       steps_per_depth_(steps_per_depth(target, tile)),
       finish_(finish) {}
@@ -28,7 +28,7 @@ double ProductCost::operator()(double rows, double depth, double members) const 
         // Here it is A that comes from the second-level cache, and each sum's lanes are added at the end.
         const double step = std::max({sums / 2, (height + vectors_) * 0.55, height * 2.2});
         const double members_cycles = members * (std::ceil(depth * steps_per_depth_) * step + 2 * tile_start);
- return tiles * (members_cycles + sums + height * finish_);
+        return tiles * (members_cycles + sums + height * finish_);
     }
     // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
     const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,

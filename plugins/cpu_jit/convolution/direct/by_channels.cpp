@@ -24,7 +24,8 @@ bool next_line(PerPixelAxis<Dim>& outputs, const Region& region, int along) {
 
 class ByChannels : public Kernel {
 public:
-    ByChannels(const Planner& planner, ProblemView problem, const Workload& workload, const ChannelBlocking& blocking, RowEpilogues epilogues);
+    ByChannels(const Planner& planner, ProblemView problem, const Workload& workload,
+               const ChannelBlocking& blocking, RowEpilogues epilogues);
 
     void prepare() override;
     void execute(const Execution& execution) const override;
@@ -96,7 +97,8 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
     if (workload.channel_zero_points) zero_points_ = std::make_unique<ChannelZeroPoints>(planner, blocking_);
     const Dim tap_bytes = bytes_of(tile.b_type, blocking.takes_dots() ? channels : channels * tile.columns);
     folds_width_ = !sweep_.backward && sweep_.groups == 1 && sweep_.window[pixel::width].step == 1 &&
-                   blocking.depth_block == channels && weights_.tap_strides()[pixel::width] == tap_bytes && !zero_points_;
+                   blocking.depth_block == channels && weights_.tap_strides()[pixel::width] == tap_bytes &&
+                   !zero_points_;
     source_strides_ = source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * channels));
     target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
     batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), blocking.workers);
@@ -128,7 +130,8 @@ void ByChannels::prepare() {
     }
     if (tile.a_widened) {
         widener_ = std::make_unique<Packer>(
-            target_, PackTile{.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true});
+            target_,
+            PackTile{.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true});
     }
     if (zero_points_) zero_points_->prepare(target_);
     weights_.prepare(target_);
@@ -141,10 +144,10 @@ void ByChannels::widen_source(const Execution& execution) const {
     parallel_for(execution, blocking_.workers, ceil_div(count, piece_size), [&](Dim piece, int) {
         const Range range = block_of(count, piece_size, piece);
         (*widener_)({.from = execution.data(sweep_.source) + range.begin,
-                  .to = execution.scratch(widened_) + bytes_of(widened_byte, range.begin),
-                  .rows = 1,
-                  .columns = range.size(),
-                  .to_panel_stride = bytes_of(widened_byte, 4 * target_.lanes)});
+                     .to = execution.scratch(widened_) + bytes_of(widened_byte, range.begin),
+                     .rows = 1,
+                     .columns = range.size(),
+                     .to_panel_stride = bytes_of(widened_byte, 4 * target_.lanes)});
     });
 }
 
@@ -163,7 +166,7 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     const bool revisits = weights_.revisits(execution, worker, set);
     Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
     job.call.b_panel_stride = weights_.panel_stride();
- if (blocking_.takes_dots()) job.call.b_stride = weights_.column_stride();
+    if (blocking_.takes_dots()) job.call.b_stride = weights_.column_stride();
     job.call.lookahead = &job.lookahead;
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
@@ -174,8 +177,10 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
         for (Dim first = panels.begin; first < panels.end;) {
             job.group = first / group_panels;
             const Dim start = job.group * group_panels;
-            const Dim end = weights_.has_whole_sets() ? std::min(panels.end, start + group_panels) : first + 1;
-            run_panels(job, {job.group, {first - start, end - start}, first - panels.begin}, revisits || phase > 0);
+            const Dim end =
+                weights_.has_whole_sets() ? std::min(panels.end, start + group_panels) : first + 1;
+            run_panels(job, {job.group, {first - start, end - start}, first - panels.begin},
+                       revisits || phase > 0);
             first = end;
         }
     }
@@ -192,7 +197,7 @@ void ByChannels::run_panels(Job& job, PanelRun run, bool is_known) const {
     const EpilogueOperands operands = epilogues_.along(pixel::width).locate(job.execution, {0, first_column});
     job.call.operands = &operands;
     for (run.block = 0; run.block < blocking_.depth_blocks(); ++run.block) {
- job.channels = block_of(sweep_.source_channels, blocking_.depth_block, run.block);
+        job.channels = block_of(sweep_.source_channels, blocking_.depth_block, run.block);
         job.source = source + bytes_of(blocking_.tile.a_storage(),
                                        job.group * sweep_.source_channels + job.channels.begin);
         job.weights = weights_.find(job.execution, job.worker, run, is_known);
@@ -292,9 +297,11 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
 
     call.b = job.weights;
     call.columns = job.columns.size();
-    const void* start = zero_points_ ? zero_points_->start_of(job.execution, job.worker, job.group, call) : nullptr;
+    const void* start =
+        zero_points_ ? zero_points_->start_of(job.execution, job.worker, job.group, call) : nullptr;
 
-    PerPixelAxis<Dim> outputs{}; for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
+    PerPixelAxis<Dim> outputs{};
+    for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
     do {
         Dim source = 0, target = 0, sums = 0;
         for (int axis = 0; axis < pixel::axes; ++axis) {

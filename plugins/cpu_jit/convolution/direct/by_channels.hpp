@@ -35,7 +35,9 @@ struct ChannelBlocking {
     Dim depth_blocks() const { return ceil_div(sweep.source_channels, depth_block); }
     bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
     // Of one tap of a panel.
-    Dim tap_bytes(Dim channels) const { return bytes_of(tile.b_type, round_up(channels, tile.group()) * tile.columns); }
+    Dim tap_bytes(Dim channels) const {
+        return bytes_of(tile.b_type, round_up(channels, tile.group()) * tile.columns);
+    }
     Dim block_bytes() const { return sweep.taps() * tap_bytes(depth_block); }
     Dim panel_bytes() const { return depth_blocks() * block_bytes(); }
     Dim set_bytes() const { return set_size * panel_bytes(); }

@@ -62,7 +62,8 @@ bool is_worth_converting(const Workload& workload) {
 
 class Search {
 public:
-    Search(const Workload& workload, bool takes_dots) : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
+    Search(const Workload& workload, bool takes_dots)
+        : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
         BrgemmTile& tile = best_.tile;
         if (takes_dots) {
             tile.b_layout = BLayout::transposed;
@@ -95,7 +96,7 @@ public:
     ChannelBlocking run() {
         choose_tile();
         choose_pieces();
- return best_;
+        return best_;
     }
 
 private:
@@ -115,7 +116,8 @@ private:
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
         const Dim blocks = workload_.channel_zero_points ? 1 : ceil_div(bytes, room_for_block());
-        best_.depth_block = std::min(round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : 4), channels);
+        best_.depth_block =
+            std::min(round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : 4), channels);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
@@ -239,7 +241,8 @@ private:
             parallel_cycles(pieces, piece, best_.workers) + fetch_cycles(set_bytes) * double(fetches);
         if (best_.packs) {
             const Dim packings = best_.keeps_packed_set() ? own_sets : own_pieces * sweep.phases();
-            cycles += 1.8 * transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
+            cycles +=
+                1.8 * transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
         }
         return cycles;
     }
@@ -277,7 +280,8 @@ BrgemmTile channel_tile(const Workload& workload) {
 
 ChannelBlocking block_by_channels(const Workload& workload) {
     const ChannelBlocking usual = Search(workload, false).run();
-    const bool may_take_dots = workload.depth_contiguous && workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
+    const bool may_take_dots = workload.depth_contiguous && workload.source_type == dnnl_f32 &&
+                               workload.weights_type == dnnl_f32 &&
                                workload.sweep.source_channels >= workload.target.lanes;
     if (!may_take_dots) return usual;
     const ChannelBlocking dots = Search(workload, true).run();

@@ -32,12 +32,15 @@ void ChannelZeroPoints::split_into_bytes(const Execution& execution) const {
     auto* const bytes = execution.scratch<uint8_t>(bytes_);
     for (Dim channel = 0; channel < channels_; ++channel) {
         const bool is_padding = channel >= given.dims[1];
-        const auto word = is_padding ? 0 : uint32_t(-Dim(load_value(execution.data(id), given.type, channel)));
-        for (Dim byte = 0; byte < word_bytes; ++byte) bytes[byte * channels_ + channel] = uint8_t(word >> 8 * byte);
+        const auto word =
+            is_padding ? 0 : uint32_t(-Dim(load_value(execution.data(id), given.type, channel)));
+        for (Dim byte = 0; byte < word_bytes; ++byte)
+            bytes[byte * channels_ + channel] = uint8_t(word >> 8 * byte);
     }
 }
 
-const void* ChannelZeroPoints::start_of(const Execution& execution, int worker, Dim group, const BrgemmArguments& call) const {
+const void* ChannelZeroPoints::start_of(const Execution& execution, int worker, Dim group,
+                                        const BrgemmArguments& call) const {
     auto* const batch = execution.scratch<BatchOffsets>(batch_, worker);
     for (Dim member = 0; member < call.batch_size; ++member) batch[member] = {0, call.batch[member].b};
     auto* const sums = execution.scratch<uint32_t>(sums_, worker);
@@ -53,7 +56,8 @@ const void* ChannelZeroPoints::start_of(const Execution& execution, int worker, 
               .batch = batch,
               .batch_size = call.batch_size});
     for (Dim byte = 1; byte < word_bytes; ++byte)
-        for (Dim column = 0; column < call.columns; ++column) sums[column] += sums[byte * columns_ + column] << 8 * byte;
+        for (Dim column = 0; column < call.columns; ++column)
+            sums[column] += sums[byte * columns_ + column] << 8 * byte;
     return sums;
 }
 

@@ -29,7 +29,8 @@ const char* objection(ProblemView problem, const Workload& workload) {
     if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
     const Tensor& zero_points = problem[zero_points_of(DNNL_ARG_SRC)];
     if (zero_points.rank > 0 && floats) return "a source of floating-point numbers has zero points";
-    if (workload.channel_zero_points && (volume(zero_points) != zero_points.dims[1] || zero_points.dims[1] != problem[DNNL_ARG_SRC].dims[1]))
+    if (workload.channel_zero_points &&
+        (volume(zero_points) != zero_points.dims[1] || zero_points.dims[1] != problem[DNNL_ARG_SRC].dims[1]))
         return "the source's zero points vary other than by channel";
     return nullptr;
 }
@@ -80,13 +81,13 @@ private:
             weights_ = sweep_weights(convolution_, problem_[sweep_.weights]);
         workload_.strided_weights = is_strided(weights_);
         workload_.depth_contiguous = is_strided(weights_) && weights_.strides[2] == 1;
- if (weights_.block_count == 0) return;
+        if (weights_.block_count == 0) return;
         const int lanes = workload_.target.lanes;
         const Dim width = tile_extent(weights_, 1);
         const int group = channel_tile(workload_).group();
         const Dim depth = weights_.block_axes[0] == 2 ? tile_extent(weights_, 2) : 0;
         if (width % lanes != 0 || width > widest_panel(workload_.target) || depth % group != 0) return;
- if (depth > 0 && workload_.channel_zero_points) return;
+        if (depth > 0 && workload_.channel_zero_points) return;
         if (!same_layout(weights_, in_panels(weights_, int(width), group, depth))) return;
         workload_.given_panel_width = int(width);
         workload_.given_depth_block = depth;
@@ -117,7 +118,8 @@ private:
 
     Outcome plan(const ChannelBlocking& blocking) {
         const BrgemmTile& tile = blocking.tile;
-        if (!workload_.strided_weights) restaging_.require(sweep_.weights,
+        if (!workload_.strided_weights)
+            restaging_.require(sweep_.weights,
                                user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(),
                                                                     blocking.depth_block)));
         const Tensor source = with_type(problem_[sweep_.source], tile.a_type);

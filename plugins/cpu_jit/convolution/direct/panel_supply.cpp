@@ -13,7 +13,8 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     const Tensor weights = sweep_weights(Convolution(problem), problem[blocking.sweep.weights]);
     if (blocking.packs) {
         strided_ = std::make_unique<Tensor>(weights);
-        packed_ = planner.book_scratch_per_worker(keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
+        packed_ = planner.book_scratch_per_worker(keeps_set_ ? blocking.set_bytes() : block_stride_,
+                                                  blocking.workers);
         packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
         return;
     }
@@ -28,22 +29,27 @@ void PanelSupply::prepare(Target target) {
     if (!blocking_.packs) return;
     const BrgemmTile& tile = blocking_.tile;
     const auto& [image, depth, height, width] = blocking_.sweep.window;
-    const std::array<Dim, 6> shape{1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
+    const std::array<Dim, 6> shape{
+        1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
     const Tensor block = in_panels(any_tensor(shape, tile.b_type), tile.columns, tile.group());
     packer_ = std::make_unique<BlockPacker>(target, *strided_, block, std::array{1, 2});
 }
 
 void PanelSupply::reset(const Execution& execution) const {
-    for (int worker = 0; keeps_set_ && worker < blocking_.workers; ++worker) *execution.scratch<Dim>(packed_set_, worker) = -1;
+    for (int worker = 0; keeps_set_ && worker < blocking_.workers; ++worker)
+        *execution.scratch<Dim>(packed_set_, worker) = -1;
 }
 
 bool PanelSupply::revisits(const Execution& execution, int worker, Dim set) const {
     return keeps_set_ && std::exchange(*execution.scratch<Dim>(packed_set_, worker), set) == set;
 }
 
-const std::byte* PanelSupply::find(const Execution& execution, int worker, const PanelRun& run, bool is_known) const {
+const std::byte* PanelSupply::find(const Execution& execution, int worker, const PanelRun& run,
+                                   bool is_known) const {
     const std::byte* weights = execution.data(blocking_.sweep.weights);
-    if (!blocking_.packs) return weights + run.group * group_stride_ + run.panels.begin * panel_stride_ + run.block * block_stride_;
+    if (!blocking_.packs)
+        return weights + run.group * group_stride_ + run.panels.begin * panel_stride_ +
+               run.block * block_stride_;
     std::byte* packed = execution.scratch(packed_, worker);
     if (keeps_set_) packed += run.place_in_set * panel_stride_ + run.block * block_stride_;
     if (keeps_set_ && is_known) return packed;
@@ -55,10 +61,12 @@ const std::byte* PanelSupply::find(const Execution& execution, int worker, const
 }
 
 const std::byte* PanelSupply::following(const Execution& execution, const PanelRun& run) const {
-    if (!blocking_.packs || strided_->strides[1] != strided_->dims[2] * blocking_.sweep.taps()) return nullptr;
+    if (!blocking_.packs || strided_->strides[1] != strided_->dims[2] * blocking_.sweep.taps())
+        return nullptr;
     const Dim column = (run.panels.begin + (keeps_set_ ? blocking_.set_size : 1)) * blocking_.tile.columns;
     const Dim offset = run.group * strided_->strides[0] + column * strided_->strides[1];
-    return execution.data(blocking_.sweep.weights) + bytes_of(strided_->type, offset) + run.block * block_stride_;
+    return execution.data(blocking_.sweep.weights) + bytes_of(strided_->type, offset) +
+           run.block * block_stride_;
 }
 
 } // namespace plugdnn::jit

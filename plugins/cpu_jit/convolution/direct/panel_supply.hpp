@@ -1,5 +1,5 @@
-// Where a convolution by channels finds its B. The user's weights serve in place if they come in panels, or if
-// the kernel takes dot products with them. Otherwise each worker packs the panels that it is about to use.
+// Where a convolution by channels finds its B. The user's weights serve in place if they come in panels, or
+// if the kernel takes dot products with them. Otherwise each worker packs the panels that it is about to use.
 #pragma once
 
 #include "convolution/direct/block_packer.hpp"
@@ -23,7 +23,8 @@ public:
 
     // Call it before the workers start.
     void reset(const Execution& execution) const;
-    // Whether the worker still has this set from its last piece. Either way, it is taken to have it from now on.
+    // Whether the worker still has this set from its last piece. Either way, it is taken to have it from now
+    // on.
     bool revisits(const Execution& execution, int worker, Dim set) const;
     // Whether a run may have more than one panel.
     bool has_whole_sets() const { return !blocking_.packs || keeps_set_; }

@@ -18,9 +18,9 @@ struct Workload {
     bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
     int even_from = pixel::image; // the first of the inner axes along which they advance as one
 
-    bool strided_weights = false; // whether the weights come without panels
+    bool strided_weights = false;  // whether the weights come without panels
     bool depth_contiguous = false; // whether, moreover, their source channels lie side by side
-    int given_panel_width = 0;    // if they come in panels that the user chose
+    int given_panel_width = 0;     // if they come in panels that the user chose
     Dim given_depth_block = 0;
 };
 
