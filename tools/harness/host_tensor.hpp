@@ -31,16 +31,17 @@ private:
 class Mapping {
 public:
     explicit Mapping(dnnl::memory memory)
-        : memory_(std::move(memory)), data_(memory_.map_data<std::byte>()) {}
+        : memory_(std::move(memory)), handle_(memory_.get()), data_(memory_.map_data<std::byte>()) {}
     Mapping(const Mapping&) = delete;
     Mapping& operator=(const Mapping&) = delete;
-    ~Mapping() { dnnl_memory_unmap_data(memory_.get(true), data_); }
+    ~Mapping() { dnnl_memory_unmap_data(handle_, data_); }
 
     // From the first element on.
     std::span<std::byte> bytes() const;
 
 private:
     dnnl::memory memory_;
+    dnnl_memory_t handle_;
     std::byte* data_;
 };
 
