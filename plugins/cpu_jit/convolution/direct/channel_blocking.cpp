@@ -232,6 +232,9 @@ private:
         double piece =
             box_cycles(product, box) * panel_weight_ * set_size + fetch_cycles(source_bytes * source_reads);
 
+        // The regions along the edges come back to pixels that a large box has lost from the cache.
+        if (sweep.taps() > 1 && source_bytes > l2 / 4 * double(best_.depth_blocks())) piece *= 1.02;
+
         const Dim pieces = best_.sets() * best_.boxes();
         const Dim own_pieces = ceil_div(pieces, best_.workers),
                   own_sets = ceil_div(own_pieces, best_.boxes());

@@ -57,7 +57,7 @@ public:
     Outcome plan() {
         const ChannelBlocking channels = block_by_channels(workload_);
         const std::optional<PixelBlocking> pixels = block_by_pixels(workload_);
-        bool prefers_pixels =
+        const bool prefers_pixels =
             pixels && pixels->cycles + copy_cycles(plain) < channels.cycles + copy_cycles(channels_last);
         Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
         planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
@@ -101,8 +101,9 @@ private:
             const Tensor& given = problem_[id];
             if (same_layout(layout(given), is_any(given) ? users_layout_(given) : given)) continue;
             const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
-            cycles +=
-                (start + copy / workers_for_cycles(copy, workload_.threads)) * (is_any(given) ? 0.5 : 1);
+            // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
+            const double weight = !is_any(given) ? (byte_span(given) > caches().l2 ? 2 : 1) : users_layout_ == plain ? 0.5 : 0.25;
+            cycles += weight * (start + copy / workers_for_cycles(copy, workload_.threads));
         }
         return cycles;
     }

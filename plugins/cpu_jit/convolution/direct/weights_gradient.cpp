@@ -44,7 +44,7 @@ private:
     void add_bias(const Job& job, const std::byte* gradient, bool starts) const;
     Lookahead fetch_box(const Job& job, Dim box, Dim panels) const;
     Dim list_rows(const Job& job, Dim depth_tap, Dim height_tap) const;
-    void add_products(Job& job, const std::byte* gradient) const;
+    void add_products(Job& job, const std::byte* gradient, bool starts) const;
 
     const Target target_;
     const GradientBlocking blocking_;
@@ -124,11 +124,7 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
             job.columns = block_of(sweep_.target_channels, tile_.columns, panel);
             const std::byte* gradient = find_gradient(job);
             if (sums_bias_ && job.channels.begin == 0) add_bias(job, gradient, box == boxes.begin);
-            if (job.channels.size() == 0) continue;
-            for (Dim tap = 0; box == boxes.begin && tap < sweep_.taps(); ++tap)
-                std::memset(sums_of(job) + tap * tap_strides_[pixel::width], 0,
-                            job.channels.size() * row_bytes_);
-            add_products(job, gradient);
+            if (job.channels.size() > 0) add_products(job, gradient, box == boxes.begin);
         }
     }
 }
@@ -203,7 +199,7 @@ Dim WeightsGradient::list_rows(const Job& job, Dim depth_tap, Dim height_tap) co
     return size;
 }
 
-void WeightsGradient::add_products(Job& job, const std::byte* gradient) const {
+void WeightsGradient::add_products(Job& job, const std::byte* gradient, bool starts) const {
     const WindowAxis& width = sweep_.window[pixel::width];
     const Range widths = job.box[pixel::width];
     const Dim a_pixel = byte_stride(source_, pixel::width), b_pixel = byte_stride(b_, pixel::width);
@@ -218,25 +214,26 @@ void WeightsGradient::add_products(Job& job, const std::byte* gradient) const {
                          .batch = job.execution.scratch<BatchOffsets>(batch_, job.worker),
                          .lookahead = &job.lookahead};
     std::byte* sums = sums_of(job);
-    const auto add = [&](const Span& span) {
-        if (span.outputs.size() == 0 || span.taps.size() == 0) return;
-        call.a = source + width.input_position(span.outputs.begin, span.taps.begin) * a_pixel;
-        call.b = gradient + (span.outputs.begin - widths.begin) * b_pixel;
-        call.c = call.d = sums + span.taps.begin * tap_strides_[pixel::width];
+    const auto add = [&](const Span& span, bool from_zero) {
         call.rows = span.taps.size() * job.channels.size();
-        call.columns = job.columns.size();
         call.depth = span.outputs.size() * tile_.group();
+        if (call.depth * call.batch_size == 0 && !from_zero) return;
+        call.a = source + (call.depth > 0 ? width.input_position(span.outputs.begin, span.taps.begin) * a_pixel : 0);
+        call.b = gradient + (span.outputs.begin - widths.begin) * b_pixel;
+        call.d = sums + span.taps.begin * tap_strides_[pixel::width];
+        call.c = from_zero ? nullptr : call.d;
+        call.columns = job.columns.size();
         product_.consume(call);
     };
     for (Dim z = 0; z < sweep_.taps_along(pixel::depth); ++z) {
         for (Dim y = 0; y < sweep_.taps_along(pixel::height); ++y, sums += tap_strides_[pixel::height]) {
             call.batch_size = list_rows(job, z, y);
-            if (call.batch_size == 0) continue;
             if (blocking_.form == GradientForm::folded) {
-                for_each_span(width, widths, add);
+                // Spans overlap in their taps, so none of them can start the sums.
+                if (starts) std::memset(sums, 0, tap_strides_[pixel::height]);
+                for_each_span(width, widths, [&](const Span& span) { add(span, false); });
             } else {
-                for (Dim x = 0; x < width.kernel; ++x)
-                    add({overlap(real_outputs(width, x), widths), {x, x + 1}});
+                for (Dim x = 0; x < width.kernel; ++x) add({overlap(real_outputs(width, x), widths), {x, x + 1}}, starts);
             }
         }
     }
