@@ -102,7 +102,9 @@ private:
             if (same_layout(layout(given), is_any(given) ? users_layout_(given) : given)) continue;
             const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
             // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
-            const double weight = !is_any(given) ? (byte_span(given) > caches().l2 ? 2 : 1) : users_layout_ == plain ? 0.5 : 0.25;
+            const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1)
+                                  : users_layout_ == plain ? 0.5
+                                                           : 0.25;
             cycles += weight * (start + copy / workers_for_cycles(copy, workload_.threads));
         }
         return cycles;

@@ -218,7 +218,8 @@ void WeightsGradient::add_products(Job& job, const std::byte* gradient, bool sta
         call.rows = span.taps.size() * job.channels.size();
         call.depth = span.outputs.size() * tile_.group();
         if (call.depth * call.batch_size == 0 && !from_zero) return;
-        call.a = source + (call.depth > 0 ? width.input_position(span.outputs.begin, span.taps.begin) * a_pixel : 0);
+        call.a = source +
+                 (call.depth > 0 ? width.input_position(span.outputs.begin, span.taps.begin) * a_pixel : 0);
         call.b = gradient + (span.outputs.begin - widths.begin) * b_pixel;
         call.d = sums + span.taps.begin * tap_strides_[pixel::width];
         call.c = from_zero ? nullptr : call.d;
@@ -233,7 +234,8 @@ void WeightsGradient::add_products(Job& job, const std::byte* gradient, bool sta
                 if (starts) std::memset(sums, 0, tap_strides_[pixel::height]);
                 for_each_span(width, widths, [&](const Span& span) { add(span, false); });
             } else {
-                for (Dim x = 0; x < width.kernel; ++x) add({overlap(real_outputs(width, x), widths), {x, x + 1}}, starts);
+                for (Dim x = 0; x < width.kernel; ++x)
+                    add({overlap(real_outputs(width, x), widths), {x, x + 1}}, starts);
             }
         }
     }
