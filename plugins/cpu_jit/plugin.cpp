@@ -62,10 +62,10 @@ void list_implementations(RankedList list) {
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);
 
     // Element-wise operations, normalizations and reductions
-    list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_eltwise);
-    list.add({dnnl_binary}, "stream", stream::post_ops_and_scales, stream::plan_binary);
-    list.add({dnnl_prelu}, "stream", features::post_ops, stream::plan_prelu);
-    list.add({dnnl_sum}, "stream", features::none, stream::plan_sum);
+    list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_elementwise);
+    list.add({dnnl_binary}, "stream", stream::post_ops_and_scales, stream::plan_elementwise);
+    list.add({dnnl_prelu}, "stream", features::post_ops, stream::plan_elementwise);
+    list.add({dnnl_sum}, "stream", features::none, stream::plan_elementwise);
     list.add({dnnl_reduction}, "stream", features::post_ops, stream::plan_reduction);
     list.add({dnnl_softmax}, "stream", stream::post_ops_and_scales, stream::plan_softmax);
     list.add({dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization}, "stream",

@@ -157,6 +157,10 @@ void check(const Function& function, bool slope) {
             return values;
         };
         const std::vector<float> alone = run(1, least), together = run(4, 32);
+        for (int spare = least; spare < 24; ++spare) {
+            const Sweep sweep{function.algorithm, function.alpha, function.beta, slope, 4, spare};
+            EXPECT_NO_THROW(Code<Arguments>(*target, sweep, generate)) << spare << " spare registers";
+        }
         double worst = 0;
         float where = 0;
         for (size_t i = 0; i < inputs.size(); ++i) {

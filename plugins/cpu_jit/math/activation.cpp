@@ -33,7 +33,8 @@ dnnl_alg_kind_t forward_algorithm(dnnl_alg_kind_t algorithm) {
 int spare_registers(dnnl_alg_kind_t algorithm, bool slope) {
     if (is_light_activation(algorithm)) return slope ? 3 : 2;
     if (algorithm == dnnl_eltwise_pow) return 5;
-    return slope || algorithm == dnnl_eltwise_log ? 4 : 3;
+    if (slope) return 4;
+    return is_one_of(algorithm, dnnl_eltwise_exp, dnnl_eltwise_tanh, dnnl_eltwise_logistic) ? 2 : 3;
 }
 
 Bundle times(Bundle x, float factor) { return factor == 1 ? std::move(x) : std::move(x) * factor; }
@@ -109,10 +110,7 @@ Bundle value_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
             Bundle denominator = logistic_denominator(gelu_argument(x, 1), 1);
             return finite_where_shut(std::move(x), 1) / std::move(denominator);
         }
-        case dnnl_eltwise_gelu_erf: {
-            Bundle tail = weighted_normal_tail(x);
-            return max(0.f, std::move(x)) - std::move(tail);
-        }
+        case dnnl_eltwise_gelu_erf: return gelu(std::move(x));
         case dnnl_eltwise_soft_relu: {
             Bundle bend = log1p(exp_decaying(abs(x), -std::abs(alpha)));
             return fma(std::move(bend), 1 / alpha,
@@ -171,10 +169,7 @@ Bundle slope_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
             x = {};
             return gated_slope(std::move(argument), std::move(weight));
         }
-        case dnnl_eltwise_gelu_erf: {
-            const Bundle below = weighted_normal_tail_slope(x);
-            return if_positive(std::move(x), 1.f - below, below);
-        }
+        case dnnl_eltwise_gelu_erf: return gelu_slope(std::move(x));
         default: { // mish: gate + x * 4e(e + 1) / (e^2 + 2e + 2)^2
             x = clamp(std::move(x), -logistic_flat, exp_flat);
             const Bundle e = exp_of_multiple(x, 1);

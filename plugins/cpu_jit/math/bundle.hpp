@@ -47,7 +47,7 @@ Bundle each(const Function& function, Bundles... bundles) {
 // Applies a function that needs `spare` more registers for each part, to as many parts at a time as fit.
 template <class Function>
 Bundle in_groups(int spare, Bundle x, const Function& function) {
-    constexpr int for_constants = 1;
+    constexpr int for_constants = 2;
     if (!x.is_owned()) ++spare; // For its copy.
     Bundle result;
     for (int done = 0; done < x.size();) {

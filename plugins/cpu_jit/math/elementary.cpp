@@ -55,16 +55,6 @@ Bundle exp_in_range(Bundle x, float rate, bool precisely) {
     return std::move(mantissa) * std::move(scale);
 }
 
-// 2^x for x within [-127.4, 128].
-Bundle exp2_in_range(Bundle x) {
-    Bundle rounded = x + rounder;
-    x = each([](Operand x, Operand rounded) { return std::move(x) - (std::move(rounded) - rounder); },
-             std::move(x), rounded);
-    Bundle mantissa = polynomial(x, exp_terms, ln2);
-    x = {};
-    return std::move(mantissa) * power_of_two(std::move(rounded));
-}
-
 // x * 2^n for a whole n within [-250, 250], rounded once even where the result is subnormal.
 Vec scaled(Operand x, Operand n) {
     if (target().avx512()) return scale_by_power_of_two(std::move(x), std::move(n));
@@ -201,8 +191,9 @@ Bundle pow(Bundle x, float power) {
     return each(with_limits, std::move(x), std::move(magnitude));
 }
 
-Bundle weighted_normal_tail(Bundle x) {
-    // The binary logarithm of the tail. It reaches -127, which stands for zero, at `far`.
+Bundle gelu(Bundle x) {
+    // gelu(x) = max(x, 0) - |x| * tail(|x|), with the tail of the normal distribution. This is its binary
+    // logarithm, which reaches -127, and so stands for zero, at `far`.
     constexpr float terms[] = {-1.f,
                                -1.151106f,
                                -0.459198594f,
@@ -213,20 +204,28 @@ Bundle weighted_normal_tail(Bundle x) {
                                3.37790188e-05f,
                                -2.33778655e-06f};
     constexpr float far = 10.184f;
-    Bundle distance = min(far, abs(std::move(x)));
-    Bundle tail = exp2_in_range(polynomial(distance, terms));
-    return std::move(tail) * std::move(distance);
+    Bundle distance = min(far, abs(x));
+    Bundle exponent = polynomial(distance, terms), rounded = exponent + rounder;
+    exponent = each([](Operand e, Operand rounded) { return std::move(e) - (std::move(rounded) - rounder); },
+                    std::move(exponent), rounded);
+    distance = std::move(distance) * power_of_two(std::move(rounded));
+    Bundle mantissa = polynomial(exponent, exp_terms, ln2);
+    exponent = {};
+    return fnma(std::move(distance), std::move(mantissa), max(0.f, std::move(x)));
 }
 
-Bundle weighted_normal_tail_slope(Bundle x) {
-    // The slope divided by e^(-x^2 / 2), which is zero at `far`.
+Bundle gelu_slope(Bundle x) {
+    // The slope at -|x| divided by e^(-x^2 / 2), which is zero at `far`.
     constexpr float terms[] = {
         0.5f,           -0.79788065f,   0.249931186f,    -0.132563248f,    0.0612456761f,  -0.0244115964f,
         0.00800366607f, -0.0020007228f, 0.000346089742f, -3.60543381e-05f, 1.67904125e-06f};
     constexpr float far = 13.268f;
-    const Bundle distance = min(far, abs(std::move(x)));
+    Bundle distance = min(far, abs(x));
     Bundle bell = exp_in_range(distance * distance, -.5f, false);
-    return polynomial(distance, terms) * std::move(bell);
+    Bundle below = polynomial(distance, terms) * std::move(bell);
+    distance = {};
+    return each([](Operand x, Operand below) { return select(std::move(x) > 0.f, 1.f - below, below); },
+                std::move(x), std::move(below));
 }
 
 } // namespace plugdnn::jit

@@ -19,9 +19,9 @@ Bundle log(Bundle x);
 Bundle log1p(Bundle x);            // for x within [0, 1]
 Bundle pow(Bundle x, float power); // Beyond |power| = 8 the error grows in proportion to it.
 
-// |x| times the mass of the standard normal distribution above |x|, to within 1e-7.
-Bundle weighted_normal_tail(Bundle x);
-// The derivative of that with respect to |x|, to within 2e-7.
-Bundle weighted_normal_tail_slope(Bundle x);
+// x times the standard normal distribution function, and its derivative. Near zero, they are within 1e-7 and
+// 2e-7.
+Bundle gelu(Bundle x);
+Bundle gelu_slope(Bundle x);
 
 } // namespace plugdnn::jit

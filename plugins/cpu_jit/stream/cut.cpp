@@ -9,9 +9,9 @@ namespace {
 
 // The most rows that are added to one running sum. Sweeps add them four at a time.
 constexpr Dim deepest_fold = 2048;
-// Runs of fewer elements than these starve the prefetchers: of a piece, and of a block that is read only
-// once.
-constexpr Dim shortest_run = 256, streaming_run = 2048;
+// Runs of fewer elements than these starve the prefetchers: of a piece, of a block that several stages pass
+// over, and of one that is read only once.
+constexpr Dim shortest_run = 256, reused_run = 1024, streaming_run = 2048;
 
 class Cutter {
 public:
@@ -22,9 +22,9 @@ public:
     }
 
     // The longest phase from `first` on that can be cut well.
-    Cut phase_from(int first) const {
+    Cut phase_from(int first, bool backwards) const {
         for (auto end = static_cast<int>(loads_.size());; --end) {
-            Cut cut{first, end};
+            Cut cut{.first_stage = first, .end_stage = end, .backwards = backwards};
             if (divide(cut) || end == first + 1) return cut;
         }
     }
@@ -34,6 +34,7 @@ private:
         Extents sizes;
         Dim volume;
         Slots streamed; // The slots that have a value for each element.
+        bool has_rows;  // Whether a sweep can run along the last axis.
         double seconds;
     };
 
@@ -51,8 +52,11 @@ private:
         constexpr double call_seconds = 1e-8, instructions_per_second = 8e9;
         Load load{extents_of(stage, space_)};
         load.volume = volume_of(load.sizes);
+        load.has_rows = rank_ > 0;
         for_each_slot(stage.reads | stage.writes, [&](int slot) {
             if (formula_.slots[slot].axes == stage.axes) load.streamed |= slot_bit(slot);
+            load.has_rows =
+                load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
         double instructions = 0;
         for (const Step& step : stage.steps) instructions += step.is_heavy() ? 16 : 1;
@@ -71,7 +75,9 @@ private:
     struct Demands {
         uint32_t free_axes = 0; // A bit for each axis of the space that may be cut.
         Slots folds = 0;
-        Dim block_volume, shortest_block_run;
+        bool reuses;       // Whether several stages pass over the same elements.
+        Dim block_volume;  // The elements that a block should have,
+        Dim cached_volume; // and the most that stay in the core's caches.
     };
 
     Demands demands_of(Cut& cut) const {
@@ -98,11 +104,12 @@ private:
             for (int axis = 0; axis < rank_; ++axis)
                 if (spans(slot, axis)) demands.free_axes &= ~(1U << axis);
         });
-        const Dim block_bytes = passes > 1 ? caches().l1 * 2 / 3 : caches().l2 / 4;
-        demands.block_volume = cut.end_stage == cut.first_stage + 1
-                                   ? largest
-                                   : block_bytes / std::max<Dim>(element_bytes(streamed), 1);
-        demands.shortest_block_run = passes > 1 ? shortest_run : streaming_run;
+        const Dim bytes = std::max<Dim>(element_bytes(streamed), 1);
+        demands.reuses = passes > 1;
+        demands.cached_volume = caches().l2 / 2 / bytes;
+        demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
+        if (cut.end_stage == cut.first_stage + 1) demands.block_volume = largest;
+        if (cut.backwards) demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 8);
         return demands;
     }
 
@@ -114,10 +121,9 @@ private:
     Dim depth(const Cut& cut) const {
         Dim deepest = 1;
         for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
-            if (formula_.stages[stage].sampled) continue;
             for_each_slot(formula_.stages[stage].folds, [&](int slot) {
                 Dim rows = 1;
-                for (int axis = 0; axis < rank_ - 1; ++axis)
+                for (int axis = 0; axis < rank_ - loads_[stage].has_rows; ++axis)
                     if (spans(slot, axis)) rows *= std::min(cut.piece[axis], loads_[stage].sizes[axis]);
                 deepest = std::max(deepest, rows);
             });
@@ -129,40 +135,43 @@ private:
         return shares >= .8 * workers * std::ceil(shares / workers);
     }
 
-    // Cuts the free axes from the outermost on: into single positions, until one axis is enough to cut into
-    // ranges. False if the result is poor.
+    // False if the result is poor.
     bool divide(Cut& cut) const {
         const Demands demands = demands_of(cut);
         cut.piece = cut.sizes;
-        cut.workers = workers_for(cut.seconds, threads_);
+        // Pieces share no data, so they repay a thread at half the usual size.
+        cut.workers = workers_for(2 * cut.seconds, threads_);
         if (cut.workers == 1 && volume_of(cut.sizes) <= demands.block_volume && depth(cut) <= deepest_fold)
             return true;
+        cut_free_axes(cut, demands);
+        const double shares = double(volume_of(cut.sizes)) / double(volume_of(cut.piece));
+        return is_balanced(shares, cut.workers) && depth(cut) <= deepest_fold && suits_caches(cut, demands);
+    }
+
+    // Cuts from the outermost axis on into single positions, until an axis is enough to cut into ranges.
+    void cut_free_axes(Cut& cut, const Demands& demands) const {
         Dim pieces = 1;
-        for (int axis = 0; axis < rank_; ++axis) {
-            if (!(demands.free_axes >> axis & 1)) continue;
+        for (uint32_t left = demands.free_axes; left != 0;) {
+            const int axis = std::countr_zero(left);
+            left &= left - 1;
             cut.piece[axis] = 1;
-            const bool can_go_deeper =
-                demands.free_axes >> (axis + 1) != 0 && volume_of(cut.sizes, axis + 1) >= 2 * shortest_run;
             const bool too_coarse = !is_balanced(double(pieces * cut.sizes[axis]), cut.workers) ||
                                     volume_of(cut.piece) > demands.block_volume;
-            const bool too_deep = demands.free_axes >> (axis + 1) != 0 && depth(cut) > deepest_fold;
-            if (!too_deep && !(can_go_deeper && too_coarse)) {
-                cut_into_ranges(cut, axis, pieces, demands);
-                break;
-            }
+            const bool can_refine =
+                left != 0 && volume_of(cut.sizes, std::countr_zero(left)) >= 2 * shortest_run;
+            if (!(too_coarse && can_refine) && (left == 0 || depth(cut) <= deepest_fold))
+                return cut_into_ranges(cut, axis, pieces, demands);
             pieces *= cut.sizes[axis];
         }
-        const double shares = double(volume_of(cut.sizes)) / double(volume_of(cut.piece));
-        const bool is_blocked_well = cut.axis >= 0 || volume_of(cut.sizes) <= caches().l2 / 16;
-        return is_blocked_well && is_balanced(shares, cut.workers) && depth(cut) <= deepest_fold;
     }
 
     void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
         const Dim size = cut.sizes[axis], unit_volume = volume_of(cut.piece),
                   run = volume_of(cut.sizes, axis + 1);
-        const Dim unit_depth = depth(cut);
+        cut.axis = axis;
         cut.piece[axis] = size;
-        const bool spanned = depth(cut) > unit_depth || (axis == rank_ - 1 && demands.folds);
+        bool spanned = false;
+        for_each_slot(demands.folds, [&](int slot) { spanned |= spans(slot, axis); });
 
         // More pieces than workers let the quick ones help the slow, but each brings its own partial results.
         constexpr double seconds_per_piece = 50e-6;
@@ -173,20 +182,31 @@ private:
         if (!is_balanced(double(ranges * outer_pieces), cut.workers) || outer_pieces == 1)
             ranges = round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
 
-        // Whole bundles of whole vectors, where that costs little.
-        const auto tidy = [&](Dim extent) {
-            const Dim multiple = run == 1 ? 64 : extent >= 128 ? 16 : extent >= 32 ? 4 : 1;
-            return std::min(round_up(extent, multiple), size);
+        // Sweeps take four vectors or four rows at a time, and finish the folds of sixteen rows at once.
+        const Dim bundle = run == 1 ? 64 : 4;
+        const auto at_least = [&](Dim extent, Dim elements) {
+            return unit_volume > run ? std::max(extent, ceil_div(elements, run)) : extent;
         };
-        const auto least = [&](Dim elements) { return unit_volume > run ? ceil_div(elements, run) : 1; };
-        cut.axis = axis;
-        cut.piece[axis] = tidy(std::max(ceil_div(size, ranges), spanned ? 1 : least(shortest_run)));
-        Dim block = std::max({demands.block_volume / unit_volume, least(demands.shortest_block_run), Dim{1}});
-        if (block >= 3 || demands.folds)
-            block = round_up(block, block >= 12                                         ? 16
-                                    : block >= 3 || unit_volume * 16 <= caches().l2 / 4 ? 4
-                                                                                        : 1);
-        cut.block = std::min(tidy(block), cut.piece[axis]);
+        const Dim piece = at_least(ceil_div(size, ranges), shortest_run);
+        cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
+        const Dim block = at_least(std::max<Dim>(demands.block_volume / unit_volume, 1),
+                                   demands.reuses ? reused_run : streaming_run);
+        const bool bundle_fits = unit_volume * bundle <= demands.cached_volume;
+        cut.block = std::min(round_up(block, block > 8     ? std::max<Dim>(bundle, 16)
+                                             : bundle_fits ? bundle
+                                                           : 1),
+                             cut.piece[axis]);
+    }
+
+    // Strips of the tensors are slow to read, which only their reuse makes up for.
+    bool suits_caches(const Cut& cut, const Demands& demands) const {
+        if (cut.axis < 0) return volume_of(cut.sizes) <= demands.cached_volume;
+        const Dim run = cut.block * volume_of(cut.sizes, cut.axis + 1);
+        const Dim block_volume = volume_of(cut.piece) / cut.piece[cut.axis] * cut.block;
+        if (demands.reuses && block_volume == volume_of(cut.sizes))
+            return block_volume <= 2 * demands.cached_volume;
+        return run >= streaming_run || run == block_volume ||
+               (demands.reuses && block_volume <= demands.cached_volume);
     }
 
     const Formula& formula_;
@@ -218,8 +238,13 @@ Extents extents_of(const Stage& stage, const Space& space) {
 std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads) {
     const Cutter cutter(formula, space, target, threads);
     std::vector<Cut> cuts;
+    bool backwards = false;
     for (int first = 0; first < std::ssize(formula.stages); first = cuts.back().end_stage) {
-        Cut& cut = cuts.emplace_back(cutter.phase_from(first));
+        Cut& cut = cuts.emplace_back(cutter.phase_from(first, backwards));
+        const bool covers_all = std::any_of(
+            &formula.stages[first], formula.stages.data() + cut.end_stage,
+            [&](const Stage& stage) { return stage.axes == formula.all_axes() && !stage.sampled; });
+        if (covers_all) backwards = !backwards;
         Dim pieces = 1;
         for (size_t axis = 0; axis < space.axes.size(); ++axis)
             pieces *= cut.pieces_along(static_cast<int>(axis));

@@ -79,14 +79,31 @@ Combine combiner(Fold fold) {
     }
 }
 
-Vec fold_parts(Fold fold, Bundle parts, int count) {
-    for (; count > 1; count /= 2) {
-        Bundle pairs;
-        for (int part = 0; part < count; part += 2)
-            pairs.add(combiner(fold)(parts.take(part, count), parts.take(part + 1, count)));
-        parts = std::move(pairs);
+Operand Terms::take(int part, int count) {
+    if (factors.size() == 0) return values.take(part, count);
+    return values.take(part, count) * factors.take(part, count);
+}
+
+void Terms::fold_into(Vec& total, Fold fold, int part, int count, const Tail& tail) {
+    if (!tail.full()) {
+        total = combiner(fold)(total, tail.fill(take(part, count), bits(identity_bits(fold))));
+    } else if (factors.size() == 0) {
+        total = combiner(fold)(total, take(part, count));
+    } else {
+        total.add_product(values.take(part, count), factors.take(part, count));
     }
-    return parts.take(0, 1);
+}
+
+// Neighbours go in pairs, which shortens the chain of roundings.
+Vec Terms::folded(Fold fold, int count) {
+    const auto pair_from = [&](int part) {
+        Vec pair = take(part, count);
+        if (part + 1 < count) fold_into(pair, fold, part + 1, count, {});
+        return pair;
+    };
+    Vec total = pair_from(0);
+    for (int part = 2; part < count; part += 2) total = combiner(fold)(total, pair_from(part));
+    return total;
 }
 
 Vec load_for(const Step& step, const Address& from, const Tail& tail) {
@@ -175,7 +192,7 @@ void Evaluator::evaluate(int index, const Read& read, const Write& write) {
         return dies_at(value, index) && sole ? std::move(values_[value]) : Bundle(values_[value]);
     };
     if (step.writes()) {
-        write(step, input(0));
+        write(step, {input(0), input(1)});
     } else {
         values_[index] = step.reads() ? read(step) : compute(step, input(0), input(1), input(2));
     }

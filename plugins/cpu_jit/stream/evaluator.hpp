@@ -12,8 +12,17 @@
 namespace plugdnn::jit::stream {
 
 Combine combiner(Fold fold);
-// All `count` parts folded into one, in pairs.
-Vec fold_parts(Fold fold, Bundle parts, int count);
+
+// What a step writes or folds: the product of both bundles, if the second has parts.
+struct Terms {
+    Bundle values, factors;
+
+    Operand take(int part, int count);
+    Vec folded(Fold fold, int count);
+    // Folds one part into a running result, but for the lanes beyond the tail.
+    void fold_into(Vec& total, Fold fold, int part, int count, const Tail& tail);
+};
+
 Vec load_for(const Step& step, const Address& from, const Tail& tail);
 Vec broadcast_for(const Step& step, const Address& from);
 void store_for(const Step& step, const Address& to, Operand x, const Tail& tail);
@@ -29,7 +38,7 @@ struct ReadPattern {
 class Evaluator {
 public:
     using Read = std::function<Bundle(const Step&)>;
-    using Write = std::function<void(const Step&, Bundle)>;
+    using Write = std::function<void(const Step&, Terms)>;
 
     // For bundles of `width` vectors. Values that the loop does not change are computed before it if `spare`
     // registers have room for them.

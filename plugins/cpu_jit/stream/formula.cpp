@@ -106,7 +106,8 @@ int Formula::add_slot(const Slot& slot) {
     return static_cast<int>(slots.size()) - 1;
 }
 
-int Formula::add_argument(Slot::Role role, const Tensor& tensor, int row, int first_axis) {
+int Formula::add_argument(Slot::Role role, const Tensor& given, int row, int first_axis) {
+    const Tensor& tensor = is_flat_ ? *model_ : given;
     for (int axis = 0; axis < tensor.rank; ++axis) {
         const Dim size = tensor.dims[axis], full = model_->dims[first_axis + axis];
         if (size != 1 && size != full && !(first_axis + axis == 1 && size * group_size_ == full))
@@ -114,7 +115,7 @@ int Formula::add_argument(Slot::Role role, const Tensor& tensor, int row, int fi
     }
     if (!is_blocked(tensor)) refusal = "a tensor's layout is neither strided nor blocked";
     return add_slot({.role = role,
-                     .type = tensor.type,
+                     .type = given.type,
                      .axes = axes_of(tensor, first_axis),
                      .tensor = &tensor,
                      .first_axis = first_axis,
@@ -135,12 +136,9 @@ Value Formula::input_or(float absent, int id, int first_axis) {
 }
 
 Value Formula::input_as(DataType type, int id) {
-    Slot slot{.role = Slot::Role::input,
-              .type = type,
-              .axes = axes_of(problem_[id]),
-              .tensor = &problem_[id],
-              .row = problem_.slot(id)};
-    return read(add_slot(slot), false);
+    const int slot = add_argument(Slot::Role::input, problem_[id], problem_.slot(id), 0);
+    slots[slot].type = type;
+    return read(slot, false);
 }
 
 Value Formula::input(const Tensor& tensor, ScratchSlot place) {
@@ -189,12 +187,16 @@ Value Formula::write(int slot, Value x, Axes sampled) {
     }
     stages.back().writes |= slot_bit(slot);
     if (folds) stages.back().folds |= slot_bit(slot);
-    const Step step{.operation = folds     ? Operation::fold
-                                 : integer ? Operation::write_s32
-                                           : Operation::write,
-                    .slot = static_cast<uint8_t>(slot),
-                    .fold = to.fold,
-                    .inputs = {static_cast<int16_t>(node), -1, -1}};
+    Step step{.operation = folds     ? Operation::fold
+                           : integer ? Operation::write_s32
+                                     : Operation::write,
+              .slot = static_cast<uint8_t>(slot),
+              .fold = to.fold,
+              .inputs = {static_cast<int16_t>(node), -1, -1}};
+    if (const Step& last = nodes_[node].step; folds && to.fold == Fold::sum &&
+                                              last.operation == Operation::binary &&
+                                              last.algorithm == dnnl_binary_mul)
+        step.inputs = last.inputs;
     emit(add_node({step}).node_);
 
     const Value result = read(slot, integer);
@@ -242,9 +244,10 @@ void Formula::output(int id, Value x, int first_axis) {
           x);
 }
 
-void Formula::output_workspace(const Tensor& workspace, Value x) {
-    // The core appends its row once planning is over.
-    write(add_argument(Slot::Role::output, workspace, static_cast<int>(problem_.arguments().size()), 0), x);
+void Formula::output(const Tensor& tensor, int row, size_t offset, Value x) {
+    const int slot = add_argument(Slot::Role::output, tensor, row, 0);
+    slots[slot].offset = offset;
+    write(slot, x);
 }
 
 } // namespace plugdnn::jit::stream

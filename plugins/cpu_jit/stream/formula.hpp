@@ -87,6 +87,9 @@ public:
     Formula(ProblemView problem, const Tensor& model, Dim groups = 0);
     Formula(const Formula&) = delete;
 
+    // Takes every argument as a tensor like the model, whatever its own shape.
+    void flatten() { is_flat_ = true; }
+
     ProblemView problem() const { return problem_; }
     const Tensor& model() const { return *model_; }
     Dim group_size() const { return group_size_; } // Zero without groups.
@@ -111,7 +114,8 @@ public:
     Value sample_mean(Value x, Axes remaining);
     // Does nothing if the problem lacks the argument.
     void output(int id, Value x, int first_axis = 0);
-    void output_workspace(const Tensor& workspace, Value x);
+    // To a tensor that starts `offset` bytes into the buffer of an argument's row.
+    void output(const Tensor& tensor, int row, size_t offset, Value x);
 
     // Null, or why no kernel can be made.
     const char* refusal = nullptr;
@@ -143,6 +147,7 @@ private:
     const Tensor* model_;
     Dim group_size_;
     Axes all_axes_;
+    bool is_flat_ = false;
     std::vector<Node> nodes_;
 };
 

@@ -50,7 +50,10 @@ public:
         if (!has_planes()) y = fma(y, scale, shift);
         y = y * formula_.input_or(1, scales_of(DNNL_ARG_SRC));
         y = y + formula_.input_or(0, DNNL_ARG_SRC_1);
-        if (workspace.rank > 0) formula_.output_workspace(workspace, combine(dnnl_binary_gt, y, 0.f));
+        // The core appends the workspace's row once planning is over.
+        if (workspace.rank > 0)
+            formula_.output(workspace, static_cast<int>(problem_.arguments().size()), 0,
+                            combine(dnnl_binary_gt, y, 0.f));
         output_with_post_ops(formula_, has_relu(problem_) ? activate(dnnl_eltwise_relu, y) : y);
     }
 

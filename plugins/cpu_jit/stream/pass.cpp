@@ -2,8 +2,6 @@
 
 #include <functional>
 
-#include "stream/short_rows.hpp"
-
 namespace plugdnn::jit::stream {
 namespace {
 
@@ -12,8 +10,8 @@ constexpr Dim longest_folded_row = 16384;
 
 } // namespace
 
-Pass::Pass(Stage stage, const Space& space, const Cut& cut, Target target, Slots streamed)
-    : slots_(stage.reads | stage.writes), streamed_(streamed & stage.writes), steps_(std::move(stage.steps)) {
+Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed)
+    : slots_(stage.reads | stage.writes), streamed_(streamed & stage.writes), steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);
     describe_strides(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), target);
@@ -25,8 +23,8 @@ void Pass::find_loops(const Stage& stage, const Space& space, const Cut& cut) {
     for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
         const Dim extent = std::min(own[axis], cut.block_extent(axis));
         if (extent == 1) continue;
-        const bool is_cut = axis == cut.axis;
-        const PerSlot<Dim>& strides = space.axes[axis].strides;
+        const bool is_cut = axis == cut.axis && extent < own[axis];
+        const Dim* strides = space.axes[axis].strides;
         bool continues = !outer_.empty() && !outer_.back().is_cut;
         for_each_slot(continues ? slots_ : 0, [&](int slot) {
             continues &= strides[slot] == outer_.back().strides[slot] * outer_.back().size;
@@ -70,17 +68,18 @@ void Pass::describe_strides(Dim extent, Dim volume, Target target) {
                                                 : RowStride::any;
         }
     };
+    const auto folds_rows = [&] {
+        return std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
+    };
     // Code for one length must repay its generation, or a growing shape would generate at every step.
     constexpr Dim many_elements = 8192, many_rows = 8;
     if (length <= target.lanes && !row_.is_cut && volume >= many_elements &&
         rows_.count(extent) >= many_rows) {
         describe(length);
-        if (suits_short_rows(steps_, static_cast<int>(length), target))
-            short_length_ = static_cast<int>(length);
+        if (!folds_rows()) short_length_ = static_cast<int>(length);
     }
     if (short_length_ == 0) describe(0);
-    splits_rows_ = length > longest_folded_row &&
-                   std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
+    splits_rows_ = length > longest_folded_row && folds_rows();
     for_each_slot(streamed_, [&](int slot) {
         if (rows_.strides[slot] % cache_line != 0 ||
             length % (cache_line / sizeof(float)) * (rows_.size - 1) != 0 || short_length_ > 0)
@@ -93,8 +92,7 @@ void Pass::prepare(Target target) {
     if (!streamed_) return;
     std::vector<Step> steps = steps_;
     for (Step& step : steps)
-        if (step.operation == Operation::write && (streamed_ & slot_bit(step.slot)))
-            step.operation = Operation::write_streaming;
+        if (step.writes() && (streamed_ & slot_bit(step.slot))) step.operation = Operation::write_streaming;
     streaming_sweep_ = Sweep(target, steps);
 }
 

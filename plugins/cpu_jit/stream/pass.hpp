@@ -7,8 +7,9 @@ namespace plugdnn::jit::stream {
 
 class Pass {
 public:
-    // `space` has the strides of the temporaries too. The slots in `streamed` are written past the caches.
-    Pass(Stage stage, const Space& space, const Cut& cut, Target target, Slots streamed);
+    // `space` has the strides of the temporaries too, and they must outlive the pass. The slots in `streamed`
+    // are written past the caches.
+    Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed);
     void prepare(Target target);
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
@@ -20,10 +21,12 @@ public:
     }
 
 private:
+    static constexpr PerSlot<Dim> no_strides{};
+
     struct Loop {
         Dim size = 1;
         bool is_cut = false; // Then its size is to be multiplied by the extent of the block.
-        PerSlot<Dim> strides{};
+        const Dim* strides = no_strides.data();
 
         Dim count(Dim extent) const { return is_cut ? size * extent : size; }
     };
@@ -37,7 +40,7 @@ private:
     void sweep(Tile& tile, Dim extent, Dim length, const Sweep& code) const {
         tile.rows = rows_.count(extent);
         tile.length = length;
-        tile.row_strides = rows_.strides.data();
+        tile.row_strides = rows_.strides;
         code(tile);
     }
 
@@ -51,7 +54,7 @@ private:
 };
 
 // Moves the start of each of `slots` by `count` strides.
-inline void move_tile(Tile& tile, Slots slots, const PerSlot<Dim>& strides, Dim count) {
+inline void move_tile(Tile& tile, Slots slots, const Dim* strides, Dim count) {
     for_each_slot(slots, [&](int slot) { tile.data[slot] += count * strides[slot]; });
 }
 

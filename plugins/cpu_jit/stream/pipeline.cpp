@@ -1,6 +1,7 @@
 #include "stream/pipeline.hpp"
 
 #include <forward_list>
+#include <plugdnn/sdk/parallel.hpp>
 
 #include "reorder/reorder.hpp"
 #include "stream/schedule.hpp"
@@ -13,16 +14,22 @@ public:
     Pipeline(const Planner& planner, Target target, Formula& formula) {
         const LoopOrder order(formula);
         std::forward_list<Tensor> replacements;
-        double seconds = 0;
+        std::vector<Slot> padded;
         for (Slot& slot : formula.slots) {
-            const std::optional<Tensor> replacement = order.replacement_for(slot);
-            if (!replacement) continue;
-            seconds +=
-                restage(planner, target, slot, replacements.emplace_front(*replacement)) / planner.threads();
+            if (const std::optional<Tensor> replacement = order.replacement_for(slot)) {
+                restage(planner, target, slot, replacements.emplace_front(*replacement));
+            } else if (slot.role == Slot::Role::output && has_padding(*slot.tensor)) {
+                padded.push_back(slot);
+            }
         }
-        for (Space& space : order.spaces())
-            seconds += schedules_.emplace_back(planner, target, formula, std::move(space)).seconds();
-        planner.estimate_seconds(seconds);
+        schedule(planner, target, formula, order);
+        // The core sees to the padding of several blocks, which is rare.
+        if (!padded.empty() && std::all_of(padded.begin(), padded.end(),
+                                           [](const Slot& slot) { return slot.tensor->block_count == 1; })) {
+            for (const Slot& slot : padded) clear_padding(planner, target, slot);
+            planner.promise_zero_padding();
+        }
+        planner.estimate_seconds(seconds_);
     }
 
     void prepare() override {
@@ -51,8 +58,25 @@ private:
         }
     };
 
-    // Moves a slot to the scratch memory, and returns the seconds that the copy takes.
-    double restage(const Planner& planner, Target target, Slot& slot, const Tensor& replacement) {
+    void schedule(const Planner& planner, Target target, const Formula& formula, const LoopOrder& order) {
+        for (Space& space : order.spaces())
+            seconds_ += schedules_.emplace_back(planner, target, formula, std::move(space)).seconds();
+    }
+
+    // The end of each last block is a strided tensor of its own.
+    void clear_padding(const Planner& planner, Target target, Slot slot) {
+        Tensor padding = *slot.tensor;
+        const auto axis = static_cast<int>(padding.block_axes[0]);
+        slot.offset = bytes_of(slot.type, axis_offset(padding, axis, padding.dims[axis]));
+        padding.dims[axis] = padding.padded_dims[axis] -= padding.dims[axis];
+        padding.strides[axis] = 1;
+        padding.block_count = 0;
+        Formula zeros(planner.problem(), padding);
+        zeros.output(padding, slot.row, slot.offset, 0.f);
+        schedule(planner, target, zeros, LoopOrder(zeros));
+    }
+
+    void restage(const Planner& planner, Target target, Slot& slot, const Tensor& replacement) {
         const bool is_input = slot.role == Slot::Role::input;
         const ScratchSlot place = planner.book_scratch(byte_span(replacement));
         Reorder reorder = is_input ? Reorder(target, *slot.tensor, replacement)
@@ -62,11 +86,12 @@ private:
         slot.tensor = &replacement;
         slot.row = -1;
         slot.offset = place.offset;
-        return copy.reorder.seconds();
+        seconds_ += copy.reorder.seconds() / workers_for(copy.reorder.seconds(), planner.threads());
     }
 
     std::vector<Copy> before_, after_;
     std::vector<Schedule> schedules_;
+    double seconds_ = 0;
 };
 
 Value apply_post_op(Formula& formula, size_t index, Value x) {

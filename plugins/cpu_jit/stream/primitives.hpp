@@ -9,10 +9,7 @@ namespace plugdnn::jit::stream {
 
 inline constexpr uint32_t post_ops_and_scales = features::post_ops | plugdnn_feature_scales;
 
-Outcome plan_eltwise(const Planner& planner, Target target);
-Outcome plan_binary(const Planner& planner, Target target);
-Outcome plan_prelu(const Planner& planner, Target target);
-Outcome plan_sum(const Planner& planner, Target target);
+Outcome plan_elementwise(const Planner& planner, Target target); // Eltwise, binary, PReLU and sum.
 Outcome plan_reduction(const Planner& planner, Target target);
 Outcome plan_softmax(const Planner& planner, Target target);
 Outcome plan_normalization(const Planner& planner, Target target); // Batch, layer and group.

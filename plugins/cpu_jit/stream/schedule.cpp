@@ -18,15 +18,14 @@ Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
 Slots outputs_to_stream(const Formula& formula) {
     Slots outputs = 0;
     Dim bytes = 0;
-    for (size_t index = 0; index < formula.slots.size(); ++index) {
+    for (int index = 0; index < std::ssize(formula.slots); ++index) {
         const Slot& slot = formula.slots[index];
         if (!slot.tensor || slot.axes != formula.all_axes()) continue;
         bytes += bytes_of(slot.type, volume(formula.model()));
-        if (slot.role == Slot::Role::output && slot.type == dnnl_f32)
-            outputs |= slot_bit(static_cast<int>(index));
+        if (slot.role == Slot::Role::output && slot.type == dnnl_f32) outputs |= slot_bit(index);
     }
     for (const Stage& stage : formula.stages) outputs &= ~stage.reads;
-    return bytes > caches().l3 ? outputs : 0;
+    return bytes > caches().l3 * 3 / 2 ? outputs : 0;
 }
 
 void fill(std::byte* start, Dim lines, uint32_t bits) {
@@ -43,10 +42,10 @@ struct Schedule::Placement {
 };
 
 Schedule::Schedule(const Planner& planner, Target target, const Formula& formula, Space space)
-    : numbers_(formula.numbers), target_(target) {
+    : numbers_(formula.numbers), target_(target), origins_(formula.slots.size()) {
     const std::vector<Cut> cuts = choose_cuts(formula, space, target, planner.threads());
-    for (size_t slot = 0; slot < formula.slots.size(); ++slot)
-        origins_[slot] = {formula.slots[slot].row, space.origins[slot]};
+    for (size_t slot = 0; slot < origins_.size(); ++slot)
+        origins_[slot] = {formula.slots[slot].row, space.table[slot]};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
@@ -62,6 +61,7 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
             if (stage.sampled & space.axes[axis].members) count *= extents[axis];
         numbers_[stage.sample_weight] = 1.f / float(count);
     }
+    strides_ = std::move(space.table);
 }
 
 Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Formula& formula, Space& space,
@@ -107,7 +107,8 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
 Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space, const Cut& cut,
                                      const Placement& placement) const {
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
-                .workers = cut.workers};
+                .workers = cut.workers,
+                .backwards = cut.backwards};
     const Slots streamed = outputs_to_stream(formula), folds = slots_of(formula, cut, &Stage::folds);
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
@@ -122,18 +123,20 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     for (int axis = cut.axis; axis >= 0; --axis) {
         const Dim count = cut.pieces_along(axis);
         if (count == 1 && axis != cut.axis) continue;
-        Division& division = phase.divisions.emplace_back(count);
+        Division& division = phase.divisions.emplace_back(count, std::vector<Dim>(formula.slots.size()));
         for_each_slot(phase.slots & ~own_slots_, [&](int slot) {
             const Dim stride = space.axes[axis].strides[slot];
             division.strides[slot] = stride * cut.piece[axis];
             if (stride == 0 && (folds & slot_bit(slot)))
                 division.strides[slot] = std::exchange(copy_strides[slot], copy_strides[slot] * count);
-            if (axis == cut.axis) phase.block_strides[slot] = stride * cut.block;
         });
         phase.pieces *= count;
-        if (axis == cut.axis)
-            std::tie(phase.size, phase.piece, phase.block) =
-                std::tuple(cut.sizes[axis], cut.piece[axis], cut.block);
+    }
+    if (cut.axis >= 0) {
+        phase.size = cut.sizes[cut.axis];
+        phase.piece = cut.piece[cut.axis];
+        phase.block = cut.block;
+        phase.strides = space.axes[cut.axis].strides;
     }
     return phase;
 }
@@ -179,12 +182,19 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
     Dim left = phase.piece;
     if (piece > 0) left = std::min(left, phase.size - piece % phase.divisions[0].count * phase.piece);
     for (auto division = phase.divisions.begin(); piece > 0; piece /= division++->count)
-        move_tile(tile, moving, division->strides, piece % division->count);
-    for (;; move_tile(tile, moving, phase.block_strides, 1)) {
+        move_tile(tile, moving, division->strides.data(), piece % division->count);
+    const auto run_block = [&](Dim extent) {
         for (const Accumulator& own : phase.own)
             fill(tile.data[own.slot], own.length / line_floats, own.identity);
-        for (const Pass& pass : phase.passes) pass.run(tile, std::min(left, phase.block));
-        if ((left -= phase.block) <= 0) return;
+        for (const Pass& pass : phase.passes) pass.run(tile, extent);
+    };
+    if (left <= phase.block) return run_block(left);
+    const Dim blocks = ceil_div(left, phase.block), step = phase.backwards ? -1 : 1;
+    Dim block = phase.backwards ? blocks - 1 : 0;
+    for (move_tile(tile, moving, phase.strides, block * phase.block); block >= 0 && block < blocks;
+         block += step) {
+        run_block(std::min(left - block * phase.block, phase.block));
+        move_tile(tile, moving, phase.strides, step * phase.block);
     }
 }
 
@@ -199,8 +209,12 @@ void Schedule::run(const Execution& execution) const {
             run_piece(execution, phase, 0, 0);
             continue;
         }
-        parallel_for(execution, phase.workers, phase.pieces,
-                     [&](Dim piece, int worker) { run_piece(execution, phase, piece, worker); });
+        parallel_for(execution, phase.workers, phase.pieces, [&](Dim piece, int worker) {
+            // A worker's own share is a range of pieces.
+            const Dim share =
+                phase.backwards && phase.pieces % phase.workers == 0 ? phase.pieces / phase.workers : 1;
+            run_piece(execution, phase, piece + share - 1 - piece % share * 2, worker);
+        });
         for (const Accumulator& shared : phase.shared) merge(shared, start_of(shared));
     }
 }

@@ -29,18 +29,24 @@ private:
 
     struct Division {
         Dim count;
-        PerSlot<Dim> strides; // From one part to the next, in bytes.
+        std::vector<Dim> strides; // By slot: from one part to the next, in bytes.
     };
 
     struct Phase {
         Slots slots = 0;
         int workers = 1;
+        bool backwards = false;
         Dim pieces = 1;
         Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
         std::vector<Pass> passes;
         std::vector<Accumulator> own, shared;
         std::vector<Division> divisions; // Into pieces; that axis comes first.
-        PerSlot<Dim> block_strides;
+        const Dim* strides = nullptr;    // Along that axis.
+    };
+
+    struct Origin {
+        int row; // Of the argument, or -1 for the scratch memory.
+        Dim offset;
     };
 
     struct Placement;
@@ -57,10 +63,8 @@ private:
     Dim worker_stride_ = 0;
     Target target_;
     double seconds_ = 0;
-    struct {
-        int row; // Of the argument, or -1 for the scratch memory.
-        Dim offset;
-    } origins_[most_slots];
+    std::vector<Origin> origins_; // By slot.
+    std::unique_ptr<Dim[]> strides_;
 };
 
 } // namespace plugdnn::jit::stream

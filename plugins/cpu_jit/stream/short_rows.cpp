@@ -1,6 +1,5 @@
 #include "stream/short_rows.hpp"
 
-#include <bit>
 #include <cstddef>
 
 #include "stream/cursors.hpp"
@@ -11,10 +10,10 @@ namespace {
 
 bool moves(const Step& step) { return step.row_stride != RowStride::zero; }
 
-int rows_per_vector(std::span<const Step> steps, int length, Target target) {
+int rows_per_vector(std::span<const Step> steps, int length) {
     const bool has_gaps = std::any_of(steps.begin(), steps.end(),
                                       [](const Step& step) { return step.row_stride == RowStride::any; });
-    return has_gaps ? 1 : target.lanes / length;
+    return has_gaps ? 1 : lanes() / length;
 }
 
 class ShortRows {
@@ -22,7 +21,7 @@ public:
     ShortRows(std::span<const Step> steps, int length)
         : steps_(steps),
           length_(length),
-          packing_(rows_per_vector(steps, length, target())),
+          packing_(rows_per_vector(steps, length)),
           cursors_(steps, 4, length),
           rows_(argument(offsetof(Tile, rows))),
           one_row_(length) {}
@@ -46,10 +45,10 @@ public:
     }
 
 private:
-    // The rows that one vector holds, and the lanes that they and their results fill.
+    // The rows that one vector holds, and the lanes that they fill, and that one value for each fills.
     struct Packing {
         int rows;
-        Tail elements, results;
+        Tail elements, per_row;
     };
 
     Evaluator evaluator(int width) const {
@@ -66,7 +65,7 @@ private:
             values.before_loop(reader);
             do_while(
                 [&] {
-                    values.in_loop(reader, [&](const Step& step, Bundle x) {
+                    values.in_loop(reader, [&](const Step& step, Terms x) {
                         write(step, std::move(x), width, packing);
                     });
                     cursors_.advance(width * rows);
@@ -88,7 +87,7 @@ private:
                 values.add(spread(load_for(step, from, one_row_), [&](int lane) { return lane % length_; }));
             } else if (moves(step) && packing.rows > 1) {
                 values.add(
-                    spread(load_for(step, from, packing.results), [&](int lane) { return lane / length_; }));
+                    spread(load_for(step, from, packing.per_row), [&](int lane) { return lane / length_; }));
             } else {
                 values.add(broadcast_for(step, from));
             }
@@ -96,46 +95,27 @@ private:
         return values;
     }
 
-    void write(const Step& step, Bundle x, int width, const Packing& packing) {
+    void write(const Step& step, Terms x, int width, const Packing& packing) {
         if (step.folds_columns()) {
             Vec& total = totals_[step.slot];
-            total = combiner(step.fold)(total, fold_parts(step.fold, std::move(x), width));
+            total = combiner(step.fold)(total, x.folded(step.fold, width));
             return;
         }
         cursors_.for_rows(step, width, packing.rows, [&](int part, const Address& to) {
-            if (step.folds_rows())
-                return fold_into(step.fold, to, fold_each_row(step.fold, x.take(part, width)),
-                                 packing.results);
             store_for(step, to, x.take(part, width), packing.elements);
         });
     }
 
-    // Folds runs of `count` lanes that lie `distance` apart into the first lane of each run.
-    static Vec fold_runs(Fold fold, Vec x, int count, int distance, int period) {
-        while (count > 1) {
-            const int kept = (count + 1) / 2;
-            Vec other = permute(per_lane([&](int lane) { return lane + kept * distance; }), x);
-            if (count % 2 != 0) {
-                const auto has_partner = [&](int lane) {
-                    return lane % period / distance + kept < count ? -1 : 0;
-                };
-                other = select_bits(per_lane(has_partner), std::move(other), bits(identity_bits(fold)));
-            }
-            x = combiner(fold)(x, std::move(other));
-            count = kept;
-        }
-        return x;
-    }
-
-    Vec fold_each_row(Fold fold, Vec x) const {
-        x = fold_runs(fold, std::move(x), length_, 1, length_);
-        return permute(per_lane([&](int lane) { return lane * length_; }), std::move(x));
-    }
-
-    // Brings the totals of all rows of a vector into its first row.
+    // Brings the totals of all rows of a vector into its first row, halving their number each time.
     void gather_columns(const Step& step) {
         Vec& total = totals_[step.slot];
-        total = fold_runs(step.fold, std::move(total), packing_, length_, lanes());
+        for (int rows = packing_; rows > 1; rows = (rows + 1) / 2) {
+            const int distance = (rows + 1) / 2 * length_;
+            Vec other = permute(per_lane([&](int lane) { return lane + distance; }), total);
+            if (rows % 2 != 0)
+                other = Tail(rows / 2 * length_).fill(std::move(other), bits(identity_bits(step.fold)));
+            total = combiner(step.fold)(total, std::move(other));
+        }
     }
 
     std::span<const Step> steps_;
@@ -147,12 +127,6 @@ private:
 };
 
 } // namespace
-
-bool suits_short_rows(std::span<const Step> steps, int length, Target target) {
-    const bool packs = rows_per_vector(steps, length, target) > 1;
-    return std::all_of(steps.begin(), steps.end(),
-                       [&](const Step& step) { return !step.folds_rows() || (packs && moves(step)); });
-}
 
 void generate_short_rows(std::span<const Step> steps, int length) { ShortRows(steps, length).generate(); }
 

@@ -9,8 +9,7 @@
 
 namespace plugdnn::jit::stream {
 
-// Rows that have a vector to themselves are folded faster by the general sweep.
-bool suits_short_rows(std::span<const Step> steps, int length, Target target);
+// No step may fold along the rows.
 void generate_short_rows(std::span<const Step> steps, int length);
 
 } // namespace plugdnn::jit::stream

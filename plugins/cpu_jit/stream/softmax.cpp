@@ -16,9 +16,12 @@ void forward(Formula& formula, Axes lines, bool is_log) {
         return output_with_post_ops(formula,
                                     (shifted - formula.keep(activate(dnnl_eltwise_log, total))) * scale);
     }
-    const bool dst_is_free =
-        problem[DNNL_ARG_DST].type == dnnl_f32 && !problem.has_feature(features::post_ops);
-    e = dst_is_free ? formula.keep_in(DNNL_ARG_DST, e) : formula.keep(e);
+    // Only long lines need to spare the cache a second copy.
+    constexpr Dim long_line = 2048;
+    const Tensor& result = problem[DNNL_ARG_DST];
+    const bool dst_is_free = result.type == dnnl_f32 && !problem.has_feature(features::post_ops);
+    e = dst_is_free && result.dims[problem.parameters().axis] >= long_line ? formula.keep_in(DNNL_ARG_DST, e)
+                                                                           : formula.keep(e);
     output_with_post_ops(formula, e * formula.keep(scale / formula.fold(Fold::sum, e, lines)));
 }
 

@@ -33,9 +33,41 @@ bool continues(const Formula& formula, const Space::Axis& outer, const Space::Ax
 
 LoopOrder::LoopOrder(const Formula& formula) : formula_(formula) {
     const Tensor& model = formula.model();
-    if (find_digits(model)) return;
-    other_model_ = is_strided(model) ? with_order(model, axis_order(model)) : channels_last(model);
-    find_digits(*other_model_);
+    if (!find_digits(model))
+        follow(is_strided(model) ? with_order(model, axis_order(model)) : channels_last(model));
+    const auto folding =
+        std::find_if(formula.stages.rbegin(), formula.stages.rend(), [&](const Stage& stage) {
+            return stage.folds && stage.axes == formula.all_axes() && !stage.sampled;
+        });
+    if (folding == formula.stages.rend() || volume(model) <= 4 * tiny_volume) return;
+    const Axes kept = formula.slots[std::bit_width(folding->folds) - 1].axes;
+    // If the tensors are copied anyway, transposing them is free.
+    const Dim short_row = other_model_ ? 64 : 7;
+    if (!starves_lanes(kept, short_row)) return;
+    AxisOrder order = axis_order(model);
+    std::stable_partition(order.begin(), order.begin() + model.rank, [&](int axis) {
+        return !(kept & (axis == 1 ? axis_bit(1) | within_group : axis_bit(axis)));
+    });
+    follow(with_order(model, order));
+}
+
+void LoopOrder::follow(const Tensor& other_model) { find_digits(other_model_.emplace(other_model)); }
+
+// Whether a fold would do so little in each row or tile that it pays to transpose the tensors, and so give
+// each lane a result of its own. Rows of up to `short_row` folded elements count as little.
+bool LoopOrder::starves_lanes(Axes kept, Dim short_row) const {
+    const auto is_kept = [&](const Digit& digit) { return (kept & member(digit)) != 0; };
+    Dim results = 1, runs[2] = {1, 1}; // The two innermost runs of digits that are all kept or all folded.
+    int run = 0;
+    for (auto digit = digits_.rbegin(); digit != digits_.rend(); ++digit) {
+        if (digit != digits_.rbegin() && is_kept(digit[0]) != is_kept(digit[-1])) ++run;
+        if (run < 2) runs[run] *= digit->count;
+        if (is_kept(*digit)) results *= digit->count;
+    }
+    constexpr Dim many_results = 64, small_tile = 256;
+    if (results < many_results) return false;
+    return is_kept(digits_.back()) ? runs[0] <= short_row && runs[0] * runs[1] < small_tile
+                                   : runs[0] <= short_row;
 }
 
 // False if the model's layout does not suit the formula.
@@ -84,6 +116,8 @@ Dim LoopOrder::offset(const Slot& slot, int axis, Dim position) const {
 }
 
 bool LoopOrder::can_stream(const Slot& slot) const {
+    if (other_model_ && same_shape(*slot.tensor, *other_model_))
+        return same_layout(*slot.tensor, *other_model_);
     bool has_digits = true;
     for_each_block(*slot.tensor,
                    [&](int axis, Dim unit) { has_digits &= has_digit(slot.first_axis + axis, unit); });
@@ -136,11 +170,12 @@ std::optional<LoopOrder::Box> LoopOrder::remainder(const Box& box, int axis) con
 
 Space LoopOrder::space_of(const Box& box) const {
     const std::vector<Slot>& slots = formula_.slots;
-    Space space;
+    Space space{.table = std::make_unique<Dim[]>((box.digits.size() + 1) * slots.size())};
+    Dim* strides = space.table.get();
     space.axes.reserve(box.digits.size());
     for (const Digit& digit : box.digits) {
         if (digit.count == 1) continue;
-        Space::Axis& axis = space.axes.emplace_back(digit.count, member(digit));
+        Space::Axis& axis = space.axes.emplace_back(digit.count, member(digit), strides += slots.size());
         for (size_t index = 0; index < slots.size(); ++index)
             if (slots[index].tensor)
                 axis.strides[index] =
@@ -152,10 +187,10 @@ Space LoopOrder::space_of(const Box& box) const {
         }
     }
     for (size_t index = 0; index < slots.size(); ++index) {
-        space.origins[index] = static_cast<Dim>(slots[index].offset);
+        space.table[index] = static_cast<Dim>(slots[index].offset);
         for (int axis = 0; slots[index].tensor && axis < formula_.model().rank; ++axis)
             if (box.origin[axis] > 0)
-                space.origins[index] +=
+                space.table[index] +=
                     bytes_of(slots[index].type, offset(slots[index], axis, box.origin[axis]));
     }
     return space;

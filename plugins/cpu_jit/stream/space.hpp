@@ -14,12 +14,12 @@ namespace plugdnn::jit::stream {
 struct Space {
     struct Axis {
         Dim size;
-        Axes members;         // Each slot has all of them or none.
-        PerSlot<Dim> strides; // In bytes.
+        Axes members; // Each slot has all of them or none.
+        Dim* strides; // By slot, in bytes.
     };
 
-    std::vector<Axis> axes; // Outermost first, and none of size one.
-    PerSlot<Dim> origins{}; // In bytes.
+    std::vector<Axis> axes;       // Outermost first, and none of size one.
+    std::unique_ptr<Dim[]> table; // By slot: where it starts, in bytes. The strides follow.
 };
 
 // The loops that a formula gets.
@@ -44,7 +44,9 @@ private:
         Index origin{};
     };
 
+    void follow(const Tensor& other_model);
     bool find_digits(const Tensor& model);
+    bool starves_lanes(Axes kept, Dim short_row) const;
     bool has_digit(int axis, Dim unit) const;
     Axes member(const Digit& digit) const;
     Dim offset(const Slot& slot, int axis, Dim position) const;

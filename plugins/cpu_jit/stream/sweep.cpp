@@ -22,12 +22,20 @@ public:
           vectors_end_(spill(length() & -lanes())),
           tail_(length() & (lanes() - 1)),
           cursors_(steps, 6) {
-        for (const Step& step : steps_)
+        for (const Step& step : steps_) {
             if (is_parked(step)) parking_[step.slot] = local(lanes() * target().bytes());
+            if (step.folds_columns())
+                store(tail_totals_[step.slot] = local(target().bytes()), bits(identity_bits(step.fold)));
+        }
     }
 
     void generate() {
-        if (parking_.empty()) return sweep_rows(argument(offsetof(Tile, rows)));
+        parking_.empty() ? sweep_rows(argument(offsetof(Tile, rows))) : sweep_groups_of_rows();
+        if (!tail_totals_.empty()) when(length() > vectors_end_, [&] { fold_tail_totals(); });
+    }
+
+private:
+    void sweep_groups_of_rows() {
         const Address left = spill(argument(offsetof(Tile, rows)));
         do_while(
             [&] {
@@ -39,7 +47,6 @@ public:
             IntOperand(left) > 0);
     }
 
-private:
     static IntOperand length() { return argument(offsetof(Tile, length)); }
     // The vectors of up to lanes() rows wait on the stack, to be folded across their lanes all at once.
     static bool is_parked(const Step& step) {
@@ -78,13 +85,27 @@ private:
                 rows -= together;
             });
         };
-        const auto go_down = [&] { loop(Direction::down, widest(Direction::down)); };
-        constexpr int short_row_vectors = 8;
         if (std::any_of(steps_.begin(), steps_.end(),
-                        [](const Step& step) { return step.row_stride != RowStride::zero; }))
-            count_steps(&Step::folds_columns) > 0 ? go_down()
-                                                  : when(length() < short_row_vectors * lanes(), go_down);
+                        [](const Step& step) { return step.row_stride != RowStride::zero; })) {
+            const Label along;
+            if (count_steps(&Step::folds_columns) == 0) skip_if_along_is_better(along);
+            loop(Direction::down, widest(Direction::down));
+            along.place();
+        }
         loop(Direction::along, widest(Direction::along));
+    }
+
+    // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill
+    // its
+    // bundles, or so long that what they share would not stay in the first cache.
+    void skip_if_along_is_better(const Label& along) const {
+        constexpr int short_row_vectors = 8;
+        Dim shared_bytes = 0;
+        for (const Step& step : steps_)
+            if (step.reads() && step.along_row && step.row_stride == RowStride::zero)
+                shared_bytes += bytes_of(step.data_type());
+        const auto skip = [&] { along.jump_if(length() >= short_row_vectors * lanes()); };
+        shared_bytes == 0 ? skip() : when(length() < caches().l1 / 3 / shared_bytes, skip);
     }
 
     // Goes once from the start to the end of `rows` rows.
@@ -102,11 +123,10 @@ private:
             const auto visit = [&](int parts, const Tail& tail) {
                 const Position position{direction, parts, column, tail};
                 values.in_loop([&](const Step& step) { return read(step, position); },
-                               [&](const Step& step, Bundle x) { write(step, std::move(x), position); });
+                               [&](const Step& step, Terms x) { write(step, std::move(x), position); });
                 if (tail.full()) column += parts / rows * lanes();
             };
-            if (width > rows)
-                loop_while(column < (length() & -(width * lanes())), [&] { visit(width, whole); });
+            if (width > rows) loop_while(column <= length() - width * lanes(), [&] { visit(width, whole); });
             loop_while(column < vectors_end_, [&] { visit(rows, whole); });
             when(column < length(), [&] { visit(rows, tail_); });
         }
@@ -143,23 +163,21 @@ private:
         return values;
     }
 
-    void write(const Step& step, Bundle x, const Position& position) {
+    void write(const Step& step, Terms x, const Position& position) {
         int count = position.parts;
         const bool one_result =
             position.direction == Direction::down ? step.folds_columns() : step.folds_rows();
-        if (one_result && count > 1) x = Bundle(fold_parts(step.fold, std::move(x), std::exchange(count, 1)));
+        if (one_result && count > 1) x = {Bundle(x.folded(step.fold, std::exchange(count, 1)))};
+        // A load has to wait for a masked store, but not for a whole one.
+        if (step.folds_columns() && !position.tail.full())
+            return fold_into(step.fold, tail_totals_[step.slot], x.take(0, 1), {});
         if (!step.folds_rows()) {
             return for_parts(step, position, count, [&](int part, const Address& to) {
                 store_for(step, to, x.take(part, count), position.tail);
             });
         }
-        for (int row = 0; row < count; ++row) {
-            Vec& total = totals_[step.slot][row];
-            const Operand filler = bits(identity_bits(step.fold));
-            total = combiner(step.fold)(total, position.tail.full()
-                                                   ? x.take(row, count)
-                                                   : Operand(position.tail.fill(x.take(row, count), filler)));
-        }
+        for (int row = 0; row < count; ++row)
+            x.fold_into(totals_[step.slot][row], step.fold, row, count, position.tail);
     }
 
     void finish_rows(int rows) {
@@ -179,6 +197,16 @@ private:
             });
         }
         if (!parking_.empty()) parked_bytes_ += rows * target().bytes();
+    }
+
+    void fold_tail_totals() {
+        const Int column = vectors_end_;
+        for (const Step& step : steps_) {
+            if (!step.folds_columns()) continue;
+            for_parts(step, {Direction::along, 1, column, tail_}, 1, [&](int, const Address& to) {
+                fold_into(step.fold, to, tail_totals_[step.slot], tail_);
+            });
+        }
     }
 
     void fold_parked_rows() {
@@ -204,6 +232,8 @@ private:
     Cursors cursors_;
     std::map<int, std::vector<Vec>> totals_; // By slot: one for each row in progress.
     std::map<int, Address> parking_;         // By slot.
+    std::map<int, Address>
+        tail_totals_; // By slot: the running results of the last, partial vector of columns.
     Int parked_bytes_;
 };
 

@@ -38,7 +38,8 @@ enum class Operation : uint8_t {
     write,
     write_s32,
     write_streaming, // past the caches: f32, with aligned rows
-    fold,
+    fold,            // of its input, or for a sum, of the product of two
+
 };
 
 // How a slot's address changes from a row to the next.
