@@ -58,9 +58,10 @@ public:
     void gemm() {
         start_table("GFLOPS", "CLBlast");
         for (const size_t size : {256, 384, 512, 768, 1024, 1536, 2048}) {
-            const std::string matrix = std::to_string(size) + 'x' + std::to_string(size);
+            const std::string matrix = std::to_string(size).append("x").append(std::to_string(size));
             const double flops = 2 * std::pow(double(size), 3);
-            Trial trial(describe("matmul --stag=ab --wtag=ab --dtag=ab " + matrix + ':' + matrix));
+            Trial trial(
+                describe(("matmul --stag=ab --wtag=ab --dtag=ab " + matrix).append(":").append(matrix)));
             const Timing timing = race_and_compare(trial, [&](const Trial& on) {
                 check(cl_int(clblast::Gemm(
                     clblast::Layout::kRowMajor, clblast::Transpose::kNo, clblast::Transpose::kNo, size, size,

@@ -111,9 +111,10 @@ View Schedule::temporary(const Sizes& shape, DataType type, const View& model) c
     View view{scratch_argument, type};
     view.axes.resize(shape.size());
     Dim elements = 1;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-        view.axes[*axis] = Axis::regular(shape[*axis], elements);
-        if (__builtin_mul_overflow(elements, shape[*axis], &elements) ||
+    for (size_t place = order.size(); place-- > 0;) {
+        const int axis = order[place];
+        view.axes[axis] = Axis::regular(shape[axis], elements);
+        if (__builtin_mul_overflow(elements, shape[axis], &elements) ||
             elements > limits().largest_buffer / bytes_of(type))
             throw Error(dnnl_unimplemented,
                         "it needs more scratch memory than one buffer of the device holds");

@@ -7,12 +7,13 @@ namespace {
 std::optional<Dim> joint_stride(const View& view, const Axes& axes, const Sizes& shape) {
     std::optional<Dim> stride;
     Dim inner = 1;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-        const Axis& own = view.axes[*axis];
-        if (shape[*axis] == 1) continue;
+    for (size_t place = axes.size(); place-- > 0;) {
+        const int axis = axes[place];
+        const Axis& own = view.axes[axis];
+        if (shape[axis] == 1) continue;
         if (own.table || own.stride != stride.value_or(own.stride) * inner) return std::nullopt;
         if (!stride) stride = own.stride;
-        inner *= shape[*axis];
+        inner *= shape[axis];
     }
     return stride.value_or(0);
 }

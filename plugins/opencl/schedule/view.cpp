@@ -129,8 +129,9 @@ Axes all_axes(int rank) {
 }
 
 Axes memory_order(const View& view, Axes axes) {
-    std::stable_sort(axes.begin(), axes.end(),
-                     [&](int a, int b) { return view.axes[b].is_inside(view.axes[a]); });
+    std::sort(axes.begin(), axes.end(), [&](int a, int b) {
+        return view.axes[b].is_inside(view.axes[a]) || (a < b && !view.axes[a].is_inside(view.axes[b]));
+    });
     return axes;
 }
 
