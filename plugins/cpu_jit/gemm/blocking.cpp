@@ -7,7 +7,7 @@ namespace plugdnn::jit {
 namespace {
 
 constexpr double cycles_per_second = 4e9;
-constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 2400;
+constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 3000;
 
 // The size of `count` parts that are whole units but for the last. Lowers the count if fewer will do.
 Dim part_size(Dim total, Dim& count, Dim unit) {
@@ -54,7 +54,8 @@ private:
     }
 
     bool fits_last_cache(const GemmMethod& method) const {
-        return static_cast<double>(batch_) * method.bytes_of_task({problem_.m, problem_.n, problem_.k}) < static_cast<double>(caches().l3);
+        return static_cast<double>(batch_) * method.bytes_of_task({problem_.m, problem_.n, problem_.k}) <
+               static_cast<double>(caches().l3);
     }
 
     // Returns its cycles.
@@ -92,7 +93,8 @@ private:
                  .tasks = ceil_div(batch_, run) * pieces,
                  .workers = workers,
                  .seconds = cycles / cycles_per_second};
-        if (footprint > static_cast<double>(caches().l2)) best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
+        if (footprint > static_cast<double>(caches().l2))
+            best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
         return cycles;
     }
 

@@ -37,9 +37,12 @@ void add_row(std::byte* total, const std::byte* more, Dim count) {
 
 template <class Element>
 uint32_t sum_of(const void* first, Dim stride, Dim count) {
+    const auto* elements = static_cast<const Element*>(first);
+    const Dim contiguous = stride == 1 ? count : 0;
     uint32_t sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (Dim i = 0; i < count; ++i) sum += static_cast<const Element*>(first)[i * stride];
+    for (Dim i = 0; i < contiguous; ++i) sum += elements[i];
+    for (Dim i = contiguous; i < count; ++i) sum += elements[i * stride];
     return sum;
 }
 

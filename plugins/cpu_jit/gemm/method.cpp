@@ -36,7 +36,7 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
                                            : decoding() > 0 && !tile_.batched && problem.m > 2 * most_rows);
     tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(target, tile_), 1));
     tile_.has_spare_row = problem.m < most_rows && problem.sums_integers();
- first_tile_cycles_ = cycles_per_depth(false);
+    first_tile_cycles_ = cycles_per_depth(false);
     later_tile_cycles_ = cycles_per_depth(tile_.copies_b);
 }
 
@@ -188,13 +188,16 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
                 : 0);
 }
 
-// One tile streams evenly by itself. Of several, the first would wait for all of B while the others need none.
+// One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
+// none.
 uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
     const Dim tiles = block.rows / tile_.rows;
     if (packs_b_ || tiles < 2) return 0;
-    const Dim units = transposed() ? tile_.columns : ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
-    if (from_memory || b_is_scattered()) return static_cast<uint8_t>(std::min<Dim>(ceil_div(units, tiles), 3));
-    return !transposed() && tiles > units ? 1 : 0;
+    const Dim units = transposed()
+                          ? tile_.columns
+                          : ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
+    if (from_memory) return static_cast<uint8_t>(std::min<Dim>(ceil_div(units, tiles), 3));
+    return b_is_scattered() || (!transposed() && tiles > units) ? 1 : 0;
 }
 
 } // namespace plugdnn::jit
