@@ -7,6 +7,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "base/argument_name.hpp"
 #include "descriptors/attributes.hpp"
 
 namespace plugdnn::core {
@@ -68,8 +69,5 @@ Problem forward_of(const Problem& backward);
 
 // plugdnn_read, plugdnn_write or both.
 uint32_t access_of(const Problem& problem, int id);
-
-// A name for messages, such as "diff_weights" or "scales of src".
-std::string argument_name(dnnl_primitive_kind_t kind, int id);
 
 } // namespace plugdnn::core

@@ -44,8 +44,8 @@ Tensor default_row_statistics(const Tensor& source) {
     const Tensor rows = any_tensor(shape_of(source).first(source.rank - 1), dnnl_f32);
     if (!is_blocked(source)) return row_major(rows);
     AxisOrder order = axis_order(source);
-    std::stable_partition(order.begin(), order.begin() + source.rank,
-                          [&](int axis) { return axis < rows.rank; });
+    const auto channels = std::find(order.begin(), order.end(), rows.rank);
+    std::rotate(channels, channels + 1, order.end());
     return with_order(rows, order);
 }
 

@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "base/error.hpp"
-#include "base/forever.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -28,10 +27,11 @@ void check_whole(const std::string& path) {
 } // namespace
 
 void* load_symbol(const std::string& path, const char* symbol) {
+    namespace mode = boost::dll::load_mode;
     check_whole(path);
-    auto& library = forever<boost::dll::shared_library>();
+    boost::dll::shared_library library;
     std::error_code error;
-    library.load(path, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local, error);
+    library.load(path, mode::rtld_now | mode::rtld_local | mode::type(RTLD_NODELETE), error);
     if (error) {
         const char* cause = dlerror();
         fail(dnnl_runtime_error, "cannot load ", path, ": ", cause ? cause : error.message());
