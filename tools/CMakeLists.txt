@@ -12,7 +12,7 @@ configure_file(command/page/assets.hpp.in page_assets.hpp @ONLY)
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
 add_library(plugdnn_subcommands STATIC ${sources})
 target_include_directories(plugdnn_subcommands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness PRIVATE plugdnn_base nlohmann_json::nlohmann_json)
+target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(plugdnn_command main.cpp)
 target_link_libraries(plugdnn_command PRIVATE plugdnn_subcommands plugdnn_check CLI11::CLI11)

@@ -2,4 +2,4 @@
 plugdnn_find_sources(sources)
 add_library(plugdnn_harness STATIC ${sources})
 target_include_directories(plugdnn_harness PUBLIC ..)
-target_link_libraries(plugdnn_harness PUBLIC plugdnn plugdnn::sdk)
+target_link_libraries(plugdnn_harness PUBLIC plugdnn plugdnn_base)
