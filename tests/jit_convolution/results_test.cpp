@@ -1,33 +1,12 @@
 // Direct convolution against cpu_ref, in every pass, layout and type, on each instruction set.
 
-#include <gtest/gtest.h>
-
-#include "harness/trial.hpp"
+#include "agreement.hpp"
 
 namespace plugdnn::harness {
 namespace {
 
-using Texts = std::vector<std::string>;
-
-const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-
-void expect_right(const std::string& problem) {
-    SCOPED_TRACE(problem);
-    const TrialOptions options{.seed = 1};
-    const Result expected = Trial(describe(cpu, problem, "cpu_ref"), options).run();
-    const std::vector<Descriptor> candidates = ranked_list(cpu, problem, "cpu_jit:direct*,cpu_jit:chain*");
-    ASSERT_FALSE(candidates.empty());
-    for (const Descriptor& candidate : candidates) {
-        const Difference difference = compare(expected, Trial(candidate, options).run());
-        EXPECT_TRUE(difference.agrees) << candidate.impl_info_str() << ": " << difference.explanation;
-    }
-}
-
-// Each problem that takes one text from every list.
-void expect_all_right(const std::vector<Texts>& choices, const std::string& start = {}) {
-    if (choices.empty()) return expect_right(start);
-    for (const std::string& text : choices.front())
-        expect_all_right({choices.begin() + 1, choices.end()}, start.empty() ? text : start + " " + text);
+void expect_all_right(const std::vector<Texts>& choices) {
+    expect_all_agree("cpu_jit:direct*,cpu_jit:chain*", choices);
 }
 
 const Texts kinds{"conv", "deconv"};
@@ -98,7 +77,7 @@ TEST(DirectConvolution, ChainsADepthwisePostOp) {
 }
 
 TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {
-    Trial trial(describe(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*"));
+    Trial trial(describe(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*,cpu_jit:chain*"));
     const Result first = trial.run();
     for (int run = 0; run < 10; ++run) {
         for (const auto& [id, output] : trial.run()) {

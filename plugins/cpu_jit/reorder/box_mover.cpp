@@ -81,7 +81,10 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
         tile.varies[each] = each <= stream::to || row.strides[each] != 0;
         if (tile.varies[each]) vectors.strides[each] = bytes_of(tile.types[each], step);
     }
-    cycles_ = double(ceil_div(length, step)) * (tile.computes() ? 3 : tile.keeps_bits() ? 1 : 1.5) + 1;
+    cycles_ = double(ceil_div(length, step)) * (tile.computes()     ? 3
+                                                : tile.keeps_bits() ? 1
+                                                                    : 1.5) +
+              (tile.tail ? 2 : 1);
     for (const Loop& loop : loops_) cycles_ *= double(loop.count);
     loops_.insert(loops_.begin(), vectors);
     tile_ = tile;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <plugdnn/sdk/lowering/copies.hpp>
 
-#include "reorder/float8.hpp"
 #include "reorder/reorder.hpp"
 
 namespace plugdnn::jit {
@@ -87,11 +86,11 @@ Tensor dense_like(const Tensor& tensor, DataType type) {
     return with_layout_of(with_type(tensor, type), tensor);
 }
 
-// Only rows are scaled. Where the layouts have no long ones in common, scaling and moving are separate legs.
-Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, const ReorderOptions& options,
-                    bool computes) {
+// Only rows are scaled, and only unconverted elements move in pairs and quads. Where the layouts have no long
+// rows in common, computing and moving may be faster as separate legs.
+Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, const ReorderOptions& options) {
     Route best = Route(start).then(from, to, options);
-    if (!computes || same_layout(from, to)) return best;
+    if ((!options.computes() && from.type == to.type) || same_layout(from, to)) return best;
     const auto consider = [&](const Route& route) {
         if (route.seconds(1) < best.seconds(1)) best = route;
     };
@@ -102,8 +101,8 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
 }
 
 // Four-bit elements that change places do so as bytes.
-Route route_through_bytes(Target target, const Tensor& from, const Tensor& to, const ReorderOptions& options,
-                          bool computes) {
+Route route_through_bytes(Target target, const Tensor& from, const Tensor& to,
+                          const ReorderOptions& options) {
     const auto widened = [](const Tensor& tensor) {
         return bit_width(tensor.type) == 4 ? with_type(tensor, dnnl_s8) : tensor;
     };
@@ -111,9 +110,8 @@ Route route_through_bytes(Target target, const Tensor& from, const Tensor& to, c
     Route route(target);
     if (bit_width(from.type) == 4) route.then(flat(from), flat(widened(from)));
     if (bit_width(to.type) != 4 || options.sum || !is_dense(to))
-        return fastest_route(route, widened(from), to, options, computes);
-    return fastest_route(route, widened(from), widened(to), options, computes)
-        .then(flat(widened(to)), flat(to));
+        return fastest_route(route, widened(from), to, options);
+    return fastest_route(route, widened(from), widened(to), options).then(flat(widened(to)), flat(to));
 }
 
 class ConcatKernel : public Kernel {
@@ -177,17 +175,16 @@ Outcome plan_reorder(const Planner& planner, Target target) {
     if (!problem.all_tensors(is_blocked)) return planner.decline("it reads only blocked layouts");
     const Tensor &from = problem[DNNL_ARG_FROM], &to = problem[DNNL_ARG_TO];
     ReorderOptions options;
-    for (int each = 0; each < stream::count; ++each)
+    for (int each = stream::to + 1; each < stream::count; ++each)
         if (problem.has(arguments[each])) options.operands[each] = &problem[arguments[each]];
     for (const PostOp& sum : problem.post_ops()) {
         if (options.sum || !is_one_of(sum.type, to.type, dnnl_data_type_undef))
             return planner.decline("it takes one sum, in the destination's own type");
         options.sum = &sum;
     }
-    const bool computes = problem->features != 0 || is_float8(from.type) || is_float8(to.type);
-    Route route = fastest_route(Route(target), from, to, options, computes);
+    Route route = fastest_route(Route(target), from, to, options);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
-        Route through_bytes = route_through_bytes(target, from, to, options, computes);
+        Route through_bytes = route_through_bytes(target, from, to, options);
         if (through_bytes.seconds(1) < route.seconds(1)) route = std::move(through_bytes);
     }
     if (!route.exists()) return planner.decline(no_kernel);

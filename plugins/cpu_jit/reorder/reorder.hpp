@@ -20,6 +20,8 @@ struct ReorderOptions {
     Index start{};                       // where the source goes in a larger destination
     PerStream<const Tensor*> operands{}; // scales and zero points
     const PostOp* sum = nullptr;
+
+    bool computes() const { return sum || operands != PerStream<const Tensor*>{}; }
 };
 
 class Reorder {

@@ -110,8 +110,10 @@ private:
     Dim channel_block() const {
         const Tensor& data = given_data();
         if (is_any(data) || is_channels_last(data) || sweep_.target_channels > 1) return 0;
-        const Dim block = tile_extent(data, 1);
-        return block % 8 == 0 ? block : sweep_.groups > 256 ? 64 : sweep_.groups > 16 ? 16 : 0;
+        if (const Dim block = tile_extent(data, 1); block % 8 == 0) return block;
+        // Padding must not make a large copy larger than its tensor.
+        const Dim block = sweep_.groups > 256 ? 64 : 16;
+        return sweep_.groups % block == 0 || (sweep_.groups > block && byte_span(data) < 1 << 20) ? block : 0;
     }
 
     std::optional<Form> describe(bool along_rows) const {

@@ -9,37 +9,6 @@ namespace {
 
 Dim address(const void* pointer) { return reinterpret_cast<Dim>(pointer); }
 
-using CutOrder = std::array<int, cut::count>;
-constexpr CutOrder channels_first{cut::channels, cut::places, cut::across},
-    places_first{cut::places, cut::across, cut::channels};
-
-class Pieces {
-public:
-    // Makes about `wanted` pieces. It cuts the axes in `order`, beyond the `least` parts, only as far as that
-    // takes.
-    Pieces(const SlideCuts& sizes, const CutOrder& order, Dim wanted, const SlideCuts& least)
-        : parts_(least) {
-        for (const int axis : order) {
-            const Dim others = count() / parts_[axis];
-            parts_[axis] =
-                std::clamp(ceil_div(wanted, others), parts_[axis], std::max(sizes[axis], parts_[axis]));
-        }
-    }
-
-    Dim count() const { return volume(parts_); }
-    Dim parts(int axis) const { return parts_[axis]; }
-    // Neighbouring numbers go to the same worker, and differ in the last axis of `order`.
-    SlidePiece piece(Dim number, const CutOrder& order) const {
-        SlidePiece piece{{}, parts_};
-        for (int place = cut::count - 1; place >= 0; number /= parts_[order[place--]])
-            piece.index[order[place]] = number % parts_[order[place]];
-        return piece;
-    }
-
-private:
-    SlideCuts parts_;
-};
-
 class DataPass : public Kernel {
 public:
     DataPass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue, int threads)
@@ -66,23 +35,24 @@ public:
 
 private:
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
-    Pieces cut_work() const {
+    SlidePieces cut_work() const {
         const Dim for_balance =
             workers_ == 1 ? 1 : std::clamp(Dim(work_.cycles / workers_ / 1e5), Dim{1}, Dim{8});
         const Dim for_phases = work_.phases.size() == 1 ? 1 : work_.bytes / workers_ / (caches().l2 / 2);
         const Dim wanted = workers_ * std::max(for_balance, for_phases);
         // Following the order of memory leaves each worker the data that it had in the primitive before.
         const SlideCuts& sizes = work_.phases.front().sizes();
-        if (!work_.channels_outermost) return {sizes, places_first, wanted, {1, 1, 1}};
+        if (!work_.channels_outermost) return {sizes, cut::places_first, wanted};
         const Dim images = sweep_.window[pixel::image].out;
-        return {sizes, channels_first, wanted, {1, images >= wanted ? wanted : std::gcd(images, wanted), 1}};
+        return {
+            sizes, cut::channels_first, wanted, {1, images >= wanted ? wanted : std::gcd(images, wanted), 1}};
     }
 
     Sweep sweep_;
     DepthwiseWork work_;
     Epilogue epilogue_;
     int workers_;
-    Pieces pieces_;
+    SlidePieces pieces_;
 };
 
 // Each part of the pixels has partial sums of its own, which are added in a fixed order at the end.
@@ -125,7 +95,7 @@ public:
         float *const partials = execution.scratch<float>(partials_), *const weights = execution.data<float>(
                                                                          sweep_.weights);
         parallel_for(execution, workers_, pieces_.count(), [&](Dim index, int worker) {
-            const SlidePiece piece = pieces_.piece(index, channels_first);
+            const SlidePiece piece = pieces_.piece(index, cut::channels_first);
             float* partial =
                 partials + (piece.index[cut::places] * piece.parts[cut::across] + piece.index[cut::across]) *
                                partial_size_;
@@ -146,7 +116,7 @@ private:
     const Slider& slider() const { return work_.phases.front(); }
     Dim parts() const { return pieces_.parts(cut::places) * pieces_.parts(cut::across); }
 
-    Pieces cut_work() const {
+    SlidePieces cut_work() const {
         // A piece's sums stay in the first-level cache, and none takes so many terms that it loses digits.
         constexpr Dim most_terms = 2048;
         const SlideCuts& sizes = slider().sizes();
@@ -158,15 +128,14 @@ private:
         least[cut::across] = std::min(ceil_div(parts, least[cut::places]), sizes[cut::across]);
         // Workers that own their channels need not read each other's sums.
         const bool splits_channels = work_.channels_outermost || affordable < 32 * workers_;
-        return {sizes, splits_channels ? channels_first : places_first, round_up(volume(least), workers_),
-                least};
+        return {sizes, splits_channels ? cut::channels_first : cut::places_first,
+                round_up(volume(least), workers_), least};
     }
 
     // Sums into the worker's own vectors, of which each plane or vector of channels has one for each tap and
     // one for the bias. Then it hands them over.
     void sum_piece(const Execution& execution, const SlidePiece& piece, float* vectors, Sums sums) const {
-        const Range units = even_share(slider().sizes()[cut::channels], piece.parts[cut::channels],
-                                       piece.index[cut::channels]);
+        const Range units = piece.share(slider().sizes(), cut::channels);
         const Dim bytes = work_.target.bytes();
         float* const bias = vectors + units.size() * taps_ * lanes_;
         std::fill_n(vectors, units.size() * (taps_ + 1) * lanes_, 0.f);
@@ -221,7 +190,7 @@ private:
     Dim weights_size_, bias_start_, partial_size_; // in floats
     bool has_bias_;
     int workers_;
-    Pieces pieces_;
+    SlidePieces pieces_;
     std::vector<float> ones_;
     ScratchSlot partials_, vectors_;
     Epilogue no_epilogue_;

@@ -221,9 +221,7 @@ void Slider::run_rows(SlideArguments& call, Range rows, Range blocks) const {
 
 void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
                  const SlidePiece& piece) const {
-    const auto share = [&](int axis) {
-        return even_share(sizes_[axis], piece.parts[axis], piece.index[axis]);
-    };
+    const auto share = [&](int axis) { return piece.share(sizes_, axis); };
     const Range across = share(cut::across);
     const Dim depth = phase_[pixel::depth].out;
     const Dim run_size = tile_.along_rows ? run_ : ceil_div(run_, target_.lanes);

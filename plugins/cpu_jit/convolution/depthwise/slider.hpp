@@ -1,25 +1,12 @@
 // The loops around the sliding kernel, for one phase of a sweep.
-//
-// Work is cut along three axes. `channels` are planes, or vectors of channels. `places` are the rows of all
-// images, or for plain data their blocks of rows. `across` is what remains: the blocks or the vectors of a
-// row.
 #pragma once
 
+#include "convolution/depthwise/pieces.hpp"
 #include "convolution/depthwise/slide.hpp"
 #include "convolution/sweep.hpp"
 #include "epilogue/epilogue.hpp"
 
 namespace plugdnn::jit {
-
-namespace cut {
-enum : uint8_t { channels, places, across, count };
-}
-using SlideCuts = std::array<Dim, cut::count>;
-
-// Part `index` of `parts` along each of those axes.
-struct SlidePiece {
-    SlideCuts index, parts;
-};
 
 // The tensors as the kernel sees them: the data as volumes, and the weights in the axes of sweep_weights().
 struct SlideLayouts {

@@ -64,7 +64,7 @@ private:
         if (transforms_weights_) {
             const double parts = std::ceil(depth / WinogradBlocking::transformed_depth);
             return transforms + panels * parts * product(tiles, depth / parts, 1) +
-                   weights_bytes / 4 * element;
+                   weights_bytes / cache_line * 5;
         }
         const double multiplying = panels * product(tiles, depth, 1);
         const bool stays_near = weights_bytes + tiles_bytes < double(caches().l2);

@@ -27,7 +27,7 @@ struct WinogradShape : Sweep {
 
 struct WinogradBlocking {
     // Weights that are transformed during the call are so this deep at a time.
-    static constexpr Dim transformed_depth = 32;
+    static constexpr Dim transformed_depth = 64;
 
     WinogradWeights weights;
     bool transforms_weights = false;

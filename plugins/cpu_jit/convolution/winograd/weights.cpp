@@ -94,7 +94,7 @@ WeightsTransformer::WeightsTransformer(Target target, const WinogradWeights& wei
 void WeightsTransformer::operator()(const std::byte* packed, Dim block, Range part, void* transformed,
                                     Dim room) const {
     const DataType type = weights_.shape.type;
-    const Dim depth = weights_.depth(), point_stride = bytes_of(dnnl_f32, room * weights_.block);
+    const Dim depth = weights_.depth(), point_stride = weights_.point_stride(room);
     TransformArguments call{.target = transformed,
                             .target_row_stride = weights_.tile[1].points() * point_stride,
                             .target_column_stride = point_stride,

@@ -22,8 +22,6 @@ public:
           source_type_(problem[shape.source].type),
           target_type_(problem[shape.target].type),
           epilogue_(std::move(epilogue)) {
-        // An odd number of cache lines between points keeps them in different sets of the cache.
-        const auto spread = [](Dim bytes) { return round_up(bytes, cache_line) | cache_line; };
         const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
         input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), target.lanes));
         input_point_stride_ = spread(band * input_stride_);
@@ -155,7 +153,7 @@ private:
                              .d_stride = pixel_bytes()};
         for (int point = 0; point < tile_.points(); ++point) {
             call.a = task.scratch(inputs_) + point * input_point_stride_ + bytes_of(dnnl_f32, depth.begin);
-            call.b = weights + point * depth.size() * pixel_bytes();
+            call.b = weights + point * weights_.point_stride(depth.size());
             call.d = task.scratch(products_) + point * product_point_stride_;
             call.c = depth.begin > 0 ? call.d : nullptr;
             multiply_(call);
@@ -257,8 +255,13 @@ Outcome plan_winograd(const Planner& planner, Target target) {
     const auto blocking = choose_winograd_blocking(target, shape, problem[shape.weights],
                                                    convolution.spatial_rank, planner.threads());
     if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
+    const double packing =
+        blocking->transforms_weights
+            ? transposition_cycles(target, double(volume(problem[shape.weights]))) / blocking->workers
+            : 0;
     if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
-        blocking->cycles > 0.9 * direct_cycles(shape, problem[shape.source].type, planner.threads()))
+        blocking->cycles + packing >
+            0.9 * direct_cycles(shape, problem[shape.source].type, planner.threads()))
         return planner.decline("the direct algorithm is faster for this shape");
 
     Restaging restaging(planner, target);

@@ -1,0 +1,79 @@
+// Depthwise convolution against cpu_ref, and how its work is shared.
+
+#include <plugdnn/sdk/layout.hpp>
+
+#include "agreement.hpp"
+#include "convolution/depthwise/pieces.hpp"
+#include "support/worked_example.hpp"
+
+namespace plugdnn::harness {
+namespace {
+
+const std::string depthwise = "cpu_jit:depthwise*";
+const Texts passes{"--dir=fwd_b", "--dir=bwd_d", "--dir=bwd_wb"};
+const Texts layouts{"--tag=abx", "--tag=axb:any:axb", "--tag=aBx8b:any:aBx8b"};
+
+TEST(DepthwiseConvolution, TakesAnyGeometry) {
+    expect_all_agree(depthwise, {{"conv", "deconv"},
+                                 passes,
+                                 layouts,
+                                 {"g20mb1ic20iw45oc20kw17pw8", "g19mb2ic19ih19iw37oc19kh3ph1",
+                                  "g3mb1ic3ih21iw45oc3kh5sh2ph2", "g24mb1ic24ih7oc24kh3dh3ph5",
+                                  "g5mb2ic5id4ih5iw18oc5kd3kh2kw3sd2sh3sw1pd1ph1pw1"}});
+}
+
+TEST(DepthwiseConvolution, TakesChannelMultipliers) {
+    expect_all_agree(
+        depthwise, {{"conv"}, passes, layouts, {"g13mb2ic13ih5iw54oc26kh3ph1", "g4mb1ic4ih9iw20oc12kh3ph1"}});
+}
+
+TEST(DepthwiseConvolution, FusesAttributesInEveryType) {
+    expect_all_agree(depthwise, {{"conv --dir=fwd_i"},
+                                 {"--dt=f32", "--dt=bf16", "--dt=f16",
+                                  "--dt=u8:s8:u8 --attr-scales=wei:3 --attr-zero-points=src:2"},
+                                 layouts,
+                                 {"--attr-post-ops=sum+gelu_erf+mul:f32:2 g20mb2ic20ih6iw35oc20kh3ph1"}});
+}
+
+TEST(DepthwiseConvolution, SumsBytesExactly) {
+    testing::expect_values("conv --dir=fwd_i --dt=u8:s8:s32 g17mb1ic17ih16oc17kh16",
+                           {{DNNL_ARG_SRC, {255}}, {DNNL_ARG_WEIGHTS, {-127}}},
+                           {{DNNL_ARG_DST, {-255 * 127 * 256}}}, 0);
+}
+
+TEST(DepthwiseConvolution, KeepsTheDigitsOfALongGradient) {
+    const Descriptor gradient = describe(cpu, "conv --dir=bwd_w --tag=axb g2mb16ic2ih200oc2kh1", depthwise);
+    const auto tenths = [](int, HostTensor& values) {
+        for (Dim position = 0; position < values.size(); ++position) values.set(position, 0.1);
+    };
+    const Result result = Trial(gradient, {.adjust_input = tenths}).run();
+    testing::expect_output(result.at(DNNL_ARG_DIFF_WEIGHTS), {6400}, 3e-5);
+}
+
+TEST(DepthwiseConvolution, LeavesATrainingFrameworkItsPlainLayout) {
+    const Descriptor chosen = describe(cpu, "conv --dir=fwd_d g72mb2ic72ih56oc72kh3ph1", depthwise);
+    for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST})
+        EXPECT_TRUE(is_row_major(problem_of(chosen)[id]));
+}
+
+TEST(DepthwiseConvolution, SplitsEvenlyOverManyThreads) {
+    using namespace jit;
+    for (const SlideCuts& sizes : {SlideCuts{9, 56, 4}, {60, 7, 1}, {144, 4, 4}, {2, 112, 7}, {32, 1, 190}}) {
+        for (const Dim threads : {2, 64}) {
+            const SlidePieces pieces(sizes, cut::places_first, threads);
+            std::vector<Dim> loads(threads);
+            for (Dim number = 0; number < pieces.count(); ++number) {
+                Dim work = 1;
+                for (int axis = 0; axis < cut::count; ++axis)
+                    work *= pieces.piece(number, cut::places_first).share(sizes, axis).size();
+                *std::min_element(loads.begin(), loads.end()) += work;
+            }
+            EXPECT_EQ(std::reduce(loads.begin(), loads.end()), volume(sizes));
+            EXPECT_LE(*std::max_element(loads.begin(), loads.end()) * threads, 1.25 * volume(sizes))
+                << sizes[0];
+        }
+    }
+}
+
+} // namespace
+} // namespace plugdnn::harness

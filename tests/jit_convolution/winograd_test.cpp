@@ -1,0 +1,125 @@
+// Winograd convolution: its results, when it is chosen, its weights and its blocking.
+
+#include "agreement.hpp"
+#include "convolution/winograd/blocking.hpp"
+
+namespace plugdnn::harness {
+namespace {
+
+using dnnl::memory;
+
+const std::string winograd = "cpu_jit:winograd*";
+
+Result run(const Descriptor& descriptor, const std::function<void(int, HostTensor&)>& adjust_input) {
+    return Trial(descriptor, {.adjust_input = adjust_input}).run();
+}
+
+TEST(Winograd, TakesAnyGeometryInBothPasses) {
+    expect_all_agree(winograd,
+                     {{"conv --alg=wino"},
+                      {"--dir=fwd_b", "--dir=bwd_d"},
+                      {"--tag=any", "--tag=abx", "--tag=aBx8b:any:aBx8b"},
+                      {"mb2ic19ih13iw22oc70kh3ph1", "mb1ic70ih3oc9kh3ph2", "g2mb1ic10ih11oc36kh5kw2ph1pw0",
+                       "mb3ic8iw41oc17kw3pw1", "mb1ic5id4ih6iw9oc20kd3kh3kw4pd1ph0pw2"}});
+}
+
+TEST(Winograd, FusesPostOpsInEveryType) {
+    expect_all_agree(winograd, {{"conv --alg=wino --attr-post-ops=sum+gelu_erf+add:f32:15"},
+                                {"--dt=f32", "--dt=bf16", "--dt=f16"},
+                                {"--tag=any", "--tag=abx"},
+                                {"mb2ic20ih10iw21oc35kh3ph1"}});
+}
+
+TEST(Winograd, IsChosenOnlyOnRequestAndWhereItPays) {
+    const auto is_offered = [](const std::string& problem) {
+        return !ranked_list(cpu, problem, winograd).empty();
+    };
+    EXPECT_FALSE(is_offered("conv --alg=direct mb1ic128ih28oc128kh3ph1"));
+    EXPECT_FALSE(is_offered("conv --alg=auto mb1ic1ih28oc128kh3ph1"));
+    const Descriptor chosen = describe(cpu, "conv --alg=auto mb1ic128ih28oc128kh3ph1");
+    EXPECT_TRUE(std::string(chosen.impl_info_str()).starts_with("cpu_jit:winograd"));
+    EXPECT_EQ(chosen.get_algorithm(), dnnl::algorithm::convolution_winograd);
+}
+
+// The source is positive, as after a ReLU, so the transforms cancel large terms.
+TEST(Winograd, ErrsByLessThanAHundredThousandth) {
+    const std::string problem = "conv --alg=wino mb1ic256ih24oc16kh3ph1";
+    const auto rectify = [](int id, HostTensor& values) {
+        for (Dim i = 0; id != DNNL_ARG_BIAS && i < values.size(); ++i)
+            values.set(i, std::sin(double(i * i % 9973)) + (id == DNNL_ARG_SRC));
+    };
+    const Result expected = run(describe(cpu, problem, "cpu_ref"), rectify),
+                 actual = run(describe(cpu, problem, winograd), rectify);
+    const HostTensor &want = expected.at(DNNL_ARG_DST).values, &got = actual.at(DNNL_ARG_DST).values;
+    double error = 0, largest = 0;
+    for (Dim i = 0; i < want.size(); ++i) {
+        error = std::max(error, std::abs(got[i] - want[i]));
+        largest = std::max(largest, std::abs(want[i]));
+    }
+    EXPECT_LT(error, 1e-5 * largest);
+}
+
+TEST(Winograd, LosesNeitherNaNNorInfinity) {
+    const Descriptor descriptor = describe(cpu, "conv --alg=wino mb1ic1ih12oc1kh3ph1", winograd);
+    for (const double special : {double(NAN), double(INFINITY)}) {
+        for (Dim place = 0; place < 144; place += 5) {
+            const Result result = run(descriptor, [&](int id, HostTensor& values) {
+                if (id == DNNL_ARG_SRC) values.set(place, special);
+            });
+            for (Dim output = 0; output < 144; ++output) {
+                const Dim distance =
+                    std::max(std::abs(output / 12 - place / 12), std::abs(output % 12 - place % 12));
+                const bool is_finite = std::isfinite(result.at(DNNL_ARG_DST).values[output]);
+                ASSERT_TRUE(distance <= 1 ? !is_finite : is_finite || distance <= 4)
+                    << place << " " << output;
+            }
+        }
+    }
+}
+
+TEST(Winograd, GivesItsWeightsBackExactlyAndTakesThemForAnotherImage) {
+    const auto describe_for = [](Dim size, const memory::desc& weights) {
+        const memory::desc data({1, 20, size, size}, memory::data_type::f32, memory::format_tag::any);
+        return dnnl::convolution_forward::primitive_desc(cpu, dnnl::prop_kind::forward_inference,
+                                                         dnnl::algorithm::convolution_winograd, data, weights,
+                                                         data, {1, 1}, {1, 1}, {1, 1});
+    };
+    const auto weights_in = [](memory::format_tag tag) {
+        return memory::desc({20, 20, 3, 3}, memory::data_type::f32, tag);
+    };
+    const memory::desc large = describe_for(40, weights_in(memory::format_tag::any)).weights_desc();
+    const memory::desc small = describe_for(2, weights_in(memory::format_tag::any)).weights_desc();
+    ASSERT_NE(large, small);
+    EXPECT_EQ(describe_for(2, large).weights_desc(), large);
+
+    std::vector<float> original(20 * 20 * 9), returned(original.size());
+    for (size_t i = 0; i < original.size(); ++i) original[i] = std::tan(float(i));
+    const memory::desc plain = weights_in(memory::format_tag::oihw);
+    std::array chain{memory(plain, cpu, original.data()), memory(large, cpu), memory(small, cpu),
+                     memory(plain, cpu, returned.data())};
+    dnnl::stream stream(cpu);
+    for (size_t step = 1; step < chain.size(); ++step)
+        dnnl::reorder(chain[step - 1], chain[step]).execute(stream, chain[step - 1], chain[step]);
+    stream.wait();
+    EXPECT_EQ(returned, original);
+}
+
+TEST(Winograd, SplitsEvenlyOverManyThreads) {
+    using namespace jit;
+    for (const std::string sizes :
+         {"mb1ic64ih56oc64", "mb1ic256ih14oc256", "mb1ic512ih7oc512", "mb8ic128ih28oc128"}) {
+        const Descriptor descriptor = describe(cpu, "conv " + sizes + "kh3ph1", "cpu_ref");
+        const WinogradShape shape{Convolution(problem_of(descriptor))};
+        const Tensor weights = any_tensor(shape_of(problem_of(descriptor)[DNNL_ARG_WEIGHTS]), dnnl_f32);
+        for (const Target target : {Target{}, Target{Isa::avx512, 16}}) {
+            const WinogradBlocking blocking = *choose_winograd_blocking(target, shape, weights, 2, 64);
+            const Dim tiles = shape.tiles(blocking.weights.tile), blocks = blocking.weights.blocks_of_group();
+            const Dim heaviest = ceil_div(blocking.bands * blocking.channel_splits, blocking.workers) *
+                                 ceil_div(tiles, blocking.bands) * ceil_div(blocks, blocking.channel_splits);
+            EXPECT_LE(heaviest * 64, 1.35 * double(tiles * blocks)) << sizes;
+        }
+    }
+}
+
+} // namespace
+} // namespace plugdnn::harness
