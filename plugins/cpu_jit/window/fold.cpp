@@ -1,10 +1,13 @@
+// The code has two paths through a tile. The careful one loops over any taps, and keeps a NaN as it goes. The
+// quick one is unrolled for the usual number of taps, and takes a plain maximum: it only watches for a NaN,
+// and starts again on the careful path if there may have been one.
+
 #include "window/fold.hpp"
 
-#include <cfloat>
 #include <cmath>
 
-#include "math/activation.hpp"
 #include "vector/vector.hpp"
+#include "window/finish.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
@@ -12,40 +15,53 @@ namespace {
 using Arguments = FoldArguments;
 using Vecs = std::vector<Vec>;
 
-Address place(const Int& base, DataType type, const Int& offset, Dim displacement) {
-    return at(base, offset, int(bytes_of(type)), bytes_of(type, displacement));
-}
+Address member(const Address& read, size_t offset) { return read + Dim(offset); }
 
-Vec negative_power(const Vec& base, float exponent) {
-    if (exponent != .75f) return activate(dnnl_eltwise_pow, 1, -exponent, base);
-    // The usual exponent: estimate the fourth root, and correct its cube with a short series.
-    const Vec x = min(FLT_MAX, base);
-    const Vec root = approximate_reciprocal_sqrt(x * approximate_reciprocal_sqrt(x));
-    Vec square = root * root;
-    const Vec error = fnma(x * square, square, 1.f);
-    square *= root;
-    return fma(fma(error, 21.f / 32, .75f) * error, square, square);
+void set_all(Vecs& vectors, const Operand& value) {
+    for (Vec& vector : vectors) vector = value;
 }
 
 class FoldGenerator {
 public:
     explicit FoldGenerator(const FoldTile& tile)
         : tile_(tile),
-          vectors_(int(ceil_div(tile.output_width, lanes()))),
-          input_tail_(tile.input_width),
-          output_tail_(tile.output_width) {
+          inputs_(tile.planes, tile.input_width, &Arguments::input_plane_stride),
+          outputs_(tile.planes, tile.output_width, &Arguments::output_plane_stride),
+          totals_(unset(outputs_.count())),
+          indices_(unset(tile.fold == Fold::max_with_index ? outputs_.count() : 0)) {
         if (is_one_of(tile.fold, Fold::routed_sum, Fold::normalize_backward))
             workspace_ = argument(&Arguments::workspace);
+        if (tile.fold == Fold::average) divisor_ = 1.f;
     }
 
     void generate() {
+        if (tile_.held_columns) return generate_sliding();
+        const Label careful, folded, end;
         for_each_stop(row_, &Arguments::rows, &Arguments::rows_end, [&] {
-            for_each_stop(column_, &Arguments::columns, &Arguments::columns_end,
-                          [&] { for_each_chunk([&] { fold_tile(); }); });
+            for_each_stop(column_, &Arguments::columns, &Arguments::columns_end, [&] {
+                for_each_chunk([&] {
+                    fold_quickly(careful);
+                    folded.place();
+                    finish_tile();
+                });
+            });
         });
+        if (!tile_.row_taps && !tile_.column_taps && !compares_floats()) return;
+        end.jump();
+        careful.place();
+        is_quick_ = false;
+        fold();
+        folded.jump();
+        end.place();
     }
 
 private:
+    static Vecs unset(int count) {
+        Vecs vectors;
+        while (count-- > 0) vectors.emplace_back(Register(RegisterFile::vector));
+        return vectors;
+    }
+
     static void for_each_stop(Int& stop, const Stop* Arguments::*begin, const Stop* Arguments::*end,
                               Body body) {
         stop = argument(begin);
@@ -58,234 +74,273 @@ private:
     }
 
     void for_each_chunk(Body body) {
+        if (!tile_.has_chunks) return body();
+        const Label again, start;
         chunk_ = 0;
-        const Label again, done;
+        start.jump();
         again.place();
-        body();
-        done.jump_if(chunk_ == argument(&Arguments::last_chunk));
         chunk_ = min(chunk_ + tile_.output_width, argument(&Arguments::last_chunk));
-        again.jump();
-        done.place();
+        start.place();
+        body();
+        again.jump_if(chunk_ != argument(&Arguments::last_chunk));
     }
 
+    Int offset_in_chunk(const IntOperand& offset) const {
+        return tile_.has_chunks ? chunk_ + offset : Int(offset);
+    }
+
+    // Calls `visit(read, is_first)`, where `is_first` is true only if that is known while generating.
     template <class Visit>
-    static void for_each_read(const Int& stop, Visit visit) {
+    void for_each_read(const Int& stop, int usual_count, Visit visit) const {
         Int read = at(stop, offsetof(Stop, reads));
-        loop_while(read != at(stop, offsetof(Stop, reads_end)), [&] {
-            visit(read);
+        if (is_quick_ && usual_count > 0) {
+            for (int tap = 0; tap < usual_count; ++tap) visit(at(read, tap * Dim(sizeof(Read))), tap == 0);
+            return;
+        }
+        repeat(at(stop, offsetof(Stop, count)), [&] {
+            visit(at(read), false);
             read += sizeof(Read);
         });
     }
 
-    // Calls `visit(unit, displacement)` for each vector of the tile, and moves `offset` from plane to plane.
-    template <class Visit>
-    void for_each_unit(Int& offset, Dim Arguments::*plane_stride, Visit visit) const {
-        for (int plane = 0; plane < tile_.planes; ++plane) {
-            if (plane > 0) offset += argument(plane_stride);
-            for (int vector = 0; vector < vectors_; ++vector)
-                visit(plane * vectors_ + vector,
-                      std::min(vector * lanes(), std::max(tile_.output_width - lanes(), 0)));
-        }
-    }
-
-    // Calls `visit(unit, input, index)` for each vector that a row and a column read.
+    // Calls `visit(unit, input, workspace)` for each vector that a row and a column read.
     template <class Visit>
     void fetch(Int offset, Visit visit) const {
-        for_each_unit(offset, &Arguments::input_plane_stride, [&](int unit, int displacement) {
-            const auto read = [&](const Int& base, DataType type) {
-                return operand(type, place(base, type, offset, displacement), input_tail_);
-            };
-            Operand x = read(input_, tile_.input);
-            if (tile_.fold == Fold::routed_sum)
-                return visit(unit, std::move(x), Vec(read(workspace_, tile_.workspace)));
-            if (tile_.fold == Fold::normalize_backward) {
-                x = std::move(x) * read(workspace_, dnnl_f32);
-            } else if (is_one_of(tile_.fold, Fold::normalize, Fold::normalize_and_keep)) {
-                const Vec value = std::move(x);
-                x = value * value;
-            }
-            visit(unit, std::move(x), Vec());
+        inputs_.for_each(offset, [&](const Unit& unit) {
+            Operand x = unit.read(input_, tile_.input);
+            visit(unit.number, std::move(x),
+                  workspace_.index() < 0 ? Vec() : Vec(unit.read(workspace_, tile_.workspace)));
         });
     }
+
+    bool compares_floats() const {
+        return is_one_of(tile_.fold, Fold::max, Fold::max_with_index) && !is_integer(tile_.input);
+    }
+    bool keeps_nan() const { return compares_floats() && !is_quick_; }
+    bool has_values() const { return tile_.fold == Fold::weighted_sum || uses_indices(tile_.fold); }
 
     Operand identity() const {
         if (tile_.fold == Fold::max_of_bytes) return bits(tile_.byte_type == dnnl_s8 ? 0x80808080 : 0);
         return is_one_of(tile_.fold, Fold::max, Fold::max_with_index) ? -INFINITY : 0.f;
     }
 
-    Vecs new_units(const Operand& value) const {
-        Vecs units(tile_.planes * vectors_);
-        for (Vec& unit : units) unit = value;
-        return units;
-    }
-
-    bool has_values() const { return tile_.fold == Fold::weighted_sum || uses_indices(tile_.fold); }
-
-    Vec value_of(const Int& read) const {
-        return has_values() ? Vec(broadcast(at(read, offsetof(Read, value)))) : Vec();
+    Vec value_of(const Address& read) const {
+        return has_values() ? Vec(broadcast(member(read, offsetof(Read, value)))) : Vec();
     }
 
     Vec join_values(const Vec& row, Operand column) const {
         if (!has_values()) return {};
+        if (!row) return column;
         return uses_indices(tile_.fold) ? row + std::move(column) : row * std::move(column);
     }
 
-    void combine(Vec& total, Operand x, const Vec& weight) const {
-        switch (tile_.fold) {
-            case Fold::copy: total = total | std::move(x); break;
-            case Fold::weighted_sum: total.add_product(weight, std::move(x)); break;
-            case Fold::max_of_bytes: total = max_bytes(tile_.byte_type, total, std::move(x)); break;
-            case Fold::max:
-                total =
-                    is_integer(tile_.input) ? max(total, std::move(x)) : max_keeping_nan(total, std::move(x));
-                break;
-            default: total += std::move(x);
+    // A sum of products is NaN if any factor is. That it may be NaN without one costs only time.
+    void watch_for_nan(const Vecs& values) {
+        for (size_t i = 0; i < values.size() && !suspects_.empty(); i += 2)
+            suspects_[i / 2 % suspects_.size()].add_product(values[i],
+                                                            values[std::min(i + 1, values.size() - 1)]);
+    }
+
+    // Folds x, times `factor` if there is one, into a total.
+    void combine(Vec& total, Operand x, const Vec& factor, bool is_first) const {
+        if (is_first) {
+            total = factor ? Operand(factor * std::move(x)) : std::move(x);
+        } else if (factor) {
+            total.add_product(factor, std::move(x));
+        } else if (tile_.fold == Fold::copy) {
+            total = total | std::move(x);
+        } else if (tile_.fold == Fold::max_of_bytes) {
+            total = max_bytes(tile_.byte_type, total, std::move(x));
+        } else if (tile_.fold == Fold::max) {
+            total = keeps_nan() ? max_keeping_nan(total, std::move(x)) : max(total, std::move(x));
+        } else {
+            total += std::move(x);
         }
     }
 
-    // `active` is null where every lane has a tap.
-    void take_tap(int unit, Operand x, const Vec& index, const Vec& value, const Mask* active = nullptr) {
+    // The same for a vector as it was fetched, of which LRN wants a product.
+    void combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight,
+                         bool is_first) const {
+        if (!is_one_of(tile_.fold, Fold::normalize, Fold::normalize_and_keep))
+            return combine(total, std::move(x), workspace ? workspace : weight, is_first);
+        const Vec value = std::move(x);
+        combine(total, value, value, is_first);
+    }
+
+    // For the folds with indices. `active` is null where every lane has a tap.
+    void take_indexed(int unit, Vec x, const Vec& winner, const Vec& index, bool is_first,
+                      const Mask* active) {
         Vec& total = totals_[unit];
-        if (tile_.fold == Fold::max_with_index) {
-            const Vec candidate = std::move(x);
-            Mask better = (candidate >= total) | is_nan(candidate);
-            if (active) better = better & *active;
-            total = select(better, candidate, total);
-            indices_[unit] = select(better, value, indices_[unit]);
+        if (tile_.fold == Fold::routed_sum)
+            return combine(total, keep(winner == index, std::move(x)), Vec(), is_first);
+        if (is_first) {
+            total = std::move(x);
+            indices_[unit] = index;
             return;
         }
-        if (tile_.fold == Fold::routed_sum) x = keep(index == value, std::move(x));
-        combine(total, active ? Operand(select(*active, std::move(x), identity())) : std::move(x), value);
+        Mask better = x >= total;
+        if (keeps_nan()) better = better | is_nan(x);
+        if (active) better = better & *active;
+        total = keeps_nan() || active ? select(better, x, total) : max(total, x);
+        indices_[unit] = select(better, index, indices_[unit]);
     }
 
-    void take_picks(const Int& read, const Vecs& fetched, const Vecs& indices, const Vec& row_value) {
-        Int pick = at(read, offsetof(Read, picks));
-        repeat(load_int(dnnl_s32, at(read, offsetof(Read, pick_count))), [&] {
+    void take_picks(const Address& read, const Vecs& fetched, const Vecs& winners, const Vec& row_value) {
+        Int pick = member(read, offsetof(Read, picks));
+        repeat(load_int(dnnl_s32, member(read, offsetof(Read, pick_count))), [&] {
             const Vec from = load(at(pick, offsetof(Pick, lanes)));
             const Mask active = greater_s32(from, bits(~0U));
-            const Address values = at(pick, offsetof(Pick, values));
-            const Vec value = row_value      ? join_values(row_value, values)
-                              : has_values() ? load(values)
-                                             : Vec();
-            if (divisor_) divisor_ = max(divisor_, values);
-            for (int unit = 0; unit < tile_.planes; ++unit) {
-                const Vec index = indices[unit] ? permute(from, indices[unit]) : Vec();
-                take_tap(unit, permute(from, fetched[unit]), index, value, &active);
+            const Vec value = join_values(row_value, at(pick, offsetof(Pick, values)));
+            if (divisor_) divisor_ = max(divisor_, at(pick, offsetof(Pick, values)));
+            for (int plane = 0; plane < tile_.planes; ++plane) {
+                const auto picked = [&](const Vecs& of) {
+                    return inputs_.vectors() == 1 ? permute(from, of[plane])
+                                                  : permute(from, of[2 * plane], of[2 * plane + 1]);
+                };
+                if (uses_indices(tile_.fold)) {
+                    take_indexed(plane, picked(fetched), winners[0] ? picked(winners) : Vec(), value, false,
+                                 &active);
+                } else {
+                    combine(totals_[plane], select(active, picked(fetched), identity()), value, false);
+                }
             }
             pick += sizeof(Pick);
         });
     }
 
-    void fold_by_taps(const Int& origin) {
-        for_each_read(row_, [&](const Int& row) {
-            const Int row_start = origin + at(row, offsetof(Read, offset));
+    void fetch_and_pick(Int offset, const Address& column, const Vec& row_value) {
+        Vecs fetched(inputs_.count()), winners(inputs_.count());
+        fetch(std::move(offset), [&](int unit, Operand x, Vec winner) {
+            fetched[unit] = std::move(x);
+            if (winner) winners[unit] = std::move(winner);
+        });
+        watch_for_nan(fetched);
+        take_picks(column, fetched, winners, row_value);
+    }
+
+    void fold_by_taps() {
+        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool is_first_row) {
+            const Int row_start = offset_in_chunk(member(row, offsetof(Read, offset)));
             const Vec row_value = value_of(row);
-            for_each_read(column_, [&](const Int& column) {
-                Int offset = row_start + at(column, offsetof(Read, offset));
-                if (tile_.picks) {
-                    Vecs fetched(tile_.planes), indices(tile_.planes);
-                    fetch(std::move(offset), [&](int unit, Operand x, Vec index) {
-                        fetched[unit] = std::move(x);
-                        if (index) indices[unit] = std::move(index);
-                    });
-                    return take_picks(column, fetched, indices, row_value);
-                }
-                const Vec value = join_values(row_value, broadcast(at(column, offsetof(Read, value))));
-                fetch(std::move(offset), [&](int unit, Operand x, const Vec& index) {
-                    take_tap(unit, std::move(x), index, value);
+            for_each_read(column_, tile_.column_taps, [&](const Address& column, bool is_first_column) {
+                Int offset = row_start + member(column, offsetof(Read, offset));
+                if (tile_.picks) return fetch_and_pick(std::move(offset), column, row_value);
+                const Vec value = join_values(row_value, broadcast(member(column, offsetof(Read, value))));
+                const bool is_first = is_first_row && is_first_column;
+                fetch(std::move(offset), [&](int unit, Operand x, const Vec& workspace) {
+                    if (uses_indices(tile_.fold))
+                        return take_indexed(unit, std::move(x), workspace, value, is_first, nullptr);
+                    combine_fetched(totals_[unit], std::move(x), workspace, value, is_first);
+                });
+                watch_for_nan(totals_); // a plain maximum passes on a NaN that has just come
+            });
+        });
+    }
+
+    void fold_rows(const Int& column_start, Vecs& folded) {
+        if (!is_quick_ || !tile_.row_taps) set_all(folded, identity());
+        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool is_first) {
+            const Vec weight = value_of(row);
+            fetch(column_start + member(row, offsetof(Read, offset)),
+                  [&](int unit, Operand x, const Vec& workspace) {
+                      combine_fetched(folded[unit], std::move(x), workspace, weight, is_first);
+                  });
+            watch_for_nan(folded);
+        });
+    }
+
+    // Walks along each row with its latest columns in registers, their rows already folded.
+    void generate_sliding() {
+        is_quick_ = false;
+        std::vector<Vecs> held(tile_.held_columns);
+        for (Vecs& column : held) column = unset(inputs_.count());
+        for_each_stop(row_, &Arguments::rows, &Arguments::rows_end, [&] {
+            for_each_chunk([&] {
+                Int next = 0;
+                for_each_stop(column_, &Arguments::columns, &Arguments::columns_end, [&] {
+                    slide(held, next);
+                    finish_tile();
                 });
             });
         });
     }
 
-    // Folding the rows first leaves one pick for each tap of a row, however many rows there are.
-    void fold_rows_then_pick(const Int& origin) {
-        for_each_read(column_, [&](const Int& column) {
-            const Int column_start = origin + at(column, offsetof(Read, offset));
-            Vecs folded = new_units(identity());
-            for_each_read(row_, [&](const Int& row) {
-                const Vec weight = value_of(row);
-                fetch(column_start + at(row, offsetof(Read, offset)),
-                      [&](int unit, Operand x, const Vec&) { combine(folded[unit], std::move(x), weight); });
+    void slide(std::vector<Vecs>& held, Int& next) {
+        const Int reads = at(column_, offsetof(Stop, reads));
+        const auto read = [&](int slot) { return at(reads, slot * Dim(sizeof(Read))); };
+        next = max(next, member(read(0), offsetof(Read, offset)));
+        loop_while(next <= member(read(tile_.held_columns - 1), offsetof(Read, offset)), [&] {
+            std::copy(held.begin() + 1, held.end(), held.begin());
+            fold_rows(offset_in_chunk(next), held.back());
+            next += argument(&Arguments::column_stride);
+        });
+        set_all(totals_, identity());
+        if (divisor_) divisor_ = 1.f;
+        const Int used = at(column_, offsetof(Stop, count));
+        for (int slot = 0; slot < tile_.held_columns; ++slot) {
+            when(shares_bits(used, 1 << slot), [&] {
+                const Vec weight = value_of(read(slot));
+                for (int unit = 0; unit < outputs_.count(); ++unit)
+                    combine(totals_[unit], held[slot][unit], weight, false);
             });
-            take_picks(column, folded, Vecs(tile_.planes), Vec());
+        }
+    }
+
+    // Folding the rows first leaves one pick for each tap of a row, however many rows there are.
+    void fold_rows_then_pick() {
+        for_each_read(column_, 0, [&](const Address& column, bool) {
+            const Int column_start = member(column, offsetof(Read, offset));
+            Vecs folded = unset(inputs_.count());
+            fold_rows(column_start, folded);
+            take_picks(column, folded, Vecs(1), Vec());
         });
     }
 
     // Every tap of a stop carries the same divisor. A stop without taps has a total of zero.
     void multiply_divisor(const Int& stop) {
-        const Int first = at(stop, offsetof(Stop, reads));
-        when(first != at(stop, offsetof(Stop, reads_end)),
-             [&] { divisor_ *= broadcast(at(first, offsetof(Read, value))); });
-    }
-
-    void fold_tile() {
-        totals_ = new_units(identity());
-        if (tile_.fold == Fold::max_with_index) indices_ = new_units(0.f);
-        if (tile_.fold == Fold::average) divisor_ = 1.f;
-        {
-            const Int origin = chunk_ + argument(&Arguments::input_start);
-            tile_.picks && !uses_indices(tile_.fold) ? fold_rows_then_pick(origin) : fold_by_taps(origin);
-        }
-        if (divisor_) multiply_divisor(row_);
-        if (divisor_ && !tile_.picks) multiply_divisor(column_);
-        store_tile();
-    }
-
-    void store_tile() {
-        Int offset = chunk_ + argument(&Arguments::output_start) + at(row_, offsetof(Stop, offset)) +
-                     at(column_, offsetof(Stop, offset));
-        const Int output = argument(&Arguments::output);
-        for_each_unit(offset, &Arguments::output_plane_stride, [&](int unit, int displacement) {
-            Vec result = finish(unit, offset, displacement);
-            store(tile_.output, place(output, tile_.output, offset, displacement), std::move(result),
-                  output_tail_);
+        when(at(stop, offsetof(Stop, count)) > 0, [&] {
+            const Int first = at(stop, offsetof(Stop, reads));
+            divisor_ *= broadcast(at(first, offsetof(Read, value)));
         });
     }
 
-    Vec finish(int unit, const Int& offset, int displacement) {
-        const auto read = [&](const Int& base, DataType type) {
-            return operand(type, place(base, type, offset, displacement), output_tail_);
-        };
-        const auto keep_in = [&](const Int& base, Operand x) {
-            store(tile_.workspace, place(base, tile_.workspace, offset, displacement), std::move(x),
-                  output_tail_);
-        };
-        const auto second_half = [] {
-            return Int(argument(&Arguments::workspace)) + argument(&Arguments::workspace_half);
-        };
-        const Operand alpha = broadcast(argument(&Arguments::alpha));
-        Vec total = std::move(totals_[unit]);
-        switch (tile_.fold) {
-            case Fold::average: return std::move(total) / divisor_;
-            case Fold::max_with_index:
-                keep_in(argument(&Arguments::workspace), std::move(indices_[unit]));
-                return total;
-            case Fold::normalize:
-            case Fold::normalize_and_keep: {
-                total = fma(total, alpha, broadcast(argument(&Arguments::k)));
-                const Vec factor = negative_power(total, tile_.beta);
-                Vec result = factor * read(input_, tile_.input);
-                if (tile_.fold == Fold::normalize) return result;
-                keep_in(argument(&Arguments::workspace), result / std::move(total));
-                keep_in(second_half(), factor);
-                return result;
-            }
-            case Fold::normalize_backward: {
-                total = total * alpha * (-2 * tile_.beta) * read(argument(&Arguments::source), tile_.source);
-                const Int factors = second_half();
-                return fma(read(input_, tile_.input), read(factors, dnnl_f32), std::move(total));
-            }
-            default: return total;
+    void fold() {
+        if (!is_quick_ || !tile_.row_taps || !tile_.column_taps) {
+            set_all(totals_, identity());
+            set_all(indices_, 0.f);
         }
+        if (divisor_) divisor_ = 1.f;
+        tile_.picks && !uses_indices(tile_.fold) ? fold_rows_then_pick() : fold_by_taps();
+    }
+
+    void fold_quickly(const Label& careful) {
+        if (tile_.row_taps) careful.jump_if(at(row_, offsetof(Stop, count)) != tile_.row_taps);
+        if (tile_.column_taps) careful.jump_if(at(column_, offsetof(Stop, count)) != tile_.column_taps);
+        if (!compares_floats()) return fold();
+
+        suspects_ = unset(std::min((inputs_.count() + 1) / 2, target().registers() / 8));
+        set_all(suspects_, 0.f);
+        fold();
+        for (; suspects_.size() > 2; suspects_.pop_back())
+            suspects_[suspects_.size() % 2] += suspects_.back();
+        careful.jump_if(any(either_nan(suspects_.front(), suspects_.back())));
+        suspects_.clear();
+    }
+
+    void finish_tile() {
+        if (divisor_) multiply_divisor(row_);
+        if (divisor_ && !tile_.picks) multiply_divisor(column_);
+        const Int offset =
+            offset_in_chunk(at(row_, offsetof(Stop, offset))) + at(column_, offsetof(Stop, offset));
+        finish(tile_, outputs_, offset, {totals_, indices_, divisor_});
     }
 
     const FoldTile& tile_;
-    const int vectors_;
-    const Tail input_tail_, output_tail_;
+    const Units inputs_, outputs_;
     const Int input_ = argument(&Arguments::input);
     Int workspace_, row_, column_, chunk_;
-    Vecs totals_, indices_;
+    bool is_quick_ = true;
+    Vecs totals_, indices_, suspects_; // both paths leave their results in the same registers
     Vec divisor_;
 };
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
 #include "vector/code.hpp"
 
@@ -34,7 +35,10 @@ struct FoldTile {
     DataType source; // of LRN's backward pass
     float beta;      // of LRN
     bool picks;      // whether vectors run along the row
+    bool has_chunks; // whether a pixel's channels take several tiles
     int planes;
+    int held_columns;          // if neighbouring outputs share their columns in registers
+    int row_taps, column_taps; // the usual numbers, for which the code is unrolled; or zero
     // The neighbouring elements of a fetch and of an output. Less than a vector is a tail. Otherwise the last
     // vector overlaps the one before, and so does the last chunk of a pixel.
     int input_width, output_width;
@@ -56,19 +60,20 @@ struct Read {
     const Pick* picks;
 };
 
-// An output row or column.
+// An output row or column. With held columns, it has a read for each, and `count` has a bit for those in use.
 struct Stop {
     Dim offset;
-    const Read *reads, *reads_end;
+    const Read* reads;
+    Dim count;
 };
 
 struct FoldArguments {
-    const void *input, *source;
-    void *output, *workspace;
+    const std::byte *input, *source;
+    std::byte *output, *workspace;
     Dim workspace_half;
     const Stop *rows, *rows_end, *columns, *columns_end;
-    Dim input_start, output_start;
     Dim input_plane_stride, output_plane_stride;
+    Dim column_stride;
     Dim last_chunk; // where the last tile of a pixel's channels starts
     float k, alpha; // LRN's, with alpha already divided by the size of the window
 };

@@ -65,12 +65,13 @@ Outcome plan_lrn(const Planner& planner, Target target) {
     if (is_across) window.back() = centred_window(source.dims[1], parameters.local_size);
     const double taps = std::pow(double(parameters.local_size), is_across ? 1 : source.rank - 2);
 
-    const FoldTile tile{.fold = problem.is_backward()   ? Fold::normalize_backward
-                                : problem.is_training() ? Fold::normalize_and_keep
-                                                        : Fold::normalize,
-                        .workspace = dnnl_f32,
-                        .source = source.type,
-                        .beta = parameters.beta};
+    const FoldTile tile{
+        .fold = problem.is_backward()   ? Fold::normalize_backward
+                : problem.is_training() ? Fold::normalize_and_keep
+                                        : Fold::normalize,
+        .workspace = problem.propagation() == dnnl_forward_inference ? dnnl_data_type_undef : dnnl_f32,
+        .source = source.type,
+        .beta = parameters.beta};
     constexpr double power_in_taps = 10;
     const double cost = taps + power_in_taps;
     return plan.finish(

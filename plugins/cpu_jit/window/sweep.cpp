@@ -13,7 +13,6 @@ int even_size(Dim count, Dim most) { return int(ceil_div(count, ceil_div(count, 
 Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, int threads)
     : target_(target), tile_(tile), shape_(shape) {
     work_on_words();
-    choose_tile();
 
     constexpr double bytes_per_second = 60e9, seconds_per_tap = .3e-9;
     const auto elements = [&](const SweepShape::Side& side) {
@@ -41,53 +40,88 @@ void Sweep::work_on_words() {
         *size /= per_word;
 }
 
-void Sweep::choose_tile() {
+// The vectors of a tile without picks.
+int Sweep::choose_units(const TapList& columns) {
+    const int registers = target_.registers();
+    if (uses_indices(tile_.fold)) return registers / 4;
+    const bool normalizes = tile_.fold >= Fold::normalize;
+    // Holding columns pays where each serves two outputs or more.
+    const Dim reach = columns.reach();
+    const Dim units = normalizes ? (registers - 6) / (reach + 2) : (registers - 4) / (reach + 1);
+    if (reach < 2 || units < 1 || columns.tap_count() < 2 * columns.inputs())
+        return normalizes ? registers / 4 : 8;
+    tile_.held_columns = int(reach);
+    return int(std::min<Dim>(units, 8));
+}
+
+void Sweep::choose_tile(const TapList& columns) {
     tile_.picks = shape_.channels < 8;
     if (shape_.channels == 8 || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
     const Dim lanes = target_.lanes;
-    // Indices, and what has been fetched but not yet picked, take registers too.
-    const int copies = (uses_indices(tile_.fold) ? 2 : 1) * (tile_.picks ? 2 : 1);
-    int units = std::min(target_.registers() / 2 / copies, 8);
-    if (tile_.fold >= Fold::normalize || tile_.picks) units = std::min(units, 4);
-
+    int units = 0;
     if (tile_.picks) {
-        const auto width = [&](Dim columns) {
-            return int(shape_.blocks.size ? lanes : std::min(columns * shape_.channels, lanes));
+        // AVX-512 picks from two vectors as fast as from one.
+        const bool fetches_pairs = target_.avx512() && shape_.input.columns >= shape_.output.columns;
+        const auto width = [&](Dim columns, Dim most) {
+            return int(shape_.blocks.size ? lanes : std::min(columns * shape_.channels, most));
         };
-        tile_.input_width = width(shape_.input.columns);
-        tile_.output_width = width(shape_.output.columns);
+        tile_.input_width = width(shape_.input.columns, fetches_pairs ? 2 * lanes : lanes);
+        tile_.output_width = width(shape_.output.columns, lanes);
+        units = target_.avx512() || !uses_indices(tile_.fold) ? 4 : 2;
     } else {
+        units = choose_units(columns);
         const int vectors = even_size(ceil_div(shape_.channels, lanes), units);
         tile_.input_width = tile_.output_width = int(std::min(vectors * lanes, shape_.channels));
+        tile_.has_chunks = tile_.output_width < shape_.channels;
         units = std::max(std::min(units, 4) / vectors, 1);
     }
     tile_.planes = even_size(shape_.planes, units);
     plane_tiles_ = ceil_div(shape_.planes, tile_.planes);
 }
 
-// Cuts the outermost axes first. Very long pixels are always cut, so that the taps which neighbours share
-// stay in cache.
+void Sweep::choose_unrolling() {
+    constexpr int most_taps = 12;
+    const int rows = rows_.most_reads(), columns = tile_.picks ? 1 : columns_.most_reads();
+    if (tile_.held_columns || Dim{rows} * columns > most_taps) return;
+    tile_.row_taps = rows;
+    tile_.column_taps = tile_.picks ? 0 : columns;
+}
+
+// Cuts the outermost axes that divide evenly. A short job has one part for each worker, so that the same core
+// gets the same data in every call.
 void Sweep::choose_parts() {
-    constexpr Dim longest_strip = 1024, parts_per_worker = 4;
-    const Dim wanted = workers_ > 1 ? workers_ * parts_per_worker : 1;
-    const auto cut = [&](Dim& parts, Dim count) {
-        parts = std::min(ceil_div(wanted, parts_.count()), count);
+    constexpr double shortest_spare_part = 100e-6;
+    if (workers_ == 1) return;
+    Dim left = workers_ * Dim(std::clamp(seconds() / shortest_spare_part, 1.0, 8.0));
+    struct Axis {
+        Dim& parts;
+        Dim count;
     };
-    cut(parts_.planes, shape_.images * plane_tiles_);
-    if (shape_.input.rows * shape_.input.columns > 1 && shape_.output.rows * shape_.output.columns > 1)
-        parts_.strips = ceil_div(shape_.channels, longest_strip);
-    cut(parts_.rows, Dim(rows_.stops().size()));
-    if (!tile_.picks && parts_.strips == 1) cut(parts_.strips, shape_.channels / tile_.output_width);
-    cut(parts_.columns, Dim(columns_.stops().size()));
+    std::array axes{Axis{parts_.planes, shape_.images * plane_tiles_},
+                    Axis{parts_.rows, Dim(rows_.stops().size())},
+                    Axis{parts_.strips, tile_.has_chunks ? ceil_div(shape_.channels, tile_.output_width) : 1},
+                    Axis{parts_.columns, Dim(columns_.stops().size())}};
+    for (const Axis& axis : axes) {
+        axis.parts = axis.count >= 12 * left ? left : std::gcd(axis.count, left);
+        left /= axis.parts;
+    }
+    const Axis& longest = *std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
+        return a.count / a.parts < b.count / b.parts;
+    });
+    longest.parts = std::min(longest.parts * left, longest.count);
 }
 
 void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& columns) {
     const TapList rows = joined(depth, height, uses_indices(tile_.fold));
+    choose_tile(columns);
     const bool last_tap_first = tile_.fold == Fold::max_with_index; // so that the first of equals wins
     const Dim channels = shape_.channels;
     rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels, last_tap_first);
     if (tile_.picks) {
-        columns_.list_fetches(columns, channels, shape_.blocks, target_.lanes, last_tap_first);
+        columns_.list_fetches(columns, channels, shape_.blocks, target_.lanes, tile_.input_width,
+                              last_tap_first);
+    } else if (tile_.held_columns) {
+        columns_.list_held_columns(columns, channels, tile_.held_columns);
     } else {
         columns_.list_taps(columns, channels, channels, last_tap_first);
     }
@@ -97,16 +131,18 @@ void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& 
                 if (rows[row].empty() || columns[column].empty())
                     empty_windows_.push_back((row * columns.outputs() + column) * channels);
     }
+    choose_unrolling();
     choose_parts();
     code_ = {target_, tile_, generate_fold};
 }
 
 void Sweep::operator()(const Execution& execution, const FoldArguments& arguments) const {
     parallel_for(execution, workers_, parts_.count(), [&](Dim part, int) { run_part(arguments, part); });
-    if (!empty_windows_.empty()) mark_empty_windows(static_cast<float*>(arguments.output));
+    if (!empty_windows_.empty()) mark_empty_windows(reinterpret_cast<float*>(arguments.output));
 }
 
-void Sweep::run_part(FoldArguments arguments, Dim part) const {
+void Sweep::run_part(const FoldArguments& whole, Dim part) const {
+    FoldArguments arguments = whole;
     const auto share = [&](Dim count, Dim parts) {
         const Range range = even_share(count, parts, part % parts);
         part /= parts;
@@ -123,6 +159,7 @@ void Sweep::run_part(FoldArguments arguments, Dim part) const {
     const Range chunks = share(ceil_div(shape_.channels, width), parts_.strips);
     const auto chunk_start = [&](Dim chunk) { return std::min(chunk * width, shape_.channels - width); };
     arguments.last_chunk = chunk_start(chunks.end - 1) - chunk_start(chunks.begin);
+    arguments.column_stride = shape_.channels;
     arguments.input_plane_stride = shape_.input.plane_stride;
     arguments.output_plane_stride = shape_.output.plane_stride;
 
@@ -131,8 +168,13 @@ void Sweep::run_part(FoldArguments arguments, Dim part) const {
         // The last tile of planes overlaps the one before it.
         const Dim plane = std::min(tile % plane_tiles_ * tile_.planes, shape_.planes - tile_.planes);
         const Dim start = tile / plane_tiles_ * shape_.image_stride + chunk_start(chunks.begin);
-        arguments.input_start = start + plane * shape_.input.plane_stride;
-        arguments.output_start = start + plane * shape_.output.plane_stride;
+        const Dim input = start + plane * shape_.input.plane_stride,
+                  output = start + plane * shape_.output.plane_stride;
+        arguments.input = whole.input + bytes_of(tile_.input, input);
+        arguments.source = whole.source + bytes_of(tile_.source, input);
+        arguments.output = whole.output + bytes_of(tile_.output, output);
+        arguments.workspace =
+            whole.workspace + bytes_of(tile_.workspace, tile_.fold == Fold::routed_sum ? input : output);
         code_(arguments);
     }
 }

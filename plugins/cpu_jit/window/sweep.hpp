@@ -37,9 +37,11 @@ private:
     };
 
     void work_on_words();
-    void choose_tile();
+    void choose_tile(const TapList& columns);
+    int choose_units(const TapList& columns);
+    void choose_unrolling();
     void choose_parts();
-    void run_part(FoldArguments arguments, Dim part) const;
+    void run_part(const FoldArguments& whole, Dim part) const;
     void mark_empty_windows(float* output) const;
 
     Target target_;

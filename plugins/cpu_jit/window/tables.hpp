@@ -19,9 +19,13 @@ class StopTable {
 public:
     // One stop for each output, and one read for each tap.
     void list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first);
+    // One stop for each output, with reads for the `held` neighbouring inputs that include its taps.
+    void list_held_columns(const TapList& taps, Dim stride, int held);
     // One stop for each vector of a row whose pixels have `channels` elements, and fetches with picks.
-    void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, bool last_tap_first);
+    void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, int fetch_width,
+                      bool last_tap_first);
 
+    int most_reads() const;
     std::span<const Stop> stops() const { return stops_; }
 
 private:
@@ -30,7 +34,7 @@ private:
 
     std::vector<Stop> stops_;
     std::vector<Read> reads_;
-    std::vector<size_t> starts_{0};
+    Dim listed_ = 0;                    // reads that belong to a stop
     std::set<std::vector<Pick>> picks_; // most rows repeat a few patterns
 };
 

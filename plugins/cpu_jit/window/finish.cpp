@@ -1,0 +1,77 @@
+#include "window/finish.hpp"
+
+#include <cfloat>
+
+#include "math/activation.hpp"
+
+namespace plugdnn::jit::window {
+namespace {
+
+using Arguments = FoldArguments;
+
+Bundle estimate_reciprocal_sqrt(Bundle x) { return each(approximate_reciprocal_sqrt, std::move(x)); }
+
+// x ^ -0.75, LRN's usual power: the cube of an estimated fourth root, corrected with a short series.
+Bundle usual_power(Bundle x) {
+    x = min(FLT_MAX, std::move(x));
+    Bundle root = estimate_reciprocal_sqrt(x * estimate_reciprocal_sqrt(x));
+    Bundle square = root * root;
+    const Bundle error = fnma(std::move(x) * square, square, 1.f);
+    const Bundle cube = std::move(square) * std::move(root);
+    return fma(fma(error, 21.f / 32, .75f) * error, cube, cube);
+}
+
+// Turns each sum of squares into its base, and returns base ^ -beta.
+std::vector<Vec> normalizing_factors(std::vector<Vec>& totals, float beta) {
+    Bundle bases;
+    for (Vec& total : totals) {
+        total = fma(total, broadcast(argument(&Arguments::alpha)), broadcast(argument(&Arguments::k)));
+        bases.add(total);
+    }
+    Bundle powers = beta == .75f ? in_groups(4, std::move(bases), usual_power)
+                                 : activate(dnnl_eltwise_pow, 1, -beta, std::move(bases));
+    std::vector<Vec> factors;
+    for (int part = 0; part < powers.size(); ++part) factors.emplace_back(powers.take(part, powers.size()));
+    return factors;
+}
+
+Int second_half() { return Int(argument(&Arguments::workspace)) + argument(&Arguments::workspace_half); }
+
+Vec normalized(const FoldTile& tile, const Unit& unit, const Vec& base, const Vec& factor) {
+    Vec result = factor * unit.read(argument(&Arguments::input), tile.input);
+    if (tile.fold == Fold::normalize) return result;
+    unit.write(argument(&Arguments::workspace), dnnl_f32, result / base);
+    unit.write(second_half(), dnnl_f32, factor);
+    return result;
+}
+
+Vec normalized_gradient(const FoldTile& tile, const Unit& unit, const Vec& total) {
+    Vec through_neighbours = total * broadcast(argument(&Arguments::alpha)) * (-2 * tile.beta);
+    through_neighbours *= unit.read(argument(&Arguments::source), tile.source);
+    return fma(unit.read(argument(&Arguments::input), tile.input), unit.read(second_half(), dnnl_f32),
+               std::move(through_neighbours));
+}
+
+} // namespace
+
+void finish(const FoldTile& tile, const Units& outputs, const Int& offset, const Folded& folded) {
+    const bool normalizes = is_one_of(tile.fold, Fold::normalize, Fold::normalize_and_keep);
+    const std::vector<Vec> factors =
+        normalizes ? normalizing_factors(folded.totals, tile.beta) : std::vector<Vec>();
+    const Int output = argument(&Arguments::output);
+    Int moving = offset;
+    outputs.for_each(moving, [&](const Unit& unit) {
+        Vec& total = folded.totals[unit.number];
+        if (folded.divisor) total /= folded.divisor;
+        if (normalizes) total = normalized(tile, unit, total, factors[unit.number]);
+        if (tile.fold == Fold::normalize_backward) total = normalized_gradient(tile, unit, total);
+        unit.write(output, tile.output, total);
+        if (tile.fold == Fold::max_with_index) {
+            const Int workspace = argument(&Arguments::workspace);
+            store_bits(int(bytes_of(tile.workspace)), unit.place(workspace, tile.workspace),
+                       to_s32(folded.indices[unit.number]), unit.tail);
+        }
+    });
+}
+
+} // namespace plugdnn::jit::window
