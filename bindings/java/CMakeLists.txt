@@ -7,7 +7,10 @@ if(NOT Java_FOUND OR NOT JNA_JAR)
 endif()
 
 include(UseJava)
-set(CMAKE_JAVA_COMPILE_FLAGS --release 17 -Xlint:all $<$<BOOL:${PLUGDNN_WERROR}>:-Werror>)
+set(CMAKE_JAVA_COMPILE_FLAGS --release 17 -Xlint:all)
+if(PLUGDNN_WERROR)
+    list(APPEND CMAKE_JAVA_COMPILE_FLAGS -Werror)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/plugdnn/*.java)
 add_jar(plugdnn_java ${sources}

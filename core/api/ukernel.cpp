@@ -23,6 +23,7 @@ struct dnnl_brgemm {
     // From `finalize` on: the two ways to execute.
     std::optional<DirectCall> into_c;
     std::optional<DirectCall> into_d;
+    bool adds_c = false;
     bool generated = false;
 };
 
@@ -55,7 +56,9 @@ Desc packed_desc(const Desc& unpacked) {
 DataType accumulator_type(DataType a, DataType b) {
     const auto both = [&](auto... types) { return is_one_of(a, types...) && is_one_of(b, types...); };
     if (both(dnnl_u8, dnnl_s8)) return dnnl_s32;
-    return both(dnnl_f32) || both(dnnl_bf16) || both(dnnl_f16) || both(dnnl_f8_e5m2, dnnl_f8_e4m3) ? dnnl_f32 : dnnl_data_type_undef;
+    return both(dnnl_f32) || both(dnnl_bf16) || both(dnnl_f16) || both(dnnl_f8_e5m2, dnnl_f8_e4m3)
+               ? dnnl_f32
+               : dnnl_data_type_undef;
 }
 
 template <class Change>
@@ -68,13 +71,15 @@ dnnl_status_t configure(dnnl_brgemm_t handle, Change&& change) {
 
 dnnl_status_t set_scales(dnnl_brgemm_t handle, int argument, int mask) {
     return configure(handle, [&](dnnl_brgemm& brgemm) {
-        require_support(mask == 0 || (mask == 2 && argument == DNNL_ARG_WEIGHTS), "a brgemm's scale mask is 0, or for B also 2");
+        require_support(mask == 0 || (mask == 2 && argument == DNNL_ARG_WEIGHTS),
+                        "a brgemm's scale mask is 0, or for B also 2");
         brgemm.attributes.set_quantization({.id = scales_of(argument), .mask = mask});
     });
 }
 
 template <class Pointer>
-dnnl_status_t set_pointer(dnnl_ukernel_attr_params_t params, Pointer dnnl_ukernel_attr_params::*member, std::type_identity_t<Pointer> value) {
+dnnl_status_t set_pointer(dnnl_ukernel_attr_params_t params, Pointer dnnl_ukernel_attr_params::*member,
+                          std::type_identity_t<Pointer> value) {
     return guarded([&] { non_null(params, "the parameters").*member = value; });
 }
 
@@ -83,7 +88,8 @@ const dnnl_brgemm& generated(const_dnnl_brgemm_t brgemm) {
     return *brgemm;
 }
 
-void run(const DirectCall& call, const void* a, const void* b, const Dim* offsets, const void* c, void* d, const dnnl_ukernel_attr_params& params) {
+void run(const DirectCall& call, const void* a, const void* b, const Dim* offsets, const void* c, void* d,
+         const dnnl_ukernel_attr_params& params) {
     const void* const* next_input = params.post_op_inputs;
     call.run([&](int id) -> const void* {
         switch (id) {
@@ -106,7 +112,8 @@ dnnl_status_t dnnl_ukernel_attr_params_create(dnnl_ukernel_attr_params_t* result
     return answer(result, [] { return new dnnl_ukernel_attr_params; });
 }
 
-dnnl_status_t dnnl_ukernel_attr_params_set_post_ops_args(dnnl_ukernel_attr_params_t params, const void** inputs) {
+dnnl_status_t dnnl_ukernel_attr_params_set_post_ops_args(dnnl_ukernel_attr_params_t params,
+                                                         const void** inputs) {
     return set_pointer(params, &dnnl_ukernel_attr_params::post_op_inputs, inputs);
 }
 
@@ -127,7 +134,8 @@ dnnl_status_t dnnl_ukernel_attr_params_destroy(dnnl_ukernel_attr_params_t params
     return dnnl_success;
 }
 
-dnnl_status_t dnnl_brgemm_create(dnnl_brgemm_t* result, Dim M, Dim N, Dim K, Dim batch_size, Dim lda, Dim ldb, Dim ldc, DataType a_type, DataType b_type, DataType c_type) {
+dnnl_status_t dnnl_brgemm_create(dnnl_brgemm_t* result, Dim M, Dim N, Dim K, Dim batch_size, Dim lda, Dim ldb,
+                                 Dim ldc, DataType a_type, DataType b_type, DataType c_type) {
     return answer(result, [&] {
         const Desc c = rows_desc(M, N, c_type, ldc, "ldc");
         Problem product{plugdnn_brgemm};
@@ -146,10 +154,14 @@ dnnl_status_t dnnl_brgemm_destroy(dnnl_brgemm_t brgemm) {
 }
 
 dnnl_status_t dnnl_brgemm_set_add_C(dnnl_brgemm_t brgemm, int add_to_c) {
-    return configure(brgemm, [&](dnnl_brgemm& self) { self.product.set(DNNL_ARG_SRC_2, add_to_c ? self.product.find(DNNL_ARG_DST) : nullptr); });
+    return configure(brgemm, [&](dnnl_brgemm& self) {
+        self.adds_c = add_to_c != 0;
+        self.product.set(DNNL_ARG_SRC_2, add_to_c ? self.product.find(DNNL_ARG_DST) : nullptr);
+    });
 }
 
-dnnl_status_t dnnl_brgemm_set_post_ops(dnnl_brgemm_t brgemm, Dim ldd, DataType d_type, const_dnnl_post_ops_t ops) {
+dnnl_status_t dnnl_brgemm_set_post_ops(dnnl_brgemm_t brgemm, Dim ldd, DataType d_type,
+                                       const_dnnl_post_ops_t ops) {
     return configure(brgemm, [&](dnnl_brgemm& self) {
         const Tensor& c = self.product[DNNL_ARG_DST];
         self.d = rows_desc(c.dims[0], c.dims[1], d_type, ldd, "ldd");
@@ -157,16 +169,24 @@ dnnl_status_t dnnl_brgemm_set_post_ops(dnnl_brgemm_t brgemm, Dim ldd, DataType d
     });
 }
 
-dnnl_status_t dnnl_brgemm_set_A_scales(dnnl_brgemm_t brgemm, int mask) { return set_scales(brgemm, DNNL_ARG_SRC, mask); }
-dnnl_status_t dnnl_brgemm_set_B_scales(dnnl_brgemm_t brgemm, int mask) { return set_scales(brgemm, DNNL_ARG_WEIGHTS, mask); }
-dnnl_status_t dnnl_brgemm_set_D_scales(dnnl_brgemm_t brgemm, int mask) { return set_scales(brgemm, DNNL_ARG_DST, mask); }
+dnnl_status_t dnnl_brgemm_set_A_scales(dnnl_brgemm_t brgemm, int mask) {
+    return set_scales(brgemm, DNNL_ARG_SRC, mask);
+}
+dnnl_status_t dnnl_brgemm_set_B_scales(dnnl_brgemm_t brgemm, int mask) {
+    return set_scales(brgemm, DNNL_ARG_WEIGHTS, mask);
+}
+dnnl_status_t dnnl_brgemm_set_D_scales(dnnl_brgemm_t brgemm, int mask) {
+    return set_scales(brgemm, DNNL_ARG_DST, mask);
+}
 
 dnnl_status_t dnnl_brgemm_finalize(dnnl_brgemm_t brgemm) {
     return guarded([&] {
         if (non_null(brgemm, "the brgemm").into_c) return;
         Problem finished = brgemm->product;
-        require_support(finished[DNNL_ARG_DST].type == accumulator_type(finished[DNNL_ARG_SRC].type, finished[DNNL_ARG_WEIGHTS].type),
-                        "a brgemm multiplies 8-bit integers into s32, or floating-point numbers of one width into f32");
+        require_support(
+            finished[DNNL_ARG_DST].type ==
+                accumulator_type(finished[DNNL_ARG_SRC].type, finished[DNNL_ARG_WEIGHTS].type),
+            "a brgemm multiplies 8-bit integers into s32, or floating-point numbers of one width into f32");
         finished.set(DNNL_ARG_DST, brgemm->d);
         finished.attributes = brgemm->attributes;
         brgemm->into_d.emplace(std::move(finished), 1);
@@ -201,7 +221,8 @@ dnnl_status_t dnnl_brgemm_get_scratchpad_size(const_dnnl_brgemm_t brgemm, size_t
 dnnl_status_t dnnl_brgemm_is_execute_postops_valid(const_dnnl_brgemm_t brgemm, int* valid) {
     return answer(valid, [&] {
         const dnnl_brgemm& self = non_null(brgemm, "the brgemm");
-        return int(self.attributes != self.product.attributes || self.d->tensor.type != self.product[DNNL_ARG_DST].type);
+        return int(self.attributes != self.product.attributes ||
+                   self.d->tensor.type != self.product[DNNL_ARG_DST].type);
     });
 }
 
@@ -212,20 +233,36 @@ dnnl_status_t dnnl_brgemm_set_hw_context(const_dnnl_brgemm_t brgemm) {
 
 dnnl_status_t dnnl_brgemm_release_hw_context() { return dnnl_success; }
 
-dnnl_status_t dnnl_brgemm_execute(const_dnnl_brgemm_t brgemm, const void* A, const void* B, const Dim* offsets, void* C, void* /*scratchpad*/) {
-    return guarded([&] { run(*generated(brgemm).into_c, A, B, offsets, C, C, {}); });
+dnnl_status_t dnnl_brgemm_execute(const_dnnl_brgemm_t brgemm, const void* A, const void* B,
+                                  const Dim* offsets, void* C, void* /*scratchpad*/) {
+    return guarded([&] {
+        const DirectCall& call = *generated(brgemm).into_c;
+        if (!call.can_run_bare() || !A || !B || !offsets || !C) [[unlikely]]
+            return run(call, A, B, offsets, C, C, {});
+        // By id: A, the offsets, C if it is added, the result, B.
+        const void* data[] = {A, offsets, C, brgemm->adds_c ? C : B, B};
+        call.run_bare(const_cast<void* const*>(data));
+    });
 }
 
-dnnl_status_t dnnl_brgemm_execute_postops(const_dnnl_brgemm_t brgemm, const void* A, const void* B, const Dim* offsets, const void* C, void* D, void* /*scratchpad*/, const_dnnl_ukernel_attr_params_t params) {
-    return guarded([&] { run(*generated(brgemm).into_d, A, B, offsets, C, D, params ? *params : dnnl_ukernel_attr_params{}); });
+dnnl_status_t dnnl_brgemm_execute_postops(const_dnnl_brgemm_t brgemm, const void* A, const void* B,
+                                          const Dim* offsets, const void* C, void* D, void* /*scratchpad*/,
+                                          const_dnnl_ukernel_attr_params_t params) {
+    return guarded([&] {
+        run(*generated(brgemm).into_d, A, B, offsets, C, D, params ? *params : dnnl_ukernel_attr_params{});
+    });
 }
 
-dnnl_status_t dnnl_transform_create(dnnl_transform_t* result, Dim K, Dim N, dnnl_pack_type_t in_packing, Dim in_ld, Dim out_ld, DataType in_type, DataType out_type) {
+dnnl_status_t dnnl_transform_create(dnnl_transform_t* result, Dim K, Dim N, dnnl_pack_type_t in_packing,
+                                    Dim in_ld, Dim out_ld, DataType in_type, DataType out_type) {
     return answer(result, [&] {
-        require(is_one_of(in_packing, dnnl_pack_type_no_trans, dnnl_pack_type_trans), "a transform's input is no_trans or trans");
-        require(out_ld > 0 && bit_width(out_type) >= 8, "a transform needs a positive out_ld and a type of whole bytes");
-        const Desc in = in_packing == dnnl_pack_type_trans ? make_desc(swap_axes(rows_desc(N, K, in_type, in_ld, "in_ld")->tensor, 0, 1))
-                                                           : rows_desc(K, N, in_type, in_ld, "in_ld");
+        require(is_one_of(in_packing, dnnl_pack_type_no_trans, dnnl_pack_type_trans),
+                "a transform's input is no_trans or trans");
+        require(out_ld > 0 && bit_width(out_type) >= 8,
+                "a transform needs a positive out_ld and a type of whole bytes");
+        const Desc in = in_packing == dnnl_pack_type_trans
+                            ? make_desc(swap_axes(rows_desc(N, K, in_type, in_ld, "in_ld")->tensor, 0, 1))
+                            : rows_desc(K, N, in_type, in_ld, "in_ld");
         // Panels of `out_ld` columns, one after another.
         const Dim depth = packing_depth(out_type);
         const std::string tag = depth == 1 ? join("Ba", out_ld, "b") : join("BA", out_ld, "b", depth, "a");

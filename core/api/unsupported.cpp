@@ -5,10 +5,10 @@
 // arguments need not declare any.
 #include "base/error.hpp"
 
-#define PLUGDNN_UNSUPPORTED(name, feature)                             \
-    extern "C" DNNL_API dnnl_status_t dnnl_##name() {                  \
+#define PLUGDNN_UNSUPPORTED(name, feature)                                  \
+    extern "C" DNNL_API dnnl_status_t dnnl_##name() {                       \
         plugdnn::core::set_last_error("plugdnn does not support " feature); \
-        return dnnl_unimplemented;                                     \
+        return dnnl_unimplemented;                                          \
     }
 #define PLUGDNN_GRAPH(name) PLUGDNN_UNSUPPORTED(graph_##name, "oneDNN's Graph API")
 

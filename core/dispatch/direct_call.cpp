@@ -8,7 +8,12 @@
 namespace plugdnn::core {
 
 DirectCall::DirectCall(Problem problem, int threads)
-    : desc_(ranking_for({.problem = std::move(problem), .engine = &cpu_engine(), .threads = threads})) {}
+    : desc_(ranking_for({.problem = std::move(problem), .engine = &cpu_engine(), .threads = threads})) {
+    const Plan& plan = desc_.plan();
+    const auto has_offset = [](const Plan::Binding& binding) { return binding.byte_offset != 0; };
+    can_run_bare_ = plan.engine().is_cpu() && plan.scratch_size() == 0 &&
+                    std::none_of(plan.bindings().begin(), plan.bindings().end(), has_offset);
+}
 
 void DirectCall::reject_null(int id) const {
     fail(dnnl_invalid_arguments, "the pointer to ", argument_name(desc_.problem().kind, id), " is null");
@@ -18,8 +23,10 @@ void DirectCall::run_on(std::span<void*> data, void* pool, bool observed) const 
     const Plan& plan = desc_.plan();
     if (!plan.engine().is_cpu() || (observed && is_observing())) [[unlikely]]
         return run_on_memory_objects(data, pool);
-    for (size_t slot = 0; slot < data.size(); ++slot) data[slot] = static_cast<std::byte*>(data[slot]) + plan.bindings()[slot].byte_offset;
-    plugdnn_execution execution{.struct_size = sizeof execution, .data = data.data(), .pool = pool, .threads = plan.threads()};
+    for (size_t slot = 0; slot < data.size(); ++slot)
+        data[slot] = static_cast<std::byte*>(data[slot]) + plan.bindings()[slot].byte_offset;
+    plugdnn_execution execution{
+        .struct_size = sizeof execution, .data = data.data(), .pool = pool, .threads = plan.threads()};
     if (plan.scratch_size() == 0) return plan.run(execution);
     const ScratchLease scratch(plan.scratch_size());
     execution.scratch = scratch.get();

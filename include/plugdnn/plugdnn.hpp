@@ -21,7 +21,8 @@ struct Verdict {
 namespace detail {
 
 inline void collect_verdict(void* verdicts, const char* implementation, const char* refusal, double seconds) {
-    static_cast<std::vector<Verdict>*>(verdicts)->push_back({implementation, !refusal, refusal ? refusal : "", seconds});
+    static_cast<std::vector<Verdict>*>(verdicts)->push_back(
+        {implementation, !refusal, refusal ? refusal : "", seconds});
 }
 
 } // namespace detail
@@ -39,7 +40,8 @@ inline std::vector<plugdnn_plugin_info> plugins() {
 
 // Selects back ends for the descriptors made with `attr`, in the grammar of PLUGDNN_BACKENDS.
 inline void set_backends(dnnl::primitive_attr& attr, const std::string& backends) {
-    dnnl::error::wrap_c_api(plugdnn_primitive_attr_set_backends(attr.get(), backends.c_str()), "cannot select back ends");
+    dnnl::error::wrap_c_api(plugdnn_primitive_attr_set_backends(attr.get(), backends.c_str()),
+                            "cannot select back ends");
 }
 
 // Two texts are the same problem exactly when their canonical texts are equal.
@@ -50,10 +52,12 @@ inline std::string canonical_problem(const std::string& text) {
 }
 
 // A descriptor for a trace line or a problem in short form. Empty `backends`: PLUGDNN_BACKENDS.
-inline dnnl::primitive_desc from_text(const dnnl::engine& engine, const std::string& text, const std::string& backends = {}) {
+inline dnnl::primitive_desc from_text(const dnnl::engine& engine, const std::string& text,
+                                      const std::string& backends = {}) {
     dnnl_primitive_desc_t made = nullptr;
-    dnnl::error::wrap_c_api(plugdnn_primitive_desc_create(&made, engine.get(), text.c_str(), backends.c_str()),
-                            "cannot describe the problem");
+    dnnl::error::wrap_c_api(
+        plugdnn_primitive_desc_create(&made, engine.get(), text.c_str(), backends.c_str()),
+        "cannot describe the problem");
     return dnnl::primitive_desc(made);
 }
 
@@ -64,16 +68,19 @@ inline std::string to_text(const dnnl::primitive_desc_base& desc) {
 }
 
 // Every candidate's answer, in rank order.
-inline std::vector<Verdict> explain(const dnnl::engine& engine, const std::string& text, const std::string& backends = {}) {
+inline std::vector<Verdict> explain(const dnnl::engine& engine, const std::string& text,
+                                    const std::string& backends = {}) {
     std::vector<Verdict> verdicts;
-    dnnl::error::wrap_c_api(plugdnn_explain(engine.get(), text.c_str(), backends.c_str(), detail::collect_verdict, &verdicts),
-                            "cannot explain the problem");
+    dnnl::error::wrap_c_api(
+        plugdnn_explain(engine.get(), text.c_str(), backends.c_str(), detail::collect_verdict, &verdicts),
+        "cannot explain the problem");
     return verdicts;
 }
 
 inline std::vector<Verdict> explain(const dnnl::primitive_desc_base& desc) {
     std::vector<Verdict> verdicts;
-    dnnl::error::wrap_c_api(plugdnn_primitive_desc_explain(desc.get(), detail::collect_verdict, &verdicts), "cannot explain the problem");
+    dnnl::error::wrap_c_api(plugdnn_primitive_desc_explain(desc.get(), detail::collect_verdict, &verdicts),
+                            "cannot explain the problem");
     return verdicts;
 }
 

@@ -6,10 +6,13 @@
 #include "catalog.hpp"
 
 // Whether `action` throws a dnnl::error with this status, whose text has `cause` in it.
-testing::AssertionResult fails_with(dnnl_status_t status, std::string_view cause, const std::function<void()>& action);
+testing::AssertionResult fails_with(dnnl_status_t status, std::string_view cause,
+                                    const std::function<void()>& action);
 
-#define EXPECT_INVALID(cause, ...) EXPECT_TRUE(fails_with(dnnl_invalid_arguments, cause, [&] { __VA_ARGS__; }))
-#define EXPECT_UNSUPPORTED(cause, ...) EXPECT_TRUE(fails_with(dnnl_unimplemented, cause, [&] { __VA_ARGS__; }))
+#define EXPECT_INVALID(cause, ...) \
+    EXPECT_TRUE(fails_with(dnnl_invalid_arguments, cause, [&] { __VA_ARGS__; }))
+#define EXPECT_UNSUPPORTED(cause, ...) \
+    EXPECT_TRUE(fails_with(dnnl_unimplemented, cause, [&] { __VA_ARGS__; }))
 
 // Small integers, whose sums and products are exact in every type that the tests use.
 template <class Element>

@@ -213,24 +213,26 @@ struct BatchedProduct {
 };
 
 template <class Sum>
-void expect_accumulation(Type a_type, Type b_type, Type c_type) {
+void expect_product(Type a_type, Type b_type, Type c_type, bool adds) {
     BatchedProduct product(a_type, b_type, c_type);
-    product.kernel.set_add_C(true);
+    product.kernel.set_add_C(adds);
     ASSERT_TRUE(product.kernel.finalize());
     product.kernel.generate();
     EXPECT_FALSE(product.kernel.is_execute_postops_valid());
     Matrix<Sum> c(product.m, product.n);
-    const auto right =
-        expected(product.a, product.b, c, [](Dim, Dim, double sum, Sum old) { return sum + old; });
+    const auto right = expected(product.a, product.b, c,
+                                [&](Dim, Dim, double sum, Sum old) { return adds ? sum + old : sum; });
     product.kernel.execute(product.a_bytes.data(), product.b_bytes.data(), product.offsets, c.values.data(),
                            nullptr);
     EXPECT_EQ(c.values, right) << int(a_type);
 }
 
-TEST(Ukernel, AccumulatesInEveryType) {
-    for (const Type type : {Type::f32, Type::bf16, Type::f16})
-        expect_accumulation<float>(type, type, Type::f32);
-    for (const Type type : {Type::u8, Type::s8}) expect_accumulation<int32_t>(type, Type::s8, Type::s32);
+TEST(Ukernel, MultipliesInEveryType) {
+    for (const bool adds : {false, true}) {
+        for (const Type type : {Type::f32, Type::bf16, Type::f16})
+            expect_product<float>(type, type, Type::f32, adds);
+        for (const Type type : {Type::u8, Type::s8}) expect_product<int32_t>(type, Type::s8, Type::s32, adds);
+    }
     EXPECT_EQ(ukernel::brgemm::get_B_pack_type(Type::f32, Type::f32), ukernel::pack_type::no_trans);
     EXPECT_EQ(ukernel::brgemm::get_B_pack_type(Type::u8, Type::s8), ukernel::pack_type::pack32);
     EXPECT_EQ(ukernel::brgemm::get_B_pack_type(Type::f32, Type::s8), ukernel::pack_type::undef);

@@ -21,10 +21,12 @@ TEST(MemoryDesc, EveryTagMakesTheLayoutThatItSpells) {
         const Desc desc(Dims(rank, 3), Type::s8, Tag(value));
         std::string blocks;
         const Dims sizes = desc.get_inner_blks(), axes = desc.get_inner_idxs(), strides = desc.get_strides();
-        for (size_t block = 0; block < sizes.size(); ++block) blocks += std::to_string(sizes[block]) + char('a' + axes[block]);
+        for (size_t block = 0; block < sizes.size(); ++block)
+            blocks += std::to_string(sizes[block]) + char('a' + axes[block]);
         ASSERT_EQ(blocks, name.substr(rank));
         const auto stride_at = [&](size_t place) { return strides.at(std::tolower(name[place]) - 'a'); };
-        for (size_t place = 1; place < rank; ++place) ASSERT_GE(stride_at(place - 1), stride_at(place)) << name;
+        for (size_t place = 1; place < rank; ++place)
+            ASSERT_GE(stride_at(place - 1), stride_at(place)) << name;
     }
 }
 
@@ -32,7 +34,8 @@ TEST(MemoryDesc, BlockedLayoutsArePaddedWithZeros) {
     const Desc blocked({1, 3, 1, 2}, Type::f32, Tag::nChw4c);
     EXPECT_EQ(blocked.get_padded_dims(), (Dims{1, 4, 1, 2}));
     EXPECT_EQ(blocked.get_size(), 32U);
-    EXPECT_EQ(reordered(counting(6), plain({1, 3, 1, 2}), blocked), (std::vector<float>{0, 2, 4, 0, 1, 3, 5, 0}));
+    EXPECT_EQ(reordered(counting(6), plain({1, 3, 1, 2}), blocked),
+              (std::vector<float>{0, 2, 4, 0, 1, 3, 5, 0}));
 }
 
 TEST(MemoryDesc, SubmemoryViewsPartOfItsParent) {
@@ -45,7 +48,8 @@ TEST(MemoryDesc, SubmemoryViewsPartOfItsParent) {
 
 TEST(MemoryDesc, ReshapeAndPermuteKeepTheBytes) {
     EXPECT_EQ(plain({2, 3, 4}).reshape({6, 1, 4}), plain({6, 1, 4}));
-    EXPECT_EQ(Desc({2, 16, 3, 5}, Type::f32, Tag::nChw8c).reshape({2, 16, 15}), Desc({2, 16, 15}, Type::f32, Tag::nCw8c));
+    EXPECT_EQ(Desc({2, 16, 3, 5}, Type::f32, Tag::nChw8c).reshape({2, 16, 15}),
+              Desc({2, 16, 15}, Type::f32, Tag::nCw8c));
     EXPECT_EQ(plain({2, 3, 4}).permute_axes({2, 0, 1}), Desc({3, 4, 2}, Type::f32, Tag::cab));
     EXPECT_FALSE(Desc({2, 3}, Type::f32, Tag::ba).reshape({6}, true));
     EXPECT_INVALID("", plain({2, 3}).reshape({7}));
@@ -53,7 +57,8 @@ TEST(MemoryDesc, ReshapeAndPermuteKeepTheBytes) {
 }
 
 TEST(MemoryDesc, BlobsRestoreTheDescriptor) {
-    for (const Desc& desc : {Desc(), any({4, 5}), Desc({2, 5, 3, 3}, Type::bf16, Tag::OIhw8i16o2i), plain({4, 4}).submemory_desc({2, 2}, {1, 2}), Desc::host_scalar(Type::s32)})
+    for (const Desc& desc : {Desc(), any({4, 5}), Desc({2, 5, 3, 3}, Type::bf16, Tag::OIhw8i16o2i),
+                             plain({4, 4}).submemory_desc({2, 2}, {1, 2}), Desc::host_scalar(Type::s32)})
         EXPECT_EQ(Desc(desc.get_blob()), desc);
     EXPECT_INVALID("too short", Desc(std::vector<uint8_t>(3)).get());
     EXPECT_INVALID("", Desc(std::vector<uint8_t>(plain({2}).get_blob().size(), 0xff)).get());

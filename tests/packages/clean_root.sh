@@ -10,13 +10,13 @@ chmod a+rx "$work"
 mmdebstrap --quiet --variant=apt bookworm "$root" "${@:2}"
 cp -r "$work"/packages/*.deb "$checkout/workloads/resnet50.log" "$root/tmp"
 
-install() { chroot "$root" sh -c "apt-get update && apt-get install -y --no-install-recommends $*" >/dev/null; }
+install() { quietly chroot "$root" sh -c "apt-get update && apt-get install -y --no-install-recommends $*"; }
 
 install '/tmp/plugdnn_*.deb'
 expect_plugins "cpu_ref" chroot "$root" plugdnn
 install '/tmp/plugdnn-*.deb'
 expect_plugins "cpu_jit cpu_ref opencl" chroot "$root" plugdnn
 expect_output cpu_jit chroot "$root" plugdnn compare --backends cpu_jit,cpu_ref /tmp/resnet50.log
-chroot "$root" apt-get remove -y plugdnn-cpu-jit >/dev/null
+quietly chroot "$root" apt-get remove -y plugdnn-cpu-jit
 expect_comparison chroot "$root" plugdnn
 echo "The packages work in a clean Debian 12."

@@ -8,13 +8,15 @@ trap 'rm -rf "$work"' EXIT
 unset "${!PLUGDNN_@}" LD_LIBRARY_PATH
 cp -r "$checkout/examples" "$work"
 
-# make_packages BUILD_FOLDER GENERATOR: leaves them in $work/packages.
-make_packages() {
-    cpack --config "$1/CPackConfig.cmake" -G "$2" -B "$work/packages" >"$work/cpack.log" || {
-        cat "$work/cpack.log"
-        return 1
-    }
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    "$@" &>"$work/log" && return
+    tail -n 50 "$work/log" >&2
+    return 1
 }
+
+# make_packages BUILD_FOLDER GENERATOR: leaves them in $work/packages.
+make_packages() { quietly cpack --config "$1/CPackConfig.cmake" -G "$2" -B "$work/packages"; }
 
 # expect_output PATTERN COMMAND...: the command succeeds, and prints a line that matches.
 expect_output() {

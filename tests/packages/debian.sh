@@ -12,11 +12,8 @@ ln -s /bin/true stand-ins/ldconfig
 plugdnn=$work/root/usr/bin/plugdnn
 
 in_root() {
-    PATH=$work/stand-ins:$PATH:/usr/sbin dpkg --root="$work/root" --log=/dev/null \
-        --force-not-root,depends,script-chrootless "$@" &>dpkg.log || {
-        cat dpkg.log
-        return 1
-    }
+    PATH=$work/stand-ins:$PATH:/usr/sbin quietly dpkg --root="$work/root" --log=/dev/null \
+        --force-not-root,depends,script-chrootless "$@"
 }
 
 in_root --install packages/plugdnn_*.deb

@@ -5,9 +5,9 @@ source "$(dirname "$0")/common.bash"
 
 cd "$work"
 cp "$checkout/tests/packages/fetch_content/CMakeLists.txt" .
-cmake -S . -B out -DCMAKE_BUILD_TYPE=Release -DPLUGDNN_URL="file://$checkout" \
-    -DPLUGDNN_COMMIT="$(git -C "$checkout" rev-parse HEAD)" "$@" >/dev/null
-cmake --build out --parallel "$(nproc)" >/dev/null
+quietly cmake -S . -B out -DCMAKE_BUILD_TYPE=Release -DPLUGDNN_URL="file://$checkout" \
+    -DPLUGDNN_COMMIT="$(git -C "$checkout" rev-parse HEAD)" "$@"
+quietly cmake --build out --parallel "$(nproc)"
 expect_output 'cpu_jit.* gives 128 ' out/next_impl
 expect_comparison out/_deps/plugdnn-build/bin/plugdnn
 echo "The project works through FetchContent."

@@ -12,8 +12,8 @@ tar -xf packages/*.tar.gz -C "$prefix" --strip-components 1
 expect_plugins "cpu_jit cpu_ref opencl" "$prefix/bin/plugdnn"
 expect_comparison "$prefix/bin/plugdnn"
 
-cmake -S examples -B out -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
-cmake --build out >/dev/null
+quietly cmake -S examples -B out -DCMAKE_PREFIX_PATH="$prefix"
+quietly cmake --build out
 expect_output 'gives 128 ' out/next_impl
 
 ln -s "$prefix" prefix
