@@ -1,5 +1,6 @@
 #include "runtime/engine.hpp"
 
+#include <cstdlib>
 #include <map>
 
 #include "base/error.hpp"
@@ -39,10 +40,22 @@ Engine& open_engine(Plugin& provider, size_t index) {
     return *engine;
 }
 
+// glibc gives freed memory back to the system until it has seen one large block freed. Beside oneDNN, a
+// framework's copies of its weights are such blocks. We ask for none, so without this a framework would fault
+// its tensors in again at every layer. It touches no page, and yields to the application's own malloc
+// settings.
+void teach_malloc_to_keep_memory() {
+    void* volatile block = std::malloc(size_t{16} << 20);
+    std::free(block);
+}
+
 } // namespace
 
 Engine& cpu_engine() {
-    static auto& engine = forever<Engine>();
+    static auto& engine = []() -> Engine& {
+        teach_malloc_to_keep_memory();
+        return forever<Engine>();
+    }();
     return engine;
 }
 

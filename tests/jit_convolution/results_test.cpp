@@ -40,6 +40,11 @@ TEST(DirectConvolution, ReadsStridedWeightsInPlaceForFewPixels) {
                       {"mb2ic100ih1oc37kh1", "mb1ic4100ih2oc13kh1", "mb1ic70ih2oc21kh3ph1"}});
 }
 
+TEST(DirectConvolution, TakesPixelsBeyondWholeVectorsApart) {
+    expect_all_right({{"conv --stag=abx --wtag=abx --dtag=abx --attr-post-ops=sum+mul:f32:15:abx"},
+                      {"mb2ic520ih7oc100kh1", "mb1ic200ih13oc150kh1sh2"}});
+}
+
 TEST(DirectConvolution, CopiesOtherLayouts) {
     expect_all_right({kinds,
                       passes,

@@ -28,7 +28,8 @@ double ProductCost::operator()(double rows, double depth, double members) const 
         // Here it is A that comes from the second-level cache, and each sum's lanes are added at the end.
         const double step = std::max({sums / 2, (height + vectors_) * 0.55, height * 2.2});
         const double members_cycles = members * (std::ceil(depth * steps_per_depth_) * step + 2 * tile_start);
-        return tiles * (members_cycles + sums + height * finish_);
+        const double fetching_b = members * depth * steps_per_depth_ * vectors_ * cached_vector;
+        return fetching_b + tiles * (members_cycles + sums + height * finish_);
     }
     // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
     const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,

@@ -39,6 +39,7 @@ private:
     void run_phase(const Job& job) const;
     void list_taps(const Job& job, BrgemmArguments& call) const;
     Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
+    void multiply_with_leftover(const Job& job, BrgemmArguments call) const;
     void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
 
     const Target target_;
@@ -59,9 +60,10 @@ private:
     Dim channel_stride_, line_stride_; // of B
     Dim a_step_, b_stride_;
 
-    ScratchSlot batch_, planes_, results_;
+    ScratchSlot batch_, planes_, results_, leftover_;
     PlaneCopier copier_;
     Brgemm product_;
+    std::unique_ptr<Brgemm> dots_;
 };
 
 ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& workload,
@@ -101,6 +103,9 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
     const Dim members = sweep_.taps() * (sweep_.source_channels / channel_block_);
     batch_ = planner.book_scratch_per_worker(members * sizeof(BatchOffsets), blocking.workers);
     if (!in_place) planes_ = planner.book_scratch_per_worker(planes.bytes, blocking.workers);
+    if (blocking.leftover > 0)
+        leftover_ = planner.book_scratch_per_worker(
+            bytes_of(dnnl_f32, blocking.leftover * sweep_.source_channels), blocking.workers);
     if (phases_ > 1) {
         const Dim results =
             ceil_div(sweep_.target_channels, blocking.channel_parts) * blocking.piece_columns();
@@ -115,10 +120,18 @@ void ByPixels::prepare() {
                           .batched = true,
                           .b_padded = !blocking_.in_place,
                           .epilogue = epilogue_.steps()};
-    product_ = Brgemm(target_, tile, blocking_.columns);
+    product_ = Brgemm(target_, tile, blocking_.columns - blocking_.leftover);
     product_.prepare(sweep_.target_channels / blocking_.channel_parts);
     product_.prepare(ceil_div(sweep_.target_channels, blocking_.channel_parts));
     if (!blocking_.in_place) copier_ = {target_, source_type_, sweep_, blocking_.planes};
+    if (blocking_.leftover == 0) return;
+    const BrgemmTile dots{.d_type = target_type_,
+                          .b_layout = BLayout::transposed,
+                          .columns = int(blocking_.leftover),
+                          .epilogue = tile.epilogue};
+    dots_ = std::make_unique<Brgemm>(target_, dots, blocking_.leftover);
+    dots_->prepare_for_any_rows();
+    product_.prepare_for_any_rows();
 }
 
 void ByPixels::execute(const Execution& execution) const {
@@ -134,7 +147,8 @@ void ByPixels::execute(const Execution& execution) const {
                        place[3],
                        spread_share(sweep_.target_channels, blocking_.channel_parts, place[0]),
                        spread_share(blocking_.lines, blocking_.line_parts, place[4]),
-                       {panels.begin * width, std::min(panels.end * width, blocking_.columns)},
+                       {panels.begin * width,
+                        panels.end == blocking_.panels() ? blocking_.columns : panels.end * width},
                        sweep_.phase(phase)});
         }
     });
@@ -223,8 +237,40 @@ void ByPixels::run_phase(const Job& job) const {
         call.d = phases_ > 1 ? results
                              : target + line * target_strides_[pixel::height] +
                                    job.columns.begin * target_strides_[pixel::width];
-        product_.consume(call);
+        const bool has_leftover = blocking_.leftover > 0 && job.columns.end == blocking_.columns;
+        has_leftover ? multiply_with_leftover(job, call) : product_.consume(call);
         if (phases_ > 1) scatter(job, line, results, target);
+    }
+}
+
+// Both products take their turn at a block of the weights while it is in cache.
+void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) const {
+    const Dim depth = call.batch_size * call.depth, leftover = blocking_.leftover;
+    call.columns -= leftover;
+    auto* const pixels = job.execution.scratch<float>(leftover_, job.worker);
+    for (Dim channel = 0; channel < depth; ++channel) {
+        const auto* row = reinterpret_cast<const float*>(static_cast<const std::byte*>(call.b) +
+                                                         call.batch->b + channel * channel_stride_);
+        for (Dim column = 0; column < leftover; ++column)
+            pixels[column * depth + channel] = row[call.columns + column];
+    }
+    const auto* const weights = static_cast<const std::byte*>(call.a);
+    auto* const target = static_cast<std::byte*>(call.d);
+    const Dim block = round_up(ceil_div(caches().l2 / 8, bytes_of(dnnl_f32, sweep_.source_channels)), 24);
+    for (Dim first = 0; first < job.channels.size(); first += block) {
+        call.a = weights + first * call.a_row_stride;
+        call.d = target + first * call.d_stride;
+        call.row = job.channels.begin + first;
+        call.rows = std::min(block, job.channels.size() - first);
+        product_(call);
+        BrgemmArguments rest = call;
+        rest.b = pixels;
+        rest.d = target + first * call.d_stride + bytes_of(target_type_, call.columns);
+        rest.column += call.columns;
+        rest.columns = leftover;
+        rest.depth = depth;
+        rest.b_stride = bytes_of(dnnl_f32, depth);
+        dots_->consume(rest);
     }
 }
 

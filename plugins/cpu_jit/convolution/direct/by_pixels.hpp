@@ -20,14 +20,19 @@ struct PixelBlocking {
     bool flat = false;          // whether a line is a whole plane
     bool in_place = false;      // whether the source is read without a copy
     Dim lines = 0, columns = 0; // of a plane
+    // The last few columns of a pointwise line, which dot products take so that they need no vector to
+    // themselves.
+    Dim leftover = 0;
     // A piece is a part of the channels of a group, by a part of the lines and of the panels of one plane.
     Dim channel_parts = 1, line_parts = 1, panel_parts = 1;
     PlaneLayout planes;
     int workers = 1;
     double cycles = 0;
 
-    Dim panels() const { return ceil_div(columns, panel_width); }
-    Dim piece_columns() const { return std::min(ceil_div(panels(), panel_parts) * panel_width, columns); }
+    Dim panels() const { return ceil_div(columns - leftover, panel_width); }
+    Dim piece_columns() const {
+        return std::min(ceil_div(panels(), panel_parts) * panel_width + leftover, columns);
+    }
     // Channel part, image, group, depth, line part and panel part.
     std::array<Dim, 6> piece_grid() const;
 };

@@ -96,6 +96,13 @@ public:
     ChannelBlocking run() {
         choose_tile();
         choose_pieces();
+        if (best_.takes_dots()) {
+            // The first tile of a panel would wait for all its weights, and the others for none.
+            const Dim tiles = sizes_[pixel::width] / best_.parts[pixel::width] /
+                              product_cost(best_.tile.columns).most_rows();
+            if (tiles > 1)
+                best_.tile.prefetches = uint8_t(std::min<Dim>(ceil_div(best_.tile.columns, tiles), 3));
+        }
         return best_;
     }
 
@@ -169,7 +176,7 @@ private:
     void choose_tile() {
         const Dim channels = best_.sweep.target_channels;
         const auto [narrowest, usual, widest, step] = panel_widths();
-        double least = HUGE_VAL;
+        double least = HUGE_VAL, least_waiting = 0;
         std::pair<int, bool> choice;
         for (int width = widest; width >= narrowest; width -= step) {
             set_panel_width(width);
@@ -180,7 +187,12 @@ private:
                 if (channels % width != 0) cycles += box_cycles(product_cost(channels % width), sizes_);
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
                 if (width != usual) cycles *= 1.02;
-                if (cycles >= least) continue;
+                // Nothing is fetched ahead for a worker's first panel, so it had better be small.
+                const double waiting = best_.packs ? double(best_.panel_bytes() * workload_.threads) /
+                                                         double(4 * best_.sweep.groups)
+                                                   : 0;
+                if (cycles + waiting >= least + least_waiting) continue;
+                least_waiting = waiting;
                 least = cycles;
                 choice = {width, by_tap};
             }

@@ -51,6 +51,8 @@ public:
         users_layout_ = users_are_plain ? plain : channels_last;
         if (problem_.is_training() && is_any(weights_) && is_float(workload.source_type))
             planner.choose_layout(sweep_.weights, users_weights(users_are_plain || is_row_major(data)));
+        for (const int id : {sweep_.source, sweep_.target})
+            if (problem_.is_training()) planner.choose_layout(id, users_layout_(problem_[id]));
         describe_weights();
     }
 
@@ -102,7 +104,7 @@ private:
             if (same_layout(layout(given), is_any(given) ? users_layout_(given) : given)) continue;
             const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
             // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
-            const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1)
+            const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1.5)
                                   : users_layout_ == plain ? 0.5
                                                            : 0.25;
             cycles += weight * (start + copy / workers_for_cycles(copy, workload_.threads));

@@ -59,11 +59,28 @@ private:
         return product(double(rows), double(trial_.sweep.source_channels), taps_);
     }
 
+    double leftover_cycles(Dim columns) const {
+        const auto depth = double(trial_.sweep.source_channels);
+        const ProductCost dots(workload_.target, {.b_layout = BLayout::transposed, .columns = int(columns)},
+                               workload_.finish);
+        return dots(double(trial_.sweep.target_channels), depth, 1) + 2 * depth * double(columns);
+    }
+
+    Dim leftover() const {
+        const Sweep& sweep = trial_.sweep;
+        const Dim lanes = workload_.target.lanes, rest = trial_.columns % lanes;
+        if (sweep.taps() > 1 || sweep.phases() > 1 || trial_.lines > 1 || trial_.columns < lanes) return 0;
+        if (rest == 0 || rest > lanes / 4 || (workload_.strided_weights && !workload_.depth_contiguous))
+            return 0;
+        return leftover_cycles(rest) < double(sweep.target_channels * sweep.source_channels) / 2 ? rest : 0;
+    }
+
     void choose_panel() {
         const Sweep& sweep = trial_.sweep;
         const int lanes = workload_.target.lanes;
-        const Dim vectors = ceil_div(trial_.columns, lanes), rows = sweep.target_channels;
-        const int usual = best_panel_width(workload_.target, trial_.columns);
+        trial_.leftover = leftover();
+        const Dim vectors = ceil_div(trial_.columns - trial_.leftover, lanes), rows = sweep.target_channels;
+        const int usual = best_panel_width(workload_.target, trial_.columns - trial_.leftover);
         const Dim widest = std::min<Dim>(vectors, rows <= 6     ? workload_.target.registers() / 4
                                                   : lanes == 16 ? 5
                                                                 : 3);
@@ -72,6 +89,7 @@ private:
             const Dim whole = vectors * lanes / width, rest = vectors * lanes % width;
             double cycles = double(whole) * panel_cycles(product_cost(width), rows);
             if (rest > 0) cycles += panel_cycles(product_cost(rest), rows);
+            if (trial_.leftover > 0) cycles += leftover_cycles(trial_.leftover);
             const double weighed = width == usual ? cycles : cycles * 1.02;
             if (weighed >= least) continue;
             least = weighed;
@@ -116,8 +134,13 @@ private:
             worker_scratch_limit)
             return;
 
-        double piece =
-            cycles_of_panel * double(lines * ceil_div(columns, trial_.panel_width)) * source_slowdown();
+        double piece = cycles_of_panel *
+                       double(lines * ceil_div(columns - trial_.leftover, trial_.panel_width)) *
+                       source_slowdown();
+        // A copy waits for the source, where a product in place mostly need not.
+        const auto source_bytes =
+            double(bytes_of(workload_.source_type, sweep.source_channels * lines * columns));
+        piece += fetch_cycles(source_bytes) * (trial_.in_place ? 1 : 4);
         piece += copy_cycles() + 1.5 * double(scattered * lines);
         const Dim pieces = volume(trial_.piece_grid());
         const auto weights_bytes =
@@ -129,12 +152,16 @@ private:
 
     // How much the place that B is read from slows the product.
     double source_slowdown() const {
-        if (!trial_.in_place) return trial_.planes.bytes > caches().l2 / 2 ? 1.2 : 1;
         const Sweep& sweep = trial_.sweep;
+        if (!trial_.in_place) {
+            // Taps read vectors that straddle cache lines, which costs more when many come from further away.
+            const bool straddles = sweep.taps() > 1 && sweep.source_channels >= 16;
+            return (trial_.planes.bytes > caches().l2 / 2 ? 1.2 : 1) * (straddles ? 1.12 : 1);
+        }
         const Dim plane_bytes = source_strides(sweep, sizeof(float))[pixel::image];
         if (plane_bytes % 1024 == 0 && sweep.source_channels > 8)
             return 1.3; // Its channels share few cache sets.
-        return bytes_of(dnnl_f32, sweep.source_channels * trial_.panel_width) > caches().l1 / 2 ? 1.08 : 1.01;
+        return bytes_of(dnnl_f32, sweep.source_channels * trial_.panel_width) > caches().l1 / 2 ? 1.03 : 1;
     }
 
     double copy_cycles() const {
