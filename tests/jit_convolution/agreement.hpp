@@ -29,7 +29,7 @@ inline void expect_all_agree(const std::string& backends, const std::vector<Text
     if (choices.empty()) return expect_agreement(backends, start);
     for (const std::string& text : choices.front())
         expect_all_agree(backends, {choices.begin() + 1, choices.end()},
-                         start.empty() ? text : start + " " + text);
+                         std::string(start).append(start.empty() ? "" : " ").append(text));
 }
 
 } // namespace plugdnn::harness

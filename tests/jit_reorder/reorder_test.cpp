@@ -96,7 +96,7 @@ protected:
     }
 
     Target target;
-    std::mt19937 random{1};
+    std::mt19937 random{1 + unsigned(GetParam())};
 };
 
 TEST_P(ReorderTest, MovesAnyLayoutToAnyOther) {

@@ -50,7 +50,7 @@ public:
     Outcome plan() const {
         std::optional<Form> form = describe(false);
         if (auto rows = describe(true); rows && (!form || rows->total_cycles < form->total_cycles))
-            form = std::move(rows);
+            form = rows;
         if (!form) return planner_.decline("it has no kernel for this channel multiplier or padding");
         // With one group, a matrix product over the output channels is the alternative.
         if (sweep_.groups == 1 && sweep_.target_channels > 1 && !beats_product(*form))

@@ -201,21 +201,38 @@ void Slider::choose_vectors(SlideArguments& call, Range vectors, Dim extent) con
     call.vectors.count = vectors.size() - call.with_tail;
 }
 
-// Goes down strips so narrow that the rows under the filter stay in the first-level cache. Rows near the top
-// and the bottom have fewer lines.
-void Slider::run_rows(SlideArguments& call, Range rows, Range blocks) const {
+// Rows near the top and the bottom have fewer lines.
+void Slider::run_rows(SlideArguments& call, Range rows) const {
     const SlideCursor start = call.start;
-    const Dim window_bytes = (phase_[pixel::height].kernel + 1) * call.block_step[cursor::source];
-    const Dim strip = std::max<Dim>(caches().l1 / 2 / std::max<Dim>(window_bytes, 1), 1);
-    for (Dim first = blocks.begin; first < blocks.end; first += strip) {
-        for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
+    for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
+        call.start = start;
+        step_by(call.start, call.rows.step, span.outputs.begin);
+        call.rows.count = span.outputs.size();
+        choose_taps(call, 0, span.taps);
+        code_(call);
+    });
+}
+
+// Goes down strips of so few pixels and channels that the rows under the filter stay in the first-level
+// cache.
+void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const {
+    const SlideCursor start = call.start;
+    const Dim vector_bytes = bytes_of(tile_.source_type, target_.lanes);
+    const Dim window_bytes =
+        (phase_[pixel::height].kernel + 1) * block_outputs_ * tile_.stride * vector_bytes;
+    // Shorter runs of channels would defeat the processor's prefetching.
+    constexpr Dim shortest_run = 512;
+    const Dim fitting = std::max(caches().l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
+    const Dim slices = ceil_div(vectors.size(), fitting),
+              width = std::max<Dim>(caches().l1 / 2 / (window_bytes * vectors.size()), 1);
+    for (Dim first = blocks.begin; first < blocks.end; first += width) {
+        for (Dim slice = 0; slice < slices; ++slice) {
+            const Range share = even_share(vectors.size(), slices, slice);
             call.start = start;
-            choose_blocks(call, {first, std::min(first + strip, blocks.end)});
-            step_by(call.start, call.rows.step, span.outputs.begin);
-            call.rows.count = span.outputs.size();
-            choose_taps(call, 0, span.taps);
-            code_(call);
-        });
+            choose_blocks(call, {first, std::min(first + width, blocks.end)});
+            choose_vectors(call, {vectors.begin + share.begin, vectors.begin + share.end}, channels);
+            run_rows(call, rows);
+        }
     }
 }
 
@@ -240,8 +257,7 @@ void Slider::run(const Execution& execution, const Epilogue& epilogue, const Sli
                            step_by(call.start, output_step(pixel::depth, 1), z);
                            choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
                            if (!tile_.along_rows) {
-                               choose_vectors(call, channels, channels_ - run * run_);
-                               return run_rows(call, places, across);
+                               return run_strips(call, places, across, channels, channels_ - run * run_);
                            }
                            choose_blocks(call, places);
                            choose_vectors(call, across, phase_[pixel::width].out);

@@ -37,7 +37,8 @@ private:
     static void choose_taps(SlideArguments& call, int loop, Range taps);
     void choose_blocks(SlideArguments& call, Range blocks) const;
     void choose_vectors(SlideArguments& call, Range vectors, Dim extent) const;
-    void run_rows(SlideArguments& call, Range rows, Range blocks) const;
+    void run_rows(SlideArguments& call, Range rows) const;
+    void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const;
 
     Target target_;
     SlideTile tile_{};

@@ -177,8 +177,7 @@ private:
         }
         Int row_start = target_;
         for (std::vector<Operand>& row : half_done) {
-            std::vector<Vec> values;
-            for (Operand& x : row) values.emplace_back(std::move(x));
+            std::vector<Vec> values(std::make_move_iterator(row.begin()), std::make_move_iterator(row.end()));
             Int to = row_start;
             multiplier_.multiply(across_, std::move(values), [&](size_t, Operand x) {
                 store(at(to), std::move(x), tail);
