@@ -210,8 +210,10 @@ void ByChannels::run_panels(Job& job, PanelRun run, bool is_known) const {
 Lookahead ByChannels::next_weights(const Job& job, const PanelRun& run) const {
     const std::byte* next = job.ends_set ? weights_.following(job.execution, run) : nullptr;
     if (!next) return {job.weights, 0};
-    const Dim bytes_of_tile = Lookahead::steps * blocking_.tile.b_stride * most_rows_ * sweep_.phases();
-    const Dim pace = ceil_div(bytes_of_tile * 9 / 8, std::max<Dim>(pixels_in(job.box), 1));
+    const Dim width = std::max<Dim>(job.box[pixel::width].size(), 1);
+    const Dim tiles = std::max<Dim>(pixels_in(job.box) / width, 1) * ceil_div(width, most_rows_);
+    // A little faster than if every tile had all taps.
+    const Dim pace = ceil_div(Lookahead::steps * blocking_.tile.b_stride * sweep_.phases() * 9 / 8, tiles);
     return {next, std::min<Dim>(pace, Lookahead::fastest)};
 }
 
