@@ -183,7 +183,8 @@ private:
             for (const bool by_tap : {false, true}) {
                 if (by_tap && (widths_[0][1].spans == 0 || workload_.channel_zero_points)) continue;
                 best_.by_tap = by_tap;
-                double cycles = double(channels / width) * box_cycles(product_cost(width), sizes_);
+                const Dim whole_panels = channels / width;
+                double cycles = double(whole_panels) * box_cycles(product_cost(width), sizes_);
                 if (channels % width != 0) cycles += box_cycles(product_cost(channels % width), sizes_);
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
                 if (width != usual) cycles *= 1.02;
