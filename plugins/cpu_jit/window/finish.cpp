@@ -55,17 +55,24 @@ Vec normalized_gradient(const FoldTile& tile, const Unit& unit, const Vec& total
 } // namespace
 
 void finish(const FoldTile& tile, const Units& outputs, const Int& offset, const Folded& folded) {
-    const bool normalizes = is_one_of(tile.fold, Fold::normalize, Fold::normalize_and_keep);
+    const bool takes_power = is_one_of(tile.fold, Fold::normalize, Fold::normalize_and_keep);
     const std::vector<Vec> factors =
-        normalizes ? normalizing_factors(folded.totals, tile.beta) : std::vector<Vec>();
+        takes_power ? normalizing_factors(folded.totals, tile.beta) : std::vector<Vec>();
     const Int output = argument(&Arguments::output);
     Int moving = offset;
     outputs.for_each(moving, [&](const Unit& unit) {
         Vec& total = folded.totals[unit.number];
+        if (sums_integers(tile)) total = to_f32(total);
         if (folded.divisor) total /= folded.divisor;
-        if (normalizes) total = normalized(tile, unit, total, factors[unit.number]);
+        if (takes_power) total = normalized(tile, unit, total, factors[unit.number]);
         if (tile.fold == Fold::normalize_backward) total = normalized_gradient(tile, unit, total);
-        unit.write(output, tile.output, total);
+        if (tile.input == dnnl_bf16 && tile.output == dnnl_bf16 &&
+            is_one_of(tile.fold, Fold::max, Fold::max_with_index) && !target().bf16) {
+            store_bits(2, unit.place(output, dnnl_bf16), total >> 16,
+                       unit.tail); // a maximum needs no rounding
+        } else {
+            unit.write(output, tile.output, total);
+        }
         if (tile.fold == Fold::max_with_index) {
             const Int workspace = argument(&Arguments::workspace);
             store_bits(int(bytes_of(tile.workspace)), unit.place(workspace, tile.workspace),

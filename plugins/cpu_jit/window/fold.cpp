@@ -107,7 +107,9 @@ private:
     template <class Visit>
     void fetch(Int offset, Visit visit) const {
         inputs_.for_each(offset, [&](const Unit& unit) {
-            Operand x = unit.read(input_, tile_.input);
+            Operand x = sums_integers(tile_)
+                            ? Operand(load_s32(tile_.input, unit.place(input_, tile_.input), unit.tail))
+                            : unit.read(input_, tile_.input);
             visit(unit.number, std::move(x),
                   workspace_.index() < 0 ? Vec() : Vec(unit.read(workspace_, tile_.workspace)));
         });
@@ -147,6 +149,8 @@ private:
             total = factor ? Operand(factor * std::move(x)) : std::move(x);
         } else if (factor) {
             total.add_product(factor, std::move(x));
+        } else if (sums_integers(tile_)) {
+            total = add_s32(total, std::move(x));
         } else if (tile_.fold == Fold::copy) {
             total = total | std::move(x);
         } else if (tile_.fold == Fold::max_of_bytes) {
@@ -292,7 +296,15 @@ private:
             const Int column_start = member(column, offsetof(Read, offset));
             Vecs folded = unset(inputs_.count());
             fold_rows(column_start, folded);
-            take_picks(column, folded, Vecs(1), Vec());
+            if (!tile_.has_whole_fetches) return take_picks(column, folded, Vecs(1), Vec());
+            const auto take_whole = [&] {
+                const Vec weight = value_of(column);
+                if (divisor_) divisor_ = max(divisor_, broadcast(member(column, offsetof(Read, value))));
+                for (int plane = 0; plane < tile_.planes; ++plane)
+                    combine(totals_[plane], folded[plane], weight, false);
+            };
+            when(load_int(dnnl_s32, member(column, offsetof(Read, pick_count))) == 0, take_whole,
+                 [&] { take_picks(column, folded, Vecs(1), Vec()); });
         });
     }
 

@@ -18,7 +18,7 @@ enum class Fold : uint8_t {
     copy,               // the bits of the only tap
     weighted_sum,       // a tap's value is its weight
     average,            // a tap's value is the divisor
-    max,                //
+    max,                // of floats, or of integers one to a lane
     max_of_bytes,       // each lane holds four elements of `byte_type`
     max_with_index,     // a tap's value is its index; the last of equal taps goes to the workspace
     routed_sum,         // sums the taps whose index is in the workspace: the gradient of a maximum
@@ -27,15 +27,20 @@ enum class Fold : uint8_t {
     normalize_backward,
 };
 
+constexpr bool normalizes(Fold fold) { return fold >= Fold::normalize; }
 constexpr bool uses_indices(Fold fold) { return is_one_of(fold, Fold::max_with_index, Fold::routed_sum); }
+
+// So that the first of equal taps wins.
+constexpr bool takes_last_tap_first(Fold fold) { return fold == Fold::max_with_index; }
 
 struct FoldTile {
     Fold fold;
     DataType input, output, workspace, byte_type;
-    DataType source; // of LRN's backward pass
-    float beta;      // of LRN
-    bool picks;      // whether vectors run along the row
-    bool has_chunks; // whether a pixel's channels take several tiles
+    DataType source;        // of LRN's backward pass
+    float beta;             // of LRN
+    bool picks;             // whether vectors run along the row
+    bool has_whole_fetches; // whether some need no picks
+    bool has_chunks;        // whether a pixel's channels take several tiles
     int planes;
     int held_columns;          // if neighbouring outputs share their columns in registers
     int row_taps, column_taps; // the usual numbers, for which the code is unrolled; or zero
@@ -52,7 +57,7 @@ struct alignas(cache_line) Pick {
     auto operator<=>(const Pick&) const = default;
 };
 
-// A tap, or a fetch with its picks. All offsets are in elements.
+// A tap, or a fetch with its picks: none if its lanes are in place already. All offsets are in elements.
 struct Read {
     Dim offset;
     float value;
@@ -77,6 +82,11 @@ struct FoldArguments {
     Dim last_chunk; // where the last tile of a pixel's channels starts
     float k, alpha; // LRN's, with alpha already divided by the size of the window
 };
+
+// Averages of integers are summed as integers, which is exact and spares a conversion for each tap.
+constexpr bool sums_integers(const FoldTile& tile) {
+    return tile.fold == Fold::average && is_integer(tile.input);
+}
 
 void generate_fold(const FoldTile& tile);
 

@@ -16,14 +16,6 @@ Dim contiguous_channels(const Tensor& tensor) {
     return is_blocked_by_channels ? block.size : 0;
 }
 
-bool has_supported_types(ProblemView problem) {
-    return std::all_of(problem.arguments().begin(), problem.arguments().end(), [](const Argument& argument) {
-        // Lanes hold f32, which would round large integers.
-        return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_WORKSPACE ||
-               is_one_of(argument.tensor->type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8);
-    });
-}
-
 int output_id(ProblemView problem) { return problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST; }
 
 class WindowKernel : public Kernel {
@@ -67,6 +59,14 @@ private:
 };
 
 } // namespace
+
+bool has_supported_types(ProblemView problem) {
+    return std::all_of(problem.arguments().begin(), problem.arguments().end(), [](const Argument& argument) {
+        // Lanes hold f32, which would round large integers.
+        return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_WORKSPACE ||
+               is_one_of(argument.tensor->type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8);
+    });
+}
 
 WindowPlan::WindowPlan(const Planner& planner, Target target, const Tensor* model)
     : planner_(planner),

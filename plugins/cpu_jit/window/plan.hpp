@@ -11,6 +11,8 @@ namespace plugdnn::jit::window {
 // The taps along depth, height or width. They are listed only when a kernel is prepared.
 using TapsOf = std::function<TapList(int axis)>;
 
+bool has_supported_types(ProblemView problem);
+
 class WindowPlan {
 public:
     // The sweep follows the layout of `model` if there is one, or else of the input or the output. Tensors in

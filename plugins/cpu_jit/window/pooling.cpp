@@ -31,14 +31,16 @@ Fold pooling_fold(ProblemView problem) {
     return problem.is_training() ? Fold::max_with_index : Fold::max;
 }
 
-// One window over a large plane is left to the reduction kernel, which can share a plane among workers and
-// keeps the digits of a long sum.
-bool is_reduction(ProblemView problem, const Window& window) {
-    return is_one_of(pooling_fold(problem), Fold::average, Fold::max) &&
-           problem[DNNL_ARG_SRC].type != dnnl_s32 &&
-           std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
-               return axis.out == 1 && axis.kernel == axis.in && axis.padding == 0 && axis.reach() == axis.in;
-           });
+// One window over a whole plane is a reduction. That kernel is the better one where a plane is contiguous,
+// and where it is large: it can share a plane among workers, and keeps the digits of a long sum.
+bool is_reduction(ProblemView problem, const Window& window, double taps) {
+    const Tensor& source = problem[DNNL_ARG_SRC];
+    const auto covers = [](const WindowAxis& axis) {
+        return axis.out == 1 && axis.kernel == axis.in && axis.padding == 0 && axis.reach() == axis.in;
+    };
+    return is_one_of(pooling_fold(problem), Fold::average, Fold::max) && has_supported_types(problem) &&
+           std::all_of(window.begin(), window.end(), covers) &&
+           (taps > 256 || (is_blocked(source) && is_row_major(source)));
 }
 
 Outcome plan_as_reduction(const Planner& planner, Target target, double taps) {
@@ -62,7 +64,7 @@ Outcome plan_pooling(const Planner& planner, Target target) {
                  &result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
     const Window window = window_of(problem.parameters(), source, result);
     const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
-    if (taps > 256 && is_reduction(problem, window)) return plan_as_reduction(planner, target, taps);
+    if (is_reduction(problem, window, taps)) return plan_as_reduction(planner, target, taps);
     const double listed_taps =
         std::max(double(window[2].out) * double(window[2].kernel),
                  double(window[0].out * window[1].out) * taps / double(window[2].kernel));

@@ -40,51 +40,58 @@ void Sweep::work_on_words() {
         *size /= per_word;
 }
 
-// The vectors of a tile without picks.
-int Sweep::choose_units(const TapList& columns) {
-    const int registers = target_.registers();
-    if (uses_indices(tile_.fold)) return registers / 4;
-    const bool normalizes = tile_.fold >= Fold::normalize;
-    // Holding columns pays where each serves two outputs or more.
-    const Dim reach = columns.reach();
-    const Dim units = normalizes ? (registers - 6) / (reach + 2) : (registers - 4) / (reach + 1);
-    if (reach < 2 || units < 1 || columns.tap_count() < 2 * columns.inputs())
-        return normalizes ? registers / 4 : 8;
-    tile_.held_columns = int(reach);
-    return int(std::min<Dim>(units, 8));
-}
-
-void Sweep::choose_tile(const TapList& columns) {
+void Sweep::choose_tile(const TapList& rows, const TapList& columns) {
     tile_.picks = shape_.channels < 8;
     if (shape_.channels == 8 || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
-    const Dim lanes = target_.lanes;
-    int units = 0;
-    if (tile_.picks) {
-        // AVX-512 picks from two vectors as fast as from one.
-        const bool fetches_pairs = target_.avx512() && shape_.input.columns >= shape_.output.columns;
-        const auto width = [&](Dim columns, Dim most) {
-            return int(shape_.blocks.size ? lanes : std::min(columns * shape_.channels, most));
-        };
-        tile_.input_width = width(shape_.input.columns, fetches_pairs ? 2 * lanes : lanes);
-        tile_.output_width = width(shape_.output.columns, lanes);
-        units = target_.avx512() || !uses_indices(tile_.fold) ? 4 : 2;
-    } else {
-        units = choose_units(columns);
-        const int vectors = even_size(ceil_div(shape_.channels, lanes), units);
-        tile_.input_width = tile_.output_width = int(std::min(vectors * lanes, shape_.channels));
-        tile_.has_chunks = tile_.output_width < shape_.channels;
-        units = std::max(std::min(units, 4) / vectors, 1);
-    }
-    tile_.planes = even_size(shape_.planes, units);
+    const Dim row_taps = rows.most_taps(), column_taps = tile_.picks ? 1 : columns.most_taps();
+    const bool is_small = row_taps * column_taps <= 12;
+    const int most_planes = tile_.picks ? choose_fetches(row_taps) : choose_vectors(columns, is_small);
+    tile_.planes = even_size(shape_.planes, most_planes);
     plane_tiles_ = ceil_div(shape_.planes, tile_.planes);
+    if (!is_small || tile_.held_columns) return;
+    tile_.row_taps = int(row_taps);
+    tile_.column_taps = tile_.picks ? 0 : int(column_taps);
 }
 
-void Sweep::choose_unrolling() {
-    constexpr int most_taps = 12;
-    const int rows = rows_.most_reads(), columns = tile_.picks ? 1 : columns_.most_reads();
-    if (tile_.held_columns || Dim{rows} * columns > most_taps) return;
-    tile_.row_taps = rows;
-    tile_.column_taps = tile_.picks ? 0 : columns;
+// For vectors along the row. Returns how many planes a tile may have.
+int Sweep::choose_fetches(Dim row_taps) {
+    const Dim lanes = target_.lanes, input_columns = shape_.input.columns,
+              output_columns = shape_.output.columns;
+    const auto width = [&](Dim columns, Dim most) {
+        return int(shape_.blocks.size ? lanes : std::min(columns * shape_.channels, most));
+    };
+    // AVX-512 picks from two vectors as fast as from one. AVX2 does better to fetch each tap of a row in
+    // place.
+    tile_.input_width =
+        width(input_columns, target_.avx512() && input_columns >= output_columns ? 2 * lanes : lanes);
+    tile_.output_width = width(output_columns, lanes);
+    tile_.has_whole_fetches = !target_.avx512() && row_taps == 1 && input_columns == output_columns &&
+                              input_columns >= 2 * lanes && !shape_.blocks.size && !uses_indices(tile_.fold);
+    if (target_.avx512()) return normalizes(tile_.fold) ? 8 : 4;
+    return uses_indices(tile_.fold) ? 2 : 4;
+}
+
+// The same for vectors along the channels.
+int Sweep::choose_vectors(const TapList& columns, bool is_small_window) {
+    const int registers = target_.registers();
+    // A large window visits many pixels, and long runs of each suit the prefetchers.
+    Dim units = is_small_window ? 8 : target_.avx512() ? 24 : 10;
+    if (uses_indices(tile_.fold) || normalizes(tile_.fold)) units = registers / 4;
+
+    // Holding columns pays where each serves two outputs or more, unless that leaves the tile too narrow.
+    const Dim reach = columns.reach();
+    const Dim sliding_units =
+        normalizes(tile_.fold) ? (registers - 6) / (reach + 2) : (registers - 4) / (reach + 1);
+    if (!uses_indices(tile_.fold) && reach > 1 && columns.tap_count() >= 2 * columns.inputs() &&
+        sliding_units >= (reach > 7 ? 1 : 2)) {
+        tile_.held_columns = int(reach);
+        units = std::min<Dim>(sliding_units, 8);
+    }
+
+    const int vectors = even_size(ceil_div(shape_.channels, target_.lanes), units);
+    tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * target_.lanes, shape_.channels));
+    tile_.has_chunks = tile_.output_width < shape_.channels;
+    return int(std::max<Dim>(std::min<Dim>(units, 4) / vectors, 1));
 }
 
 // Cuts the outermost axes that divide evenly. A short job has one part for each worker, so that the same core
@@ -113,13 +120,12 @@ void Sweep::choose_parts() {
 
 void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& columns) {
     const TapList rows = joined(depth, height, uses_indices(tile_.fold));
-    choose_tile(columns);
-    const bool last_tap_first = tile_.fold == Fold::max_with_index; // so that the first of equals wins
+    choose_tile(rows, columns);
+    const bool last_tap_first = takes_last_tap_first(tile_.fold);
     const Dim channels = shape_.channels;
     rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels, last_tap_first);
     if (tile_.picks) {
-        columns_.list_fetches(columns, channels, shape_.blocks, target_.lanes, tile_.input_width,
-                              last_tap_first);
+        columns_.list_fetches(columns, channels, shape_.blocks, target_.lanes, tile_);
     } else if (tile_.held_columns) {
         columns_.list_held_columns(columns, channels, tile_.held_columns);
     } else {
@@ -131,7 +137,6 @@ void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& 
                 if (rows[row].empty() || columns[column].empty())
                     empty_windows_.push_back((row * columns.outputs() + column) * channels);
     }
-    choose_unrolling();
     choose_parts();
     code_ = {target_, tile_, generate_fold};
 }
@@ -163,19 +168,29 @@ void Sweep::run_part(const FoldArguments& whole, Dim part) const {
     arguments.input_plane_stride = shape_.input.plane_stride;
     arguments.output_plane_stride = shape_.output.plane_stride;
 
-    const Range tiles = share(shape_.images * plane_tiles_, parts_.planes);
-    for (Dim tile = tiles.begin; tile < tiles.end; ++tile) {
+    run_planes(whole, arguments, share(shape_.images * plane_tiles_, parts_.planes),
+               chunk_start(chunks.begin));
+}
+
+void Sweep::run_planes(const FoldArguments& whole, FoldArguments& arguments, Range tiles,
+                       Dim first_channel) const {
+    const Dim input_size = bytes_of(tile_.input), source_size = bytes_of(tile_.source);
+    const Dim output_size = bytes_of(tile_.output), workspace_size = bytes_of(tile_.workspace);
+    Dim start = tiles.begin / plane_tiles_ * shape_.image_stride + first_channel;
+    for (Dim left = tiles.size(), tile = tiles.begin % plane_tiles_; left > 0; --left) {
         // The last tile of planes overlaps the one before it.
-        const Dim plane = std::min(tile % plane_tiles_ * tile_.planes, shape_.planes - tile_.planes);
-        const Dim start = tile / plane_tiles_ * shape_.image_stride + chunk_start(chunks.begin);
+        const Dim plane = std::min(tile * tile_.planes, shape_.planes - tile_.planes);
         const Dim input = start + plane * shape_.input.plane_stride,
                   output = start + plane * shape_.output.plane_stride;
-        arguments.input = whole.input + bytes_of(tile_.input, input);
-        arguments.source = whole.source + bytes_of(tile_.source, input);
-        arguments.output = whole.output + bytes_of(tile_.output, output);
+        arguments.input = whole.input + input * input_size;
+        arguments.source = whole.source + input * source_size;
+        arguments.output = whole.output + output * output_size;
         arguments.workspace =
-            whole.workspace + bytes_of(tile_.workspace, tile_.fold == Fold::routed_sum ? input : output);
+            whole.workspace + (tile_.fold == Fold::routed_sum ? input : output) * workspace_size;
         code_(arguments);
+        if (++tile < plane_tiles_) continue;
+        tile = 0;
+        start += shape_.image_stride;
     }
 }
 

@@ -37,11 +37,13 @@ private:
     };
 
     void work_on_words();
-    void choose_tile(const TapList& columns);
-    int choose_units(const TapList& columns);
-    void choose_unrolling();
+    void choose_tile(const TapList& rows, const TapList& columns);
+    int choose_fetches(Dim row_taps);
+    int choose_vectors(const TapList& columns, bool is_small_window);
     void choose_parts();
     void run_part(const FoldArguments& whole, Dim part) const;
+    void run_planes(const FoldArguments& whole, FoldArguments& arguments, Range tiles,
+                    Dim first_channel) const;
     void mark_empty_windows(float* output) const;
 
     Target target_;

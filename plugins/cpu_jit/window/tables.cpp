@@ -21,6 +21,19 @@ std::vector<Dim> cover(const std::vector<Need>& needs, int width, Dim alignment,
     return starts;
 }
 
+// Whether every lane needs the same taps, each one element further on than the lane before.
+bool is_shifted(const TapList& taps, Dim channels, Dim first, int lanes) {
+    const std::span<const Tap> model = taps[first / channels];
+    for (Dim pixel = first / channels; pixel <= (first + lanes - 1) / channels; ++pixel) {
+        const auto follows = [&](const Tap& a, const Tap& b) {
+            return b.input == a.input + pixel - first / channels && b.value == a.value;
+        };
+        if (!std::equal(model.begin(), model.end(), taps[pixel].begin(), taps[pixel].end(), follows))
+            return false;
+    }
+    return true;
+}
+
 // Gives each need the first pick in which its lane is still free. A fetch of two vectors ends with the
 // second.
 std::vector<Pick> picks_for(std::span<const Need> needs, Dim start, int lanes, int width) {
@@ -66,8 +79,10 @@ void StopTable::list_held_columns(const TapList& taps, Dim stride, int held) {
     }
 }
 
-void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, int fetch_width,
-                             bool last_tap_first) {
+void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,
+                             const FoldTile& tile) {
+    const bool last_tap_first = takes_last_tap_first(tile.fold);
+    const int fetch_width = tile.input_width;
     const auto last_start = [&](Dim length, Dim width) {
         return blocks.size ? round_up(length, lanes) - lanes : std::max<Dim>(length - width, 0);
     };
@@ -76,6 +91,12 @@ void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks
     std::vector<Need> needs;
     for (Dim unshifted = 0; unshifted < outputs; unshifted += lanes) {
         const Dim first = std::min(unshifted, last_start(outputs, lanes));
+        if (tile.has_whole_fetches && is_shifted(taps, channels, first, lanes)) {
+            for (const Tap& tap : taps[first / channels])
+                reads_.push_back({tap.input * channels + first % channels, tap.value});
+            end_stop(first, last_tap_first);
+            continue;
+        }
         needs.clear();
         for (Dim output = first; output < std::min(first + lanes, outputs); ++output)
             for (const Tap& tap : taps[output / channels])
@@ -110,12 +131,6 @@ void StopTable::end_stop(Dim offset, bool last_tap_first) {
 void StopTable::link_stops() {
     for (const Read* next = reads_.data(); Stop & stop : stops_)
         stop.reads = std::exchange(next, next + stop.count);
-}
-
-int StopTable::most_reads() const {
-    Dim most = 0;
-    for (const Stop& stop : stops_) most = std::max(most, stop.count);
-    return int(most);
 }
 
 } // namespace plugdnn::jit::window

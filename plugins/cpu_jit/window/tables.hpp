@@ -22,10 +22,8 @@ public:
     // One stop for each output, with reads for the `held` neighbouring inputs that include its taps.
     void list_held_columns(const TapList& taps, Dim stride, int held);
     // One stop for each vector of a row whose pixels have `channels` elements, and fetches with picks.
-    void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, int fetch_width,
-                      bool last_tap_first);
+    void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, const FoldTile& tile);
 
-    int most_reads() const;
     std::span<const Stop> stops() const { return stops_; }
 
 private:

@@ -2,6 +2,12 @@
 
 namespace plugdnn::jit::window {
 
+Dim TapList::most_taps() const {
+    size_t most = 0;
+    for (Dim output = 0; output < outputs(); ++output) most = std::max(most, (*this)[output].size());
+    return Dim(most);
+}
+
 Dim TapList::reach() const {
     Dim reach = 0, last = 0;
     for (Dim output = 0; output < outputs(); ++output) {

@@ -27,6 +27,7 @@ public:
     std::span<const Tap> operator[](Dim output) const {
         return {taps_.data() + starts_[output], taps_.data() + starts_[output + 1]};
     }
+    Dim most_taps() const; // of one output
     Dim tap_count() const { return Dim(taps_.size()); }
     // How many neighbouring inputs must be at hand, if outputs take turns and the inputs only ever move on.
     Dim reach() const;
