@@ -1,5 +1,4 @@
-// Problems large or odd enough to take each path of the streaming scheduler, and the digits that they must
-// keep.
+// Problems large or odd enough to take each path of the streaming scheduler, and the digits they must keep.
 
 #include "check/examination.hpp"
 #include "support/worked_example.hpp"

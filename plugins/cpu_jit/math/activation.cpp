@@ -57,7 +57,7 @@ Bundle gelu_argument(const Bundle& x, double factor) {
 
 // e / (e + 2), which is both tanh x for e = e^2x - 1, and tanh(ln(1 + y)) for e = y * (y + 2).
 Bundle over_itself_plus_two(Bundle e) {
-    return each([](Operand e) { return e / (e + 2.f); }, std::move(e));
+    return each([](const Operand& e) { return e / (e + 2.f); }, std::move(e));
 }
 
 Bundle mish_gate(const Bundle& exponential) {
@@ -66,7 +66,7 @@ Bundle mish_gate(const Bundle& exponential) {
 
 // The derivative of the logistic function at rate * x, without the cancellation of 1 - logistic.
 Bundle logistic_slope(Bundle x, float rate) {
-    const auto slope = [](Operand e) { return e / fma(e, e + 2.f, 1.f); };
+    const auto slope = [](const Operand& e) { return e / fma(e, e + 2.f, 1.f); };
     return each(slope, exp_decaying(abs(std::move(x)), -rate));
 }
 
@@ -83,7 +83,7 @@ Bundle value_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
         case dnnl_eltwise_relu:
             if (alpha == 0) return max(0.f, std::move(x));
             if (alpha > 0 && alpha <= 1) return max(x * alpha, x);
-            return each([&](Operand x) { return select(x > 0.f, x, x * alpha); }, std::move(x));
+            return each([&](const Operand& x) { return select(x > 0.f, x, x * alpha); }, std::move(x));
         case dnnl_eltwise_square: return x * x;
         case dnnl_eltwise_abs: return abs(std::move(x));
         case dnnl_eltwise_sqrt: return sqrt(std::move(x));
@@ -130,16 +130,16 @@ Bundle slope_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
         case dnnl_eltwise_relu_use_dst_for_bwd: return if_positive(std::move(x), 1.f, alpha);
         case dnnl_eltwise_square: return x + x;
         case dnnl_eltwise_abs:
-            return piecewise([](Operand x) { return keep(abs(x) > 0.f, select_bits(-0.f, x, 1.f)); });
+            return piecewise([](const Operand& x) { return keep(abs(x) > 0.f, select_bits(-0.f, x, 1.f)); });
         case dnnl_eltwise_linear: return piecewise([&](const Operand&) { return Vec(alpha); });
         case dnnl_eltwise_clip:
-            return piecewise([&](Operand x) { return keep(x > alpha, keep(x <= beta, 1.f)); });
+            return piecewise([&](const Operand& x) { return keep(x > alpha, keep(x <= beta, 1.f)); });
         case dnnl_eltwise_clip_v2:
         case dnnl_eltwise_clip_v2_use_dst_for_bwd:
-            return piecewise([&](Operand x) { return keep(x > alpha, keep(x < beta, 1.f)); });
+            return piecewise([&](const Operand& x) { return keep(x > alpha, keep(x < beta, 1.f)); });
         case dnnl_eltwise_hardsigmoid:
             x = fma(std::move(x), alpha, beta);
-            return piecewise([&](Operand line) { return keep(line > 0.f, keep(line < 1.f, alpha)); });
+            return piecewise([&](const Operand& line) { return keep(line > 0.f, keep(line < 1.f, alpha)); });
         case dnnl_eltwise_hardswish:
             return piecewise([&](Operand x) {
                 const Vec line = fma(x, alpha, beta);

@@ -155,7 +155,7 @@ Bundle log(Bundle x) {
     Bundle result = logarithm.curvature(1);
     result =
         fma(std::move(logarithm.exponent), rounded_ln2, std::move(result) + std::move(logarithm.fraction));
-    const auto with_limits = [](Operand x, Operand result) {
+    const auto with_limits = [](const Operand& x, Operand result) {
         Vec fixed = select(x < INFINITY, std::move(result), x);
         fixed = select(x < 0.f, NAN, std::move(fixed));
         return select(x == 0.f, -INFINITY, std::move(fixed));
@@ -176,7 +176,7 @@ Bundle pow(Bundle x, float power) {
     if (power == -1) return 1.f / std::move(x);
     if (power == .5f || power == -.5f || power == 1.5f) {
         // Unlike their square roots, the powers of -0 and of -infinity are positive.
-        x = each([](Operand x) { return select(x == -INFINITY, INFINITY, x + 0.f); }, std::move(x));
+        x = each([](const Operand& x) { return select(x == -INFINITY, INFINITY, x + 0.f); }, std::move(x));
         return power == 1.5f ? sqrt(x) * x : power < 0 ? 1.f / sqrt(std::move(x)) : sqrt(std::move(x));
     }
     const auto with_limits = [&](Operand x, Operand magnitude) {
@@ -224,8 +224,9 @@ Bundle gelu_slope(Bundle x) {
     Bundle bell = exp_in_range(distance * distance, -.5f, false);
     Bundle below = polynomial(distance, terms) * std::move(bell);
     distance = {};
-    return each([](Operand x, Operand below) { return select(std::move(x) > 0.f, 1.f - below, below); },
-                std::move(x), std::move(below));
+    return each(
+        [](Operand x, const Operand& below) { return select(std::move(x) > 0.f, 1.f - below, below); },
+        std::move(x), std::move(below));
 }
 
 } // namespace plugdnn::jit

@@ -19,8 +19,7 @@ Bundle log(Bundle x);
 Bundle log1p(Bundle x);            // for x within [0, 1]
 Bundle pow(Bundle x, float power); // Beyond |power| = 8 the error grows in proportion to it.
 
-// x times the standard normal distribution function, and its derivative. Near zero, they are within 1e-7 and
-// 2e-7.
+// x times the normal distribution function, and its derivative. Small results are within 1e-7 and 2e-7.
 Bundle gelu(Bundle x);
 Bundle gelu_slope(Bundle x);
 

@@ -165,37 +165,39 @@ private:
         }
     }
 
-    void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
-        const Dim size = cut.sizes[axis], unit_volume = volume_of(cut.piece),
-                  run = volume_of(cut.sizes, axis + 1);
-        cut.axis = axis;
-        cut.piece[axis] = size;
+    // How many ranges to cut an axis into, which is whole in the cut's pieces so far.
+    Dim count_ranges(const Cut& cut, int axis, Dim outer_pieces, Slots folds) const {
         bool spanned = false;
-        for_each_slot(demands.folds, [&](int slot) { spanned |= spans(slot, axis); });
-
+        for_each_slot(folds, [&](int slot) { spanned |= spans(slot, axis); });
         // More pieces than workers let the quick ones help the slow, but each brings its own partial results.
         constexpr double seconds_per_piece = 50e-6;
-        const auto rounds =
-            static_cast<Dim>(std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., 16.));
-        Dim ranges = ceil_div(cut.workers * (spanned || cut.workers == 1 ? 1 : rounds), outer_pieces);
+        const double rounds = std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., 16.);
+        Dim ranges = ceil_div(cut.workers * (spanned || cut.workers == 1 ? 1 : Dim(rounds)), outer_pieces);
+        // With room to round the ranges up.
         if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
-        if (!is_balanced(double(ranges * outer_pieces), cut.workers) || outer_pieces == 1)
-            ranges = round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
+        if (outer_pieces > 1 && is_balanced(double(ranges * outer_pieces), cut.workers)) return ranges;
+        return round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
+    }
+
+    void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
+        const Dim size = cut.sizes[axis];
+        const Dim unit_volume = volume_of(cut.piece), run = volume_of(cut.sizes, axis + 1);
+        cut.axis = axis;
+        cut.piece[axis] = size;
+        const Dim ranges = count_ranges(cut, axis, outer_pieces, demands.folds);
+        // Where an outer axis stays whole, the ranges are strips, which must not be thin.
+        const auto widened = [&](Dim extent, Dim least_run) {
+            return std::max(extent, unit_volume > run ? ceil_div(least_run, run) : 1);
+        };
 
         // Sweeps take four vectors or four rows at a time, and finish the folds of sixteen rows at once.
         const Dim bundle = run == 1 ? 64 : 4;
-        const auto at_least = [&](Dim extent, Dim elements) {
-            return unit_volume > run ? std::max(extent, ceil_div(elements, run)) : extent;
-        };
-        const Dim piece = at_least(ceil_div(size, ranges), shortest_run);
+        const Dim piece = widened(ceil_div(size, ranges), shortest_run);
         cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
-        const Dim block = at_least(std::max<Dim>(demands.block_volume / unit_volume, 1),
-                                   demands.reuses ? reused_run : streaming_run);
-        const bool bundle_fits = unit_volume * bundle <= demands.cached_volume;
-        cut.block = std::min(round_up(block, block > 8     ? std::max<Dim>(bundle, 16)
-                                             : bundle_fits ? bundle
-                                                           : 1),
-                             cut.piece[axis]);
+        Dim block = widened(demands.block_volume / unit_volume, demands.reuses ? reused_run : streaming_run);
+        if (block > 8) block = round_up(block, 16);
+        if (unit_volume * bundle <= demands.cached_volume) block = round_up(block, bundle);
+        cut.block = std::min(block, cut.piece[axis]);
     }
 
     // Strips of the tensors are slow to read, which only their reuse makes up for.

@@ -12,10 +12,19 @@ namespace {
 
 // The registers that a step needs for a moment, besides its inputs and its result.
 int temporaries(const Step& step) {
-    if (step.is_heavy()) return 6;
+    if (step.is_heavy() || step.writes_bytes()) return 6;
     if (step.operation == Operation::fold) return is_one_of(step.fold, Fold::max, Fold::min) ? 5 : 3;
     if (is_one_of(step.operation, Operation::slope, Operation::binary_s32)) return 4;
     return step.writes() || step.operation == Operation::activation ? 3 : 2;
+}
+
+Vec combine_bytes(dnnl_alg_kind_t algorithm, Operand a, Operand b) {
+    switch (algorithm) {
+        case dnnl_binary_add: return add_s32(std::move(a), std::move(b));
+        case dnnl_binary_sub: return subtract_s32(std::move(a), std::move(b));
+        case dnnl_binary_mul: return multiply_s32(std::move(a), std::move(b));
+        default: return combine_s32(algorithm, std::move(a), std::move(b));
+    }
 }
 
 Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
@@ -37,6 +46,7 @@ Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
         case Operation::to_f32: return each(to_f32, std::move(a));
         case Operation::binary: return with_algorithm(combine);
         case Operation::binary_s32: return with_algorithm(combine_s32);
+        case Operation::binary_bytes: return with_algorithm(combine_bytes);
         case Operation::fma: return fma(std::move(a), std::move(b), std::move(c));
         case Operation::fnma: return fnma(std::move(a), std::move(b), std::move(c));
         case Operation::if_positive: return if_positive(std::move(a), std::move(b), std::move(c));
@@ -121,6 +131,12 @@ void store_for(const Step& step, const Address& to, Operand x, const Tail& tail)
     if (step.operation == Operation::write_s32) return store_s32(step.data_type(), to, std::move(x), tail);
     if (step.operation == Operation::write_streaming && tail.full()) return store_streaming(to, std::move(x));
     store(step.data_type(), to, std::move(x), tail);
+}
+
+void store_four_for(const Step& step, const Address& to, Terms x) {
+    Vec run[] = {x.take(0, 4), x.take(1, 4), x.take(2, 4), x.take(3, 4)};
+    step.operation == Operation::write ? store_run(step.data_type(), to, run)
+                                       : store_bytes_s32(step.data_type(), to, run);
 }
 
 void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail) {

@@ -26,6 +26,7 @@ struct Terms {
 Vec load_for(const Step& step, const Address& from, const Tail& tail);
 Vec broadcast_for(const Step& step, const Address& from);
 void store_for(const Step& step, const Address& to, Operand x, const Tail& tail);
+void store_four_for(const Step& step, const Address& to, Terms x); // Side by side, as bytes.
 // Folds x into the running results at an address.
 void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail);
 

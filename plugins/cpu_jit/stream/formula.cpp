@@ -64,13 +64,18 @@ Axes Formula::axes_of(const Tensor& tensor, int first_axis) const {
 Value Formula::apply(Step step, std::initializer_list<Value> inputs) {
     Formula& formula =
         *std::find_if(inputs.begin(), inputs.end(), [](Value x) { return x.formula_; })->formula_;
-    const auto is_integer = [&](Value x) { return x.formula_ ? formula.nodes_[x.node_].integer : x.is(0); };
-    // The last two inputs are the operands of both operations that integers have.
-    const bool has_integer_form = step.operation == Operation::if_nonzero ||
-                                  (step.operation == Operation::binary && has_s32_form(step.algorithm));
-    const bool exact = has_integer_form && std::all_of(inputs.end() - 2, inputs.end(), is_integer);
+    // In both operations that integers have, the operands are the last two inputs.
+    const bool is_binary = step.operation == Operation::binary;
+    const bool has_integer_form =
+        is_binary ? has_s32_form(step.algorithm) : step.operation == Operation::if_nonzero;
+    const bool exact = has_integer_form && formula.holds_integers(inputs.end()[-2]) &&
+                       formula.holds_integers(inputs.end()[-1]);
     Node node{.step = step, .integer = exact && !is_comparison(step.algorithm)};
-    if (exact && step.operation == Operation::binary) node.step.operation = Operation::binary_s32;
+    if (exact && is_binary) {
+        const bool on_bytes =
+            formula.holds_bytes(inputs.begin()[0]) && formula.holds_bytes(inputs.begin()[1]);
+        node.step.operation = on_bytes ? Operation::binary_bytes : Operation::binary_s32;
+    }
     for (size_t place = 0; place < inputs.size(); ++place) {
         const int input = formula.node_of(inputs.begin()[place], !exact || place + 2 < inputs.size());
         node.step.inputs[place] = static_cast<int16_t>(input);
@@ -78,6 +83,15 @@ Value Formula::apply(Step step, std::initializer_list<Value> inputs) {
         node.reads |= formula.nodes_[input].reads;
     }
     return formula.add_node(node);
+}
+
+// Zero has the same bits as an integer.
+bool Formula::holds_integers(Value x) const { return x.formula_ ? nodes_[x.node_].integer : x.is(0); }
+
+bool Formula::holds_bytes(Value integer) const {
+    if (!integer.formula_) return true;
+    const Step& step = nodes_[integer.node_].step;
+    return step.reads() && slots[step.slot].type != dnnl_s32;
 }
 
 Value Formula::add_node(const Node& node) {
@@ -89,10 +103,8 @@ int Formula::node_of(Value x, bool as_float) {
     if (!x.formula_) return add_node({{.operation = Operation::constant, .alpha = x.constant_}}).node_;
     const Node& node = nodes_[x.node_];
     if (!as_float || !node.integer) return x.node_;
-    return add_node({{.operation = Operation::to_f32, .inputs = {static_cast<int16_t>(x.node_), -1, -1}},
-                     node.axes,
-                     node.reads})
-        .node_;
+    const Step conversion{.operation = Operation::to_f32, .inputs = {static_cast<int16_t>(x.node_), -1, -1}};
+    return add_node({conversion, node.axes, node.reads}).node_;
 }
 
 int Formula::add_slot(const Slot& slot) {
@@ -172,37 +184,41 @@ int Formula::emit(int node) {
     return nodes_[node].index = static_cast<int>(stages.back().steps.size()) - 1;
 }
 
+Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
+    const auto suits = [&](const Stage& stage) {
+        return stage.axes == axes && stage.sampled == sampled && !(stage.folds & reads);
+    };
+    if (stages.empty() || !suits(stages.back()))
+        stages.emplace_back(axes, sampled).steps.reserve(nodes_.size() + 1);
+    return stages.back();
+}
+
 // Returns what reads the slot back.
 Value Formula::write(int slot, Value x, Axes sampled) {
     if (refusal) return read(slot, false);
     const Slot& to = slots[slot];
-    const bool folds = to.role == Slot::Role::folded;
-    const int node = node_of(x, !is_integer(to.type));
-    const Axes axes = nodes_[node].axes | to.axes;
-    const bool integer = nodes_[node].integer;
-    if (stages.empty() || stages.back().axes != axes || stages.back().sampled != sampled ||
-        (stages.back().folds & nodes_[node].reads)) {
-        stages.push_back({axes, sampled});
-        stages.back().steps.reserve(nodes_.size() + 1);
-    }
-    stages.back().writes |= slot_bit(slot);
-    if (folds) stages.back().folds |= slot_bit(slot);
-    Step step{.operation = folds     ? Operation::fold
-                           : integer ? Operation::write_s32
-                                     : Operation::write,
+    const int index = node_of(x, !is_integer(to.type));
+    const Node value = nodes_[index];
+    Stage& stage = stage_for(value.axes | to.axes, sampled, value.reads);
+    stage.writes |= slot_bit(slot);
+    Step step{.operation = value.integer ? Operation::write_s32 : Operation::write,
               .slot = static_cast<uint8_t>(slot),
               .fold = to.fold,
-              .inputs = {static_cast<int16_t>(node), -1, -1}};
-    if (const Step& last = nodes_[node].step; folds && to.fold == Fold::sum &&
-                                              last.operation == Operation::binary &&
-                                              last.algorithm == dnnl_binary_mul)
-        step.inputs = last.inputs;
+              .inputs = {static_cast<int16_t>(index), -1, -1}};
+    if (to.role == Slot::Role::folded) {
+        stage.folds |= slot_bit(slot);
+        step.operation = Operation::fold;
+        const bool is_product =
+            value.step.operation == Operation::binary && value.step.algorithm == dnnl_binary_mul;
+        if (to.fold == Fold::sum && is_product) step.inputs = value.step.inputs;
+    }
     emit(add_node({step}).node_);
 
-    const Value result = read(slot, integer);
-    // Within its own stage a kept value is still in registers.
-    if (!folds)
-        std::tie(nodes_.back().stage, nodes_.back().index) = std::tie(nodes_[node].stage, nodes_[node].index);
+    const Value result = read(slot, value.integer);
+    if (to.role != Slot::Role::folded) { // Within this stage, it is still in registers.
+        nodes_.back().stage = nodes_[index].stage;
+        nodes_.back().index = nodes_[index].index;
+    }
     return result;
 }
 
@@ -239,9 +255,10 @@ void Formula::output(int id, Value x, int first_axis) {
     const auto used = std::find_if(slots.begin(), slots.end(), [&](const Slot& slot) {
         return slot.role == Slot::Role::output && slot.row == row;
     });
-    write(used != slots.end() ? static_cast<int>(used - slots.begin())
-                              : add_argument(Slot::Role::output, problem_[id], row, first_axis),
-          x);
+    const bool is_new = used == slots.end(); // Unless keep_in() came first.
+    write(
+        is_new ? add_argument(Slot::Role::output, problem_[id], row, first_axis) : int(used - slots.begin()),
+        x);
 }
 
 void Formula::output(const Tensor& tensor, int row, size_t offset, Value x) {

@@ -135,6 +135,9 @@ private:
         int stage = -1, index = -1; // The step that computes it in the latest stage to use it.
     };
 
+    bool holds_integers(Value x) const;
+    bool holds_bytes(Value integer) const;
+    Stage& stage_for(Axes axes, Axes sampled, Slots reads);
     Value add_node(const Node& node);
     int node_of(Value x, bool as_float);
     int add_slot(const Slot& slot);

@@ -81,9 +81,7 @@ void Pass::describe_strides(Dim extent, Dim volume, Target target) {
     if (short_length_ == 0) describe(0);
     splits_rows_ = length > longest_folded_row && folds_rows();
     for_each_slot(streamed_, [&](int slot) {
-        if (rows_.strides[slot] % cache_line != 0 ||
-            length % (cache_line / sizeof(float)) * (rows_.size - 1) != 0 || short_length_ > 0)
-            streamed_ &= ~slot_bit(slot);
+        if (rows_.strides[slot] % cache_line != 0 || length <= target.lanes) streamed_ &= ~slot_bit(slot);
     });
 }
 

@@ -1,5 +1,4 @@
-// The sweep for many rows that are no longer than a vector, such as those of three channels or of a channel
-// block.
+// The sweep for many rows that fit in a vector, such as those of three channels or of a channel block.
 //
 // As many whole rows as fit share a vector, if they lie side by side. Values that serve a row or a column are
 // permuted to match, and the running results of columns stay in registers.

@@ -20,6 +20,17 @@ void for_each_block(const Tensor& tensor, const Visit& visit) {
     }
 }
 
+// The tensor's axes from the outermost, but those that `comes_first` picks before the others.
+template <class Predicate>
+AxisOrder partitioned_order(const Tensor& tensor, const Predicate& comes_first) {
+    const AxisOrder order = axis_order(tensor);
+    const auto axes = std::span(order).first(tensor.rank);
+    AxisOrder result{};
+    std::remove_copy_if(axes.begin(), axes.end(),
+                        std::copy_if(axes.begin(), axes.end(), result.begin(), comes_first), comes_first);
+    return result;
+}
+
 bool continues(const Formula& formula, const Space::Axis& outer, const Space::Axis& inner) {
     for (size_t index = 0; index < formula.slots.size(); ++index) {
         const Axes own = formula.slots[index].axes;
@@ -44,11 +55,9 @@ LoopOrder::LoopOrder(const Formula& formula) : formula_(formula) {
     // If the tensors are copied anyway, transposing them is free.
     const Dim short_row = other_model_ ? 64 : 7;
     if (!starves_lanes(kept, short_row)) return;
-    AxisOrder order = axis_order(model);
-    std::stable_partition(order.begin(), order.begin() + model.rank, [&](int axis) {
-        return !(kept & (axis == 1 ? axis_bit(1) | within_group : axis_bit(axis)));
-    });
-    follow(with_order(model, order));
+    const Axes kept_whole = kept & within_group ? kept | axis_bit(1) : kept;
+    follow(with_order(model,
+                      partitioned_order(model, [&](int axis) { return !(kept_whole & axis_bit(axis)); })));
 }
 
 void LoopOrder::follow(const Tensor& other_model) { find_digits(other_model_.emplace(other_model)); }
@@ -64,9 +73,9 @@ bool LoopOrder::starves_lanes(Axes kept, Dim short_row) const {
         if (run < 2) runs[run] *= digit->count;
         if (is_kept(*digit)) results *= digit->count;
     }
-    constexpr Dim many_results = 64, small_tile = 256;
+    constexpr Dim many_results = 64, widest_vector = 16, small_tile = 256;
     if (results < many_results) return false;
-    return is_kept(digits_.back()) ? runs[0] <= short_row && runs[0] * runs[1] < small_tile
+    return is_kept(digits_.back()) ? runs[0] < widest_vector && runs[0] * runs[1] < small_tile
                                    : runs[0] <= short_row;
 }
 
@@ -130,9 +139,8 @@ std::optional<Tensor> LoopOrder::replacement_for(const Slot& slot) const {
     const Tensor& model = other_model_ ? *other_model_ : formula_.model();
     const Tensor& own = *slot.tensor;
     const auto has_axis = [&](int axis) { return axis >= 0 && axis < own.rank; };
-    AxisOrder order = axis_order(model);
+    AxisOrder order = partitioned_order(model, [&](int axis) { return has_axis(axis - slot.first_axis); });
     for (int& axis : order) axis -= slot.first_axis;
-    std::stable_partition(order.begin(), order.begin() + model.rank, has_axis);
     std::vector<Block> blocks;
     for (int block = 0; block < model.block_count; ++block) {
         const int axis = static_cast<int>(model.block_axes[block]) - slot.first_axis;
@@ -144,8 +152,7 @@ std::optional<Tensor> LoopOrder::replacement_for(const Slot& slot) const {
 std::vector<Space> LoopOrder::spaces() const {
     std::vector<Box> boxes{{digits_}};
     for (int axis = 0; axis < formula_.model().rank; ++axis) {
-        // Each box that leaves the end of the axis uncovered is followed by one that leads with a smaller
-        // digit.
+        // A box that leaves the end of the axis uncovered is followed by one with smaller digits.
         for (size_t index = 0; index < boxes.size(); ++index)
             if (std::optional<Box> rest = remainder(boxes[index], axis)) boxes.push_back(std::move(*rest));
     }

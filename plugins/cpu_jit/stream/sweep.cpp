@@ -96,8 +96,7 @@ private:
     }
 
     // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill
-    // its
-    // bundles, or so long that what they share would not stay in the first cache.
+    // its bundles, or so long that what they share would not stay in the first cache.
     void skip_if_along_is_better(const Label& along) const {
         constexpr int short_row_vectors = 8;
         Dim shared_bytes = 0;
@@ -171,6 +170,9 @@ private:
         // A load has to wait for a masked store, but not for a whole one.
         if (step.folds_columns() && !position.tail.full())
             return fold_into(step.fold, tail_totals_[step.slot], x.take(0, 1), {});
+        if (step.writes_bytes() && position.direction == Direction::along && count == 4)
+            return for_parts(step, position, 1,
+                             [&](int, const Address& to) { store_four_for(step, to, std::move(x)); });
         if (!step.folds_rows()) {
             return for_parts(step, position, count, [&](int part, const Address& to) {
                 store_for(step, to, x.take(part, count), position.tail);
@@ -215,9 +217,9 @@ private:
         const Int back = count * -4;
         for (const Step& step : steps_) {
             if (!is_parked(step)) continue;
-            std::vector<Vec> rows;
+            std::vector<Vec> rows(lanes());
             for (int row = 0; row < lanes(); ++row)
-                rows.push_back(load(parking_[step.slot] + row * target().bytes()));
+                rows[row] = load(parking_[step.slot] + row * target().bytes());
             Vec results = reduce_each(std::move(rows), combiner(step.fold));
             cursors_.for_rows(step, 1, 1, [&](int, Address end) {
                 end.index = static_cast<int8_t>(back.index());
@@ -230,10 +232,9 @@ private:
     Address vectors_end_;
     Tail tail_;
     Cursors cursors_;
-    std::map<int, std::vector<Vec>> totals_; // By slot: one for each row in progress.
-    std::map<int, Address> parking_;         // By slot.
-    std::map<int, Address>
-        tail_totals_; // By slot: the running results of the last, partial vector of columns.
+    // By slot: the running results of each row in progress, of finished rows, and of the columns in the tail.
+    std::map<int, std::vector<Vec>> totals_;
+    std::map<int, Address> parking_, tail_totals_;
     Int parked_bytes_;
 };
 

@@ -26,8 +26,9 @@ enum class Operation : uint8_t {
     read,
     read_s32,
     to_f32,
-    binary,     // algorithm
-    binary_s32, // algorithm; a comparison gives f32
+    binary,       // algorithm
+    binary_s32,   // algorithm; a comparison gives f32
+    binary_bytes, // the same, for values that were read from bytes and so cannot overflow
     fma,
     fnma,
     if_positive,
@@ -63,6 +64,7 @@ struct Step {
     DataType data_type() const { return static_cast<DataType>(type); }
     bool reads() const { return operation == Operation::read || operation == Operation::read_s32; }
     bool writes() const { return operation >= Operation::write; }
+    bool writes_bytes() const { return writes() && bit_width(data_type()) == 8; }
     bool has_slot() const { return reads() || writes(); }
     bool folds_rows() const { return operation == Operation::fold && !along_row; }
     bool folds_columns() const {
@@ -82,8 +84,7 @@ struct Tile {
 class Sweep {
 public:
     Sweep() = default;
-    // With a `short_length`, the code is for rows of just that length, at most a vector, and for many of
-    // them.
+    // With a `short_length` of at most a vector, the code is for many rows of just that length.
     Sweep(Target target, std::span<const Step> steps, int short_length = 0);
 
     void operator()(const Tile& tile) const {

@@ -320,6 +320,10 @@ void store_run(DataType type, const Address& to, std::span<Vec> values) {
         if (type == dnnl_s8) x = keep(x == x, x);
         x = to_s32(min(static_cast<float>(range_of(type).high), x));
     }
+    store_bytes_s32(type, to, values.first<4>());
+}
+
+void store_bytes_s32(DataType type, const Address& to, std::span<Vec, 4> values) {
     const auto halves = [&](size_t first) {
         return binary(std::move(values[first]), std::move(values[first + 1]), PLUGDNN_BINARY(vpackssdw));
     };

@@ -57,6 +57,8 @@ Operand broadcast(DataType type, const Address& scalar);
 // Integer types to and from s32 lanes. Stores saturate.
 Vec load_s32(DataType type, const Address& from, const Tail& tail = {});
 void store_s32(DataType type, const Address& to, Operand x, const Tail& tail = {});
+void store_bytes_s32(DataType type, const Address& to,
+                     std::span<Vec, 4> values); // as store_run(), to s8 or u8
 
 // Elements of 1, 2 or 4 bytes to and from the low bits of lanes, unconverted. The other bits are zero after
 // a load, and must be zero for a store.
