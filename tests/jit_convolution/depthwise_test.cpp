@@ -39,6 +39,9 @@ TEST(DepthwiseConvolution, SumsBytesExactly) {
     testing::expect_values("conv --dir=fwd_i --dt=u8:s8:s32 g17mb1ic17ih16oc17kh16",
                            {{DNNL_ARG_SRC, {255}}, {DNNL_ARG_WEIGHTS, {-127}}},
                            {{DNNL_ARG_DST, {-255 * 127 * 256}}}, 0);
+    const std::string shifted =
+        "conv --dir=fwd_i --dt=u8:s8:s32 --attr-zero-points=src:common g4mb1ic4ih3oc4kh3";
+    EXPECT_TRUE(ranked_list(cpu, shifted, depthwise).empty());
 }
 
 TEST(DepthwiseConvolution, KeepsTheDigitsOfALongGradient) {

@@ -3,34 +3,33 @@
 #include "reorder/reorder.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 
 #include <cstring>
 #include <plugdnn/sdk/layout.hpp>
 #include <plugdnn/sdk/values.hpp>
 #include <random>
 
+#include "jit_gemm/support.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
-// A tensor's memory, which ends at an unreadable page.
-class Guarded {
+// Filled with a pattern, so that an element that is left alone shows.
+class Guarded : public GuardedBuffer {
 public:
-    explicit Guarded(const Tensor& tensor) : size_(byte_span(tensor)), mapped_(round_up(size_, 4096) + 4096) {
-        pages_ = static_cast<char*>(
-            mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-        mprotect(pages_ + mapped_ - 4096, 4096, PROT_NONE);
-        std::memset(pages_, 0x11, mapped_ - 4096);
+    explicit Guarded(const Tensor& tensor)
+        : GuardedBuffer(margin + byte_span(tensor)), size_(margin + byte_span(tensor)) {
+        std::memset(GuardedBuffer::data(), 0x11, size_);
     }
-    Guarded(const Guarded&) = delete;
-    ~Guarded() { munmap(pages_, mapped_); }
 
-    char* data() const { return pages_ + mapped_ - 4096 - size_; }
-    std::string all_bytes() const { return {pages_, data() + size_}; }
+    std::byte* data() const { return GuardedBuffer::data() + margin; }
+    std::vector<std::byte> all_bytes() const {
+        return {GuardedBuffer::data(), GuardedBuffer::data() + size_};
+    }
 
 private:
-    Dim size_, mapped_;
-    char* pages_;
+    static constexpr Dim margin = 64;
+    Dim size_;
 };
 
 class ReorderTest : public testing::TestWithParam<Isa> {
@@ -65,12 +64,12 @@ protected:
         return shape;
     }
 
-    // Checks every byte of the destination's pages: values, padding, gaps, and what lies before it.
+    // Checks every byte of the destination: values, padding, gaps, and what lies before it.
     void check(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
         auto reorder = Reorder::plan(target, from, to, options);
         ASSERT_TRUE(reorder);
         reorder->prepare();
-        const Tensor* scales = options.operands[stream::from_scales];
+        const Tensor* scales = options.operands[buffer::from_scales];
         const Guarded source(from), actual(to), expected(to), factors(scales ? *scales : from);
         for (Dim i = 0; scales && i < volume(*scales); ++i)
             store_value(factors.data(), dnnl_f32, i, 1 << i % 3);

@@ -23,8 +23,8 @@ public:
         for (const Restaging::Copy& copy : copies_) {
             ours[copy.slot] = execution.scratch(copy.buffer);
             Reorder::Buffers buffers{users[copy.slot], ours[copy.slot]};
-            buffers[stream::from_scales] = execution.data(scales_of(copy.id));
-            buffers[stream::from_zero_points] = execution.data(zero_points_of(copy.id));
+            buffers[buffer::from_scales] = execution.data(scales_of(copy.id));
+            buffers[buffer::from_zero_points] = execution.data(zero_points_of(copy.id));
             if (copy.before) copy.before->run(execution, buffers);
         }
         plugdnn_execution call = execution.call();
@@ -55,8 +55,8 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
         return dequantizes && original.has(operand) ? &original[operand] : nullptr;
     };
     ReorderOptions options;
-    options.operands[stream::from_scales] = find(scales_of(id));
-    options.operands[stream::from_zero_points] = find(zero_points_of(id));
+    options.operands[buffer::from_scales] = find(scales_of(id));
+    options.operands[buffer::from_zero_points] = find(zero_points_of(id));
     const auto plan = [&](std::optional<Reorder>& reorder, const Tensor& from, const Tensor& to) {
         reorder = Reorder::plan(target_, from, to, options);
         failed_ |= !reorder;

@@ -10,20 +10,20 @@ namespace {
 constexpr Dim piece_volume = 8192;
 constexpr double call_cycles = 60;
 
-// Takes out the loop along which every stream is contiguous or constant, or makes one up of one element.
-BoxLoop take_row(Box& box) {
+// Takes out the loop along which every buffer is contiguous or constant, or makes one up of one element.
+BoxLoop take_row(ReorderBox& box) {
     if (box.loops.empty()) return {};
     const BoxLoop row = box.loops.front();
     const bool contiguous =
-        row.strides[stream::to] == 1 && (box.is_padding || row.strides[stream::from] == 1);
+        row.strides[buffer::to] == 1 && (box.is_padding || row.strides[buffer::from] == 1);
     if (!contiguous || *std::max_element(row.strides.begin(), row.strides.end()) > 1) return {};
     box.loops.erase(box.loops.begin());
     return row;
 }
 
 // False if one falls within a byte.
-bool to_bytes(PerStream<Dim>& distances, const PerStream<DataType>& types) {
-    for (int each = 0; each < stream::count; ++each) {
+bool to_bytes(PerBuffer<Dim>& distances, const PerBuffer<DataType>& types) {
+    for (int each = 0; each < buffer::count; ++each) {
         if (bit_width(types[each]) == 4 && distances[each] % 2 != 0) return false;
         distances[each] = bytes_of(types[each], distances[each]);
     }
@@ -37,9 +37,9 @@ DataType type_of_width(Dim bits) {
 
 } // namespace
 
-std::optional<BoxMover> BoxMover::plan(Target target, Box box, const CopyTile& formula) {
+std::optional<BoxMover> BoxMover::plan(Target target, ReorderBox box, const CopyTile& formula) {
     CopyTile tile =
-        box.is_padding ? CopyTile{.types = {dnnl_data_type_undef, formula.types[stream::to]}} : formula;
+        box.is_padding ? CopyTile{.types = {dnnl_data_type_undef, formula.types[buffer::to]}} : formula;
     const BoxLoop row = take_row(box);
     BoxMover mover;
     mover.target_ = target;
@@ -50,7 +50,7 @@ std::optional<BoxMover> BoxMover::plan(Target target, Box box, const CopyTile& f
         if (!to_bytes(mover.loops_.emplace_back(Loop{loop}).strides, tile.types)) return std::nullopt;
 
     // A row of four bytes or fewer that keeps its bits is one element of a transposition.
-    const DataType row_type = type_of_width(row.count * bit_width(tile.types[stream::to]));
+    const DataType row_type = type_of_width(row.count * bit_width(tile.types[buffer::to]));
     const bool transposes =
         !box.is_padding && !tile.computes() &&
         (tile.keeps_bits() ? row_type && mover.plan_transposition(row_type, row_type)
@@ -62,9 +62,9 @@ std::optional<BoxMover> BoxMover::plan(Target target, Box box, const CopyTile& f
 bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     Dim length = row.count;
     tile.tail = uint8_t(length % 2);
-    if (tile.ends_within_byte() && !is_vector_type(tile.types[stream::to])) return false;
+    if (tile.ends_within_byte() && !is_vector_type(tile.types[buffer::to])) return false;
     if (tile.keeps_bits()) {
-        length = bytes_of(tile.types[stream::to], length);
+        length = bytes_of(tile.types[buffer::to], length);
         for (DataType& type : tile.types)
             if (type) type = dnnl_u8;
     }
@@ -77,8 +77,8 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     // The row is counted in vectors, so that only its last piece has the tail.
     Loop vectors{{std::max<Dim>(length / step, 1)}};
     vectors.slot = 0;
-    for (int each = 0; each < stream::count; ++each) {
-        tile.varies[each] = each <= stream::to || row.strides[each] != 0;
+    for (int each = 0; each < buffer::count; ++each) {
+        tile.varies[each] = each <= buffer::to || row.strides[each] != 0;
         if (tile.varies[each]) vectors.strides[each] = bytes_of(tile.types[each], step);
     }
     cycles_ = double(ceil_div(length, step)) * (tile.computes()     ? 3
@@ -170,11 +170,11 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
     for (int slots = int(tile_.index()) + 1;;) {
         Dim volume = 1;
         for (const Loop& loop : loops_) volume *= loop.chunk * loop.inner_count;
-        Loop* const along_to = next_to_grow(stream::to);
+        Loop* const along_to = next_to_grow(buffer::to);
         if (volume >= wanted_volume || !along_to) break;
-        Loop* const along_from = next_to_grow(stream::from);
-        const Dim read_run = along_from->strides[stream::from] * along_from->chunk;
-        const Dim written_run = along_to->strides[stream::to] * along_to->chunk;
+        Loop* const along_from = next_to_grow(buffer::from);
+        const Dim read_run = along_from->strides[buffer::from] * along_from->chunk;
+        const Dim written_run = along_to->strides[buffer::to] * along_to->chunk;
         Loop& loop = read_run > 0 && read_run < written_run ? *along_from : *along_to;
         if (loop.slot < 0) loop.slot = slots++;
         loop.chunk = loop.count < 4 * loop.chunk ? loop.count : 2 * loop.chunk;
@@ -201,18 +201,18 @@ void BoxMover::prepare() {
 
 void BoxMover::run(Range pieces, MoveArguments call) const {
     const auto* copy = std::get_if<CopyTile>(&tile_);
-    const PerStream<const std::byte*> starts = call.data;
+    const PerBuffer<const std::byte*> starts = call.data;
     call.counts.fill(1);
     call.row_offsets = {row_offsets_[0].data(), row_offsets_[1].data()};
     for (Dim piece = pieces.begin; piece < pieces.end; ++piece) {
-        PerStream<Dim> offsets = offsets_;
+        PerBuffer<Dim> offsets = offsets_;
         Dim rest = piece;
         for (const Loop& loop : loops_) {
             Dim first = 0;
             if (loop.chunks > 1) {
                 first = rest % loop.chunks * loop.chunk;
                 rest /= loop.chunks;
-                for (int each = 0; each < stream::count; ++each) offsets[each] += first * loop.strides[each];
+                for (int each = 0; each < buffer::count; ++each) offsets[each] += first * loop.strides[each];
             }
             if (loop.slot < 0) continue;
             const bool is_last = first + 2 * loop.chunk > loop.count;
@@ -222,7 +222,7 @@ void BoxMover::run(Range pieces, MoveArguments call) const {
                 count = count * copy->elements_per_vector(target_) + is_last * copy->tail;
             call.strides[loop.slot] = loop.strides;
         }
-        for (int each = 0; each < stream::count; ++each) call.data[each] = starts[each] + offsets[each];
+        for (int each = 0; each < buffer::count; ++each) call.data[each] = starts[each] + offsets[each];
         code_(call);
     }
 }

@@ -14,7 +14,7 @@ namespace plugdnn::jit {
 class BoxMover {
 public:
     // `formula` gives the types, the sum and whether to stream. Empty if four-bit rows start within a byte.
-    static std::optional<BoxMover> plan(Target target, Box box, const CopyTile& formula);
+    static std::optional<BoxMover> plan(Target target, ReorderBox box, const CopyTile& formula);
     void prepare();
 
     Dim pieces() const { return pieces_; }
@@ -40,7 +40,7 @@ private:
 
     Target target_;
     std::variant<CopyTile, TransposeTile> tile_;
-    PerStream<Dim> offsets_{};
+    PerBuffer<Dim> offsets_{};
     std::vector<Loop> loops_;
     Dim pieces_ = 1;
     double cycles_ = 0;

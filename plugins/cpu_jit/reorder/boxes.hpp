@@ -10,26 +10,27 @@
 namespace plugdnn::jit {
 
 // The buffers that a reorder walks side by side.
-namespace stream {
+namespace buffer {
 enum : uint8_t { from, to, from_zero_points, from_scales, to_scales, to_zero_points, count };
 }
 template <class Value>
-using PerStream = std::array<Value, stream::count>;
+using PerBuffer = std::array<Value, buffer::count>;
 
 struct BoxLoop {
     Dim count = 1;
-    PerStream<Dim> strides{};
+    PerBuffer<Dim> strides{};
 };
 
 // In elements. Its loops are sorted by their stride in the destination, and joined wherever they can be.
-struct Box {
-    PerStream<Dim> offsets{};
+struct ReorderBox {
+    PerBuffer<Dim> offsets{};
     std::vector<BoxLoop> loops;
     bool is_padding = false; // It reads nothing, and writes zeros.
 };
 
 // The boxes that write `from` to the part of `to` at `start`, and the padding next to that part. Unused
-// streams are null. Empty if the blocks have so little in common that there would be thousands.
-std::optional<std::vector<Box>> cut_into_boxes(const PerStream<const Tensor*>& tensors, const Index& start);
+// buffers are null. Empty if the blocks have so little in common that there would be thousands.
+std::optional<std::vector<ReorderBox>> cut_into_boxes(const PerBuffer<const Tensor*>& tensors,
+                                                      const Index& start);
 
 } // namespace plugdnn::jit

@@ -38,11 +38,11 @@ public:
         for (Leg& leg : legs_) leg.reorder.prepare();
     }
     void run(const Execution& execution, Reorder::Buffers buffers) const {
-        const void* const destination = buffers[stream::to];
+        const void* const destination = buffers[buffer::to];
         for (const Leg& leg : legs_) {
-            buffers[stream::to] = &leg == &legs_.back() ? destination : execution.scratch(leg.result);
+            buffers[buffer::to] = &leg == &legs_.back() ? destination : execution.scratch(leg.result);
             leg.reorder.run(execution, buffers);
-            buffers[stream::from] = buffers[stream::to];
+            buffers[buffer::from] = buffers[buffer::to];
         }
     }
 
@@ -60,9 +60,9 @@ private:
 
 class RouteKernel : public Kernel {
 public:
-    RouteKernel(const Planner& planner, Route route, const PerStream<int>& arguments)
+    RouteKernel(const Planner& planner, Route route, const PerBuffer<int>& arguments)
         : route_(std::move(route)) {
-        for (int each = 0; each < stream::count; ++each)
+        for (int each = 0; each < buffer::count; ++each)
             slots_[each] = planner.problem().slot(arguments[each]);
         route_.book_scratch(planner);
         planner.estimate_seconds(route_.seconds(planner.threads()));
@@ -72,14 +72,14 @@ public:
     void prepare() override { route_.prepare(); }
     void execute(const Execution& execution) const override {
         Reorder::Buffers buffers{};
-        for (int each = 0; each < stream::count; ++each)
+        for (int each = 0; each < buffer::count; ++each)
             if (slots_[each] >= 0) buffers[each] = execution.call().data[slots_[each]];
         route_.run(execution, buffers);
     }
 
 private:
     Route route_;
-    PerStream<int> slots_{};
+    PerBuffer<int> slots_{};
 };
 
 Tensor dense_like(const Tensor& tensor, DataType type) {
@@ -119,7 +119,7 @@ public:
     bool add(Target target, ProblemView problem, const ConcatPart& part) {
         ReorderOptions options{.start = part.start};
         const int scales = scales_of(part.source);
-        if (problem.has(scales)) options.operands[stream::from_scales] = &problem[scales];
+        if (problem.has(scales)) options.operands[buffer::from_scales] = &problem[scales];
         auto reorder = Reorder::plan(target, problem[part.source], problem[DNNL_ARG_DST], options);
         if (!reorder) return false;
         seconds_ += reorder->seconds();
@@ -145,7 +145,7 @@ public:
             const Range group = even_share(count, groups, piece % groups);
             for (const Source& source : std::span(sources_).subspan(group.begin, group.size())) {
                 Reorder::Buffers buffers{data[source.slot], destination};
-                if (source.scales_slot >= 0) buffers[stream::from_scales] = data[source.scales_slot];
+                if (source.scales_slot >= 0) buffers[buffer::from_scales] = data[source.scales_slot];
                 source.reorder.run_part(piece / groups, parts, buffers);
             }
         });
@@ -165,7 +165,7 @@ private:
 } // namespace
 
 Outcome plan_reorder(const Planner& planner, Target target) {
-    constexpr PerStream<int> arguments{DNNL_ARG_FROM,
+    constexpr PerBuffer<int> arguments{DNNL_ARG_FROM,
                                        DNNL_ARG_TO,
                                        zero_points_of(DNNL_ARG_FROM),
                                        scales_of(DNNL_ARG_FROM),
@@ -175,7 +175,7 @@ Outcome plan_reorder(const Planner& planner, Target target) {
     if (!problem.all_tensors(is_blocked)) return planner.decline("it reads only blocked layouts");
     const Tensor &from = problem[DNNL_ARG_FROM], &to = problem[DNNL_ARG_TO];
     ReorderOptions options;
-    for (int each = stream::to + 1; each < stream::count; ++each)
+    for (int each = buffer::to + 1; each < buffer::count; ++each)
         if (problem.has(arguments[each])) options.operands[each] = &problem[arguments[each]];
     for (const PostOp& sum : problem.post_ops()) {
         if (options.sum || !is_one_of(sum.type, to.type, dnnl_data_type_undef))
@@ -217,7 +217,7 @@ Outcome plan_shuffle(const Planner& planner, Target target) {
     }
     if (!route.exists()) return planner.decline(no_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route),
-                                         PerStream<int>{shuffle.input, shuffle.output});
+                                         PerBuffer<int>{shuffle.input, shuffle.output});
 }
 
 } // namespace plugdnn::jit

@@ -7,9 +7,9 @@ namespace {
 
 bool has_kernel(const CopyTile& formula) {
     if (formula.keeps_bits()) return true;
-    for (int each = 0; each < stream::count; ++each) {
+    for (int each = 0; each < buffer::count; ++each) {
         const DataType type = formula.types[each];
-        const bool is_known = each > stream::to ? is_vector_type(type) && bit_width(type) >= 8
+        const bool is_known = each > buffer::to ? is_vector_type(type) && bit_width(type) >= 8
                                                 : is_vector_type(type) || is_float8(type);
         if (type && !is_known) return false;
     }
@@ -31,12 +31,12 @@ Reorder::Reorder(Target target, const Tensor& from, const Tensor& to) {
 
 std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Tensor& to,
                                      const ReorderOptions& options) {
-    PerStream<const Tensor*> tensors = options.operands;
-    tensors[stream::from] = &from;
-    tensors[stream::to] = &to;
+    PerBuffer<const Tensor*> tensors = options.operands;
+    tensors[buffer::from] = &from;
+    tensors[buffer::to] = &to;
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
     CopyTile formula{.sums = options.sum != nullptr, .streaming = bytes > 2 * caches().l3};
-    for (int each = 0; each < stream::count; ++each)
+    for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;
     auto boxes = cut_into_boxes(tensors, options.start);
@@ -45,7 +45,7 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     Reorder reorder;
     double cycles = 0;
     reorder.boxes_.reserve(boxes->size());
-    for (Box& box : *boxes) {
+    for (ReorderBox& box : *boxes) {
         auto mover = BoxMover::plan(target, std::move(box), formula);
         if (!mover) return std::nullopt;
         cycles += mover->cycles();
@@ -73,7 +73,7 @@ void Reorder::run(const Execution& execution, const Buffers& buffers) const {
 // A part takes the same fraction of every box, so a main box and its edges meet in one core's cache.
 void Reorder::run_part(Dim part, Dim parts, const Buffers& buffers) const {
     MoveArguments call{.sum_scale = sum_scale_, .sum_zero_point = sum_zero_point_};
-    for (int each = 0; each < stream::count; ++each)
+    for (int each = 0; each < buffer::count; ++each)
         call.data[each] = static_cast<const std::byte*>(buffers[each]);
     for (const BoxMover& box : boxes_) {
         const Range pieces{box.pieces() * part / parts, box.pieces() * (part + 1) / parts};

@@ -18,15 +18,15 @@ namespace plugdnn::jit {
 // What a reorder may do besides copying. See CopyTile for the formula.
 struct ReorderOptions {
     Index start{};                       // where the source goes in a larger destination
-    PerStream<const Tensor*> operands{}; // scales and zero points
+    PerBuffer<const Tensor*> operands{}; // scales and zero points
     const PostOp* sum = nullptr;
 
-    bool computes() const { return sum || operands != PerStream<const Tensor*>{}; }
+    bool computes() const { return sum || operands != PerBuffer<const Tensor*>{}; }
 };
 
 class Reorder {
 public:
-    using Buffers = PerStream<const void*>;
+    using Buffers = PerBuffer<const void*>;
 
     Reorder() = default;
     // For f32, bf16, f16, f8, s32, s8 and u8, and for any whole-byte type that stays the same. Throws

@@ -6,25 +6,25 @@
 namespace plugdnn::jit {
 namespace {
 
-using Pointers = PerStream<Int>;
+using Pointers = PerBuffer<Int>;
 
 Address count_of(int loop) { return argument(&MoveArguments::counts) + loop * int(sizeof(Dim)); }
 Address stride_of(int loop, int each) {
-    return argument(&MoveArguments::strides) + (loop * stream::count + each) * int(sizeof(Dim));
+    return argument(&MoveArguments::strides) + (loop * buffer::count + each) * int(sizeof(Dim));
 }
 Address data_of(int each) { return argument(&MoveArguments::data) + each * int(sizeof(void*)); }
 
 // Runs `body`, which leaves the pointers as they are, in the loops from `first` to `last`.
 void nest(int first, int last, Pointers& pointers, Body body) {
     const auto for_each_pointer = [&](const auto& visit) {
-        for (int each = 0; each < stream::count; ++each)
+        for (int each = 0; each < buffer::count; ++each)
             if (pointers[each].index() >= 0) visit(pointers[each], each);
     };
     repeat(count_of(last), [&] {
         if (last == first) {
             body();
         } else {
-            PerStream<Address> saved;
+            PerBuffer<Address> saved;
             for_each_pointer([&](const Int& pointer, int each) { saved[each] = spill(pointer); });
             nest(first, last - 1, pointers, body);
             for_each_pointer([&](Int& pointer, int each) { pointer = saved[each]; });
@@ -36,14 +36,14 @@ void nest(int first, int last, Pointers& pointers, Body body) {
 class RowCopier {
 public:
     explicit RowCopier(const CopyTile& tile) : tile_(tile), step_(tile.elements_per_vector(target())) {
-        for (int each = 0; each < stream::count; ++each)
+        for (int each = 0; each < buffer::count; ++each)
             if (uses(each)) pointers_[each] = data_of(each);
-        if (!uses(stream::from)) zero_ = 0.f;
+        if (!uses(buffer::from)) zero_ = 0.f;
     }
 
     void emit() {
         // A tail that keeps its bits goes in the widest elements that it is made of.
-        const int tail_bytes = int(bytes_of(tile_.types[stream::to], tile_.tail));
+        const int tail_bytes = int(bytes_of(tile_.types[buffer::to], tile_.tail));
         const int unit = tail_bytes % 4 == 0 ? 4 : 2 - tail_bytes % 2;
         const int tail_lanes = tile_.keeps_bits() ? tail_bytes / unit : tile_.tail;
         const Tail last(tail_lanes % lanes() ? tail_lanes % lanes() : lanes());
@@ -53,14 +53,14 @@ public:
                 move_bits(lane * unit, unit, tail_lanes - lane < lanes() ? last : whole_);
         };
         nest(1, MoveArguments::depth - 1, pointers_, [&] {
-            for (int each = stream::to + 1; each < stream::count; ++each)
+            for (int each = buffer::to + 1; each < buffer::count; ++each)
                 if (uses(each) && !tile_.varies[each])
                     uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
             pairs_ = 0;
             if (tile_.is_short) return move_tail();
             const auto cached = [&] { move_vectors(false); };
             if (tile_.streaming) {
-                when(shares_bits(pointers_[stream::to], cache_line - 1), cached, [&] { move_vectors(true); });
+                when(shares_bits(pointers_[buffer::to], cache_line - 1), cached, [&] { move_vectors(true); });
             } else {
                 cached();
             }
@@ -76,11 +76,11 @@ private:
     Address row(int each) const { return at(pointers_[each], pairs_, bit_width(tile_.types[each]) / 4); }
 
     Operand bits_at(int offset, int unit, const Tail& tail) const {
-        return uses(stream::from) ? Operand(load_bits(unit, row(stream::from) + offset, tail))
+        return uses(buffer::from) ? Operand(load_bits(unit, row(buffer::from) + offset, tail))
                                   : Operand(zero_);
     }
     void move_bits(int offset, int unit, const Tail& tail) const {
-        store_bits(unit, row(stream::to) + offset, bits_at(offset, unit, tail), tail);
+        store_bits(unit, row(buffer::to) + offset, bits_at(offset, unit, tail), tail);
     }
 
     void move_vectors(bool streaming) {
@@ -95,25 +95,25 @@ private:
 
     void copy_vectors(int count, bool streaming) const {
         for (int offset = 0; offset < count * target().bytes(); offset += target().bytes())
-            streaming ? store_streaming(row(stream::to) + offset, bits_at(offset, 4, whole_))
+            streaming ? store_streaming(row(buffer::to) + offset, bits_at(offset, 4, whole_))
                       : move_bits(offset, 4, whole_);
     }
 
     void convert_vectors(int count) const {
         std::vector<Vec> values(count);
         for (int vector = 0; vector < count; ++vector) values[vector] = result(vector * step_, whole_);
-        const DataType type = tile_.types[stream::to];
-        if (!is_float8(type)) return store_run(type, row(stream::to), values);
+        const DataType type = tile_.types[buffer::to];
+        if (!is_float8(type)) return store_run(type, row(buffer::to), values);
         for (int vector = 0; vector < count; ++vector)
-            store_any(type, row(stream::to) + vector * step_, std::move(values[vector]), whole_);
+            store_any(type, row(buffer::to) + vector * step_, std::move(values[vector]), whole_);
     }
 
     void convert_tail(const Tail& tail) const {
-        const DataType type = tile_.types[stream::to];
-        if (!tile_.ends_within_byte()) return store_any(type, row(stream::to), result(0, tail), tail);
+        const DataType type = tile_.types[buffer::to];
+        if (!tile_.ends_within_byte()) return store_any(type, row(buffer::to), result(0, tail), tail);
         // The other half of the last byte may be another tensor's.
         const Tail whole_bytes(tile_.tail + 1);
-        store(type, row(stream::to), tail.fill(result(0, tail), load(type, row(stream::to), whole_bytes)),
+        store(type, row(buffer::to), tail.fill(result(0, tail), load(type, row(buffer::to), whole_bytes)),
               whole_bytes);
     }
 
@@ -123,15 +123,15 @@ private:
             return uniform_[each] ? Operand(uniform_[each])
                                   : load_any(tile_.types[each], address(each), tail);
         };
-        Vec x = zero_ ? Operand(zero_) : read(stream::from);
-        if (uses(stream::from_zero_points)) x -= read(stream::from_zero_points);
-        if (uses(stream::from_scales)) x *= read(stream::from_scales);
+        Vec x = zero_ ? Operand(zero_) : read(buffer::from);
+        if (uses(buffer::from_zero_points)) x -= read(buffer::from_zero_points);
+        if (uses(buffer::from_scales)) x *= read(buffer::from_scales);
         if (tile_.sums) {
-            x.add_product(read(stream::to) - broadcast(argument(&MoveArguments::sum_zero_point)),
+            x.add_product(read(buffer::to) - broadcast(argument(&MoveArguments::sum_zero_point)),
                           broadcast(argument(&MoveArguments::sum_scale)));
         }
-        if (uses(stream::to_scales)) x /= read(stream::to_scales);
-        if (uses(stream::to_zero_points)) x += read(stream::to_zero_points);
+        if (uses(buffer::to_scales)) x /= read(buffer::to_scales);
+        if (uses(buffer::to_zero_points)) x += read(buffer::to_zero_points);
         return x;
     }
 
@@ -141,14 +141,14 @@ private:
     Pointers pointers_;
     Int pairs_;
     Vec zero_;
-    PerStream<Vec> uniform_;
+    PerBuffer<Vec> uniform_;
 };
 
 class Transposer {
 public:
     explicit Transposer(const TransposeTile& tile)
         : tile_(tile), keeps_bits_(tile.sides[0].type == tile.sides[1].type) {
-        for (const int side : {stream::from, stream::to}) {
+        for (const int side : {buffer::from, buffer::to}) {
             pointers_[side] = data_of(side);
             tails_[side] = Tail(adjacent(side) ? (block_volume() - 1) % lanes() + 1 : rows(1 - side));
         }
@@ -156,7 +156,7 @@ public:
 
     void emit() {
         nest(2, MoveArguments::depth - 1, pointers_, [&] {
-            for_each_block(stream::to, [&] { for_each_block(stream::from, [&] { move_block(); }); });
+            for_each_block(buffer::to, [&] { for_each_block(buffer::from, [&] { move_block(); }); });
         });
     }
 
@@ -212,9 +212,9 @@ private:
     }
 
     void move_block() const {
-        const DataType from = tile_.sides[stream::from].type, to = tile_.sides[stream::to].type;
+        const DataType from = tile_.sides[buffer::from].type, to = tile_.sides[buffer::to].type;
         std::vector<Vec> block;
-        for_each_vector(stream::from, [&](int, const Address& address, const Tail& tail) {
+        for_each_vector(buffer::from, [&](int, const Address& address, const Tail& tail) {
             block.push_back(keeps_bits_ ? load_bits(size(0), address, tail) : load(from, address, tail));
         });
         if (packs_into_lanes()) return store_packed(std::move(block));
@@ -222,7 +222,7 @@ private:
             while (int(block.size()) < lanes()) block.emplace_back(0.f);
             block = transpose(std::move(block));
         }
-        for_each_vector(stream::to, [&](int vector, const Address& address, const Tail& tail) {
+        for_each_vector(buffer::to, [&](int vector, const Address& address, const Tail& tail) {
             Vec x = tile_.is_thin() ? collect(block, vector) : std::move(block[vector]);
             keeps_bits_ ? store_bits(size(1), address, std::move(x), tail)
                         : store(to, address, std::move(x), tail);
@@ -231,27 +231,27 @@ private:
 
     // Pairs of halves and quads of bytes need shifts alone.
     bool packs_into_lanes() const {
-        return adjacent(stream::to) && !adjacent(stream::from) && rows(stream::to) == lanes() &&
-               rows(stream::from) * size(stream::to) == 4;
+        return adjacent(buffer::to) && !adjacent(buffer::from) && rows(buffer::to) == lanes() &&
+               rows(buffer::from) * size(buffer::to) == 4;
     }
 
     void store_packed(std::vector<Vec> block) const {
         Vec packed;
-        for (int row = 0; row < rows(stream::from); ++row) {
+        for (int row = 0; row < rows(buffer::from); ++row) {
             Vec x = keeps_bits_ ? std::move(block[row])
-                                : encode(tile_.sides[stream::to].type, std::move(block[row]));
-            packed = row == 0 ? std::move(x) : packed | (std::move(x) << row * size(stream::to) * 8);
+                                : encode(tile_.sides[buffer::to].type, std::move(block[row]));
+            packed = row == 0 ? std::move(x) : packed | (std::move(x) << row * size(buffer::to) * 8);
         }
-        store_bits(4, at(pointers_[stream::to], first_row_[stream::to], 4), std::move(packed));
+        store_bits(4, at(pointers_[buffer::to], first_row_[buffer::to], 4), std::move(packed));
     }
 
     // One vector of the destination, from the few source vectors that hold its lanes.
     Vec collect(const std::vector<Vec>& block, int vector) const {
         const auto origin = [&](int lane) {
             const int place = vector * lanes() + lane;
-            const int row = place / pitch(stream::to), column = place % pitch(stream::to);
-            const bool real = row < rows(stream::to) && column < rows(stream::from);
-            return real ? column * pitch(stream::from) + row : -1;
+            const int row = place / pitch(buffer::to), column = place % pitch(buffer::to);
+            const bool real = row < rows(buffer::to) && column < rows(buffer::from);
+            return real ? column * pitch(buffer::from) + row : -1;
         };
         Vec result;
         int first = -1; // On AVX-512 the first source waits for the second: one instruction takes both.

@@ -11,9 +11,9 @@ namespace plugdnn::jit {
 struct MoveArguments {
     static constexpr int depth = 4;
 
-    PerStream<const std::byte*> data;
+    PerBuffer<const std::byte*> data;
     std::array<Dim, depth> counts;
-    std::array<PerStream<Dim>, depth> strides; // in bytes
+    std::array<PerBuffer<Dim>, depth> strides; // in bytes
     std::array<const Dim*, 2> row_offsets;     // of a transposition's source and destination, if listed
     float sum_scale, sum_zero_point;
 };
@@ -21,8 +21,8 @@ struct MoveArguments {
 // to = (from_scale * (from - from_zero_point) + sum_scale * (to - sum_zero_point)) / to_scale + to_zero_point
 // The first loop is the row. Without a source, it writes zeros.
 struct CopyTile {
-    PerStream<DataType> types{}; // undefined for a stream that is not used
-    PerStream<bool> varies{};    // along the row
+    PerBuffer<DataType> types{}; // undefined for a buffer that is not used
+    PerBuffer<bool> varies{};    // along the row
     bool sums = false;
     bool is_short = false;  // No row reaches a whole vector.
     bool streaming = false; // Aligned rows are written past the caches.
@@ -31,13 +31,13 @@ struct CopyTile {
     bool computes() const {
         return sums || std::any_of(types.begin() + 2, types.end(), [](DataType type) { return type != 0; });
     }
-    bool ends_within_byte() const { return bit_width(types[stream::to]) == 4 && tail % 2 != 0; }
+    bool ends_within_byte() const { return bit_width(types[buffer::to]) == 4 && tail % 2 != 0; }
     bool keeps_bits() const {
         return !computes() && !ends_within_byte() &&
-               is_one_of(types[stream::from], types[stream::to], dnnl_data_type_undef);
+               is_one_of(types[buffer::from], types[buffer::to], dnnl_data_type_undef);
     }
     int elements_per_vector(Target target) const {
-        return keeps_bits() ? target.bytes() * 8 / bit_width(types[stream::to]) : target.lanes;
+        return keeps_bits() ? target.bytes() * 8 / bit_width(types[buffer::to]) : target.lanes;
     }
 };
 void generate_copy(const CopyTile& tile);

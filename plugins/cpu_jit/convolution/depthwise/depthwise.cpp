@@ -8,9 +8,6 @@
 namespace plugdnn::jit {
 namespace {
 
-bool is_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
-bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
-
 const char* objection(ProblemView problem, const Convolution& convolution) {
     // Bytes are multiplied as f32, which is exact while a sum stays below 2^24.
     constexpr Dim most_integer_terms = 256, most_taps = 64, longest_step = 1024, most_phases = 64;
@@ -32,10 +29,12 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
         sweep.source_channels * sweep.target_channels > 1)
         return "a deconvolution's bias gradient needs one channel to a group";
     if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
-    if (const Tensor& zeros = problem[zero_points_of(DNNL_ARG_SRC)]; volume(zeros) > 0)
+    if (const Tensor& zeros = problem[zero_points_of(DNNL_ARG_SRC)]; volume(zeros) > 0) {
+        if (target == dnnl_s32) return "a large zero point would make its s32 results inexact";
         if (zeros.type != dnnl_s32 || volume(zeros) != zeros.dims[1] ||
             !is_one_of(volume(zeros), 1, problem[sweep.source].dims[1]))
             return "the source's zero points must be s32, for all channels or for each";
+    }
     for (const WindowAxis& axis : convolution.window)
         if (axis.kernel > most_taps || std::max(axis.stride, axis.step) > longest_step)
             return "the window is too long";

@@ -13,9 +13,6 @@ namespace {
 using DataLayout = Tensor (*)(const Tensor&);
 constexpr DataLayout plain = row_major;
 
-bool is_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
-bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
-
 // Null if there is none.
 const char* objection(ProblemView problem, const Workload& workload) {
     const bool floats = is_float(workload.source_type) && is_float(workload.weights_type);

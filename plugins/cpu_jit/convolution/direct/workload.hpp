@@ -7,6 +7,9 @@
 
 namespace plugdnn::jit {
 
+constexpr bool is_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
+constexpr bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
+
 struct Workload {
     Sweep sweep;
     Target target;

@@ -40,20 +40,20 @@ Row powers(const Row& points, size_t point, int count) {
     return row;
 }
 
-Matrix matrix_of(Transform::Of of, WinogradAxis axis) {
+Matrix matrix_of(WinogradTransform::Of of, WinogradAxis axis) {
     const Row points = finite_points(axis.points() - 1);
-    Matrix matrix(of == Transform::Of::output ? axis.outputs : 0);
+    Matrix matrix(of == WinogradTransform::Of::output ? axis.outputs : 0);
     for (size_t point = 0; point <= points.size(); ++point) {
-        if (of == Transform::Of::input) {
+        if (of == WinogradTransform::Of::input) {
             matrix.push_back(vanishing_polynomial(points, point));
-        } else if (of == Transform::Of::output) {
+        } else if (of == WinogradTransform::Of::output) {
             const Row column = powers(points, point, axis.outputs);
             for (int output = 0; output < axis.outputs; ++output) matrix[output].push_back(column[output]);
         } else {
             Row& row = matrix.emplace_back(powers(points, point, axis.taps));
             for (size_t other = 0; point < points.size() && other < points.size(); ++other)
                 for (double& factor : row) factor /= other == point ? 1 : points[point] - points[other];
-            if (of == Transform::Of::mirrored_weights) std::reverse(row.begin(), row.end());
+            if (of == WinogradTransform::Of::mirrored_weights) std::reverse(row.begin(), row.end());
         }
     }
     return matrix;
@@ -130,7 +130,7 @@ private:
 
 class TransformGenerator {
 public:
-    explicit TransformGenerator(const Transform& transform)
+    explicit TransformGenerator(const WinogradTransform& transform)
         : type_(transform.source_type),
           down_(matrix_of(transform.of, transform.tile[0])),
           across_(matrix_of(transform.of, transform.tile[1])),
@@ -196,6 +196,6 @@ private:
 
 } // namespace
 
-void generate_transform(const Transform& transform) { TransformGenerator(transform).emit(); }
+void generate_transform(const WinogradTransform& transform) { TransformGenerator(transform).emit(); }
 
 } // namespace plugdnn::jit

@@ -27,7 +27,7 @@ struct WinogradTile : std::array<WinogradAxis, 2> {
     int taps() const { return front().taps * back().taps; }
 };
 
-struct Transform {
+struct WinogradTransform {
     enum class Of : uint8_t { input, weights, mirrored_weights, output };
 
     Of of;
@@ -46,6 +46,6 @@ struct TransformArguments {
     Dim runs, source_run_stride, target_run_stride;
 };
 
-void generate_transform(const Transform& transform);
+void generate_transform(const WinogradTransform& transform);
 
 } // namespace plugdnn::jit

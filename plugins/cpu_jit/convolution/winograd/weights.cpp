@@ -87,8 +87,9 @@ Tensor WinogradWeights::packed() const {
 WeightsTransformer::WeightsTransformer(Target target, const WinogradWeights& weights) : weights_(weights) {
     if (weights.panel % target.lanes != 0) target = target.narrowed();
     lanes_ = target.lanes;
-    const auto of = weights.backward ? Transform::Of::mirrored_weights : Transform::Of::weights;
-    code_ = {target, Transform{of, weights.tile, weights.shape.type}, generate_transform};
+    const auto of =
+        weights.backward ? WinogradTransform::Of::mirrored_weights : WinogradTransform::Of::weights;
+    code_ = {target, WinogradTransform{of, weights.tile, weights.shape.type}, generate_transform};
 }
 
 void WeightsTransformer::operator()(const std::byte* packed, Dim block, Range part, void* transformed,

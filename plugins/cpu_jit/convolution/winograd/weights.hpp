@@ -14,7 +14,7 @@
 namespace plugdnn::jit {
 
 // An odd number of cache lines between points keeps them in different sets of the cache.
-constexpr Dim spread(Dim bytes) { return round_up(bytes, cache_line) | cache_line; }
+constexpr Dim odd_cache_lines(Dim bytes) { return round_up(bytes, cache_line) | cache_line; }
 
 struct WinogradWeights {
     Tensor shape{}; // the user's weights
@@ -34,7 +34,7 @@ struct WinogradWeights {
         return shape.dims[source_axis()] * (spatial_rank == 3 ? shape.dims[shape.rank - 3] : 1);
     }
     Dim blocks_of_group() const { return ceil_div(target_channels(), block); }
-    Dim point_stride(Dim depth) const { return spread(bytes_of(dnnl_f32, depth * block)); }
+    Dim point_stride(Dim depth) const { return odd_cache_lines(bytes_of(dnnl_f32, depth * block)); }
     Dim block_bytes(Dim depth) const { return tile.points() * point_stride(depth); }
     Dim transformed_bytes() const { return groups() * blocks_of_group() * block_bytes(depth()); }
 

@@ -24,8 +24,8 @@ public:
           epilogue_(std::move(epilogue)) {
         const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
         input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), target.lanes));
-        input_point_stride_ = spread(band * input_stride_);
-        product_point_stride_ = spread(band * pixel_bytes());
+        input_point_stride_ = odd_cache_lines(band * input_stride_);
+        product_point_stride_ = odd_cache_lines(band * pixel_bytes());
         const auto book = [&](Dim bytes) { return planner.book_scratch_per_worker(bytes, blocking.workers); };
         inputs_ = book(tile_.points() * input_point_stride_);
         products_ = book(tile_.points() * product_point_stride_);
@@ -36,9 +36,11 @@ public:
 
     void prepare() override {
         const int tail = int(shape_.source_channels % target_.lanes);
-        transform_input_ = {target_, Transform{Transform::Of::input, tile_, source_type_, tail},
+        transform_input_ = {target_,
+                            WinogradTransform{WinogradTransform::Of::input, tile_, source_type_, tail},
                             generate_transform};
-        transform_output_ = {target_, Transform{Transform::Of::output, tile_}, generate_transform};
+        transform_output_ = {target_, WinogradTransform{WinogradTransform::Of::output, tile_},
+                             generate_transform};
         if (blocking_.transforms_weights) transform_weights_ = {target_, weights_};
         zeros_.resize(bytes_of(source_type_, shape_.source_channels));
 
@@ -219,7 +221,7 @@ private:
 const char* objection(ProblemView problem, const Convolution& convolution) {
     if (convolution.pass == Convolution::Pass::backward_weights) return "it computes no weight gradients";
     for (const int id : {convolution.input, convolution.weights, convolution.output})
-        if (!is_one_of(problem[id].type, dnnl_f32, dnnl_bf16, dnnl_f16)) return "it needs f32, bf16 or f16";
+        if (!is_float(problem[id].type)) return "it needs f32, bf16 or f16";
     if (is_opaque(problem[convolution.input]) || is_opaque(problem[convolution.output]))
         return "the data is opaque";
     for (const WindowAxis& axis : convolution.window)
