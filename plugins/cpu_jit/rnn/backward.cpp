@@ -9,7 +9,7 @@ namespace {
 
 class Backward : public Network {
 public:
-    Backward(const Planner& planner, Target target, ProblemView staged);
+    Backward(const Planner& planner, Restaging& restaging, Target target);
     void prepare() override;
     void execute(const Execution& execution) const override;
 
@@ -19,7 +19,7 @@ private:
     Dim all_rows() const { return sizes_.steps * sizes_.batch; }
     void lay_out_scratch(const Planner& planner);
     void plan_gradients(const Planner& planner, ProblemView staged);
-    void pass_down(const Execution& execution, const std::byte* weights, Dim layer) const;
+    void pass_down(const Execution& execution, Dim layer) const;
     void sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const;
 
     Columns units_, states_;
@@ -40,15 +40,8 @@ private:
 // One job, as one member of its team runs it.
 class Backward::Layer {
 public:
-    Layer(const Backward& pass, const Execution& execution, const std::byte* state,
-          const std::byte* projection, const Job& job)
-        : pass_(pass),
-          sizes_(pass.sizes_),
-          execution_(execution),
-          job_(job),
-          rows_(job.slice.rows.size()),
-          state_weights_(pass.state_product_.matrix(state, job.layer, job.direction)),
-          projection_weights_(pass.projection_.matrix(projection, job.layer, job.direction)) {
+    Layer(const Backward& pass, const Execution& execution, const Job& job)
+        : pass_(pass), sizes_(pass.sizes_), execution_(execution), job_(job), rows_(job.slice.rows.size()) {
         pass.aim(cell_, execution, job);
         cell_.from_above = own(job.layer + 1 == sizes_.layers ? pass.diff_result_ : pass.diff_input_);
         cell_.diff_gates = own(pass.diff_gates_);
@@ -62,6 +55,7 @@ public:
 
 private:
     Dim step() const { return cell_.extent.step; }
+    Product::Owner owner() const { return {job_.layer, job_.direction, seat_}; }
     Rows own(const Array& array) const {
         return array.rows(execution_, job_.layer, job_.direction, job_.slice);
     }
@@ -76,6 +70,7 @@ private:
 
     void take_seat(int seat) {
         seat_ = seat;
+        weights_ = pass_.weights_of(execution_, owner());
         cell_.carried = pass_.carried_.at_seat(execution_, seat);
         cell_.carried_cell = pass_.carried_cell_.at_seat(execution_, seat);
         cell_.diff_middle = pass_.diff_middle_.at_seat(execution_, seat);
@@ -87,6 +82,8 @@ private:
     }
 
     void start(int piece) {
+        pass_.projection_.pack(execution_, owner(), pass_.units_.share(piece));
+        pass_.state_product_.pack(execution_, owner(), share_of_states(piece, sizes_.state_channels));
         pass_.start_hidden_({{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
                             share_of_states(piece, sizes_.output_channels));
         pass_.start_cell_({{}, cell_.carried_cell, own(pass_.diff_last_cell_)}, 1, rows_,
@@ -102,7 +99,7 @@ private:
     void carry(Range columns) const {
         if (step() + 1 == sizes_.steps) return;
         pass_.state_product_.multiply_back(
-            {state_weights_, rows_, columns, {0, sizes_.gates - pass_.resets_first_}},
+            {weights_.state, rows_, columns, {0, sizes_.gates - pass_.resets_first_}},
             cell_.diff_gates.from(step() + 1), cell_.carried, sizes_.gates == 3, pass_.bias_gates() - 1);
     }
 
@@ -123,7 +120,7 @@ private:
         stage(pass_.gates_code_, [&](Range units) { carry(units); });
         if (!pass_.resets_first_) return;
         stage(pass_.second_code_, [&](Range units) {
-            pass_.state_product_.multiply_back({state_weights_, rows_, units, {2, 3}},
+            pass_.state_product_.multiply_back({weights_.state, rows_, units, {2, 3}},
                                                cell_.diff_gates.from(step()), cell_.diff_middle, false, 2);
         });
     }
@@ -139,7 +136,7 @@ private:
             });
         });
         stage(pass_.gates_code_, [&](Range units) {
-            pass_.projection_.multiply_back({projection_weights_, rows_, units, {0, 1}}, diff_projected,
+            pass_.projection_.multiply_back({weights_.projection, rows_, units, {0, 1}}, diff_projected,
                                             cell_.diff_middle, false, 0);
         });
     }
@@ -158,20 +155,20 @@ private:
     const Execution& execution_;
     const Job& job_;
     const Dim rows_;
-    const std::byte *const state_weights_, *const projection_weights_;
+    Weights weights_{};
     int seat_ = -1;
     CellArguments cell_; // only what the cell uses is set
 };
 
-Backward::Backward(const Planner& planner, Target target, ProblemView staged)
-    : Network(planner, target, staged),
-      diff_result_(user_sequence(staged, DNNL_ARG_DIFF_DST_LAYER, sizes_)),
-      diff_source_(user_sequence(staged, DNNL_ARG_DIFF_SRC_LAYER, sizes_)),
-      diff_attention_(user_sequence(staged, DNNL_ARG_DIFF_AUGRU_ATTENTION, sizes_)),
-      diff_first_hidden_(user_state(staged, DNNL_ARG_DIFF_SRC_ITER)),
-      diff_first_cell_(user_state(staged, DNNL_ARG_DIFF_SRC_ITER_C)),
-      diff_last_hidden_(user_state(staged, DNNL_ARG_DIFF_DST_ITER)),
-      diff_last_cell_(user_state(staged, DNNL_ARG_DIFF_DST_ITER_C)) {
+Backward::Backward(const Planner& planner, Restaging& restaging, Target target)
+    : Network(planner, restaging, target),
+      diff_result_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_DST_LAYER, sizes_)),
+      diff_source_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_SRC_LAYER, sizes_)),
+      diff_attention_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_AUGRU_ATTENTION, sizes_)),
+      diff_first_hidden_(user_state(restaging.problem(), DNNL_ARG_DIFF_SRC_ITER)),
+      diff_first_cell_(user_state(restaging.problem(), DNNL_ARG_DIFF_SRC_ITER_C)),
+      diff_last_hidden_(user_state(restaging.problem(), DNNL_ARG_DIFF_DST_ITER)),
+      diff_last_cell_(user_state(restaging.problem(), DNNL_ARG_DIFF_DST_ITER_C)) {
     const Dim step_bytes = state_product_.bytes() + projection_.bytes();
     states_ = {state_width(), state_product_.granule(), schedule_, 1, step_bytes};
     units_ = {sizes_.hidden_channels, (projects_ ? projection_ : state_product_).granule(), schedule_, 1,
@@ -187,11 +184,11 @@ Backward::Backward(const Planner& planner, Target target, ProblemView staged)
     if (row_blocks_ > 1) row_blocks_ = std::min(round_up(row_blocks_, pass_down_workers_), all_rows());
 
     lay_out_scratch(planner);
-    plan_gradients(planner, staged);
+    plan_gradients(planner, restaging.problem());
     double seconds = schedule_.seconds() + pass_down_seconds / pass_down_workers_;
     for (const auto* gradients : {&lowest_gradients_, &common_gradients_})
         for (const WeightGradient& gradient : *gradients) seconds += gradient.seconds();
-    planner.estimate_seconds(seconds * double(sizes_.layers));
+    planner.estimate_seconds(seconds * double(sizes_.layers) + packing_seconds());
 }
 
 void Backward::lay_out_scratch(const Planner& planner) {
@@ -289,36 +286,38 @@ void Backward::sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows
 }
 
 // The gradients of a layer's input and of the attention. Few rows are shared out by columns instead.
-void Backward::pass_down(const Execution& execution, const std::byte* weights, Dim layer) const {
-    const Dim granule = input_product_.granule(), granules = ceil_div(sizes_.input_channels, granule);
-    const Dim strips = std::min(ceil_div(pass_down_workers_, row_blocks_ * sizes_.directions), granules);
+void Backward::pass_down(const Execution& execution, Dim layer) const {
+    const Dim workers = ceil_div(pass_down_workers_, sizes_.directions),
+              bands = std::min(workers, row_blocks_);
+    const Dim strips = workers / bands;
     parallel_for(
-        execution, pass_down_workers_, sizes_.directions * row_blocks_ * strips, [&](Dim piece, int) {
-            const Dim direction = piece / strips / row_blocks_;
-            const Range rows = even_share(all_rows(), row_blocks_, piece / strips % row_blocks_);
-            const Range columns = column_share(sizes_.input_channels, granule, strips, piece % strips);
+        execution, pass_down_workers_, sizes_.directions * bands * strips, [&](Dim piece, int worker) {
+            const Product::Owner owner{layer, piece / strips / bands, worker};
+            const Range columns =
+                column_share(sizes_.input_channels, input_product_.granule(), strips, piece % strips);
             if (columns.size() == 0) return;
-            const auto part = [&](const Array& array) {
-                return array.rows(execution, layer, direction, {0, rows});
-            };
-            input_product_.multiply_back(
-                {input_product_.matrix(weights, layer, direction), rows.size(), columns, {0, sizes_.gates}},
-                part(diff_gates_), part(diff_input_), false, sizes_.gates - 1);
-            if (attention_ && columns.begin == 0)
-                sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
-                                    layer + 1 < sizes_.layers);
+            input_product_.pack(execution, owner, columns);
+            const Range blocks = even_share(row_blocks_, bands, piece / strips % bands);
+            for (Dim block = blocks.begin; block < blocks.end; ++block) {
+                const Range rows = even_share(all_rows(), row_blocks_, block);
+                const auto part = [&](const Array& array) {
+                    return array.rows(execution, layer, owner.direction, {0, rows});
+                };
+                input_product_.multiply_back(
+                    {input_product_.matrix(execution, owner), rows.size(), columns, {0, sizes_.gates}},
+                    part(diff_gates_), part(diff_input_), false, sizes_.gates - 1);
+                if (attention_ && columns.begin == 0)
+                    sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
+                                        layer + 1 < sizes_.layers);
+            }
         });
 }
 
 void Backward::execute(const Execution& execution) const {
-    const std::byte* input_weights = input_product_.pack(execution);
-    const std::byte* state_weights = state_product_.pack(execution);
-    const std::byte* projection_weights = projection_.pack(execution);
     for (Dim layer = sizes_.layers - 1; layer >= 0; --layer) {
-        schedule_.run(execution, {layer, layer + 1}, [&](const Job& job) {
-            Layer(*this, execution, state_weights, projection_weights, job).run();
-        });
-        pass_down(execution, input_weights, layer);
+        schedule_.run(execution, {layer, layer + 1},
+                      [&](const Job& job) { Layer(*this, execution, job).run(); });
+        pass_down(execution, layer);
         for (const auto* gradients :
              {layer == 0 ? &lowest_gradients_ : &upper_gradients_, &common_gradients_})
             for (const WeightGradient& gradient : *gradients)
@@ -331,8 +330,8 @@ void Backward::execute(const Execution& execution) const {
 
 } // namespace
 
-Outcome plan_backward(const Planner& planner, Target target, ProblemView staged) {
-    return std::make_unique<Backward>(planner, target, staged);
+Outcome plan_backward(const Planner& planner, Restaging& restaging, Target target) {
+    return std::make_unique<Backward>(planner, restaging, target);
 }
 
 } // namespace plugdnn::jit::rnn

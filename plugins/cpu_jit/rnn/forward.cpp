@@ -8,15 +8,12 @@ namespace {
 
 class Forward : public Network {
 public:
-    Forward(const Planner& planner, Target target, ProblemView staged);
+    Forward(const Planner& planner, Restaging& restaging, Target target);
     void prepare() override;
     void execute(const Execution& execution) const override;
 
 private:
     class Layer;
-    struct Weights {
-        const std::byte *input, *state, *projection;
-    };
 
     bool sums_directions() const { return sizes_.direction == dnnl_bidirectional_sum; }
     Dim choose_chunk() const;
@@ -36,15 +33,8 @@ private:
 // One job, as one member of its team runs it.
 class Forward::Layer {
 public:
-    Layer(const Forward& pass, const Execution& execution, const Weights& weights, const Job& job)
-        : pass_(pass),
-          sizes_(pass.sizes_),
-          execution_(execution),
-          job_(job),
-          rows_(job.slice.rows.size()),
-          weights_{pass.input_product_.matrix(weights.input, job.layer, job.direction),
-                   pass.state_product_.matrix(weights.state, job.layer, job.direction),
-                   pass.projection_.matrix(weights.projection, job.layer, job.direction)} {
+    Layer(const Forward& pass, const Execution& execution, const Job& job)
+        : pass_(pass), sizes_(pass.sizes_), execution_(execution), job_(job), rows_(job.slice.rows.size()) {
         pass.aim(cell_, execution, job);
         cell_.bias = own(pass.bias_);
     }
@@ -61,6 +51,7 @@ public:
 
 private:
     Dim step() const { return cell_.extent.step; }
+    Product::Owner owner() const { return {job_.layer, job_.direction, seat_}; }
     Rows own(const Array& array) const {
         return array.rows(execution_, job_.layer, job_.direction, job_.slice);
     }
@@ -75,6 +66,7 @@ private:
 
     void take_seat(int seat) {
         seat_ = seat;
+        weights_ = pass_.weights_of(execution_, owner());
         const auto at_seat = [&](const Array& array) { return array.at_seat(execution_, seat); };
         cell_.from_state = at_seat(pass_.from_state_);
         from_input_ = at_seat(pass_.from_input_);
@@ -95,6 +87,9 @@ private:
             pass_.start_hidden_({{}, cell_.hidden_before, own(pass_.first_hidden_)}, 1, rows_,
                                 {0, sizes_.state_channels});
         pass_.start_cell_({{}, cell_.cell_before, own(pass_.first_cell_)}, 1, rows_, units);
+        pass_.projection_.pack(execution_, owner(), pass_.outputs_.share(piece));
+        pass_.state_product_.pack(execution_, owner(), units);
+        pass_.input_product_.pack(execution_, owner(), units);
         if (pass_.factors_.empty()) return;
 
         const Rows ones{const_cast<std::byte*>(pass_.ones_.data())};
@@ -186,22 +181,22 @@ private:
     const Execution& execution_;
     const Job& job_;
     const Dim rows_;
-    const Weights weights_;
+    Weights weights_{};
     CellArguments cell_; // only what the cell uses is set
     int seat_ = -1;
     Rows from_input_;
     Range chunk_{};
 };
 
-Forward::Forward(const Planner& planner, Target target, ProblemView staged)
-    : Network(planner, target, staged),
+Forward::Forward(const Planner& planner, Restaging& restaging, Target target)
+    : Network(planner, restaging, target),
       chunk_(choose_chunk()),
-      bias_(user_gate_vectors(staged, DNNL_ARG_BIAS)),
-      result_(user_sequence(staged, DNNL_ARG_DST_LAYER, sizes_)),
-      first_hidden_(user_state(staged, DNNL_ARG_SRC_ITER)),
-      first_cell_(user_state(staged, DNNL_ARG_SRC_ITER_C)),
-      last_hidden_(user_state(staged, DNNL_ARG_DST_ITER)),
-      last_cell_(user_state(staged, DNNL_ARG_DST_ITER_C)) {
+      bias_(user_gate_vectors(restaging.problem(), DNNL_ARG_BIAS)),
+      result_(user_sequence(restaging.problem(), DNNL_ARG_DST_LAYER, sizes_)),
+      first_hidden_(user_state(restaging.problem(), DNNL_ARG_SRC_ITER)),
+      first_cell_(user_state(restaging.problem(), DNNL_ARG_SRC_ITER_C)),
+      last_hidden_(user_state(restaging.problem(), DNNL_ARG_DST_ITER)),
+      last_cell_(user_state(restaging.problem(), DNNL_ARG_DST_ITER_C)) {
     const Dim step_bytes = state_product_.bytes() + projection_.bytes();
     const Dim input_granule = schedule_.team_size() > 1 ? input_product_.granule() : 1;
     outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_granule, state_product_.granule()), schedule_,
@@ -209,10 +204,7 @@ Forward::Forward(const Planner& planner, Target target, ProblemView staged)
     if (projects_) outputs_ = {sizes_.output_channels, projection_.granule(), schedule_, 1, step_bytes};
     lay_out_scratch(planner);
     if (problem_.is_training()) planner.keep_workspace(row_major({kept_.bytes()}, dnnl_u8), workspace_format);
-    planner.estimate_seconds(schedule_.seconds() +
-                             (input_product_.packing_seconds() + state_product_.packing_seconds() +
-                              projection_.packing_seconds()) /
-                                 planner.threads());
+    planner.estimate_seconds(schedule_.seconds() + packing_seconds());
 }
 
 // A long chunk reads the input weights less often. A short one keeps its sums in cache, and lets the next
@@ -283,10 +275,7 @@ void Forward::prepare() {
 }
 
 void Forward::execute(const Execution& execution) const {
-    const Weights weights{input_product_.pack(execution), state_product_.pack(execution),
-                          projection_.pack(execution)};
-    schedule_.run(execution, {0, sizes_.layers},
-                  [&](const Job& job) { Layer(*this, execution, weights, job).run(); });
+    schedule_.run(execution, {0, sizes_.layers}, [&](const Job& job) { Layer(*this, execution, job).run(); });
     if (sums_directions())
         join_directions(execution, write_result_, result_, outputs_of(sizes_.layers - 1),
                         sizes_.output_channels);
@@ -294,8 +283,8 @@ void Forward::execute(const Execution& execution) const {
 
 } // namespace
 
-Outcome plan_forward(const Planner& planner, Target target, ProblemView staged) {
-    return std::make_unique<Forward>(planner, target, staged);
+Outcome plan_forward(const Planner& planner, Restaging& restaging, Target target) {
+    return std::make_unique<Forward>(planner, restaging, target);
 }
 
 } // namespace plugdnn::jit::rnn

@@ -24,7 +24,7 @@ Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Di
     block_ = alternates_ ? granule : std::max(most / granule, Dim{1}) * granule;
 }
 
-Network::Network(const Planner& planner, Target target, ProblemView staged)
+Network::Network(const Planner& planner, Restaging& restaging, Target target)
     : problem_(planner.problem()),
       target_(target),
       sizes_(problem_),
@@ -34,17 +34,19 @@ Network::Network(const Planner& planner, Target target, ProblemView staged)
       state_type_(state_type_of(problem_, target)),
       schedule_(planner, target, sizes_),
       kept_(DNNL_ARG_WORKSPACE),
-      source_(user_sequence(staged, DNNL_ARG_SRC_LAYER, sizes_)),
-      peephole_(user_gate_vectors(staged, DNNL_ARG_WEIGHTS_PEEPHOLE)),
-      attention_(user_sequence(staged, DNNL_ARG_AUGRU_ATTENTION, sizes_)) {
-    const Dim rows = schedule_.most_rows(), total_rows = sizes_.steps * sizes_.batch;
-    const ProductUse each_step{state_type_, rows, total_rows, schedule_.team_size()};
-    const ProductUse many_steps{state_type_, std::min(rows * sizes_.steps, Dim{96}), total_rows, 1};
+      source_(user_sequence(restaging.problem(), DNNL_ARG_SRC_LAYER, sizes_)),
+      peephole_(user_gate_vectors(restaging.problem(), DNNL_ARG_WEIGHTS_PEEPHOLE)),
+      attention_(user_sequence(restaging.problem(), DNNL_ARG_AUGRU_ATTENTION, sizes_)) {
+    const Dim rows = schedule_.most_rows(), total_rows = sizes_.steps * rows;
+    const ProductUse each_step{state_type_, rows, total_rows, schedule_.team_size(), schedule_.workers()};
+    const int input_seats = problem_.is_backward() ? planner.threads() : schedule_.workers();
+    const ProductUse many_steps{state_type_, std::min(total_rows, Dim{96}), total_rows, 1, input_seats};
     // A team shares the units of both forward products in the same way, so their panels must be alike.
     const bool is_shared = schedule_.team_size() > 1 && !problem_.is_backward();
-    input_product_ = Product(planner, target, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
-    state_product_ = Product(planner, target, DNNL_ARG_WEIGHTS_ITER, each_step);
-    if (projects_) projection_ = Product(planner, target, DNNL_ARG_WEIGHTS_PROJECTION, each_step);
+    input_product_ =
+        Product(planner, restaging, target, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
+    state_product_ = Product(planner, restaging, target, DNNL_ARG_WEIGHTS_ITER, each_step);
+    if (projects_) projection_ = Product(planner, restaging, target, DNNL_ARG_WEIGHTS_PROJECTION, each_step);
 
     const bool infers = problem_.propagation() == dnnl_forward_inference;
     if (infers) kept_ = ArrayHeap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
@@ -64,6 +66,12 @@ Network::Network(const Planner& planner, Target target, ProblemView staged)
     } else if (sizes_.cell != dnnl_vanilla_rnn || problem_.parameters().activation == dnnl_eltwise_relu) {
         gates_ = keep(dnnl_f32, sizes_.steps, bias_gates(), sizes_.hidden_channels);
     }
+}
+
+double Network::packing_seconds() const {
+    const double each_job =
+        input_product_.packing_seconds() + state_product_.packing_seconds() + projection_.packing_seconds();
+    return each_job * double(sizes_.layers * sizes_.directions * schedule_.slices()) / schedule_.workers();
 }
 
 Code<CellArguments> Network::generate(Stage stage) const {

@@ -41,8 +41,16 @@ private:
 
 class Network : public Kernel {
 protected:
-    // `staged` has the layouts in which the tensors will arrive.
-    Network(const Planner& planner, Target target, ProblemView staged);
+    Network(const Planner& planner, Restaging& restaging, Target target);
+
+    struct Weights {
+        const std::byte *input, *state, *projection;
+    };
+    Weights weights_of(const Execution& execution, const Product::Owner& owner) const {
+        return {input_product_.matrix(execution, owner), state_product_.matrix(execution, owner),
+                projection_.matrix(execution, owner)};
+    }
+    double packing_seconds() const;
 
     Dim bias_gates() const { return sizes_.gates + is_linear_before_reset(sizes_.cell); }
     Dim state_width() const { return std::max(sizes_.state_channels, sizes_.output_channels); }
@@ -72,8 +80,8 @@ protected:
     Code<CellArguments> gates_code_, second_code_;
 };
 
-Outcome plan_forward(const Planner& planner, Target target, ProblemView staged);
-Outcome plan_backward(const Planner& planner, Target target, ProblemView staged);
+Outcome plan_forward(const Planner& planner, Restaging& restaging, Target target);
+Outcome plan_backward(const Planner& planner, Restaging& restaging, Target target);
 
 inline constexpr int workspace_format = 1;
 

@@ -6,6 +6,11 @@ namespace {
 // Of weights as a product sees them.
 enum Axis { layer_axis, direction_axis, depth_axis, gate_axis, column_axis };
 
+// Pairs of bf16 come apart with less work than single ones widen.
+BLayout panel_layout(DataType row_type, DataType weights_type) {
+    return weights_type == dnnl_bf16 ? BLayout::grouped : best_b_layout(row_type, weights_type);
+}
+
 // The width whose tiles take the busiest member of a team the least time.
 int panel_width(Target target, Dim columns, const ProductUse& use) {
     const Dim vectors = ceil_div(columns, target.lanes);
@@ -30,28 +35,37 @@ int panel_width(Target target, Dim columns, const ProductUse& use) {
 
 } // namespace
 
-Product::Product(const Planner& planner, Target target, int id, const ProductUse& use)
+Product::Product(const Planner& planner, Restaging& restaging, Target target, int id, const ProductUse& use)
     : target_(target), id_(id), backward_(planner.problem().is_backward()) {
+    // Training changes its weights between calls, so a layout of our own would only cost the user a reorder.
     const Tensor& given = planner.problem()[id];
-    if (is_any(given)) {
-        Tensor chosen = in_panels(oriented(given), target, use);
-        if (backward_) chosen = swap_axes(chosen, depth_axis, column_axis);
-        planner.choose_layout(id, given.rank == chosen.rank ? chosen : remove_axis(chosen, gate_axis));
-    }
+    if (planner.problem().is_training()) planner.choose_layout(id, with_inputs_innermost(given));
+
     Tensor weights = oriented(given);
     depth_ = weights.dims[depth_axis];
     gates_ = weights.dims[gate_axis];
     columns_ = weights.dims[column_axis];
-    if (!reads_in_place(weights, use)) {
-        const Tensor packed = in_panels(weights, target, use);
-        pack_.emplace(target, weights, packed);
-        packed_ = planner.book_scratch(byte_span(packed));
-        reads_in_place(weights = packed, use);
+    tile_ = {.a_type = use.row_type, .b_type = weights.type, .batched = backward_};
+    tile_.d_type = tile_.sum_type();
+    const auto is_contiguous = [&](int axis) {
+        return weights.strides[axis] == 1 || weights.dims[axis] == 1;
+    };
+    transposes_ = !is_contiguous(column_axis);
+    if (is_strided(weights) && (!transposes_ || is_contiguous(depth_axis))) {
+        packs_ = !read_plain(weights, use);
+    } else if (!read_panels(weights)) {
+        weights = in_panels(weights, use);
+        restaging.require(id, as_given(weights, given.rank));
+        read_panels(weights);
+    }
+    const auto stride = [&](int axis) { return bytes_of(weights.type, weights.strides[axis]); };
+    given_ = {stride(layer_axis), stride(direction_axis), stride(depth_axis), stride(gate_axis),
+              stride(column_axis)};
+    if (packs_) {
+        read_panels(in_panels(weights, use));
+        packed_ = planner.book_scratch_per_worker(gates_ * gate_stride_, use.seats);
     }
     tile_.prefetches = use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
-    layer_stride_ = bytes_of(weights.type, weights.strides[layer_axis]);
-    direction_stride_ = bytes_of(weights.type, weights.strides[direction_axis]);
-    gate_stride_ = bytes_of(weights.type, weights.strides[gate_axis]);
 }
 
 // A projection gets a gate, and the backward pass swaps inputs and outputs.
@@ -60,60 +74,81 @@ Tensor Product::oriented(const Tensor& weights) const {
     return backward_ ? swap_axes(with_gates, depth_axis, column_axis) : with_gates;
 }
 
-Tensor Product::in_panels(const Tensor& weights, Target target, const ProductUse& use) const {
-    const int group = depth_group(weights.type, best_b_layout(use.row_type, weights.type));
+Tensor Product::as_given(const Tensor& oriented, int rank) const {
+    const Tensor with_gates = backward_ ? swap_axes(oriented, depth_axis, column_axis) : oriented;
+    return rank == 4 ? remove_axis(with_gates, gate_axis) : with_gates;
+}
+
+Tensor Product::in_panels(const Tensor& weights, const ProductUse& use) const {
+    const int group = depth_group(weights.type, panel_layout(use.row_type, weights.type));
     const std::array<plugdnn::Block, 2> blocks{
-        {{column_axis, panel_width(target, weights.dims[column_axis], use)}, {depth_axis, group}}};
+        {{column_axis, panel_width(target_, columns_, use)}, {depth_axis, group}}};
     return with_order(weights, {layer_axis, direction_axis, gate_axis, column_axis, depth_axis},
                       std::span(blocks).first(group > 1 ? 2 : 1));
 }
 
-// Describes the tile that would read these weights, and says whether that beats packing them.
-bool Product::reads_in_place(const Tensor& weights, const ProductUse& use) {
-    const auto stride = [&](int axis) { return bytes_of(weights.type, weights.strides[axis]); };
-    tile_ = {.a_type = use.row_type, .b_type = weights.type, .batched = backward_};
-    tile_.d_type = tile_.sum_type();
-    if (weights.block_count > 0) {
-        tile_.b_layout = best_b_layout(use.row_type, weights.type);
-        const Dim width = weights.block_sizes[0], group = tile_.group();
-        const bool is_grouped = weights.block_count == 2 && weights.block_axes[1] == depth_axis;
-        if (weights.block_axes[0] != column_axis || width % target_.lanes != 0 || width > 4 * target_.lanes ||
-            (group > 1 ? !is_grouped || weights.block_sizes[1] != group : weights.block_count != 1))
-            return false;
-        tile_.columns = int(width);
-        tile_.b_stride = int(b_stride_ = bytes_of(weights.type, width * group));
-        tile_.depth_remainder = int(depth_ % group);
-        tile_.b_padded = true;
-        panel_stride_ = stride(column_axis);
-        return stride(depth_axis) == b_stride_ || depth_ <= group;
-    }
+// Sets the tile up for weights in panels of any width that it can take, or returns false.
+bool Product::read_panels(const Tensor& weights) {
+    tile_.b_layout = panel_layout(tile_.a_type, weights.type);
+    const Dim width = weights.block_sizes[0], group = tile_.group();
+    const bool has_groups =
+        weights.block_count == 2 && weights.block_axes[1] == depth_axis && weights.block_sizes[1] == group;
+    if (!(group > 1 ? has_groups : weights.block_count == 1) || weights.block_axes[0] != column_axis ||
+        width % target_.lanes != 0 || width > 4 * target_.lanes ||
+        (depth_ > group && weights.strides[depth_axis] != width * group))
+        return false;
+    tile_.columns = int(width);
+    tile_.b_stride = int(b_stride_ = bytes_of(weights.type, width * group));
+    tile_.depth_remainder = int(depth_ % group);
+    tile_.b_padded = true;
+    panel_stride_ = bytes_of(weights.type, weights.strides[column_axis]);
+    gate_stride_ = bytes_of(weights.type, weights.strides[gate_axis]);
+    return true;
+}
 
-    // Packing costs about as much as two steps, and pays soonest where it allows dot-product instructions.
-    const bool gains_dot_products = best_b_layout(use.row_type, weights.type) == BLayout::grouped;
-    if (weights.strides[column_axis] == 1 || columns_ == 1) {
-        tile_.columns = panel_width(target_, columns_, use);
-        b_stride_ = stride(depth_axis);
-        panel_stride_ = bytes_of(weights.type, tile_.columns);
-        return use.total_rows <= (gains_dot_products ? 4 : 12);
+// Sets the tile up to read strided weights in place, unless packing them pays: that costs about two steps.
+bool Product::read_plain(const Tensor& weights, const ProductUse& use) {
+    if (use.total_rows > (transposes_ || target_.avx512() ? 12 : 4)) return false;
+    if (transposes_) {
+        tile_.b_layout = BLayout::transposed;
+        tile_.columns = target_.avx512() || use.rows == 1 ? 8 : 4;
+    } else {
+        // A single row takes long runs, since the rows of the weights are far apart.
+        const int widest = 8 * target_.lanes;
+        tile_.columns = use.rows == 1 && columns_ % (Dim{widest} * use.team_size) == 0
+                            ? widest
+                            : panel_width(target_, columns_, use);
     }
-    tile_.b_layout = BLayout::transposed;
-    tile_.columns = target_.avx512() || use.rows == 1 ? 8 : 4;
-    b_stride_ = stride(column_axis);
-    panel_stride_ = b_stride_ * tile_.columns;
-    return weights.strides[depth_axis] == 1 && use.total_rows <= 12;
+    b_stride_ = bytes_of(weights.type, weights.strides[transposes_ ? column_axis : depth_axis]);
+    panel_stride_ = transposes_ ? b_stride_ * tile_.columns : bytes_of(weights.type, tile_.columns);
+    gate_stride_ = bytes_of(weights.type, weights.strides[gate_axis]);
+    return true;
 }
 
 void Product::prepare(std::initializer_list<Dim> row_counts) {
     if (id_ == DNNL_ARG_UNDEF) return;
-    if (pack_) pack_->prepare();
+    if (packs_)
+        packer_ = Packer(target_, {tile_.b_type, tile_.b_type, transposes_, tile_.group(), tile_.columns});
     brgemm_ = Brgemm(target_, tile_, columns_);
     for (const Dim rows : row_counts) brgemm_.prepare(rows);
 }
 
-const std::byte* Product::pack(const Execution& execution) const {
-    if (!pack_) return id_ == DNNL_ARG_UNDEF ? nullptr : execution.data(id_);
-    (*pack_)(execution, execution.data(id_), execution.scratch(packed_));
-    return execution.scratch(packed_);
+const std::byte* Product::given_matrix(const Execution& execution, const Owner& owner) const {
+    return execution.data(id_) + owner.layer * given_.layer + owner.direction * given_.direction;
+}
+
+const std::byte* Product::matrix(const Execution& execution, const Owner& owner) const {
+    if (id_ == DNNL_ARG_UNDEF) return nullptr;
+    return packs_ ? execution.scratch(packed_, owner.seat) : given_matrix(execution, owner);
+}
+
+void Product::pack(const Execution& execution, const Owner& owner, Range columns) const {
+    if (!packs_ || columns.size() == 0) return;
+    const std::byte* from = given_matrix(execution, owner) + columns.begin * given_.column;
+    std::byte* to = execution.scratch(packed_, owner.seat) + columns.begin / tile_.columns * panel_stride_;
+    for (Dim gate = 0; gate < gates_; ++gate)
+        packer_({from + gate * given_.gate, to + gate * gate_stride_, depth_, columns.size(),
+                 transposes_ ? given_.column : given_.depth, b_stride_, panel_stride_});
 }
 
 BrgemmArguments Product::arguments_for(const Block& block, const Rows& from, const Rows& to) const {

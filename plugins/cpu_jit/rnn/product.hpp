@@ -2,16 +2,17 @@
 //
 // The forward pass multiplies by each gate's matrix, and gets a result for each gate. The backward pass
 // multiplies each gate's gradient by the transposed matrix, and sums over the gates. Either reads its weights
-// fastest in panels of a few vectors, which is what `any` becomes. Plain weights are read in place if they
-// are used only a few times, and otherwise packed at the start of each call.
+// fastest in panels of a few vectors. Plain weights are read in place if they are used only a few times.
+// Otherwise each worker packs the columns that it is about to use, so that they start out in its own cache.
 #pragma once
 
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 #include <utility>
 
+#include "convolution/restaging.hpp"
 #include "gemm/brgemm.hpp"
-#include "reorder/reorder.hpp"
+#include "gemm/pack.hpp"
 #include "rnn/cells.hpp"
 
 namespace plugdnn::jit::rnn {
@@ -19,8 +20,9 @@ namespace plugdnn::jit::rnn {
 struct ProductUse {
     DataType row_type;
     Dim rows;       // of a typical call
-    Dim total_rows; // that one execution multiplies by each matrix
+    Dim total_rows; // that one worker multiplies by each matrix
     int team_size;  // that shares the columns
+    int seats;      // that may pack at the same time
 };
 
 // Part `index` of the columns, cut at the multiples of `granule` that are nearest to an even split.
@@ -32,23 +34,32 @@ constexpr Range column_share(Dim columns, Dim granule, Dim parts, Dim index) {
     return {start(index), start(index + 1)};
 }
 
+// The layout in which frameworks keep weights and their gradients.
+inline Tensor with_inputs_innermost(const Tensor& weights) {
+    return *with_tag(weights, weights.rank == 5 ? "abdec" : "abdc");
+}
+
 class Product {
 public:
     Product() = default;
     // Chooses the layout of the argument, if that is left to us.
-    Product(const Planner& planner, Target target, int id, const ProductUse& use);
+    Product(const Planner& planner, Restaging& restaging, Target target, int id, const ProductUse& use);
 
     // Ranges of columns must start at a multiple of this, and end at one or at the last column.
     Dim granule() const { return std::lcm<Dim>(tile_.columns, 16); }
     Dim bytes() const { return bytes_of(tile_.b_type, depth_ * gates_ * columns_); }
-    double packing_seconds() const { return pack_ ? pack_->seconds() : 0; }
+    double packing_seconds() const { return packs_ ? double(bytes()) / 30e9 : 0; } // of a whole matrix
 
     void prepare(std::initializer_list<Dim> row_counts);
-    // Once in each execution, outside any parallel loop. Returns the weights, for matrix().
-    const std::byte* pack(const Execution& execution) const;
-    const std::byte* matrix(const std::byte* weights, Dim layer, Dim direction) const {
-        return weights + layer * layer_stride_ + direction * direction_stride_;
-    }
+
+    // One layer's weights in one direction, as one seat reads them.
+    struct Owner {
+        Dim layer, direction;
+        int seat;
+    };
+    const std::byte* matrix(const Execution& execution, const Owner& owner) const;
+    // Must come before these columns are multiplied.
+    void pack(const Execution& execution, const Owner& owner, Range columns) const;
 
     // What a call multiplies.
     struct Block {
@@ -63,19 +74,29 @@ public:
                        Dim last_source) const;
 
 private:
+    // In bytes.
+    struct Strides {
+        Dim layer, direction, depth, gate, column;
+    };
+
     Tensor oriented(const Tensor& weights) const;
-    Tensor in_panels(const Tensor& weights, Target target, const ProductUse& use) const;
-    bool reads_in_place(const Tensor& weights, const ProductUse& use);
+    Tensor as_given(const Tensor& oriented, int rank) const;
+    Tensor in_panels(const Tensor& weights, const ProductUse& use) const;
+    bool read_panels(const Tensor& weights);
+    bool read_plain(const Tensor& weights, const ProductUse& use);
+    const std::byte* given_matrix(const Execution& execution, const Owner& owner) const;
     BrgemmArguments arguments_for(const Block& block, const Rows& from, const Rows& to) const;
 
     Target target_;
     int id_ = DNNL_ARG_UNDEF;
     bool backward_ = false;
     Dim depth_ = 0, gates_ = 0, columns_ = 0;
-    Dim layer_stride_ = 0, direction_stride_ = 0, gate_stride_ = 0, b_stride_ = 0, panel_stride_ = 0;
+    Strides given_{};
+    Dim gate_stride_ = 0, b_stride_ = 0, panel_stride_ = 0; // of what the kernel reads
     BrgemmTile tile_;
     Brgemm brgemm_;
-    std::optional<Reorder> pack_;
+    bool packs_ = false, transposes_ = false;
+    Packer packer_;
     ScratchSlot packed_;
 };
 

@@ -32,9 +32,8 @@ std::optional<Tensor> required_layout(const Argument& argument) {
     if (is_strided(tensor) && tensor.type == type &&
         (is_contiguous(tensor.rank - 1) || (is_matrix(argument.id) && is_contiguous(2))))
         return std::nullopt;
-    if (!is_matrix(argument.id)) return row_major(with_type(tensor, type));
-    // Frameworks keep the gradients of weights with the inputs innermost.
-    return with_tag(with_type(tensor, type), tensor.rank == 5 ? "abdec" : "abdc");
+    return is_matrix(argument.id) ? rnn::with_inputs_innermost(with_type(tensor, type))
+                                  : row_major(with_type(tensor, type));
 }
 
 } // namespace
@@ -50,7 +49,7 @@ Outcome plan_rnn(const Planner& planner, Target target) {
     for (const Argument& argument : problem.arguments())
         if (const auto layout = required_layout(argument)) restaging.require(argument.id, *layout);
     const auto plan = problem.is_backward() ? rnn::plan_backward : rnn::plan_forward;
-    Outcome kernel = plan(planner, target, restaging.problem());
+    Outcome kernel = plan(planner, restaging, target);
     planner.estimate_seconds(planner.plan().seconds + restaging.seconds());
     return restaging.around(std::move(kernel));
 }
