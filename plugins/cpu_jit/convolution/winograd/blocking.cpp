@@ -46,8 +46,11 @@ private:
     // For each cache line of a working set of this size.
     static double line_cycles(double bytes) {
         const double l2 = double(caches().l2), l3 = double(caches().l3);
-        const auto beyond = [&](double size) { return std::clamp(bytes / size - 0.6, 0.0, 1.0); };
-        return 1.5 + 2 * beyond(l2) + 6 * beyond(l3);
+        const auto beyond = [&](double size, double usable) {
+            return std::clamp(bytes / size - usable, 0.0, 1.0);
+        };
+        // Other cores and programs take their share of the last level.
+        return 1.5 + 2 * beyond(l2, 0.6) + 6 * beyond(l3, 0.4);
     }
 
     double task_cycles(const WinogradWeights& weights, const ProductCost& product, Dim band,
@@ -107,7 +110,9 @@ std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const Wi
             const Dim bands = shape.groups * ceil_div(shape.tiles(layout.tile), 4);
             int widest = 64;
             while (widest > 16 && bands * ceil_div(shape.target_channels, widest) < threads) widest /= 2;
-            layout.panel = std::min(best_panel_width(target, shape.target_channels), widest);
+            // Few tiles are bound by reading the weights, and a narrow panel reads them in fewer passes.
+            const int widest_panel = shape.tiles(layout.tile) <= 28 ? std::min(widest, 32) : widest;
+            layout.panel = std::min(best_panel_width(target, shape.target_channels), widest_panel);
             layout.block = int(std::min<Dim>(round_up(shape.target_channels, layout.panel),
                                              widest / layout.panel * layout.panel));
             search.try_cuts(layout);

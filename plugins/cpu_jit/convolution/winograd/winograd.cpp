@@ -45,10 +45,13 @@ public:
         zeros_.resize(bytes_of(source_type_, shape_.source_channels));
 
         const int panel = weights_.panel;
-        const BrgemmTile product{
-            .columns = panel, .b_stride = panel * 4, .prefetches = !blocking_.transforms_weights};
-        multiply_ = {target_, product, round_up(shape_.target_channels, target_.lanes)};
         const Dim tiles = shape_.tiles(tile_);
+        BrgemmTile product{.columns = panel, .b_stride = panel * 4};
+        if (!blocking_.transforms_weights && weights_.transformed_bytes() > 8 * caches().l2) {
+            const Dim passes = ceil_div(tiles / blocking_.bands, most_tile_rows(target_, product));
+            product.prefetches = uint8_t(ceil_div(product.b_stride, passes * cache_line));
+        }
+        multiply_ = {target_, product, round_up(shape_.target_channels, target_.lanes)};
         for (const Dim band : {tiles / blocking_.bands, ceil_div(tiles, blocking_.bands)})
             multiply_.prepare(band);
         // A product of no depth is just the epilogue.
