@@ -42,6 +42,8 @@ endif()
 
 add_library(plugdnn_tbb_threads MODULE threads/tbb_module.cpp)
 target_link_libraries(plugdnn_tbb_threads PRIVATE TBB::tbb)
+# ThreadSanitizer cannot see oneTBB's own synchronization.
+target_compile_options(plugdnn_tbb_threads PRIVATE -fno-sanitize=thread)
 set_target_properties(plugdnn_tbb_threads PROPERTIES
     PREFIX "" OUTPUT_NAME tbb_threads LIBRARY_OUTPUT_DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY})
 add_dependencies(plugdnn plugdnn_tbb_threads)

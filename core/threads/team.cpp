@@ -50,7 +50,8 @@ bool Team::await_offer(const Mailbox& mailbox) {
 
 void Team::attend(void* argument) {
     Mailbox& mailbox = *static_cast<Mailbox*>(argument);
-    do {
+    // The caller set this before it spawned us.
+    for (bool attending = mailbox.attended; attending;) {
         leave_processor(mailbox.caller_processor.load(std::memory_order_relaxed));
         while (await_offer(mailbox)) {
             if (!mailbox.change(State::offered, State::running)) continue;
@@ -59,7 +60,8 @@ void Team::attend(void* argument) {
         }
         mailbox.attended = false;
         // An offer may have come just as we gave up.
-    } while (mailbox.state == State::offered && !mailbox.attended.exchange(true));
+        attending = mailbox.state == State::offered && !mailbox.attended.exchange(true);
+    }
 }
 
 void Team::offer(Mailbox& mailbox, const Job& job, int worker) {
