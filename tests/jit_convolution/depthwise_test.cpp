@@ -2,8 +2,8 @@
 
 #include <plugdnn/sdk/layout.hpp>
 
-#include "agreement.hpp"
 #include "convolution/depthwise/pieces.hpp"
+#include "support/agreement.hpp"
 #include "support/worked_example.hpp"
 
 namespace plugdnn::harness {

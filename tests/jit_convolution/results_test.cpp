@@ -1,6 +1,6 @@
 // Direct convolution against cpu_ref, in every pass, layout and type, on each instruction set.
 
-#include "agreement.hpp"
+#include "support/agreement.hpp"
 
 namespace plugdnn::harness {
 namespace {

@@ -1,7 +1,7 @@
 // Winograd convolution: its results, when it is chosen, its weights and its blocking.
 
-#include "agreement.hpp"
 #include "convolution/winograd/blocking.hpp"
+#include "support/agreement.hpp"
 
 namespace plugdnn::harness {
 namespace {

@@ -20,6 +20,10 @@ struct Rows {
         return {data + step * step_stride + row * row_stride, step_stride, row_stride, gate_stride};
     }
     Rows reversed(Dim steps) const { return {from(steps - 1).data, -step_stride, row_stride, gate_stride}; }
+    // For f32 rows that hold only the columns from `first` on.
+    Rows starting_at_column(Dim first) const {
+        return {data - first * Dim(sizeof(float)), step_stride, row_stride, gate_stride};
+    }
     std::byte* gate(Dim index) const { return data + index * gate_stride; }
 };
 

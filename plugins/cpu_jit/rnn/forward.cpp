@@ -68,8 +68,9 @@ private:
         seat_ = seat;
         weights_ = pass_.weights_of(execution_, owner());
         const auto at_seat = [&](const Array& array) { return array.at_seat(execution_, seat); };
-        cell_.from_state = at_seat(pass_.from_state_);
-        from_input_ = at_seat(pass_.from_input_);
+        from_state_ = at_seat(pass_.from_state_);
+        from_input_ =
+            at_seat(pass_.from_input_).starting_at_column(pass_.units_.share(seat - job_.first_seat).begin);
         from_input_.step_stride = rows_ * from_input_.row_stride;
         if (pass_.passing_cell_) cell_.cell_before = cell_.cell_after = at_seat(pass_.passing_cell_);
         if (pass_.factors_.empty()) return;
@@ -136,6 +137,7 @@ private:
             cell_.from_input = from_input_.from(-chunk_.begin);
             if (is_first && step() == chunk_.begin) bring_in_chunk(columns.share(piece));
             columns.for_each_block(piece, step(), [&](Range block, bool backwards) {
+                cell_.from_state = from_state_.starting_at_column(block.begin);
                 multiply(block, backwards);
                 cell_.extent.begin = block.begin;
                 cell_.extent.end = block.end;
@@ -184,7 +186,7 @@ private:
     Weights weights_{};
     CellArguments cell_; // only what the cell uses is set
     int seat_ = -1;
-    Rows from_input_;
+    Rows from_input_, from_state_;
     Range chunk_{};
 };
 
@@ -227,8 +229,8 @@ void Forward::lay_out_scratch(const Planner& planner) {
                                schedule_.workers());
     };
     const Dim rows = schedule_.most_rows(), width = std::max(sizes_.hidden_channels, sizes_.output_channels);
-    from_input_ = add(dnnl_f32, chunk_ * rows, sizes_.gates, sizes_.hidden_channels);
-    from_state_ = add(dnnl_f32, rows, sizes_.gates, width);
+    from_input_ = add(dnnl_f32, chunk_ * rows, sizes_.gates, units_.widest_share());
+    from_state_ = add(dnnl_f32, rows, sizes_.gates, std::max(units_.widest_block(), outputs_.widest_block()));
     gathered_ = add(state_type_, chunk_ * rows, 1, sizes_.input_channels);
     if (is_lstm_ && !cell_) passing_cell_ = add(dnnl_f32, rows, 1, sizes_.hidden_channels);
     if (is_integer(state_type_))

@@ -19,6 +19,11 @@ public:
         return team_size_ == 1 ? Range{0, count_} : column_share(count_, granule_, team_size_, piece);
     }
 
+    Dim widest_share() const {
+        return std::min(ceil_div(count_, team_size_) + (team_size_ > 1 ? granule_ : 0), count_);
+    }
+    Dim widest_block() const { return std::min(block_, count_); }
+
     // Calls `body(block, backwards)`. Weights that overflow a cache are walked back and forth, so that a step
     // starts on those that the step before left there.
     template <class Body>

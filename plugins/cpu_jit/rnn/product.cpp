@@ -36,7 +36,7 @@ int panel_width(Target target, Dim columns, const ProductUse& use) {
 } // namespace
 
 Product::Product(const Planner& planner, Restaging& restaging, Target target, int id, const ProductUse& use)
-    : target_(target), id_(id), backward_(planner.problem().is_backward()) {
+    : target_(target), id_(id), team_size_(use.team_size), backward_(planner.problem().is_backward()) {
     // Training changes its weights between calls, so a layout of our own would only cost the user a reorder.
     const Tensor& given = planner.problem()[id];
     if (planner.problem().is_training()) planner.choose_layout(id, with_inputs_innermost(given));
@@ -51,9 +51,12 @@ Product::Product(const Planner& planner, Restaging& restaging, Target target, in
         return weights.strides[axis] == 1 || weights.dims[axis] == 1;
     };
     transposes_ = !is_contiguous(column_axis);
-    if (is_strided(weights) && (!transposes_ || is_contiguous(depth_axis))) {
-        packs_ = !read_plain(weights, use);
-    } else if (!read_panels(weights)) {
+    const bool is_plain = is_strided(weights) && (!transposes_ || is_contiguous(depth_axis));
+    const bool is_readable = is_plain ? read_plain(weights, use) : read_panels(weights);
+    // Each team packs a copy of its own, unless so many copies would crowd the last cache.
+    const int teams = use.seats / use.team_size;
+    packs_ = !is_readable && is_plain && (teams - 1) * bytes() <= caches().l3;
+    if (!is_readable && !packs_) {
         weights = in_panels(weights, use);
         restaging.require(id, as_given(weights, given.rank));
         read_panels(weights);
@@ -63,7 +66,7 @@ Product::Product(const Planner& planner, Restaging& restaging, Target target, in
               stride(column_axis)};
     if (packs_) {
         read_panels(in_panels(weights, use));
-        packed_ = planner.book_scratch_per_worker(gates_ * gate_stride_, use.seats);
+        packed_ = planner.book_scratch_per_worker(gates_ * gate_stride_, teams);
     }
     tile_.prefetches = use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
 }
@@ -139,13 +142,14 @@ const std::byte* Product::given_matrix(const Execution& execution, const Owner& 
 
 const std::byte* Product::matrix(const Execution& execution, const Owner& owner) const {
     if (id_ == DNNL_ARG_UNDEF) return nullptr;
-    return packs_ ? execution.scratch(packed_, owner.seat) : given_matrix(execution, owner);
+    return packs_ ? execution.scratch(packed_, owner.seat / team_size_) : given_matrix(execution, owner);
 }
 
 void Product::pack(const Execution& execution, const Owner& owner, Range columns) const {
     if (!packs_ || columns.size() == 0) return;
     const std::byte* from = given_matrix(execution, owner) + columns.begin * given_.column;
-    std::byte* to = execution.scratch(packed_, owner.seat) + columns.begin / tile_.columns * panel_stride_;
+    std::byte* to =
+        execution.scratch(packed_, owner.seat / team_size_) + columns.begin / tile_.columns * panel_stride_;
     for (Dim gate = 0; gate < gates_; ++gate)
         packer_({from + gate * given_.gate, to + gate * gate_stride_, depth_, columns.size(),
                  transposes_ ? given_.column : given_.depth, b_stride_, panel_stride_});

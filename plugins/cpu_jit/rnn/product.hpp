@@ -88,7 +88,7 @@ private:
     BrgemmArguments arguments_for(const Block& block, const Rows& from, const Rows& to) const;
 
     Target target_;
-    int id_ = DNNL_ARG_UNDEF;
+    int id_ = DNNL_ARG_UNDEF, team_size_ = 1;
     bool backward_ = false;
     Dim depth_ = 0, gates_ = 0, columns_ = 0;
     Strides given_{};

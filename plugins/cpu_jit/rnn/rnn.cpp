@@ -22,6 +22,12 @@ bool has_supported_type(ProblemView problem, const Argument& argument) {
     return is_float || (is_state && is_one_of(type, dnnl_u8, dnnl_s8));
 }
 
+bool is_too_large(const Recurrence& sizes) {
+    const Dim widest =
+        std::max({sizes.input_channels, sizes.hidden_channels, sizes.state_channels, sizes.output_channels});
+    return double(sizes.layers) * double(sizes.steps) * double(sizes.batch) * double(widest) > 0x1p48;
+}
+
 // The layout that an argument must be given or be copied to, if any. The products see to the weights.
 std::optional<Tensor> required_layout(const Argument& argument) {
     const Tensor& tensor = *argument.tensor;
@@ -44,6 +50,8 @@ Outcome plan_rnn(const Planner& planner, Target target) {
         if (!has_supported_type(problem, argument)) return planner.decline("no kernel for this mix of types");
     if (problem.is_backward() && problem->workspace_format != rnn::workspace_format)
         return planner.decline("the forward pass kept no workspace of ours");
+    if (is_too_large(Recurrence(problem)))
+        return planner.decline("its states would not fit the address space");
 
     Restaging restaging(planner, target);
     for (const Argument& argument : problem.arguments())

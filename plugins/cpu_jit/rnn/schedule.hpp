@@ -26,7 +26,7 @@ struct Job {
     Progress *below, *own;
 
     void await_input(Dim steps) const {
-        for (int turn = 0; below && below->count.load(std::memory_order_acquire) < steps; ++turn) relax(turn);
+        for (Dim turn = 0; below && below->count.load(std::memory_order_acquire) < steps; ++turn) relax(turn);
     }
     void report(Dim steps) const {
         if (own) own->count.store(steps, std::memory_order_release);

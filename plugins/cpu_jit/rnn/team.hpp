@@ -24,8 +24,8 @@ struct Progress {
 };
 
 // One turn of a wait. After a while it gives the processor up, in case the awaited worker needs it.
-inline void relax(int turn) {
-    constexpr int most_spins = 20000;
+inline void relax(Dim turn) {
+    constexpr int most_spins = 4000;
     turn < most_spins ? _mm_pause() : void(sched_yield());
 }
 
@@ -48,7 +48,7 @@ public:
         bool stood_in = false;
         for (int offset = 1; offset <= size_; ++offset) {
             const int piece = (member_ + offset) % size_;
-            for (int turn = 0; pieces_[piece].done.count.load(std::memory_order_acquire) < phase_; ++turn) {
+            for (Dim turn = 0; pieces_[piece].done.count.load(std::memory_order_acquire) < phase_; ++turn) {
                 // Looking at a claim takes its cache line from the owner, so it is left alone at first.
                 if (turn == patience_ && try_piece(piece, work))
                     stood_in = true;

@@ -1,0 +1,89 @@
+// Pooling, resampling and LRN on each form of tile, against cpu_ref; and values that tiles could lose.
+
+#include <cfloat>
+
+#include "support/agreement.hpp"
+#include "support/worked_example.hpp"
+
+namespace plugdnn::harness {
+namespace {
+
+const std::string window = "cpu_jit";
+const Texts passes{"--dir=fwd_i", "--dir=fwd_d", "--dir=bwd_d"};
+const Texts layouts{"--tag=abx", "--tag=axb", "--tag=aBx8b", "--tag=aBx16b"};
+
+TEST(Window, PoolsAnyGeometry) {
+    expect_all_agree(window, {{"pool --alg=max", "pool --alg=avg_np"},
+                              passes,
+                              layouts,
+                              {"mb2ic21ih9iw71kh3sh2ph1", "mb1ic3ih14iw40kh13sh1ph6", "mb1ic420ih5kh4sh1ph0",
+                               "mb1ic9iw75kw3sw1dw1pw2", "mb1ic10id5ih19kd2kh17sd2sh2pd0ph0"}});
+}
+
+TEST(Window, PoolsEveryType) {
+    expect_all_agree(window, {{"pool --dir=fwd_i"},
+                              {"--alg=max", "--alg=avg_p"},
+                              {"--dt=bf16", "--dt=f16", "--dt=s8", "--dt=u8",
+                               "--dt=u8:f32 --attr-post-ops=relu+add:f32:2"},
+                              {"--tag=abx", "--tag=axb"},
+                              {"mb1ic72ih6iw37kh3sh1ph1", "mb2ic12ih19kh19sh1ph0"}});
+}
+
+TEST(Window, Resamples) {
+    expect_all_agree(window, {{"resampling --alg=linear", "resampling --alg=nearest"},
+                              {"--dir=fwd_i", "--dir=bwd_d", "--dir=fwd_i --dt=bf16 --attr-post-ops=sum"},
+                              layouts,
+                              {"mb1ic140ih4iw9oh8ow27", "mb2ic3ih9iw100oh4ow37", "mb1ic9id3ih3od5oh7"}});
+}
+
+TEST(Window, Normalizes) {
+    expect_all_agree(window, {{"lrn --alg=across", "lrn --alg=within"},
+                              passes,
+                              layouts,
+                              {"mb2ic50ih9ls5alpha2beta0.75k1", "mb1ic7ih3iw40ls4alpha1beta0.6k2"}});
+}
+
+// Every window has one NaN, at another tap each time.
+TEST(Window, MaximumKeepsANanAtAnyTap) {
+    std::vector<double> source(64, 1);
+    for (int window_number = 0; window_number < 16; ++window_number)
+        source[window_number * 4 + window_number % 4] = NAN;
+    for (const std::string& layout : layouts)
+        for (const char* pass : {" --dir=fwd_i", " --dir=fwd_d"})
+            testing::expect_mapping("pool --alg=max " + layout + pass + " mb1ic24iw128kw4sw4pw0", source,
+                                    {NAN});
+}
+
+TEST(Window, MaximumKeepsInfinities) {
+    for (const std::string& layout : layouts)
+        testing::expect_mapping("pool --alg=max " + layout + " mb1ic24iw64kw2sw2pw0",
+                                {-INFINITY, -INFINITY, INFINITY, -INFINITY}, {-INFINITY, INFINITY});
+}
+
+TEST(Window, MaximumOfPaddingAloneIsTheLowestNumber) {
+    for (const std::string& layout : layouts)
+        testing::expect_mapping("pool --alg=max " + layout + " mb1ic9iw2ow3kw2sw1dw2pw2", {5, 6},
+                                {6, -FLT_MAX, 5});
+}
+
+TEST(Window, GradientGoesToTheFirstOfEqualMaxima) {
+    for (const std::string& layout : layouts)
+        testing::expect_values("pool --alg=max --dir=bwd_d " + layout + " mb1ic24ih2iw2kh2sh2ph0",
+                               {{DNNL_ARG_SRC, {0, 7, 7, 7}}, {DNNL_ARG_DIFF_DST, {3}}},
+                               {{DNNL_ARG_DIFF_SRC, {0, 3, 0, 0}}});
+}
+
+TEST(Window, InfinitySpoilsOnlyItsOwnNeighbours) {
+    for (const std::string& layout : layouts)
+        testing::expect_mapping("resampling --alg=linear " + layout + " mb1ic16iw2ow6", {3, INFINITY},
+                                {3, 3, INFINITY, INFINITY, INFINITY, INFINITY});
+}
+
+TEST(Window, LongAverageKeepsItsDigits) {
+    for (const std::string& layout : layouts)
+        testing::expect_mapping("pool --alg=avg_p --dir=fwd_i " + layout + " mb1ic2ih400kh400sh1ph0", {.1},
+                                {.1});
+}
+
+} // namespace
+} // namespace plugdnn::harness
