@@ -37,7 +37,8 @@ const char* engine_field(const Request& request) {
 
 } // namespace
 
-Verbose::Verbose() : timestamps_(!is_one_of(onednn_environment("VERBOSE_TIMESTAMP"), "", "0")) {
+Verbose::Verbose()
+    : timestamps_(!is_one_of(std::string_view(onednn_environment("VERBOSE_TIMESTAMP")), "", "0")) {
     const std::string options = onednn_environment("VERBOSE");
     for (const std::string_view option : split_list(options, ',')) {
         const bool both = is_one_of(option, "2", "all", "profile");

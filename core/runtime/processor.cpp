@@ -55,7 +55,7 @@ int environment_cap() {
     const std::string name = onednn_environment("MAX_CPU_ISA");
     for (const NamedIsa& named : named_isas)
         if (named.name == name) return named.isa;
-    if (!is_one_of(name, "", "all", "default"))
+    if (!is_one_of(std::string_view(name), "", "all", "default"))
         log_warning("ONEDNN_MAX_CPU_ISA=", name, " is ignored: no such instruction set");
     return no_cap;
 }
