@@ -16,19 +16,22 @@ std::string line_about(const std::string& plugin, const std::string& listing) {
 }
 
 std::string manifest(const std::string& name, const std::string& library, const std::string& abi = "1.0") {
-    return R"({"name": ")" + name + R"(", "version": "7", "abi": ")" + abi + R"(", "library": ")" + library + "\"}";
+    return R"({"name": ")" + name + R"(", "version": "7", "abi": ")" + abi + R"(", "library": ")" + library +
+           "\"}";
 }
 
 TEST(Loading, EachBrokenPluginIsNamedWithItsReasonAndStopsNoOther) {
     const TemporaryFolder folder;
     const std::string whole = read_text(MOCK_PLUGINS "/ranking/libplugdnn_acme.so");
-    folder.write("truncated.json", manifest("truncated", folder.write("cut.so", whole.substr(0, whole.size() / 3))));
+    folder.write("truncated.json",
+                 manifest("truncated", folder.write("cut.so", whole.substr(0, whole.size() / 3))));
     folder.write("textual.json", manifest("textual", folder.write("text.so", std::string(4096, 'x'))));
     folder.write("absent.json", manifest("absent", "nowhere.so"));
     folder.write("newer.json", manifest("newer", "nowhere.so", "2.0"));
     folder.write("garbled.json", R"({"name": "garbled", "vers)");
     folder.write("mistyped.json", R"({"name": "mistyped", "priority": "high"})");
-    const Environment environment{{"PLUGDNN_PLUGIN_PATH", folder.path().string() + ":" MOCK_PLUGINS "/broken"}};
+    const Environment environment{
+        {"PLUGDNN_PLUGIN_PATH", folder.path().string() + ":" MOCK_PLUGINS "/broken"}};
 
     const Finished listed = run_program({PLUGDNN_COMMAND, "list"}, environment);
     EXPECT_EQ(listed.status, 0);
@@ -43,14 +46,16 @@ TEST(Loading, EachBrokenPluginIsNamedWithItsReasonAndStopsNoOther) {
                               {"symbolless", "does not export plugdnn_plugin_start"},
                               {"exotic", "warp_drive"},
                               {"needy", "libunreachable.so"}};
-    for (const auto& [plugin, reason] : reasons) EXPECT_CONTAINS(line_about(plugin, listed.out), reason) << listed.out;
+    for (const auto& [plugin, reason] : reasons)
+        EXPECT_CONTAINS(line_about(plugin, listed.out), reason) << listed.out;
     EXPECT_EQ(run_program({client, "rank"}, environment).out, run_program({client, "rank"}).out);
 }
 
 TEST(Loading, PluginsForOlderAndNewerMinorVersionsRun) {
     for (const std::string plugin : {"frozen", "grown"}) {
-        const Finished finished = run_program({PLUGDNN_COMMAND, "compare", "--backends", plugin, "eltwise", "--alg=relu", "5x7"},
-                                              {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/compatible"}});
+        const Finished finished =
+            run_program({PLUGDNN_COMMAND, "compare", "--backends", plugin, "eltwise", "--alg=relu", "5x7"},
+                        {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/compatible"}});
         EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
         EXPECT_CONTAINS(finished.out, plugin + ":relu:safe");
     }
@@ -58,18 +63,23 @@ TEST(Loading, PluginsForOlderAndNewerMinorVersionsRun) {
 
 TEST(Loading, AManifestSavedOnWindowsIsRead) {
     const TemporaryFolder folder;
-    folder.write("saved.json", "\xEF\xBB\xBF" + manifest("saved", MOCK_PLUGINS "/ranking/libplugdnn_acme.so") + "\r\n");
-    EXPECT_CONTAINS(run_program({client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", folder.path()}}).out, "saved:relu:fast");
+    folder.write("saved.json",
+                 "\xEF\xBB\xBF" + manifest("saved", MOCK_PLUGINS "/ranking/libplugdnn_acme.so") + "\r\n");
+    EXPECT_CONTAINS(run_program({client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", folder.path()}}).out,
+                    "saved:relu:fast");
 }
 
 TEST(Loading, ThePathComesBeforeTheBundledPlugins) {
     const TemporaryFolder folder;
     folder.write("cpu_jit.json", manifest("cpu_jit", MOCK_PLUGINS "/ranking/libplugdnn_acme.so"));
-    EXPECT_CONTAINS(run_program({client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", folder.path()}}).out, "cpu_jit:relu:fast");
+    EXPECT_CONTAINS(run_program({client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", folder.path()}}).out,
+                    "cpu_jit:relu:fast");
 }
 
 TEST(Loading, TheWorkingFolderIsNeverSearched) {
-    const Finished finished = run_program({"env", "-C", MOCK_PLUGINS "/ranking", client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", "::"}});
+    const std::string folder = MOCK_PLUGINS "/ranking";
+    const Finished finished =
+        run_program({"env", "-C", folder, client, "rank"}, {{"PLUGDNN_PLUGIN_PATH", "::"}});
     EXPECT_EQ(finished.status, 0);
     EXPECT_LACKS(finished.out, "acme");
 }

@@ -57,7 +57,11 @@ public:
         harness::wait_until_quiet();
         // The turn before this one has left other data in the caches, and the threads are asleep.
         double latest = 0;
-        for (double spent = 0; spent < sample_seconds; spent += latest) latest = trial_->time(1);
+        double spent = 0;
+        while (spent < sample_seconds) {
+            latest = trial_->time(1);
+            spent += latest;
+        }
         samples_.push_back(trial_->time(int(std::clamp(sample_seconds / latest, 1.0, 1e5))));
     }
 

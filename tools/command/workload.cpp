@@ -9,6 +9,7 @@
 #include <numeric>
 #include <plugdnn/plugdnn.hpp>
 
+#include "base/error.hpp"
 #include "command/output.hpp"
 
 namespace plugdnn::command {
@@ -72,24 +73,29 @@ Workload Workload::from_arguments(const std::vector<std::string>& words) {
     Workload workload;
     for (auto word = words.begin(); word != words.end();) {
         const std::string& first = *word++;
-        const auto end = std::find_if(word, words.end(), [](const auto& next) { return starts_problem(next) || is_file(next); });
+        const auto end = std::find_if(word, words.end(),
+                                      [](const auto& next) { return starts_problem(next) || is_file(next); });
         if (starts_problem(first) && (end != word || !is_file(first))) {
             std::string text = first;
-            for (; word != end; ++word) text += " " + *word;
+            for (; word != end; ++word) text.append(" ").append(*word);
             workload.add(text, "");
         } else if (first == "-") {
             workload.read(std::cin, "standard input");
         } else {
-            if (first.starts_with('-') && !is_file(first)) throw std::runtime_error("there is no option " + first);
+            if (first.starts_with('-') && !is_file(first))
+                throw std::runtime_error("there is no option " + first);
             std::ifstream file(first, std::ios::binary);
             if (!file) throw std::runtime_error("cannot open " + first + ": " + std::strerror(errno));
             workload.read(file, first);
         }
     }
     for (const auto& [origin, reason, lines] : workload.rejections())
-        warn(origin + ": not replayed: " + reason + (lines > 1 ? " (and " + count_text(lines - 1, "more line") + ")" : ""));
+        warn(core::join(origin, ": not replayed: ", reason,
+                        lines > 1 ? " (and " + count_text(lines - 1, "more line") + ")" : ""));
     if (workload.entries().empty())
-        throw std::runtime_error("there is nothing to run: give a problem, or a trace recorded with ONEDNN_VERBOSE=1 and saved as UTF-8");
+        throw std::runtime_error(
+            "there is nothing to run: give a problem, or a trace recorded with ONEDNN_VERBOSE=1 and saved as "
+            "UTF-8");
     return workload;
 }
 
@@ -105,10 +111,12 @@ void Workload::read(std::istream& input, const std::string& name) {
         size_t start = line.find(trace_marker);
         is_trace |= start != std::string_view::npos;
         if (reader.too_long()) {
-            if (start != std::string_view::npos) reject(origin(number), "the line is longer than " + count_text(longest_line, "byte"));
+            if (start != std::string_view::npos)
+                reject(origin(number), "the line is longer than " + count_text(longest_line, "byte"));
             continue;
         }
-        if (!is_trace && !listed_problem(line).empty() && others.size() <= most_listed_problems) others.emplace_back(number, listed_problem(line));
+        if (!is_trace && !listed_problem(line).empty() && others.size() <= most_listed_problems)
+            others.emplace_back(number, listed_problem(line));
         // Threads and processes that share a terminal may put several records on one line.
         while (start != std::string_view::npos) {
             const size_t end = line.find(trace_marker, start + 1);
@@ -119,19 +127,23 @@ void Workload::read(std::istream& input, const std::string& name) {
     if (input.bad()) throw std::runtime_error("cannot read " + name + ": " + std::strerror(errno));
     if (is_trace) return;
     if (others.size() > most_listed_problems)
-        throw std::runtime_error(name + " has no trace lines, and a list has at most " + count_text(most_listed_problems, "problem"));
+        throw std::runtime_error(name + " has no trace lines, and a list has at most " +
+                                 count_text(most_listed_problems, "problem"));
     for (const auto& [line, text] : others) add_or_reject(text, origin(line));
 }
 
 void Workload::read_trace_record(std::string_view record, const std::string& origin) {
-    // After "exec" and the engine: primitive, implementation, pass, tensors, attributes, auxiliary, sizes, time.
+    // After "exec" and the engine: primitive, implementation, pass, tensors, attributes, auxiliary, sizes,
+    // time.
     constexpr int problem_fields = 7;
     const size_t operation = record.find(",exec,");
     if (operation == std::string_view::npos) return;
-    if (record.substr(0, operation).ends_with("graph")) return reject(origin, "the Graph API is not supported");
+    if (record.substr(0, operation).ends_with("graph"))
+        return reject(origin, "the Graph API is not supported");
     const size_t first = record.find(',', operation + std::strlen(",exec,"));
     size_t last = first;
-    for (int field = 0; field < problem_fields && last != std::string_view::npos; ++field) last = record.find(',', last + 1);
+    for (int field = 0; field < problem_fields && last != std::string_view::npos; ++field)
+        last = record.find(',', last + 1);
     if (last == std::string_view::npos) return reject(origin, "the line is cut short");
     add_or_reject(std::string(record.substr(first + 1, last - first - 1)), origin);
 }
@@ -156,19 +168,22 @@ void Workload::add_or_reject(const std::string& text, const std::string& origin)
 }
 
 void Workload::reject(const std::string& origin, const std::string& reason) {
-    const auto same = std::find_if(rejections_.begin(), rejections_.end(), [&](const Rejection& other) { return other.reason == reason; });
+    const auto same = std::find_if(rejections_.begin(), rejections_.end(),
+                                   [&](const Rejection& other) { return other.reason == reason; });
     if (same != rejections_.end()) {
         ++same->lines;
     } else if (rejections_.size() < most_reasons) {
         rejections_.push_back({origin, reason, 1});
     } else {
-        if (rejections_.size() == most_reasons) rejections_.push_back({origin, "further reasons, which are not listed", 0});
+        if (rejections_.size() == most_reasons)
+            rejections_.push_back({origin, "further reasons, which are not listed", 0});
         ++rejections_.back().lines;
     }
 }
 
 size_t Workload::calls() const {
-    return std::accumulate(entries_.begin(), entries_.end(), size_t{0}, [](size_t sum, const Entry& entry) { return sum + entry.calls; });
+    return std::accumulate(entries_.begin(), entries_.end(), size_t{0},
+                           [](size_t sum, const Entry& entry) { return sum + entry.calls; });
 }
 
 } // namespace plugdnn::command
