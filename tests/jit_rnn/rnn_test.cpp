@@ -42,7 +42,7 @@ TEST(Rnn, ReadsWeightsInAnyLayout) {
 TEST(Rnn, TakesAFirstStateOfAnotherSize) {
     expect_all_agree(
         recurrent,
-        {passes, {"--alg=lstm t1mb3sic300slc9dhc40dic40", "--alg=lstm t1mb3sic7slc9dhc300dic300"}});
+        {passes, {"--alg=lstm t1mb1sic900slc9dhc300dic300", "--alg=lstm t1mb3sic7slc9dhc300dic300"}});
 }
 
 TEST(Rnn, TakesHalfPrecision) {

@@ -31,8 +31,6 @@ struct Array {
 
     explicit operator bool() const { return home != DNNL_ARG_UNDEF; }
 
-    // Of an array that has a slice for each seat.
-    Rows at_seat(const Execution& execution, int seat) const { return rows(execution, 0, 0, {seat}); }
     Rows rows(const Execution& execution, Dim layer, Dim direction, const BatchSlice& slice = {}) const {
         if (!*this) return {};
         std::byte* data = home == DNNL_ARG_SCRATCHPAD ? execution.scratch({}) : execution.data(home);

@@ -37,12 +37,10 @@ private:
     std::vector<float> ones_;
 };
 
-// One job, as one member of its team runs it.
-class Backward::Layer {
+class Backward::Layer final : TimeLoop {
 public:
     Layer(const Backward& pass, const Execution& execution, const Job& job)
-        : pass_(pass), sizes_(pass.sizes_), execution_(execution), job_(job), rows_(job.slice.rows.size()) {
-        pass.aim(cell_, execution, job);
+        : TimeLoop(pass, execution, job), pass_(pass) {
         cell_.from_above = own(job.layer + 1 == sizes_.layers ? pass.diff_result_ : pass.diff_input_);
         cell_.diff_gates = own(pass.diff_gates_);
     }
@@ -54,26 +52,10 @@ public:
     }
 
 private:
-    Dim step() const { return cell_.extent.step; }
-    Product::Owner owner() const { return {job_.layer, job_.direction, seat_}; }
-    Rows own(const Array& array) const {
-        return array.rows(execution_, job_.layer, job_.direction, job_.slice);
-    }
-
-    template <class Work>
-    void phase(const Work& work) {
-        job_.team.phase([&](int piece) {
-            if (job_.first_seat + piece != seat_) take_seat(job_.first_seat + piece);
-            work(piece);
-        });
-    }
-
-    void take_seat(int seat) {
-        seat_ = seat;
-        weights_ = pass_.weights_of(execution_, owner());
-        cell_.carried = pass_.carried_.at_seat(execution_, seat);
-        cell_.carried_cell = pass_.carried_cell_.at_seat(execution_, seat);
-        cell_.diff_middle = pass_.diff_middle_.at_seat(execution_, seat);
+    void take_seat(int /*piece*/) override {
+        cell_.carried = at_seat(pass_.carried_);
+        cell_.carried_cell = at_seat(pass_.carried_cell_);
+        cell_.diff_middle = at_seat(pass_.diff_middle_);
     }
 
     Range share_of_states(int piece, Dim count) const {
@@ -82,10 +64,11 @@ private:
     }
 
     void start(int piece) {
-        pass_.projection_.pack(execution_, owner(), pass_.units_.share(piece));
-        pass_.state_product_.pack(execution_, owner(), share_of_states(piece, sizes_.state_channels));
-        pass_.start_hidden_({{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
-                            share_of_states(piece, sizes_.output_channels));
+        pass_.projection_.pack(execution_, owner_, pass_.units_.share(piece));
+        pass_.state_product_.pack(execution_, owner_, share_of_states(piece, sizes_.state_channels));
+        pass_.start_hidden_(
+            {{}, cell_.carried, own(pass_.diff_last_hidden_)}, 1, rows_,
+            pass_.projects_ ? share_of_states(piece, sizes_.output_channels) : pass_.units_.share(piece));
         pass_.start_cell_({{}, cell_.carried_cell, own(pass_.diff_last_cell_)}, 1, rows_,
                           pass_.units_.share(piece));
         if (job_.layer > 0) return;
@@ -108,9 +91,7 @@ private:
         phase([&](int piece) {
             pass_.units_.for_each_block(piece, step(), [&](Range units, bool) {
                 multiply(units);
-                cell_.extent.begin = units.begin;
-                cell_.extent.end = units.end;
-                code(cell_);
+                run_cell(code, units);
             });
         });
     }
@@ -151,13 +132,6 @@ private:
     }
 
     const Backward& pass_;
-    const Recurrence& sizes_;
-    const Execution& execution_;
-    const Job& job_;
-    const Dim rows_;
-    Weights weights_{};
-    int seat_ = -1;
-    CellArguments cell_; // only what the cell uses is set
 };
 
 Backward::Backward(const Planner& planner, Restaging& restaging, Target target)

@@ -30,12 +30,10 @@ private:
     std::vector<std::byte> ones_;
 };
 
-// One job, as one member of its team runs it.
-class Forward::Layer {
+class Forward::Layer final : TimeLoop {
 public:
     Layer(const Forward& pass, const Execution& execution, const Job& job)
-        : pass_(pass), sizes_(pass.sizes_), execution_(execution), job_(job), rows_(job.slice.rows.size()) {
-        pass.aim(cell_, execution, job);
+        : TimeLoop(pass, execution, job), pass_(pass) {
         cell_.bias = own(pass.bias_);
     }
 
@@ -50,27 +48,9 @@ public:
     }
 
 private:
-    Dim step() const { return cell_.extent.step; }
-    Product::Owner owner() const { return {job_.layer, job_.direction, seat_}; }
-    Rows own(const Array& array) const {
-        return array.rows(execution_, job_.layer, job_.direction, job_.slice);
-    }
-
-    template <class Work>
-    void phase(const Work& work) {
-        job_.team.phase([&](int piece) {
-            if (job_.first_seat + piece != seat_) take_seat(job_.first_seat + piece);
-            work(piece);
-        });
-    }
-
-    void take_seat(int seat) {
-        seat_ = seat;
-        weights_ = pass_.weights_of(execution_, owner());
-        const auto at_seat = [&](const Array& array) { return array.at_seat(execution_, seat); };
+    void take_seat(int piece) override {
         from_state_ = at_seat(pass_.from_state_);
-        from_input_ =
-            at_seat(pass_.from_input_).starting_at_column(pass_.units_.share(seat - job_.first_seat).begin);
+        from_input_ = at_seat(pass_.from_input_).starting_at_column(pass_.units_.share(piece).begin);
         from_input_.step_stride = rows_ * from_input_.row_stride;
         if (pass_.passing_cell_) cell_.cell_before = cell_.cell_after = at_seat(pass_.passing_cell_);
         if (pass_.factors_.empty()) return;
@@ -88,9 +68,9 @@ private:
             pass_.start_hidden_({{}, cell_.hidden_before, own(pass_.first_hidden_)}, 1, rows_,
                                 {0, sizes_.state_channels});
         pass_.start_cell_({{}, cell_.cell_before, own(pass_.first_cell_)}, 1, rows_, units);
-        pass_.projection_.pack(execution_, owner(), pass_.outputs_.share(piece));
-        pass_.state_product_.pack(execution_, owner(), units);
-        pass_.input_product_.pack(execution_, owner(), units);
+        pass_.projection_.pack(execution_, owner_, pass_.outputs_.share(piece));
+        pass_.state_product_.pack(execution_, owner_, units);
+        pass_.input_product_.pack(execution_, owner_, units);
         if (pass_.factors_.empty()) return;
 
         const Rows ones{const_cast<std::byte*>(pass_.ones_.data())};
@@ -139,9 +119,7 @@ private:
             columns.for_each_block(piece, step(), [&](Range block, bool backwards) {
                 cell_.from_state = from_state_.starting_at_column(block.begin);
                 multiply(block, backwards);
-                cell_.extent.begin = block.begin;
-                cell_.extent.end = block.end;
-                code(cell_);
+                run_cell(code, block);
             });
             if (is_last && step() + 1 == chunk_.end) write_out_chunk(piece);
         });
@@ -156,7 +134,7 @@ private:
         // One product needs its rows evenly spaced.
         const bool is_even = chunk_.size() == 1 || input.step_stride == rows_ * input.row_stride;
         if (!is_even || array.type != pass_.state_type_) {
-            Rows gathered = pass_.gathered_.at_seat(execution_, seat_);
+            Rows gathered = at_seat(pass_.gathered_);
             gathered.step_stride = rows_ * gathered.row_stride;
             (is_lowest ? pass_.gather_source_ : pass_.gather_hidden_)({{}, gathered, input}, chunk_.size(),
                                                                       rows_, {0, sizes_.input_channels});
@@ -179,13 +157,6 @@ private:
     }
 
     const Forward& pass_;
-    const Recurrence& sizes_;
-    const Execution& execution_;
-    const Job& job_;
-    const Dim rows_;
-    Weights weights_{};
-    CellArguments cell_; // only what the cell uses is set
-    int seat_ = -1;
     Rows from_input_, from_state_;
     Range chunk_{};
 };

@@ -93,22 +93,6 @@ Code<CellArguments> Network::generate(Stage stage) const {
     return {target_, tile, generate_cell};
 }
 
-void Network::aim(CellArguments& cell, const Execution& execution, const Job& job) const {
-    const auto rows = [&](const Array& array) {
-        return array.rows(execution, job.layer, job.direction, job.slice);
-    };
-    cell.extent = {
-        .rows = job.slice.rows.size(), .scale = problem_->rnn_data_scale, .shift = problem_->rnn_data_shift};
-    cell.hidden_before = rows(hidden_);
-    cell.hidden_after = cell.hidden_before.from(1);
-    cell.cell_before = rows(cell_);
-    cell.cell_after = cell.cell_before.from(1);
-    cell.middle = rows(middle_);
-    cell.gates = rows(gates_);
-    cell.peephole = rows(peephole_);
-    cell.attention = rows(attention_);
-}
-
 void Network::join_directions(const Execution& execution, const RowCopy& copy, const Array& to,
                               const Array& from, Dim channels) const {
     constexpr double seconds_per_element = .1e-9;
@@ -133,6 +117,33 @@ Array Network::outputs_of(Dim layer) const {
     Array outputs = hidden_;
     outputs.offset += layer * hidden_.layer_stride + hidden_.step_stride;
     return outputs;
+}
+
+Network::TimeLoop::TimeLoop(const Network& network, const Execution& execution, const Job& job)
+    : sizes_(network.sizes_),
+      execution_(execution),
+      job_(job),
+      rows_(job.slice.rows.size()),
+      owner_{job.layer, job.direction, -1},
+      network_(network) {
+    cell_.extent = {
+        .rows = rows_, .scale = network.problem_->rnn_data_scale, .shift = network.problem_->rnn_data_shift};
+    cell_.hidden_before = own(network.hidden_);
+    cell_.hidden_after = cell_.hidden_before.from(1);
+    cell_.cell_before = own(network.cell_);
+    cell_.cell_after = cell_.cell_before.from(1);
+    cell_.middle = own(network.middle_);
+    cell_.gates = own(network.gates_);
+    cell_.peephole = own(network.peephole_);
+    cell_.attention = own(network.attention_);
+}
+
+void Network::TimeLoop::change_seat(int piece) {
+    owner_.seat = job_.first_seat + piece;
+    weights_ = {network_.input_product_.matrix(execution_, owner_),
+                network_.state_product_.matrix(execution_, owner_),
+                network_.projection_.matrix(execution_, owner_)};
+    take_seat(piece);
 }
 
 } // namespace plugdnn::jit::rnn

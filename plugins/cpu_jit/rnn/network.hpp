@@ -48,20 +48,13 @@ class Network : public Kernel {
 protected:
     Network(const Planner& planner, Restaging& restaging, Target target);
 
-    struct Weights {
-        const std::byte *input, *state, *projection;
-    };
-    Weights weights_of(const Execution& execution, const Product::Owner& owner) const {
-        return {input_product_.matrix(execution, owner), state_product_.matrix(execution, owner),
-                projection_.matrix(execution, owner)};
-    }
+    class TimeLoop;
+
     double packing_seconds() const;
 
     Dim bias_gates() const { return sizes_.gates + is_linear_before_reset(sizes_.cell); }
     Dim state_width() const { return std::max(sizes_.state_channels, sizes_.output_channels); }
     Code<CellArguments> generate(Stage stage) const;
-    // Aims at what the forward pass keeps, and at the user's tensors that both passes read.
-    void aim(CellArguments& cell, const Execution& execution, const Job& job) const;
 
     // Writes a user's sequence from one of ours, whose directions `copy` may add up.
     void join_directions(const Execution& execution, const RowCopy& copy, const Array& to, const Array& from,
@@ -83,6 +76,52 @@ protected:
     Array hidden_, cell_, middle_, gates_;
     Array source_, peephole_, attention_;
     Code<CellArguments> gates_code_, second_code_;
+};
+
+// One job, as one member of its team runs it.
+class Network::TimeLoop {
+protected:
+    // Aims the cell at what the forward pass keeps, and at the user's tensors that both passes read.
+    TimeLoop(const Network& network, const Execution& execution, const Job& job);
+    ~TimeLoop() = default;
+
+    // Aims at the memory that belongs to a piece, whenever this member turns to another.
+    virtual void take_seat(int piece) = 0;
+
+    template <class Work>
+    void phase(const Work& work) {
+        job_.team.phase([&](int piece) {
+            if (job_.first_seat + piece != owner_.seat) change_seat(piece);
+            work(piece);
+        });
+    }
+
+    void run_cell(const Code<CellArguments>& code, Range columns) {
+        cell_.extent.begin = columns.begin;
+        cell_.extent.end = columns.end;
+        code(cell_);
+    }
+
+    Dim step() const { return cell_.extent.step; }
+    Rows own(const Array& array) const {
+        return array.rows(execution_, job_.layer, job_.direction, job_.slice);
+    }
+    Rows at_seat(const Array& array) const { return array.rows(execution_, 0, 0, {owner_.seat}); }
+
+    const Recurrence& sizes_;
+    const Execution& execution_;
+    const Job& job_;
+    const Dim rows_;
+    Product::Owner owner_;
+    struct {
+        const std::byte *input, *state, *projection;
+    } weights_{};
+    CellArguments cell_; // only what the cell uses is set
+
+private:
+    void change_seat(int piece);
+
+    const Network& network_;
 };
 
 Outcome plan_forward(const Planner& planner, Restaging& restaging, Target target);

@@ -25,7 +25,8 @@ int panel_width(Target target, Dim columns, const ProductUse& use) {
             most = std::max(
                 most,
                 column_share(vectors, std::lcm<Dim>(width, 16 / target.lanes), use.team_size, piece).size());
-        return double(most / width) * panel_cycles(width) + (most % width ? panel_cycles(most % width) : 0);
+        const Dim panels = most / width, rest = most % width;
+        return double(panels) * panel_cycles(width) + (rest > 0 ? panel_cycles(rest) : 0);
     };
     Dim best = std::min<Dim>(vectors, 4);
     for (Dim width = best - 1; width >= 2; --width)

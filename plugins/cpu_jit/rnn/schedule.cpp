@@ -64,7 +64,9 @@ double Schedule::step_seconds(Dim rows, int team_size) const {
 
     const bool has_two_stages = projects_ || is_one_of(sizes_.cell, dnnl_vanilla_gru, dnnl_vanilla_augru);
     const int stages = has_two_stages ? 2 : 1;
-    seconds += double(stages * 200 + rows * sizes_.gates * units / target_.lanes * 12) * cycle;
+    constexpr Dim stage_cycles = 200, activation_cycles = 12;
+    const Dim activations = rows * sizes_.gates * units / target_.lanes;
+    seconds += double(stages * stage_cycles + activations * activation_cycles) * cycle;
     if (team_size == 1) return seconds;
     const Dim shared = rows * (sizes_.hidden_channels - units) * (backward_ ? sizes_.gates : stages);
     return seconds + stages * hand_over_seconds + double(shared) * 4 / cache_line * shared_line_seconds;

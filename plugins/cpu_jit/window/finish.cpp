@@ -30,8 +30,8 @@ std::vector<Vec> normalizing_factors(std::vector<Vec>& totals, float beta) {
     }
     Bundle powers = beta == .75f ? in_groups(4, std::move(bases), usual_power)
                                  : activate(dnnl_eltwise_pow, 1, -beta, std::move(bases));
-    std::vector<Vec> factors;
-    for (int part = 0; part < powers.size(); ++part) factors.emplace_back(powers.take(part, powers.size()));
+    std::vector<Vec> factors(totals.size());
+    for (int part = 0; part < powers.size(); ++part) factors[part] = powers.take(part, powers.size());
     return factors;
 }
 
