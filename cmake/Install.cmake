@@ -8,7 +8,7 @@ install(TARGETS plugdnn_tbb_threads LIBRARY DESTINATION lib/plugdnn COMPONENT ru
 install(TARGETS plugdnn_command RUNTIME DESTINATION bin COMPONENT runtime)
 install(DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY}/dnnl DESTINATION lib/plugdnn COMPONENT runtime)
 install(FILES tools/plugdnn.bash DESTINATION share/bash-completion/completions RENAME plugdnn COMPONENT runtime)
-install(FILES README.md DESTINATION share/doc/plugdnn COMPONENT runtime)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/plugdnn COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/plugdnn COMPONENT runtime)
 
 install(TARGETS plugdnn_headers plugdnn_sdk EXPORT plugdnn_targets)
