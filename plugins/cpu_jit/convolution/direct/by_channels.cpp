@@ -78,6 +78,7 @@ private:
     bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
     PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}; // in bytes
 
+    Dim sums_bytes_ = 0;
     ScratchSlot batch_, sums_, widened_;
     Brgemm finishing_;
     std::unique_ptr<Brgemm> partial_;
@@ -101,7 +102,7 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
                    !zero_points_;
     source_strides_ = source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * channels));
     target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
-    batch_ = planner.book_scratch_per_worker(sweep_.taps() * sizeof(BatchOffsets), blocking.workers);
+    batch_ = book_apart(planner, sweep_.taps() * sizeof(BatchOffsets), blocking.workers);
     if (tile.a_widened) {
         const Dim bytes = source_strides_[pixel::image] * sweep_.source_size(pixel::image);
         widened_ = planner.book_scratch(round_up(bytes, 2 * target_.bytes()));
@@ -113,7 +114,8 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
             sum_strides_[axis] = stride;
             stride *= ceil_div(largest[axis].out, blocking.parts[axis]);
         }
-        sums_ = planner.book_scratch_per_worker(stride, blocking.workers);
+        sums_bytes_ = stride;
+        sums_ = book_apart(planner, sums_bytes_, blocking.workers);
     }
 }
 
@@ -227,7 +229,7 @@ void ByChannels::run_by_pixel(Job& job) const {
 }
 
 void ByChannels::run_by_tap(Job& job) const {
-    if (job.channels.begin == 0) std::memset(job.sums, 0, sums_.worker_stride);
+    if (job.channels.begin == 0) std::memset(job.sums, 0, sums_bytes_);
     const WindowAxis& width = job.phase[pixel::width];
     const Range outputs = job.box[pixel::width];
     const bool is_last_block = job.channels.end == sweep_.source_channels;

@@ -101,15 +101,15 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
                     : planes.copy_stride;
 
     const Dim members = sweep_.taps() * (sweep_.source_channels / channel_block_);
-    batch_ = planner.book_scratch_per_worker(members * sizeof(BatchOffsets), blocking.workers);
-    if (!in_place) planes_ = planner.book_scratch_per_worker(planes.bytes, blocking.workers);
+    batch_ = book_apart(planner, members * sizeof(BatchOffsets), blocking.workers);
+    if (!in_place) planes_ = book_apart(planner, planes.bytes, blocking.workers);
     if (blocking.leftover > 0)
         leftover_ = planner.book_scratch_per_worker(
             bytes_of(dnnl_f32, blocking.leftover * sweep_.source_channels), blocking.workers);
     if (phases_ > 1) {
         const Dim results =
             ceil_div(sweep_.target_channels, blocking.channel_parts) * blocking.piece_columns();
-        results_ = planner.book_scratch_per_worker(bytes_of(target_type_, results), blocking.workers);
+        results_ = book_apart(planner, bytes_of(target_type_, results), blocking.workers);
     }
 }
 

@@ -245,6 +245,9 @@ private:
         double piece =
             box_cycles(product, box) * panel_weight_ * set_size + fetch_cycles(source_bytes * source_reads);
 
+        // Workers that write different channels of a pixel prefetch each other's cache lines.
+        constexpr double shared_pixel_cycles = 8;
+        if (best_.workers > 1 && best_.sets() > 1) piece += shared_pixel_cycles * double(volume(box));
         // The regions along the edges come back to pixels that a large box has lost from the cache.
         if (sweep.taps() > 1 && source_bytes > l2 / 4 * double(best_.depth_blocks())) piece *= 1.02;
 

@@ -13,8 +13,7 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     const Tensor weights = sweep_weights(Convolution(problem), problem[blocking.sweep.weights]);
     if (blocking.packs) {
         strided_ = std::make_unique<Tensor>(weights);
-        packed_ = planner.book_scratch_per_worker(keeps_set_ ? blocking.set_bytes() : block_stride_,
-                                                  blocking.workers);
+        packed_ = book_apart(planner, keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
         packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
         return;
     }

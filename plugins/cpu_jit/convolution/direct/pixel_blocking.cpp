@@ -169,7 +169,8 @@ private:
         const PlaneLayout& planes = trial_.planes;
         const Dim stride = phase_[pixel::width].stride, length = planes.widths.length;
         const auto copies = double(phase_[pixel::depth].kernel * planes.heights.count * planes.widths.count);
-        const double store = planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 1.8;
+        const bool straddles = planes.row_stride % workload_.target.bytes() != 0;
+        const double store = (planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 1.8) * (straddles ? 1.4 : 1);
         const double row =
             3 + (stride > 2 ? double(length) : double(ceil_div(length, workload_.target.lanes)) * store);
         return copies *

@@ -78,11 +78,10 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
     gradient_ = pixels_by_channels(problem[sweep_.target], {image.out, depth.out, height.out, width.out});
     gradient_.dims[channel_axis] = sweep_.target_channels;
     const PerPixelAxis<Dim>& box = blocking.box;
-    batch_ = planner.book_scratch_per_worker(volume(box) / box[pixel::width] * sizeof(BatchOffsets),
-                                             blocking.workers);
+    batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
     b_ = packs_ ? row_major({box[0], box[1], box[2], box[3], tile_.columns}, dnnl_f32) : gradient_;
     if (!packs_) return;
-    packed_ = planner.book_scratch_per_worker(byte_span(b_), blocking.workers);
+    packed_ = book_apart(planner, byte_span(b_), blocking.workers);
     // The processor prefetches a few planes at a time, but not a whole panel's.
     if (gradient_.strides[channel_axis] > 1) b_.dims[channel_axis] = target.lanes;
 }

@@ -2,6 +2,8 @@
 // asked about any machine.
 #pragma once
 
+#include <plugdnn/sdk/planner.hpp>
+
 #include "convolution/sweep.hpp"
 #include "vector/machine.hpp"
 
@@ -26,6 +28,12 @@ struct Workload {
     int given_panel_width = 0;     // if they come in panels that the user chose
     Dim given_depth_block = 0;
 };
+
+// Scratch memory that workers write all the time: a page apart, so that no prefetcher takes a neighbour's
+// lines.
+inline ScratchSlot book_apart(const Planner& planner, Dim bytes, int workers) {
+    return planner.book_scratch_per_worker(bytes + (workers > 1 ? 4096 : 0), workers);
+}
 
 // How many parts to cut each axis into, outermost first, to get about `count` boxes.
 template <size_t axes>
