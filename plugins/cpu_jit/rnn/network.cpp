@@ -16,10 +16,7 @@ DataType state_type_of(ProblemView problem, Target target) {
 
 Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes)
     : count_(count), granule_(granule), team_size_(schedule.team_size()) {
-    const Dim share = weight_bytes / team_size_;
-    const auto overflows = [&](Dim cache) { return share > cache * 3 / 4 && share < cache * 6; };
-    alternates_ =
-        overflows(caches().l1) || overflows(caches().l2) || overflows(caches().l3 / schedule.workers());
+    alternates_ = weight_bytes / team_size_ > caches().l1 * 3 / 4;
     const Dim most = caches().l1 / 4 / bytes_of(dnnl_f32, schedule.most_rows() * gates);
     block_ = alternates_ ? granule : std::max(most / granule, Dim{1}) * granule;
 }

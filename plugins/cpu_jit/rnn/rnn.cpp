@@ -29,7 +29,7 @@ bool is_too_large(const Recurrence& sizes) {
 }
 
 // The layout that an argument must be given or be copied to, if any. The products see to the weights.
-std::optional<Tensor> required_layout(const Argument& argument) {
+std::optional<Tensor> required_layout(const Argument& argument, const Recurrence& sizes) {
     const Tensor& tensor = *argument.tensor;
     const bool is_gradient = argument.id != primal_of(argument.id);
     if (argument.id == DNNL_ARG_WORKSPACE || (is_matrix(argument.id) && !is_gradient)) return std::nullopt;
@@ -38,8 +38,10 @@ std::optional<Tensor> required_layout(const Argument& argument) {
     if (is_strided(tensor) && tensor.type == type &&
         (is_contiguous(tensor.rank - 1) || (is_matrix(argument.id) && is_contiguous(2))))
         return std::nullopt;
-    return is_matrix(argument.id) ? rnn::with_inputs_innermost(with_type(tensor, type))
-                                  : row_major(with_type(tensor, type));
+    // A gradient's product transposes one operand. If it is large, that had better be the narrower one.
+    const bool is_large = sizes.steps * sizes.batch >= 128 && tensor.dims[2] >= 128;
+    return is_matrix(argument.id) && !is_large ? rnn::with_inputs_innermost(with_type(tensor, type))
+                                               : row_major(with_type(tensor, type));
 }
 
 } // namespace
@@ -50,12 +52,12 @@ Outcome plan_rnn(const Planner& planner, Target target) {
         if (!has_supported_type(problem, argument)) return planner.decline("no kernel for this mix of types");
     if (problem.is_backward() && problem->workspace_format != rnn::workspace_format)
         return planner.decline("the forward pass kept no workspace of ours");
-    if (is_too_large(Recurrence(problem)))
-        return planner.decline("its states would not fit the address space");
+    const Recurrence sizes(problem);
+    if (is_too_large(sizes)) return planner.decline("its states would not fit the address space");
 
     Restaging restaging(planner, target);
     for (const Argument& argument : problem.arguments())
-        if (const auto layout = required_layout(argument)) restaging.require(argument.id, *layout);
+        if (const auto layout = required_layout(argument, sizes)) restaging.require(argument.id, *layout);
     const auto plan = problem.is_backward() ? rnn::plan_backward : rnn::plan_forward;
     Outcome kernel = plan(planner, restaging, target);
     planner.estimate_seconds(planner.plan().seconds + restaging.seconds());

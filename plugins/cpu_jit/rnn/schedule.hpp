@@ -76,7 +76,8 @@ public:
                          &progress[job]);
                 return;
             }
-            for (Dim chain = index; chain < chains; chain += teams)
+            const Range share = even_share(chains, teams, index);
+            for (Dim chain = share.begin; chain < share.end; ++chain)
                 for (Dim layer = layers.begin; layer < layers.end; ++layer)
                     take(layer, chain, nullptr, nullptr);
         });
