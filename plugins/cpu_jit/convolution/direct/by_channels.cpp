@@ -50,6 +50,7 @@ private:
     void run_piece(const Execution& execution, Dim piece, int worker) const;
     void run_panels(Job& job, PanelRun run, bool is_known) const;
     Lookahead next_weights(const Job& job, const PanelRun& run) const;
+    Lookahead next_target(const Job& job) const;
     void run_by_pixel(Job& job) const;
     void run_by_tap(Job& job) const;
     void multiply(Job& job, const Region& region, bool continues, bool finishes) const;
@@ -204,6 +205,7 @@ void ByChannels::run_panels(Job& job, PanelRun run, bool is_known) const {
                                        job.group * sweep_.source_channels + job.channels.begin);
         job.weights = weights_.find(job.execution, job.worker, run, is_known);
         if (blocking_.packs) job.lookahead = next_weights(job, run);
+        if (blocking_.fetches_target) job.lookahead = next_target(job);
         blocking_.by_tap ? run_by_tap(job) : run_by_pixel(job);
     }
 }
@@ -217,6 +219,17 @@ Lookahead ByChannels::next_weights(const Job& job, const PanelRun& run) const {
     // A little faster than if every tile had all taps.
     const Dim pace = ceil_div(Lookahead::steps * blocking_.tile.b_stride * sweep_.phases() * 9 / 8, tiles);
     return {next, std::min<Dim>(pace, Lookahead::fastest)};
+}
+
+// A tile's stores, a pixel apart, are no stream that the processor would foresee.
+Lookahead ByChannels::next_target(const Job& job) const {
+    const BrgemmTile& tile = blocking_.tile;
+    const Dim pixel_bytes = target_strides_[pixel::width];
+    if (bytes_of(tile.d_type, job.columns.size()) != pixel_bytes || blocking_.depth_blocks() > 1)
+        return {job.weights, 0};
+    const Dim steps = blocking_.group_panels() * ceil_div(job.channels.size(), tile.group());
+    const Dim pace = ceil_div(Lookahead::steps * most_rows_ * pixel_bytes, steps);
+    return {job.target + job.box[pixel::width].end * pixel_bytes, std::min<Dim>(pace, Lookahead::fastest)};
 }
 
 void ByChannels::run_by_pixel(Job& job) const {

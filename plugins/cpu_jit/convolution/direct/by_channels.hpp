@@ -25,6 +25,8 @@ struct ChannelBlocking {
     Dim set_size = 1;    // in panels
     PerPixelAxis<Dim> parts{1, 1, 1, 1};
     bool packs = false;
+    bool fetches_target =
+        false; // whether each box fetches the next of a pointwise target that comes from memory
     int workers = 1;
     double cycles = 0;
 

@@ -75,7 +75,12 @@ public:
         if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
-        best_.packs = tile.looks_ahead = workload.strided_weights && !takes_dots;
+        best_.packs = workload.strided_weights && !takes_dots;
+        const Dim target_bytes =
+            bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
+        best_.fetches_target =
+            !workload.strided_weights && sweep.joined_from == pixel::image && target_bytes > caches().l3 / 2;
+        tile.looks_ahead = best_.packs || best_.fetches_target;
         tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
                          is_worth_converting(workload);
 
@@ -245,6 +250,8 @@ private:
         double piece =
             box_cycles(product, box) * panel_weight_ * set_size + fetch_cycles(source_bytes * source_reads);
 
+        if (best_.fetches_target && sums_bytes > l2 / 4)
+            piece *= 1.05; // The next box would crowd this one out.
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;
         if (best_.workers > 1 && best_.sets() > 1) piece += shared_pixel_cycles * double(volume(box));
