@@ -16,7 +16,8 @@ target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness PRIVATE nlohman
 
 add_executable(plugdnn_command main.cpp)
 target_link_libraries(plugdnn_command PRIVATE plugdnn_subcommands plugdnn_check CLI11::CLI11)
-set_target_properties(plugdnn_command PROPERTIES OUTPUT_NAME plugdnn INSTALL_RPATH "$ORIGIN/../lib")
+set_target_properties(plugdnn_command PROPERTIES OUTPUT_NAME plugdnn
+    INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 
 # None of this is ever hot, and optimizing it would cost a good part of the build's time.
 target_compile_options(plugdnn_subcommands PRIVATE -Og)
