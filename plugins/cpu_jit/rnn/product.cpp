@@ -133,6 +133,7 @@ void Product::prepare(std::initializer_list<Dim> row_counts) {
     if (id_ == DNNL_ARG_UNDEF) return;
     if (packs_)
         packer_ = Packer(target_, {tile_.b_type, tile_.b_type, transposes_, tile_.group(), tile_.columns});
+    common_ = {.depth = depth_, .b_stride = b_stride_, .b_panel_stride = panel_stride_};
     brgemm_ = Brgemm(target_, tile_, columns_);
     for (const Dim rows : row_counts) brgemm_.prepare(rows);
 }
@@ -156,38 +157,44 @@ void Product::pack(const Execution& execution, const Owner& owner, Range columns
                  transposes_ ? given_.column : given_.depth, b_stride_, panel_stride_});
 }
 
-BrgemmArguments Product::arguments_for(const Block& block, const Rows& from, const Rows& to) const {
-    return {.a = from.data,
-            .b = block.matrix + block.columns.begin / tile_.columns * panel_stride_,
+// Copying the arguments is quicker than clearing them, which counts in a step of a few tens of nanoseconds.
+inline void Product::run(const Block& block, const Rows& from, const Rows& to, const Call& call) const {
+    BrgemmArguments arguments = common_;
+    arguments.a = from.data;
+    arguments.b = call.b;
+    arguments.d = call.d;
+    arguments.c = call.accumulates ? call.d : nullptr;
+    arguments.rows = block.rows;
+    arguments.columns = call.columns;
+    arguments.a_row_stride = from.row_stride;
+    arguments.c_stride = arguments.d_stride = to.row_stride;
+    arguments.batch = call.members.data();
+    arguments.batch_size = Dim(call.members.size());
+    arguments.prefetch_distance = call.prefetch_distance;
+    brgemm_.consume(arguments);
+}
+
+inline Product::Call Product::first_call(const Block& block, const Rows& to) const {
+    return {.b = block.matrix + block.columns.begin / tile_.columns * panel_stride_,
             .d = to.data + bytes_of(dnnl_f32, block.columns.begin),
-            .rows = block.rows,
-            .columns = block.columns.size(),
-            .depth = depth_,
-            .a_row_stride = from.row_stride,
-            .b_stride = b_stride_,
-            .b_panel_stride = panel_stride_,
-            .c_stride = to.row_stride,
-            .d_stride = to.row_stride};
+            .columns = block.columns.size()};
 }
 
 void Product::multiply(const Block& block, const Rows& from, const Rows& to, bool last_gate_first) const {
-    BrgemmArguments call = arguments_for(block, from, to);
-    const auto* const b = static_cast<const std::byte*>(call.b);
-    auto* const d = static_cast<std::byte*>(call.d);
+    Call first = first_call(block, to);
     Dim calls = block.gates.size();
     // Where the gates follow each other without gaps, one call takes them all.
-    if (!last_gate_first && to.gate_stride == bytes_of(dnnl_f32, call.columns) &&
-        gate_stride_ * tile_.columns == call.columns * panel_stride_ && call.columns % tile_.columns == 0)
-        call.columns *= std::exchange(calls, 1);
+    if (!last_gate_first && to.gate_stride == bytes_of(dnnl_f32, first.columns) &&
+        gate_stride_ * tile_.columns == first.columns * panel_stride_ && first.columns % tile_.columns == 0)
+        first.columns *= std::exchange(calls, 1);
     for (Dim turn = 0; turn < calls; ++turn) {
         const Dim gate = last_gate_first ? block.gates.end - 1 - turn : block.gates.begin + turn;
-        call.b = b + gate * gate_stride_;
-        call.d = d + gate * to.gate_stride;
+        Call call{first.b + gate * gate_stride_, first.d + gate * to.gate_stride, first.columns};
         if (call.columns == tile_.columns) {
             const Dim onwards = turn + 1 < calls ? gate_stride_ : panel_stride_ - turn * gate_stride_;
             call.prefetch_distance = last_gate_first ? -onwards : onwards;
         }
-        brgemm_(call);
+        run(block, from, to, call);
     }
 }
 
@@ -197,15 +204,16 @@ void Product::multiply_back(const Block& block, const Rows& from, const Rows& to
     for (Dim gate = block.gates.begin; gate < block.gates.end; ++gate)
         members[gate] = {(gate == gates_ - 1 ? last_source : gate) * from.gate_stride, gate * gate_stride_};
 
-    BrgemmArguments call = arguments_for(block, from, to);
+    Call call = first_call(block, to);
     // Several tiles of rows share a panel only if it stays in the first cache, so they take the gates one by
     // one.
-    const bool panel_overflows = bytes_of(tile_.b_type, gates_ * depth_ * tile_.columns) > caches().l1;
-    call.batch_size = block.rows > 6 && panel_overflows ? 1 : block.gates.size();
-    for (Dim gate = block.gates.begin; gate < block.gates.end; gate += call.batch_size) {
-        call.batch = &members[gate];
-        call.c = accumulates || gate > block.gates.begin ? call.d : nullptr;
-        brgemm_(call);
+    const bool takes_turns =
+        block.rows > 6 && bytes_of(tile_.b_type, gates_ * depth_ * tile_.columns) > caches().l1;
+    const Dim together = takes_turns ? 1 : block.gates.size();
+    for (Dim gate = block.gates.begin; gate < block.gates.end; gate += together) {
+        call.members = std::span(members).subspan(gate, together);
+        call.accumulates = accumulates || gate > block.gates.begin;
+        run(block, from, to, call);
     }
 }
 

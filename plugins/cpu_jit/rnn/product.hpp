@@ -79,13 +79,23 @@ private:
         Dim layer, direction, depth, gate, column;
     };
 
+    // What differs between the kernel's calls for one block.
+    struct Call {
+        const std::byte* b;
+        std::byte* d;
+        Dim columns, prefetch_distance;
+        std::span<const BatchOffsets> members;
+        bool accumulates;
+    };
+
     Tensor oriented(const Tensor& weights) const;
     Tensor as_given(const Tensor& oriented, int rank) const;
     Tensor in_panels(const Tensor& weights, const ProductUse& use) const;
     bool read_panels(const Tensor& weights);
     bool read_plain(const Tensor& weights, const ProductUse& use);
     const std::byte* given_matrix(const Execution& execution, const Owner& owner) const;
-    BrgemmArguments arguments_for(const Block& block, const Rows& from, const Rows& to) const;
+    Call first_call(const Block& block, const Rows& to) const;
+    void run(const Block& block, const Rows& from, const Rows& to, const Call& call) const;
 
     Target target_;
     int id_ = DNNL_ARG_UNDEF, team_size_ = 1;
@@ -95,6 +105,7 @@ private:
     Dim gate_stride_ = 0, b_stride_ = 0, panel_stride_ = 0; // of what the kernel reads
     BrgemmTile tile_;
     Brgemm brgemm_;
+    BrgemmArguments common_{};
     bool packs_ = false, transposes_ = false;
     Packer packer_;
     ScratchSlot packed_;
