@@ -23,8 +23,10 @@ int nth(std::initializer_list<int> ids, int index) {
 
 // A normalization's statistics count among its sources if it reads them, and otherwise among its results.
 int statistics_id(const Problem& problem, int index, uint32_t access) {
+    // oneDNN describes a mean even for RMS normalization, which has none.
+    const int mean = problem.has(DNNL_ARG_MEAN) ? DNNL_ARG_MEAN : DNNL_ARG_VARIANCE;
     return access_of(problem, DNNL_ARG_VARIANCE) == access
-               ? nth({no_argument, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}, index)
+               ? nth({no_argument, mean, DNNL_ARG_VARIANCE}, index)
                : no_argument;
 }
 
@@ -43,8 +45,10 @@ int destination_id(const Problem& problem, int index) {
 // Weights are numbered without gaps, with the bias last.
 int weights_id(const Problem& problem, int index, bool gradient) {
     const auto role = [&](int id) { return gradient ? gradient_of(id) : id; };
-    if (is_normalization(problem))
-        return nth({role(problem.has(role(DNNL_ARG_SCALE)) ? DNNL_ARG_SCALE : DNNL_ARG_SHIFT)}, index);
+    if (is_normalization(problem)) {
+        const int present = role(problem.has(role(DNNL_ARG_SCALE)) ? DNNL_ARG_SCALE : DNNL_ARG_SHIFT);
+        return nth({present, present}, index);
+    }
     for (const int id :
          {DNNL_ARG_WEIGHTS_0, DNNL_ARG_WEIGHTS_1, DNNL_ARG_WEIGHTS_2, DNNL_ARG_WEIGHTS_3, DNNL_ARG_BIAS})
         if (problem.has(role(id)) && index-- == 0) return role(id);

@@ -173,6 +173,6 @@ dnnl_memory_desc::dnnl_memory_desc(const plugdnn::Tensor& described, plugdnn::Di
     } else if (const size_t span = byte_span(tensor); span > 0) {
         byte_offset = bytes_of(tensor.type, offset);
         needed_bytes = byte_offset + span;
-        size = is_opaque(tensor) ? span : byte_offset + core::allocation_size(tensor);
+        size = is_opaque(tensor) ? span : std::max(needed_bytes, core::allocation_size(tensor));
     }
 }

@@ -17,7 +17,8 @@ void expect_optional_bias(const Problem& problem, Dim channels) {
 }
 
 // The shape that the window yields from `in`.
-Index slide_window(const Parameters& window, const Tensor& in, Dim channels) {
+Index slide_window(const Problem& problem, const Tensor& in, Dim channels) {
+    const Parameters& window = problem.parameters;
     Index out{in.dims[0], channels};
     for (int axis = 0; axis < in.rank - 2; ++axis) {
         const Dim stride = window.strides[axis];
@@ -26,7 +27,11 @@ Index slide_window(const Parameters& window, const Tensor& in, Dim channels) {
         require(stride > 0, "stride ", stride, " is not positive");
         require(window.kernel[axis] > 0, "kernel size ", window.kernel[axis], " is not positive");
         require(window.dilations[axis] >= 0, "dilation ", window.dilations[axis], " is negative");
-        require(before >= 0 && after > -stride, "padding ", before, " and ", after, " cuts into the input");
+        // Pooling may leave out whole windows at the end.
+        const Dim deepest_cut =
+            problem.kind == dnnl_pooling ? std::max(in.dims[axis + 2], stride - 1) : stride - 1;
+        require(before >= 0 && after >= -deepest_cut, "padding ", before, " and ", after,
+                " cuts into the input");
         require_support(std::max({stride, before, after, window.kernel[axis], window.dilations[axis]}) <=
                             largest_window_value,
                         "kernel sizes, strides, dilations and padding are limited to ", largest_window_value);
@@ -64,7 +69,7 @@ void complete_convolution(Problem& problem) {
     std::copy_n(weights.dims + first + 2, source.rank - 2, problem.parameters.kernel);
     const Tensor& in = transposed ? destination : source;
     const Tensor& out = transposed ? source : destination;
-    const Index expected = slide_window(problem.parameters, in, out.dims[1]);
+    const Index expected = slide_window(problem, in, out.dims[1]);
     expect_shape(problem, transposed ? source_id(problem) : destination_id(problem),
                  {expected.data(), size_t(in.rank)});
 }
@@ -74,7 +79,7 @@ void complete_pooling(Problem& problem) {
                       dnnl_pooling_avg_exclude_padding),
             "algorithm ", int(problem.algorithm), " is not a pooling algorithm");
     const Tensor& source = expect_tensor(problem, source_id(problem), 3, 5);
-    const Index expected = slide_window(problem.parameters, source, source.dims[1]);
+    const Index expected = slide_window(problem, source, source.dims[1]);
     expect_shape(problem, destination_id(problem), {expected.data(), size_t(source.rank)});
 }
 

@@ -6,6 +6,7 @@
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
 #include "convolution/winograd/winograd.hpp"
+#include "exactness.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "rnn/rnn.hpp"
@@ -34,7 +35,11 @@ public:
         for (const dnnl_primitive_kind_t kind : kinds) {
             for (const Target target : targets_) {
                 plugin_.add(kind, name + (target.avx512() ? ":avx512" : ":avx2"), features,
-                            [=](const Planner& planner) { return plan(planner, target); });
+                            [=](const Planner& planner) -> Outcome {
+                                if (const char* reason = inexactness(planner.problem()))
+                                    return planner.decline(reason);
+                                return plan(planner, target);
+                            });
             }
         }
     }

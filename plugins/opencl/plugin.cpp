@@ -1,4 +1,5 @@
 // opencl: the gpu engine, and every primitive on any OpenCL 1.2 device.
+#include <plugdnn/sdk/exactness.hpp>
 #include <plugdnn/sdk/plugin.hpp>
 
 #include "primitives/primitives.hpp"
@@ -11,10 +12,19 @@ namespace {
 
 using Writer = std::function<void(Schedule&)>;
 
+// Only a copy and a bare product keep an s32 out of the f32 arithmetic.
+bool is_inexact(ProblemView problem) {
+    const bool is_bare_product = is_sum_of_products(problem) && problem.post_ops().empty() &&
+                                 !problem.has(DNNL_ARG_BIAS) && !problem.has(zero_points_of(DNNL_ARG_DST));
+    return products_may_overflow_s32(problem) ||
+           (f32_may_round_integers(problem) && !only_copies(problem) && !is_bare_product);
+}
+
 Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& write) {
     if (!planner.problem().all_tensors([](const Tensor& tensor) { return is_supported(tensor.type); }))
         return planner.decline(
             "its kernels compute in f32, and take no 64-bit, e8m0 or 4-bit float elements");
+    if (is_inexact(planner.problem())) return planner.decline("its integer results would not be exact");
     Schedule schedule(planner, style);
     write(schedule);
     schedule_zero_padding(schedule);

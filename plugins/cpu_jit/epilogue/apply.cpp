@@ -78,7 +78,12 @@ Operand prepare(const EpilogueStep& step, Operand value) {
     return value;
 }
 
-void add_saturating(Vec& x, const Operand& value) {
+void apply_integer_step(const EpilogueStep& step, Vec& x, const Operand& value) {
+    if (is_one_of(step.algorithm, dnnl_binary_max, dnnl_binary_min)) {
+        x = combine_s32(step.algorithm, x, value);
+        return;
+    }
+    // A saturating sum that needs fewer registers than the general one.
     x = min_s32(x, subtract_s32(bits(INT32_MAX), max_s32(value, bits(0))));
     x = max_s32(x, subtract_s32(bits(INT32_MIN), min_s32(value, bits(0))));
     x = add_s32(x, value);
@@ -110,7 +115,7 @@ void apply_with_operand(const EpilogueStep& step, OperandReader reader, const Re
             if (shared_rows * shared_vectors > 1) value = Vec(std::move(value));
             for (int row = first_row; row < first_row + shared_rows; ++row)
                 for (Vec& x : block.values.subspan(row * block.vectors + first, shared_vectors))
-                    block.integers ? add_saturating(x, value) : apply_step(step, x, value);
+                    block.integers ? apply_integer_step(step, x, value) : apply_step(step, x, value);
         }
     }
 }
@@ -150,11 +155,13 @@ bool is_light(const EpilogueSteps& steps) {
     });
 }
 
-bool adds_only_integers(const EpilogueSteps& steps) {
+bool keeps_integers(const EpilogueSteps& steps) {
     return std::all_of(steps.all().begin(), steps.all().end(), [](const EpilogueStep& step) {
-        const bool adds = step.operation == Operation::sum ? step.alpha == 1 && step.beta == 0
-                                                           : step.algorithm == dnnl_binary_add;
-        return adds && is_integer(step.type());
+        if (step.operation == Operation::eltwise)
+            return step.algorithm == dnnl_eltwise_relu && step.alpha == 0;
+        if (!is_integer(step.type())) return false;
+        if (step.operation == Operation::sum) return step.alpha == 1 && step.beta == 0;
+        return is_one_of(step.algorithm, dnnl_binary_add, dnnl_binary_max, dnnl_binary_min);
     });
 }
 
@@ -163,7 +170,9 @@ void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const 
     for (int index = 0; index < steps.count; ++index) {
         const EpilogueStep& step = steps.steps[index];
         if (step.operation == Operation::eltwise) {
-            for (Vec& x : block.values) x = activate(step.algorithm, step.alpha, step.beta, std::move(x));
+            for (Vec& x : block.values)
+                x = block.integers ? max_s32(std::move(x), bits(0))
+                                   : activate(step.algorithm, step.alpha, step.beta, std::move(x));
         } else if (step.operation == Operation::select) {
             apply_select(reader(index), reader(index + 1), block);
         } else if (step.operation != Operation::condition) {

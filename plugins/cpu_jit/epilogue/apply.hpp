@@ -18,7 +18,7 @@ struct ResultBlock {
     std::span<Vec> values;
     int vectors;
     const Tail& tail;
-    bool integers = false; // whether they are s32 and stay so, which needs adds_only_integers()
+    bool integers = false; // whether they are s32 and stay so, which needs keeps_integers()
 
     int rows() const { return static_cast<int>(values.size()) / vectors; }
 };
@@ -26,7 +26,7 @@ struct ResultBlock {
 // Whether the steps are few instructions and need at most three spare vector registers.
 bool is_light(const EpilogueSteps& steps);
 
-bool adds_only_integers(const EpilogueSteps& steps);
+bool keeps_integers(const EpilogueSteps& steps);
 
 // Applies the steps, unrolled over the block. The values may end up in other registers. Takes up to six
 // general registers.

@@ -96,7 +96,7 @@ private:
     void finish(std::vector<Vec> sums) const {
         // Large integers would lose digits in f32.
         const bool integers =
-            tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && adds_only_integers(tile_.epilogue);
+            tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && keeps_integers(tile_.epilogue);
         if (!integers && tile_.sum_type() == dnnl_s32)
             for (Vec& sum : sums) sum = to_f32(sum);
         const Int d = corner(argument(&Arguments::d), argument(&Arguments::d_stride), tile_.d_type);

@@ -57,8 +57,6 @@ void describe_sum(Formula& formula) {
     Value total = 0.f;
     for (int source = 0, count = problem.source_count(); source < count && !formula.refusal; ++source) {
         const int id = DNNL_ARG_MULTIPLE_SRC + source;
-        if (problem[id].type == dnnl_s32 && problem[DNNL_ARG_DST].type == dnnl_s32)
-            formula.refusal = "its f32 arithmetic would round s32 values";
         const float scale = problem->sum_scales[source];
         total = fma(formula.input(id), scale == 1 ? 1.f : formula.number(scale), total);
     }

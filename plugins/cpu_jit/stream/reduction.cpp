@@ -34,9 +34,6 @@ Outcome plan_reduction(const Planner& planner, Target target) {
     const bool exact = is_one_of(algorithm, dnnl_reduction_max, dnnl_reduction_min)
                            ? is_integer(source.type)
                            : sums_fit_s32(source.type, count);
-    const bool may_round = algorithm == dnnl_reduction_mul || (!exact && algorithm <= dnnl_reduction_mean);
-    if (may_round && is_integer(source.type) && result.type == dnnl_s32)
-        return planner.decline("its f32 arithmetic would round s32 values");
 
     Formula formula(problem, source);
     const Axes remaining = formula.axes_of(result);

@@ -59,9 +59,11 @@ public:
                 Values dy = incoming(run);
                 addend_gradient.store(run, dy.data());
                 const Values y = normalized(run, statistics), gamma = scale_.load(run);
-                for (Dim i = 0; i < run.size; ++i)
-                    dy[i] = (gamma[i] * dy[i] - feedback.mean - y[i] * feedback.variance) *
-                            statistics.inverse_deviation;
+                for (Dim i = 0; i < run.size; ++i) {
+                    const double fed_back =
+                        has_fixed_statistics() ? 0 : feedback.mean + y[i] * feedback.variance;
+                    dy[i] = (gamma[i] * dy[i] - fed_back) * statistics.inverse_deviation;
+                }
                 source_gradient.store(run, dy.data());
             });
         });

@@ -25,7 +25,7 @@ public:
 
     double backward(const Index& input) const {
         double sum = 0;
-        taps_.for_each([&](const Taps::Tap& tap, Dim number) {
+        taps_.for_each_of_input(input, [&](const Taps::Tap& tap, Dim number) {
             Index output = input;
             if (!taps_.move_to_output(output, tap)) return;
             if (algorithm_ != dnnl_pooling_max) {
@@ -40,7 +40,7 @@ public:
 private:
     template <class Body>
     void for_each_input(const Index& output, const Body& body) const {
-        taps_.for_each([&](const Taps::Tap& tap, Dim number) {
+        taps_.for_each_of_output(output, [&](const Taps::Tap& tap, Dim number) {
             if (Index input = output; taps_.move_to_input(input, tap)) body(input, number);
         });
     }

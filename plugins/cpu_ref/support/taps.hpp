@@ -4,6 +4,7 @@
 #pragma once
 
 #include <plugdnn/sdk/lowering/window.hpp>
+#include <plugdnn/sdk/parallel.hpp>
 
 namespace plugdnn::reference {
 
@@ -21,10 +22,27 @@ public:
     // Calls `body(tap, number)` for each tap, in row-major order.
     template <class Body>
     void for_each(const Body& body) const {
-        Dim number = 0;
-        for (Dim a = 0; a < axes_[0].kernel; ++a)
-            for (Dim b = 0; b < axes_[1].kernel; ++b)
-                for (Dim c = 0; c < axes_[2].kernel; ++c) body(Tap{a, b, c}, number++);
+        for_each_in([](const WindowAxis& window, int) { return Range{0, window.kernel}; }, body);
+    }
+
+    // The same for the taps of `output` that fall on the input, of which a huge window may have few.
+    template <class Body>
+    void for_each_of_output(const Index& output, const Body& body) const {
+        const auto between_ends = [&](const WindowAxis& window, int axis) {
+            const Dim first = axis < rank_ ? window.input_position(output[2 + axis], 0) : 0;
+            return taps_within(window, -first, window.in - first);
+        };
+        for_each_in(between_ends, body);
+    }
+
+    // And for those through which an output may read `input`.
+    template <class Body>
+    void for_each_of_input(const Index& input, const Body& body) const {
+        const auto between_ends = [&](const WindowAxis& window, int axis) {
+            const Dim last = axis < rank_ ? input[2 + axis] + window.padding : 0;
+            return taps_within(window, last - (window.out - 1) * window.stride, last + 1);
+        };
+        for_each_in(between_ends, body);
     }
 
     // Moves from an output to the input that it reads through `tap`. False if that is padding.
@@ -49,6 +67,24 @@ public:
     }
 
 private:
+    // The taps whose distance from the window's start lies in [begin, end).
+    static Range taps_within(const WindowAxis& window, Dim begin, Dim end) {
+        const auto first_from = [&](Dim distance) {
+            return std::min(ceil_div(std::max<Dim>(distance, 0), window.step), window.kernel);
+        };
+        return {first_from(begin), first_from(end)};
+    }
+
+    template <class RangeOf, class Body>
+    void for_each_in(const RangeOf& range_of, const Body& body) const {
+        const Range outer = range_of(axes_[0], 0), middle = range_of(axes_[1], 1),
+                    inner = range_of(axes_[2], 2);
+        for (Dim a = outer.begin; a < outer.end; ++a)
+            for (Dim b = middle.begin; b < middle.end; ++b)
+                for (Dim c = inner.begin; c < inner.end; ++c)
+                    body(Tap{a, b, c}, (a * axes_[1].kernel + b) * axes_[2].kernel + c);
+    }
+
     int rank_;
     Window axes_; // The problem's own first.
 };

@@ -20,7 +20,8 @@ RARE Piece transcendental_piece(int operation, Piece a, Piece b) {
         case op_expm1: return expm1(a);
         case op_log: return log(a);
         case op_log1p: return log1p(a);
-        case op_tanh: return tanh(a);
+        // A device's own may stop just short of one, and then a slope never reaches zero.
+        case op_tanh: return fabs(a) > 10.0f ? sign(a) : tanh(a);
         default: return erfc(a);
     }
 }

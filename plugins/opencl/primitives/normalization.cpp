@@ -1,5 +1,5 @@
 // Batch, layer and group normalization. They differ in which elements share their statistics, and in
-// the axis of scale and shift. The variance is a second pass around the mean, which keeps its digits.
+// the axis of scale and shift. The variance is a later pass around the mean, which keeps its digits.
 #include <utility>
 
 #include "primitives/primitives.hpp"
@@ -53,7 +53,8 @@ private:
     bool has_relu() const { return problem_.has_flag(dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu); }
     View passed_relu() const { return schedule_.workspace(plain_like(problem_[DNNL_ARG_SRC], dnnl_u8)); }
     View temporary(const Sizes& shape) const { return schedule_.temporary(shape, dnnl_f32, source_); }
-    Expression normalized() const { return (source_ - mean_) * inverse_deviation_; }
+    Expression deviation() const { return source_ - mean_ - drift_; }
+    Expression normalized() const { return deviation() * inverse_deviation_; }
     Expression inverse_deviation(const Expression& variance) const {
         return 1 / sqrt(variance + problem_.parameters().epsilon);
     }
@@ -93,12 +94,16 @@ private:
                }));
     }
 
+    Expression mean_of_terms() const {
+        const Dim count = volume(shape_) / std::max<Dim>(volume(statistics_shape()), 1);
+        return Expression::result() / float(std::max<Dim>(count, 1));
+    }
+
     // The average of `term` over each population, which goes to `argument` too if the problem has that.
     // For the variance, it returns the inverse deviation.
     Expression average(const Expression& term, int argument = DNNL_ARG_UNDEF) {
         const View kept = temporary(statistics_shape());
-        const Dim count = volume(shape_) / std::max<Dim>(volume(statistics_shape()), 1);
-        const Expression value = Expression::result() / float(std::max<Dim>(count, 1));
+        const Expression value = mean_of_terms();
         Stores finish{{kept, argument == DNNL_ARG_VARIANCE ? inverse_deviation(value) : value}};
         if (problem_.has(argument)) finish.push_back({statistic(argument), value});
         sum_populations(term, finish);
@@ -106,8 +111,18 @@ private:
     }
 
     void measure_statistics() {
-        if (is_centered()) mean_ = average(source_, DNNL_ARG_MEAN);
-        inverse_deviation_ = average(square(source_ - mean_), DNNL_ARG_VARIANCE);
+        if (is_centered()) {
+            // A large mean has lost its last digits, which the average deviation from it gives back.
+            const View estimate = temporary(statistics_shape()), drift = temporary(statistics_shape());
+            sum_populations(source_, {{estimate, mean_of_terms()}});
+            mean_ = estimate.stretched(shape_);
+            Stores finish{{drift, mean_of_terms()}};
+            if (problem_.has(DNNL_ARG_MEAN))
+                finish.push_back({statistic(DNNL_ARG_MEAN), estimate + mean_of_terms()});
+            sum_populations(source_ - mean_, finish);
+            drift_ = drift.stretched(shape_);
+        }
+        inverse_deviation_ = average(square(deviation()), DNNL_ARG_VARIANCE);
     }
 
     void read_statistics() {
@@ -129,7 +144,7 @@ private:
     Sizes shape_;
     int channel_axis_;
     Expression scale_;
-    Expression mean_ = 0;
+    Expression mean_ = 0, drift_ = 0;
     Expression inverse_deviation_ = 1;
     std::vector<Reduction> reductions_; // Those that may share a launch with the final map.
 };

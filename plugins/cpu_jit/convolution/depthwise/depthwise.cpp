@@ -1,5 +1,7 @@
 #include "convolution/depthwise/depthwise.hpp"
 
+#include <plugdnn/sdk/exactness.hpp>
+
 #include "convolution/cost.hpp"
 #include "convolution/depthwise/passes.hpp"
 #include "convolution/direct/finish.hpp"
@@ -28,9 +30,9 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
     if (convolution.transposed && problem.has(DNNL_ARG_DIFF_BIAS) &&
         sweep.source_channels * sweep.target_channels > 1)
         return "a deconvolution's bias gradient needs one channel to a group";
+    if (f32_may_round_integers(problem)) return "its f32 arithmetic would round s32 values";
     if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
     if (const Tensor& zeros = problem[zero_points_of(DNNL_ARG_SRC)]; volume(zeros) > 0) {
-        if (target == dnnl_s32) return "a large zero point would make its s32 results inexact";
         if (zeros.type != dnnl_s32 || volume(zeros) != zeros.dims[1] ||
             !is_one_of(volume(zeros), 1, problem[sweep.source].dims[1]))
             return "the source's zero points must be s32, for all channels or for each";

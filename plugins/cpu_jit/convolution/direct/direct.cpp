@@ -1,5 +1,7 @@
 #include "convolution/direct/direct.hpp"
 
+#include <plugdnn/sdk/exactness.hpp>
+
 #include "convolution/cost.hpp"
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/by_pixels.hpp"
@@ -223,6 +225,7 @@ Outcome plan_direct_convolution(const Planner& planner, Target target) {
                       problem[sweep.source].type,
                       problem[sweep.weights].type,
                       problem[sweep.target].type};
+    workload.needs_s32_lanes = f32_may_round_integers(problem);
     describe_finish(problem, workload);
     if (const char* reason = objection(problem, workload)) return planner.decline(reason);
     if (convolution.pass == Convolution::Pass::backward_weights)

@@ -14,7 +14,7 @@ bool is_possible(const Workload& workload) {
     constexpr Dim exact_products = 256;
     if (is_integer(workload.source_type) && sweep.source_channels * sweep.taps() > exact_products)
         return false;
-    return !workload.source_zero_point && !workload.channel_zero_points &&
+    return !workload.needs_s32_lanes && !workload.source_zero_point && !workload.channel_zero_points &&
            !(workload.finish_by_pixel && sweep.phases() > 1);
 }
 

@@ -19,6 +19,7 @@ struct Workload {
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
     bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
+    bool needs_s32_lanes = false; // whether f32 would round its integer results
     double finish = 1;            // what the epilogue spends on a vector of results
     bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
     int even_from = pixel::image; // the first of the inner axes along which they advance as one

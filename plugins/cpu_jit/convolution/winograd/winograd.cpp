@@ -1,9 +1,11 @@
 #include "convolution/winograd/winograd.hpp"
 
+#include <cmath>
+
 #include "convolution/cost.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/restaging.hpp"
-#include "convolution/winograd/blocking.hpp"
+#include "convolution/winograd/direct_sum.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -185,6 +187,19 @@ private:
         }
     }
 
+    // An input that is not finite spoils every channel of a pixel, so the first channel tells.
+    void mend(const Task& task, Dim block, PerPixelAxis<Dim> output, Dim width, float* sums) const {
+        for (; width > 0; --width, ++output[pixel::width], sums += weights_.block) {
+            if (std::isfinite(*sums)) [[likely]]
+                continue;
+            const std::byte* packed = task.execution.data(shape_.weights) +
+                                      (blocking_.transforms_weights ? 0 : weights_.transformed_bytes());
+            const DirectSum sum{shape_, weights_,   source_type_, task.execution.data(shape_.source),
+                                packed, task.group, block};
+            sum(output, {sums, size_t(channels_of(block))});
+        }
+    }
+
     void finish_strip(const Task& task, Dim block, const Corner& corner, Dim width) const {
         const auto& [images, deep, high, wide] = shape_.axes;
         const EpilogueOperands operands = epilogue_.locate(task.execution, {corner.image});
@@ -199,7 +214,11 @@ private:
                                  corner.image * deep.out * high.out * wide.out * pixel;
         for (Dim row = 0; row < std::min<Dim>(tile_[0].outputs, high.out - corner.y); ++row) {
             call.row = (corner.z * high.out + corner.y + row) * wide.out + corner.x;
-            call.c = task.scratch(strip_) + row * strip_tiles * tile_[1].outputs * pixel_bytes();
+            std::byte* const sums =
+                task.scratch(strip_) + row * strip_tiles * tile_[1].outputs * pixel_bytes();
+            mend(task, block, {corner.image, corner.z, corner.y + row, corner.x}, width,
+                 reinterpret_cast<float*>(sums));
+            call.c = sums;
             call.d = image + call.row * pixel;
             finish_(call);
         }

@@ -1,0 +1,40 @@
+#include "exactness.hpp"
+
+#include <plugdnn/sdk/exactness.hpp>
+
+namespace plugdnn::jit {
+namespace {
+
+// The post-ops that the product kernel applies in s32 lanes.
+bool is_integer_step(const PostOp& step) {
+    if (step.kind == dnnl_sum) return step.scale == 1 && step.zero_point == 0;
+    if (step.kind == dnnl_eltwise) return step.algorithm == dnnl_eltwise_relu && step.alpha == 0;
+    return is_one_of(step.algorithm, dnnl_binary_add, dnnl_binary_max, dnnl_binary_min);
+}
+
+bool stays_in_s32_lanes(ProblemView problem) {
+    const auto post_ops = problem.post_ops();
+    if (is_sum_of_products(problem)) return std::all_of(post_ops.begin(), post_ops.end(), is_integer_step);
+    if (!post_ops.empty()) return false;
+    switch (problem.algorithm()) {
+        case dnnl_eltwise_relu: return problem.parameters().alpha == 0 && !problem.is_backward();
+        case dnnl_reduction_max:
+        case dnnl_reduction_min: return true;
+        case dnnl_reduction_sum:
+            return problem[DNNL_ARG_SRC].type != dnnl_s32 && largest_integer_sum(problem) <= INT32_MAX / 2;
+        case dnnl_binary_div: return false;
+        default: return problem.kind() == dnnl_binary || only_copies(problem);
+    }
+}
+
+} // namespace
+
+const char* inexactness(ProblemView problem) {
+    if (problem.kind() == plugdnn_brgemm) return nullptr;
+    if (products_may_overflow_s32(problem)) return "so many products may overflow its s32 sums";
+    if (f32_may_round_integers(problem) && !stays_in_s32_lanes(problem))
+        return "its f32 arithmetic would round s32 values";
+    return nullptr;
+}
+
+} // namespace plugdnn::jit
