@@ -69,6 +69,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
             if (type) type = dnnl_u8;
     }
     tile.streaming &= tile.keeps_bits() && length >= 16 * cache_line;
+    tile.prefetches &= bytes_of(tile.types[buffer::to], length) >= 16 * cache_line;
     if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
     const int step = tile.elements_per_vector(target_);
     tile.tail = uint8_t(length % step);

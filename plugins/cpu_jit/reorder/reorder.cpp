@@ -1,6 +1,7 @@
 #include "reorder/reorder.hpp"
 
 #include "reorder/float8.hpp"
+#include "vector/residence.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -35,7 +36,9 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     tensors[buffer::from] = &from;
     tensors[buffer::to] = &to;
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
-    CopyTile formula{.sums = options.sum != nullptr, .streaming = bytes > 2 * caches().l3};
+    CopyTile formula{.sums = options.sum != nullptr,
+                     .streaming = bytes > 2 * caches().l3,
+                     .prefetches = residence_of(bytes, 2) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "reorder/tiles.hpp"
 
 #include "reorder/float8.hpp"
+#include "vector/residence.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -87,10 +88,16 @@ private:
         for (const int unrolled : {4, 1}) {
             const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
             loop_while(pairs_ <= last, [&] {
+                if (tile_.prefetches && unrolled > 1) prefetch_source(unrolled * step_);
                 tile_.keeps_bits() ? copy_vectors(unrolled, streaming) : convert_vectors(unrolled);
                 pairs_ += unrolled * step_ / 2;
             });
         }
+    }
+
+    void prefetch_source(int elements) const {
+        for (Dim byte = 0; byte < bytes_of(tile_.types[buffer::from], elements); byte += cache_line)
+            prefetch(row(buffer::from) + run_lookahead + byte);
     }
 
     void copy_vectors(int count, bool streaming) const {
@@ -215,6 +222,9 @@ private:
         const DataType from = tile_.sides[buffer::from].type, to = tile_.sides[buffer::to].type;
         std::vector<Vec> block;
         for_each_vector(buffer::from, [&](int, const Address& address, const Tail& tail) {
+            // The processor's prefetcher cannot follow so many rows at once.
+            if (rows(buffer::from) > TransposeTile::few_rows && !adjacent(buffer::from))
+                prefetch(address + cache_line);
             block.push_back(keeps_bits_ ? load_bits(size(0), address, tail) : load(from, address, tail));
         });
         if (packs_into_lanes()) return store_packed(std::move(block));

@@ -24,9 +24,10 @@ struct CopyTile {
     PerBuffer<DataType> types{}; // undefined for a buffer that is not used
     PerBuffer<bool> varies{};    // along the row
     bool sums = false;
-    bool is_short = false;  // No row reaches a whole vector.
-    bool streaming = false; // Aligned rows are written past the caches.
-    uint8_t tail = 0;       // A row is whole vectors, and then either nothing or this many elements.
+    bool is_short = false;   // No row reaches a whole vector.
+    bool streaming = false;  // Aligned rows are written past the caches.
+    bool prefetches = false; // The source.
+    uint8_t tail = 0;        // A row is whole vectors, and then either nothing or this many elements.
 
     bool computes() const {
         return sums || std::any_of(types.begin() + 2, types.end(), [](DataType type) { return type != 0; });

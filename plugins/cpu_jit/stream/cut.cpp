@@ -109,7 +109,7 @@ private:
         demands.cached_volume = caches().l2 / 2 / bytes;
         demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
         if (cut.end_stage == cut.first_stage + 1) demands.block_volume = largest;
-        if (cut.backwards) demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 8);
+        if (cut.backwards) demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 2);
         return demands;
     }
 

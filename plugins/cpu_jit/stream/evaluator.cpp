@@ -15,6 +15,7 @@ int temporaries(const Step& step) {
     if (step.is_heavy() || step.writes_bytes()) return 6;
     if (step.operation == Operation::fold) return is_one_of(step.fold, Fold::max, Fold::min) ? 5 : 3;
     if (is_one_of(step.operation, Operation::slope, Operation::binary_s32)) return 4;
+    if (step.writes() && step.data_type() == dnnl_bf16) return 4;
     return step.writes() || step.operation == Operation::activation ? 3 : 2;
 }
 
@@ -137,6 +138,18 @@ void store_four_for(const Step& step, const Address& to, Terms x) {
     Vec run[] = {x.take(0, 4), x.take(1, 4), x.take(2, 4), x.take(3, 4)};
     step.operation == Operation::write ? store_run(step.data_type(), to, run)
                                        : store_bytes_s32(step.data_type(), to, run);
+}
+
+void load_pairs(const Address& from, Bundle& into) {
+    Vec pairs = load(from);
+    into.add(pairs << 16);
+    into.add(std::move(pairs) & bits(0xffff0000));
+}
+
+void store_pairs_for(const Step& step, const Address& to, Operand even, Operand odd) {
+    if (step.operation == Operation::write_bf16) return store(to, (std::move(even) >> 16) | std::move(odd));
+    Vec low = encode(dnnl_bf16, std::move(even));
+    store(to, std::move(low) | (encode(dnnl_bf16, std::move(odd)) << 16));
 }
 
 void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail) {

@@ -27,6 +27,9 @@ Vec load_for(const Step& step, const Address& from, const Tail& tail);
 Vec broadcast_for(const Step& step, const Address& from);
 void store_for(const Step& step, const Address& to, Operand x, const Tail& tail);
 void store_four_for(const Step& step, const Address& to, Terms x); // Side by side, as bytes.
+// The even and the odd elements of two vectors of bf16, which need no shuffle to be widened or narrowed.
+void load_pairs(const Address& from, Bundle& into);
+void store_pairs_for(const Step& step, const Address& to, Operand even, Operand odd);
 // Folds x into the running results at an address.
 void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail);
 

@@ -94,6 +94,15 @@ bool Formula::holds_bytes(Value integer) const {
     return step.reads() && slots[step.slot].type != dnnl_s32;
 }
 
+// A ReLU passes on its input or zero.
+bool Formula::holds_bf16(int node) const {
+    const Step& step = nodes_[node].step;
+    if (step.reads()) return slots[step.slot].type == dnnl_bf16;
+    return step.operation == Operation::activation && step.alpha == 0 &&
+           is_one_of(step.algorithm, dnnl_eltwise_relu, dnnl_eltwise_relu_use_dst_for_bwd) &&
+           holds_bf16(step.inputs[0]);
+}
+
 Value Formula::add_node(const Node& node) {
     nodes_.push_back(node);
     return {this, static_cast<int>(nodes_.size()) - 1};
@@ -205,6 +214,7 @@ Value Formula::write(int slot, Value x, Axes sampled) {
               .slot = static_cast<uint8_t>(slot),
               .fold = to.fold,
               .inputs = {static_cast<int16_t>(index), -1, -1}};
+    if (to.type == dnnl_bf16 && holds_bf16(index)) step.operation = Operation::write_bf16;
     if (to.role == Slot::Role::folded) {
         stage.folds |= slot_bit(slot);
         step.operation = Operation::fold;

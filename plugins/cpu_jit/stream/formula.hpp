@@ -137,6 +137,7 @@ private:
 
     bool holds_integers(Value x) const;
     bool holds_bytes(Value integer) const;
+    bool holds_bf16(int node) const;
     Stage& stage_for(Axes axes, Axes sampled, Slots reads);
     Value add_node(const Node& node);
     int node_of(Value x, bool as_float);

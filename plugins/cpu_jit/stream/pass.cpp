@@ -85,13 +85,13 @@ void Pass::describe_strides(Dim extent, Dim volume, Target target) {
     });
 }
 
-void Pass::prepare(Target target) {
-    sweep_ = Sweep(target, steps_, short_length_);
+void Pass::prepare(Target target, Residence residence) {
+    sweep_ = Sweep(target, steps_, residence, short_length_);
     if (!streamed_) return;
     std::vector<Step> steps = steps_;
     for (Step& step : steps)
         if (step.writes() && (streamed_ & slot_bit(step.slot))) step.operation = Operation::write_streaming;
-    streaming_sweep_ = Sweep(target, steps);
+    streaming_sweep_ = Sweep(target, steps, residence);
 }
 
 // An output that is also an input is in the cache already.

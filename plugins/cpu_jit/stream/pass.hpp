@@ -10,7 +10,7 @@ public:
     // `space` has the strides of the temporaries too, and they must outlive the pass. The slots in `streamed`
     // are written past the caches.
     Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed);
-    void prepare(Target target);
+    void prepare(Target target, Residence residence);
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
     // `extent` long on the axis that is cut.

@@ -14,18 +14,29 @@ Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
     return slots;
 }
 
-// The outputs that would only push the inputs out of the last cache, and be gone before anyone reads them.
-Slots outputs_to_stream(const Formula& formula) {
-    Slots outputs = 0;
+bool is_full_tensor(const Formula& formula, const Slot& slot) {
+    return slot.tensor && slot.axes == formula.all_axes();
+}
+
+Dim full_tensor_bytes(const Formula& formula) {
     Dim bytes = 0;
+    for (const Slot& slot : formula.slots)
+        if (is_full_tensor(formula, slot)) bytes += bytes_of(slot.type, volume(formula.model()));
+    return bytes;
+}
+
+// The outputs that would only push the inputs out of the last cache, and be gone before anyone reads them.
+// Inputs that a later phase reads again are worth protecting sooner.
+Slots outputs_to_stream(const Formula& formula, Dim bytes, size_t phases) {
+    if (bytes <= (phases > 1 ? caches().l3 : caches().l3 * 3 / 2)) return 0;
+    Slots outputs = 0;
     for (int index = 0; index < std::ssize(formula.slots); ++index) {
         const Slot& slot = formula.slots[index];
-        if (!slot.tensor || slot.axes != formula.all_axes()) continue;
-        bytes += bytes_of(slot.type, volume(formula.model()));
-        if (slot.role == Slot::Role::output && slot.type == dnnl_f32) outputs |= slot_bit(index);
+        if (is_full_tensor(formula, slot) && slot.role == Slot::Role::output && slot.type == dnnl_f32)
+            outputs |= slot_bit(index);
     }
     for (const Stage& stage : formula.stages) outputs &= ~stage.reads;
-    return bytes > caches().l3 * 3 / 2 ? outputs : 0;
+    return outputs;
 }
 
 void fill(std::byte* start, Dim lines, uint32_t bits) {
@@ -42,15 +53,19 @@ struct Schedule::Placement {
 };
 
 Schedule::Schedule(const Planner& planner, Target target, const Formula& formula, Space space)
-    : numbers_(formula.numbers), target_(target), origins_(formula.slots.size()) {
+    : numbers_(formula.numbers),
+      target_(target),
+      bytes_(full_tensor_bytes(formula)),
+      origins_(formula.slots.size()) {
     const std::vector<Cut> cuts = choose_cuts(formula, space, target, planner.threads());
     for (size_t slot = 0; slot < origins_.size(); ++slot)
         origins_[slot] = {formula.slots[slot].row, space.table[slot]};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
+    const Slots streamed = outputs_to_stream(formula, bytes_, cuts.size());
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
         constexpr double hand_over_seconds = 5e-7;
-        phases_.push_back(make_phase(formula, space, cut, placement));
+        phases_.push_back(make_phase(formula, space, cut, placement, streamed));
         seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
     }
     for (const Stage& stage : formula.stages) {
@@ -105,11 +120,11 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
 }
 
 Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space, const Cut& cut,
-                                     const Placement& placement) const {
+                                     const Placement& placement, Slots streamed) const {
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
                 .workers = cut.workers,
                 .backwards = cut.backwards};
-    const Slots streamed = outputs_to_stream(formula), folds = slots_of(formula, cut, &Stage::folds);
+    const Slots folds = slots_of(formula, cut, &Stage::folds);
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
         phase.passes.emplace_back(formula.stages[stage], space, cut, target_, streamed);
@@ -143,7 +158,10 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
 
 void Schedule::prepare() {
     for (Phase& phase : phases_) {
-        for (Pass& pass : phase.passes) pass.prepare(target_);
+        // Passes that share a block mostly find it in the core's own caches.
+        const Residence residence =
+            phase.passes.size() > 1 ? Residence::own_caches : residence_of(bytes_, phase.workers);
+        for (Pass& pass : phase.passes) pass.prepare(target_, residence);
         for (Accumulator& accumulator : phase.shared) {
             if (accumulator.copies == 1) continue;
             const Step steps[] = {

@@ -52,8 +52,8 @@ private:
     struct Placement;
     Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
                                 std::span<const Cut> cuts);
-    Phase make_phase(const Formula& formula, const Space& space, const Cut& cut,
-                     const Placement& placement) const;
+    Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
+                     Slots streamed) const;
     void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;
     static void merge(const Accumulator& accumulator, std::byte* first_copy);
 
@@ -62,6 +62,7 @@ private:
     Slots own_slots_ = 0;
     Dim worker_stride_ = 0;
     Target target_;
+    Dim bytes_; // Of the tensors that have every axis.
     double seconds_ = 0;
     std::vector<Origin> origins_; // By slot.
     std::unique_ptr<Dim[]> strides_;

@@ -17,8 +17,9 @@ enum class Direction : uint8_t { along, down };
 
 class SweepGenerator {
 public:
-    explicit SweepGenerator(std::span<const Step> steps)
+    SweepGenerator(std::span<const Step> steps, Residence residence)
         : steps_(steps),
+          residence_(residence),
           vectors_end_(spill(length() & -lanes())),
           tail_(length() & (lanes() - 1)),
           cursors_(steps, 6) {
@@ -152,34 +153,62 @@ private:
         });
     }
 
+    // Going down jumps between rows, and the processor's prefetcher loses track wherever they come from.
+    void prefetch_beyond(const Address& from, const Step& step, const Position& position, int part) const {
+        constexpr int rows_lookahead = 4096; // bytes
+        if (position.parts == 1 || !position.tail.full()) return;
+        if (position.direction == Direction::down) {
+            if (residence_ != Residence::own_caches && step.row_stride != RowStride::zero)
+                prefetch(from + rows_lookahead);
+        } else if (residence_ == Residence::last_cache &&
+                   bytes_of(step.data_type(), Dim{part} * lanes()) % cache_line == 0) {
+            prefetch(from + run_lookahead);
+        }
+    }
+
+    // Without an instruction that narrows to bf16, it pays to leave the elements out of order.
+    bool takes_pairs(const Position& position) const {
+        return !target().bf16 && position.direction == Direction::along && position.parts > 1 &&
+               std::all_of(steps_.begin(), steps_.end(),
+                           [](const Step& step) { return !step.along_row || step.data_type() == dnnl_bf16; });
+    }
+
     Bundle read(const Step& step, const Position& position) const {
         Bundle values;
-        for_parts(
-            step, position, differs_by_part(step, position.direction) ? position.parts : 1,
-            [&](int, const Address& from) {
-                values.add(step.along_row ? load_for(step, from, position.tail) : broadcast_for(step, from));
-            });
+        const int count = differs_by_part(step, position.direction) ? position.parts : 1;
+        for_parts(step, position, count, [&](int part, const Address& from) {
+            if (!step.along_row) return values.add(broadcast_for(step, from));
+            prefetch_beyond(from, step, position, part);
+            if (!takes_pairs(position)) return values.add(load_for(step, from, position.tail));
+            if (part % 2 == 0) load_pairs(from, values);
+        });
         return values;
     }
 
     void write(const Step& step, Terms x, const Position& position) {
-        int count = position.parts;
-        const bool one_result =
+        const bool parts_meet =
             position.direction == Direction::down ? step.folds_columns() : step.folds_rows();
-        if (one_result && count > 1) x = {Bundle(x.folded(step.fold, std::exchange(count, 1)))};
-        // A load has to wait for a masked store, but not for a whole one.
-        if (step.folds_columns() && !position.tail.full())
-            return fold_into(step.fold, tail_totals_[step.slot], x.take(0, 1), {});
+        const int count = parts_meet ? 1 : position.parts;
+        if (count < position.parts) x = {Bundle(x.folded(step.fold, position.parts))};
+        if (step.folds_rows()) {
+            for (int row = 0; row < count; ++row)
+                x.fold_into(totals_[step.slot][row], step.fold, row, count, position.tail);
+        } else if (step.folds_columns() && !position.tail.full()) {
+            // A load has to wait for a masked store, but not for a whole one.
+            fold_into(step.fold, tail_totals_[step.slot], x.take(0, 1), {});
+        } else {
+            store_parts(step, std::move(x), position, count);
+        }
+    }
+
+    void store_parts(const Step& step, Terms x, const Position& position, int count) const {
         if (step.writes_bytes() && position.direction == Direction::along && count == 4)
             return for_parts(step, position, 1,
                              [&](int, const Address& to) { store_four_for(step, to, std::move(x)); });
-        if (!step.folds_rows()) {
-            return for_parts(step, position, count, [&](int part, const Address& to) {
-                store_for(step, to, x.take(part, count), position.tail);
-            });
-        }
-        for (int row = 0; row < count; ++row)
-            x.fold_into(totals_[step.slot][row], step.fold, row, count, position.tail);
+        for_parts(step, position, count, [&](int part, const Address& to) {
+            if (!takes_pairs(position)) return store_for(step, to, x.take(part, count), position.tail);
+            if (part % 2 == 0) store_pairs_for(step, to, x.take(part, count), x.take(part + 1, count));
+        });
     }
 
     void finish_rows(int rows) {
@@ -229,6 +258,7 @@ private:
     }
 
     std::span<const Step> steps_;
+    Residence residence_;
     Address vectors_end_;
     Tail tail_;
     Cursors cursors_;
@@ -238,8 +268,8 @@ private:
     Int parked_bytes_;
 };
 
-void generate_sweep(std::span<const Step> steps, int short_length) {
-    short_length > 0 ? generate_short_rows(steps, short_length) : SweepGenerator(steps).generate();
+void generate_sweep(std::span<const Step> steps, Residence residence, int short_length) {
+    short_length > 0 ? generate_short_rows(steps, short_length) : SweepGenerator(steps, residence).generate();
     if (std::any_of(steps.begin(), steps.end(),
                     [](const Step& step) { return step.operation == Operation::write_streaming; }))
         finish_streaming();
@@ -247,12 +277,12 @@ void generate_sweep(std::span<const Step> steps, int short_length) {
 
 } // namespace
 
-Sweep::Sweep(Target target, std::span<const Step> steps, int short_length) {
+Sweep::Sweep(Target target, std::span<const Step> steps, Residence residence, int short_length) {
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
-    key += static_cast<char>(short_length);
+    key += {static_cast<char>(residence), static_cast<char>(short_length)};
     entry_ = find_or_generate(target, reinterpret_cast<const void*>(generate_sweep), key,
-                              [&] { generate_sweep(steps, short_length); });
+                              [&] { generate_sweep(steps, residence, short_length); });
 }
 
 } // namespace plugdnn::jit::stream

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "vector/code.hpp"
+#include "vector/residence.hpp"
 
 namespace plugdnn::jit::stream {
 
@@ -38,9 +39,9 @@ enum class Operation : uint8_t {
     exp_decaying,
     write,
     write_s32,
+    write_bf16,      // of a value that bf16 holds, so that nothing is rounded
     write_streaming, // past the caches: f32, with aligned rows
     fold,            // of its input, or for a sum, of the product of two
-
 };
 
 // How a slot's address changes from a row to the next.
@@ -85,7 +86,8 @@ class Sweep {
 public:
     Sweep() = default;
     // With a `short_length` of at most a vector, the code is for many rows of just that length.
-    Sweep(Target target, std::span<const Step> steps, int short_length = 0);
+    Sweep(Target target, std::span<const Step> steps, Residence residence = Residence::own_caches,
+          int short_length = 0);
 
     void operator()(const Tile& tile) const {
         reinterpret_cast<void (*)(const Tile*)>(const_cast<void*>(entry_.get()))(&tile);
