@@ -30,6 +30,7 @@ public:
     Units(int planes, int width, Dim FoldArguments::*plane_stride)
         : planes_(planes), width_(width), plane_stride_(plane_stride), tail_(width) {}
 
+    void hold_stride() { stride_ = argument(plane_stride_); } // in a register
     int vectors() const { return int(ceil_div(width_, lanes())); }
     int count() const { return planes_ * vectors(); }
 
@@ -37,7 +38,8 @@ public:
     template <class Visit>
     void for_each(Int& offset, Visit visit) const {
         for (int plane = 0; plane < planes_; ++plane) {
-            if (plane > 0) offset += argument(plane_stride_);
+            if (plane > 0)
+                offset += stride_.index() < 0 ? IntOperand(argument(plane_stride_)) : IntOperand(stride_);
             for (int vector = 0; vector < vectors(); ++vector)
                 visit(Unit{plane * vectors() + vector, offset,
                            std::min(vector * lanes(), std::max(width_ - lanes(), 0)), tail_});
@@ -48,6 +50,7 @@ private:
     int planes_, width_;
     Dim FoldArguments::*plane_stride_;
     Tail tail_;
+    Int stride_;
 };
 
 struct Folded {

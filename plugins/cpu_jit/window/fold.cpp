@@ -32,6 +32,7 @@ public:
         if (is_one_of(tile.fold, Fold::routed_sum, Fold::normalize_backward))
             workspace_ = argument(&Arguments::workspace);
         if (tile.fold == Fold::average) divisor_ = 1.f;
+        if (tile.planes > 1) inputs_.hold_stride();
     }
 
     void generate() {
@@ -348,7 +349,7 @@ private:
     }
 
     const FoldTile& tile_;
-    const Units inputs_, outputs_;
+    Units inputs_, outputs_;
     const Int input_ = argument(&Arguments::input);
     Int workspace_, row_, column_, chunk_;
     bool is_quick_ = true;
