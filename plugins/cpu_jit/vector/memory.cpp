@@ -91,10 +91,23 @@ void store_pieces(int size, const Address& to, Operand packed, const Tail& tail)
     });
 }
 
+// The elements of an AVX-512 tail, side by side.
+// A widening load could take the mask itself, but Bochs then reads the masked-off bytes.
+Vec load_masked(int size, const Address& from, const Tail& tail) {
+    const int mask = tail.mask().index();
+    if (size == 1)
+        return unary(from, PLUGDNN_EMIT(vmovdqu8(zeroing(Xmm(d.getIdx()), i.immediate), as.operand(i.b))),
+                     mask);
+    return unary(
+        from,
+        PLUGDNN_EMIT(vmovdqu16(zeroing(as.vector(d.getIdx(), lanes() * 2), i.immediate), as.operand(i.b))),
+        mask);
+}
+
 // Elements of one or two bytes, widened by the instruction that `emit` makes with WIDEN.
 Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::Emit emit) {
-    if (has_masks(tail)) return unary(from, emit, tail.mask().index());
-    return unary(load_pieces(size, from, tail), emit);
+    if (tail.full()) return unary(from, emit);
+    return unary(target().avx512() ? load_masked(size, from, tail) : load_pieces(size, from, tail), emit);
 }
 
 Encoded narrow_source(Assembler& as, const Place& place, int size) {
