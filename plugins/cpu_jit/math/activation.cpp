@@ -13,7 +13,10 @@ namespace {
 constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double gelu_cubic = 0.044715 * gelu_linear;
 // Beyond these, the function equals its limit or its asymptote in f32.
-constexpr float tanh_flat = 10, gelu_flat = 12, exp_flat = 20, logistic_flat = 100;
+constexpr float tanh_flat = 10;
+constexpr float gelu_flat = 12;
+constexpr float exp_flat = 20;
+constexpr float logistic_flat = 100;
 
 dnnl_alg_kind_t forward_algorithm(dnnl_alg_kind_t algorithm) {
     switch (algorithm) {
@@ -30,11 +33,15 @@ dnnl_alg_kind_t forward_algorithm(dnnl_alg_kind_t algorithm) {
 }
 
 // The registers that one vector needs besides its own.
-int spare_registers(dnnl_alg_kind_t algorithm, bool slope) {
-    if (is_light_activation(algorithm)) return slope ? 3 : 2;
+int spare_for_value(dnnl_alg_kind_t algorithm) {
+    if (is_light_activation(algorithm)) return 2;
     if (algorithm == dnnl_eltwise_pow) return 5;
-    if (slope) return 4;
     return is_one_of(algorithm, dnnl_eltwise_exp, dnnl_eltwise_tanh, dnnl_eltwise_logistic) ? 2 : 3;
+}
+
+int spare_for_slope(dnnl_alg_kind_t algorithm) {
+    if (is_light_activation(algorithm)) return 3;
+    return algorithm == dnnl_eltwise_pow ? 5 : 4;
 }
 
 Bundle times(Bundle x, float factor) { return factor == 1 ? std::move(x) : std::move(x) * factor; }
@@ -76,6 +83,24 @@ Bundle gated_slope(Bundle v, Bundle weight) {
     Bundle numerator = if_positive(std::move(v), 1.f, e);
     const Bundle share = 1.f / (e + 1.f);
     return fma(std::move(e) * share, std::move(weight), std::move(numerator)) * share;
+}
+
+Bundle gelu_tanh_slope(Bundle x) {
+    x = clamp(std::move(x), -gelu_flat, gelu_flat);
+    Bundle argument = gelu_argument(x, 1);
+    Bundle weight = gelu_argument(x, 3);
+    x = {}; // Frees its registers.
+    return gated_slope(std::move(argument), std::move(weight));
+}
+
+// gate + x * 4e(e + 1) / (e^2 + 2e + 2)^2
+Bundle mish_slope(Bundle x) {
+    x = clamp(std::move(x), -logistic_flat, exp_flat);
+    const Bundle e = exp_of_multiple(x, 1);
+    Bundle half_denominator = fma(e, fma(e, .5f, 1.f), 1.f);
+    half_denominator = half_denominator * half_denominator;
+    x = std::move(x) * (fma(e, e, e) / std::move(half_denominator));
+    return mish_gate(e) + std::move(x);
 }
 
 Bundle value_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
@@ -163,21 +188,9 @@ Bundle slope_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
         case dnnl_eltwise_swish:
             x = clamp(times(std::move(x), alpha), -logistic_flat, logistic_flat);
             return gated_slope(x, x);
-        case dnnl_eltwise_gelu_tanh: {
-            x = clamp(std::move(x), -gelu_flat, gelu_flat);
-            Bundle argument = gelu_argument(x, 1), weight = gelu_argument(x, 3);
-            x = {};
-            return gated_slope(std::move(argument), std::move(weight));
-        }
+        case dnnl_eltwise_gelu_tanh: return gelu_tanh_slope(std::move(x));
         case dnnl_eltwise_gelu_erf: return gelu_slope(std::move(x));
-        default: { // mish: gate + x * 4e(e + 1) / (e^2 + 2e + 2)^2
-            x = clamp(std::move(x), -logistic_flat, exp_flat);
-            const Bundle e = exp_of_multiple(x, 1);
-            Bundle half_denominator = fma(e, fma(e, .5f, 1.f), 1.f);
-            half_denominator = half_denominator * half_denominator;
-            x = std::move(x) * (fma(e, e, e) / std::move(half_denominator));
-            return mish_gate(e) + std::move(x);
-        }
+        default: return mish_slope(std::move(x));
     }
 }
 
@@ -196,7 +209,7 @@ bool is_light_activation(dnnl_alg_kind_t algorithm) {
 
 Bundle activate(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
     algorithm = forward_algorithm(algorithm);
-    return in_groups(spare_registers(algorithm, false), std::move(x),
+    return in_groups(spare_for_value(algorithm), std::move(x),
                      [&](Bundle group) { return value_of(algorithm, alpha, beta, std::move(group)); });
 }
 
@@ -213,7 +226,7 @@ Vec activate(dnnl_alg_kind_t algorithm, float alpha, float beta, Vec x) {
 }
 
 Bundle activation_slope(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
-    return in_groups(spare_registers(algorithm, true), std::move(x),
+    return in_groups(spare_for_slope(algorithm), std::move(x),
                      [&](Bundle group) { return slope_of(algorithm, alpha, beta, std::move(group)); });
 }
 

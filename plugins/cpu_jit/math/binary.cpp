@@ -32,11 +32,13 @@ Vec combine(dnnl_alg_kind_t algorithm, Operand a, Operand b) {
 Vec combine_s32(dnnl_alg_kind_t algorithm, Operand a, Operand b) {
     switch (algorithm) {
         case dnnl_binary_add: {
-            Vec sum = add_s32(a, b), overflow = and_not(a ^ sum, a ^ std::move(b));
+            Vec sum = add_s32(a, b);
+            Vec overflow = and_not(a ^ sum, a ^ std::move(b));
             return saturated(std::move(sum), std::move(overflow), a);
         }
         case dnnl_binary_sub: {
-            Vec difference = subtract_s32(a, b), overflow = (a ^ difference) & (a ^ std::move(b));
+            Vec difference = subtract_s32(a, b);
+            Vec overflow = (a ^ difference) & (a ^ std::move(b));
             return saturated(std::move(difference), std::move(overflow), a);
         }
         case dnnl_binary_mul: {

@@ -24,6 +24,12 @@ constexpr float log1p_terms[] = {1.f,           -0.499999315f,  0.333304763f, -0
 
 // Adding this rounds to a whole number n, and leaves the exponent field of 2^n in the low bits.
 constexpr float rounder = 0x1.8p23f + 127;
+// Where 2^n, for the n nearest to x / ln 2, has the exponent field of zero and of infinity.
+constexpr float exp_vanishes = -88;
+constexpr float exp_overflows = 88.7f;
+
+// Whether multiples of ln 2 come off an argument in one step, or with a second for its lower digits.
+enum class Reduction : uint8_t { quick, precise };
 
 // The sum of terms[k] * (rate * x)^k * factor.
 Bundle polynomial(const Bundle& x, Coefficients terms, double rate = 1, double factor = 1) {
@@ -39,17 +45,18 @@ Bundle power_of_two(Bundle rounded) {
 }
 
 // Takes from x the multiple n of ln 2 / rate that is nearest to it, and returns n + rounder.
-Bundle reduce_by_ln2(Bundle& x, double rate, bool precisely) {
+Bundle reduce_by_ln2(Bundle& x, double rate, Reduction reduction) {
     Bundle rounded = fma(x, static_cast<float>(rate * log2e), rounder);
     Bundle n = rounded - rounder;
     const auto step = static_cast<float>(ln2 / rate);
     x = fnma(n, step, std::move(x));
-    if (precisely) x = fnma(std::move(n), static_cast<float>(ln2 / rate - step), std::move(x));
+    if (reduction == Reduction::precise)
+        x = fnma(std::move(n), static_cast<float>(ln2 / rate - step), std::move(x));
     return rounded;
 }
 
-Bundle exp_in_range(Bundle x, float rate, bool precisely) {
-    Bundle scale = power_of_two(reduce_by_ln2(x, rate, precisely));
+Bundle exp_in_range(Bundle x, float rate, Reduction reduction) {
+    Bundle scale = power_of_two(reduce_by_ln2(x, rate, reduction));
     Bundle mantissa = polynomial(x, exp_terms, rate);
     x = {};
     return std::move(mantissa) * std::move(scale);
@@ -122,8 +129,8 @@ Bundle power_of_magnitude(const Bundle& x, float power) {
 } // namespace
 
 Bundle exp(Bundle x) {
-    x = clamp(std::move(x), -104.f, 89.f);
-    Bundle n = reduce_by_ln2(x, 1, true) - rounder;
+    x = clamp(std::move(x), -104.f, 89.f); // Beyond these it is zero, even as a subnormal, or infinite.
+    Bundle n = reduce_by_ln2(x, 1, Reduction::precise) - rounder;
     Bundle mantissa = polynomial(x, exp_terms);
     x = {};
     return each(scaled, std::move(mantissa), std::move(n));
@@ -131,18 +138,19 @@ Bundle exp(Bundle x) {
 
 Bundle exp_of_multiple(Bundle x, float rate) {
     absorb_extreme_rate(x, rate);
-    const float low = -88 / rate, high = 88.7f / rate;
-    return exp_in_range(clamp(std::move(x), std::min(low, high), std::max(low, high)), rate, true);
+    const auto [low, high] = std::minmax({exp_vanishes / rate, exp_overflows / rate});
+    return exp_in_range(clamp(std::move(x), low, high), rate, Reduction::precise);
 }
 
 Bundle exp_decaying(Bundle x, float rate) {
     absorb_extreme_rate(x, rate);
-    return exp_in_range(rate > 0 ? max(-88 / rate, std::move(x)) : min(-88 / rate, std::move(x)), rate,
-                        false);
+    const float limit = exp_vanishes / rate;
+    return exp_in_range(rate > 0 ? max(limit, std::move(x)) : min(limit, std::move(x)), rate,
+                        Reduction::quick);
 }
 
 Bundle expm1(Bundle x, float rate) {
-    Bundle scale = power_of_two(reduce_by_ln2(x, rate, false));
+    Bundle scale = power_of_two(reduce_by_ln2(x, rate, Reduction::quick));
     Bundle growth = polynomial(x, expm1_terms, rate, rate);
     growth = std::move(growth) * std::move(x);
     Bundle offset = scale - 1.f;
@@ -205,7 +213,8 @@ Bundle gelu(Bundle x) {
                                -2.33778655e-06f};
     constexpr float far = 10.184f;
     Bundle distance = min(far, abs(x));
-    Bundle exponent = polynomial(distance, terms), rounded = exponent + rounder;
+    Bundle exponent = polynomial(distance, terms);
+    Bundle rounded = exponent + rounder;
     exponent = each([](Operand e, Operand rounded) { return std::move(e) - (std::move(rounded) - rounder); },
                     std::move(exponent), rounded);
     distance = std::move(distance) * power_of_two(std::move(rounded));
@@ -221,7 +230,7 @@ Bundle gelu_slope(Bundle x) {
         0.00800366607f, -0.0020007228f, 0.000346089742f, -3.60543381e-05f, 1.67904125e-06f};
     constexpr float far = 13.268f;
     Bundle distance = min(far, abs(x));
-    Bundle bell = exp_in_range(distance * distance, -.5f, false);
+    Bundle bell = exp_in_range(distance * distance, -.5f, Reduction::quick);
     Bundle below = polynomial(distance, terms) * std::move(bell);
     distance = {};
     return each(

@@ -7,8 +7,25 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr Dim piece_volume = 8192;
+constexpr Dim piece_volume = 8192;        // elements
+constexpr Dim long_row = 16 * cache_line; // bytes; shorter ones are neither prefetched nor streamed
+constexpr Dim narrow_lanes = 8;
+
+// ---- The cost model, in cycles ----
+
 constexpr double call_cycles = 60;
+
+double row_cycles(const CopyTile& tile, Dim vectors) {
+    double per_vector = tile.keeps_bits() ? 1 : 1.5;
+    if (tile.computes()) per_vector = 3;
+    return double(vectors) * per_vector + (tile.tail ? 2 : 1);
+}
+
+double block_cycles(const TransposeTile& tile, Target target) {
+    return tile.is_thin() ? 3.0 * tile.fewest_rows() : 2.5 * target.lanes;
+}
+
+// ---- Loops and types ----
 
 // Takes out the loop along which every buffer is contiguous or constant, or makes one up of one element.
 BoxLoop take_row(ReorderBox& box) {
@@ -32,7 +49,12 @@ bool to_bytes(PerBuffer<Dim>& distances, const PerBuffer<DataType>& types) {
 
 // A type to stand for bits that are only moved.
 DataType type_of_width(Dim bits) {
-    return bits == 32 ? dnnl_f32 : bits == 16 ? dnnl_bf16 : bits == 8 ? dnnl_u8 : dnnl_data_type_undef;
+    switch (bits) {
+        case 32: return dnnl_f32;
+        case 16: return dnnl_bf16;
+        case 8: return dnnl_u8;
+        default: return dnnl_data_type_undef;
+    }
 }
 
 } // namespace
@@ -49,12 +71,7 @@ std::optional<BoxMover> BoxMover::plan(Target target, ReorderBox box, const Copy
     for (const BoxLoop& loop : box.loops)
         if (!to_bytes(mover.loops_.emplace_back(Loop{loop}).strides, tile.types)) return std::nullopt;
 
-    // A row of four bytes or fewer that keeps its bits is one element of a transposition.
-    const DataType row_type = type_of_width(row.count * bit_width(tile.types[buffer::to]));
-    const bool transposes =
-        !box.is_padding && !tile.computes() &&
-        (tile.keeps_bits() ? row_type && mover.plan_transposition(row_type, row_type)
-                           : row.count == 1 && mover.plan_transposition(tile.types[0], tile.types[1]));
+    const bool transposes = !box.is_padding && mover.plan_transposition(row, tile);
     if (!transposes && !mover.plan_rows(row, tile)) return std::nullopt;
     return mover;
 }
@@ -68,8 +85,8 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
         for (DataType& type : tile.types)
             if (type) type = dnnl_u8;
     }
-    tile.streaming &= tile.keeps_bits() && length >= 16 * cache_line;
-    tile.prefetches &= bytes_of(tile.types[buffer::to], length) >= 16 * cache_line;
+    tile.streaming &= tile.keeps_bits() && length >= long_row;
+    tile.prefetches &= bytes_of(tile.types[buffer::to], length) >= long_row;
     if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
     const int step = tile.elements_per_vector(target_);
     tile.tail = uint8_t(length % step);
@@ -82,10 +99,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
         tile.varies[each] = each <= buffer::to || row.strides[each] != 0;
         if (tile.varies[each]) vectors.strides[each] = bytes_of(tile.types[each], step);
     }
-    cycles_ = double(ceil_div(length, step)) * (tile.computes()     ? 3
-                                                : tile.keeps_bits() ? 1
-                                                                    : 1.5) +
-              (tile.tail ? 2 : 1);
+    cycles_ = row_cycles(tile, ceil_div(length, step));
     for (const Loop& loop : loops_) cycles_ *= double(loop.count);
     loops_.insert(loops_.begin(), vectors);
     tile_ = tile;
@@ -93,48 +107,62 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     return true;
 }
 
-bool BoxMover::plan_transposition(DataType from, DataType to) {
-    for (const DataType type : {from, to})
-        if (bit_width(type) == 4 || is_float8(type)) return false;
-    const std::array<Dim, 2> sizes{bytes_of(from), bytes_of(to)};
-    // The rows of one side are counted by the loop that is contiguous on the other.
-    std::array<Loop*, 2> counters{};
-    for (Loop& loop : loops_)
-        for (const int side : {0, 1})
-            if (loop.strides[1 - side] == sizes[1 - side]) counters[side] = &loop;
-    if (!counters[0] || !counters[1] || counters[0] == counters[1]) return false;
-    for (const int side : {0, 1}) counters[side]->slot = side;
+bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
+    if (formula.computes()) return false;
+    std::array types{formula.types[buffer::from], formula.types[buffer::to]};
+    if (formula.keeps_bits()) {
+        // A row of four bytes or fewer is one element.
+        types.fill(type_of_width(row.count * bit_width(types[buffer::to])));
+    } else if (row.count > 1) {
+        return false;
+    }
+    for (const DataType type : types)
+        if (!type || bit_width(type) == 4 || is_float8(type)) return false;
+    if (!find_rows({bytes_of(types[buffer::from]), bytes_of(types[buffer::to])})) return false;
 
-    // Both sides may want the same loop. The one that fills its vectors worse chooses first.
-    const auto filled = [&](int side) {
-        return double(in_slot(side).count) / double(round_up(in_slot(side).count, 8));
-    };
-    const int worse = filled(0) <= filled(1) ? 0 : 1;
-    for (const int side : {worse, 1 - worse}) lengthen_rows(side, sizes[1 - side]);
-
-    const auto rows = [&](int side) { return in_slot(side).count * in_slot(side).inner_count; };
-    const Dim fewest = std::min(rows(0), rows(1));
-    if (fewest <= 8 && (fewest > TransposeTile::few_rows || std::max(rows(0), rows(1)) <= 8))
+    const auto [fewest, most] = std::minmax({rows(buffer::from), rows(buffer::to)});
+    if (fewest <= narrow_lanes && (fewest > TransposeTile::few_rows || most <= narrow_lanes))
         target_ = target_.narrowed();
     TransposeTile tile{};
-    for (const int side : {0, 1}) {
-        using Rows = TransposeTile::Rows;
-        Loop& loop = in_slot(side);
-        const bool adjacent =
-            rows(1 - side) <= TransposeTile::few_rows && loop.strides[side] == rows(1 - side) * sizes[side];
-        tile.sides[side] = {side == 0 ? from : to,
-                            loop.inner_count > 1 ? Rows::listed
-                            : adjacent           ? Rows::adjacent
-                                                 : Rows::strided,
+    for (const int side : both_sides) {
+        tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
                             uint8_t(std::min<Dim>(rows(side), target_.lanes))};
+        Loop& loop = in_slot(side);
         loop.chunk = std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
     }
     tile_ = tile;
-    cycles_ = tile.is_thin() ? 3.0 * double(fewest) : 2.5 * target_.lanes;
+    cycles_ = block_cycles(tile, target_);
     for (const Loop& loop : loops_)
         cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
     grow_pieces(piece_volume);
     return true;
+}
+
+// The rows of one side are counted by the loop that is contiguous on the other. False if there is none.
+bool BoxMover::find_rows(std::array<Dim, 2> element_bytes) {
+    std::array<Loop*, 2> counters{};
+    for (Loop& loop : loops_)
+        for (const int side : both_sides)
+            if (loop.strides[other(side)] == element_bytes[other(side)]) counters[side] = &loop;
+    if (!counters[0] || !counters[1] || counters[0] == counters[1]) return false;
+    for (const int side : both_sides) counters[side]->slot = side;
+
+    // Both sides may want the same loop. The one that fills its vectors worse chooses first.
+    const auto filled = [&](int side) {
+        return double(rows(side)) / double(round_up(rows(side), narrow_lanes));
+    };
+    const int worse = filled(buffer::from) <= filled(buffer::to) ? buffer::from : buffer::to;
+    for (const int side : {worse, other(worse)}) lengthen_rows(side, element_bytes[other(side)]);
+    return true;
+}
+
+TransposeTile::Rows BoxMover::placing(int side, Dim element_bytes) {
+    using enum TransposeTile::Rows;
+    const Loop& loop = in_slot(side);
+    if (loop.inner_count > 1) return listed;
+    const Dim length = rows(other(side));
+    return length <= TransposeTile::few_rows && loop.strides[side] == length * element_bytes ? adjacent
+                                                                                             : strided;
 }
 
 // Joins a short counter with the loop that continues it in memory on the other side.
@@ -142,7 +170,7 @@ void BoxMover::lengthen_rows(int side, Dim element_bytes) {
     const Loop inner = in_slot(side);
     if (inner.count % target_.lanes == 0 || inner.count > 4 * target_.lanes) return;
     const auto outer = std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) {
-        return loop.slot < 0 && loop.strides[1 - side] == inner.count * element_bytes;
+        return loop.slot < 0 && loop.strides[other(side)] == inner.count * element_bytes;
     });
     if (outer == loops_.end()) return;
     outer->inner_count = inner.count;
@@ -160,15 +188,17 @@ BoxMover::Loop* BoxMover::next_to_grow(int side) {
     const bool has_free_slot = std::none_of(
         loops_.begin(), loops_.end(), [](const Loop& loop) { return loop.slot == MoveArguments::depth - 1; });
     Loop* best = nullptr;
-    for (Loop& loop : loops_)
-        if (loop.chunk < loop.count && (loop.slot >= 0 || has_free_slot))
-            if (!best || loop.strides[side] < best->strides[side]) best = &loop;
+    for (Loop& loop : loops_) {
+        const bool can_grow = loop.chunk < loop.count && (loop.slot >= 0 || has_free_slot);
+        if (can_grow && (!best || loop.strides[side] < best->strides[side])) best = &loop;
+    }
     return best;
 }
 
 // Doubles the piece along whichever buffer it spans less of, until it is worth a call.
 void BoxMover::grow_pieces(Dim wanted_volume) {
-    for (int slots = int(tile_.index()) + 1;;) {
+    int next_slot = std::holds_alternative<CopyTile>(tile_) ? 1 : 2;
+    while (true) {
         Dim volume = 1;
         for (const Loop& loop : loops_) volume *= loop.chunk * loop.inner_count;
         Loop* const along_to = next_to_grow(buffer::to);
@@ -177,10 +207,13 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
         const Dim read_run = along_from->strides[buffer::from] * along_from->chunk;
         const Dim written_run = along_to->strides[buffer::to] * along_to->chunk;
         Loop& loop = read_run > 0 && read_run < written_run ? *along_from : *along_to;
-        if (loop.slot < 0) loop.slot = slots++;
+        if (loop.slot < 0) loop.slot = next_slot++;
         loop.chunk = loop.count < 4 * loop.chunk ? loop.count : 2 * loop.chunk;
     }
-    for (Loop& loop : loops_) pieces_ *= loop.chunks = loop.count / loop.chunk;
+    for (Loop& loop : loops_) {
+        loop.chunks = loop.count / loop.chunk;
+        pieces_ *= loop.chunks;
+    }
     cycles_ += call_cycles * double(pieces_);
 }
 
@@ -192,16 +225,24 @@ void BoxMover::prepare() {
     code_ = {target_, std::get<TransposeTile>(tile_), generate_transpose};
     for (const Loop& loop : loops_) {
         if (loop.inner_count == 1) continue;
-        row_offsets_[loop.slot].clear();
+        std::vector<Dim>& offsets = row_offsets_[loop.slot];
+        offsets.clear();
         for (Dim outer = 0; outer < loop.chunk + loop.count % loop.chunk; ++outer)
             for (Dim inner = 0; inner < loop.inner_count; ++inner)
-                row_offsets_[loop.slot].push_back(outer * loop.strides[loop.slot] +
-                                                  inner * loop.inner_stride);
+                offsets.push_back(outer * loop.strides[loop.slot] + inner * loop.inner_stride);
     }
 }
 
-void BoxMover::run(Range pieces, MoveArguments call) const {
+// How much of a loop the kernel runs in the piece that starts at `first`.
+Dim BoxMover::count_from(const Loop& loop, Dim first) const {
+    const bool is_last = first + 2 * loop.chunk > loop.count;
+    const Dim count = (is_last ? loop.count - first : loop.chunk) * loop.inner_count;
     const auto* copy = std::get_if<CopyTile>(&tile_);
+    if (!copy || loop.slot != 0) return count;
+    return count * copy->elements_per_vector(target_) + (is_last ? copy->tail : 0);
+}
+
+void BoxMover::run(Range pieces, MoveArguments call) const {
     const PerBuffer<const std::byte*> starts = call.data;
     call.counts.fill(1);
     call.row_offsets = {row_offsets_[0].data(), row_offsets_[1].data()};
@@ -216,11 +257,7 @@ void BoxMover::run(Range pieces, MoveArguments call) const {
                 for (int each = 0; each < buffer::count; ++each) offsets[each] += first * loop.strides[each];
             }
             if (loop.slot < 0) continue;
-            const bool is_last = first + 2 * loop.chunk > loop.count;
-            Dim& count = call.counts[loop.slot] =
-                (is_last ? loop.count - first : loop.chunk) * loop.inner_count;
-            if (copy && loop.slot == 0)
-                count = count * copy->elements_per_vector(target_) + is_last * copy->tail;
+            call.counts[loop.slot] = count_from(loop, first);
             call.strides[loop.slot] = loop.strides;
         }
         for (int each = 0; each < buffer::count; ++each) call.data[each] = starts[each] + offsets[each];

@@ -13,7 +13,8 @@ namespace plugdnn::jit {
 
 class BoxMover {
 public:
-    // `formula` gives the types, the sum and whether to stream. Empty if four-bit rows start within a byte.
+    // `formula` gives the types, the sum, and how to treat the caches.
+    // Empty if four-bit rows start within a byte.
     static std::optional<BoxMover> plan(Target target, ReorderBox box, const CopyTile& formula);
     void prepare();
 
@@ -28,15 +29,20 @@ private:
         Dim chunks = 1;
         int slot = -1; // among the kernel's loops
         // A short loop inside this one that shares its slot, as taps and input channels make one row.
-        Dim inner_count = 1, inner_stride = 0;
+        Dim inner_count = 1;
+        Dim inner_stride = 0;
     };
 
     bool plan_rows(const BoxLoop& row, CopyTile tile);
-    bool plan_transposition(DataType from, DataType to);
+    bool plan_transposition(const BoxLoop& row, const CopyTile& formula);
+    bool find_rows(std::array<Dim, 2> element_bytes);
+    TransposeTile::Rows placing(int side, Dim element_bytes);
     void lengthen_rows(int side, Dim element_bytes);
     void grow_pieces(Dim wanted_volume);
     Loop* next_to_grow(int side);
     Loop& in_slot(int slot);
+    Dim rows(int side) { return in_slot(side).count * in_slot(side).inner_count; }
+    Dim count_from(const Loop& loop, Dim first) const;
 
     Target target_;
     std::variant<CopyTile, TransposeTile> tile_;

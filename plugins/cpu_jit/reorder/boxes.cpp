@@ -40,7 +40,9 @@ private:
     };
 
     // How many neighbours share one element of a buffer, as they share a scale.
-    Dim group(int each) const { return each > buffer::to ? size_ / tensors_[each]->dims[axis_] : 1; }
+    Dim group(int each) const {
+        return each >= buffer::first_operand ? size_ / tensors_[each]->dims[axis_] : 1;
+    }
     Dim position(int each, Dim index) const { return each == buffer::to ? start_ + index : index; }
 
     Dim offset(int each, Dim index) const {
@@ -62,17 +64,23 @@ private:
             if (block == 1) return;
             const Dim distance = block - position(each, begin) % block;
             if (distance >= length) return;
+            // The least common multiple, but no more than the length, so that it cannot overflow.
             const Dim factor = block / std::gcd(found.period, block);
             found.period = factor > length / found.period ? length : found.period * factor;
-            if (block > widest) widest = block, found.first_part = distance;
+            if (block <= widest) return;
+            widest = block;
+            found.first_part = distance;
         };
         for (int each = 0; each < buffer::count; ++each) {
             if (!tensors_[each]) continue;
             const Tensor& tensor = *tensors_[each];
             Dim extent = group(each);
             consider(each, extent);
-            for (int block = tensor.block_count - 1; block >= 0; --block)
-                if (tensor.block_axes[block] == axis_) consider(each, extent *= tensor.block_sizes[block]);
+            for (int block = tensor.block_count - 1; block >= 0; --block) {
+                if (tensor.block_axes[block] != axis_) continue;
+                extent *= tensor.block_sizes[block];
+                consider(each, extent);
+            }
         }
         return found;
     }

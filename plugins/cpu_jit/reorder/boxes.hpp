@@ -12,7 +12,8 @@ namespace plugdnn::jit {
 // The buffers that a reorder walks side by side.
 namespace buffer {
 enum : uint8_t { from, to, from_zero_points, from_scales, to_scales, to_zero_points, count };
-}
+inline constexpr int first_operand = from_zero_points;
+} // namespace buffer
 template <class Value>
 using PerBuffer = std::array<Value, buffer::count>;
 

@@ -94,7 +94,8 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
     const auto consider = [&](const Route& route) {
         if (route.seconds(1) < best.seconds(1)) best = route;
     };
-    const Tensor moved = dense_like(to, from.type), scaled = dense_like(from, to.type);
+    const Tensor moved = dense_like(to, from.type);
+    const Tensor scaled = dense_like(from, to.type);
     consider(Route(start).then(from, moved).then(moved, to, options));
     if (!options.sum) consider(Route(start).then(from, scaled, options).then(scaled, to));
     return best;
@@ -139,8 +140,9 @@ public:
         void* const destination = execution.data(DNNL_ARG_DST);
         // A part takes the same fraction of each source, unless there are more sources than fractions.
         const int workers = workers_for(seconds_, execution.threads());
-        const Dim parts = std::min<Dim>(parts_, 8 * workers);
-        const Dim count = Dim(sources_.size()), groups = std::min(count, ceil_div(4 * workers, parts));
+        const Dim parts = std::min<Dim>(parts_, most_parts_per_worker * workers);
+        const Dim count = Dim(sources_.size());
+        const Dim groups = std::min(count, ceil_div(fewest_pieces_per_worker * workers, parts));
         parallel_for(execution, workers, parts * groups, [&](Dim piece, int) {
             const Range group = even_share(count, groups, piece % groups);
             for (const Source& source : std::span(sources_).subspan(group.begin, group.size())) {
@@ -152,6 +154,9 @@ public:
     }
 
 private:
+    static constexpr Dim most_parts_per_worker = 8;
+    static constexpr Dim fewest_pieces_per_worker = 4;
+
     struct Source {
         Reorder reorder;
         int slot, scales_slot;
@@ -173,9 +178,10 @@ Outcome plan_reorder(const Planner& planner, Target target) {
                                        zero_points_of(DNNL_ARG_TO)};
     const ProblemView problem = planner.problem();
     if (!problem.all_tensors(is_blocked)) return planner.decline("it reads only blocked layouts");
-    const Tensor &from = problem[DNNL_ARG_FROM], &to = problem[DNNL_ARG_TO];
+    const Tensor& from = problem[DNNL_ARG_FROM];
+    const Tensor& to = problem[DNNL_ARG_TO];
     ReorderOptions options;
-    for (int each = buffer::to + 1; each < buffer::count; ++each)
+    for (int each = buffer::first_operand; each < buffer::count; ++each)
         if (problem.has(arguments[each])) options.operands[each] = &problem[arguments[each]];
     for (const PostOp& sum : problem.post_ops()) {
         if (options.sum || !is_one_of(sum.type, to.type, dnnl_data_type_undef))
@@ -204,7 +210,8 @@ Outcome plan_concat(const Planner& planner, Target target) {
 Outcome plan_shuffle(const Planner& planner, Target target) {
     planner.choose_default_layouts();
     const Shuffle shuffle(planner.problem());
-    const Tensor &from = planner.problem()[shuffle.input], &to = planner.problem()[shuffle.output];
+    const Tensor& from = planner.problem()[shuffle.input];
+    const Tensor& to = planner.problem()[shuffle.output];
     Route route(target);
     if (const auto views = shuffle.views(from, to)) {
         route.then(views->first, views->second);

@@ -6,20 +6,26 @@
 namespace plugdnn::jit {
 namespace {
 
+// More parts than workers let the quick ones help the slow.
+constexpr Dim parts_per_worker = 16;
+// A reorder is planned before it knows its threads.
+constexpr int assumed_workers = 2;
+
 bool has_kernel(const CopyTile& formula) {
     if (formula.keeps_bits()) return true;
     for (int each = 0; each < buffer::count; ++each) {
         const DataType type = formula.types[each];
-        const bool is_known = each > buffer::to ? is_vector_type(type) && bit_width(type) >= 8
-                                                : is_vector_type(type) || is_float8(type);
+        const bool is_known = each >= buffer::first_operand ? is_vector_type(type) && bit_width(type) >= 8
+                                                            : is_vector_type(type) || is_float8(type);
         if (type && !is_known) return false;
     }
     return true;
 }
 
 double seconds_of(double cycles, Dim bytes) {
+    constexpr double cycles_per_second = 3.5e9;
     const double bytes_per_cycle = bytes < caches().l2 ? 32 : bytes < caches().l3 ? 20 : 8;
-    return std::max(cycles, double(bytes) / bytes_per_cycle) / 3.5e9;
+    return std::max(cycles, double(bytes) / bytes_per_cycle) / cycles_per_second;
 }
 
 } // namespace
@@ -38,7 +44,7 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
     CopyTile formula{.sums = options.sum != nullptr,
                      .streaming = bytes > 2 * caches().l3,
-                     .prefetches = residence_of(bytes, 2) == Residence::last_cache};
+                     .prefetches = residence_of(bytes, assumed_workers) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;
@@ -69,7 +75,7 @@ void Reorder::prepare() {
 
 void Reorder::run(const Execution& execution, const Buffers& buffers) const {
     const int workers = workers_for(seconds_, execution.threads());
-    const Dim parts = std::min<Dim>(parts_, 16 * workers);
+    const Dim parts = std::min<Dim>(parts_, parts_per_worker * workers);
     parallel_for(execution, workers, parts, [&](Dim part, int) { run_part(part, parts, buffers); });
 }
 

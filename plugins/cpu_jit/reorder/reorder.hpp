@@ -6,9 +6,9 @@
 //     pack_(src, packed);                    // on this thread, also within a parallel loop
 //     pack_(execution, src, packed);         // on all threads
 //
-// To move a part of a tensor, describe the part (`with_strides`, `slice`) and offset the pointers. The
-// padding of the destination becomes zero. A copy within one type keeps every bit. It needs no scratch
-// memory.
+// To move a part of a tensor, describe the part (`with_strides`, `slice`) and offset the pointers.
+// The destination's padding becomes zero, a copy within one type keeps every bit, and nothing goes through
+// scratch memory.
 #pragma once
 
 #include "reorder/box_mover.hpp"
@@ -29,8 +29,7 @@ public:
     using Buffers = PerBuffer<const void*>;
 
     Reorder() = default;
-    // For f32, bf16, f16, f8, s32, s8 and u8, and for any whole-byte type that stays the same. Throws
-    // otherwise.
+    // Throws unless the types are f32, bf16, f16, f8, s32, s8 or u8, or one whole-byte type on both sides.
     Reorder(Target target, const Tensor& from, const Tensor& to);
     // Empty for other types, and for four-bit elements that do not move in whole bytes.
     static std::optional<Reorder> plan(Target target, const Tensor& from, const Tensor& to,

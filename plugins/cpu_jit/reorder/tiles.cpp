@@ -53,24 +53,13 @@ public:
             for (int lane = 0; lane < tail_lanes; lane += lanes())
                 move_bits(lane * unit, unit, tail_lanes - lane < lanes() ? last : whole_);
         };
-        nest(1, MoveArguments::depth - 1, pointers_, [&] {
-            for (int each = buffer::to + 1; each < buffer::count; ++each)
-                if (uses(each) && !tile_.varies[each])
-                    uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
-            pairs_ = 0;
-            if (tile_.is_short) return move_tail();
-            const auto cached = [&] { move_vectors(false); };
-            if (tile_.streaming) {
-                when(shares_bits(pointers_[buffer::to], cache_line - 1), cached, [&] { move_vectors(true); });
-            } else {
-                cached();
-            }
-            if (tile_.tail > 0) when(shares_bits(count_of(0), step_ - 1), move_tail);
-        });
+        nest(1, MoveArguments::depth - 1, pointers_, [&] { move_row(move_tail); });
         if (tile_.streaming) finish_streaming();
     }
 
 private:
+    enum class Stores : uint8_t { cached, streaming };
+
     bool uses(int each) const { return tile_.types[each] != dnnl_data_type_undef; }
 
     // Counting pairs of elements lets one index serve every type, down to four bits.
@@ -84,12 +73,28 @@ private:
         store_bits(unit, row(buffer::to) + offset, bits_at(offset, unit, tail), tail);
     }
 
-    void move_vectors(bool streaming) {
+    void move_row(Body move_tail) {
+        for (int each = buffer::first_operand; each < buffer::count; ++each)
+            if (uses(each) && !tile_.varies[each])
+                uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
+        pairs_ = 0;
+        if (tile_.is_short) return move_tail();
+        if (tile_.streaming) {
+            when(
+                shares_bits(pointers_[buffer::to], cache_line - 1), [&] { move_vectors(Stores::cached); },
+                [&] { move_vectors(Stores::streaming); });
+        } else {
+            move_vectors(Stores::cached);
+        }
+        if (tile_.tail > 0) when(shares_bits(count_of(0), step_ - 1), move_tail);
+    }
+
+    void move_vectors(Stores stores) {
         for (const int unrolled : {4, 1}) {
             const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
             loop_while(pairs_ <= last, [&] {
                 if (tile_.prefetches && unrolled > 1) prefetch_source(unrolled * step_);
-                tile_.keeps_bits() ? copy_vectors(unrolled, streaming) : convert_vectors(unrolled);
+                tile_.keeps_bits() ? copy_vectors(unrolled, stores) : convert_vectors(unrolled);
                 pairs_ += unrolled * step_ / 2;
             });
         }
@@ -100,10 +105,11 @@ private:
             prefetch(row(buffer::from) + run_lookahead + byte);
     }
 
-    void copy_vectors(int count, bool streaming) const {
+    void copy_vectors(int count, Stores stores) const {
         for (int offset = 0; offset < count * target().bytes(); offset += target().bytes())
-            streaming ? store_streaming(row(buffer::to) + offset, bits_at(offset, 4, whole_))
-                      : move_bits(offset, 4, whole_);
+            stores == Stores::streaming
+                ? store_streaming(row(buffer::to) + offset, bits_at(offset, 4, whole_))
+                : move_bits(offset, 4, whole_);
     }
 
     void convert_vectors(int count) const {
@@ -155,9 +161,9 @@ class Transposer {
 public:
     explicit Transposer(const TransposeTile& tile)
         : tile_(tile), keeps_bits_(tile.sides[0].type == tile.sides[1].type) {
-        for (const int side : {buffer::from, buffer::to}) {
+        for (const int side : both_sides) {
             pointers_[side] = data_of(side);
-            tails_[side] = Tail(adjacent(side) ? (block_volume() - 1) % lanes() + 1 : rows(1 - side));
+            tails_[side] = Tail(adjacent(side) ? (block_volume() - 1) % lanes() + 1 : rows(other(side)));
         }
     }
 
@@ -178,10 +184,11 @@ private:
         return adjacent(side) ? int(ceil_div(block_volume(), lanes())) : rows(side);
     }
     // How far apart rows are when a side's vectors are taken as one array.
-    int pitch(int side) const { return adjacent(side) ? rows(1 - side) : lanes(); }
+    int pitch(int side) const { return adjacent(side) ? rows(other(side)) : lanes(); }
 
     void for_each_block(int side, Body body) {
-        Int& first = first_row_[side] = 0;
+        Int& first = first_row_[side];
+        first = 0;
         if (rows(side) < lanes()) return body();
         const Address last = spill(Int(count_of(side)) - lanes());
         do_while(
@@ -196,7 +203,7 @@ private:
     // Calls `visit(vector, address, tail)` for each vector of the block on one side.
     template <class Visit>
     void for_each_vector(int side, const Visit& visit) const {
-        Int pointer = address_of(at(pointers_[side], first_row_[1 - side], size(side)));
+        Int pointer = address_of(at(pointers_[side], first_row_[other(side)], size(side)));
         if (tile_.sides[side].placing == Rows::listed) {
             Int list = argument(&MoveArguments::row_offsets) + side * int(sizeof(void*));
             for (int row = 0; row < rows(side); ++row) {
@@ -219,13 +226,15 @@ private:
     }
 
     void move_block() const {
-        const DataType from = tile_.sides[buffer::from].type, to = tile_.sides[buffer::to].type;
+        const DataType from = tile_.sides[buffer::from].type;
+        const DataType to = tile_.sides[buffer::to].type;
         std::vector<Vec> block;
         for_each_vector(buffer::from, [&](int, const Address& address, const Tail& tail) {
-            // The processor's prefetcher cannot follow so many rows at once.
+            // The processor's prefetcher cannot follow many rows at once.
             if (rows(buffer::from) > TransposeTile::few_rows && !adjacent(buffer::from))
                 prefetch(address + cache_line);
-            block.push_back(keeps_bits_ ? load_bits(size(0), address, tail) : load(from, address, tail));
+            block.push_back(keeps_bits_ ? load_bits(size(buffer::from), address, tail)
+                                        : load(from, address, tail));
         });
         if (packs_into_lanes()) return store_packed(std::move(block));
         if (!tile_.is_thin()) {
@@ -234,7 +243,7 @@ private:
         }
         for_each_vector(buffer::to, [&](int vector, const Address& address, const Tail& tail) {
             Vec x = tile_.is_thin() ? collect(block, vector) : std::move(block[vector]);
-            keeps_bits_ ? store_bits(size(1), address, std::move(x), tail)
+            keeps_bits_ ? store_bits(size(buffer::to), address, std::move(x), tail)
                         : store(to, address, std::move(x), tail);
         });
     }
@@ -255,20 +264,31 @@ private:
         store_bits(4, at(pointers_[buffer::to], first_row_[buffer::to], 4), std::move(packed));
     }
 
+    // Where a lane of the destination lies in the source's vectors, taken as one array, or -1.
+    int origin_of(int vector, int lane) const {
+        const int place = vector * lanes() + lane;
+        const int row = place / pitch(buffer::to);
+        const int column = place % pitch(buffer::to);
+        return row < rows(buffer::to) && column < rows(buffer::from) ? column * pitch(buffer::from) + row
+                                                                     : -1;
+    }
+
+    // The lanes of a vector of the destination that one vector of the source fills.
+    uint32_t lanes_from(int source, int vector) const {
+        uint32_t wanted = 0;
+        for (int lane = 0; lane < lanes(); ++lane)
+            if (const int origin = origin_of(vector, lane); origin >= 0 && origin / lanes() == source)
+                wanted |= 1U << lane;
+        return wanted;
+    }
+
     // One vector of the destination, from the few source vectors that hold its lanes.
     Vec collect(const std::vector<Vec>& block, int vector) const {
-        const auto origin = [&](int lane) {
-            const int place = vector * lanes() + lane;
-            const int row = place / pitch(buffer::to), column = place % pitch(buffer::to);
-            const bool real = row < rows(buffer::to) && column < rows(buffer::from);
-            return real ? column * pitch(buffer::from) + row : -1;
-        };
+        const auto origin = [&](int lane) { return origin_of(vector, lane); };
         Vec result;
         int first = -1; // On AVX-512 the first source waits for the second: one instruction takes both.
         for (int source = 0; source < int(block.size()); ++source) {
-            uint32_t wanted = 0;
-            for (int lane = 0; lane < lanes(); ++lane)
-                wanted |= uint32_t(origin(lane) >= 0 && origin(lane) / lanes() == source) << lane;
+            const uint32_t wanted = lanes_from(source, vector);
             if (wanted == 0) continue;
             if (!target().avx512()) {
                 Vec moved = permute(per_lane(origin), block[source]);

@@ -30,7 +30,8 @@ struct CopyTile {
     uint8_t tail = 0;        // A row is whole vectors, and then either nothing or this many elements.
 
     bool computes() const {
-        return sums || std::any_of(types.begin() + 2, types.end(), [](DataType type) { return type != 0; });
+        return sums || std::any_of(types.begin() + buffer::first_operand, types.end(),
+                                   [](DataType type) { return type != 0; });
     }
     bool ends_within_byte() const { return bit_width(types[buffer::to]) == 4 && tail % 2 != 0; }
     bool keeps_bits() const {
@@ -42,6 +43,9 @@ struct CopyTile {
     }
 };
 void generate_copy(const CopyTile& tile);
+
+inline constexpr std::array<int, 2> both_sides{buffer::from, buffer::to};
+constexpr int other(int side) { return side == buffer::from ? buffer::to : buffer::from; }
 
 // The first loop counts the rows of the source, and the second those of the destination. A count is at least
 // the block's, and equals it if that is less than a vector. The last block overlaps the one before it.
@@ -56,7 +60,8 @@ struct TransposeTile {
     static constexpr int few_rows = 4;
 
     std::array<Side, 2> sides;
-    bool is_thin() const { return std::min(sides[0].rows, sides[1].rows) <= few_rows; }
+    int fewest_rows() const { return std::min(sides[0].rows, sides[1].rows); }
+    bool is_thin() const { return fewest_rows() <= few_rows; }
 };
 void generate_transpose(const TransposeTile& tile);
 

@@ -18,7 +18,7 @@ public:
     template <class Visit>
     void for_rows(const Step& step, int count, int distance, const Visit& visit) const {
         const Cursor& cursor = cursors_.at(step.slot);
-        const bool moves = count > 1 && !cursor.known_stride && step.row_stride != RowStride::zero;
+        const bool moves = count > 1 && !cursor.known_stride && step.moves();
         Int copy;
         if (moves || !cursor.has_register()) copy = cursor.value();
         for (int part = 0; part < count; ++part) {
@@ -37,6 +37,7 @@ private:
         bool moves = false;
 
         bool has_register() const { return pointer.index() >= 0; }
+        IntOperand distance(int rows) const;
         IntOperand value() const { return has_register() ? IntOperand(pointer) : IntOperand(spilled); }
     };
 

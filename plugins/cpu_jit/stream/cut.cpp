@@ -7,11 +7,41 @@
 namespace plugdnn::jit::stream {
 namespace {
 
-// The most rows that are added to one running sum. Sweeps add them four at a time.
+// ---- Speeds of one core ----
+
+constexpr double call_seconds = 1e-8;
+constexpr double instructions_per_second = 8e9;
+constexpr double instructions_per_heavy_step = 16;
+
+double bytes_per_second(double bytes) {
+    if (bytes < double(caches().l2)) return 120e9;
+    return bytes < double(caches().l3) ? 70e9 : 25e9;
+}
+
+// ---- Sizes of pieces and blocks ----
+
+// Runs of fewer elements than these starve the prefetchers.
+constexpr Dim shortest_run = 256;   // of a piece
+constexpr Dim reused_run = 1024;    // of a block that several stages pass over
+constexpr Dim streaming_run = 2048; // of a block that is read only once
+
+// More pieces than workers let the quick ones help the slow.
+constexpr double seconds_per_piece = 50e-6;
+constexpr double most_pieces_per_worker = 16;
+// The share of their time for which the workers must be busy.
+constexpr double least_efficiency = 0.8;
+
+// What a sweep takes at a time.
+constexpr Dim bundle_elements = 64;
+constexpr Dim bundle_rows = 4;
+constexpr Dim rows_finished_together = 16;
+
+// The most rows that are added to one running sum.
 constexpr Dim deepest_fold = 2048;
-// Runs of fewer elements than these starve the prefetchers: of a piece, of a block that several stages pass
-// over, and of one that is read only once.
-constexpr Dim shortest_run = 256, reused_run = 1024, streaming_run = 2048;
+
+// A sample is at least this part of its population, in whole vectors.
+constexpr Dim sample_divisor = 32;
+constexpr Dim sample_granule = 16;
 
 class Cutter {
 public:
@@ -24,7 +54,7 @@ public:
     // The longest phase from `first` on that can be cut well.
     Cut phase_from(int first, bool backwards) const {
         for (auto end = static_cast<int>(loads_.size());; --end) {
-            Cut cut{.first_stage = first, .end_stage = end, .backwards = backwards};
+            Cut cut = uncut(first, end, backwards);
             if (divide(cut) || end == first + 1) return cut;
         }
     }
@@ -49,7 +79,6 @@ private:
     }
 
     Load load_of(const Stage& stage, Target target) const {
-        constexpr double call_seconds = 1e-8, instructions_per_second = 8e9;
         Load load{extents_of(stage, space_)};
         load.volume = volume_of(load.sizes);
         load.has_rows = rank_ > 0;
@@ -59,62 +88,85 @@ private:
                 load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
         double instructions = 0;
-        for (const Step& step : stage.steps) instructions += step.is_heavy() ? 16 : 1;
+        for (const Step& step : stage.steps)
+            instructions += step.is_heavy() ? instructions_per_heavy_step : 1;
         const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
         const double vectors = double(load.volume) / double(std::clamp<Dim>(row, 4, target.lanes));
         const double bytes = double(load.volume) * double(element_bytes(load.streamed));
-        const double bandwidth = bytes < double(caches().l2)   ? 120e9
-                                 : bytes < double(caches().l3) ? 70e9
-                                                               : 25e9;
-        load.seconds =
-            call_seconds + std::max(bytes / bandwidth, vectors * instructions / instructions_per_second);
+        load.seconds = call_seconds + std::max(bytes / bytes_per_second(bytes),
+                                               vectors * instructions / instructions_per_second);
         return load;
     }
 
     // What the stages of a phase ask of its cut.
     struct Demands {
-        uint32_t free_axes = 0; // A bit for each axis of the space that may be cut.
-        Slots folds = 0;
+        uint32_t free_axes; // A bit for each axis of the space that may be cut.
+        Slots folds;
         bool reuses;       // Whether several stages pass over the same elements.
         Dim block_volume;  // The elements that a block should have,
         Dim cached_volume; // and the most that stay in the core's caches.
     };
 
-    Demands demands_of(Cut& cut) const {
-        Demands demands;
-        Slots reads = 0, streamed = 0;
-        Dim largest = 0;
-        int passes = 0;
-        cut.sizes = loads_[cut.first_stage].sizes;
-        demands.free_axes = (1U << rank_) - 1;
-        for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
-            const Load& load = loads_[stage];
-            for (int axis = 0; axis < rank_; ++axis) {
-                if (load.sizes[axis] != cut.sizes[axis] || load.sizes[axis] == 1)
-                    demands.free_axes &= ~(1U << axis);
+    std::span<const Load> loads_of(const Cut& cut) const {
+        return std::span(loads_).subspan(cut.first_stage, cut.end_stage - cut.first_stage);
+    }
+
+    // The stages from `first` to `end` as one piece.
+    Cut uncut(int first, int end, bool backwards) const {
+        Cut cut{.first_stage = first, .end_stage = end, .sizes = loads_[first].sizes, .backwards = backwards};
+        for (const Load& load : loads_of(cut)) {
+            for (int axis = 0; axis < rank_; ++axis)
                 cut.sizes[axis] = std::max(cut.sizes[axis], load.sizes[axis]);
-            }
-            if (load.volume > largest) largest = load.volume, streamed = 0, passes = 0;
-            if (load.volume == largest) streamed |= load.streamed, ++passes;
-            reads |= formula_.stages[stage].reads;
-            demands.folds |= formula_.stages[stage].folds;
             cut.seconds += load.seconds;
         }
-        for_each_slot(demands.folds & reads, [&](int slot) {
-            for (int axis = 0; axis < rank_; ++axis)
-                if (spans(slot, axis)) demands.free_axes &= ~(1U << axis);
-        });
+        cut.piece = cut.sizes;
+        // Pieces share no data, so they repay a thread at half the usual size.
+        cut.workers = workers_for(2 * cut.seconds, threads_);
+        return cut;
+    }
+
+    // Every stage must have the whole axis, and no fold that the phase itself reads may span it.
+    uint32_t free_axes_of(const Cut& cut) const {
+        const Slots awaited = slots_of(formula_, cut, &Stage::folds) & slots_of(formula_, cut, &Stage::reads);
+        uint32_t axes = 0;
+        for (int axis = 0; axis < rank_; ++axis) {
+            bool is_free = cut.sizes[axis] > 1 && !any_spans(awaited, axis);
+            for (const Load& load : loads_of(cut)) is_free &= load.sizes[axis] == cut.sizes[axis];
+            axes |= uint32_t{is_free} << axis;
+        }
+        return axes;
+    }
+
+    Demands demands_of(const Cut& cut) const {
+        Dim largest = 0;
+        for (const Load& load : loads_of(cut)) largest = std::max(largest, load.volume);
+        Slots streamed = 0;
+        int passes = 0;
+        for (const Load& load : loads_of(cut)) {
+            if (load.volume < largest) continue;
+            streamed |= load.streamed;
+            ++passes;
+        }
         const Dim bytes = std::max<Dim>(element_bytes(streamed), 1);
-        demands.reuses = passes > 1;
-        demands.cached_volume = caches().l2 / 2 / bytes;
+        Demands demands{.free_axes = free_axes_of(cut),
+                        .folds = slots_of(formula_, cut, &Stage::folds),
+                        .reuses = passes > 1,
+                        .cached_volume = caches().l2 / 2 / bytes};
         demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
-        if (cut.end_stage == cut.first_stage + 1) demands.block_volume = largest;
+        if (loads_of(cut).size() == 1) demands.block_volume = largest;
+        // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
         if (cut.backwards) demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 2);
         return demands;
     }
 
     bool spans(int folded_slot, int axis) const {
         return !(formula_.slots[folded_slot].axes & space_.axes[axis].members);
+    }
+
+    bool any_spans(Slots folds, int axis) const {
+        bool found = false;
+        for_each_slot(folds, [&](int slot) { found |= spans(slot, axis); });
+        return found;
     }
 
     // The most rows that one running result takes in. A sweep folds within a row by itself.
@@ -132,15 +184,12 @@ private:
     }
 
     static bool is_balanced(double shares, int workers) {
-        return shares >= .8 * workers * std::ceil(shares / workers);
+        return shares >= least_efficiency * workers * std::ceil(shares / workers);
     }
 
     // False if the result is poor.
     bool divide(Cut& cut) const {
         const Demands demands = demands_of(cut);
-        cut.piece = cut.sizes;
-        // Pieces share no data, so they repay a thread at half the usual size.
-        cut.workers = workers_for(2 * cut.seconds, threads_);
         if (cut.workers == 1 && volume_of(cut.sizes) <= demands.block_volume && depth(cut) <= deepest_fold)
             return true;
         cut_free_axes(cut, demands);
@@ -167,11 +216,10 @@ private:
 
     // How many ranges to cut an axis into, which is whole in the cut's pieces so far.
     Dim count_ranges(const Cut& cut, int axis, Dim outer_pieces, Slots folds) const {
-        bool spanned = false;
-        for_each_slot(folds, [&](int slot) { spanned |= spans(slot, axis); });
-        // More pieces than workers let the quick ones help the slow, but each brings its own partial results.
-        constexpr double seconds_per_piece = 50e-6;
-        const double rounds = std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., 16.);
+        // Each range across a fold brings its own partial results, so there are no more than it takes.
+        const bool spanned = any_spans(folds, axis);
+        const double rounds =
+            std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., most_pieces_per_worker);
         Dim ranges = ceil_div(cut.workers * (spanned || cut.workers == 1 ? 1 : Dim(rounds)), outer_pieces);
         // With room to round the ranges up.
         if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
@@ -181,7 +229,8 @@ private:
 
     void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
         const Dim size = cut.sizes[axis];
-        const Dim unit_volume = volume_of(cut.piece), run = volume_of(cut.sizes, axis + 1);
+        const Dim unit_volume = volume_of(cut.piece);
+        const Dim run = volume_of(cut.sizes, axis + 1);
         cut.axis = axis;
         cut.piece[axis] = size;
         const Dim ranges = count_ranges(cut, axis, outer_pieces, demands.folds);
@@ -190,12 +239,11 @@ private:
             return std::max(extent, unit_volume > run ? ceil_div(least_run, run) : 1);
         };
 
-        // Sweeps take four vectors or four rows at a time, and finish the folds of sixteen rows at once.
-        const Dim bundle = run == 1 ? 64 : 4;
+        const Dim bundle = run == 1 ? bundle_elements : bundle_rows;
         const Dim piece = widened(ceil_div(size, ranges), shortest_run);
         cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
         Dim block = widened(demands.block_volume / unit_volume, demands.reuses ? reused_run : streaming_run);
-        if (block > 8) block = round_up(block, 16);
+        if (2 * block > rows_finished_together) block = round_up(block, rows_finished_together);
         if (unit_volume * bundle <= demands.cached_volume) block = round_up(block, bundle);
         cut.block = std::min(block, cut.piece[axis]);
     }
@@ -213,7 +261,8 @@ private:
 
     const Formula& formula_;
     const Space& space_;
-    int rank_, threads_;
+    int rank_;
+    int threads_;
     std::vector<Load> loads_; // By stage.
 };
 
@@ -228,7 +277,7 @@ Extents extents_of(const Stage& stage, const Space& space) {
         if (stage.sampled & space.axes[axis].members) population *= extents[axis];
     }
     // A sample takes the inner axes whole, until it is large enough.
-    Dim wanted = round_up(ceil_div(population, 32), 16);
+    Dim wanted = round_up(ceil_div(population, sample_divisor), sample_granule);
     for (size_t axis = space.axes.size(); axis-- > 0;) {
         if (!(stage.sampled & space.axes[axis].members)) continue;
         extents[axis] = std::min(extents[axis], wanted);
@@ -237,15 +286,21 @@ Extents extents_of(const Stage& stage, const Space& space) {
     return extents;
 }
 
+Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
+    Slots slots = 0;
+    for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) slots |= formula.stages[stage].*kind;
+    return slots;
+}
+
 std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads) {
     const Cutter cutter(formula, space, target, threads);
     std::vector<Cut> cuts;
     bool backwards = false;
     for (int first = 0; first < std::ssize(formula.stages); first = cuts.back().end_stage) {
         Cut& cut = cuts.emplace_back(cutter.phase_from(first, backwards));
-        const bool covers_all = std::any_of(
-            &formula.stages[first], formula.stages.data() + cut.end_stage,
-            [&](const Stage& stage) { return stage.axes == formula.all_axes() && !stage.sampled; });
+        const bool covers_all =
+            std::any_of(formula.stages.begin() + first, formula.stages.begin() + cut.end_stage,
+                        [&](const Stage& stage) { return formula.covers_all(stage); });
         if (covers_all) backwards = !backwards;
         Dim pieces = 1;
         for (size_t axis = 0; axis < space.axes.size(); ++axis)

@@ -24,10 +24,16 @@ struct Cut {
     double seconds = 0;
 
     Dim pieces_along(int index) const { return ceil_div(sizes[index], piece[index]); }
-    Dim block_extent(int index) const { return index == axis ? block : piece[index]; }
+    Extents block_extents() const {
+        Extents extents = piece;
+        if (axis >= 0) extents[axis] = block;
+        return extents;
+    }
 };
 
 Extents extents_of(const Stage& stage, const Space& space);
+// What the stages of a phase read, write or fold.
+Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind);
 std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads);
 
 } // namespace plugdnn::jit::stream

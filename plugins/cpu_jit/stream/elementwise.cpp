@@ -9,7 +9,8 @@ namespace {
 void describe_eltwise(Formula& formula) {
     const ProblemView problem = formula.problem();
     const dnnl_alg_kind_t algorithm = problem.algorithm();
-    const float alpha = problem.parameters().alpha, beta = problem.parameters().beta;
+    const float alpha = problem.parameters().alpha;
+    const float beta = problem.parameters().beta;
     if (problem.is_backward()) {
         const Value x = formula.input(problem.has(DNNL_ARG_SRC) ? DNNL_ARG_SRC : DNNL_ARG_DST);
         formula.output(DNNL_ARG_DIFF_SRC,
@@ -25,7 +26,8 @@ void describe_binary(Formula& formula) {
     const ProblemView problem = formula.problem();
     const dnnl_alg_kind_t algorithm = problem.algorithm();
     // Arithmetic on s32 values saturates, which is right only as the last step.
-    const DataType first = problem[DNNL_ARG_SRC_0].type, second = problem[DNNL_ARG_SRC_1].type;
+    const DataType first = problem[DNNL_ARG_SRC_0].type;
+    const DataType second = problem[DNNL_ARG_SRC_1].type;
     const bool can_overflow = is_one_of(dnnl_s32, first, second) &&
                               is_one_of(algorithm, dnnl_binary_add, dnnl_binary_sub, dnnl_binary_mul);
     const bool may_saturate = is_integer(problem[DNNL_ARG_DST].type) && problem->features == features::none;
@@ -34,7 +36,8 @@ void describe_binary(Formula& formula) {
         const Value x = exact ? formula.integer_input(id) : formula.input(id);
         return x * formula.input_or(1, scales_of(id));
     };
-    const Value a = source(DNNL_ARG_SRC_0), b = source(DNNL_ARG_SRC_1);
+    const Value a = source(DNNL_ARG_SRC_0);
+    const Value b = source(DNNL_ARG_SRC_1);
     output_with_post_ops(formula, algorithm == dnnl_binary_select
                                       ? if_nonzero(formula.input(DNNL_ARG_SRC_2), a, b)
                                       : combine(algorithm, a, b));
@@ -42,7 +45,8 @@ void describe_binary(Formula& formula) {
 
 void describe_prelu(Formula& formula) {
     const ProblemView problem = formula.problem();
-    const Value x = formula.input(DNNL_ARG_SRC), weights = formula.input(DNNL_ARG_WEIGHTS);
+    const Value x = formula.input(DNNL_ARG_SRC);
+    const Value weights = formula.input(DNNL_ARG_WEIGHTS);
     if (!problem.is_backward()) return output_with_post_ops(formula, if_positive(x, x, x * weights));
     // The source's gradient may overwrite `gradient`, so only one stage may read it.
     const Value gradient = formula.input(DNNL_ARG_DIFF_DST);

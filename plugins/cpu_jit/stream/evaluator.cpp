@@ -19,6 +19,10 @@ int temporaries(const Step& step) {
     return step.writes() || step.operation == Operation::activation ? 3 : 2;
 }
 
+bool is_read_once(const Step& reader, int value) {
+    return std::count(reader.inputs.begin(), reader.inputs.end(), value) == 1;
+}
+
 Vec combine_bytes(dnnl_alg_kind_t algorithm, Operand a, Operand b) {
     switch (algorithm) {
         case dnnl_binary_add: return add_s32(std::move(a), std::move(b));
@@ -179,6 +183,7 @@ Evaluator::Evaluator(std::span<const Step> steps, int width, int spare,
         }
     }
     hoists_ = registers_needed() <= spare;
+    // Hoisting holds registers for the whole loop, so without it the steps may yet fit.
     fits_ = registers_needed() <= spare;
 }
 
@@ -187,26 +192,33 @@ bool Evaluator::dies_at(int value, int reader) const {
            !(is_hoisted(value) && uses_[value].read_in_loop);
 }
 
+int Evaluator::registers_held_by(int index) const {
+    const Step& step = steps_[index];
+    return step.writes() || step.operation == Operation::constant ? 0 : uses_[index].parts;
+}
+
+Evaluator::Release Evaluator::released_by(int index) const {
+    const auto& inputs = steps_[index].inputs;
+    Release release;
+    for (auto input = inputs.begin(); input != inputs.end(); ++input) {
+        if (!dies_at(*input, index) || std::find(inputs.begin(), input, *input) != input) continue;
+        const int held = registers_held_by(*input);
+        release.freed += held;
+        if (held == registers_held_by(index) && is_read_once(steps_[index], *input)) release.reused = held;
+    }
+    return release;
+}
+
 int Evaluator::registers_needed() const {
-    const auto held_by = [&](int index) {
-        return steps_[index].writes() || steps_[index].operation == Operation::constant ? 0
-                                                                                        : uses_[index].parts;
-    };
-    int live = 0, most = 0;
+    int live = 0;
+    int most = 0;
     for (const bool before_loop : {true, false}) {
         for (int index = 0; index < std::ssize(steps_); ++index) {
             if (is_hoisted(index) != before_loop) continue;
-            const auto& inputs = steps_[index].inputs;
-            int freed = 0, reused = 0;
-            for (auto input = inputs.begin(); input != inputs.end(); ++input) {
-                if (!dies_at(*input, index) || std::find(inputs.begin(), input, *input) != input) continue;
-                freed += held_by(*input);
-                if (held_by(*input) == held_by(index) &&
-                    std::count(inputs.begin(), inputs.end(), *input) == 1)
-                    reused = held_by(index);
-            }
-            most = std::max(most, live + held_by(index) - reused + temporaries(steps_[index]));
-            live += held_by(index) - freed;
+            const auto [freed, reused] = released_by(index);
+            live += registers_held_by(index);
+            most = std::max(most, live - reused + temporaries(steps_[index]));
+            live -= freed;
         }
     }
     return most;
@@ -217,8 +229,8 @@ void Evaluator::evaluate(int index, const Read& read, const Write& write) {
     const auto input = [&](int place) {
         const int value = step.inputs[place];
         if (value < 0) return Bundle();
-        const bool sole = std::count(step.inputs.begin(), step.inputs.end(), value) == 1;
-        return dies_at(value, index) && sole ? std::move(values_[value]) : Bundle(values_[value]);
+        return dies_at(value, index) && is_read_once(step, value) ? std::move(values_[value])
+                                                                  : Bundle(values_[value]);
     };
     if (step.writes()) {
         write(step, {input(0), input(1)});

@@ -61,15 +61,24 @@ private:
         bool read_in_loop = false;
     };
 
+    // The registers of the inputs that a step is the last to read.
+    struct Release {
+        int freed = 0;
+        int reused = 0; // Those of them that its result takes over.
+    };
+
     bool is_hoisted(int index) const { return hoists_ && !uses_[index].changes; }
     bool dies_at(int value, int reader) const;
+    int registers_held_by(int index) const;
+    Release released_by(int index) const;
     int registers_needed() const;
     void evaluate(int index, const Read& read, const Write& write);
 
     std::span<const Step> steps_;
     std::vector<Use> uses_;
     std::vector<Bundle> values_;
-    bool hoists_ = true, fits_ = false;
+    bool hoists_ = true;
+    bool fits_ = false;
 };
 
 } // namespace plugdnn::jit::stream

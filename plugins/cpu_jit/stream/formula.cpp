@@ -77,7 +77,9 @@ Value Formula::apply(Step step, std::initializer_list<Value> inputs) {
         node.step.operation = on_bytes ? Operation::binary_bytes : Operation::binary_s32;
     }
     for (size_t place = 0; place < inputs.size(); ++place) {
-        const int input = formula.node_of(inputs.begin()[place], !exact || place + 2 < inputs.size());
+        const bool stays_integer = exact && place + 2 >= inputs.size();
+        const Value x = inputs.begin()[place];
+        const int input = stays_integer ? formula.node_of(x) : formula.float_node_of(x);
         node.step.inputs[place] = static_cast<int16_t>(input);
         node.axes |= formula.nodes_[input].axes;
         node.reads |= formula.nodes_[input].reads;
@@ -108,11 +110,15 @@ Value Formula::add_node(const Node& node) {
     return {this, static_cast<int>(nodes_.size()) - 1};
 }
 
-int Formula::node_of(Value x, bool as_float) {
-    if (!x.formula_) return add_node({{.operation = Operation::constant, .alpha = x.constant_}}).node_;
-    const Node& node = nodes_[x.node_];
-    if (!as_float || !node.integer) return x.node_;
-    const Step conversion{.operation = Operation::to_f32, .inputs = {static_cast<int16_t>(x.node_), -1, -1}};
+int Formula::node_of(Value x) {
+    return x.formula_ ? x.node_ : add_node({{.operation = Operation::constant, .alpha = x.constant_}}).node_;
+}
+
+int Formula::float_node_of(Value x) {
+    const int index = node_of(x);
+    const Node& node = nodes_[index];
+    if (!node.integer) return index;
+    const Step conversion{.operation = Operation::to_f32, .inputs = {static_cast<int16_t>(index), -1, -1}};
     return add_node({conversion, node.axes, node.reads}).node_;
 }
 
@@ -127,10 +133,11 @@ int Formula::add_slot(const Slot& slot) {
     return static_cast<int>(slots.size()) - 1;
 }
 
-int Formula::add_argument(Slot::Role role, const Tensor& given, int row, int first_axis) {
+int Formula::add_tensor(Slot::Role role, const Tensor& given, int row, int first_axis) {
     const Tensor& tensor = is_flat_ ? *model_ : given;
     for (int axis = 0; axis < tensor.rank; ++axis) {
-        const Dim size = tensor.dims[axis], full = model_->dims[first_axis + axis];
+        const Dim size = tensor.dims[axis];
+        const Dim full = model_->dims[first_axis + axis];
         if (size != 1 && size != full && !(first_axis + axis == 1 && size * group_size_ == full))
             refusal = "an operand comes in groups";
     }
@@ -143,33 +150,35 @@ int Formula::add_argument(Slot::Role role, const Tensor& given, int row, int fir
                      .row = row});
 }
 
-Value Formula::read(int slot, bool integer) {
-    const Step step{integer ? Operation::read_s32 : Operation::read, static_cast<uint8_t>(slot)};
-    return add_node({step, slots[slot].axes, slot_bit(slot), integer});
+int Formula::add_argument(Slot::Role role, int id, int first_axis) {
+    return add_tensor(role, problem_[id], problem_.slot(id), first_axis);
 }
 
-Value Formula::input(int id, int first_axis) {
-    return read(add_argument(Slot::Role::input, problem_[id], problem_.slot(id), first_axis), false);
+Value Formula::read(int slot, Operation operation) {
+    const Step step{operation, static_cast<uint8_t>(slot)};
+    return add_node({step, slots[slot].axes, slot_bit(slot), operation == Operation::read_s32});
 }
+
+Value Formula::input(int id, int first_axis) { return read(add_argument(Slot::Role::input, id, first_axis)); }
 
 Value Formula::input_or(float absent, int id, int first_axis) {
     return problem_.has(id) ? input(id, first_axis) : absent;
 }
 
 Value Formula::input_as(DataType type, int id) {
-    const int slot = add_argument(Slot::Role::input, problem_[id], problem_.slot(id), 0);
+    const int slot = add_argument(Slot::Role::input, id);
     slots[slot].type = type;
-    return read(slot, false);
+    return read(slot);
 }
 
 Value Formula::input(const Tensor& tensor, ScratchSlot place) {
-    const int slot = add_argument(Slot::Role::input, tensor, -1, 0);
+    const int slot = add_tensor(Slot::Role::input, tensor, -1);
     slots[slot].offset = place.offset;
-    return read(slot, false);
+    return read(slot);
 }
 
 Value Formula::integer_input(int id) {
-    return read(add_argument(Slot::Role::input, problem_[id], problem_.slot(id), 0), true);
+    return read(add_argument(Slot::Role::input, id), Operation::read_s32);
 }
 
 Value Formula::number(float value) {
@@ -190,7 +199,8 @@ int Formula::emit(int node) {
     if (step.reads()) stages.back().reads |= slot_bit(step.slot);
     stages.back().steps.push_back(step);
     nodes_[node].stage = stage;
-    return nodes_[node].index = static_cast<int>(stages.back().steps.size()) - 1;
+    nodes_[node].index = static_cast<int>(stages.back().steps.size()) - 1;
+    return nodes_[node].index;
 }
 
 Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
@@ -204,9 +214,9 @@ Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
 
 // Returns what reads the slot back.
 Value Formula::write(int slot, Value x, Axes sampled) {
-    if (refusal) return read(slot, false);
+    if (refusal) return read(slot);
     const Slot& to = slots[slot];
-    const int index = node_of(x, !is_integer(to.type));
+    const int index = is_integer(to.type) ? node_of(x) : float_node_of(x);
     const Node value = nodes_[index];
     Stage& stage = stage_for(value.axes | to.axes, sampled, value.reads);
     stage.writes |= slot_bit(slot);
@@ -224,7 +234,7 @@ Value Formula::write(int slot, Value x, Axes sampled) {
     }
     emit(add_node({step}).node_);
 
-    const Value result = read(slot, value.integer);
+    const Value result = read(slot, value.integer ? Operation::read_s32 : Operation::read);
     if (to.role != Slot::Role::folded) { // Within this stage, it is still in registers.
         nodes_.back().stage = nodes_[index].stage;
         nodes_.back().index = nodes_[index].index;
@@ -239,9 +249,7 @@ Value Formula::keep(Value x, Axes more) {
     return write(add_slot({.role = Slot::Role::kept, .axes = node.axes | more}), x);
 }
 
-Value Formula::keep_in(int id, Value x) {
-    return write(add_argument(Slot::Role::output, problem_[id], problem_.slot(id), 0), x);
-}
+Value Formula::keep_in(int id, Value x) { return write(add_argument(Slot::Role::output, id), x); }
 
 Value Formula::fold(Fold fold, Value x, Axes remaining) {
     const Axes axes = nodes_[x.node_].axes;
@@ -253,7 +261,8 @@ Value Formula::fold(Fold fold, Value x, Axes remaining) {
 Value Formula::sample_mean(Value x, Axes remaining) {
     const Axes axes = nodes_[x.node_].axes;
     if ((axes & ~remaining) == 0) return x;
-    const Value mean = write(add_slot({.role = Slot::Role::folded, .axes = axes & remaining}), x * number(0),
+    const Value weight = number(0); // The schedule sets it, once it knows the sample's size.
+    const Value mean = write(add_slot({.role = Slot::Role::folded, .axes = axes & remaining}), x * weight,
                              axes & ~remaining);
     if (!refusal) stages.back().sample_weight = static_cast<int>(numbers.size()) - 1;
     return mean;
@@ -266,13 +275,11 @@ void Formula::output(int id, Value x, int first_axis) {
         return slot.role == Slot::Role::output && slot.row == row;
     });
     const bool is_new = used == slots.end(); // Unless keep_in() came first.
-    write(
-        is_new ? add_argument(Slot::Role::output, problem_[id], row, first_axis) : int(used - slots.begin()),
-        x);
+    write(is_new ? add_argument(Slot::Role::output, id, first_axis) : int(used - slots.begin()), x);
 }
 
 void Formula::output(const Tensor& tensor, int row, size_t offset, Value x) {
-    const int slot = add_argument(Slot::Role::output, tensor, row, 0);
+    const int slot = add_tensor(Slot::Role::output, tensor, row);
     slots[slot].offset = offset;
     write(slot, x);
 }

@@ -94,6 +94,7 @@ public:
     const Tensor& model() const { return *model_; }
     Dim group_size() const { return group_size_; } // Zero without groups.
     Axes all_axes() const { return all_axes_; }
+    bool covers_all(const Stage& stage) const { return stage.axes == all_axes_ && !stage.sampled; }
     Axes axes_of(const Tensor& tensor, int first_axis = 0) const;
 
     Value input(int id, int first_axis = 0);
@@ -140,10 +141,12 @@ private:
     bool holds_bf16(int node) const;
     Stage& stage_for(Axes axes, Axes sampled, Slots reads);
     Value add_node(const Node& node);
-    int node_of(Value x, bool as_float);
+    int node_of(Value x);
+    int float_node_of(Value x);
     int add_slot(const Slot& slot);
-    int add_argument(Slot::Role role, const Tensor& tensor, int row, int first_axis);
-    Value read(int slot, bool integer);
+    int add_tensor(Slot::Role role, const Tensor& given, int row, int first_axis = 0);
+    int add_argument(Slot::Role role, int id, int first_axis = 0);
+    Value read(int slot, Operation operation = Operation::read);
     Value write(int slot, Value x, Axes sampled = 0);
     int emit(int node);
 

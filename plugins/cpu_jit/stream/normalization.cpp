@@ -40,8 +40,8 @@ public:
     void forward(const Tensor& workspace) {
         const Value x = formula_.input(DNNL_ARG_SRC);
         const Moments moments = problem_.has_flag(dnnl_use_global_stats) ? given_moments() : measure(x);
-        const Value scale = formula_.input_or(1, DNNL_ARG_SCALE, channel_axis_),
-                    shift = formula_.input_or(0, DNNL_ARG_SHIFT, channel_axis_);
+        const Value scale = formula_.input_or(1, DNNL_ARG_SCALE, channel_axis_);
+        const Value shift = formula_.input_or(0, DNNL_ARG_SHIFT, channel_axis_);
         // Scale and shift join the statistics where that spares each element a step.
         const Value factor =
             formula_.keep(inverse_deviation(moments.variance) * (has_planes() ? scale : 1.f), planes_);
@@ -67,7 +67,8 @@ public:
 
         // Every sum starts from these two, so planes are summed first.
         const bool feeds_back = !problem_.has_flag(dnnl_use_global_stats);
-        Value plain = gradient, weighted = gradient * deviation;
+        Value plain = gradient;
+        Value weighted = gradient * deviation;
         if (has_planes() && (feeds_back || problem_.has(DNNL_ARG_DIFF_SHIFT))) plain = sum(plain, planes_);
         if (has_planes() && (feeds_back || problem_.has(DNNL_ARG_DIFF_SCALE)))
             weighted = sum(weighted, planes_);
@@ -131,7 +132,8 @@ private:
 
     Moments measure(Value x) {
         const Value centre = is_centered() ? choose_pivot(x) : 0.f;
-        const Value pivot = formula_.keep(centre, first_sums()), deviation = x - pivot;
+        const Value pivot = formula_.keep(centre, first_sums());
+        const Value deviation = x - pivot;
         const Value deviations = is_centered() ? sum(deviation, first_sums()) : 0.f;
         Value variance = sum(deviation * deviation, first_sums());
         variance = sum(variance, statistics_) * share_;

@@ -7,6 +7,16 @@ namespace {
 
 // A longer row is folded in parts, so that no lane adds up more than some hundred terms in a row.
 constexpr Dim longest_folded_row = 16384;
+// In elements. Rather than make smaller calls, a tile takes its rows from an outer loop.
+constexpr Dim worth_a_call = 256;
+// Code for one length must repay its generation, or a growing shape would generate at every step.
+constexpr Dim many_elements = 8192;
+constexpr Dim many_rows = 8;
+
+RowStride classify(Dim stride, Dim dense) {
+    if (stride == 0) return RowStride::zero;
+    return stride == dense ? RowStride::dense : RowStride::any;
+}
 
 } // namespace
 
@@ -14,25 +24,29 @@ Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target
     : slots_(stage.reads | stage.writes), streamed_(streamed & stage.writes), steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);
-    describe_strides(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), target);
+    choose_sweep(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), target);
 }
 
 void Pass::find_loops(const Stage& stage, const Space& space, const Cut& cut) {
     const Extents own = extents_of(stage, space);
+    const Extents block = cut.block_extents();
     outer_.reserve(space.axes.size());
     for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
-        const Dim extent = std::min(own[axis], cut.block_extent(axis));
+        const Dim extent = std::min(own[axis], block[axis]);
         if (extent == 1) continue;
         const bool is_cut = axis == cut.axis && extent < own[axis];
         const Dim* strides = space.axes[axis].strides;
-        bool continues = !outer_.empty() && !outer_.back().is_cut;
-        for_each_slot(continues ? slots_ : 0, [&](int slot) {
-            continues &= strides[slot] == outer_.back().strides[slot] * outer_.back().size;
-        });
-        if (!continues) outer_.push_back({1, false, strides});
+        if (outer_.empty() || !continues(outer_.back(), strides)) outer_.push_back({1, false, strides});
         outer_.back().size *= is_cut ? 1 : extent;
         outer_.back().is_cut = is_cut;
     }
+}
+
+bool Pass::continues(const Loop& inner, const Dim* strides) const {
+    if (inner.is_cut) return false;
+    bool in_all = true;
+    for_each_slot(slots_, [&](int slot) { in_all &= strides[slot] == inner.strides[slot] * inner.size; });
+    return in_all;
 }
 
 void Pass::choose_tile(Dim extent) {
@@ -49,37 +63,24 @@ void Pass::choose_tile(Dim extent) {
     if (!outer_.empty() && std::all_of(steps_.begin(), steps_.end(), is_contiguous))
         take(outer_.begin(), row_);
     if (outer_.empty()) return;
-    constexpr Dim worth_a_call = 256;
     const auto shorter = [&](const Loop& a, const Loop& b) { return a.count(extent) < b.count(extent); };
     const bool keeps_order = row_.count(extent) * outer_.front().count(extent) >= worth_a_call;
     take(keeps_order ? outer_.begin() : std::max_element(outer_.begin(), outer_.end(), shorter), rows_);
 }
 
-void Pass::describe_strides(Dim extent, Dim volume, Target target) {
+void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
     const Dim length = row_.count(extent);
-    const auto describe = [&](Dim dense_length) {
-        for (Step& step : steps_) {
-            if (!step.has_slot()) continue;
-            step.along_row = row_.strides[step.slot] != 0 || (step.writes() && length == 1);
-            const Dim stride = rows_.strides[step.slot],
-                      dense = bytes_of(step.data_type(), step.along_row ? dense_length : 1);
-            step.row_stride = stride == 0       ? RowStride::zero
-                              : stride == dense ? RowStride::dense
-                                                : RowStride::any;
-        }
-    };
-    const auto folds_rows = [&] {
-        return std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
-    };
-    // Code for one length must repay its generation, or a growing shape would generate at every step.
-    constexpr Dim many_elements = 8192, many_rows = 8;
-    if (length <= target.lanes && !row_.is_cut && volume >= many_elements &&
-        rows_.count(extent) >= many_rows) {
-        describe(length);
-        if (!folds_rows()) short_length_ = static_cast<int>(length);
-    }
-    if (short_length_ == 0) describe(0);
-    splits_rows_ = length > longest_folded_row && folds_rows();
+    for (Step& step : steps_)
+        if (step.has_slot()) step.along_row = row_.strides[step.slot] != 0 || (step.writes() && length == 1);
+    const bool folds_rows = std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
+    if (length <= target.lanes && !folds_rows && !row_.is_cut && volume >= many_elements &&
+        rows_.count(extent) >= many_rows)
+        short_length_ = static_cast<int>(length);
+    for (Step& step : steps_)
+        if (step.has_slot())
+            step.row_stride = classify(rows_.strides[step.slot],
+                                       bytes_of(step.data_type(), step.along_row ? short_length_ : 1));
+    splits_rows_ = length > longest_folded_row && folds_rows;
     for_each_slot(streamed_, [&](int slot) {
         if (rows_.strides[slot] % cache_line != 0 || length <= target.lanes) streamed_ &= ~slot_bit(slot);
     });
@@ -104,17 +105,29 @@ bool Pass::can_stream(const Tile& tile) const {
     return can;
 }
 
-void Pass::walk(Tile& tile, Dim extent, int level) const {
-    const Loop& loop = level > 0 ? outer_[level - 1] : row_;
-    const Dim count = loop.count(extent), step = level > 0 ? 1 : splits_rows_ ? longest_folded_row : count;
-    for (Dim done = 0;; move_tile(tile, slots_, loop.strides, step), done += step) {
-        if (level > 0) {
-            walk(tile, extent, level - 1);
-        } else {
-            sweep(tile, extent, std::min(step, count - done), can_stream(tile) ? streaming_sweep_ : sweep_);
-        }
-        if (done + step >= count) return move_tile(tile, done > 0 ? slots_ : 0, loop.strides, -done);
+// Calls `body(done)` at each `step` along a loop, and then moves the tile back.
+template <class Body>
+void Pass::step_along(Tile& tile, const Loop& loop, Dim count, Dim step, const Body& body) const {
+    body(0);
+    Dim done = 0;
+    while (done + step < count) {
+        move_tile(tile, slots_, loop.strides, step);
+        done += step;
+        body(done);
     }
+    if (done > 0) move_tile(tile, slots_, loop.strides, -done);
+}
+
+void Pass::walk(Tile& tile, Dim extent, int level) const {
+    if (level > 0) {
+        const Loop& loop = outer_[level - 1];
+        return step_along(tile, loop, loop.count(extent), 1, [&](Dim) { walk(tile, extent, level - 1); });
+    }
+    const Dim length = row_.count(extent);
+    const Dim part = splits_rows_ ? longest_folded_row : length;
+    step_along(tile, row_, length, part, [&](Dim done) {
+        sweep(tile, extent, std::min(part, length - done), can_stream(tile) ? streaming_sweep_ : sweep_);
+    });
 }
 
 } // namespace plugdnn::jit::stream

@@ -32,8 +32,11 @@ private:
     };
 
     void find_loops(const Stage& stage, const Space& space, const Cut& cut);
+    bool continues(const Loop& inner, const Dim* strides) const;
     void choose_tile(Dim extent);
-    void describe_strides(Dim extent, Dim volume, Target target);
+    void choose_sweep(Dim extent, Dim volume, Target target);
+    template <class Body>
+    void step_along(Tile& tile, const Loop& loop, Dim count, Dim step, const Body& body) const;
     void walk(Tile& tile, Dim extent, int level) const;
     bool can_stream(const Tile& tile) const;
 

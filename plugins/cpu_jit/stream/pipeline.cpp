@@ -68,7 +68,8 @@ private:
         Tensor padding = *slot.tensor;
         const auto axis = static_cast<int>(padding.block_axes[0]);
         slot.offset = bytes_of(slot.type, axis_offset(padding, axis, padding.dims[axis]));
-        padding.dims[axis] = padding.padded_dims[axis] -= padding.dims[axis];
+        padding.padded_dims[axis] -= padding.dims[axis];
+        padding.dims[axis] = padding.padded_dims[axis];
         padding.strides[axis] = 1;
         padding.block_count = 0;
         Formula zeros(planner.problem(), padding);

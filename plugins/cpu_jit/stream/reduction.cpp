@@ -12,8 +12,8 @@ bool sums_fit_s32(DataType type, Dim count) {
 Value norm(Formula& formula, Axes remaining) {
     const dnnl_alg_kind_t algorithm = formula.problem().algorithm();
     const float p = formula.problem().parameters().p;
-    const Value x = formula.input(DNNL_ARG_SRC),
-                epsilon = formula.number(formula.problem().parameters().epsilon);
+    const Value x = formula.input(DNNL_ARG_SRC);
+    const Value epsilon = formula.number(formula.problem().parameters().epsilon);
     const Value magnitude = p == 2 ? x : activate(dnnl_eltwise_abs, x);
     const Value terms = p == 1 ? magnitude : p == 2 ? x * x : activate(dnnl_eltwise_pow, magnitude, 1, p);
     const bool adds = is_one_of(algorithm, dnnl_reduction_norm_lp_sum, dnnl_reduction_norm_lp_power_p_sum);
@@ -28,7 +28,8 @@ Value norm(Formula& formula, Axes remaining) {
 Outcome plan_reduction(const Planner& planner, Target target) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
-    const Tensor &source = problem[DNNL_ARG_SRC], &result = problem[DNNL_ARG_DST];
+    const Tensor& source = problem[DNNL_ARG_SRC];
+    const Tensor& result = problem[DNNL_ARG_DST];
     const dnnl_alg_kind_t algorithm = problem.algorithm();
     const Dim count = volume(source) / volume(result);
     const bool exact = is_one_of(algorithm, dnnl_reduction_max, dnnl_reduction_min)

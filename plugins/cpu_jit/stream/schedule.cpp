@@ -7,12 +7,7 @@ namespace plugdnn::jit::stream {
 namespace {
 
 constexpr Dim line_floats = cache_line / sizeof(float);
-
-Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
-    Slots slots = 0;
-    for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) slots |= formula.stages[stage].*kind;
-    return slots;
-}
+constexpr double hand_over_seconds = 5e-7;
 
 bool is_full_tensor(const Formula& formula, const Slot& slot) {
     return slot.tensor && slot.axes == formula.all_axes();
@@ -39,18 +34,21 @@ Slots outputs_to_stream(const Formula& formula, Dim bytes, size_t phases) {
     return outputs;
 }
 
-void fill(std::byte* start, Dim lines, uint32_t bits) {
+// `length` is whole cache lines.
+void fill(std::byte* start, Dim length, uint32_t bits) {
     auto* words = reinterpret_cast<uint32_t*>(start);
-    for (Dim line = 0; line < lines; ++line, words += line_floats) std::fill_n(words, line_floats, bits);
+    for (Dim done = 0; done < length; done += line_floats) std::fill_n(words + done, line_floats, bits);
+}
+
+Dim sample_size(const Stage& stage, const Space& space) {
+    const Extents extents = extents_of(stage, space);
+    Dim count = 1;
+    for (size_t axis = 0; axis < space.axes.size(); ++axis)
+        if (stage.sampled & space.axes[axis].members) count *= extents[axis];
+    return count;
 }
 
 } // namespace
-
-// By slot, for temporaries.
-struct Schedule::Placement {
-    PerSlot<Dim> lengths; // Of one copy, in whole cache lines.
-    PerSlot<Dim> copies;
-};
 
 Schedule::Schedule(const Planner& planner, Target target, const Formula& formula, Space space)
     : numbers_(formula.numbers),
@@ -64,25 +62,34 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
     const Slots streamed = outputs_to_stream(formula, bytes_, cuts.size());
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
-        constexpr double hand_over_seconds = 5e-7;
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
         seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
     }
-    for (const Stage& stage : formula.stages) {
-        if (!stage.sampled) continue;
-        const Extents extents = extents_of(stage, space);
-        Dim count = 1;
-        for (size_t axis = 0; axis < space.axes.size(); ++axis)
-            if (stage.sampled & space.axes[axis].members) count *= extents[axis];
-        numbers_[stage.sample_weight] = 1.f / float(count);
-    }
+    for (const Stage& stage : formula.stages)
+        if (stage.sampled) numbers_[stage.sample_weight] = 1.f / float(sample_size(stage, space));
     strides_ = std::move(space.table);
+}
+
+// Gives a temporary the strides of a dense tensor with those of `extents` that lie on its own `axes`.
+Schedule::Room Schedule::lay_out(int slot, Axes axes, const Extents& extents, const Cut& cut, Space& space) {
+    Room room{1, 1};
+    for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
+        if (axes & space.axes[axis].members) {
+            space.axes[axis].strides[slot] = bytes_of(dnnl_f32, room.length);
+            room.length *= extents[axis];
+        } else {
+            room.copies *= cut.pieces_along(axis);
+        }
+    }
+    room.length = round_up(room.length, line_floats);
+    return room;
 }
 
 Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Formula& formula, Space& space,
                                                 std::span<const Cut> cuts) {
     Placement placement;
     int workers = 1;
+    const Extents whole = extents_of({.axes = formula.all_axes()}, space);
     for (auto cut = cuts.begin(); cut != cuts.end(); ++cut) {
         Slots read_later = 0;
         for (auto later = cut + 1; later != cuts.end(); ++later)
@@ -90,23 +97,16 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
         for_each_slot(slots_of(formula, *cut, &Stage::writes), [&](int slot) {
             if (formula.slots[slot].tensor) return;
             const bool shared = read_later & slot_bit(slot);
-            Dim length = 1, copies = 1;
-            for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
-                if (formula.slots[slot].axes & space.axes[axis].members) {
-                    space.axes[axis].strides[slot] = bytes_of(dnnl_f32, length);
-                    length *= shared ? space.axes[axis].size : cut->block_extent(axis);
-                } else {
-                    copies *= cut->pieces_along(axis);
-                }
-            }
-            placement.lengths[slot] = length = round_up(length, line_floats);
-            placement.copies[slot] = copies;
+            const Room room =
+                lay_out(slot, formula.slots[slot].axes, shared ? whole : cut->block_extents(), *cut, space);
+            const Dim bytes = bytes_of(dnnl_f32, room.length);
+            placement[slot] = room;
             if (shared) {
-                origins_[slot].offset = Dim(planner.book_scratch(bytes_of(dnnl_f32, length * copies)).offset);
+                origins_[slot].offset = Dim(planner.book_scratch(bytes * room.copies).offset);
             } else {
                 own_slots_ |= slot_bit(slot);
-                origins_[slot].offset =
-                    std::exchange(worker_stride_, worker_stride_ + bytes_of(dnnl_f32, length));
+                origins_[slot].offset = worker_stride_;
+                worker_stride_ += bytes;
                 workers = std::max(workers, cut->workers);
             }
         });
@@ -124,17 +124,29 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
                 .workers = cut.workers,
                 .backwards = cut.backwards};
-    const Slots folds = slots_of(formula, cut, &Stage::folds);
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
         phase.passes.emplace_back(formula.stages[stage], space, cut, target_, streamed);
-    PerSlot<Dim> copy_strides;
-    for_each_slot(folds, [&](int slot) {
+    for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
         const Fold fold = formula.slots[slot].fold;
-        (own_slots_ & slot_bit(slot) ? phase.own : phase.shared)
-            .push_back({slot, fold, identity_bits(fold), placement.lengths[slot], placement.copies[slot]});
-        copy_strides[slot] = bytes_of(dnnl_f32, placement.lengths[slot]);
+        std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
+        accumulators.push_back(
+            {slot, fold, identity_bits(fold), placement[slot].length, placement[slot].copies});
     });
+    if (cut.axis >= 0) divide(phase, formula, space, cut, placement);
+    return phase;
+}
+
+// Pieces that lie across a fold move on to the next copy of its results.
+void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, const Cut& cut,
+                      const Placement& placement) const {
+    phase.size = cut.sizes[cut.axis];
+    phase.piece = cut.piece[cut.axis];
+    phase.block = cut.block;
+    phase.strides = space.axes[cut.axis].strides;
+    const Slots folds = slots_of(formula, cut, &Stage::folds);
+    PerSlot<Dim> copy_strides;
+    for_each_slot(folds, [&](int slot) { copy_strides[slot] = bytes_of(dnnl_f32, placement[slot].length); });
     for (int axis = cut.axis; axis >= 0; --axis) {
         const Dim count = cut.pieces_along(axis);
         if (count == 1 && axis != cut.axis) continue;
@@ -147,13 +159,6 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
         });
         phase.pieces *= count;
     }
-    if (cut.axis >= 0) {
-        phase.size = cut.sizes[cut.axis];
-        phase.piece = cut.piece[cut.axis];
-        phase.block = cut.block;
-        phase.strides = space.axes[cut.axis].strides;
-    }
-    return phase;
 }
 
 void Schedule::prepare() {
@@ -194,26 +199,44 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
         tile.data[slot] =
             static_cast<std::byte*>(row < 0 ? execution.call().scratch : execution.call().data[row]) + offset;
     });
-    for_each_slot(worker > 0 ? phase.slots & own_slots_ : 0,
-                  [&](int slot) { tile.data[slot] += worker * worker_stride_; });
+    if (worker > 0)
+        for_each_slot(phase.slots & own_slots_,
+                      [&](int slot) { tile.data[slot] += worker * worker_stride_; });
     const Slots moving = phase.slots & ~own_slots_;
-    Dim left = phase.piece;
-    if (piece > 0) left = std::min(left, phase.size - piece % phase.divisions[0].count * phase.piece);
-    for (auto division = phase.divisions.begin(); piece > 0; piece /= division++->count)
-        move_tile(tile, moving, division->strides.data(), piece % division->count);
-    const auto run_block = [&](Dim extent) {
-        for (const Accumulator& own : phase.own)
-            fill(tile.data[own.slot], own.length / line_floats, own.identity);
-        for (const Pass& pass : phase.passes) pass.run(tile, extent);
-    };
-    if (left <= phase.block) return run_block(left);
-    const Dim blocks = ceil_div(left, phase.block), step = phase.backwards ? -1 : 1;
-    Dim block = phase.backwards ? blocks - 1 : 0;
-    for (move_tile(tile, moving, phase.strides, block * phase.block); block >= 0 && block < blocks;
-         block += step) {
-        run_block(std::min(left - block * phase.block, phase.block));
-        move_tile(tile, moving, phase.strides, step * phase.block);
+    Dim extent = phase.piece;
+    if (piece > 0) extent = std::min(extent, phase.size - piece % phase.divisions[0].count * phase.piece);
+    for (const Division& division : phase.divisions) {
+        if (piece == 0) break;
+        move_tile(tile, moving, division.strides.data(), piece % division.count);
+        piece /= division.count;
     }
+    phase.run_blocks(tile, moving, extent);
+}
+
+void Schedule::Phase::run_blocks(Tile& tile, Slots moving, Dim extent) const {
+    if (extent <= block) return run_block(tile, extent);
+    const Dim blocks = ceil_div(extent, block);
+    const Dim step = backwards ? -block : block;
+    Dim start = backwards ? (blocks - 1) * block : 0;
+    move_tile(tile, moving, strides, start);
+    for (; start >= 0 && start < extent; start += step) {
+        run_block(tile, std::min(extent - start, block));
+        move_tile(tile, moving, strides, step);
+    }
+}
+
+void Schedule::Phase::run_block(Tile& tile, Dim extent) const {
+    for (const Accumulator& accumulator : own)
+        fill(tile.data[accumulator.slot], accumulator.length, accumulator.identity);
+    for (const Pass& pass : passes) pass.run(tile, extent);
+}
+
+// A worker's own share is a range of claims. Going backwards reverses each share.
+Dim Schedule::Phase::piece_for(Dim claim) const {
+    if (!backwards || pieces % workers != 0) return claim;
+    const Dim share = pieces / workers;
+    const Dim place = claim % share;
+    return claim - place + (share - 1 - place);
 }
 
 void Schedule::run(const Execution& execution) const {
@@ -222,16 +245,13 @@ void Schedule::run(const Execution& execution) const {
     };
     for (const Phase& phase : phases_) {
         for (const Accumulator& shared : phase.shared)
-            fill(start_of(shared), shared.length * shared.copies / line_floats, shared.identity);
+            fill(start_of(shared), shared.length * shared.copies, shared.identity);
         if (phase.pieces == 1) {
             run_piece(execution, phase, 0, 0);
             continue;
         }
-        parallel_for(execution, phase.workers, phase.pieces, [&](Dim piece, int worker) {
-            // A worker's own share is a range of pieces.
-            const Dim share =
-                phase.backwards && phase.pieces % phase.workers == 0 ? phase.pieces / phase.workers : 1;
-            run_piece(execution, phase, piece + share - 1 - piece % share * 2, worker);
+        parallel_for(execution, phase.workers, phase.pieces, [&](Dim claim, int worker) {
+            run_piece(execution, phase, phase.piece_for(claim), worker);
         });
         for (const Accumulator& shared : phase.shared) merge(shared, start_of(shared));
     }

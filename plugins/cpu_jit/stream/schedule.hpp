@@ -42,6 +42,10 @@ private:
         std::vector<Accumulator> own, shared;
         std::vector<Division> divisions; // Into pieces; that axis comes first.
         const Dim* strides = nullptr;    // Along that axis.
+
+        Dim piece_for(Dim claim) const;
+        void run_blocks(Tile& tile, Slots moving, Dim extent) const;
+        void run_block(Tile& tile, Dim extent) const;
     };
 
     struct Origin {
@@ -49,9 +53,18 @@ private:
         Dim offset;
     };
 
-    struct Placement;
+    // The room that a temporary takes.
+    struct Room {
+        Dim length; // Of one copy, in f32 elements that fill whole cache lines.
+        Dim copies;
+    };
+    using Placement = PerSlot<Room>;
+
+    static Room lay_out(int slot, Axes axes, const Extents& extents, const Cut& cut, Space& space);
     Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
                                 std::span<const Cut> cuts);
+    void divide(Phase& phase, const Formula& formula, const Space& space, const Cut& cut,
+                const Placement& placement) const;
     Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
                      Slots streamed) const;
     void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;

@@ -8,7 +8,8 @@
 namespace plugdnn::jit::stream {
 namespace {
 
-bool moves(const Step& step) { return step.row_stride != RowStride::zero; }
+// For the count of rows and for addresses.
+constexpr int spare_general_registers = 4;
 
 int rows_per_vector(std::span<const Step> steps, int length) {
     const bool has_gaps = std::any_of(steps.begin(), steps.end(),
@@ -21,21 +22,21 @@ public:
     ShortRows(std::span<const Step> steps, int length)
         : steps_(steps),
           length_(length),
-          packing_(rows_per_vector(steps, length)),
-          cursors_(steps, 4, length),
+          rows_per_vector_(rows_per_vector(steps, length)),
+          cursors_(steps, spare_general_registers, length),
           rows_(argument(offsetof(Tile, rows))),
           one_row_(length) {}
 
     void generate() {
         for (const Step& step : steps_)
             if (step.folds_columns()) totals_[step.slot] = bits(identity_bits(step.fold));
-        int width = 4;
+        int width = widest_bundle;
         while (width > 1 && !evaluator(width).fits()) width /= 2;
-        loop(width, packing_);
-        if (width > 1) loop(1, packing_);
+        loop(width, rows_per_vector_);
+        if (width > 1) loop(1, rows_per_vector_);
         for (const Step& step : steps_)
             if (step.folds_columns()) gather_columns(step);
-        if (packing_ > 1) loop(1, 1);
+        if (rows_per_vector_ > 1) loop(1, 1);
         for (const Step& step : steps_) {
             if (!step.folds_columns()) continue;
             cursors_.for_rows(step, 1, 1, [&](int, const Address& to) {
@@ -45,15 +46,16 @@ public:
     }
 
 private:
-    // The rows that one vector holds, and the lanes that they fill, and that one value for each fills.
+    // How one vector is filled.
     struct Packing {
         int rows;
-        Tail elements, per_row;
+        Tail elements; // The lanes that those rows take,
+        Tail per_row;  // and that one value for each takes.
     };
 
     Evaluator evaluator(int width) const {
         return {steps_, width, free_vectors(), [](const Step& step) {
-                    return ReadPattern{moves(step), moves(step)};
+                    return ReadPattern{step.moves(), step.moves()};
                 }};
     }
 
@@ -80,12 +82,12 @@ private:
             return packing.rows == 1 ? std::move(x) : permute(per_lane(source), std::move(x));
         };
         Bundle values;
-        cursors_.for_rows(step, moves(step) ? width : 1, packing.rows, [&](int, const Address& from) {
-            if (step.along_row && moves(step)) {
+        cursors_.for_rows(step, step.moves() ? width : 1, packing.rows, [&](int, const Address& from) {
+            if (step.along_row && step.moves()) {
                 values.add(load_for(step, from, packing.elements));
             } else if (step.along_row) {
                 values.add(spread(load_for(step, from, one_row_), [&](int lane) { return lane % length_; }));
-            } else if (moves(step) && packing.rows > 1) {
+            } else if (step.moves() && packing.rows > 1) {
                 values.add(
                     spread(load_for(step, from, packing.per_row), [&](int lane) { return lane / length_; }));
             } else {
@@ -109,7 +111,7 @@ private:
     // Brings the totals of all rows of a vector into its first row, halving their number each time.
     void gather_columns(const Step& step) {
         Vec& total = totals_[step.slot];
-        for (int rows = packing_; rows > 1; rows = (rows + 1) / 2) {
+        for (int rows = rows_per_vector_; rows > 1; rows = (rows + 1) / 2) {
             const int distance = (rows + 1) / 2 * length_;
             Vec other = permute(per_lane([&](int lane) { return lane + distance; }), total);
             if (rows % 2 != 0)
@@ -119,7 +121,8 @@ private:
     }
 
     std::span<const Step> steps_;
-    int length_, packing_;
+    int length_;
+    int rows_per_vector_;
     Cursors cursors_;
     Int rows_;
     Tail one_row_;

@@ -4,14 +4,16 @@
 namespace plugdnn::jit::stream {
 namespace {
 
-void forward(Formula& formula, Axes lines, bool is_log) {
+bool is_log(const Formula& formula) { return formula.problem().algorithm() == dnnl_softmax_log; }
+
+void forward(Formula& formula, Axes lines) {
     const ProblemView problem = formula.problem();
     const Value x = formula.input(DNNL_ARG_SRC);
     // A NaN that the peak drops still reaches the sum.
     const Value shifted = x - formula.fold(Fold::peak, x, lines);
     const Value scale = formula.input_or(1, scales_of(DNNL_ARG_SRC));
     Value e = exp_decaying(shifted);
-    if (is_log) {
+    if (is_log(formula)) {
         const Value total = formula.fold(Fold::sum, e, lines);
         return output_with_post_ops(formula,
                                     (shifted - formula.keep(activate(dnnl_eltwise_log, total))) * scale);
@@ -25,11 +27,12 @@ void forward(Formula& formula, Axes lines, bool is_log) {
     output_with_post_ops(formula, e * formula.keep(scale / formula.fold(Fold::sum, e, lines)));
 }
 
-void backward(Formula& formula, Axes lines, bool is_log) {
-    const Value y = formula.input(DNNL_ARG_DST), gradient = formula.input(DNNL_ARG_DIFF_DST);
-    const Value total = formula.fold(Fold::sum, is_log ? gradient : gradient * y, lines);
-    formula.output(DNNL_ARG_DIFF_SRC,
-                   is_log ? fnma(activate(dnnl_eltwise_exp, y), total, gradient) : (gradient - total) * y);
+void backward(Formula& formula, Axes lines) {
+    const Value y = formula.input(DNNL_ARG_DST);
+    const Value gradient = formula.input(DNNL_ARG_DIFF_DST);
+    const Value total = formula.fold(Fold::sum, is_log(formula) ? gradient : gradient * y, lines);
+    formula.output(DNNL_ARG_DIFF_SRC, is_log(formula) ? fnma(activate(dnnl_eltwise_exp, y), total, gradient)
+                                                      : (gradient - total) * y);
 }
 
 } // namespace
@@ -39,7 +42,7 @@ Outcome plan_softmax(const Planner& planner, Target target) {
     const ProblemView problem = planner.problem();
     Formula formula(problem, problem[DNNL_ARG_DST]);
     const Axes lines = formula.all_axes() & ~axis_bit(problem.parameters().axis);
-    (problem.is_backward() ? backward : forward)(formula, lines, problem.algorithm() == dnnl_softmax_log);
+    problem.is_backward() ? backward(formula, lines) : forward(formula, lines);
     return plan_pipeline(planner, target, formula);
 }
 

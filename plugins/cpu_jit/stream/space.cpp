@@ -8,6 +8,16 @@ namespace {
 // Up to here, going element by element is cheaper than a copy.
 constexpr Dim tiny_volume = 256;
 
+// A transposition for the sake of a fold needs this many elements and results to pay.
+constexpr Dim least_transposed_volume = 1024;
+constexpr Dim many_results = 64;
+// It pays for rows of at most this many folded elements, or of more if the tensors are copied anyway,
+constexpr Dim short_folded_row = 7;
+constexpr Dim short_copied_row = 64;
+// and for rows of results that fill neither a vector nor, with the rows folded into them, a tile.
+constexpr Dim widest_vector = 16;
+constexpr Dim small_tile = 256;
+
 // Calls `visit(axis, unit)` for each run of elements that the tensor's blocks keep together.
 template <class Visit>
 void for_each_block(const Tensor& tensor, const Visit& visit) {
@@ -47,14 +57,11 @@ LoopOrder::LoopOrder(const Formula& formula) : formula_(formula) {
     if (!find_digits(model))
         follow(is_strided(model) ? with_order(model, axis_order(model)) : channels_last(model));
     const auto folding =
-        std::find_if(formula.stages.rbegin(), formula.stages.rend(), [&](const Stage& stage) {
-            return stage.folds && stage.axes == formula.all_axes() && !stage.sampled;
-        });
-    if (folding == formula.stages.rend() || volume(model) <= 4 * tiny_volume) return;
+        std::find_if(formula.stages.rbegin(), formula.stages.rend(),
+                     [&](const Stage& stage) { return stage.folds && formula.covers_all(stage); });
+    if (folding == formula.stages.rend() || volume(model) <= least_transposed_volume) return;
     const Axes kept = formula.slots[std::bit_width(folding->folds) - 1].axes;
-    // If the tensors are copied anyway, transposing them is free.
-    const Dim short_row = other_model_ ? 64 : 7;
-    if (!starves_lanes(kept, short_row)) return;
+    if (!starves_lanes(kept)) return;
     const Axes kept_whole = kept & within_group ? kept | axis_bit(1) : kept;
     follow(with_order(model,
                       partitioned_order(model, [&](int axis) { return !(kept_whole & axis_bit(axis)); })));
@@ -63,20 +70,20 @@ LoopOrder::LoopOrder(const Formula& formula) : formula_(formula) {
 void LoopOrder::follow(const Tensor& other_model) { find_digits(other_model_.emplace(other_model)); }
 
 // Whether a fold would do so little in each row or tile that it pays to transpose the tensors, and so give
-// each lane a result of its own. Rows of up to `short_row` folded elements count as little.
-bool LoopOrder::starves_lanes(Axes kept, Dim short_row) const {
+// each lane a result of its own.
+bool LoopOrder::starves_lanes(Axes kept) const {
     const auto is_kept = [&](const Digit& digit) { return (kept & member(digit)) != 0; };
-    Dim results = 1, runs[2] = {1, 1}; // The two innermost runs of digits that are all kept or all folded.
+    Dim results = 1;
+    Dim runs[2] = {1, 1}; // The two innermost runs of digits that are all kept or all folded.
     int run = 0;
     for (auto digit = digits_.rbegin(); digit != digits_.rend(); ++digit) {
         if (digit != digits_.rbegin() && is_kept(digit[0]) != is_kept(digit[-1])) ++run;
         if (run < 2) runs[run] *= digit->count;
         if (is_kept(*digit)) results *= digit->count;
     }
-    constexpr Dim many_results = 64, widest_vector = 16, small_tile = 256;
     if (results < many_results) return false;
     return is_kept(digits_.back()) ? runs[0] < widest_vector && runs[0] * runs[1] < small_tile
-                                   : runs[0] <= short_row;
+                                   : runs[0] <= (other_model_ ? short_copied_row : short_folded_row);
 }
 
 // False if the model's layout does not suit the formula.
@@ -90,7 +97,14 @@ bool LoopOrder::find_digits(const Tensor& model) {
     for (int axis = 0; axis < model.rank; ++axis) add(axis, 1);
     for_each_block(model, add);
     if (formula_.group_size() > 0) add(1, formula_.group_size());
+    if (!count_digits(model)) return false;
+    std::sort(digits_.begin(), digits_.end(),
+              [](const Digit& a, const Digit& b) { return a.stride > b.stride; });
+    return volume(model) <= tiny_volume || digits_.back().stride == 1;
+}
 
+// False if an axis ends in a partial block that cannot have a space of its own, because a fold spans it.
+bool LoopOrder::count_digits(const Tensor& model) {
     Axes independent = formula_.group_size() > 0 ? ~axis_bit(1) : ~Axes{0};
     for (const Slot& slot : formula_.slots)
         if (slot.role != Slot::Role::input) independent &= slot.axes;
@@ -102,9 +116,7 @@ bool LoopOrder::find_digits(const Tensor& model) {
         const bool outermost = range == model.dims[digit.axis];
         if (range % digit.unit != 0 && !(outermost && (independent & axis_bit(digit.axis)))) return false;
     }
-    std::sort(digits_.begin(), digits_.end(),
-              [](const Digit& a, const Digit& b) { return a.stride > b.stride; });
-    return volume(model) <= tiny_volume || digits_.back().stride == 1;
+    return true;
 }
 
 bool LoopOrder::has_digit(int axis, Dim unit) const {
@@ -116,10 +128,11 @@ Axes LoopOrder::member(const Digit& digit) const {
     return digit.axis == 1 && digit.unit < formula_.group_size() ? within_group : axis_bit(digit.axis);
 }
 
-// In elements, for a slot that has a tensor.
+// In elements. Temporaries get their strides later.
 Dim LoopOrder::offset(const Slot& slot, int axis, Dim position) const {
     const int own_axis = axis - slot.first_axis;
-    if (own_axis < 0 || own_axis >= slot.tensor->rank || slot.tensor->dims[own_axis] == 1) return 0;
+    if (!slot.tensor || own_axis < 0 || own_axis >= slot.tensor->rank || slot.tensor->dims[own_axis] == 1)
+        return 0;
     if (slot.tensor->dims[own_axis] != formula_.model().dims[axis]) position /= formula_.group_size();
     return axis_offset(*slot.tensor, own_axis, position);
 }
@@ -182,25 +195,27 @@ Space LoopOrder::space_of(const Box& box) const {
     space.axes.reserve(box.digits.size());
     for (const Digit& digit : box.digits) {
         if (digit.count == 1) continue;
-        Space::Axis& axis = space.axes.emplace_back(digit.count, member(digit), strides += slots.size());
+        strides += slots.size();
         for (size_t index = 0; index < slots.size(); ++index)
-            if (slots[index].tensor)
-                axis.strides[index] =
-                    bytes_of(slots[index].type, offset(slots[index], digit.axis, digit.unit));
-        if (space.axes.size() == 1) continue;
-        if (Space::Axis& outer = space.axes.end()[-2]; continues(formula_, outer, axis)) {
-            outer = {outer.size * axis.size, outer.members | axis.members, axis.strides};
-            space.axes.pop_back();
+            strides[index] = bytes_of(slots[index].type, offset(slots[index], digit.axis, digit.unit));
+        const Space::Axis axis{digit.count, member(digit), strides};
+        if (!space.axes.empty() && continues(formula_, space.axes.back(), axis)) {
+            Space::Axis& outer = space.axes.back();
+            outer = {outer.size * axis.size, outer.members | axis.members, strides};
+        } else {
+            space.axes.push_back(axis);
         }
     }
-    for (size_t index = 0; index < slots.size(); ++index) {
-        space.table[index] = static_cast<Dim>(slots[index].offset);
-        for (int axis = 0; slots[index].tensor && axis < formula_.model().rank; ++axis)
-            if (box.origin[axis] > 0)
-                space.table[index] +=
-                    bytes_of(slots[index].type, offset(slots[index], axis, box.origin[axis]));
-    }
+    for (size_t index = 0; index < slots.size(); ++index) space.table[index] = start_of(slots[index], box);
     return space;
+}
+
+// In bytes.
+Dim LoopOrder::start_of(const Slot& slot, const Box& box) const {
+    auto start = static_cast<Dim>(slot.offset);
+    for (int axis = 0; axis < formula_.model().rank; ++axis)
+        if (box.origin[axis] > 0) start += bytes_of(slot.type, offset(slot, axis, box.origin[axis]));
+    return start;
 }
 
 } // namespace plugdnn::jit::stream

@@ -46,13 +46,15 @@ private:
 
     void follow(const Tensor& other_model);
     bool find_digits(const Tensor& model);
-    bool starves_lanes(Axes kept, Dim short_row) const;
+    bool count_digits(const Tensor& model);
+    bool starves_lanes(Axes kept) const;
     bool has_digit(int axis, Dim unit) const;
     Axes member(const Digit& digit) const;
     Dim offset(const Slot& slot, int axis, Dim position) const;
     bool can_stream(const Slot& slot) const;
     std::optional<Box> remainder(const Box& box, int axis) const;
     Space space_of(const Box& box) const;
+    Dim start_of(const Slot& slot, const Box& box) const;
 
     const Formula& formula_;
     std::optional<Tensor> other_model_;

@@ -15,6 +15,13 @@ namespace {
 // down fills the bundles on short rows, and shares what belongs to a column.
 enum class Direction : uint8_t { along, down };
 
+// For the loops' counters and for addresses.
+constexpr int spare_general_registers = 6;
+// Rows of fewer vectors leave too much to the loops for single vectors.
+constexpr int short_row_vectors = 8;
+// How many bytes ahead to prefetch when going down.
+constexpr int rows_lookahead = 4096;
+
 class SweepGenerator {
 public:
     SweepGenerator(std::span<const Step> steps, Residence residence)
@@ -22,11 +29,12 @@ public:
           residence_(residence),
           vectors_end_(spill(length() & -lanes())),
           tail_(length() & (lanes() - 1)),
-          cursors_(steps, 6) {
+          cursors_(steps, spare_general_registers) {
         for (const Step& step : steps_) {
             if (is_parked(step)) parking_[step.slot] = local(lanes() * target().bytes());
-            if (step.folds_columns())
-                store(tail_totals_[step.slot] = local(target().bytes()), bits(identity_bits(step.fold)));
+            if (!step.folds_columns()) continue;
+            tail_totals_[step.slot] = local(target().bytes());
+            store(tail_totals_[step.slot], bits(identity_bits(step.fold)));
         }
     }
 
@@ -59,7 +67,7 @@ private:
     }
 
     static bool differs_by_part(const Step& step, Direction direction) {
-        return direction == Direction::along ? step.along_row : step.row_stride != RowStride::zero;
+        return direction == Direction::along ? step.along_row : step.moves();
     }
 
     Evaluator evaluator(Direction direction, int width, int spare) const {
@@ -69,7 +77,7 @@ private:
     }
 
     int widest(Direction direction) const {
-        int width = 4;
+        int width = widest_bundle;
         const auto totals = [&] {
             return count_steps(&Step::folds_rows) * (direction == Direction::down ? width : 1);
         };
@@ -86,8 +94,7 @@ private:
                 rows -= together;
             });
         };
-        if (std::any_of(steps_.begin(), steps_.end(),
-                        [](const Step& step) { return step.row_stride != RowStride::zero; })) {
+        if (count_steps(&Step::moves) > 0) {
             const Label along;
             if (count_steps(&Step::folds_columns) == 0) skip_if_along_is_better(along);
             loop(Direction::down, widest(Direction::down));
@@ -99,11 +106,9 @@ private:
     // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill
     // its bundles, or so long that what they share would not stay in the first cache.
     void skip_if_along_is_better(const Label& along) const {
-        constexpr int short_row_vectors = 8;
         Dim shared_bytes = 0;
         for (const Step& step : steps_)
-            if (step.reads() && step.along_row && step.row_stride == RowStride::zero)
-                shared_bytes += bytes_of(step.data_type());
+            if (step.reads() && step.along_row && !step.moves()) shared_bytes += bytes_of(step.data_type());
         const auto skip = [&] { along.jump_if(length() >= short_row_vectors * lanes()); };
         shared_bytes == 0 ? skip() : when(length() < caches().l1 / 3 / shared_bytes, skip);
     }
@@ -113,24 +118,25 @@ private:
         for (const Step& step : steps_)
             for (int row = 0; step.folds_rows() && row < rows; ++row)
                 totals_[step.slot].emplace_back(bits(identity_bits(step.fold)));
-        {
-            Int column = 0;
-            const Tail whole;
-            Evaluator values = evaluator(direction, width, free_vectors());
-            values.before_loop([&](const Step& step) {
-                return read(step, {direction, width, column, whole});
-            });
-            const auto visit = [&](int parts, const Tail& tail) {
-                const Position position{direction, parts, column, tail};
-                values.in_loop([&](const Step& step) { return read(step, position); },
-                               [&](const Step& step, Terms x) { write(step, std::move(x), position); });
-                if (tail.full()) column += parts / rows * lanes();
-            };
-            if (width > rows) loop_while(column <= length() - width * lanes(), [&] { visit(width, whole); });
-            loop_while(column < vectors_end_, [&] { visit(rows, whole); });
-            when(column < length(), [&] { visit(rows, tail_); });
-        }
+        sweep_columns(direction, width, rows);
         finish_rows(rows);
+    }
+
+    void sweep_columns(Direction direction, int width, int rows) {
+        Int column = 0;
+        const Tail whole;
+        Evaluator values = evaluator(direction, width, free_vectors());
+        const Position start{direction, width, column, whole};
+        values.before_loop([&](const Step& step) { return read(step, start); });
+        const auto visit = [&](int parts, const Tail& tail) {
+            const Position position{direction, parts, column, tail};
+            values.in_loop([&](const Step& step) { return read(step, position); },
+                           [&](const Step& step, Terms x) { write(step, std::move(x), position); });
+            if (tail.full()) column += parts / rows * lanes();
+        };
+        if (width > rows) loop_while(column <= length() - width * lanes(), [&] { visit(width, whole); });
+        loop_while(column < vectors_end_, [&] { visit(rows, whole); });
+        when(column < length(), [&] { visit(rows, tail_); });
     }
 
     struct Position {
@@ -144,10 +150,9 @@ private:
     template <class Visit>
     void for_parts(const Step& step, const Position& position, int count, const Visit& visit) const {
         const bool down = position.direction == Direction::down;
-        const auto size = static_cast<int8_t>(bytes_of(step.data_type()));
+        const auto size = static_cast<int>(bytes_of(step.data_type()));
         cursors_.for_rows(step, down ? count : 1, 1, [&](int row, Address address) {
-            if (step.along_row)
-                address = {address.base, static_cast<int8_t>(position.column.index()), size, address.offset};
+            if (step.along_row) address = element(address, position.column, size);
             for (int part = 0; part < (down ? 1 : count); ++part)
                 visit(row + part, address + part * lanes() * size);
         });
@@ -155,11 +160,9 @@ private:
 
     // Going down jumps between rows, and the processor's prefetcher loses track wherever they come from.
     void prefetch_beyond(const Address& from, const Step& step, const Position& position, int part) const {
-        constexpr int rows_lookahead = 4096; // bytes
         if (position.parts == 1 || !position.tail.full()) return;
         if (position.direction == Direction::down) {
-            if (residence_ != Residence::own_caches && step.row_stride != RowStride::zero)
-                prefetch(from + rows_lookahead);
+            if (residence_ != Residence::own_caches && step.moves()) prefetch(from + rows_lookahead);
         } else if (residence_ == Residence::last_cache &&
                    bytes_of(step.data_type(), Dim{part} * lanes()) % cache_line == 0) {
             prefetch(from + run_lookahead);
@@ -202,7 +205,7 @@ private:
     }
 
     void store_parts(const Step& step, Terms x, const Position& position, int count) const {
-        if (step.writes_bytes() && position.direction == Direction::along && count == 4)
+        if (step.writes_bytes() && position.direction == Direction::along && count == widest_bundle)
             return for_parts(step, position, 1,
                              [&](int, const Address& to) { store_four_for(step, to, std::move(x)); });
         for_parts(step, position, count, [&](int part, const Address& to) {
@@ -216,8 +219,7 @@ private:
             if (!step.folds_rows()) continue;
             std::vector<Vec> totals = std::exchange(totals_[step.slot], {});
             if (is_parked(step)) {
-                Address to = parking_[step.slot];
-                to.index = static_cast<int8_t>(parked_bytes_.index());
+                const Address to = element(parking_[step.slot], parked_bytes_);
                 for (int row = 0; row < rows; ++row) store(to + row * target().bytes(), totals[row]);
                 continue;
             }
@@ -243,16 +245,15 @@ private:
     void fold_parked_rows() {
         const Int count = parked_bytes_ >> std::countr_zero(static_cast<unsigned>(target().bytes()));
         const Tail real(count);
-        const Int back = count * -4;
+        const Int back = count * -int{sizeof(float)};
         for (const Step& step : steps_) {
             if (!is_parked(step)) continue;
             std::vector<Vec> rows(lanes());
             for (int row = 0; row < lanes(); ++row)
                 rows[row] = load(parking_[step.slot] + row * target().bytes());
             Vec results = reduce_each(std::move(rows), combiner(step.fold));
-            cursors_.for_rows(step, 1, 1, [&](int, Address end) {
-                end.index = static_cast<int8_t>(back.index());
-                fold_into(step.fold, end, std::move(results), real);
+            cursors_.for_rows(step, 1, 1, [&](int, const Address& end) {
+                fold_into(step.fold, element(end, back), std::move(results), real);
             });
         }
     }

@@ -17,6 +17,9 @@ inline constexpr int most_slots = 64;
 template <class Value>
 using PerSlot = std::array<Value, most_slots>;
 
+// The most vectors that a sweep takes through its steps together.
+inline constexpr int widest_bundle = 4;
+
 // How a reduction combines two values. `peak` is a cheaper maximum that may drop a NaN.
 enum class Fold : uint8_t { sum, product, max, min, peak, sum_s32, max_s32, min_s32 };
 uint32_t identity_bits(Fold fold);
@@ -67,10 +70,9 @@ struct Step {
     bool writes() const { return operation >= Operation::write; }
     bool writes_bytes() const { return writes() && bit_width(data_type()) == 8; }
     bool has_slot() const { return reads() || writes(); }
+    bool moves() const { return row_stride != RowStride::zero; } // from row to row
     bool folds_rows() const { return operation == Operation::fold && !along_row; }
-    bool folds_columns() const {
-        return operation == Operation::fold && along_row && row_stride == RowStride::zero;
-    }
+    bool folds_columns() const { return operation == Operation::fold && along_row && !moves(); }
     // A transcendental function.
     bool is_heavy() const;
 };
