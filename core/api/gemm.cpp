@@ -5,7 +5,9 @@
 #include <pthread.h>
 
 #include <cmath>
+#include <cstring>
 #include <oneapi/dnnl/dnnl_threadpool_iface.hpp>
+#include <plugdnn/sdk/parallel.hpp>
 
 #include "api/handles.hpp"
 #include "dispatch/direct_call.hpp"
@@ -28,8 +30,6 @@ struct Offsets {
     const int32_t* values = nullptr;
     bool per_row = false;
     bool per_column = false;
-
-    int32_t at(Dim row, Dim column) const { return values[per_row ? row : column * int(per_column)]; }
     bool is_zero() const { return !values || (!per_row && !per_column && *values == 0); }
 };
 
@@ -64,9 +64,12 @@ GemmKey::Operand key_of(const Matrix& matrix) {
     return {matrix.leading, matrix.type, is_one_of(matrix.transposition, 'T', 't'), matrix.zero_point != 0};
 }
 
-GemmKey key_of(const Gemm& gemm) {
+int threads_of(const Gemm& gemm) {
     const auto* pool = static_cast<const dnnl::threadpool_interop::threadpool_iface*>(gemm.pool);
-    const int threads = std::clamp<int>(pool ? pool->get_num_threads() : planning_threads(), 1, INT16_MAX);
+    return std::clamp<int>(pool ? pool->get_num_threads() : planning_threads(), 1, INT16_MAX);
+}
+
+GemmKey key_of(const Gemm& gemm) {
     // As in BLAS, an alpha of zero means that A and B are not read.
     const Dim depth = gemm.alpha == 0 ? std::min<Dim>(gemm.k, 0) : gemm.k;
     const auto offset_size = [&](bool varies, Dim size) {
@@ -82,7 +85,7 @@ GemmKey key_of(const Gemm& gemm) {
             offset_size(gemm.offsets.per_column, gemm.n),
             gemm.beta,
             gemm.alpha != 1,
-            int16_t(threads)};
+            int16_t(threads_of(gemm))};
 }
 
 void check_leading(const char* name, Dim leading, Dim row_length) {
@@ -177,15 +180,47 @@ Offsets offsets_of(char kind, const int32_t* values) {
     return {values, is_one_of(kind, 'C', 'c'), is_one_of(kind, 'R', 'r')};
 }
 
-// To the nearest, in one instruction where `std::lrint` would be a call.
-int32_t saturated(double value) {
-    return _mm_cvtsd_si32(_mm_set_sd(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
+// Of two values, each to the nearest.
+__m128i saturated(__m128d values) {
+    return _mm_cvtpd_epi32(_mm_min_pd(_mm_max_pd(values, _mm_set1_pd(INT32_MIN)), _mm_set1_pd(INT32_MAX)));
 }
 
-// A matmul's scales and post-ops work in f32, which holds 24 bits. So that the result is exact, the matmul
-// gives only the s32 product where there is an alpha or a beta, and the rest is done here.
+// One row of C = alpha * sums + beta * C + offsets, two columns at a time.
+void finish_row(const Gemm& gemm, Dim row, const int32_t* sums) {
+    int32_t* c = static_cast<int32_t*>(const_cast<void*>(gemm.c.data)) + row * gemm.c.leading;
+    const int32_t* old = gemm.beta == 0 ? sums : c; // So that C is not read.
+    const Offsets offsets = gemm.offsets;
+    const __m128d shared = _mm_set1_pd(offsets.per_column ? 0 : offsets.values[offsets.per_row ? row : 0]);
+    const double alpha = gemm.alpha;
+    const double beta = gemm.beta;
+    const auto finish = [&](Dim column, size_t bytes) {
+        const auto load = [&](const int32_t* values) {
+            int64_t pair = 0;
+            std::memcpy(&pair, values + column, bytes);
+            return _mm_cvtepi32_pd(_mm_cvtsi64_si128(pair));
+        };
+        const __m128i results = saturated(alpha * load(sums) + beta * load(old) +
+                                          (offsets.per_column ? load(offsets.values) : shared));
+        std::memcpy(c + column, &results, bytes);
+    };
+    const Dim even = gemm.n & ~1;
+    for (Dim column = 0; column < even; column += 2) finish(column, 2 * sizeof *c);
+    if (even < gemm.n) finish(even, sizeof *c);
+}
+
+// Whether the product plus its offsets might saturate, before C has had its say.
+bool may_saturate(const Gemm& gemm) {
+    const Offsets& offsets = gemm.offsets;
+    const Dim count = offsets.per_row ? gemm.m : offsets.per_column ? gemm.n : 1;
+    const auto room = int32_t(std::max(INT32_MAX - 255.0 * 255 * double(std::max<Dim>(gemm.k, 0)), 0.0));
+    return std::any_of(offsets.values, offsets.values + std::max<Dim>(count, 0),
+                       [&](int32_t offset) { return offset > room || offset < -room; });
+}
+
+// A matmul adds integers exactly, but its factors work in f32, which holds 24 bits. So where there are any,
+// it gives only the s32 product, and the rest is done here.
 void multiply_integers(const Gemm& gemm) {
-    if (gemm.alpha == 1 && gemm.beta == 0) return multiply(gemm);
+    if (gemm.alpha == 1 && (gemm.beta == 0 || (gemm.beta == 1 && !may_saturate(gemm)))) return multiply(gemm);
     require(std::isfinite(gemm.alpha) && std::isfinite(gemm.beta), "alpha and beta must be finite");
     const Desc result = matrix_desc("ldc", gemm.m, gemm.n, key_of(gemm.c));
     require(gemm.c.data || result->needed_bytes == 0, "the pointer to C is null");
@@ -201,15 +236,17 @@ void multiply_integers(const Gemm& gemm) {
               {sums, dnnl_s32, std::max<Dim>(gemm.n, 1)},
               gemm.pool});
 
-    const double alpha = gemm.alpha;
-    const double beta = gemm.beta;
-    const Offsets offsets = gemm.offsets;
-    for (Dim row = 0; row < gemm.m; ++row) {
-        int32_t* c = static_cast<int32_t*>(const_cast<void*>(gemm.c.data)) + row * gemm.c.leading;
-        for (Dim column = 0; column < gemm.n; ++column)
-            c[column] =
-                saturated(alpha * *sums++ + (beta == 0 ? 0 : beta * c[column]) + offsets.at(row, column));
-    }
+    constexpr Dim results_per_worker = 2048;
+    const Dim workers = std::clamp<Dim>(gemm.m * gemm.n / results_per_worker, 1, threads_of(gemm));
+    auto finish_share = [&](int worker) {
+        const Range rows = even_share(gemm.m, workers, worker);
+        for (Dim row = rows.begin; row < rows.end; ++row) finish_row(gemm, row, sums + row * gemm.n);
+    };
+    if (workers == 1) return finish_share(0);
+    const auto task = [](void* body, int32_t worker) {
+        (*static_cast<decltype(finish_share)*>(body))(worker);
+    };
+    run_parallel({task, &finish_share, int(workers)}, gemm.pool);
 }
 
 dnnl_status_t float_gemm(DataType type, char transa, char transb, Dim m, Dim n, Dim k, float alpha,

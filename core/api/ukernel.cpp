@@ -25,6 +25,7 @@ struct dnnl_brgemm {
     std::optional<DirectCall> into_d;
     bool adds_c = false;
     bool generated = false;
+    plugdnn_brgemm_function shortcut = nullptr; // Does what `into_c` does, if the plugin has one.
 };
 
 struct dnnl_transform {
@@ -104,6 +105,12 @@ void run(const DirectCall& call, const void* a, const void* b, const Dim* offset
             default: return next_input ? *next_input++ : nullptr;
         }
     });
+}
+
+// Apart, so that the short way needs no room on the stack for it.
+[[gnu::noinline]] dnnl_status_t run_into_c(const_dnnl_brgemm_t brgemm, const void* a, const void* b,
+                                           const Dim* offsets, void* c) {
+    return guarded([&] { run(*generated(brgemm).into_c, a, b, offsets, c, c, {}); });
 }
 
 } // namespace
@@ -200,6 +207,7 @@ dnnl_status_t dnnl_brgemm_generate(dnnl_brgemm_t brgemm) {
         if (!self.into_c || !self.into_d) fail(dnnl_invalid_arguments, "the brgemm has not been finalized");
         self.into_c->prepare();
         self.into_d->prepare();
+        self.shortcut = self.into_c->brgemm_function();
         self.generated = true;
     });
 }
@@ -235,14 +243,11 @@ dnnl_status_t dnnl_brgemm_release_hw_context() { return dnnl_success; }
 
 dnnl_status_t dnnl_brgemm_execute(const_dnnl_brgemm_t brgemm, const void* A, const void* B,
                                   const Dim* offsets, void* C, void* /*scratchpad*/) {
-    return guarded([&] {
-        const DirectCall& call = *generated(brgemm).into_c;
-        if (!call.can_run_bare() || !A || !B || !offsets || !C) [[unlikely]]
-            return run(call, A, B, offsets, C, C, {});
-        // By id: A, the offsets, C if it is added, the result, B.
-        const void* data[] = {A, offsets, C, brgemm->adds_c ? C : B, B};
-        call.run_bare(const_cast<void* const*>(data));
-    });
+    if (!brgemm || !brgemm->shortcut || !A || !B || !offsets || !C) [[unlikely]]
+        return run_into_c(brgemm, A, B, offsets, C);
+    const plugdnn_brgemm_call call{A, B, brgemm->adds_c ? C : nullptr, C, offsets};
+    brgemm->shortcut(&call);
+    return dnnl_success;
 }
 
 dnnl_status_t dnnl_brgemm_execute_postops(const_dnnl_brgemm_t brgemm, const void* A, const void* B,

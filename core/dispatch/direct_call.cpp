@@ -8,12 +8,7 @@
 namespace plugdnn::core {
 
 DirectCall::DirectCall(Problem problem, int threads)
-    : desc_(ranking_for({.problem = std::move(problem), .engine = &cpu_engine(), .threads = threads})) {
-    const Plan& plan = desc_.plan();
-    const auto has_offset = [](const Plan::Binding& binding) { return binding.byte_offset != 0; };
-    can_run_bare_ = plan.engine().is_cpu() && plan.scratch_size() == 0 &&
-                    std::none_of(plan.bindings().begin(), plan.bindings().end(), has_offset);
-}
+    : desc_(ranking_for({.problem = std::move(problem), .engine = &cpu_engine(), .threads = threads})) {}
 
 void DirectCall::reject_null(int id) const {
     fail(dnnl_invalid_arguments, "the pointer to ", argument_name(desc_.problem().kind, id), " is null");

@@ -28,13 +28,7 @@ public:
         run_on({data.data(), data.size()}, pool, observed);
     }
 
-    // The shortest way, for a kernel on the CPU that takes no scratch memory and no submemory. `data` is in
-    // the order of the ids, and holds no null.
-    bool can_run_bare() const { return can_run_bare_; }
-    void run_bare(void* const* data) const {
-        desc_.plan().run(
-            {.struct_size = sizeof(plugdnn_execution), .data = data, .threads = desc_.plan().threads()});
-    }
+    plugdnn_brgemm_function brgemm_function() const { return desc_.plan().brgemm_function(); }
 
 private:
     [[noreturn]] void reject_null(int id) const;
@@ -42,7 +36,6 @@ private:
     void run_on_memory_objects(std::span<void*> data, void* pool) const;
 
     PrimitiveDesc desc_;
-    bool can_run_bare_;
 };
 
 } // namespace plugdnn::core

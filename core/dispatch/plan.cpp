@@ -138,6 +138,11 @@ std::string Plan::save() const {
     return saved;
 }
 
+plugdnn_brgemm_function Plan::brgemm_function() const {
+    const auto find = implementation_->calls.brgemm_function;
+    return find && engine_->is_cpu() ? find(state_) : nullptr;
+}
+
 void Plan::run(const plugdnn_execution& execution) const {
     if (!has_work_) return;
     check(implementation_->calls.execute(state_, &execution), implementation_->name);

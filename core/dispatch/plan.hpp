@@ -46,6 +46,7 @@ public:
     // Does the implementation's set-up, the first time only. Returns whether this was that time.
     bool prepare(std::string_view saved = {}) const;
     std::string save() const;
+    plugdnn_brgemm_function brgemm_function() const; // May be null.
     // Runs the kernel, and then zeroes the padding that it leaves.
     void run(const plugdnn_execution& execution) const;
 

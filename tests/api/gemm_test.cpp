@@ -103,7 +103,7 @@ TEST(Gemm, MistakesAreInvalid) {
 TEST(Gemm, IntegersWithEveryKindOfOffset) {
     const auto offsets = pattern<int32_t>(21, 101);
     for (const char kind : {'F', 'C', 'R'}) {
-        for (const float beta : {0.F, 2.F}) {
+        for (const float beta : {0.F, 1.F, 2.F}) {
             Matrix<int8_t> a(6, 33, 'T', 251), b(33, 21, 'N', 253);
             Matrix<int32_t> c(6, 21);
             const auto finish = [&](Dim row, Dim column, double sum, int32_t old) {
@@ -134,6 +134,27 @@ TEST(Gemm, IntegersAreExactBeyondWhatAFloatHolds) {
     EXPECT_EQ(c, depth * 253 * 129 + 2 * depth * 255 * 127);
     gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 1000, a.data(), depth, 0, b.data(), 1, 0, 0, &c, 1, &offset);
     EXPECT_EQ(c, INT32_MAX);
+    c = -odd;
+    gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 1, a.data(), depth, 0, b.data(), 1, 0, 1, &c, 1, &offset);
+    EXPECT_EQ(c, depth * 255 * 127 - odd);
+    const int32_t largest = INT32_MAX;
+    c = -largest;
+    gemm_u8s8s32('N', 'N', 'F', 1, 1, depth, 1, a.data(), depth, 0, b.data(), 1, 0, 1, &c, 1, &largest);
+    EXPECT_EQ(c, depth * 255 * 127);
+}
+
+TEST(Gemm, ScalesManyIntegers) {
+    Matrix<uint8_t> a(90, 70);
+    Matrix<int8_t> b(70, 101, 'T', 253);
+    Matrix<int32_t> c(90, 101);
+    const auto offsets = pattern<int32_t>(101, 101);
+    const auto finish = [&](Dim, Dim column, double sum, int32_t old) {
+        return std::nearbyint(0.25 * sum - 0.5 * old + offsets[column]);
+    };
+    const auto right = expected(a, b, c, finish, 3, -7);
+    gemm_u8s8s32('N', 'T', 'R', 90, 101, 70, 0.25F, a.values.data(), a.leading, 3, b.values.data(), b.leading,
+                 -7, -0.5F, c.values.data(), c.leading, offsets.data());
+    EXPECT_TRUE(c.values == right);
 }
 
 // Starts a thread for each piece, and if it is asynchronous does not wait for them.

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <functional>
+#include <numeric>
 #include <plugdnn/sdk/values.hpp>
 
 #include "jit_gemm/support.hpp"
@@ -192,6 +193,28 @@ TEST_P(VectorLayer, WorksWherePagesCannotBecomeExecutable) {
     };
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(VectorLayer, TellsDescriptionsApartByEveryByte) {
+    struct Description {
+        struct Step {
+            uint8_t bytes[16];
+        };
+        bool before;
+        alignas(4) Step steps[20];
+        bool after;
+    };
+    const auto generate = +[](const Description& description) {
+        store_int(at(argument(&Arguments::out)),
+                  std::accumulate(description.steps[0].bytes, description.steps[0].bytes + 16, 0));
+    };
+    for (int byte = 0; byte < 16; ++byte) {
+        Description description{};
+        description.steps[0].bytes[byte] = byte + 1;
+        int64_t sum = 0;
+        Code<Arguments>(GetParam(), description, generate)({.out = &sum});
+        EXPECT_EQ(sum, byte + 1);
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, VectorLayer, testing::ValuesIn(targets()));

@@ -4,18 +4,27 @@ namespace plugdnn::jit {
 
 Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
     const Arithmetic single = element_arithmetic(tile);
-    if (tile.b_layout == BLayout::plain || tile.b_scales || tile.b_zero_points) return single;
+    if (tile.b_layout == BLayout::plain || tile.dequantizes_b()) return single;
     if (tile.a_type == dnnl_bf16 && tile.b_type == dnnl_bf16)
         return target.bf16 ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
     if (single == Arithmetic::floats || bit_width(tile.b_type) != 8) return single;
-    // Operands of one signedness need a correction, which only the broadcasting code makes.
-    const bool has_quads = target.vnni && (tile.a_type != tile.b_type || tile.b_layout == BLayout::grouped);
+    // Operands of one signedness need a correction, for which dot products need their spare row.
+    const bool may_correct = tile.b_layout == BLayout::grouped || tile.has_spare_row;
+    const bool has_quads = target.vnni && (tile.a_type != tile.b_type || may_correct);
     return has_quads ? Arithmetic::byte_quads : Arithmetic::byte_pairs;
 }
 
 bool needs_spare_register(Target target, const BrgemmTile& tile) {
     return (tile.sum_type() == dnnl_s32 && !target.vnni) ||
            (tile.b_layout == BLayout::plain && bit_width(tile.b_type) == 4);
+}
+
+bool flips_a(const BrgemmTile& tile) {
+    return arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+}
+
+Operand ones(Arithmetic arithmetic) {
+    return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101 : on_words(arithmetic) ? 0x10001 : 1);
 }
 
 Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase) {

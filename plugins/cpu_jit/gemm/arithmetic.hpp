@@ -28,6 +28,17 @@ inline int word_phases(Arithmetic arithmetic) {
 }
 bool needs_spare_register(Target target, const BrgemmTile& tile);
 
+// Whether A's top bits must be flipped to give the dot-product instruction operands of opposite signedness,
+// and what that adds to each element.
+bool flips_a(const BrgemmTile& tile);
+inline int flip_offset(const BrgemmTile& tile) {
+    return !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? 128 : -128;
+}
+// Whether integer sums need a multiple of the sums of B's columns added.
+inline bool needs_correction(const BrgemmTile& tile) { return tile.a_zero_point || flips_a(tile); }
+// An A of integer ones.
+Operand ones(Arithmetic arithmetic);
+
 // What a phase multiplies, of words of `type`.
 Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase);
 // Element `index` of each word, as the s32 or the f32 that `arithmetic` takes.

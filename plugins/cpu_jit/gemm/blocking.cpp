@@ -8,6 +8,8 @@ namespace {
 
 constexpr double cycles_per_second = 4e9;
 constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 3000;
+// Where two workers' parts of a row of C meet, their cores take cache lines from each other.
+constexpr double shared_row_cycles = 60;
 
 // The size of `count` parts that are whole units but for the last. Lowers the count if fewer will do.
 Dim part_size(Dim total, Dim& count, Dim unit) {
@@ -35,9 +37,8 @@ public:
 
 private:
     void consider_pieces(const GemmMethod& method, Dim pieces, int workers) {
-        const bool may_split_depth =
-            batch_ == 1 && !(problem_.sums_integers() && problem_.b_zero_points) &&
-            problem_.m * round_up(problem_.n * 4, cache_line) <= GemmMethod::most_partial_bytes / 2;
+        const bool may_split_depth = batch_ == 1 && problem_.m * round_up(problem_.n * 4, cache_line) <=
+                                                        GemmMethod::most_partial_bytes / 2;
         for (Dim depth = may_split_depth ? pieces : 1; depth >= 1; depth /= 2) {
             for (Dim few = 1; few * few * depth <= pieces; ++few) {
                 const Dim many = pieces / depth / few;
@@ -76,7 +77,8 @@ private:
             turns * method.cycles_of_task(task, block, epilogue_cost_, bandwidth(method, footprint, workers));
         const double merging =
             parts.depth > 1 ? 400 + static_cast<double>(problem_.m * problem_.n * parts.depth) / 2 : 0;
-        const double cycles = GemmMethod::call_cycles + working + merging +
+        const double sharing = parts.columns > 1 ? shared_row_cycles * static_cast<double>(task.rows) : 0;
+        const double cycles = GemmMethod::call_cycles + working + merging + sharing +
                               (workers > 1 ? hand_over_cycles + cycles_per_worker * workers : 0);
         if (cycles / cycles_per_second >= best_.seconds) return cycles;
 
@@ -119,7 +121,10 @@ GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int thre
 
     if (b.column_stride == 1) consider(BLayout::plain, false);
     consider(best_b_layout(problem.a.type, b.type), true);
-    if (!problem.is_quantized() && bit_width(b.type) >= 8 && (b.row_stride == 1 || problem.n < target.lanes))
+    const bool has_nibbles =
+        bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
+    if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles &&
+        (b.row_stride == 1 || problem.n < target.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();
 }

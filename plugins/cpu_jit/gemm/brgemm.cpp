@@ -33,7 +33,37 @@ void skip_rows(BrgemmArguments& arguments, Dim rows) {
     advance(arguments.a, rows * arguments.a_row_stride);
     advance(arguments.c, arguments.c ? rows * arguments.c_stride : 0);
     advance(arguments.d, rows * arguments.d_stride);
+    if (arguments.a_sums) arguments.a_sums += rows;
     arguments.row += rows;
+}
+
+struct KnownCall {
+    BrgemmTile tile;
+    BrgemmArguments sizes;
+};
+
+// The whole panels and then the last, each in tall tiles and then in low ones.
+void generate_known_call(const KnownCall& call) {
+    const int width = call.tile.columns;
+    const Dim whole_panels = call.sizes.columns / width;
+    BrgemmTile tile = call.tile;
+    BrgemmArguments part = call.sizes;
+    const auto generate_strip = [&](Dim first_panel, Dim panels, Dim columns) {
+        if (panels * columns == 0) return;
+        tile.columns = static_cast<int>(columns);
+        part.panels = panels;
+        part.column = first_panel * width;
+        part.row = 0;
+        const RowSplit split(part.rows, most_tile_rows(target(), tile));
+        tile.rows = split.height;
+        for (const Dim tiles : {split.tall_tiles, split.low_tiles}) {
+            part.row_tiles = tiles;
+            if (tiles > 0) generate_known_tiles(tile, part, first_panel);
+            part.row += tiles * tile.rows--;
+        }
+    };
+    generate_strip(0, whole_panels, width);
+    generate_strip(whole_panels, 1, call.sizes.columns % width);
 }
 
 } // namespace
@@ -58,6 +88,7 @@ int most_tile_rows(Target target, const BrgemmTile& tile) {
     const int spare = needs_spare_register(target, tile) ? 1 : 0;
     // The shorter side of the tile is held while the other passes through one register. Epilogues need three.
     const auto fits = [&](int rows) {
+        if (transposed && tile.has_spare_row) ++rows;
         return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= target.registers();
     };
     // General registers limit the height too.
@@ -159,6 +190,10 @@ Code<BrgemmArguments> Brgemm::resolve(BrgemmArguments& arguments) const {
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
     const Code<BrgemmArguments>& prepared = strip.by_rows[split.height - 1];
     return prepared ? prepared : generate(strip, split.height);
+}
+
+Code<BrgemmPointers> Brgemm::specialize(const BrgemmArguments& sizes) const {
+    return {sizes.columns <= 8 ? target_.narrowed() : target_, KnownCall{tile_, sizes}, generate_known_call};
 }
 
 void Brgemm::consume(BrgemmArguments& arguments) const {

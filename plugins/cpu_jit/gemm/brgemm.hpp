@@ -18,6 +18,8 @@
 // in f32.
 #pragma once
 
+#include <plugdnn/plugin.h>
+
 #include "epilogue/steps.hpp"
 #include "vector/code.hpp"
 
@@ -59,28 +61,32 @@ struct BrgemmTile {
     int b_stride = run_time; // from one group of depth to the next, or between transposed columns
     int b_vector_stride = contiguous; // from one vector of a panel's row to the next
 
-    int depth_remainder = 0;   // depth % group
-    bool batched = false;      // otherwise there is one product, without offsets
-    bool b_padded = false;     // whether a last, partial vector of B may be read whole
+    int depth_remainder = 0; // depth % group
+    bool batched = false;    // otherwise there is one product, without offsets
+    bool b_padded = false;   // whether a last, partial vector of B may be read whole
     // For a B that is not in cache: how much of the next panel each tile fetches meanwhile, in cache lines of
     // every row, or in transposed columns.
     uint8_t prefetches = 0;
-    // Whether every call has one tile, with fewer rows than would fit. It then finds A's zero point's share in
-    // the same pass as the product.
+    // Whether a tile has room for a row of ones, which finds the share of A's zero point in the same pass as
+    // the product. That pays if a call has one tile, and is the only way for a transposed B.
     bool has_spare_row = false;
     bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
-    bool a_zero_point = false; // for integer sums, unless B is transposed
+    bool a_zero_point = false; // for integer sums
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
     // read.
     bool copies_b = false;
     bool looks_ahead = false;                  // whether to advance `lookahead`; not for a transposed B
-    GroupQuantization b_scales, b_zero_points; // with these the sums are f32; not for a transposed B
+    GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
+    // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
+    bool has_a_sums = false;
     EpilogueSteps epilogue;
 
     int group() const { return depth_group(b_type, b_layout); }
     DataType a_storage() const { return a_widened ? widened_byte : a_type; }
+    bool decodes_zero_points() const { return b_zero_points && !has_a_sums; }
+    bool dequantizes_b() const { return b_scales || decodes_zero_points(); }
     DataType sum_type() const {
-        return is_integer(a_type) && is_integer(b_type) && !b_scales && !b_zero_points ? dnnl_s32 : dnnl_f32;
+        return is_integer(a_type) && is_integer(b_type) && !dequantizes_b() ? dnnl_s32 : dnnl_f32;
     }
 };
 
@@ -123,6 +129,7 @@ struct BrgemmArguments {
     Dim a_zero_point;
     const void *b_scales, *b_zero_points;      // those of the first column in the first member of the batch
     Dim b_scales_stride, b_zero_points_stride; // from member to member
+    const int32_t* a_sums;                     // of each row, less its zero points; null if there is no depth
 
     // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
@@ -131,6 +138,12 @@ struct BrgemmArguments {
 
     // Set by Brgemm for the generated code.
     Dim row_tiles, panels, earlier_tiles;
+};
+
+// All that code for known sizes needs. It starts as BrgemmArguments does.
+struct BrgemmPointers {
+    plugdnn_brgemm_call call;
+    const EpilogueOperands* operands; // read only by an epilogue
 };
 
 class Brgemm {
@@ -154,6 +167,9 @@ public:
     // If one piece of code does all of such a call, completes the arguments for it and returns it. Calling
     // that directly, with other pointers each time, saves a few nanoseconds.
     Code<BrgemmArguments> resolve(BrgemmArguments& arguments) const;
+
+    // Code for calls with these sizes and strides alone. Not for quantized operands.
+    Code<BrgemmPointers> specialize(const BrgemmArguments& sizes) const;
 
     const BrgemmTile& tile() const { return tile_; }
 

@@ -11,11 +11,6 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
-// Whether A's top bits must be flipped to give the dot-product instruction operands of opposite signedness.
-bool flips_a(const BrgemmTile& tile) {
-    return arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
-}
-
 // In a register, if the product leaves one.
 Operand nibble_values(DataType type) {
     std::array<float, 16> values{};
@@ -49,8 +44,8 @@ private:
 
 enum class Pass : uint8_t {
     usual,
-    column_sums, // as if A were a row of ones
- with_column_sums, // as if A had one more row, of ones
+    column_sums,      // as if A were a row of ones
+    with_column_sums, // as if A had one more row, of ones
     making_copy,
     from_copy,
 };
@@ -67,11 +62,15 @@ public:
           sets_(sets_of_sums(size_)),
           unroll_(std::max(4 / phases(), 1)),
           scales_(state, tile_.b_scales, state.b_scales, &Arguments::b_scales_stride),
-          zero_points_(state, tile_.b_zero_points, state.b_zero_points, &Arguments::b_zero_points_stride) {}
+          zero_points_(state, tile_.has_a_sums ? GroupQuantization() : tile_.b_zero_points,
+                       state.b_zero_points, &Arguments::b_zero_points_stride) {}
 
     void generate() {
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
-        if (prefetches()) ahead_ = prefetch_lead(state_, static_cast<int>(ceil_div(state_.vectors * vector_bytes_of_b(), cache_line)), cache_line);
+        if (prefetches())
+            ahead_ = prefetch_lead(
+                state_, static_cast<int>(ceil_div(state_.vectors * vector_bytes_of_b(), cache_line)),
+                cache_line);
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
         if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
@@ -91,7 +90,7 @@ private:
     }
     bool prefetches() const { return tile_.prefetches && pass_ != Pass::column_sums; }
     int rows_of_a() const { return pass_ == Pass::column_sums ? 0 : tile_.rows; }
- int vector_bytes_of_b() const {
+    int vector_bytes_of_b() const {
         return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
     }
 
@@ -136,34 +135,39 @@ private:
     }
 
     void multiply_member(Int a_start, Int b_start) {
-        if (tile_.b_zero_points && pass_ != Pass::from_copy) convert_zero_points();
-        RowCursor a(std::move(a_start), fixed_or(tile_.a_row_stride, &Arguments::a_row_stride), std::max(rows_of_a(), 1));
+        if (tile_.decodes_zero_points() && pass_ != Pass::from_copy) convert_zero_points();
+        RowCursor a(std::move(a_start), state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
+                    std::max(rows_of_a(), 1));
         const int vector_stride =
             tile_.b_vector_stride == BrgemmTile::contiguous ? vector_bytes_of_b() : tile_.b_vector_stride;
-        RowCursor b(std::move(b_start), fixed_or(vector_stride, &Arguments::b_vector_stride), state_.vectors);
+        RowCursor b(std::move(b_start), state_.fixed_or(vector_stride, &Arguments::b_vector_stride),
+                    state_.vectors);
         const int a_step = tile_.a_step == BrgemmTile::contiguous
                                ? static_cast<int>(bytes_of(tile_.a_storage(), tile_.group()))
                                : tile_.a_step;
         // Fixed strides become displacements. The others advance their pointers after every step.
-        const bool a_fixed = a_step != BrgemmTile::run_time, b_fixed = tile_.b_stride != BrgemmTile::run_time;
-        Int b_stride = b_fixed ? Int() : Int(argument(&Arguments::b_stride));
+        const IntOperand b_step = state_.fixed_or(tile_.b_stride, &Arguments::b_stride);
+        const bool a_fixed = a_step != BrgemmTile::run_time,
+                   b_fixed = b_step.kind == IntOperand::Kind::number;
+        Int b_stride = b_fixed ? Int() : Int(b_step);
         // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
         if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
         const auto steps = [&](int count) {
             if (lookahead_.index() >= 0 && count == unroll_) look_ahead();
             for (int step = 0; step < count; ++step) {
-                const Dim b_offset = b_fixed ? Dim{step} * tile_.b_stride : 0;
-                for (int line = 0; prefetches() && line < tile_.prefetches; ++line) prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
+                const Dim b_offset = b_fixed ? step * b_step.number : 0;
+                for (int line = 0; prefetches() && line < tile_.prefetches; ++line)
+                    prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
                 multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
                 if (!b_fixed) b += b_stride;
             }
             if (a_fixed) a += Dim{count} * a_step;
-            if (b_fixed) b += Dim{count} * tile_.b_stride;
+            if (b_fixed) b += count * b_step.number;
             advance_copy();
         };
 
-        Int left = argument(&Arguments::depth);
+        Int left = state_.size(&Arguments::depth);
         const auto loop = [&](int count) {
             loop_while(left >= count * tile_.group(), [&] {
                 steps(count);
@@ -191,13 +195,13 @@ private:
         for (int phase = 0; phase < (on_words(arithmetic) ? word_phases(arithmetic) : count); ++phase) {
             add_outer_product(
                 arithmetic, tile_.b_type, std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
-                state_.vectors, [&](int row) { return row < rows_of_a() ? read_a(arithmetic, a[row] + a_offset, phase, count) : ones(arithmetic); },
+                state_.vectors,
+                [&](int row) {
+                    return row < rows_of_a() ? read_a(arithmetic, a[row] + a_offset, phase, count)
+                                             : ones(arithmetic);
+                },
                 [&](int vector) { return read_b(arithmetic, b[vector] + b_offset, vector, phase); });
         }
-    }
-
-    static Operand ones(Arithmetic arithmetic) {
-        return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101 : on_words(arithmetic) ? 0x10001 : 1);
     }
 
     Operand read_a(Arithmetic arithmetic, const Address& group, int phase, int count) const {
@@ -244,7 +248,7 @@ private:
         } else if (tile_.group() > 1) {
             value = word_element(arithmetic, tile_.b_type, std::move(value), phase);
         }
-        if (tile_.b_zero_points)
+        if (tile_.decodes_zero_points())
             value = std::move(value) - Operand(converted_zero_points_ + vector * target().bytes());
         return value;
     }
@@ -264,29 +268,17 @@ private:
     int copied_vectors_ = 0; // since copy_ last advanced
 };
 
-bool needs_correction(const BrgemmTile& tile) { return tile.a_zero_point || flips_a(tile); }
-
-// Turns the sums of B's columns into what A's zero point, and the flipping of its bits, add to each result.
-void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {
-    Int factor = !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? -128 : 128;
-    if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);
-    const Vec factors = splat(factor);
-    for (Vec& sum : sums) sum = multiply_s32(sum, factors);
-}
-
 } // namespace
 
 void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
     const auto pass = [&](Pass kind) { BroadcastForm(state, sums, kind).generate(); };
     if (needs_correction(state.tile) && state.tile.has_spare_row) {
-        const size_t size = sums.size();
         for (int vector = 0; vector < state.vectors; ++vector) sums.emplace_back(0.f);
         pass(Pass::with_column_sums);
-        scale_column_sums(state.tile, std::span(sums).subspan(size));
-        for (size_t i = 0; i < size; ++i) sums[i] = add_s32(sums[i], sums[size + i % state.vectors]);
-        sums.resize(size);
+        fold_spare_row(state, sums);
     } else if (state.tile.copies_b) {
-        when(state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
+        when(
+            state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
     } else {
         pass(Pass::usual);
     }

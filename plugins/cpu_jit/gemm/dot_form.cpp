@@ -9,30 +9,41 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
+int rows_of_sums(const BrgemmTile& tile) { return tile.rows + (needs_correction(tile) ? 1 : 0); }
+
+Operand adjust_a(Arithmetic arithmetic, const BrgemmTile& tile, Operand values) {
+    if (flips_a(tile))
+        values = on_words(arithmetic) ? std::move(values) ^ bits(0x80808080)
+                                      : add_s32(std::move(values), bits(flip_offset(tile)));
+    if (arithmetic == Arithmetic::integers) values = std::move(values) & bits(0xffff);
+    return values;
+}
+
 // `partial` holds one or more sets of the tile's sums.
 void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start, Int b_start) {
     const BrgemmTile& tile = state.tile;
-    const IntOperand b_stride = fixed_or(tile.b_stride, &Arguments::b_stride);
+    const IntOperand b_stride = state.fixed_or(tile.b_stride, &Arguments::b_stride);
     std::optional<RowCursor> ahead;
-    if (tile.prefetches) ahead.emplace(prefetch_lead(state, tile.columns, b_stride) + b_start, b_stride, tile.prefetches);
-    RowCursor a(std::move(a_start), fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
+    if (tile.prefetches)
+        ahead.emplace(prefetch_lead(state, tile.columns, b_stride) + b_start, b_stride, tile.prefetches);
+    RowCursor a(std::move(a_start), state.fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
     RowCursor b(std::move(b_start), b_stride, tile.columns);
-    const int size = tile.rows * tile.columns, sets = static_cast<int>(partial.size()) / size;
-    Int left = argument(&Arguments::depth);
+    const int size = rows_of_sums(tile) * tile.columns, sets = static_cast<int>(partial.size()) / size;
+    Int left = state.size(&Arguments::depth);
 
     // One vector of each row and column, from `depth` on, into one set.
     const auto multiply = [&](Arithmetic arithmetic, int set, int depth, const Tail& tail) {
         for (int phase = 0; phase < word_phases(arithmetic); ++phase) {
             const auto read = [&](DataType type, const Address& line) {
                 const Address from = line + bytes_of(type, depth);
-                return on_words(arithmetic) ? word_phase(arithmetic, type, from, phase) : load_elements(arithmetic, type, from, tail);
+                return on_words(arithmetic) ? word_phase(arithmetic, type, from, phase)
+                                            : load_elements(arithmetic, type, from, tail);
             };
             add_outer_product(
                 arithmetic, tile.b_type, partial.subspan(set * size, size), tile.columns,
                 [&](int row) {
-                    Operand values = read(tile.a_type, a[row]);
-                    if (arithmetic == Arithmetic::integers) values = std::move(values) & bits(0xffff);
-                    return values;
+                    return row < tile.rows ? adjust_a(arithmetic, tile, read(tile.a_type, a[row]))
+                                           : ones(arithmetic);
                 },
                 [&](int column) { return read(tile.b_type, b[column]); });
         }
@@ -59,23 +70,25 @@ void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start
 
 std::vector<Vec> dot_products(const TileState& state) {
     const BrgemmTile& tile = state.tile;
-    const int size = tile.rows * tile.columns;
- std::vector<Vec> partial(size * sets_of_sums(size));
+    const int all_rows = rows_of_sums(tile), size = all_rows * tile.columns;
+    std::vector<Vec> partial(size * sets_of_sums(size));
     for (Vec& sum : partial) sum = 0.f;
-    for_each_member(state, [&](Int a, Int b) { multiply_member(state, partial, std::move(a), std::move(b)); });
+    for_each_member(state,
+                    [&](Int a, Int b) { multiply_member(state, partial, std::move(a), std::move(b)); });
 
     merge_sets(tile, partial, size);
 
- // As many rows as fit a vector are reduced together, and then slid apart.
+    // As many rows as fit a vector are reduced together, and then slid apart.
     const int rows_together = lanes() / tile.columns;
     const Combine add = tile.sum_type() == dnnl_s32 ? add_s32 : static_cast<Combine>(operator+);
     std::vector<Vec> sums;
-    for (int first = 0; first < tile.rows; first += rows_together) {
-        const int rows = std::min(rows_together, tile.rows - first);
+    for (int first = 0; first < all_rows; first += rows_together) {
+        const int rows = std::min(rows_together, all_rows - first);
         const auto begin = std::make_move_iterator(partial.begin() + first * tile.columns);
         const Vec totals = reduce_each({begin, begin + rows * tile.columns}, add);
         for (int row = 0; row < rows; ++row) sums.push_back(slide(totals, totals, row * tile.columns));
     }
+    if (all_rows > tile.rows) fold_spare_row(state, sums);
     return sums;
 }
 

@@ -35,17 +35,6 @@ void add_row(std::byte* total, const std::byte* more, Dim count) {
     for (Dim i = 0; i < count; ++i) reinterpret_cast<Sum*>(total)[i] += reinterpret_cast<const Sum*>(more)[i];
 }
 
-template <class Element>
-uint32_t sum_of(const void* first, Dim stride, Dim count) {
-    const auto* elements = static_cast<const Element*>(first);
-    const Dim contiguous = stride == 1 ? count : 0;
-    uint32_t sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (Dim i = 0; i < contiguous; ++i) sum += elements[i];
-    for (Dim i = contiguous; i < count; ++i) sum += elements[i * stride];
-    return sum;
-}
-
 } // namespace
 
 // One worker's box of rows, columns and depth, for a run of the batch.
@@ -88,7 +77,9 @@ public:
     }
 
 private:
-    using Held = std::tuple<const void*, Dim, Dim>; // the start and size of a block that has been packed
+    using Held = std::tuple<const void*, Dim, Dim>; // the start and size of a block that a buffer holds
+
+    static bool replaces(Held& held, const Held& block) { return std::exchange(held, block) != block; }
 
     void enter(const Index& position) {
         Dim a = 0, b = 0, c = 0;
@@ -113,7 +104,6 @@ private:
     void multiply_columns(Range columns) {
         call_.column = columns.begin;
         call_.columns = columns.size();
-        if (gemm_.subtracts_b_zero_points()) start_from_zero_point_terms(columns);
         for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
             call_.b = block_of_b(depth, columns);
             set_depth(depth, columns);
@@ -130,28 +120,31 @@ private:
         const Matrix& c = problem_.c;
         const Sums result{skip(c_, c.type, rows.begin * c.row_stride + columns.begin),
                           gemm_.common_.d_stride};
-        Sums partial = result;
         const bool splits_depth = blocking_.parts.depth > 1;
-        if (splits_depth) {
-            const Dim stride = gemm_.part_stride_;
-            partial = {data_.scratch + (depth_part_ * problem_.m + rows.begin) * stride + columns.begin * 4,
-                       stride};
-        } else if (const Buffer& buffer = gemm_.partial_) {
-            partial = {scratch_ + buffer.offset + (rows.begin - rows_.begin) * buffer.stride, buffer.stride};
-        }
+        const Dim part_stride = gemm_.part_stride_;
+        const Sums last = !splits_depth
+                              ? result
+                              : Sums{data_.scratch + (depth_part_ * problem_.m + rows.begin) * part_stride +
+                                         columns.begin * 4,
+                                     part_stride};
+        const Buffer& buffer = gemm_.partial_;
+        const Sums partial =
+            buffer
+                ? Sums{scratch_ + buffer.offset + (rows.begin - rows_.begin) * buffer.stride, buffer.stride}
+                : last;
 
-        const bool goes_on = depth.begin > depth_.begin || gemm_.subtracts_b_zero_points();
-        const bool finishes = depth.end == depth_.end && !splits_depth;
+        const bool goes_on = depth.begin > depth_.begin, ends = depth.end == depth_.end;
         const Sums from = goes_on ? partial : problem_.accumulates && depth_part_ == 0 ? result : Sums{};
-        const Sums to = finishes ? result : partial;
+        const Sums to = ends ? last : partial;
         call_.a = block_of_a(rows, depth);
+        if (gemm_.a_sums_) call_.a_sums = sum_rows(call_.a, rows, depth);
         call_.c = from.data;
         call_.c_stride = from.stride;
         call_.d = to.data;
         call_.d_stride = to.stride;
         call_.row = rows.begin;
         call_.rows = rows.size();
-        (finishes ? gemm_.finishing_ : gemm_.summing_)(call_);
+        (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
     }
 
     // Quantized weights make a batch of the depth, with a member for each group.
@@ -176,7 +169,7 @@ private:
                      const Matrix& matrix, Dim rows, Dim columns) const {
         const Dim stride =
             bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
-        if (const Held block{from, rows, columns}; std::exchange(held, block) != block)
+        if (replaces(held, {from, rows, columns}))
             packer(
                 {from, scratch_ + buffer.offset, rows, columns, stride, buffer.stride, buffer.panel_stride});
         return scratch_ + buffer.offset;
@@ -199,28 +192,24 @@ private:
         return pack(gemm_.b_packer_, gemm_.packed_b_, held_b_, first, b, depth.size(), columns.size());
     }
 
-    // In integers, B's zero point takes itself times the sum of A's row from each result.
-    void start_from_zero_point_terms(Range columns) const {
+    // The sums of a block's rows are its product with a column of ones. `block` is what block_of_a() gave.
+    const int32_t* sum_rows(const void* block, Range rows, Range depth) {
+        auto* const sums = reinterpret_cast<int32_t*>(scratch_ + gemm_.a_sums_.offset);
         const Matrix& a = problem_.a;
-        const GroupQuantization kind = problem_.b_zero_points;
-        const auto terms_of = [&](Dim row) {
-            return reinterpret_cast<uint32_t*>(scratch_ + gemm_.partial_.offset +
-                                               row * gemm_.partial_.stride);
-        };
-        // They wait in the last row, which is overwritten last.
-        uint32_t* const zero_points = terms_of(rows_.size() - 1);
-        for (Dim i = 0; i < columns.size(); ++i)
-            zero_points[i] =
-                Dim(load_value(data_.b_zero_points, kind.type, kind.per_column ? columns.begin + i : 0));
-        for (Dim row = 0; row < rows_.size(); ++row) {
-            const void* first = skip(a_, a.type, (rows_.begin + row) * a.row_stride);
-            const uint32_t sum =
-                (a.type == dnnl_u8 ? sum_of<uint8_t> : sum_of<int8_t>)(first, a.column_stride, problem_.k);
-            const uint32_t factor = static_cast<uint32_t>(problem_.k) * data_.a_zero_point - sum;
-            uint32_t* const terms = terms_of(row);
-#pragma omp simd
-            for (Dim i = 0; i < columns.end - columns.begin; ++i) terms[i] = zero_points[i] * factor;
-        }
+        const void* first = corner(a_, a, rows, depth);
+        if (!replaces(summed_, {first, rows.size(), depth.size()})) return sums;
+        const bool in_place = a.column_stride == 1;
+        const uint32_t zero_points = static_cast<uint32_t>(-depth.size()) * data_.a_zero_point;
+        gemm_.row_summer_({.a = in_place ? first : block,
+                           .b = gemm_.ones_.data(),
+                           .c = &zero_points,
+                           .d = sums,
+                           .rows = rows.size(),
+                           .columns = 1,
+                           .depth = depth.size(),
+                           .a_row_stride = in_place ? a.row_stride : call_.a_row_stride,
+                           .d_stride = sizeof *sums});
+        return sums;
     }
 
     const Gemm& gemm_;
@@ -235,7 +224,7 @@ private:
     Dim depth_part_;
     const void *a_, *b_;
     void* c_;
-    Held held_a_, held_b_;
+    Held held_a_, held_b_, summed_;
 };
 
 Gemm::Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue)
@@ -268,13 +257,23 @@ void Gemm::lay_out_scratch() {
 
     if (tile.copies_b) b_copy_ = {reserve(b_copy_bytes(target_, tile, block.depth))};
 
-    const bool c_holds_sums = problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination();
-    if (blocking_.parts.depth > 1) {
+    if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
+
+    const bool splits_depth = blocking_.parts.depth > 1;
+    if (splits_depth) {
         part_stride_ = round_up(problem_.n * 4, cache_line);
         shared_bytes_ = blocking_.parts.depth * problem_.m * part_stride_;
-    } else if ((block.depth < problem_.k && !c_holds_sums) || subtracts_b_zero_points()) {
-        partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
     }
+
+    // A core's prefetcher takes the lines next to its own, so sums that it keeps returning to must lie apart
+    // from those of other cores.
+    constexpr Dim prefetcher_reach = 4096;
+    const bool has_neighbours = blocking_.workers > 1 && blocking_.parts.columns * blocking_.parts.depth > 1;
+    const bool result_holds_sums =
+        splits_depth || (problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination());
+    if (block.depth < blocking_.task.depth && (!result_holds_sums || (has_neighbours && block.depth <= 128)))
+        partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
+    if (worker_bytes_ > 0 && blocking_.workers > 1) reserve(prefetcher_reach);
 }
 
 void Gemm::describe_calls() {
@@ -315,6 +314,13 @@ void Gemm::prepare() {
     } else if (packed_b_) {
         b_packer_ = Packer(
             target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
+    }
+
+    if (a_sums_) {
+        const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;
+        row_summer_ = Brgemm(target_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
+        row_summer_.prepare_for_any_rows();
+        ones_.assign(blocking_.block.depth, 1);
     }
 
     // Blocks have whole tiles, but for the last.

@@ -48,14 +48,13 @@ private:
     void lay_out_scratch();
     void describe_calls();
     void merge_depth_parts(const Execution& execution, const GemmData& data) const;
-    bool subtracts_b_zero_points() const { return problem_.b_zero_points && problem_.sums_integers(); }
 
     Target target_;
     GemmProblem problem_;
     Epilogue epilogue_;
     GemmBlocking blocking_;
 
-    Buffer packed_a_, packed_b_, b_copy_, partial_;
+    Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_;
     Dim worker_bytes_ = 0;
     Dim shared_bytes_ = 0,
         part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
@@ -65,6 +64,8 @@ private:
     Code<BrgemmArguments> whole_; // if one call does a whole small product
     BrgemmArguments common_{};    // what all calls share
     std::vector<BatchOffsets> quantization_groups_;
+    Brgemm row_summer_; // for the zero points of B in integer sums
+    std::vector<uint8_t> ones_;
 };
 
 } // namespace plugdnn::jit

@@ -1,44 +1,51 @@
 #include "gemm/generator.hpp"
 
 #include "epilogue/apply.hpp"
+#include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
 using Arguments = BrgemmArguments;
+static_assert(offsetof(Arguments, d) == offsetof(BrgemmPointers, call.d));
 
 // The loops keep their variables on the stack, which leaves the registers to the sums and the epilogue.
 class TileLoops {
 public:
-    explicit TileLoops(const BrgemmVariant& variant)
-        : tile_(variant.tile),
-          state_{.tile = tile_, .vectors = static_cast<int>(ceil_div(tile_.columns, lanes()))} {
+    TileLoops(const BrgemmTile& tile, bool run_time_tail, const Arguments* known)
+        : tile_(tile),
+          state_{
+              .tile = tile_, .known = known, .vectors = static_cast<int>(ceil_div(tile_.columns, lanes()))},
+          first_row_(known ? known->row : 0) {
         const int before_tail = (state_.vectors - 1) * lanes();
-        state_.tail = variant.run_time_tail ? Tail(Int(argument(&Arguments::columns)) - before_tail)
-                                            : Tail(tile_.columns - before_tail);
+        state_.tail = run_time_tail ? Tail(Int(argument(&Arguments::columns)) - before_tail)
+                                    : Tail(tile_.columns - before_tail);
     }
 
-    void generate() {
-        state_.b = spill(argument(&Arguments::b));
+    void generate(Dim first_column = 0, Dim b_offset = 0) {
+        state_.b = spill(Int(argument(&Arguments::b)) + b_offset);
         if (tile_.b_scales) state_.b_scales = spill(argument(&Arguments::b_scales));
         if (tile_.b_zero_points) state_.b_zero_points = spill(argument(&Arguments::b_zero_points));
-        column_ = spill(0);
-        count_down(argument(&Arguments::panels), [&] {
-            sweep_panel();
-            add_to(state_.b, argument(&Arguments::b_panel_stride));
-            add_to(column_, tile_.columns);
-            skip_columns(state_.b_scales, tile_.b_scales);
-            skip_columns(state_.b_zero_points, tile_.b_zero_points);
-        });
+        column_ = spill(first_column);
+        count_down(
+            state_.size(&Arguments::panels), [&] { sweep_panel(); },
+            [&] {
+                add_to(state_.b, state_.size(&Arguments::b_panel_stride));
+                add_to(column_, tile_.columns);
+                skip_columns(state_.b_scales, tile_.b_scales);
+                skip_columns(state_.b_zero_points, tile_.b_zero_points);
+            });
     }
 
 private:
     // Like repeat(), for a count of at least one, and without holding a register.
-    static void count_down(const Address& count, Body body) {
+    static void count_down(const IntOperand& count, Body body, Body advance) {
+        if (count.kind == IntOperand::Kind::number && count.number == 1) return body();
         const Address left = spill(count);
         do_while(
             [&] {
                 body();
+                advance();
                 add_to(left, -1);
             },
             left > 0);
@@ -49,25 +56,44 @@ private:
     }
 
     void sweep_panel() {
-        state_.a = spill(argument(&Arguments::a));
+        const IntOperand a_stride = state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride);
+        state_.a = spill(Int(argument(&Arguments::a)) + first_row_ * a_stride.number);
         const bool counts_tiles = tile_.prefetches || tile_.copies_b;
         if (counts_tiles) state_.earlier_tiles = spill(argument(&Arguments::earlier_tiles));
-        row_ = spill(0);
+        row_ = spill(first_row_);
         for (Vec& correction : zero_point_corrections(state_)) {
             corrections_.push_back(local(target().bytes()));
             store(corrections_.back(), std::move(correction));
         }
-        count_down(argument(&Arguments::row_tiles), [&] {
-            finish(tile_sums());
-            add_to(state_.a, fixed_or(tile_.a_row_stride, &Arguments::a_row_stride) * tile_.rows);
-            add_to(row_, tile_.rows);
-            if (counts_tiles) add_to(state_.earlier_tiles, 1);
-        });
+        count_down(
+            state_.size(&Arguments::row_tiles), [&] { finish(tile_sums()); },
+            [&] {
+                add_to(state_.a, a_stride * tile_.rows);
+                add_to(row_, tile_.rows);
+                if (counts_tiles) add_to(state_.earlier_tiles, 1);
+            });
     }
 
     // The tile's first element in C or D.
-    Int corner(const Address& matrix, const Address& stride, DataType type) const {
-        return Int(row_) * stride + column_ * bytes_of(type) + matrix;
+    Int corner(const Address& matrix, Dim Arguments::*stride, DataType type) const {
+        return Int(row_) * state_.size(stride) + column_ * bytes_of(type) + matrix;
+    }
+
+    // B's zero point takes itself times the sum of A's row from each result.
+    void subtract_b_zero_points(std::span<Vec> sums) const {
+        const auto [type, per_column] = tile_.b_zero_points;
+        const Int zero_points = state_.b_zero_points, a_sums = Int(row_) * 4 + argument(&Arguments::a_sums);
+        const int sharing = per_column ? 1 : state_.vectors;
+        for (int vector = 0; vector < state_.vectors; vector += sharing) {
+            const Address from = at(zero_points, bytes_of(type, vector * lanes()));
+            const Vec zero_point = per_column ? load_s32(type, from, state_.tail_of(vector))
+                                              : broadcast_lane(load_s32(type, from, Tail(1)), 0);
+            for (int row = 0; row < tile_.rows; ++row) {
+                const Vec term = multiply_s32(zero_point, broadcast(at(a_sums, row * 4)));
+                for (Vec& sum : sums.subspan(row * state_.vectors + vector, sharing))
+                    sum = subtract_s32(sum, term);
+            }
+        }
     }
 
     std::vector<Vec> tile_sums() const {
@@ -79,12 +105,13 @@ private:
                 sums[i] = corrections_.empty() ? Operand(0.f) : corrections_[i % state_.vectors];
             add_broadcast_products(state_, sums);
         }
+        if (tile_.has_a_sums) when(argument(&Arguments::a_sums) != 0, [&] { subtract_b_zero_points(sums); });
         // Adding C last hides its loads, and keeps more digits of a sum that is made in several calls.
         when(argument(&Arguments::c) != 0, [&] {
-            Int c = corner(argument(&Arguments::c), argument(&Arguments::c_stride), dnnl_f32);
+            Int c = corner(argument(&Arguments::c), &Arguments::c_stride, dnnl_f32);
             for (size_t i = 0; i < sums.size(); ++i) {
                 const int vector = static_cast<int>(i) % state_.vectors;
-                if (i > 0 && vector == 0) c += argument(&Arguments::c_stride);
+                if (i > 0 && vector == 0) c += state_.size(&Arguments::c_stride);
                 sums[i] =
                     add_sums(tile_, sums[i],
                              operand(dnnl_f32, at(c, vector * target().bytes()), state_.tail_of(vector)));
@@ -99,24 +126,45 @@ private:
             tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && keeps_integers(tile_.epilogue);
         if (!integers && tile_.sum_type() == dnnl_s32)
             for (Vec& sum : sums) sum = to_f32(sum);
-        const Int d = corner(argument(&Arguments::d), argument(&Arguments::d_stride), tile_.d_type);
+        const Int d = corner(argument(&Arguments::d), &Arguments::d_stride, tile_.d_type);
         const auto position = [&](const Address& within, Dim Arguments::*origin) {
-            return tile_.epilogue.empty() ? within : spill(Int(within) + argument(origin));
+            return tile_.epilogue.empty() || state_.known ? within : spill(Int(within) + argument(origin));
         };
         finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers},
-                     {argument(&Arguments::operands), position(row_, &Arguments::row),
-                      position(column_, &Arguments::column)},
-                     tile_.d_type, d, argument(&Arguments::d_stride));
+                     {state_.known ? argument(&BrgemmPointers::operands) : argument(&Arguments::operands),
+                      position(row_, &Arguments::row), position(column_, &Arguments::column)},
+                     tile_.d_type, d, state_.size(&Arguments::d_stride));
     }
 
     const BrgemmTile& tile_;
     TileState state_;
+    const Dim first_row_;
     Address row_, column_; // of the tile, within the call
     std::vector<Address> corrections_;
 };
 
 } // namespace
 
-void generate_brgemm(const BrgemmVariant& variant) { TileLoops(variant).generate(); }
+void generate_brgemm(const BrgemmVariant& variant) {
+    TileLoops(variant.tile, variant.run_time_tail, nullptr).generate();
+}
+
+void generate_known_tiles(const BrgemmTile& tile, const Arguments& sizes, Dim first_panel) {
+    TileLoops(tile, false, &sizes).generate(sizes.column, first_panel * sizes.b_panel_stride);
+}
+
+void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {
+    Int factor = -flip_offset(tile);
+    if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);
+    const Vec factors = splat(factor);
+    for (Vec& sum : sums) sum = multiply_s32(sum, factors);
+}
+
+void fold_spare_row(const TileState& state, std::vector<Vec>& sums) {
+    const size_t size = sums.size() - state.vectors;
+    scale_column_sums(state.tile, std::span(sums).subspan(size));
+    for (size_t i = 0; i < size; ++i) sums[i] = add_s32(sums[i], sums[size + i % state.vectors]);
+    sums.resize(size);
+}
 
 } // namespace plugdnn::jit

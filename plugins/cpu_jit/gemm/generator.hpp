@@ -15,15 +15,26 @@ struct BrgemmVariant {
 };
 
 void generate_brgemm(const BrgemmVariant& variant);
+// The same as a part of a function, for a call whose `sizes` are known. The tiles start at their `row` and
+// `column`, which is in `first_panel`.
+void generate_known_tiles(const BrgemmTile& tile, const BrgemmArguments& sizes, Dim first_panel);
 
 // What both forms know about the tile at hand. The addresses are of variables.
 struct TileState {
     const BrgemmTile& tile;
-    int vectors; // of a row of results
-    Tail tail;   // of the last of them
+    const BrgemmArguments* known; // the sizes and strides, if the code is for these alone
+    int vectors;                  // of a row of results
+    Tail tail;                    // of the last of them
     Address a, b, b_scales, b_zero_points;
     Address earlier_tiles; // how many have worked on this panel
 
+    IntOperand size(Dim BrgemmArguments::*member) const {
+        return known ? IntOperand(known->*member) : IntOperand(argument(member));
+    }
+    // The stride that the tile fixes, or else the call's.
+    IntOperand fixed_or(int fixed, Dim BrgemmArguments::*member) const {
+        return fixed == BrgemmTile::run_time ? size(member) : IntOperand(fixed);
+    }
     const Tail& tail_of(int vector) const {
         static const Tail whole;
         return vector == vectors - 1 ? tail : whole;
@@ -38,32 +49,36 @@ std::vector<Vec> dot_products(const TileState& state);
 // What an integer sum must start from, for each vector of the panel, if anything but zero.
 std::vector<Vec> zero_point_corrections(const TileState& state);
 
-// How far beyond its own place in B a tile prefetches. The panel has `units` lines or columns to fetch, `unit`
-// bytes apart, and the tiles take them in turn; those that come after get zero.
+// Turns the sums of B's columns into what A's zero point, and the flipping of its bits, add to each result.
+void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums);
+// Corrects the other rows of `sums` by the last, which has the sums of B's columns, and drops that.
+void fold_spare_row(const TileState& state, std::vector<Vec>& sums);
+
+// How far beyond its own place in B a tile prefetches. The panel has `units` lines or columns to fetch,
+// `unit` bytes apart, and the tiles take them in turn; those that come after get zero.
 inline Int prefetch_lead(const TileState& state, int units, const IntOperand& unit) {
     Int lead = 0;
     when(state.earlier_tiles < ceil_div(units, state.tile.prefetches), [&] {
-        lead = state.earlier_tiles * state.tile.prefetches * unit + argument(&BrgemmArguments::prefetch_distance);
+        lead = state.earlier_tiles * state.tile.prefetches * unit +
+               argument(&BrgemmArguments::prefetch_distance);
     });
     return lead;
-}
-
-// The stride that the tile fixes, or else the argument.
-inline IntOperand fixed_or(int fixed, Dim BrgemmArguments::*member) {
-    return fixed == BrgemmTile::run_time ? IntOperand(argument(member)) : IntOperand(fixed);
 }
 
 // Calls `product(a, b)` with the start of A and of B in each member of the batch.
 template <class Product>
 void for_each_member(const TileState& state, Product product) {
     if (!state.tile.batched) return product(Int(state.a), Int(state.b));
-    Int member = argument(&BrgemmArguments::batch);
-    const Address end = spill(argument(&BrgemmArguments::batch_size) * sizeof(BatchOffsets) + member);
-    loop_while(member != end, [&] {
+    Int member =
+        state.known ? argument(offsetof(BrgemmPointers, call.offsets)) : argument(&BrgemmArguments::batch);
+    const auto multiply_member = [&] {
         product(state.a + IntOperand(at(member, offsetof(BatchOffsets, a))),
                 state.b + IntOperand(at(member, offsetof(BatchOffsets, b))));
         member += sizeof(BatchOffsets);
-    });
+    };
+    if (state.known) return repeat(state.known->batch_size, multiply_member);
+    const Address end = spill(argument(&BrgemmArguments::batch_size) * sizeof(BatchOffsets) + member);
+    loop_while(member != end, multiply_member);
 }
 
 // sums[row][column] += a_of(row) * b_of(column). Holds the shorter side in registers while the other passes.

@@ -20,10 +20,11 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
     tile_.depth_remainder = static_cast<int>(problem.k % tile_.group());
     tile_.a_zero_point = problem.a_zero_point;
     tile_.batched = problem.quantization_depth() > 0;
-    if (!problem.sums_integers()) {
-        tile_.b_scales = problem.b_scales;
-        tile_.b_zero_points = problem.b_zero_points;
-    }
+    tile_.b_scales = problem.b_scales;
+    tile_.b_zero_points = problem.b_zero_points;
+    tile_.has_a_sums = problem.b_zero_points && problem.sums_integers();
+    tile_.has_spare_row = transposed() && problem.sums_integers() &&
+                          (problem.a_zero_point || (target.vnni && problem.a.type == problem.b.type));
     tile_.columns = transposed() ? dot_columns() : panel_width();
     tile_.b_padded = !b_in_place() && !transposed();
     if (tile_.b_padded)
@@ -35,7 +36,7 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
         !transposed() && (b_is_scattered() ? problem.m > most_rows
                                            : decoding() > 0 && !tile_.batched && problem.m > 2 * most_rows);
     tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(target, tile_), 1));
-    tile_.has_spare_row = problem.m < most_rows && problem.sums_integers();
+    if (!transposed()) tile_.has_spare_row = problem.m < most_rows && problem.sums_integers();
     first_tile_cycles_ = cycles_per_depth(false);
     later_tile_cycles_ = cycles_per_depth(tile_.copies_b);
 }
@@ -73,8 +74,8 @@ int GemmMethod::panel_width() const {
 // One tile for all rows lets B stream evenly. Failing that, a tile near a square loads least.
 int GemmMethod::dot_columns() const {
     const Dim tallest = !target_.avx512() || problem_.m > 12 ? 4 : problem_.m > 8 ? 6 : 8;
-    return static_cast<int>(
-        even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest, 1)), 1));
+    return static_cast<int>(even_block_size(
+        problem_.n, sums_per_row(even_block_size(problem_.m, tallest - spare_rows(), 1) + spare_rows()), 1));
 }
 
 // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
@@ -83,7 +84,7 @@ void GemmMethod::arrange_a() {
     const bool converted = !transposed() && tile_.sum_type() == dnnl_f32 && tile_.a_type != dnnl_f32 &&
                            arithmetic_of(target_, tile_) != Arithmetic::bf16_pairs;
     tile_.a_widened = reused && !strided && wants_widened_a(target_, tile_);
-    packs_a_ = tile_.a_widened || (strided && (transposed() || tile_.group() > 1)) ||
+    packs_a_ = tile_.a_widened || (strided && (transposed() || tile_.group() > 1 || tile_.has_a_sums)) ||
                ((strided || converted) && reused);
     if (packs_a_ && converted) tile_.a_type = dnnl_f32;
     if (strided && !packs_a_) {
@@ -96,12 +97,13 @@ void GemmMethod::arrange_a() {
 double GemmMethod::decoding() const {
     const Arithmetic arithmetic = arithmetic_of(target_, tile_);
     const bool as_stored = tile_.b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
-    return (as_stored ? 0 : b_size() < 2 ? 2 : 1) + (tile_.b_zero_points ? 1 : 0);
+    return (as_stored ? 0 : b_size() < 2 ? 2 : 1) + (tile_.decodes_zero_points() ? 1 : 0);
 }
 
 double GemmMethod::cycles_per_depth(bool from_copy) const {
     const Arithmetic arithmetic = arithmetic_of(target_, tile_);
-    const double rows = tile_.rows, columns = transposed() ? tile_.columns : tile_.columns / target_.lanes;
+    const double rows = tile_.rows + spare_rows(),
+                 columns = transposed() ? tile_.columns : tile_.columns / target_.lanes;
     const double products = rows * columns * (needs_spare_register(target_, tile_) ? 1.1 : 1);
     // Loads that straddle cache lines count twice.
     const bool a_straddles =
@@ -146,7 +148,7 @@ GemmBox GemmMethod::block_of(const GemmBox& task) const {
         even_block_size(task.rows, static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth)), tile_.rows);
 
     Dim columns = task.columns;
-    if (block.depth < task.depth || problem_.b_zero_points) columns = most_partial_bytes / 4 / task.rows;
+    if (block.depth < task.depth) columns = most_partial_bytes / 4 / task.rows;
     // Shallow blocks come back to their sums often, and a packed block should be used while it is in cache.
     if (b_is_scattered() && block.depth <= 128) columns = std::min(columns, caches().l2 / 16 / block.rows);
     if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));

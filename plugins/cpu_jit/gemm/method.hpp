@@ -41,6 +41,7 @@ public:
 
 private:
     bool transposed() const { return tile_.b_layout == BLayout::transposed; }
+    int spare_rows() const { return transposed() && tile_.has_spare_row ? 1 : 0; }
     bool b_in_place() const { return !packs_b_ && !problem_.b.is_packed(); }
     double a_size() const { return bit_width(tile_.a_storage()) / 8.0; }
     double b_size() const { return bit_width(tile_.b_type) / 8.0; }
@@ -49,7 +50,7 @@ private:
     bool b_is_crowded() const;
 
     Dim sums_per_row(Dim rows) const;
- int panel_width() const;
+    int panel_width() const;
     int dot_columns() const;
     void arrange_a();
     double decoding() const;

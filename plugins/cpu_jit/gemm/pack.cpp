@@ -38,6 +38,29 @@ Vec load_words(const PackTile& tile, const Address& first, const IntOperand& row
     return words;
 }
 
+// The same for a whole panel's width of four rows of bytes. Interleaving their words leaves a square of four
+// by four bytes to transpose in each 16.
+void copy_four_rows(const PackTile& tile, const Address& first, const Address& to) {
+    const int vectors = tile.width / lanes();
+    const Tail words(tile.width / 4);
+    Int row = address_of(first);
+    std::array<Vec, 4> rows;
+    for (Vec& each : rows) {
+        each = load_bits(4, at(row), words);
+        row += argument(&Arguments::from_stride);
+    }
+    const auto interleave = [](int half, const Vec& a, const Vec& b) {
+        return half == 0 ? interleave_low(a, b) : interleave_high(a, b);
+    };
+    const auto column_of_square = [](int lane) { return 0x0c080400 + lane % 4 * 0x01010101; };
+    for (int half = 0; 2 * half < vectors; ++half) {
+        const Vec even = interleave(half, rows[0], rows[2]), odd = interleave(half, rows[1], rows[3]);
+        for (int vector = 2 * half; vector < std::min(2 * half + 2, vectors); ++vector)
+            store(to + vector * target().bytes(),
+                  permute_bytes(interleave(vector % 2, even, odd), per_lane(column_of_square)));
+    }
+}
+
 // Reads each row from end to end, which the hardware's prefetcher follows best.
 void copy_rows(const PackTile& tile) {
     const int vectors = tile.width / lanes();
@@ -60,7 +83,11 @@ void copy_rows(const PackTile& tile) {
                 tile.group == 1 ? load_units(tile, first, tail) : load_words(tile, first, present, tail));
         };
         repeat(panels, [&] {
-            for (int vector = 0; vector < vectors; ++vector) copy_vector(vector, whole[vector]);
+            if (tile.group == 4 && present.kind == IntOperand::Kind::number) {
+                copy_four_rows(tile, at(source), at(panel));
+            } else {
+                for (int vector = 0; vector < vectors; ++vector) copy_vector(vector, whole[vector]);
+            }
             source += bytes_of(tile.from, tile.width);
             panel += argument(&Arguments::to_panel_stride);
         });

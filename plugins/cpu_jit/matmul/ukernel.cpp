@@ -20,49 +20,37 @@ public:
                         .batched = true,
                         .epilogue = epilogue_.steps()};
         tile.depth_remainder = static_cast<int>(a.dims[1] % tile.group());
-        slots_ = {problem.slot(DNNL_ARG_SRC), problem.slot(DNNL_ARG_WEIGHTS), problem.slot(DNNL_ARG_SRC_2), problem.slot(DNNL_ARG_DST), problem.slot(DNNL_ARG_SRC_1)};
- brgemm_ = Brgemm(target, tile, d.dims[1]);
-        common_ = {.rows = d.dims[0],
-                   .columns = d.dims[1],
-                   .depth = a.dims[1],
-                   .a_row_stride = bytes_of(a.type, a.strides[0]),
-                   .b_stride = bytes_of(b.type, b.strides[0]),
-                   .b_panel_stride = Dim{tile.columns} * 4,
-                   .c_stride = problem[DNNL_ARG_SRC_2].strides[0] * 4,
-                   .d_stride = bytes_of(d.type, d.strides[0]),
-                   .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
+        brgemm_ = Brgemm(target, tile, d.dims[1]);
+        sizes_ = {.rows = d.dims[0],
+                  .columns = d.dims[1],
+                  .depth = a.dims[1],
+                  .a_row_stride = bytes_of(a.type, a.strides[0]),
+                  .b_stride = bytes_of(b.type, b.strides[0]),
+                  .b_panel_stride = Dim{tile.columns} * 4,
+                  .c_stride = problem[DNNL_ARG_SRC_2].strides[0] * 4,
+                  .d_stride = bytes_of(d.type, d.strides[0]),
+                  .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
     }
 
-    void prepare() override {
-        brgemm_.prepare(common_.rows);
-        whole_ = brgemm_.resolve(common_);
-    }
+    void prepare() override { code_ = brgemm_.specialize(sizes_); }
 
     void execute(const Execution& execution) const override {
-        const auto data = [&](int slot) { return slot < 0 ? nullptr : execution.call().data[slot]; };
-        BrgemmArguments call = common_;
-        call.a = data(slots_.a);
-        call.b = data(slots_.b);
-        call.c = data(slots_.c);
-        call.d = data(slots_.d);
-        call.batch = static_cast<const BatchOffsets*>(data(slots_.batch));
-        if (epilogue_.empty()) return run(call);
         const EpilogueOperands operands = epilogue_.locate(execution);
-        call.operands = &operands;
-        run(call);
-        }
+        code_(
+            {{execution.data(DNNL_ARG_SRC), execution.data(DNNL_ARG_WEIGHTS), execution.data(DNNL_ARG_SRC_2),
+              execution.data(DNNL_ARG_DST), execution.data<int64_t>(DNNL_ARG_SRC_1)},
+             &operands});
+    }
+
+    plugdnn_brgemm_function brgemm_function() const override {
+        return epilogue_.empty() ? reinterpret_cast<plugdnn_brgemm_function>(code_.function()) : nullptr;
+    }
 
 private:
-    void run(const BrgemmArguments& call) const { whole_ ? whole_(call) : brgemm_(call); }
-
-    // Found once, since a whole call may take less than 20 ns.
-    struct {
-        int a, b, c, d, batch;
-    } slots_;
     Epilogue epilogue_;
     Brgemm brgemm_;
-    Code<BrgemmArguments> whole_;
-    BrgemmArguments common_{};
+    Code<BrgemmPointers> code_;
+    BrgemmArguments sizes_{};
 };
 
 } // namespace

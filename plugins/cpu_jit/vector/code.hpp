@@ -41,18 +41,23 @@ public:
     Code() = default;
 
     template <class Description>
-    Code(Target target, Description description, void (*generator)(const Description&)) {
+    Code(Target target, const Description& description, void (*generator)(const Description&)) {
         static_assert(std::is_trivially_copyable_v<Description>, "a description is compared byte by byte");
+        // GCC before 14.2 clears the wrong bytes of a struct with a long array, unless it is in a union.
+        union {
+            Description description;
+        } key{description};
 #if __has_builtin(__builtin_clear_padding)
-        __builtin_clear_padding(&description);
+        __builtin_clear_padding(&key);
 #endif
         entry_ = find_or_generate(target, reinterpret_cast<const void*>(generator),
-                                  {reinterpret_cast<const char*>(&description), sizeof description},
+                                  {reinterpret_cast<const char*>(&key), sizeof key},
                                   [&] { generator(description); });
     }
 
-    void operator()(const Arguments& arguments) const {
-        reinterpret_cast<void (*)(const Arguments*)>(const_cast<void*>(entry_.get()))(&arguments);
+    void operator()(const Arguments& arguments) const { function()(&arguments); }
+    auto function() const {
+        return reinterpret_cast<void (*)(const Arguments*)>(const_cast<void*>(entry_.get()));
     }
     explicit operator bool() const { return entry_ != nullptr; }
 

@@ -57,6 +57,9 @@ public:
     // What would spare `prepare` its work in another process. `restore` gets it back before `prepare`.
     virtual std::string save() const { return {}; }
     virtual void restore(std::string_view /*saved*/) {}
+
+    // See `plugdnn_implementation::brgemm_function`.
+    virtual plugdnn_brgemm_function brgemm_function() const { return nullptr; }
 };
 
 } // namespace plugdnn

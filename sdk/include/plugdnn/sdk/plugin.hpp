@@ -22,7 +22,8 @@ public:
     void add(dnnl_primitive_kind_t kind, std::string name, uint32_t features, PlanFunction plan) {
         Entry& entry = entries_.emplace_back(Entry{std::move(name), std::move(plan), {}});
         entry.table = {sizeof entry.table, entry.name.c_str(), kind,           features,       &entry,
-                       &plan_state,        &prepare_state,     &execute_state, &destroy_state, &save_state};
+                       &plan_state,        &prepare_state,     &execute_state, &destroy_state, &save_state,
+                       &brgemm_function};
         tables_.push_back(&entry.table);
     }
 
@@ -84,6 +85,10 @@ private:
             const std::string saved = static_cast<const State*>(state)->kernel->save();
             write(sink, saved.data(), saved.size());
         });
+    }
+
+    static plugdnn_brgemm_function brgemm_function(const void* state) {
+        return static_cast<const State*>(state)->kernel->brgemm_function();
     }
 
     std::deque<Entry> entries_;
