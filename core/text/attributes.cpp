@@ -96,14 +96,15 @@ void read_rnn_quantization(Options& options, Attributes& attributes) {
     for (const auto& [member, key] : rnn_scale_keys) {
         if (const auto text = options.take(key)) {
             const Parts parts = parts_of(*text);
-            attributes.*
-                member = {int(read_integer(parts[0], "a mask", 0)), read_floats(parts[1], 'x', "a scale")};
+            RnnScales& scales = attributes.*member;
+            scales = {int(read_integer(parts[0], "a mask", 0)), read_floats(parts[1], 'x', "a scale")};
         }
     }
 }
 
-// The axes of the output channels, and with `and_inputs` those of the input channels too.
-int channel_mask(const Problem& problem, int id, bool and_inputs) {
+// "per_oc" has the axes of the output channels, and "per_ocic" those of the input channels too.
+int channel_mask(std::string_view policy, const Problem& problem, int id) {
+    const bool and_inputs = policy == "per_ocic";
     const int rank = problem[DNNL_ARG_DST].rank;
     if (problem.kind == dnnl_matmul) return and_inputs ? 3 << (rank - 2) : 1 << (rank - 1);
     if (id != DNNL_ARG_WEIGHTS) return and_inputs ? 3 : 2;
@@ -116,7 +117,7 @@ int channel_mask(const Problem& problem, int id, bool and_inputs) {
 int read_mask(std::string_view text, const Problem& problem, int id) {
     constexpr std::string_view per_axis = "per_dim_";
     if (is_one_of(text, "", "common", "host_scalar")) return 0;
-    if (is_one_of(text, "per_oc", "per_ocic")) return channel_mask(problem, id, text == "per_ocic");
+    if (is_one_of(text, "per_oc", "per_ocic")) return channel_mask(text, problem, id);
     if (text == "per_tensor") return (1 << problem[id].rank) - 1;
     if (!text.starts_with(per_axis))
         return int(
@@ -136,13 +137,14 @@ void read_attributes(Options& options, Problem& problem) {
     read_post_ops(options.take("attr-post-ops").value_or(""), problem);
 }
 
-std::string attributes_text(const Problem& problem, bool for_trace) {
+std::string attributes_text(const Problem& problem, LineKind line) {
     const Attributes& attributes = problem.attributes;
     std::string text;
     const auto add = [&](bool wanted, const char* key, const auto&... value) {
         if (wanted) append_item(text, ' ', join(key, ":", value...));
     };
-    add(for_trace && attributes.scratchpad_mode == dnnl_scratchpad_mode_user, "attr-scratchpad", "user");
+    add(line == LineKind::trace && attributes.scratchpad_mode == dnnl_scratchpad_mode_user, "attr-scratchpad",
+        "user");
     add(attributes.fpmath_mode != dnnl_fpmath_mode_strict || attributes.fpmath_on_integers, "attr-fpmath",
         name_of(fpmath_names, attributes.fpmath_mode), attributes.fpmath_on_integers ? ":true" : "");
     add(attributes.accumulation_mode != dnnl_accumulation_mode_strict, "attr-acc-mode",
@@ -159,8 +161,8 @@ std::string attributes_text(const Problem& problem, bool for_trace) {
         float_text(attributes.rnn_data_scale), ":", float_text(attributes.rnn_data_shift), ";");
     for (const auto& [member, key] : rnn_scale_keys) {
         const RnnScales& scales = attributes.*member;
-        if (!for_trace)
-            add(!scales.values.empty(), key, scales.mask, ":", floats_text(scales.values, 'x'), ";");
+        add(line == LineKind::canonical && !scales.values.empty(), key, scales.mask, ":",
+            floats_text(scales.values, 'x'), ";");
     }
     return text;
 }

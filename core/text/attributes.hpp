@@ -10,7 +10,8 @@ namespace plugdnn::core {
 // Needs the problem's tensors, since masks refer to their shapes.
 void read_attributes(Options& options, Problem& problem);
 // A trace also gives the scratchpad mode, but not the many scales of an RNN's weights.
-std::string attributes_text(const Problem& problem, bool for_trace);
+enum class LineKind { canonical, trace };
+std::string attributes_text(const Problem& problem, LineKind line);
 
 // post_ops.cpp
 void read_post_ops(std::string_view text, Problem& problem);

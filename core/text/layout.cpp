@@ -128,16 +128,16 @@ Layout read_layout(const Parts& parts) {
     return layout;
 }
 
-std::string layout_text(const dnnl_memory_desc* desc, bool chosen, bool masked) {
+std::string layout_text(const dnnl_memory_desc* desc, LayoutMarks marks) {
     if (!desc) return "undef::undef:::";
     const Tensor& tensor = desc->tensor;
     const Layout layout = layout_of(desc);
     const char* format = is_opaque(tensor) ? "opaque" : "blocked";
     std::string text =
-        join(name_of(type_names, tensor.type), ":", chosen ? "a" : "", has_padding(tensor) ? "p" : "",
+        join(name_of(type_names, tensor.type), ":", marks.chosen ? "a" : "", has_padding(tensor) ? "p" : "",
              layout.offset ? "0" : "", ":", is_any(tensor) ? "any" : format, ":", layout.tag,
              layout.opaque_owner, ":", Shape(layout.strides), ":f0");
-    if (masked) text += join("_mask", varying_axes(shape_of(tensor)));
+    if (marks.masked) text += join("_mask", varying_axes(shape_of(tensor)));
     if (layout.offset) text += join("_offset", layout.offset);
     return text;
 }

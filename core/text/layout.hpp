@@ -11,7 +11,7 @@ namespace plugdnn::core {
 struct Layout {
     DataType type = dnnl_data_type_undef; // Undefined: the tensor is absent.
     std::string tag; // "any", letters, a name such as "nchw", or a pattern such as "axb".
-    Dims strides;    // Only if the tag alone would leave none of their gaps.
+    Dims strides;    // Only if the tag alone does not give them.
     Dim offset = 0;
     std::optional<int> mask;  // Of a tensor that is broadcast: the axes along which it varies.
     std::string opaque_owner; // If there is one, `strides` holds the layout's size and parameters.
@@ -28,7 +28,11 @@ int varying_axes(Shape shape);
 
 // `parts` starts at the type. A layout that the library chose is read as `any`.
 Layout read_layout(const Parts& parts);
-// `chosen` marks a layout that the library chose, and `masked` adds the varying axes.
-std::string layout_text(const dnnl_memory_desc* desc, bool chosen, bool masked);
+
+struct LayoutMarks {
+    bool chosen; // by the library
+    bool masked; // The text gives the varying axes.
+};
+std::string layout_text(const dnnl_memory_desc* desc, LayoutMarks marks);
 
 } // namespace plugdnn::core

@@ -129,8 +129,9 @@ void read_windowed(Options& options, Problem& problem, Shapes& shapes) {
         weights = {destination[1] / groups, source[1] / groups};
         if (options.has("g")) weights.insert(weights.begin(), groups);
     }
-    size_t place = 0;
-    for (const WindowAxis& axis : read_window(options, problem.kind == dnnl_deconvolution)) {
+    const std::vector<WindowAxis> window = read_window(options, problem.kind);
+    for (size_t place = 0; place < window.size(); ++place) {
+        const WindowAxis& axis = window[place];
         source.push_back(axis.in);
         destination.push_back(axis.out);
         weights.push_back(axis.kernel);
@@ -138,7 +139,7 @@ void read_windowed(Options& options, Problem& problem, Shapes& shapes) {
         problem.parameters.strides[place] = axis.stride;
         problem.parameters.dilations[place] = axis.step - 1;
         problem.parameters.padding_left[place] = axis.padding;
-        problem.parameters.padding_right[place++] = axis.padding_after;
+        problem.parameters.padding_right[place] = axis.padding_after;
     }
     shapes.set(DNNL_ARG_SRC, source);
     shapes.set(DNNL_ARG_WEIGHTS, weights);

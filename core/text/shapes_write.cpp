@@ -40,8 +40,7 @@ std::string axes_text(const Problem& problem, std::string_view keys, std::string
         for (size_t key = 0; key < keys.size(); ++key)
             text += join(std::string{keys[key], spatial_letters(rank)[place]}, values[key]);
         if (keys.ends_with('p'))
-            implies_padding &=
-                axis.padding_after == implied_padding_after(axis, problem.kind == dnnl_deconvolution);
+            implies_padding &= axis.padding_after == implied_padding_after(axis, problem.kind);
     }
     if (!implies_padding)
         append_item(auxiliary, ' ', join("padding_r:", Shape(problem.parameters.padding_right, rank)));

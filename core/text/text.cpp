@@ -13,10 +13,10 @@ namespace {
 
 constexpr size_t longest_text = size_t{1} << 20;
 
-bool is_listed(const Operand& operand, const Problem& problem, bool for_trace) {
+bool is_listed(const Operand& operand, const Problem& problem, LineKind line) {
     switch (operand.listed) {
         case Listed::if_present: return problem.has(operand.id);
-        case Listed::as_remark: return for_trace && problem.has(operand.id);
+        case Listed::as_remark: return line == LineKind::trace && problem.has(operand.id);
         case Listed::if_unlike:
             return layout_of(problem.find(operand.id)) !=
                    implied_layout(problem, layout_of(problem.find(operand.like)));
@@ -24,25 +24,24 @@ bool is_listed(const Operand& operand, const Problem& problem, bool for_trace) {
     }
 }
 
-std::string tensors_text(const Problem& asked, const Problem& resolved, bool for_trace) {
+std::string tensors_text(const Problem& asked, const Problem& resolved, LineKind line) {
     std::string text;
     for (const Operand& operand : operands_of(asked, source_count_of(asked))) {
-        if (!is_listed(operand, resolved, for_trace)) continue;
-        const bool chosen = is_any(asked[operand.id]) && !is_any(resolved[operand.id]);
-        const bool masked = asked.kind == dnnl_matmul && operand.id == DNNL_ARG_BIAS;
-        append_item(text, ' ',
-                    join(operand.name, ":", layout_text(resolved.find(operand.id), chosen, masked)));
+        if (!is_listed(operand, resolved, line)) continue;
+        const LayoutMarks marks{.chosen = is_any(asked[operand.id]) && !is_any(resolved[operand.id]),
+                                .masked = asked.kind == dnnl_matmul && operand.id == DNNL_ARG_BIAS};
+        append_item(text, ' ', join(operand.name, ":", layout_text(resolved.find(operand.id), marks)));
     }
     return text;
 }
 
 std::string line_text(const Problem& asked, const Problem& resolved, std::string_view implementation,
-                      bool for_trace) {
+                      LineKind line) {
     std::string auxiliary = parameters_text(asked);
     const std::string shapes = shapes_text(resolved, auxiliary);
     return join(schema_of(asked.kind).name, ",", implementation, ",",
-                name_of(propagation_names, asked.propagation), ",", tensors_text(asked, resolved, for_trace),
-                ",", attributes_text(asked, for_trace), ",", auxiliary, ",", shapes);
+                name_of(propagation_names, asked.propagation), ",", tensors_text(asked, resolved, line), ",",
+                attributes_text(asked, line), ",", auxiliary, ",", shapes);
 }
 
 } // namespace
@@ -61,10 +60,12 @@ Problem parse_problem(std::string_view text) {
     return complete(std::move(request));
 }
 
-std::string canonical_text(const Problem& problem) { return line_text(problem, problem, "", false); }
+std::string canonical_text(const Problem& problem) {
+    return line_text(problem, problem, "", LineKind::canonical);
+}
 
 std::string trace_fields(const Problem& asked, const Problem& resolved, std::string_view implementation) {
-    return line_text(asked, resolved, implementation, true);
+    return line_text(asked, resolved, implementation, LineKind::trace);
 }
 
 } // namespace plugdnn::core

@@ -4,12 +4,20 @@ namespace plugdnn::core {
 namespace {
 
 // The padding, before and after together, with which the last window ends exactly at the edge.
-Dim exact_padding(WindowAxis axis, bool transposed) {
-    if (transposed) std::swap(axis.in, axis.out);
+Dim exact_padding(WindowAxis axis, dnnl_primitive_kind_t kind) {
+    if (kind == dnnl_deconvolution) std::swap(axis.in, axis.out);
     return (axis.out - 1) * axis.stride + axis.reach() - axis.in;
 }
 
-WindowAxis read_axis(Options& options, char letter, const WindowAxis* previous, bool transposed) {
+// With the same padding on both sides.
+Dim deduced_output(const WindowAxis& axis, dnnl_primitive_kind_t kind) {
+    if (kind == dnnl_deconvolution) return (axis.in - 1) * axis.stride + axis.reach() - 2 * axis.padding;
+    const Dim room = axis.in + 2 * axis.padding - axis.reach();
+    require(room >= 0, "a kernel that spans ", axis.reach(), " does not fit the padded input");
+    return room / axis.stride + 1;
+}
+
+WindowAxis read_axis(Options& options, char letter, const WindowAxis* previous, dnnl_primitive_kind_t kind) {
     const auto has = [&](char prefix) { return options.has(std::string{prefix, letter}); };
     // The limit keeps the products of these sizes within 64 bits.
     const auto size = [&](char prefix, Dim otherwise) {
@@ -25,15 +33,11 @@ WindowAxis read_axis(Options& options, char letter, const WindowAxis* previous, 
     require(axis.stride > 0 && axis.kernel > 0, "kernel sizes and strides must be positive");
     if (has('o')) {
         axis.out = size('o', 0);
-        if (!has('p')) axis.padding = std::clamp<Dim>(exact_padding(axis, transposed) / 2, 0, INT32_MAX);
+        if (!has('p')) axis.padding = std::clamp<Dim>(exact_padding(axis, kind) / 2, 0, INT32_MAX);
     } else if (!previous || has('i') || has('k') || has('s') || has('d') || has('p')) {
-        const Dim room = axis.in + 2 * axis.padding - axis.reach();
-        require(transposed || room >= 0, "a kernel that spans ", axis.reach(),
-                " does not fit the padded input");
-        axis.out = transposed ? (axis.in - 1) * axis.stride + axis.reach() - 2 * axis.padding
-                              : room / axis.stride + 1;
+        axis.out = deduced_output(axis, kind);
     }
-    axis.padding_after = implied_padding_after(axis, transposed);
+    axis.padding_after = implied_padding_after(axis, kind);
     return axis;
 }
 
@@ -45,10 +49,10 @@ std::string_view spatial_letters(const Options& options) {
     return letters;
 }
 
-std::vector<WindowAxis> read_window(Options& options, bool transposed) {
+std::vector<WindowAxis> read_window(Options& options, dnnl_primitive_kind_t kind) {
     std::vector<WindowAxis> axes;
     for (const char letter : spatial_letters(options))
-        axes.push_back(read_axis(options, letter, axes.empty() ? nullptr : &axes.back(), transposed));
+        axes.push_back(read_axis(options, letter, axes.empty() ? nullptr : &axes.back(), kind));
     require(!axes.empty(), "the sizes lack an input size: id, ih or iw");
     if (const auto text = options.take("padding_r")) {
         const Parts paddings = split(*text, 'x');
@@ -59,8 +63,8 @@ std::vector<WindowAxis> read_window(Options& options, bool transposed) {
     return axes;
 }
 
-Dim implied_padding_after(WindowAxis axis, bool transposed) {
-    const Dim least = exact_padding(axis, transposed) - axis.padding;
+Dim implied_padding_after(WindowAxis axis, dnnl_primitive_kind_t kind) {
+    const Dim least = exact_padding(axis, kind) - axis.padding;
     const Dim most = least + axis.stride - 1;
     return axis.padding >= least && axis.padding <= most ? axis.padding : std::clamp<Dim>(0, least, most);
 }

@@ -15,11 +15,11 @@ inline std::string_view spatial_letters(size_t count) {
 // The axes from the first whose input size is named.
 std::string_view spatial_letters(const Options& options);
 
-// `in` is the source's size and `out` the destination's, also when `transposed` (a deconvolution).
+// `in` is the source's size and `out` the destination's, also for a deconvolution.
 // What is left out repeats the axis before, or is deduced.
-std::vector<WindowAxis> read_window(Options& options, bool transposed);
+std::vector<WindowAxis> read_window(Options& options, dnnl_primitive_kind_t kind);
 
 // Of the paddings that fit the other sizes: the same as before the data, or else the nearest to none.
-Dim implied_padding_after(WindowAxis axis, bool transposed);
+Dim implied_padding_after(WindowAxis axis, dnnl_primitive_kind_t kind);
 
 } // namespace plugdnn::core

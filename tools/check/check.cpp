@@ -56,7 +56,7 @@ void survey_in_child(const CheckOptions& options, const Send& send) {
 Survey take_survey(const CheckOptions& options) {
     Survey survey;
     std::string error;
-    const auto grief = run_in_child(
+    const auto mishap = run_in_child(
         [&](const Send& send) {
             try {
                 survey_in_child(options, send);
@@ -70,7 +70,7 @@ Survey take_survey(const CheckOptions& options) {
             if (message[0] == "device") survey.device = std::stoul(message[1]);
         },
         options.timeout);
-    if (grief) error = "loading the plugins " + *grief;
+    if (mishap) error = "loading the plugins " + *mishap;
     if (!error.empty()) throw std::invalid_argument(error);
     return survey;
 }
@@ -137,10 +137,10 @@ public:
     Report run() {
         while (report_.problems < std::ssize(problems_)) {
             const int first = report_.problems;
-            const auto grief =
+            const auto mishap =
                 run_in_child([&](const Send& send) { work(first, send); },
                              [&](const Message& message) { record(message); }, options_.timeout);
-            if (grief) fail(*grief);
+            if (mishap) fail(*mishap);
         }
         return report_;
     }

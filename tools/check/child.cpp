@@ -16,8 +16,8 @@
 namespace plugdnn::check {
 namespace {
 
-// A field ends with a zero byte, and a message with a field of this one character. An empty message is the
-// last.
+// A field ends with a zero byte, and a message with a field of this one character.
+// An empty message is the last.
 constexpr char end_of_message = '\x1e';
 
 int checked(int result, const char* call) {
@@ -43,26 +43,32 @@ int checked(int result, const char* call) {
 
 enum class Ending { finished, cut_short, silent };
 
+// Adds a byte to a message whose last field is open. True if that completes the message.
+bool extend(Message& message, char byte) {
+    if (byte != '\0') {
+        message.back() += byte;
+        return false;
+    }
+    const bool is_complete = message.back() == std::string{end_of_message};
+    is_complete ? message.pop_back() : message.push_back("");
+    return is_complete;
+}
+
 Ending listen(int pipe, const Send& receive, double timeout) {
+    constexpr double longest_timeout = 1e6; // Seconds whose milliseconds fit an int.
     Message message{""};
     std::array<char, 4096> chunk{};
     for (pollfd waiting{pipe, POLLIN, 0};;) {
-        const int ready = poll(&waiting, 1, int(std::min(timeout, 1e6) * 1000));
+        const int ready = poll(&waiting, 1, int(std::min(timeout, longest_timeout) * 1000));
         if (ready == 0) return Ending::silent;
         if (ready < 0 && errno == EINTR) continue;
         const ssize_t count = read(pipe, chunk.data(), chunk.size());
         if (count <= 0) return Ending::cut_short;
         for (const char byte : std::string_view(chunk.data(), count)) {
-            if (byte != '\0') {
-                message.back() += byte;
-            } else if (message.back() != std::string{end_of_message}) {
-                message.emplace_back();
-            } else {
-                message.pop_back();
-                if (message.empty()) return Ending::finished;
-                receive(message);
-                message = {""};
-            }
+            if (!extend(message, byte)) continue;
+            if (message.empty()) return Ending::finished;
+            receive(message);
+            message = {""};
         }
     }
 }

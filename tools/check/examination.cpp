@@ -99,7 +99,8 @@ private:
 
 void require_same_bits(const Result& first, const Result& second) {
     for (const auto& [id, output] : first) {
-        const auto bits = output.values.bytes(), again = second.at(id).values.bytes();
+        const auto bits = output.values.bytes();
+        const auto again = second.at(id).values.bytes();
         require(std::equal(bits.begin(), bits.end(), again.begin()),
                 output.name + " differs from the first call's");
     }
@@ -132,18 +133,18 @@ Examination::Examination(const std::string& problem, uint64_t seed, Announce ann
       seed_(seed),
       announce_(std::move(announce)) {}
 
-const Result& Examination::expected(bool special_values) {
-    std::optional<Result>& result = expected_[special_values];
+const Result& Examination::expected(Data data) {
+    std::optional<Result>& result = expected_[data];
     if (!result) {
         announce_("while cpu_ref computed the expected result");
-        result = Trial(reference_, {.seed = seed_, .special_values = special_values}).run();
+        result = Trial(reference_, {.seed = seed_, .special_values = data == special_values}).run();
     }
     return *result;
 }
 
 void Examination::examine(const Descriptor& candidate) {
     const ProblemView problem = problem_of(candidate);
-    const Result& ordinary = expected(false);
+    const Result& ordinary = expected(ordinary_values);
     announce_("with each buffer ending at a guard page");
     WatchedTrial trial(candidate, Guard::after, {.seed = seed_});
     const Result first = trial.run();
@@ -161,7 +162,7 @@ void Examination::examine(const Descriptor& candidate) {
                           WatchedTrial(candidate, Guard::after, {.seed = seed_, .in_place = true}).run());
     }
     if (takes_special_values(problem)) {
-        const Result& special = expected(true);
+        const Result& special = expected(special_values);
         announce_("with NaN and infinities among the data");
         Result result = Trial(candidate, {.seed = seed_, .special_values = true}).run();
         if (may_spread_nan(problem)) ignore_all_but_nan(special, result);
@@ -175,9 +176,10 @@ void Examination::examine(const Descriptor& candidate) {
 void Examination::examine_concurrently(const Descriptor& candidate) const {
     constexpr int calls = 3;
     const dnnl::primitive shared(candidate);
-    Trial one(candidate, {.seed = seed_, .primitive = shared}),
-        other(candidate, {.seed = seed_ + 1, .primitive = shared});
-    const Result one_alone = one.run(), other_alone = other.run();
+    Trial one(candidate, {.seed = seed_, .primitive = shared});
+    Trial other(candidate, {.seed = seed_ + 1, .primitive = shared});
+    const Result one_alone = one.run();
+    const Result other_alone = other.run();
     std::latch start(2);
     const auto repeat = [&](Trial& trial, const Result& alone) {
         start.arrive_and_wait();

@@ -20,13 +20,15 @@ public:
     void examine(const harness::Descriptor& candidate);
 
 private:
-    const harness::Result& expected(bool special_values);
+    enum Data { ordinary_values, special_values };
+
+    const harness::Result& expected(Data data);
     void examine_concurrently(const harness::Descriptor& candidate) const;
 
     harness::Descriptor reference_;
     uint64_t seed_;
     Announce announce_;
-    std::array<std::optional<harness::Result>, 2> expected_; // Without and with special values.
+    std::array<std::optional<harness::Result>, 2> expected_; // By Data.
 };
 
 } // namespace plugdnn::check

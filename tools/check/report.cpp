@@ -25,6 +25,11 @@ std::string main_refusal(const Coverage& coverage) {
     return found == coverage.refusals.end() ? "" : found->first;
 }
 
+const char* verdict_of(const Report& report) {
+    if (report.passed()) return "passed";
+    return report.failures.empty() ? "accepted nothing, so nothing was checked" : "FAILED";
+}
+
 } // namespace
 
 int Coverage::declined() const {
@@ -45,7 +50,7 @@ void print_failure(const CheckOptions& options, const Failure& failure) {
 }
 
 void print_summary(const CheckOptions& options, const Report& report) {
-    int width = 14;
+    int width = int(std::string_view("implementation").size());
     for (const auto& [name, counts] : report.coverage) width = std::max(width, int(name.second.size()));
     std::printf("%-19s  %-*s  accepted  failed  declined  most often because\n", "primitive", width,
                 "implementation");
@@ -53,17 +58,14 @@ void print_summary(const CheckOptions& options, const Report& report) {
         std::printf("%-19s  %-*s  %8d  %6d  %8d  %s\n", name.first.c_str(), width, name.second.c_str(),
                     counts.accepted, counts.failed, counts.declined(), main_refusal(counts).c_str());
     }
-    const char* verdict = report.passed()           ? "passed"
-                          : report.failures.empty() ? "accepted nothing, so nothing was checked"
-                                                    : "FAILED";
     std::printf("%s %s: %d problems, %d accepted runs, %zu failures (seed %s)\n", options.plugin.c_str(),
-                verdict, report.problems, report.accepted(), report.failures.size(),
+                verdict_of(report), report.problems, report.accepted(), report.failures.size(),
                 std::to_string(options.seed).c_str());
 }
 
 void print_json(const CheckOptions& options, const Report& report) {
     using Json = nlohmann::ordered_json;
-    Json coverage = Json::array(), failures = Json::array();
+    Json coverage = Json::array();
     for (const auto& [name, counts] : report.coverage) {
         coverage.push_back({{"primitive", name.first},
                             {"implementation", name.second},
@@ -72,6 +74,7 @@ void print_json(const CheckOptions& options, const Report& report) {
                             {"declined", counts.declined()},
                             {"refusals", counts.refusals}});
     }
+    Json failures = Json::array();
     for (const Failure& failure : report.failures) {
         failures.push_back({{"implementation", failure.implementation},
                             {"problem", failure.problem},

@@ -24,10 +24,12 @@ void for_each_element(const Tensor& layout, const Visit& visit) {
     }
 }
 
-void copy_elements(const Tensor& layout, const std::byte* from, std::byte* to, bool into_layout) {
+enum class Way { into_layout, out_of_layout };
+
+void copy_elements(const Tensor& layout, const std::byte* from, std::byte* to, Way way) {
     const auto copy_with = [&](auto copy) {
         for_each_element(layout, [=](Dim position, Dim offset) {
-            into_layout ? copy(position, offset) : copy(offset, position);
+            way == Way::into_layout ? copy(position, offset) : copy(offset, position);
         });
     };
     const DataType type = layout.type;
@@ -67,12 +69,12 @@ dnnl::memory::desc row_major_desc(const Tensor& model) {
 }
 
 void scatter(const HostTensor& values, const Tensor& layout, std::byte* data) {
-    copy_elements(layout, values.bytes().data(), data, true);
+    copy_elements(layout, values.bytes().data(), data, Way::into_layout);
 }
 
 HostTensor gather(const Tensor& layout, const std::byte* data) {
     HostTensor values(layout);
-    copy_elements(layout, data, values.bytes().data(), false);
+    copy_elements(layout, data, values.bytes().data(), Way::out_of_layout);
     return values;
 }
 

@@ -123,7 +123,8 @@ private:
     double scale(int id) const {
         if ((id & ~depthwise) == DNNL_ARG_DST) {
             const DataType type = problem_[DNNL_ARG_DST].type;
-            return !is_integer(type) ? 1 : bit_width(type) < 8 ? 0.25 : 1.0 / 32;
+            if (!is_integer(type)) return 1;
+            return bit_width(type) < 8 ? 0.25 : 1.0 / 32;
         }
         const auto size = [&](int argument) {
             return is_integer(problem_[argument].type) ? of(argument).root_mean_square() : 1;

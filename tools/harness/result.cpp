@@ -41,6 +41,7 @@ std::string explain(const Output& expected, const HostTensor& actual, const Miss
 
 Difference compare(const Output& expected, const HostTensor& actual, const Tolerance& tolerance) {
     const DataType type = actual.tensor().type;
+    const bool has_coarse_steps = is_integer(type) || bit_width(type) < 32;
     const Dim size = actual.size();
     const double typical = std::max(tolerance.magnitude, mean_magnitude(expected.values));
     Difference difference;
@@ -48,10 +49,10 @@ Difference compare(const Output& expected, const HostTensor& actual, const Toler
     // Rounding the other way is right only now and then. Always doing so is truncation.
     Misses rounded{.allowed = 3 + tolerance.ties * double(size)};
     for (Dim position = 0; position < size; ++position) {
-        const double want = expected.values[position], got = actual[position];
+        const double want = expected.values[position];
+        const double got = actual[position];
         const double scale = std::max(std::abs(want), typical);
         const double slack = tolerance.arithmetic * scale;
-        const bool has_coarse_steps = is_integer(type) || bit_width(type) < 32;
         const double step = has_coarse_steps && slack > 0 && std::isfinite(want) ? step_at(type, want) : 0;
         if (step > 0) rounded.allowed += std::min(slack / step, 1.0);
         if (want == got || (std::isnan(want) && std::isnan(got))) continue;

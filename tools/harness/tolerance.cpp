@@ -16,6 +16,8 @@ constexpr double winograd_gain = 16;
 constexpr double normalization_gain = 4;
 // In an integer RNN, one value that rounds the other way moves all later ones by a step or two.
 constexpr double integer_rnn_error = 0.04;
+// Of the elements, those that may lie so near the edge of a step function as to fall on either side.
+constexpr double share_at_a_step = 1e-4;
 
 struct FloatFormat {
     int fraction_bits;
@@ -102,6 +104,41 @@ double magnitude_of(ProblemView problem, int output) {
     return 1;
 }
 
+double share_of_ties(ProblemView problem, int output) {
+    // Where a function is flat, all of its results may be one value, such as a half.
+    if (is_integer(problem[output].type) && problem.has_feature(plugdnn_feature_eltwise)) return 1;
+    const bool averages =
+        is_one_of(problem.kind(), dnnl_pooling, dnnl_resampling, dnnl_reduction, dnnl_sum, dnnl_eltwise);
+    return averages ? 0.25 : 0.02;
+}
+
+// Zero or not a number for some empty tensors.
+double count_terms(ProblemView problem, int output) {
+    const auto elements = [&](int id) {
+        return double(std::max<Dim>(volume(problem[problem.primal_or_gradient(id)]), 1));
+    };
+    const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
+    if (problem.kind() == dnnl_rnn) {
+        const Recurrence sizes(problem);
+        return double(sizes.steps * (sizes.input_channels + sizes.state_channels + sizes.batch));
+    }
+    if (problem.kind() == plugdnn_brgemm) return double(source.dims[1] * problem[DNNL_ARG_SRC_1].dims[0]);
+    if (is_one_of(output, DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT))
+        return elements(DNNL_ARG_DST) / double(std::max<Dim>(volume(problem[output]), 1));
+    switch (problem.kind()) {
+        case dnnl_convolution:
+        case dnnl_deconvolution: return Convolution(problem).flops() / 2 / elements(primal_of(output));
+        case dnnl_inner_product:
+        case dnnl_matmul: return double(MatrixProduct(problem).k);
+        case dnnl_softmax: return double(source.dims[problem.parameters().axis]);
+        case dnnl_layer_normalization: return double(shape_of(source).back());
+        case dnnl_batch_normalization: return elements(DNNL_ARG_SRC) / double(source.dims[1]);
+        case dnnl_group_normalization:
+            return elements(DNNL_ARG_SRC) / double(source.dims[0] * problem.parameters().group_size);
+        default: return elements(DNNL_ARG_SRC) / elements(primal_of(output));
+    }
+}
+
 } // namespace
 
 bool is_product(ProblemView problem) {
@@ -121,31 +158,7 @@ double step_at(DataType type, double value) {
 }
 
 double terms_of(ProblemView problem, int output) {
-    const auto elements = [&](int id) {
-        return double(std::max<Dim>(volume(problem[problem.primal_or_gradient(id)]), 1));
-    };
-    const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
-    const auto count = [&]() -> double {
-        if (problem.kind() == dnnl_rnn) {
-            const Recurrence sizes(problem);
-            return double(sizes.steps * (sizes.input_channels + sizes.state_channels + sizes.batch));
-        }
-        if (problem.kind() == plugdnn_brgemm) return double(source.dims[1] * problem[DNNL_ARG_SRC_1].dims[0]);
-        if (is_one_of(output, DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT))
-            return elements(DNNL_ARG_DST) / double(std::max<Dim>(volume(problem[output]), 1));
-        switch (problem.kind()) {
-            case dnnl_convolution:
-            case dnnl_deconvolution: return Convolution(problem).flops() / 2 / elements(primal_of(output));
-            case dnnl_inner_product:
-            case dnnl_matmul: return double(MatrixProduct(problem).k);
-            case dnnl_softmax: return double(source.dims[problem.parameters().axis]);
-            case dnnl_layer_normalization: return double(shape_of(source).back());
-            case dnnl_batch_normalization: return elements(DNNL_ARG_SRC) / double(source.dims[1]);
-            case dnnl_group_normalization:
-                return elements(DNNL_ARG_SRC) / double(source.dims[0] * problem.parameters().group_size);
-            default: return elements(DNNL_ARG_SRC) / elements(primal_of(output));
-        }
-    }();
+    const double count = count_terms(problem, output);
     return std::isfinite(count) ? std::max(count, 1.0) : 1;
 }
 
@@ -156,16 +169,10 @@ Tolerance tolerance_of(ProblemView problem, int output) {
                   dnnl_deconvolution_winograd))
         arithmetic *= winograd_gain;
     if (is_normalization(problem)) arithmetic *= normalization_gain;
-    const bool averages =
-        is_one_of(problem.kind(), dnnl_pooling, dnnl_resampling, dnnl_reduction, dnnl_sum, dnnl_eltwise);
-    // Where a function is flat, all of its results may be one value, such as a half.
-    const bool flattens = is_integer(problem[output].type) && problem.has_feature(plugdnn_feature_eltwise);
     return {.arithmetic = arithmetic + intermediate_error(problem),
             .magnitude = magnitude_of(problem, output),
-            .ties = flattens   ? 1
-                    : averages ? 0.25
-                               : 0.02,
-            .outliers = has_step_function(problem) ? 1e-4 : 0};
+            .ties = share_of_ties(problem, output),
+            .outliers = has_step_function(problem) ? share_at_a_step : 0};
 }
 
 } // namespace plugdnn::harness

@@ -29,7 +29,8 @@ std::optional<SharedBuffer> in_place_arguments(ProblemView problem) {
         problem.is_backward()
             ? SharedBuffer{DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SRC}
             : SharedBuffer{problem.kind() == dnnl_sum ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC, DNNL_ARG_DST};
-    const Tensor &input = problem[pair.input], &output = problem[pair.output];
+    const Tensor& input = problem[pair.input];
+    const Tensor& output = problem[pair.output];
     return input.type == output.type && same_layout(input, output) ? std::optional(pair) : std::nullopt;
 }
 

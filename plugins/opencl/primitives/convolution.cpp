@@ -26,8 +26,9 @@ constexpr int first_spatial = 2; // Of a data tensor.
 
 // Some positions along one axis of the plane, with the taps and source positions that go with them.
 struct Sweep {
-    Dim count, taps;
-    Dim source_first, source_stride, source_step;
+    Dim count = 0, taps = 0;
+    Dim source_first = 0, source_stride = 1,
+        source_step = 1; // From position to position, and from tap to tap.
     Dim plane_first = 0, plane_stride = 1;
     Dim tap_first = 0, tap_stride = 1;
 
@@ -51,23 +52,22 @@ Sweep backward_sweep(const WindowAxis& window, Dim residue) {
     Dim last = window.kernel - 1;
     while (last >= 0 && distance(last) % window.stride != 0) --last;
     const Dim count = ceil_div(window.in - residue, window.stride);
-    if (last < 0) return {count, 0, 0, 1, 1, residue, window.stride};
-    return {count,
-            last / period + 1,
-            distance(last) / window.stride,
-            1,
-            window.step / common,
-            residue,
-            window.stride,
-            last,
-            -period};
+    Sweep sweep{.count = count, .plane_first = residue, .plane_stride = window.stride};
+    if (last < 0) return sweep; // No tap reaches these inputs.
+    sweep.taps = last / period + 1;
+    sweep.source_first = distance(last) / window.stride;
+    sweep.source_step = window.step / common;
+    sweep.tap_first = last;
+    sweep.tap_stride = -period;
+    return sweep;
 }
 
 Dim residue_count(const WindowAxis& window) { return std::min(window.stride, window.in); }
 
 std::vector<Sweep> backward_sweeps(const WindowAxis& window) {
     std::vector<Sweep> sweeps(residue_count(window));
-    for (Dim residue = 0; Sweep & sweep : sweeps) sweep = backward_sweep(window, residue++);
+    for (Dim residue = 0; residue < std::ssize(sweeps); ++residue)
+        sweeps[residue] = backward_sweep(window, residue);
     return sweeps;
 }
 
@@ -110,6 +110,7 @@ private:
         if (is_any(problem[source_id_]) && is_any(problem[plane_id_]))
             planner.choose_layout(source_id_, channels_last(problem[source_id_]));
         const Tensor weights = sizes_.canonical_weights(problem[sizes_.weights]);
+        // Its axes are the group, the output channel, the input channel, and the taps.
         const int own = is_backward_data_ ? 2 : 1;
         const int other = 3 - own;
         const Block panel{own, preferred_panel(schedule_, method_, weights.type, plane_channels_)};

@@ -1,4 +1,6 @@
 // The primitives in which each element of the result comes from one element of each input.
+#include <plugdnn/sdk/lowering/copies.hpp>
+
 #include "primitives/primitives.hpp"
 
 namespace plugdnn::opencl {
@@ -59,29 +61,21 @@ void schedule_concat(Schedule& schedule) {
     const ProblemView problem = schedule.problem();
     const int axis = problem.parameters().axis;
     const Stores whole = write_result(schedule, Expression::result());
-    Dim filled = 0;
-    for (int number = 0, count = problem.source_count(); number < count; ++number) {
-        const int source = DNNL_ARG_MULTIPLE_SRC + number;
-        const Shape shape = shape_of(problem[source]);
-        const Stores part =
-            with_views(whole, [&](const View& view) { return view.slice(axis, filled, shape[axis]); });
-        map(schedule, with_result(part, real_value(schedule, source, shape)));
-        filled += shape[axis];
+    for (const ConcatPart& part : concat_parts(problem)) {
+        const Shape shape = shape_of(problem[part.source]);
+        const Stores own = with_views(
+            whole, [&](const View& view) { return view.slice(axis, part.start[axis], shape[axis]); });
+        map(schedule, with_result(own, real_value(schedule, part.source, shape)));
     }
 }
 
-// The axis, read as a matrix with rows of `group_size`, is transposed. The gradient goes the other way.
 void schedule_shuffle(Schedule& schedule) {
-    const ProblemView problem = schedule.problem();
-    const View source = schedule.view(problem.is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC);
-    const int axis = problem.parameters().axis;
-    const Dim size = source.axes[axis].size;
-    const Dim group_size = problem.parameters().group_size;
-    const Dim rows = problem.is_backward() ? group_size : size / group_size;
-    const Sizes positions =
-        tabulate(size, [&](Dim position) { return position % rows * (size / rows) + position / rows; });
-    map(schedule, {{schedule.view(problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST),
-                    source.select(axis, positions)}});
+    const Shuffle shuffle(schedule.problem());
+    const Sizes positions = tabulate(shuffle.rows * shuffle.columns, [&](Dim position) {
+        return position % shuffle.rows * shuffle.columns + position / shuffle.rows;
+    });
+    map(schedule,
+        {{schedule.view(shuffle.output), schedule.view(shuffle.input).select(shuffle.axis, positions)}});
 }
 
 void schedule_zero_padding(Schedule& schedule) {

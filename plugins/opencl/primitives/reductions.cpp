@@ -33,7 +33,8 @@ View per_line(const Schedule& schedule, const View& data) {
     return schedule.temporary(shape, dnnl_f32, data);
 }
 
-void softmax_backward(Schedule& schedule, bool is_log) {
+void softmax_backward(Schedule& schedule) {
+    const bool is_log = schedule.problem().algorithm() == dnnl_softmax_log;
     const View y = schedule.view(DNNL_ARG_DST);
     const Expression dy = schedule.view(DNNL_ARG_DIFF_DST);
     const View total = per_line(schedule, y);
@@ -53,8 +54,8 @@ void schedule_reduction(Schedule& schedule) {
 }
 
 void schedule_softmax(Schedule& schedule) {
+    if (schedule.problem().is_backward()) return softmax_backward(schedule);
     const bool is_log = schedule.problem().algorithm() == dnnl_softmax_log;
-    if (schedule.problem().is_backward()) return softmax_backward(schedule, is_log);
     const View source = schedule.view(DNNL_ARG_SRC);
     const View largest = per_line(schedule, source);
     const View normalizer = per_line(schedule, source);

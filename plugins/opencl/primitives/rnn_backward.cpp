@@ -119,8 +119,10 @@ private:
         const auto peeped = [&](const Expression& d_gate, Dim number) {
             return peephole ? d_gate * gate(peephole, number) : 0;
         };
-        const Expression input = gate_now(0), forget = gate_now(1), candidate = gate_now(2),
-                         output = gate_now(3);
+        const Expression input = gate_now(0);
+        const Expression forget = gate_now(1);
+        const Expression candidate = gate_now(2);
+        const Expression output = gate_now(3);
         const Expression squashed = tanh(now(record_.cell_after));
         const Expression d_output = d_hidden * squashed * slope_from_logistic(output);
         const Expression d_cell =
@@ -136,7 +138,9 @@ private:
     }
 
     void gru(const Expression& d_hidden) const {
-        const Expression update = gate_now(0), reset = gate_now(1), candidate = gate_now(2);
+        const Expression update = gate_now(0);
+        const Expression reset = gate_now(1);
+        const Expression candidate = gate_now(2);
         const Expression before = now(record_.hidden_before);
         const Expression unattended = attention_ ? 1 - now(attention_) : 1;
         const Expression kept = update * unattended;

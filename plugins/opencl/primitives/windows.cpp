@@ -29,18 +29,22 @@ void slide_either_way(Schedule& schedule, Sliding sliding, const Expression& val
     slide(schedule, sliding, write_result(schedule, value, target));
 }
 
-// A tap's number counts `numbering` for each tap before it. With `averages`, each list's weights add up to 1.
-TapLists pooling_taps(int axis, const WindowAxis& window, Dim numbering, bool averages) {
+// A tap's number counts `numbering` for each tap before it.
+TapLists pooling_taps(int axis, const WindowAxis& window, Dim numbering) {
     TapLists lists{axis, std::vector<Taps>(window.out)};
     for (Dim output = 0; output < window.out; ++output) {
-        Taps& taps = lists.taps[output];
-        for (Dim tap = 0; tap < window.kernel; ++tap)
-            if (const Dim input = window.input_position(output, tap); input >= 0 && input < window.in)
-                taps.push_back({input, 1, int(tap * numbering)});
-        if (averages)
-            for (WeightedTap& tap : taps) tap.weight = 1.0F / float(taps.size());
+        for (Dim tap = 0; tap < window.kernel; ++tap) {
+            const Dim input = window.input_position(output, tap);
+            if (input >= 0 && input < window.in)
+                lists.taps[output].push_back({input, 1, int(tap * numbering)});
+        }
     }
     return lists;
+}
+
+void make_averages(TapLists& lists) {
+    for (Taps& taps : lists.taps)
+        for (WeightedTap& tap : taps) tap.weight = 1.0F / float(taps.size());
 }
 
 WindowMode pooling_mode(ProblemView problem) {
@@ -51,7 +55,8 @@ WindowMode pooling_mode(ProblemView problem) {
     return divides ? window_mean : window_weighted_sum;
 }
 
-TapLists resampling_taps(int axis, Dim in, Dim out, bool is_nearest) {
+TapLists resampling_taps(int axis, Dim in, Dim out, dnnl_alg_kind_t algorithm) {
+    const bool is_nearest = algorithm == dnnl_resampling_nearest;
     TapLists lists{axis, std::vector<Taps>(out)};
     for (Dim output = 0; output < out && in > 0; ++output) {
         const double centre = (double(output) + 0.5) * double(in) / double(out);
@@ -72,8 +77,8 @@ std::vector<TapLists> lrn_taps(ProblemView problem) {
     for (int axis = is_across ? 1 : 2; axis < (is_across ? 2 : source.rank); ++axis) {
         const Dim size = source.dims[axis];
         const Dim reach = std::min((problem.parameters().local_size - 1) / 2, size);
-        axes.push_back(pooling_taps(
-            axis, {.in = size, .out = size, .kernel = 2 * reach + 1, .padding = reach}, 0, false));
+        axes.push_back(
+            pooling_taps(axis, {.in = size, .out = size, .kernel = 2 * reach + 1, .padding = reach}, 0));
     }
     return axes;
 }
@@ -93,7 +98,8 @@ void schedule_pooling(Schedule& schedule) {
         const WindowAxis& own = window[spatial_axes - result.rank + axis];
         if (own.kernel > exact_numbers / taps)
             throw Error(dnnl_unimplemented, "the window has more than 2^24 taps");
-        sliding.axes.insert(sliding.axes.begin(), pooling_taps(axis, own, taps, averages));
+        sliding.axes.insert(sliding.axes.begin(), pooling_taps(axis, own, taps));
+        if (averages) make_averages(sliding.axes.front());
         taps *= own.kernel;
     }
     if (problem.algorithm() == dnnl_pooling_max && problem.propagation() != dnnl_forward_inference)
@@ -108,8 +114,8 @@ void schedule_resampling(Schedule& schedule) {
     const Tensor& result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
     Sliding sliding{window_weighted_sum};
     for (int axis = 2; axis < source.rank; ++axis)
-        sliding.axes.push_back(resampling_taps(axis, source.dims[axis], result.dims[axis],
-                                               problem.algorithm() == dnnl_resampling_nearest));
+        sliding.axes.push_back(
+            resampling_taps(axis, source.dims[axis], result.dims[axis], problem.algorithm()));
     slide_either_way(schedule, sliding, Expression::result());
 }
 

@@ -65,12 +65,9 @@ Discovery discover() {
     Discovery found;
     for (const FoundDevice& device : all)
         if (!is_processor(device.id)) found.devices.push_back(device);
-    if (found.devices.empty())
-        found.why_none =
-            "no GPU or accelerator; set PLUGDNN_OPENCL_DEVICE to the index or part of the name of another "
-            "device: " +
-            numbered_names(all);
-    return found;
+    if (!found.devices.empty()) return found;
+    const char* advice = "set PLUGDNN_OPENCL_DEVICE to the index or part of the name of another device: ";
+    return {{}, std::string("no GPU or accelerator; ") + advice + numbered_names(all)};
 }
 
 } // namespace

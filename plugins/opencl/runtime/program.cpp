@@ -26,6 +26,9 @@ std::string source_of(const std::string& kernel) {
     return source;
 }
 
+// As the KERNEL macro of access.cl lists them.
+enum Parameter : cl_uint { tables, task, step, first_group, offsets, first_buffer };
+
 template <class Value>
 void set_argument(cl_kernel kernel, cl_uint index, const Value& value) {
     check(clSetKernelArg(kernel, index, sizeof(Value[1]), &value), "clSetKernelArg");
@@ -87,14 +90,14 @@ void Program::enqueue(cl_command_queue queue, const KernelArguments& arguments, 
     constexpr size_t most_groups = 65534;
     const std::lock_guard lock(arguments_mutex_);
     cl_kernel kernel = kernel_.get();
-    set_argument(kernel, 0, arguments.tables);
-    set_argument(kernel, 1, arguments.task);
-    set_argument(kernel, 2, arguments.step);
-    set_argument(kernel, 4, arguments.offsets);
+    set_argument(kernel, Parameter::tables, arguments.tables);
+    set_argument(kernel, Parameter::task, arguments.task);
+    set_argument(kernel, Parameter::step, arguments.step);
+    set_argument(kernel, Parameter::offsets, arguments.offsets);
     for (cl_uint slot = 0; slot < buffer_slots; ++slot)
-        set_argument(kernel, 5 + slot, arguments.buffers[slot]);
+        set_argument(kernel, Parameter::first_buffer + slot, arguments.buffers[slot]);
     for (size_t first = 0; first < groups; first += most_groups) {
-        set_argument(kernel, 3, cl_uint(first));
+        set_argument(kernel, Parameter::first_group, cl_uint(first));
         const std::array<size_t, 2> global{workers_, std::min(groups - first, most_groups)};
         const std::array<size_t, 2> local{workers_, 1};
         check(clEnqueueNDRangeKernel(queue, kernel, 2, nullptr, global.data(), local.data(), 0, nullptr,

@@ -48,6 +48,9 @@ public:
     }
 
 private:
+    // Where an instruction's operand stands. The machine's value takes the other side.
+    enum class Side { left, right };
+
     struct State {
         int uses = 0;
         int temporary = -1;
@@ -68,7 +71,7 @@ private:
         const Node& right = *node.right;
         if (is_operand(left) && &left != &right && (!is_operand(right) || &right == held_)) {
             compute(right);
-            return emit(node.operation, left, true);
+            return emit(node.operation, left, Side::left);
         }
         ++states_[&left].uses; // Held on to, in case the right side needs the value's register.
         compute(left);
@@ -77,12 +80,12 @@ private:
             return release(left);
         }
         compute(right);
-        emit(node.operation, left, true);
+        emit(node.operation, left, Side::left);
     }
 
-    void emit(Operation operation, const Node& operand, bool is_swapped = false) {
+    void emit(Operation operation, const Node& operand, Side side = Side::right) {
         const State& state = states_[&operand];
-        Instruction instruction{short(operation), operand_constant, is_swapped, 0, operand.constant};
+        Instruction instruction{short(operation), operand_constant, side == Side::left, 0, operand.constant};
         if (state.temporary >= 0) {
             instruction.operand_kind = operand_temporary;
             instruction.place = state.temporary;

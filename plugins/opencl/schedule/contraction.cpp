@@ -6,6 +6,22 @@
 namespace plugdnn::opencl {
 namespace {
 
+// The work-groups to aim at for each compute unit, by splitting sums, and on processors by smaller tiles.
+constexpr Dim split_groups_per_unit = 2;
+constexpr Dim tiles_per_unit = 8;
+// The fewest terms in a part of a split sum.
+constexpr Dim shortest_register_part = 1024;
+constexpr Dim shortest_tiled_part = 256;
+// The terms that a work-group holds in local memory at a time. Parts are whole slabs.
+constexpr int slab_depth = 16;
+
+// A processor's tile is up to this many blocks of rows, whose sums are in registers.
+constexpr int register_rows = 6;
+constexpr Dim most_blocks = 16;
+// B is packed for this many rows, unless its own lie within this many elements of each other.
+constexpr Dim rows_that_repay_packing = 64;
+constexpr Dim near_stride = 256;
+
 // A contraction with its views folded.
 struct Product {
     Dim batches, rows, depth, columns;
@@ -56,11 +72,10 @@ View stored(Schedule& schedule, const Product& product, const Expression& operan
 // Fills in the task's `finish` and launches it. A split sum is finished by a reduction of its parts.
 void launch(Schedule& schedule, TaskWriter& writer, const ProgramSpec& spec, ProductTask task,
             const Product& product, Dim shortest_part) {
-    constexpr Dim groups_per_unit = 2, depth_granule = 16;
-    const Dim wanted_parts = groups_per_unit * schedule.limits().compute_units / group_count(task.grid);
+    const Dim wanted_parts = split_groups_per_unit * schedule.limits().compute_units / group_count(task.grid);
     task.depths =
         divided(product.depth, product.is_integer ? 1 : std::min(wanted_parts, product.depth / shortest_part),
-                depth_granule);
+                slab_depth);
     const Sizes partial_shape{product.batches, product.rows, part_count(task.depths), product.columns};
     const View partial = partial_shape[depth_axis] > 1 ? schedule.temporary(partial_shape) : View{};
 
@@ -75,8 +90,6 @@ void launch(Schedule& schedule, TaskWriter& writer, const ProgramSpec& spec, Pro
 
 // ---- For processors ----
 
-constexpr int register_rows = 6;
-
 // The sums fill three quarters of the registers: there are 32 of 16 lanes, or 16 of fewer.
 int register_vectors(const Limits& limits) { return limits.vector_lanes == 16 ? 4 : 2; }
 int panel_width(const Limits& limits) { return register_vectors(limits) * limits.vector_lanes; }
@@ -88,7 +101,6 @@ bool has_whole_panels(const Axis& columns, Dim width) {
 }
 
 bool is_read_in_place(const Product& product, Dim width) {
-    constexpr Dim rows_that_repay_packing = 64, near_stride = 256;
     const View* view = product.b.view();
     return view && view->type == product.number_type() && has_whole_panels(view->axes[column_axis], width) &&
            (product.rows < rows_that_repay_packing || view->axes[depth_axis].first_step() <= near_stride);
@@ -117,14 +129,13 @@ View with_depth_table(View view) {
 }
 
 void multiply_in_registers(Schedule& schedule, const Product& product) {
-    constexpr Dim most_blocks = 16, groups_per_unit = 8, shortest_part = 1024;
     const Limits& limits = schedule.limits();
     const View a = stored(schedule, product, product.a, row_axis, product.number_type());
     const View b = panels_of(schedule, product);
     const int width = panel_width(limits);
     const Dim blocks = ceil_div(product.rows, register_rows);
     const Dim wanted_tiles =
-        ceil_div(groups_per_unit * limits.compute_units, product.batches * ceil_div(product.columns, width));
+        ceil_div(tiles_per_unit * limits.compute_units, product.batches * ceil_div(product.columns, width));
     const Dim tile_blocks = ceil_div(blocks, std::max(wanted_tiles, ceil_div(blocks, most_blocks)));
 
     ProgramSpec spec = schedule.spec_for("gemm_vector", Style::vector);
@@ -135,19 +146,20 @@ void multiply_in_registers(Schedule& schedule, const Product& product) {
                                            int(tile_blocks * register_rows), width),
                            .a = writer.access(with_depth_table(a)),
                            .b = writer.access(with_depth_table(b))};
-    launch(schedule, writer, spec, task, product, shortest_part);
+    launch(schedule, writer, spec, task, product, shortest_register_part);
 }
 
 // ---- For GPUs ----
 
-constexpr int slab_depth = 16;
-
 struct Tiling {
-    int side;    // Workers along each edge.
-    int vectors; // Of four sums, that a worker has along each edge.
+    static constexpr int lanes = 4;
 
-    int tile() const { return side * vectors * 4; }
-    Dim local_memory() const { return Dim{2} * slab_depth * (tile() + 4) * 4; }
+    int side;    // Workers along each edge.
+    int vectors; // Of sums, that a worker has along each edge.
+
+    int tile() const { return side * vectors * lanes; }
+    // A slab of each operand, with a spare vector in each line.
+    Dim local_memory() const { return 2 * bytes_of(dnnl_f32, Dim{slab_depth} * (tile() + lanes)); }
     Grid grid(const Product& product) const {
         return grid_of(product.batches, product.rows, product.columns, tile(), tile());
     }
@@ -184,7 +196,6 @@ Product with_contiguous_columns(const Product& product) {
 }
 
 void multiply_in_tiles(Schedule& schedule, const Product& product) {
-    constexpr Dim shortest_part = 256;
     const Tiling tiling = choose_tiling(schedule.limits(), product);
     TaskWriter writer(schedule);
     const auto access_of = [&](const Expression& operand, CoordinateAxis lines, short& runs_along_depth) {
@@ -196,10 +207,10 @@ void multiply_in_tiles(Schedule& schedule, const Product& product) {
     ProductTask task{.grid = tiling.grid(product)};
     task.a = access_of(product.a, row_axis, task.a_runs_along_depth);
     task.b = access_of(product.b, column_axis, task.b_runs_along_depth);
-    const ProgramSpec spec{"gemm_tiled", 4, tiling.side * tiling.side,
+    const ProgramSpec spec{"gemm_tiled", Tiling::lanes, tiling.side * tiling.side,
                            product.number_definition() + definition("SIDE", tiling.side) +
                                definition("VECTORS", tiling.vectors) + definition("DEPTH", slab_depth)};
-    launch(schedule, writer, spec, task, product, shortest_part);
+    launch(schedule, writer, spec, task, product, shortest_tiled_part);
 }
 
 // ---- For thin products ----

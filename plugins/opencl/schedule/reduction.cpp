@@ -8,13 +8,20 @@
 namespace plugdnn::opencl {
 namespace {
 
+constexpr int terms_per_worker = 8;
+constexpr int coalesced_vectors = 16; // that neighbouring workers should read side by side
+// Sums are split until each compute unit has this many work-groups, or a worker would have too few terms.
+constexpr Dim groups_per_unit = 4;
+constexpr Dim least_terms = 64;
+// The most terms that a work-group can expect to find in the cache on a second pass.
+constexpr Dim cached_terms = 1 << 15;
+
 int power_of_two_above(Dim count, int limit) {
     return int(std::bit_ceil(uint64_t(std::clamp<Dim>(count, 1, limit))));
 }
 
 // Gives each worker several terms, and neighbouring workers neighbouring columns.
 void arrange_workers(ReduceTask& task, const Space& space, const ProgramSpec& spec) {
-    constexpr int terms_per_worker = 8, coalesced_vectors = 16;
     const Dim columns = space.extent(space.column);
     const Dim vectors = ceil_div(columns, spec.lanes);
     const Dim depth = space.extent(space.depth);
@@ -36,7 +43,6 @@ void arrange_workers(ReduceTask& task, const Space& space, const ProgramSpec& sp
 
 // Divides long sums among more work-groups, where there are too few to fill the device.
 void share_terms(ReduceTask& task, const Space& space, int lanes, Dim compute_units) {
-    constexpr Dim groups_per_unit = 4, least_terms = 64;
     const Dim depth = space.extent(space.depth);
     const Dim columns = space.extent(space.column);
     const int round = task.column_workers * lanes;
@@ -73,7 +79,8 @@ struct ReduceLaunch {
         std::erase_if(summed, [&](int axis) { return result_shape[axis] == shape[axis]; });
         std::vector<View> views = by_size(views_of(first.term));
         views.insert(views.end(), others.begin(), others.end());
-        terms = results = choose_space(shape, views, summed);
+        terms = choose_space(shape, views, summed);
+        results = terms;
         results.shape = result_shape;
         task.reduces_columns = !terms.column.empty() && result_shape[terms.column[0]] == 1;
         arrange_workers(task, terms, spec);
@@ -88,6 +95,28 @@ struct ReduceLaunch {
         writer.launch(spec, task, group_count(task.grid) * parts());
     }
 };
+
+// False, with nothing written, if a work-group cannot keep all the terms of its results in the cache.
+bool launch_together(Schedule& schedule, const std::vector<Reduction>& reductions, const Stores& stores) {
+    const Sizes shape = stores.front().target.shape();
+    if (reductions.empty() || volume(shape) == 0) return false;
+    ReduceLaunch launch(schedule, shape, reductions.front(), views_of(stores));
+    const Grid& grid = launch.task.grid;
+    const Dim terms_of_a_group =
+        volume(shape) / volume(launch.results.shape) * std::min<Dim>(grid.columns, grid.tile_columns);
+    if (launch.parts() != 1 || terms_of_a_group > cached_terms) return false;
+
+    TaskWriter writer(schedule);
+    std::vector<ReducePass> passes;
+    passes.reserve(reductions.size() + 1);
+    for (const auto& [operation, term, finish] : reductions)
+        passes.push_back(
+            {writer.code(launch.terms.fold(term)), writer.code(launch.results.fold(finish)), operation});
+    // The map is a pass whose terms store, and whose total nobody reads.
+    passes.push_back({writer.code(launch.terms.fold(stores)), {}, op_max});
+    launch.add(schedule, writer, passes);
+    return true;
+}
 
 } // namespace
 
@@ -107,24 +136,8 @@ void reduce(Schedule& schedule, Operation operation, const Sizes& shape, const E
 }
 
 void reduce_then_map(Schedule& schedule, const std::vector<Reduction>& reductions, const Stores& stores) {
-    constexpr Dim cached_terms = 1 << 15;
+    if (launch_together(schedule, reductions, stores)) return;
     const Sizes shape = stores.front().target.shape();
-    if (!reductions.empty() && volume(shape) > 0) {
-        ReduceLaunch launch(schedule, shape, reductions.front(), views_of(stores));
-        const Grid& grid = launch.task.grid;
-        const Dim terms_of_a_group =
-            volume(shape) / volume(launch.results.shape) * std::min<Dim>(grid.columns, grid.tile_columns);
-        if (launch.parts() == 1 && terms_of_a_group <= cached_terms) {
-            TaskWriter writer(schedule);
-            std::vector<ReducePass> passes;
-            passes.reserve(reductions.size() + 1);
-            for (const auto& [operation, term, finish] : reductions)
-                passes.push_back({writer.code(launch.terms.fold(term)),
-                                  writer.code(launch.results.fold(finish)), operation});
-            passes.push_back({writer.code(launch.terms.fold(stores)), {}, op_max});
-            return launch.add(schedule, writer, passes);
-        }
-    }
     for (const auto& [operation, term, finish] : reductions) reduce(schedule, operation, shape, term, finish);
     map(schedule, stores);
 }

@@ -3,6 +3,17 @@
 namespace plugdnn::opencl {
 namespace {
 
+// In elements: the columns and the rows that are worth a table of offsets, and the longest such table.
+constexpr Dim full_vector = 16;
+constexpr Dim full_tile = 256;
+constexpr Dim longest_table = 1 << 14;
+// A summed axis that is shorter, as a window's taps are, would leave most lanes empty.
+constexpr Dim fewest_summed_columns = 6;
+
+// The size of a streaming kernel's tile, and its width if it transposes.
+constexpr int tile_vectors = 256;
+constexpr int transposed_columns = 64;
+
 // The one stride that steps through all of `axes`, if there is one.
 std::optional<Dim> joint_stride(const View& view, const Axes& axes, const Sizes& shape) {
     std::optional<Dim> stride;
@@ -37,7 +48,6 @@ Axis join(const View& view, const Axes& axes, const Space& space) {
 // Takes the innermost axes of `pool`: as many as stay regular, and while the run is shorter than
 // `wanted`, others too at the price of a table.
 Axes take_run(Axes& pool, const Space& space, const std::vector<View>& views, Dim wanted) {
-    constexpr Dim longest_table = 1 << 14;
     Axes run;
     for (; !pool.empty(); pool.pop_back()) {
         Axes longer = run;
@@ -76,17 +86,15 @@ Stores Space::fold(const Stores& stores) const {
 }
 
 Space choose_space(Sizes shape, const std::vector<View>& views, const Axes& summed) {
-    constexpr Dim few_taps = 6, full_vector = 16, full_tile = 256;
     Space space{std::move(shape)};
     const View& leader = views.front();
     for (const int axis : memory_order(leader, all_axes(leader.rank()))) {
         const bool is_summed = std::find(summed.begin(), summed.end(), axis) != summed.end();
         if (space.shape[axis] != 1) (is_summed ? space.depth : space.batch).push_back(axis);
     }
-    // The few taps of a window would leave most lanes empty.
     const auto is_better_column = [&](int summed_axis, int kept_axis) {
         return leader.axes[summed_axis].is_inside(leader.axes[kept_axis]) &&
-               space.shape[summed_axis] >= few_taps;
+               space.shape[summed_axis] >= fewest_summed_columns;
     };
     const bool sums_columns =
         !space.depth.empty() &&
@@ -107,13 +115,13 @@ Grid grid_of(Dim batches, Dim rows, Dim columns, int tile_rows, int tile_columns
 }
 
 Grid streaming_grid(const Space& space, const std::vector<View>& views, int lanes) {
-    constexpr int tile_vectors = 256, transposed_columns = 64;
     const Dim columns = space.extent(space.column);
     const Dim vectors = ceil_div(columns, lanes);
     // A narrow tile lets its rows use the rest of each cache line that a strided column brings in.
     const bool transposes = std::any_of(
         views.begin(), views.end(), [](const View& view) { return view.axes[column_axis].first_step() > 1; });
     int width = transposes ? transposed_columns / lanes : tile_vectors;
+    // The last tile may add a quarter of idle vectors.
     while (width > 1 && round_up(vectors, width) * 4 > vectors * 5) width /= 2;
     return grid_of(space.extent(space.batch), space.extent(space.row), columns, tile_vectors / width,
                    width * lanes);

@@ -27,7 +27,7 @@ Text Draft::weighted(std::initializer_list<Odds> odds) {
     for (const Odds& entry : odds) total += entry.weight;
     double draw = total * random_.fraction();
     const Odds* entry = odds.begin();
-    while (entry + 1 != odds.end() && draw >= entry->weight) draw -= entry++->weight;
+    for (; entry + 1 != odds.end() && draw >= entry->weight; ++entry) draw -= entry->weight;
     return entry->choice;
 }
 
@@ -39,7 +39,8 @@ Dim Draft::channels() {
 }
 
 Dim Draft::extent(Dim spatial_rank) {
-    const Dim longest = (spatial_rank == 1 ? 100 : spatial_rank == 2 ? 30 : 9) * (is_large_ ? 4 : 1);
+    constexpr Dim longest_by_rank[] = {100, 30, 9};
+    const Dim longest = longest_by_rank[spatial_rank - 1] * (is_large_ ? 4 : 1);
     return between(1, chance(0.4) ? 7 : longest);
 }
 
@@ -95,7 +96,8 @@ Style Draft::data_style(bool is_free) {
 }
 
 Style Draft::weights_style() {
-    return chance(prefers_any_ ? 0.95 : 0.4) ? Style::any : chance(0.3) ? Style::permuted : any_style();
+    if (chance(prefers_any_ ? 0.95 : 0.4)) return Style::any;
+    return chance(0.3) ? Style::permuted : any_style();
 }
 
 Text Draft::tag(size_t rank, Style style) {

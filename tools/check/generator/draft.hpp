@@ -57,6 +57,7 @@ public:
     Text type_after(const Text& source) { return chance(0.75) ? source : any_type(); }
     // Draws a pass among the forward ones and `backward`. Returns whether it is a forward one.
     bool choose_pass(std::initializer_list<const char*> backward);
+    bool is_forward() const { return pass_.starts_with("forward"); }
     const Text& pass() const { return pass_; }
 
     // ---- The fields ----
@@ -103,6 +104,6 @@ private:
 // With some probability, up to three post-ops on a result of this type and rank.
 void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability = 0.3);
 // Any function, with its parameters.
-void draw_eltwise_parameters(Draft& draft, bool is_forward);
+void draw_eltwise_parameters(Draft& draft);
 
 } // namespace plugdnn::check

@@ -81,6 +81,13 @@ Text sum_post_op(Draft& draft, const Text& type) {
     return post_op + (type == "s8" || type == "u8" ? draft.one_of({"", "", ":2", ":0:s8"}) : "");
 }
 
+Text post_op(Draft& draft, const Text& kind, const Text& type, size_t rank) {
+    if (kind == "eltwise") return eltwise_post_op(draft);
+    if (kind == "binary") return binary_post_op(draft, rank);
+    if (kind == "sum") return sum_post_op(draft, type);
+    return "prelu:" + std::to_string(draft.mask(rank));
+}
+
 } // namespace
 
 void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability) {
@@ -90,15 +97,13 @@ void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probabili
         const Text kind =
             draft.weighted({{5, "eltwise"}, {3, "binary"}, {has_sum ? 0.0 : 2.5, "sum"}, {0.7, "prelu"}});
         has_sum |= kind == "sum";
-        draft.attribute("attr-post-ops", kind == "eltwise"  ? eltwise_post_op(draft)
-                                         : kind == "binary" ? binary_post_op(draft, rank)
-                                         : kind == "sum"    ? sum_post_op(draft, type)
-                                                            : "prelu:" + std::to_string(draft.mask(rank)));
+        draft.attribute("attr-post-ops", post_op(draft, kind, type, rank));
     }
 }
 
-void draw_eltwise_parameters(Draft& draft, bool is_forward) {
-    const Function function = is_forward && draft.chance(0.03) ? Function{"round"} : draw_function(draft);
+void draw_eltwise_parameters(Draft& draft) {
+    const Function function =
+        draft.is_forward() && draft.chance(0.03) ? Function{"round"} : draw_function(draft);
     draft.parameter("alg", Text("eltwise_") + function.name);
     draft.parameter("alpha", text_of(function.alpha));
     draft.parameter("beta", text_of(function.beta));

@@ -3,6 +3,15 @@
 #include "check/generator/primitives.hpp"
 
 namespace plugdnn::check {
+namespace {
+
+// The most that a problem may have, over all of its tensors.
+constexpr double small_elements = 20e3;
+constexpr double medium_elements = 150e3;
+constexpr double large_elements = 2e6;
+constexpr double flops_per_element = 300;
+
+} // namespace
 
 std::span<const Primitive> generated_primitives() {
     static constexpr Primitive primitives[] = {
@@ -34,8 +43,8 @@ std::span<const Primitive> generated_primitives() {
 std::string generate_problem(const Primitive& primitive, uint64_t seed, int number, bool is_long) {
     // Most are small. Every so often one may be large enough to be cut into blocks and shared among threads.
     const bool is_large = is_long && number % 16 == 0;
-    const double elements = is_large ? 2e6 : number % 8 == 0 ? 150e3 : 20e3;
-    constexpr double flops_per_element = 300;
+    double elements = number % 8 == 0 ? medium_elements : small_elements;
+    if (is_large) elements = large_elements;
     harness::Random random(seed, uint64_t(primitive.kind) << 32 | number);
     while (true) {
         Draft draft(random, is_large);

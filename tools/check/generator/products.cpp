@@ -12,7 +12,8 @@ struct ProductTypes {
     bool is_quantized() const { return source == "u8" || source == "s8"; }
 };
 
-ProductTypes draw_types(Draft& draft, bool is_forward) {
+ProductTypes draw_types(Draft& draft) {
+    const bool is_forward = !draft.pass().starts_with("backward"); // A matmul has no pass.
     if (is_forward && draft.chance(0.25)) {
         return {draft.byte_type(), draft.chance(0.95) ? "s8" : "u8",
                 draft.weighted({{3, "f32"}, {2, "s32"}, {2, "s8"}, {3, "u8"}, {1, "bf16"}}),
@@ -22,7 +23,8 @@ ProductTypes draw_types(Draft& draft, bool is_forward) {
     const auto or_f32 = [&] { return draft.chance(0.6) ? type : "f32"; };
     ProductTypes types{type, type, type, or_f32()};
     // What a pass writes may be wider than what it reads.
-    (is_forward ? types.result : draft.pass() == "backward_data" ? types.source : types.weights) = or_f32();
+    Text& gradient = draft.pass() == "backward_data" ? types.source : types.weights;
+    (is_forward ? types.result : gradient) = or_f32();
     return types;
 }
 
@@ -53,14 +55,16 @@ struct WeightedShapes {
     Dims source, weights, result;
 };
 
-void draw_weighted(Draft& draft, const WeightedShapes& shapes, const ProductTypes& types, bool is_forward) {
+void draw_weighted(Draft& draft, const WeightedShapes& shapes, const ProductTypes& types) {
     draft.data("src", types.source, shapes.source, true);
     draft.tensor("wei", types.weights, shapes.weights, draft.weights_style());
     if (draft.pass() != "backward_data" && draft.chance(0.65))
         draft.tensor("bia", types.bias, {shapes.result[1]}, Style::plain);
     draft.data("dst", types.result, shapes.result, true);
     draw_modes(draft);
-    if (!is_forward) return;
+}
+
+void draw_forward_attributes(Draft& draft, const WeightedShapes& shapes, const ProductTypes& types) {
     draw_quantization(draft, types, 2, shapes.weights.size() > shapes.source.size() ? 3 : 1);
     draw_post_ops(draft, types.result, shapes.result.size(), 0.45);
 }
@@ -94,7 +98,8 @@ enum class Purpose { convolution, winograd, deconvolution, pooling };
 
 // Adds the window's sizes to the draft, and its output's spatial axes to `out`. Returns the kernel's shape.
 Dims draw_window(Draft& draft, const Dims& in, Dims& out, Purpose purpose) {
-    const bool transposed = purpose == Purpose::deconvolution, is_winograd = purpose == Purpose::winograd;
+    const bool transposed = purpose == Purpose::deconvolution;
+    const bool is_winograd = purpose == Purpose::winograd;
     const bool is_usual = is_winograd || draft.chance(0.45);
     const Dim kernel = is_winograd ? 3 : draft.one_of({1, 3, 3, 3, 3, 5, 7});
     const Dim stride = is_winograd ? 1 : draft.one_of({1, 1, 1, 2});
@@ -118,40 +123,29 @@ Dims draw_window(Draft& draft, const Dims& in, Dims& out, Purpose purpose) {
     return kernels;
 }
 
-void draw_any_convolution(Draft& draft, bool transposed) {
-    const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
-    const bool suits_winograd = !transposed && draft.chance(0.15);
-    Dims in = suits_winograd ? draft.image(4, 4) : draft.image();
+WeightedShapes draw_convolution_shapes(Draft& draft, Purpose purpose) {
+    const bool transposed = purpose == Purpose::deconvolution;
+    const bool is_winograd = purpose == Purpose::winograd;
+    Dims in = is_winograd ? draft.image(4, 4) : draft.image();
     const Text grouping =
-        suits_winograd ? "none" : draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
-    const Dim groups = grouping == "none" ? 1 : grouping == "groups" ? draft.between(1, 4) : draft.channels();
+        is_winograd ? "none" : draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
+    Dim groups = 1;
+    if (grouping != "none") {
+        groups = grouping == "groups" ? draft.between(1, 4) : draft.channels();
+        draft.size("g", groups);
+    }
     in[1] = groups * (grouping == "depthwise" ? 1 : in[1]);
     Dims out{in[0], groups * (grouping == "depthwise" ? draft.one_of({1, 1, 1, 1, 2}) : draft.channels())};
-    if (grouping != "none") draft.size("g", groups);
+    const Dims& source = transposed ? out : in;
+    const Dims& result = transposed ? in : out;
     draft.size("mb", in[0]);
-    draft.size("ic", (transposed ? out : in)[1]);
-    draft.size("oc", (transposed ? in : out)[1]);
-    Dims weights = draw_window(draft, in, out,
-                               transposed       ? Purpose::deconvolution
-                               : suits_winograd ? Purpose::winograd
-                                                : Purpose::convolution);
-    WeightedShapes shapes{transposed ? out : in, {}, transposed ? in : out};
-    weights.insert(weights.begin(), {shapes.result[1] / groups, shapes.source[1] / groups});
+    draft.size("ic", source[1]);
+    draft.size("oc", result[1]);
+    Dims weights = draw_window(draft, in, out, purpose);
+    weights.insert(weights.begin(), {result[1] / groups, source[1] / groups});
     if (grouping != "none") weights.insert(weights.begin(), groups);
-    shapes.weights = weights;
     draft.count_flops(2 * double(volume(weights)) * double(volume(out)) / double(out[1]));
-    draft.parameter("alg", transposed ? "direct"
-                                      : draft.weighted({{suits_winograd ? 0.0 : 20, "direct"},
-                                                        {3, "auto"},
-                                                        {suits_winograd ? 6 : 0.5, "winograd"}}));
-
-    ProductTypes types = draw_types(draft, is_forward);
-    const bool fuses_depthwise =
-        is_forward && !transposed && in.size() == 4 && !types.is_quantized() && draft.chance(0.04);
-    if (fuses_depthwise)
-        draft.attribute("attr-post-ops",
-                        draft.one_of({"dw:k3s1p1:", "eltwise_relu+dw:k3s2p1:"}) + types.result);
-    draw_weighted(draft, shapes, types, is_forward && !fuses_depthwise);
+    return {source, weights, result};
 }
 
 // Integer weights for floating-point data, with scales and zero points for groups along K.
@@ -178,8 +172,32 @@ Style matrix_style(Draft& draft, double free) {
 
 } // namespace
 
-void draw_convolution(Draft& draft) { draw_any_convolution(draft, false); }
-void draw_deconvolution(Draft& draft) { draw_any_convolution(draft, true); }
+void draw_convolution(Draft& draft) {
+    const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
+    const bool suits_winograd = draft.chance(0.15);
+    const WeightedShapes shapes =
+        draw_convolution_shapes(draft, suits_winograd ? Purpose::winograd : Purpose::convolution);
+    draft.parameter("alg", draft.weighted({{suits_winograd ? 0.0 : 20, "direct"},
+                                           {3, "auto"},
+                                           {suits_winograd ? 6 : 0.5, "winograd"}}));
+    const ProductTypes types = draw_types(draft);
+    const bool fuses_depthwise =
+        is_forward && shapes.source.size() == 4 && !types.is_quantized() && draft.chance(0.04);
+    if (fuses_depthwise)
+        draft.attribute("attr-post-ops",
+                        draft.one_of({"dw:k3s1p1:", "eltwise_relu+dw:k3s2p1:"}) + types.result);
+    draw_weighted(draft, shapes, types);
+    if (is_forward && !fuses_depthwise) draw_forward_attributes(draft, shapes, types);
+}
+
+void draw_deconvolution(Draft& draft) {
+    const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
+    const WeightedShapes shapes = draw_convolution_shapes(draft, Purpose::deconvolution);
+    draft.parameter("alg", "direct");
+    const ProductTypes types = draw_types(draft);
+    draw_weighted(draft, shapes, types);
+    if (is_forward) draw_forward_attributes(draft, shapes, types);
+}
 
 void draw_inner_product(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
@@ -192,8 +210,10 @@ void draw_inner_product(Draft& draft) {
     draft.spatial_sizes('i', source);
     draft.size("oc", weights[0]);
     draft.count_flops(2 * double(volume(weights)) * double(source[0]));
-    draw_weighted(draft, {source, weights, {source[0], weights[0]}}, draw_types(draft, is_forward),
-                  is_forward);
+    const WeightedShapes shapes{source, weights, {source[0], weights[0]}};
+    const ProductTypes types = draw_types(draft);
+    draw_weighted(draft, shapes, types);
+    if (is_forward) draw_forward_attributes(draft, shapes, types);
 }
 
 void draw_matmul(Draft& draft) {
@@ -202,14 +222,16 @@ void draw_matmul(Draft& draft) {
     const auto some_batches = [&] {
         return result.empty() || draft.chance(0.6) ? result : draft.broadcast(result);
     };
-    Dims source = some_batches(), weights = some_batches();
+    Dims source = some_batches();
+    Dims weights = some_batches();
     std::transform(source.begin(), source.end(), weights.begin(), result.begin(),
                    [](Dim a, Dim b) { return std::max(a, b); });
     const size_t rank = result.size() + 2;
-    const Dim m = draft.chance(0.15) ? 1 : draft.channels(), n = draft.channels();
+    const Dim m = draft.chance(0.15) ? 1 : draft.channels();
+    const Dim n = draft.channels();
     Dim k = draft.chance(0.01) ? 0 : draft.channels() * draft.one_of({1, 1, 1, 7});
 
-    ProductTypes types = draw_types(draft, true);
+    ProductTypes types = draw_types(draft);
     if (k > 0 && !types.is_quantized() && draft.chance(0.12)) {
         draw_weight_compression(draft, types, k, rank);
     } else {
@@ -233,7 +255,10 @@ void draw_matmul(Draft& draft) {
 
 // Only what the ukernel's API can ask for.
 void draw_brgemm(Draft& draft) {
-    const Dim m = draft.channels(), n = draft.channels(), k = draft.channels(), batch = draft.between(1, 4);
+    const Dim m = draft.channels();
+    const Dim n = draft.channels();
+    const Dim k = draft.channels();
+    const Dim batch = draft.between(1, 4);
     const bool is_integer = draft.chance(0.35);
     const Text type = is_integer ? draft.byte_type() : Text(draft.one_of({"f32", "f32", "bf16", "f16"}));
     const Text sums = is_integer ? "s32" : "f32";
@@ -241,7 +266,8 @@ void draw_brgemm(Draft& draft) {
     const Text result = has_epilogue ? Text(draft.one_of({"f32", "f32", "bf16", "s8", "u8"})) : sums;
     const auto leading = [&](Dim columns) { return columns + draft.one_of({0, 0, 1, 16}); };
     draft.matrix("src", type, leading(k));
-    draft.matrix("wei", is_integer ? "s8" : type, leading(n), is_integer ? 4 : type == "f32" ? 1 : 2);
+    const Dim float_packing = type == "f32" ? 1 : 2;
+    draft.matrix("wei", is_integer ? "s8" : type, leading(n), is_integer ? 4 : float_packing);
     draft.matrix("offsets", "s64", 2);
     if (draft.chance(0.5)) draft.matrix("acc", sums, leading(n));
     draft.matrix("dst", result, leading(n));

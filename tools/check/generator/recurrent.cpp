@@ -41,7 +41,8 @@ struct Types {
 
 // `prefix` is "diff_" for the gradients.
 void draw_tensors(Draft& draft, const Network& network, const Text& prefix, const Types& types) {
-    const auto [layers, directions] = std::pair(network.layers, network.directions);
+    const Dim layers = network.layers;
+    const Dim directions = network.directions;
     const auto data_style = [&] {
         return draft.chance(0.85) ? Style::plain : draft.one_of({Style::any, Style::permuted, Style::gaps});
     };
@@ -52,8 +53,8 @@ void draw_tensors(Draft& draft, const Network& network, const Text& prefix, cons
         if (is_present)
             draft.tensor(prefix + name, types.weights, shape, draft.chance(0.6) ? Style::any : data_style());
     };
-    const Dims state{layers, directions, network.batch, network.outputs},
-        cell{layers, directions, network.batch, network.hidden};
+    const Dims state{layers, directions, network.batch, network.outputs};
+    const Dims cell{layers, directions, network.batch, network.hidden};
     const Text cell_type = types.data == "f16" ? "f16" : "f32";
     const Dim result_channels = network.outputs * (network.direction == "bidirectional_concat" ? 2 : 1);
     add_data(true, "src_layer", types.data, {network.steps, network.batch, network.inputs});
@@ -81,13 +82,17 @@ Text weight_scales(Draft& draft, Dim depth, int mask, Dim channels) {
 }
 
 Types draw_quantization(Draft& draft, const Network& network) {
+    // As bits of a mask over the weights, and over those of the projection.
+    constexpr int gate_axis = 1 << 3;
+    constexpr int channel_axis = 1 << 4;
+    constexpr int projected_axis = 1 << 3;
     const Text data = network.is_lstm() ? draft.byte_type() : "u8";
     draft.attribute("rnn_data_qparams", data == "u8" ? draft.one_of({"63.5:64;", "100:128;"}) : "100:0;");
-    draft.attribute("rnn_weights_qparams",
-                    weight_scales(draft, network.outputs, 3 << 3, network.gates * network.hidden));
+    draft.attribute("rnn_weights_qparams", weight_scales(draft, network.outputs, gate_axis | channel_axis,
+                                                         network.gates * network.hidden));
     if (network.has_projection)
         draft.attribute("rnn_weights_projection_qparams",
-                        weight_scales(draft, network.hidden, 1 << 3, network.outputs));
+                        weight_scales(draft, network.hidden, projected_axis, network.outputs));
     return {data, "s8", draft.chance(0.5) ? data : "f32", draft.chance(0.5) ? data : "f32"};
 }
 

@@ -5,7 +5,7 @@ namespace plugdnn::check {
 namespace {
 
 // Only a forward pass takes integers.
-Text source_type(Draft& draft, bool is_forward) { return is_forward ? draft.any_type() : draft.real_type(); }
+Text source_type(Draft& draft) { return draft.is_forward() ? draft.any_type() : draft.real_type(); }
 
 Dim draw_axis(Draft& draft, const Dims& shape) {
     const Dim last = std::ssize(shape) - 1;
@@ -20,7 +20,8 @@ void draw_scales(Draft& draft, std::initializer_list<const char*> arguments, dou
 }
 
 // The tensors of a primitive whose data and gradients all have one shape and type.
-void draw_same_data(Draft& draft, const Text& type, const Dims& shape, bool is_forward) {
+void draw_same_data(Draft& draft, const Text& type, const Dims& shape) {
+    const bool is_forward = draft.is_forward();
     draft.data("data", type, shape);
     draft.data(is_forward ? "dst" : "diff", type, shape, true);
     if (!is_forward) draft.data("diff_dst", type, shape);
@@ -37,8 +38,9 @@ Text draw_normalization_flags(Draft& draft, Dim population, const Text& extra) {
 }
 
 // Layer and group normalization, which may change the type.
-void draw_converting_normalization(Draft& draft, const Dims& shape, bool is_forward) {
-    const Text type = draft.chance(0.9) ? draft.real_type() : source_type(draft, is_forward);
+void draw_converting_normalization(Draft& draft, const Dims& shape) {
+    const bool is_forward = draft.is_forward();
+    const Text type = draft.chance(0.9) ? draft.real_type() : source_type(draft);
     const Text result = is_forward ? draft.type_after(type) : type;
     draft.data("src", type, shape);
     draft.data("dst", result, shape, is_forward);
@@ -58,9 +60,9 @@ void draw_sources(Draft& draft, const std::vector<Dims>& shapes, const Dims& res
 void draw_eltwise(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward_data"});
     const Dims shape = draft.any_shape();
-    const Text type = draft.chance(0.8) ? draft.real_type() : source_type(draft, is_forward);
-    draw_eltwise_parameters(draft, is_forward);
-    draw_same_data(draft, type, shape, is_forward);
+    const Text type = draft.chance(0.8) ? draft.real_type() : source_type(draft);
+    draw_eltwise_parameters(draft);
+    draw_same_data(draft, type, shape);
     draft.shape(shape);
     if (is_forward) draw_post_ops(draft, type, shape.size(), 0.15);
 }
@@ -72,7 +74,8 @@ void draw_binary(Draft& draft) {
     const Text algorithm = draft.chance(0.75)
                                ? draft.one_of({"add", "add", "mul", "sub", "div", "max", "min"})
                                : draft.one_of({"ge", "gt", "le", "lt", "eq", "ne", "select", "select"});
-    const Text type = draft.any_type(), result_type = draft.type_after(type);
+    const Text type = draft.any_type();
+    const Text result_type = draft.type_after(type);
     draft.parameter("alg", algorithm);
     draft.data("src", type, first);
     draft.data("src", draft.type_after(type), second, true);
@@ -90,9 +93,11 @@ void draw_binary(Draft& draft) {
 
 void draw_prelu(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward"});
-    const Dims shape = draft.any_shape(), weights = draft.broadcast(shape);
-    const Text type = source_type(draft, is_forward), weights_type = draft.chance(0.5) ? type : "f32";
-    draw_same_data(draft, type, shape, is_forward);
+    const Dims shape = draft.any_shape();
+    const Dims weights = draft.broadcast(shape);
+    const Text type = source_type(draft);
+    const Text weights_type = draft.chance(0.5) ? type : "f32";
+    draw_same_data(draft, type, shape);
     draft.data("wei", weights_type, weights, true);
     if (!is_forward) draft.data("diff_wei", weights_type, weights, true);
     draft.shape(shape);
@@ -130,7 +135,8 @@ void draw_reorder(Draft& draft) {
         return draft.chance(0.05) ? Text(draft.one_of({"s4", "u4"})) : draft.any_type();
     };
     const auto style = [&] { return Style(draft.between(Dim(Style::plain), Dim(Style::gaps))); };
-    const Text from = type(), to = draft.chance(0.5) ? from : type();
+    const Text from = type();
+    const Text to = draft.chance(0.5) ? from : type();
     draft.tensor("src", from, shape, draft.chance(0.3) ? Style::plain : style());
     draft.tensor("dst", to, shape, draft.chance(0.3) ? Style::plain : style());
     draft.shape(shape);
@@ -147,10 +153,11 @@ void draw_reorder(Draft& draft) {
 void draw_shuffle(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward_data"});
     Dims shape = draft.any_shape();
-    const Dim axis = draw_axis(draft, shape), group = draft.between(1, 8);
+    const Dim axis = draw_axis(draft, shape);
+    const Dim group = draft.between(1, 8);
     shape[axis] = round_up(shape[axis], group);
     draft.parameter("group", std::to_string(group));
-    const Text type = source_type(draft, is_forward);
+    const Text type = source_type(draft);
     draft.data("data", type, shape);
     draft.data("dst", type, shape, is_forward);
     draft.shape(shape);
@@ -161,7 +168,8 @@ void draw_softmax(Draft& draft) {
     const Dims shape = draft.any_shape();
     draw_axis(draft, shape);
     draft.parameter("alg", draft.one_of({"accurate", "accurate", "log"}));
-    const Text type = draft.real_type(), result = is_forward ? draft.type_after(type) : type;
+    const Text type = draft.real_type();
+    const Text result = is_forward ? draft.type_after(type) : type;
     draft.data("src", type, shape, !is_forward);
     draft.data("dst", result, shape, is_forward);
     draft.shape(shape);
@@ -184,7 +192,8 @@ void draw_reduction(Draft& draft) {
         draft.parameter("p", draft.one_of({"1", "2", "2", "1.5"}));
         draft.parameter("eps", draft.one_of({"0", "0.5"}));
     }
-    const Text type = draft.any_type(), result_type = draft.type_after(type);
+    const Text type = draft.any_type();
+    const Text result_type = draft.type_after(type);
     draft.data("src", type, shape);
     draft.data("dst", result_type, result, true);
     draft.shape(shape);
@@ -193,25 +202,24 @@ void draw_reduction(Draft& draft) {
 }
 
 void draw_batch_normalization(Draft& draft) {
-    const bool is_forward = draft.choose_pass({"backward", "backward", "backward_data"});
+    draft.choose_pass({"backward", "backward", "backward_data"});
     const Dims shape = draft.image(2);
     const Text flags =
         draw_normalization_flags(draft, volume(shape) / shape[1], draft.one_of({"", "", "", "R", "A"}));
     const bool is_inference = draft.pass() == "forward_inference";
-    draw_same_data(draft,
-                   is_inference && flags.starts_with('G') && draft.chance(0.2) ? "s8" : draft.real_type(),
-                   shape, is_forward);
+    draw_same_data(
+        draft, is_inference && flags.starts_with('G') && draft.chance(0.2) ? "s8" : draft.real_type(), shape);
     draft.shape(shape);
     if (is_inference && flags.find_first_of("RA") == Text::npos && draft.chance(0.3))
         draft.attribute("attr-post-ops", draft.one_of({"eltwise_relu", "eltwise_relu:0.25"}));
 }
 
 void draw_layer_normalization(Draft& draft) {
-    const bool is_forward = draft.choose_pass({"backward", "backward", "backward_data"});
+    draft.choose_pass({"backward", "backward", "backward_data"});
     Dims shape = draft.any_shape(2);
     if (draft.chance(0.5)) shape.back() = draft.channels();
     const Text flags = draw_normalization_flags(draft, shape.back(), draft.chance(0.25) ? "M" : "");
-    draw_converting_normalization(draft, shape, is_forward);
+    draw_converting_normalization(draft, shape);
     draft.tensor("stats", "f32", {shape.begin(), shape.end() - 1},
                  draft.one_of({Style::any, Style::any, Style::plain, Style::permuted}));
     if (flags.find('C') != Text::npos && draft.chance(0.15))
@@ -220,13 +228,13 @@ void draw_layer_normalization(Draft& draft) {
 }
 
 void draw_group_normalization(Draft& draft) {
-    const bool is_forward = draft.choose_pass({"backward", "backward", "backward_data"});
+    draft.choose_pass({"backward", "backward", "backward_data"});
     Dims shape = draft.image(draft.chance(0.9) ? 3 : 2);
     const Dim groups = draft.one_of({Dim{1}, shape[1], draft.between(2, 8), Dim{32}});
     shape[1] = round_up(shape[1], groups);
     draw_normalization_flags(draft, volume(Shape(shape).subspan(1)) / groups, "");
     draft.parameter("g", std::to_string(groups));
-    draw_converting_normalization(draft, shape, is_forward);
+    draw_converting_normalization(draft, shape);
     draft.shape(shape);
 }
 
@@ -242,7 +250,7 @@ void draw_lrn(Draft& draft) {
     draft.parameter("k", draft.one_of({"1", "2"}));
     const auto neighbours = double(volume(Dims(is_across ? 1 : shape.size() - 2, size)));
     draft.count_flops(20 * double(volume(shape)) * neighbours * (is_forward ? 1 : neighbours));
-    draw_same_data(draft, draft.real_type(), shape, is_forward);
+    draw_same_data(draft, draft.real_type(), shape);
     draft.shape(shape);
 }
 
@@ -254,7 +262,8 @@ void draw_resampling(Draft& draft) {
     for (size_t axis = 2; axis < in.size(); ++axis)
         out[axis] = doubles ? 2 * in[axis] : draft.extent(std::ssize(in) - 2);
     draft.parameter("alg", draft.one_of({"nearest", "linear"}));
-    const Text type = source_type(draft, is_forward), result = is_forward ? draft.type_after(type) : type;
+    const Text type = source_type(draft);
+    const Text result = is_forward ? draft.type_after(type) : type;
     draft.data("src", type, in, !is_forward);
     draft.data("dst", result, out, is_forward);
     draft.size("mb", in[0]);
