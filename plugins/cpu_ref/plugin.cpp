@@ -50,7 +50,10 @@ private:
 // Rank zero where the backward pass needs nothing kept.
 Tensor workspace_of(ProblemView problem) {
     const Shape result = shape_of(problem[DNNL_ARG_DST]);
-    if (problem.algorithm() == dnnl_pooling_max) return row_major(result, dnnl_s32);
+    if (problem.algorithm() == dnnl_pooling_max) {
+        const Dim places = volume(shape_of(problem[DNNL_ARG_SRC]).subspan(2));
+        return row_major(result, places <= INT32_MAX ? dnnl_s32 : dnnl_f64);
+    }
     if (problem.kind() == dnnl_rnn) return row_major({1}, dnnl_u8); // Unused, but programs expect one.
     const bool fuses_relu = problem.kind() == dnnl_batch_normalization &&
                             problem.has_flag(dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu);

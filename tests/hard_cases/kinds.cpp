@@ -67,6 +67,11 @@ TEST(Values, SlopesReachTheirLimits) {
                       {{diff_src, {1, 1, 0, 0}}});
 }
 
+TEST(Values, ResponseNormalizationOfHugeValues) {
+    expect_mapping("lrn --dir=fwd_i mb1ic3iw1", {1e30, 1, nan}, {nan});
+    expect_mapping("lrn --dir=fwd_i mb1ic3iw1", {1e30, 1, 1}, {0});
+}
+
 TEST(Values, WinogradConfinesWhatIsNotFinite) {
     for (const double special : {nan, inf, -inf}) {
         const std::vector<double> row{special, 1, 1, 1, 1, 1, 1, 1}, forward{special, 9, 9, 9, 9, 9};
@@ -78,7 +83,15 @@ TEST(Values, WinogradConfinesWhatIsNotFinite) {
 TEST(Values, HugePoolingWindowsOverLittleData) {
     const std::string sizes = " mb2ic5ih3kh100000sh100000ph50000";
     expect_mapping("pool --alg=max" + sizes, {1, 2, 3}, {3});
+    expect_values("pool --alg=max --dir=bwd_d" + sizes, {{src, {1, 2, 3}}, {diff_dst, {7}}},
+                  {{diff_src, {0, 0, 7, 0, 0, 0, 0, 0, 0}}});
     expect_values("pool --alg=avg_np --dir=bwd_d" + sizes, {{diff_dst, {9}}}, {{diff_src, {1}}});
+}
+
+TEST(Values, LongWindowsKeepTheirDigits) {
+    expect_mapping("pool --dir=fwd_i --alg=avg_p mb1ic1iw500001kw500000", {0.1}, {0.1}, 1e-5);
+    expect_values("resampling --dir=bwd_d mb1ic1iw1ow500000", {{diff_dst, {0.1}}}, {{diff_src, {50'000}}},
+                  1e-5);
 }
 
 TEST(Values, PoolingMayLeaveOutItsLastWindows) {

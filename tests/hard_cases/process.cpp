@@ -15,9 +15,13 @@ namespace {
 using namespace harness;
 using dnnl::memory;
 
-void expect_threaded_matmul() {
+// One of each way to share work: free tasks, merged partial sums, and workers that wait for each other.
+void expect_threaded_work() {
     expect_values("matmul 192x160:160x176", {{DNNL_ARG_SRC, {1}}, {DNNL_ARG_WEIGHTS, {1}}},
                   {{DNNL_ARG_DST, {160}}}, 0);
+    expect_mapping("reduction 1x300000:1x1", {1}, {300'000});
+    const auto networks = implementations_of("rnn --alg=vanilla_lstm t4mb8sic128");
+    EXPECT_EQ(compare(Trial(networks.back()).run(), Trial(networks.front()).run()).explanation, "");
 }
 
 [[noreturn]] void exit_with_verdict() { _exit(::testing::Test::HasFailure() ? 1 : 0); }
@@ -62,16 +66,16 @@ TEST(Process, WorksWhereGeneratingCodeIsForbidden) {
     if (prctl(get_policy, 0, 0, 0, 0) < 0) GTEST_SKIP() << "this kernel cannot forbid it";
     expect_in_new_process([] {
         ASSERT_EQ(prctl(set_policy, 1, 0, 0, 0), 0);
-        expect_threaded_matmul();
+        expect_threaded_work();
     });
 }
 
 TEST(Process, WorksAfterFork) {
-    expect_threaded_matmul();
+    expect_threaded_work();
     const pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        expect_threaded_matmul();
+        expect_threaded_work();
         exit_with_verdict();
     }
     int status = -1;

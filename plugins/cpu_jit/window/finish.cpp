@@ -1,6 +1,7 @@
 #include "window/finish.hpp"
 
 #include <cfloat>
+#include <cmath>
 
 #include "math/activation.hpp"
 
@@ -31,7 +32,11 @@ std::vector<Vec> normalizing_factors(std::vector<Vec>& totals, float beta) {
     Bundle powers = beta == .75f ? in_groups(4, std::move(bases), usual_power)
                                  : activate(dnnl_eltwise_pow, 1, -beta, std::move(bases));
     std::vector<Vec> factors(totals.size());
-    for (int part = 0; part < powers.size(); ++part) factors[part] = powers.take(part, powers.size());
+    for (int part = 0; part < powers.size(); ++part) {
+        factors[part] = powers.take(part, powers.size());
+        // The usual power stops at the largest finite base.
+        if (beta == .75f) factors[part] = keep(totals[part] != INFINITY, std::move(factors[part]));
+    }
     return factors;
 }
 

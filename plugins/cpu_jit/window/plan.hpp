@@ -8,6 +8,10 @@
 
 namespace plugdnn::jit::window {
 
+// A window's terms are added one after another.
+inline constexpr Dim longest_sum = 1 << 16;
+inline constexpr const char* sum_too_long = "its f32 sums of so many terms would lose digits";
+
 // The taps along depth, height or width. They are listed only when a kernel is prepared.
 using TapsOf = std::function<TapList(int axis)>;
 

@@ -70,6 +70,7 @@ Outcome plan_pooling(const Planner& planner, Target target) {
                  double(window[0].out * window[1].out) * taps / double(window[2].kernel));
     if (taps > 0x1p24 || listed_taps > 0x1p24)
         return planner.decline("the windows are too large to tabulate");
+    if (problem.algorithm() != dnnl_pooling_max && taps > longest_sum) return planner.decline(sum_too_long);
 
     FoldTile tile{.fold = pooling_fold(problem)};
     if (tile.fold == Fold::routed_sum && problem->workspace_format != workspace_format)

@@ -8,8 +8,6 @@ namespace {
 
 using namespace window;
 
-constexpr Dim longest_sum = 1 << 16;
-
 TapList resampling_taps(const WindowAxis& axis, bool is_nearest) {
     TapList taps(axis.in);
     const Dim unit = 2 * axis.out; // of an input's width
@@ -34,8 +32,7 @@ Outcome plan_resampling(const Planner& planner, Target target) {
     const Window sizes = window_of(problem.parameters(), source, result);
     const bool is_nearest = problem.algorithm() == dnnl_resampling_nearest, backward = problem.is_backward();
 
-    if (backward && volume(result) / volume(source) > longest_sum)
-        return planner.decline("its f32 sums of so many terms would lose digits");
+    if (backward && volume(result) / volume(source) > longest_sum) return planner.decline(sum_too_long);
 
     WindowPlan plan(planner, target);
     const double taps =

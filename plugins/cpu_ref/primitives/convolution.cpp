@@ -68,7 +68,7 @@ struct DataPass {
         Tile sums, panel;
         TileRow line;
         clear_tile(sums, rows);
-        taps.for_each([&](const Taps::Tap& tap, Dim) {
+        taps.for_each([&](const Taps::Tap& tap) {
             for (Dim k = 0; k < depth; k += tile_side) {
                 const Dim count = std::min(tile_side, depth - k);
                 load_tile(weights, axes.run(group, tap, k, column, width), axes.rows, count, panel);

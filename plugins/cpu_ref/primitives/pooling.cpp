@@ -1,4 +1,4 @@
-// Pooling. A maximum's workspace holds the number of the tap that won: the first of equals.
+// Pooling. A maximum's workspace holds the place in its plane of the input that won: the first of equals.
 #include "primitives/primitives.hpp"
 #include "support/epilogue.hpp"
 #include "support/taps.hpp"
@@ -19,18 +19,18 @@ public:
     double forward(const Index& output) const {
         if (algorithm_ == dnnl_pooling_max) return largest(output);
         double sum = 0;
-        for_each_input(output, [&](const Index& input, Dim) { sum += source_[input]; });
+        for_each_input(output, [&](const Index& input) { sum += source_[input]; });
         return sum / divisor(output);
     }
 
     double backward(const Index& input) const {
         double sum = 0;
-        taps_.for_each_of_input(input, [&](const Taps::Tap& tap, Dim number) {
+        taps_.for_each_of_input(input, [&](const Taps::Tap& tap) {
             Index output = input;
             if (!taps_.move_to_output(output, tap)) return;
             if (algorithm_ != dnnl_pooling_max) {
                 sum += result_[output] / divisor(output);
-            } else if (winners_[output] == double(number)) {
+            } else if (winners_[output] == place_of(input)) {
                 sum += result_[output];
             }
         });
@@ -40,28 +40,35 @@ public:
 private:
     template <class Body>
     void for_each_input(const Index& output, const Body& body) const {
-        taps_.for_each_of_output(output, [&](const Taps::Tap& tap, Dim number) {
-            if (Index input = output; taps_.move_to_input(input, tap)) body(input, number);
+        taps_.for_each_of_output(output, [&](const Taps::Tap& tap) {
+            if (Index input = output; taps_.move_to_input(input, tap)) body(input);
         });
+    }
+
+    double place_of(const Index& input) const {
+        Dim place = 0;
+        for (int axis = 2; axis < source_.tensor().rank; ++axis)
+            place = place * source_.tensor().dims[axis] + input[axis];
+        return double(place);
     }
 
     double largest(const Index& output) const {
         double best = std::numeric_limits<float>::lowest(); // oneDNN's result for a window of padding alone.
-        Dim winner = -1;
-        for_each_input(output, [&](const Index& input, Dim number) {
+        double winner = -1;
+        for_each_input(output, [&](const Index& input) {
             const double value = source_[input];
             if (winner >= 0 && (std::isnan(best) || value <= best)) return;
             best = value;
-            winner = number;
+            winner = place_of(input);
         });
-        winners_.set(output, double(winner));
+        winners_.set(output, winner);
         return best;
     }
 
     double divisor(const Index& output) const {
-        if (algorithm_ == dnnl_pooling_avg_include_padding) return double(taps_.count());
+        if (algorithm_ == dnnl_pooling_avg_include_padding) return taps_.count();
         Dim inside = 0;
-        for_each_input(output, [&](const Index&, Dim) { ++inside; });
+        for_each_input(output, [&](const Index&) { ++inside; });
         return double(std::max<Dim>(inside, 1));
     }
 

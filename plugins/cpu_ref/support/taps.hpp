@@ -17,9 +17,11 @@ public:
     }
 
     int rank() const { return rank_; }
-    Dim count() const { return axes_[0].kernel * axes_[1].kernel * axes_[2].kernel; }
+    double count() const {
+        return double(axes_[0].kernel) * double(axes_[1].kernel) * double(axes_[2].kernel);
+    }
 
-    // Calls `body(tap, number)` for each tap, in row-major order.
+    // Calls `body(tap)` for each tap, in row-major order.
     template <class Body>
     void for_each(const Body& body) const {
         for_each_in([](const WindowAxis& window, int) { return Range{0, window.kernel}; }, body);
@@ -81,8 +83,7 @@ private:
                     inner = range_of(axes_[2], 2);
         for (Dim a = outer.begin; a < outer.end; ++a)
             for (Dim b = middle.begin; b < middle.end; ++b)
-                for (Dim c = inner.begin; c < inner.end; ++c)
-                    body(Tap{a, b, c}, (a * axes_[1].kernel + b) * axes_[2].kernel + c);
+                for (Dim c = inner.begin; c < inner.end; ++c) body(Tap{a, b, c});
     }
 
     int rank_;

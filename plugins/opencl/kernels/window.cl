@@ -33,6 +33,7 @@ INLINED Outcome slide(const Memory* memory, Task task, const Index* index, int c
     const long source_line = line_offset(memory, &task->source, index);
     const long choice_line = line_offset(memory, &task->choices, index);
     Outcome outcome = {task->mode == window_max ? -FLT_MAX : 0, 0};
+    Vector lost = 0; // What rounding has added to a weighted sum.
     long seen = 0;
 #pragma nounroll
     for (TapPointer d = depths.begin; d < depths.end; ++d) {
@@ -55,7 +56,10 @@ INLINED Outcome slide(const Memory* memory, Task task, const Index* index, int c
                     const Vector choice = load_tap(memory, &task->choices, line, index->column, count);
                     outcome.value += choice == number ? value : (Vector)0;
                 } else {
-                    outcome.value += value * (d->weight * h->weight * w->weight);
+                    const Vector term = value * (d->weight * h->weight * w->weight) - lost;
+                    const Vector total = outcome.value + term;
+                    lost = isfinite(total) ? total - outcome.value - term : (Vector)0;
+                    outcome.value = total;
                 }
             }
         }
