@@ -45,6 +45,21 @@ TEST(DirectConvolution, TakesPixelsBeyondWholeVectorsApart) {
                       {"mb2ic520ih7oc100kh1", "mb1ic200ih13oc150kh1sh2"}});
 }
 
+TEST(DirectConvolution, UsesBlocksOfChannelsInPlace) {
+    const Texts blocks{"--stag=aBx8b --dtag=aBx8b", "--stag=aBx16b --dtag=aBx16b"};
+    const Texts shapes{"mb2ic32ih7oc80kh3ph1", "g2mb2ic32ih9oc96kh2sh2", "mb2ic24ih5oc40kh1"};
+    expect_all_right({kinds, passes, blocks, shapes});
+    expect_all_right(
+        {{"conv"},
+         {"--attr-post-ops=sum+add:f32:15:aBx16b",
+          "--attr-post-ops=mul:bf16:15:aBx8b+tanh+sum+add:f32:15:abx", "--dt=bf16 --attr-post-ops=sum",
+          "--dt=u8:s8:u8 --attr-zero-points=src:common --attr-post-ops=sum",
+          "--dt=u8:s8:s32 --attr-zero-points=src:per_dim_1"},
+         blocks,
+         shapes});
+    expect_all_right({{"conv --dir=fwd_i"}, blocks, {"mb1ic1040ih3oc80kh3ph1", "mb1ic16ih1oc48kh1"}});
+}
+
 TEST(DirectConvolution, CopiesOtherLayouts) {
     expect_all_right({kinds,
                       passes,
@@ -61,6 +76,20 @@ TEST(DirectConvolution, ComputesInLowPrecision) {
                        "--dt=u8:s8:s8 --attr-zero-points=src:common+dst:common --attr-scales=wei:common"},
                       layouts,
                       shapes});
+}
+
+TEST(DirectConvolution, SubtractsZeroPointsOfTheWeights) {
+    expect_all_right({kinds,
+                      {"--dt=u8:s8:s32", "--dt=s8:s8:s32"},
+                      {"--attr-zero-points=wei:common", "--attr-zero-points=src:common+wei:per_oc",
+                       "--attr-zero-points=src:per_dim_1+wei:common:s8"},
+                      {"--stag=abx --wtag=abx --dtag=abx", "--stag=aBx8b --dtag=aBx8b"},
+                      {"mb1ic3ih14oc20kh5sh2ph2", "mb2ic24ih7oc80kh3ph1", "g4mb1ic4ih5iw33oc8kh3kw3ph1pw1"}});
+}
+
+TEST(DirectConvolution, ReadsAGradientOfOnePanelInPlace) {
+    expect_all_right({{"conv --dir=bwd_wb", "deconv --dir=bwd_wb", "conv --dir=bwd_wb --dt=bf16"},
+                      {"mb3ic3ih40oc16kh3sh2ph1", "mb2ic16ih37oc16kh3ph1", "mb5ic1ih9oc32kh3"}});
 }
 
 TEST(DirectConvolution, FusesPostOps) {

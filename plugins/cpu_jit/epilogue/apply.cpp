@@ -27,7 +27,7 @@ public:
         if (step_.varies_by_row) row_ += position.row * row_stride;
         if (step_.columns != Columns::same) row_ += position.column * column_stride;
         if (step_.varies_by_row && block.rows() > 1) row_stride_ = spill(row_stride);
-        if (step_.columns == Columns::strided) column_stride_ = spill(column_stride);
+        if (step_.columns >= Columns::strided) column_stride_ = spill(column_stride);
     }
 
     void next_row() {
@@ -40,6 +40,11 @@ public:
         if (step_.columns == Columns::contiguous)
             return elements(at(row_, bytes_of(step_.type(), vector * lanes())), tail);
         if (step_.columns == Columns::strided) return collect(vector, tail);
+        if (step_.columns == Columns::blocked) {
+            const int within = vector % block_.adjacent_vectors();
+            const Int first = column_stride_ * ((vector - within) * lanes()) + row_;
+            return Vec(elements(at(first, bytes_of(step_.type(), within * lanes())), tail));
+        }
         if (block_.integers) return splat(load_int(step_.type(), at(row_)));
         return broadcast(step_.type(), at(row_));
     }
@@ -134,14 +139,21 @@ void apply_select(OperandReader other, OperandReader condition, const ResultBloc
     }
 }
 
-void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOperand& row_stride) {
+// Leaves `dst` at the last row.
+void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOperand& row_stride,
+                 const IntOperand& column_stride) {
     const Tail whole;
+    const int adjacent = block.adjacent_vectors();
     for (int row = 0; row < block.rows(); ++row) {
         if (row > 0) dst += row_stride;
-        for (int vector = 0; vector < block.vectors; ++vector) {
-            store(block.integers ? dnnl_f32 : type, at(dst, bytes_of(type, vector * lanes())),
-                  std::move(block.values[row * block.vectors + vector]),
-                  vector == block.vectors - 1 ? block.tail : whole);
+        for (int first = 0; first < block.vectors; first += adjacent) {
+            const Int beyond = first > 0 ? column_stride * (first * lanes()) : Int();
+            for (int vector = first; vector < std::min(first + adjacent, block.vectors); ++vector) {
+                store(block.integers ? dnnl_f32 : type,
+                      (first > 0 ? at(dst, beyond) : at(dst)) + bytes_of(type, (vector - first) * lanes()),
+                      std::move(block.values[row * block.vectors + vector]),
+                      vector == block.vectors - 1 ? block.tail : whole);
+            }
         }
     }
 }
@@ -182,11 +194,12 @@ void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const 
 }
 
 void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position,
-                  DataType type, const IntOperand& dst, const IntOperand& row_stride) {
+                  DataType type, const IntOperand& dst, const IntOperand& row_stride,
+                  const IntOperand& column_stride) {
     if (is_light(steps)) {
         apply_epilogue(steps, block, position);
         Int to = dst;
-        return store_block(block, type, to, row_stride);
+        return store_block(block, type, to, row_stride, column_stride);
     }
 
     const int rows = block.rows(), vector_bytes = target().bytes();
@@ -199,14 +212,16 @@ void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const Ep
     for (int first = 0; first < block.vectors; first += strip) {
         const int vectors = std::min(strip, block.vectors - first);
         const Address row = spill(position.row), column = spill(position.column + first * lanes());
-        Int from = address_of(parked + first * vector_bytes), to = dst + bytes_of(type, first * lanes());
+        Int from = address_of(parked + first * vector_bytes), to = dst;
+        to += block.column_block ? IntOperand(column_stride * (first * lanes()))
+                                 : IntOperand(bytes_of(type, first * lanes()));
         repeat(rows, [&] {
             std::vector<Vec> values(vectors);
             for (int i = 0; i < vectors; ++i) values[i] = load(at(from, i * vector_bytes));
             const ResultBlock part{values, vectors, first + vectors == block.vectors ? block.tail : whole,
-                                   block.integers};
+                                   block.integers, block.column_block};
             apply_epilogue(steps, part, {position.operands, row, column});
-            store_block(part, type, to, row_stride);
+            store_block(part, type, to, row_stride, column_stride);
             from += block.vectors * vector_bytes;
             to += row_stride;
             add_to(row, 1);

@@ -19,8 +19,12 @@ struct ResultBlock {
     int vectors;
     const Tail& tail;
     bool integers = false; // whether they are s32 and stay so, which needs keeps_integers()
+    // If not zero, the destination's columns lie in blocks of one vector or two, and these start one.
+    int column_block = 0;
 
     int rows() const { return static_cast<int>(values.size()) / vectors; }
+    // How many of a row's vectors lie side by side in the destination.
+    int adjacent_vectors() const { return column_block ? column_block / lanes() : vectors; }
 };
 
 // Whether the steps are few instructions and need at most three spare vector registers.
@@ -34,8 +38,9 @@ void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const 
 
 // Applies the steps and stores the block as `type`, at `dst` with rows `row_stride` bytes apart. Steps that
 // are not light run in a compact loop, with the block's registers free for them. The values are used up.
-// Takes up to nine general registers.
+// Takes up to nine general registers. `column_stride` places the blocks of columns, if there are any.
 void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position,
-                  DataType type, const IntOperand& dst, const IntOperand& row_stride);
+                  DataType type, const IntOperand& dst, const IntOperand& row_stride,
+                  const IntOperand& column_stride = 0);
 
 } // namespace plugdnn::jit

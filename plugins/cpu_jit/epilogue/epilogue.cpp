@@ -85,13 +85,16 @@ private:
 
     void add(EpilogueStep step, int id, const Tensor& tensor) {
         const auto row_stride = even_stride(tensor, axes_.rows, 0);
-        const auto column_stride = even_stride(tensor, axes_.columns, axes_.column_block);
+        const bool in_blocks = axes_.crosses_blocks && same_shape(tensor, dst_) && same_layout(tensor, dst_);
+        const auto column_stride = in_blocks ? dst_.strides[dst_.block_axes[0]] / dst_.block_sizes[0]
+                                             : even_stride(tensor, axes_.columns, axes_.column_block);
         failed_ |= !row_stride || !column_stride || !broadcasts_to_dst(tensor) ||
                    !is_vector_type(tensor.type) || bit_width(tensor.type) < 8;
         if (failed_) return;
         step.operand_type = tensor.type;
         step.varies_by_row = *row_stride != 0;
-        step.columns = *column_stride == 0   ? Columns::same
+        step.columns = in_blocks             ? Columns::blocked
+                       : *column_stride == 0 ? Columns::same
                        : *column_stride == 1 ? Columns::contiguous
                                              : Columns::strided;
         result_.sources_.push_back({result_.steps_.count, problem_.slot(id), tensor,

@@ -29,6 +29,8 @@ struct EpilogueAxes {
     // If not zero, the columns used with one locate() stay within an aligned block of this size. That admits
     // operands in blocked layouts.
     Dim column_block = 0;
+    // Whether the kernel instead crosses the destination's blocks of columns, as ResultBlock describes.
+    bool crosses_blocks = false;
 };
 
 class Epilogue {

@@ -22,8 +22,8 @@ struct EpilogueStep {
         select,    // condition ? x : operand
         condition, // only holds the condition of the select before it
     };
-    // How the operand's elements lie along a row.
-    enum class Columns : uint8_t { same, contiguous, strided };
+    // How the operand's elements lie along a row. `blocked` is in the destination's blocks of columns.
+    enum class Columns : uint8_t { same, contiguous, strided, blocked };
 
     Operation operation{};
     Columns columns{};
@@ -45,7 +45,8 @@ struct EpilogueSteps {
     std::span<const EpilogueStep> all() const { return {steps.data(), static_cast<size_t>(count)}; }
 };
 
-// The element for (row, column) is at data + row * row_stride + column * column_stride, in bytes.
+// The element for (row, column) is at data + row * row_stride + column * column_stride, in bytes. In blocks
+// of columns, that holds for the first of each.
 struct EpilogueOperand {
     const void* data;
     Dim row_stride, column_stride;

@@ -151,7 +151,8 @@ void Brgemm::skip_panels(BrgemmArguments& arguments, Dim panels) const {
     const Dim columns = panels * tile_.columns;
     advance(arguments.b, panels * arguments.b_panel_stride);
     advance(arguments.c, arguments.c ? bytes_of(dnnl_f32, columns) : 0);
-    advance(arguments.d, bytes_of(tile_.d_type, columns));
+    advance(arguments.d,
+            tile_.d_block ? columns * arguments.d_column_stride : bytes_of(tile_.d_type, columns));
     if (tile_.b_scales.per_column) advance(arguments.b_scales, bytes_of(tile_.b_scales.type, columns));
     if (tile_.b_zero_points.per_column)
         advance(arguments.b_zero_points, bytes_of(tile_.b_zero_points.type, columns));

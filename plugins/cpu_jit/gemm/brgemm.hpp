@@ -60,6 +60,9 @@ struct BrgemmTile {
     int a_step = contiguous; // from one group of depth to the next; a group's elements are contiguous
     int b_stride = run_time; // from one group of depth to the next, or between transposed columns
     int b_vector_stride = contiguous; // from one vector of a panel's row to the next
+    // If not zero, D's columns lie in blocks of one vector or two, which divide a panel. The block that
+    // starts at a column is `d_column_stride` times that column from the first.
+    int d_block = 0;
 
     int depth_remainder = 0; // depth % group
     bool batched = false;    // otherwise there is one product, without offsets
@@ -133,6 +136,7 @@ struct BrgemmArguments {
 
     // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
+    Dim d_column_stride;
     void* b_copy;
     Lookahead* lookahead;
 
@@ -168,7 +172,7 @@ public:
     // that directly, with other pointers each time, saves a few nanoseconds.
     Code<BrgemmArguments> resolve(BrgemmArguments& arguments) const;
 
-    // Code for calls with these sizes and strides alone. Not for quantized operands.
+    // Code for calls with these sizes and strides alone. Not for quantized operands, nor for `d_block`.
     Code<BrgemmPointers> specialize(const BrgemmArguments& sizes) const;
 
     const BrgemmTile& tile() const { return tile_; }

@@ -126,14 +126,16 @@ private:
             tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && keeps_integers(tile_.epilogue);
         if (!integers && tile_.sum_type() == dnnl_s32)
             for (Vec& sum : sums) sum = to_f32(sum);
-        const Int d = corner(argument(&Arguments::d), &Arguments::d_stride, tile_.d_type);
+        Int d = corner(argument(&Arguments::d), &Arguments::d_stride, tile_.d_type);
+        const Address column_stride = argument(&Arguments::d_column_stride);
+        if (tile_.d_block) d += (Int(column_stride) - bytes_of(tile_.d_type)) * column_;
         const auto position = [&](const Address& within, Dim Arguments::*origin) {
             return tile_.epilogue.empty() || state_.known ? within : spill(Int(within) + argument(origin));
         };
-        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers},
+        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers, tile_.d_block},
                      {state_.known ? argument(&BrgemmPointers::operands) : argument(&Arguments::operands),
                       position(row_, &Arguments::row), position(column_, &Arguments::column)},
-                     tile_.d_type, d, state_.size(&Arguments::d_stride));
+                     tile_.d_type, d, state_.size(&Arguments::d_stride), column_stride);
     }
 
     const BrgemmTile& tile_;

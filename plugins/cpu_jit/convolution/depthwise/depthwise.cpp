@@ -209,7 +209,8 @@ private:
         const double vectors =
             double(sweep_.target_pixels() * ceil_div(sweep_.target_channels, widest_target().lanes));
         const bool users_are_plain = copy_cycles(sweep_.target, rows.target) == 0;
-        return users_are_plain && rows.total_cycles < vectors * (0.6 * double(sweep_.taps()) + 6);
+        const double transposition = gradient() && is_any(given_data()) ? 1 : 6;
+        return users_are_plain && rows.total_cycles < vectors * (0.6 * double(sweep_.taps()) + transposition);
     }
 
     void settle_layouts(const Form& form, Restaging& restaging) const {

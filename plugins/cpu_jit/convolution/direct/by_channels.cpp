@@ -5,6 +5,7 @@
 #include "convolution/direct/channel_zero_points.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/direct/panel_supply.hpp"
+#include "convolution/direct/window_sums.hpp"
 #include "gemm/pack.hpp"
 
 namespace plugdnn::jit {
@@ -22,6 +23,12 @@ bool next_line(PerPixelAxis<Dim>& outputs, const Region& region, int along) {
     return false;
 }
 
+// Makes the strides of one block of channels those of all `channels`, and returns the stride of a channel
+// that starts a block.
+Dim spread_blocks(PerPixelAxis<Dim>& strides, Dim channels, Dim block) {
+    return std::exchange(strides[pixel::image], strides[pixel::image] / block * channels) / block;
+}
+
 class ByChannels : public Kernel {
 public:
     ByChannels(const Planner& planner, ProblemView problem, const Workload& workload,
@@ -31,13 +38,14 @@ public:
     void execute(const Execution& execution) const override;
 
 private:
-    // A box of one phase, on consecutive panels of one group and one block of depth.
+    // A box of one phase and one block of depth, on consecutive panels of one group, or on consecutive
+    // groups.
     struct Job {
         const Execution& execution;
         int worker;
         Phase phase;
         PixelBox box;
-        Dim group;
+        Dim group, groups;
         Range columns, channels;
         bool ends_set; // whether the next job after this box is likely to be on the next set
         const std::byte *source, *weights; // at the first of the channels
@@ -76,11 +84,14 @@ private:
     const int most_rows_;
     PanelSupply weights_;
     std::unique_ptr<ChannelZeroPoints> zero_points_;
-    bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
+    std::unique_ptr<WindowSums> window_sums_;
+    bool joins_groups_; // Whether groups, of one panel each, share the work of setting up their calls.
+    bool folds_width_;  // Whether the taps along the width and their channels are one run of depth.
     PerPixelAxis<Dim> source_strides_, target_strides_, sum_strides_{}; // in bytes
+    Dim source_channel_stride_, target_channel_stride_;
 
     Dim sums_bytes_ = 0;
-    ScratchSlot batch_, sums_, widened_;
+    ScratchSlot batch_, sums_, widened_, widened_weights_;
     Brgemm finishing_;
     std::unique_ptr<Brgemm> partial_;
     std::unique_ptr<Packer> widener_;
@@ -97,23 +108,36 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
     const BrgemmTile& tile = blocking.tile;
     const Dim channels = sweep_.source_channels;
     if (workload.channel_zero_points) zero_points_ = std::make_unique<ChannelZeroPoints>(planner, blocking_);
+    if (tile.has_a_sums) window_sums_ = std::make_unique<WindowSums>(planner, blocking_);
+    joins_groups_ = blocking.group_panels() == 1 && !blocking.packs && !blocking.takes_dots() &&
+                    !zero_points_ && !window_sums_;
     const Dim tap_bytes = bytes_of(tile.b_type, blocking.takes_dots() ? channels : channels * tile.columns);
-    folds_width_ = !sweep_.backward && sweep_.groups == 1 && sweep_.window[pixel::width].step == 1 &&
-                   blocking.depth_block == channels && weights_.tap_strides()[pixel::width] == tap_bytes &&
-                   !zero_points_;
-    source_strides_ = source_strides(sweep_, bytes_of(tile.a_storage(), sweep_.groups * channels));
-    target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, sweep_.groups * sweep_.target_channels));
-    batch_ = book_apart(planner, sweep_.taps() * sizeof(BatchOffsets), blocking.workers);
+    folds_width_ = !sweep_.backward &&
+                   blocking.source_pixel_bytes() == bytes_of(tile.a_storage(), channels) &&
+                   sweep_.window[pixel::width].step == 1 && blocking.depth_block == channels &&
+                   weights_.tap_strides()[pixel::width] == tap_bytes && !zero_points_;
+    const Dim block = blocking.source_block, columns = sweep_.groups * sweep_.target_channels;
+    source_strides_ = source_strides(sweep_, blocking.source_pixel_bytes());
+    target_strides_ = target_strides(sweep_, bytes_of(tile.d_type, tile.d_block ? tile.d_block : columns));
+    source_channel_stride_ =
+        block ? spread_blocks(source_strides_, sweep_.groups * channels, block) : bytes_of(tile.a_storage());
+    target_channel_stride_ =
+        tile.d_block ? spread_blocks(target_strides_, columns, tile.d_block) : bytes_of(tile.d_type);
+    batch_ = book_apart(planner, blocking.most_members() * sizeof(BatchOffsets), blocking.workers);
     if (tile.a_widened) {
         const Dim bytes = source_strides_[pixel::image] * sweep_.source_size(pixel::image);
         widened_ = planner.book_scratch(round_up(bytes, 2 * target_.bytes()));
     }
+    if (tile.copies_b) {
+        const Dim depth = sweep_.taps() * round_up(blocking.depth_block, tile.group());
+        widened_weights_ = book_apart(planner, b_copy_bytes(target_, tile, depth), blocking.workers);
+    }
     if (blocking.has_partial_sums()) {
-        const Phase largest = sweep_.largest_phase();
+        const PerPixelAxis<Dim> box = blocking.largest_box();
         Dim stride = bytes_of(dnnl_f32, blocking.set_size * tile.columns);
         for (int axis = pixel::width; axis >= 0; --axis) {
             sum_strides_[axis] = stride;
-            stride *= ceil_div(largest[axis].out, blocking.parts[axis]);
+            stride *= box[axis];
         }
         sums_bytes_ = stride;
         sums_ = book_apart(planner, sums_bytes_, blocking.workers);
@@ -128,6 +152,7 @@ void ByChannels::prepare() {
     if (blocking_.has_partial_sums()) {
         tile.epilogue = {};
         tile.d_type = tile.sum_type();
+        tile.d_block = 0;
         partial_ = std::make_unique<Brgemm>(target_, tile, sweep_.target_channels);
         partial_->prepare_for_any_rows();
     }
@@ -137,6 +162,7 @@ void ByChannels::prepare() {
             PackTile{.from = tile.a_type, .to = widened_byte, .width = 4 * target_.lanes, .widens = true});
     }
     if (zero_points_) zero_points_->prepare(target_);
+    if (window_sums_) window_sums_->prepare(target_);
     weights_.prepare(target_);
 }
 
@@ -170,6 +196,8 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     Job job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
     job.call.b_panel_stride = weights_.panel_stride();
     if (blocking_.takes_dots()) job.call.b_stride = weights_.column_stride();
+    job.call.d_column_stride = target_channel_stride_;
+    job.call.b_copy = execution.scratch(widened_weights_, worker);
     job.call.lookahead = &job.lookahead;
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < sweep_.phases(); ++phase) {
@@ -182,9 +210,10 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
             const Dim start = job.group * group_panels;
             const Dim end =
                 weights_.has_whole_sets() ? std::min(panels.end, start + group_panels) : first + 1;
+            job.groups = joins_groups_ ? panels.size() : 1;
             run_panels(job, {job.group, {first - start, end - start}, first - panels.begin},
                        revisits || phase > 0);
-            first = end;
+            first = end + job.groups - 1;
         }
     }
 }
@@ -196,13 +225,13 @@ void ByChannels::run_panels(Job& job, PanelRun run, bool is_known) const {
     job.columns = {run.panels.begin * width, std::min(run.panels.end * width, sweep_.target_channels)};
     const Dim first_column = job.group * sweep_.target_channels;
     job.target =
-        job.execution.data(sweep_.target) + bytes_of(blocking_.tile.d_type, first_column + job.columns.begin);
+        job.execution.data(sweep_.target) + (first_column + job.columns.begin) * target_channel_stride_;
     const EpilogueOperands operands = epilogues_.along(pixel::width).locate(job.execution, {0, first_column});
     job.call.operands = &operands;
     for (run.block = 0; run.block < blocking_.depth_blocks(); ++run.block) {
         job.channels = block_of(sweep_.source_channels, blocking_.depth_block, run.block);
-        job.source = source + bytes_of(blocking_.tile.a_storage(),
-                                       job.group * sweep_.source_channels + job.channels.begin);
+        job.source =
+            source + (job.group * sweep_.source_channels + job.channels.begin) * source_channel_stride_;
         job.weights = weights_.find(job.execution, job.worker, run, is_known);
         if (blocking_.packs) job.lookahead = next_weights(job, run);
         if (blocking_.fetches_target) job.lookahead = next_target(job);
@@ -282,7 +311,9 @@ void ByChannels::list_taps(Job& job, const Region& region) const {
     };
     const Range depths = region[pixel::depth].taps, heights = region[pixel::height].taps;
     Range widths = region[pixel::width].taps;
-    call.depth = job.channels.size();
+    const Dim run = blocking_.source_block ? blocking_.source_block : job.channels.size();
+    const Dim row_bytes = bytes_of(blocking_.tile.b_type, blocking_.tile.columns);
+    call.depth = run;
     if (folds_width_ && widths.size() > 1) {
         call.depth *= widths.size();
         widths.end = widths.begin + 1;
@@ -292,7 +323,9 @@ void ByChannels::list_taps(Job& job, const Region& region) const {
             for (Dim width = widths.begin; width < widths.end; ++width) {
                 const BatchOffsets z = offsets(pixel::depth, depth), y = offsets(pixel::height, height),
                                    x = offsets(pixel::width, width);
-                batch[call.batch_size++] = {z.a + y.a + x.a, z.b + y.b + x.b};
+                for (Dim channel = 0; channel < job.channels.size(); channel += run)
+                    batch[call.batch_size++] = {z.a + y.a + x.a + channel * source_channel_stride_,
+                                                z.b + y.b + x.b + channel * row_bytes};
             }
         }
     }
@@ -327,13 +360,19 @@ void ByChannels::multiply(Job& job, const Region& region, bool continues, bool f
             target += job.phase[axis].target_position(outputs[axis]) * target_strides_[axis];
             sums += (outputs[axis] - job.box[axis].begin) * sum_strides_[axis];
         }
-        call.a = job.source + (call.batch_size > 0 ? source : 0);
-        call.b = job.weights;
-        call.c = continues ? job.sums + sums : start;
-        call.d = finishes ? job.target + target : job.sums + sums;
-        call.columns = job.columns.size();
-        call.column = job.columns.begin;
-        finishes ? finish(job, along, outputs) : partial_->consume(call);
+        for (Dim group = 0; group < job.groups; ++group) {
+            call.a = job.source + (call.batch_size > 0 ? source : 0);
+            call.b = job.weights + group * weights_.panel_stride();
+            call.c = continues ? job.sums + sums : start;
+            call.d = finishes ? job.target + target : job.sums + sums;
+            call.columns = job.columns.size();
+            call.column = job.columns.begin + group * sweep_.target_channels;
+            if (window_sums_) window_sums_->complete(job.execution, job.worker, job.group, call);
+            finishes ? finish(job, along, outputs) : partial_->consume(call);
+            source += sweep_.source_channels * source_channel_stride_;
+            target += sweep_.target_channels * target_channel_stride_;
+            sums += bytes_of(dnnl_f32, blocking_.tile.columns);
+        }
     } while (next_line(outputs, region, along));
 }
 

@@ -1,9 +1,10 @@
-// Direct convolution with vectors along the target's channels, on channels-last data.
+// Direct convolution with vectors along the target's channels, on channels-last or blocked data.
 //
 // It is a batch-reduce GEMM whose rows are pixels, read in place, whose batch is the taps, and whose B is a
 // panel of the weights. The rows of one call must share their taps, so the target is cut into regions by
 // spans; a region's rows run along whichever axis fills the tiles best, such as down the left edge. In a
 // small image the corners would be too large a part: there each tap along the width is a call of its own.
+// Each block of a blocked source is a member of the batch too.
 //
 // A piece of the parallel loop is a box of pixels by a set of panels that fits the second-level cache.
 // Weights that do not come in panels are packed by the worker, just before it uses them; or, where few pixels
@@ -20,6 +21,7 @@ namespace plugdnn::jit {
 struct ChannelBlocking {
     Sweep sweep;     // with pointwise axes joined, and few source channels padded to a whole group of depth
     BrgemmTile tile; // without its epilogue
+    int source_block = 0;
     bool by_tap = false;
     Dim depth_block = 0; // source channels of one call
     Dim set_size = 1;    // in panels
@@ -34,8 +36,13 @@ struct ChannelBlocking {
     Dim group_panels() const { return ceil_div(sweep.target_channels, tile.columns); }
     Dim sets() const { return ceil_div(sweep.groups * group_panels(), set_size); }
     Dim boxes() const { return volume(parts); }
+    PerPixelAxis<Dim> largest_box() const;
+    Dim most_members() const { return sweep.taps() * (source_block ? depth_block / source_block : 1); }
     Dim depth_blocks() const { return ceil_div(sweep.source_channels, depth_block); }
     bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
+    Dim source_pixel_bytes() const {
+        return bytes_of(tile.a_storage(), source_block ? source_block : sweep.groups * sweep.source_channels);
+    }
     // Of one tap of a panel.
     Dim tap_bytes(Dim channels) const {
         return bytes_of(tile.b_type, round_up(channels, tile.group()) * tile.columns);
@@ -52,7 +59,8 @@ inline int widest_panel(Target target) { return (target.avx512() ? 4 : 3) * targ
 BrgemmTile channel_tile(const Workload& workload);
 ChannelBlocking block_by_channels(const Workload& workload);
 
-// `problem` has channels-last data, and weights that are strided if the blocking packs them.
+// `problem` has channels-last data, or the workload's blocks, and weights that are strided if the blocking
+// packs them.
 Outcome by_channels(const Planner& planner, ProblemView problem, const Workload& workload,
                     const ChannelBlocking& blocking);
 

@@ -70,21 +70,29 @@ public:
             tile.b_padded = false;
         }
 
+        best_.source_block = workload.source_block;
+        tile.d_block = workload.target_block;
+
         Sweep& sweep = best_.sweep;
         sweep.join_pointwise_axes(workload.even_from);
-        if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1)
+        if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1 &&
+            !tile.has_a_sums)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
         best_.packs = workload.strided_weights && !takes_dots;
         const Dim target_bytes =
             bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
-        best_.fetches_target =
-            !workload.strided_weights && sweep.joined_from == pixel::image && target_bytes > caches().l3 / 2;
+        best_.fetches_target = !workload.strided_weights && !tile.d_block &&
+                               sweep.joined_from == pixel::image && target_bytes > caches().l3 / 2;
         tile.looks_ahead = best_.packs || best_.fetches_target;
         tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
-                         is_worth_converting(workload);
+                         !tile.has_a_sums && is_worth_converting(workload);
 
         phase_ = sweep.largest_phase();
+        // Without dot products of bytes, a call's first tile widens the weights for the others.
+        constexpr Dim rows_worth_a_copy = 24;
+        tile.copies_b =
+            wants_widened_a(workload.target, tile) && phase_[pixel::width].out >= rows_worth_a_copy;
         phase_weight_ = double(sweep.taps());
         for (int axis = 0; axis < pixel::axes; ++axis) {
             sizes_[axis] = phase_[axis].out;
@@ -122,14 +130,14 @@ private:
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
         tile.rows =
-            rows_in_cache(bytes_of(tile.a_storage(), best_.sweep.groups * best_.sweep.source_channels) *
-                          std::min<Dim>(phase_[pixel::width].stride, 4096));
+            rows_in_cache(best_.source_pixel_bytes() * std::min<Dim>(phase_[pixel::width].stride, 4096));
         if (!best_.takes_dots()) tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
         const Dim blocks = workload_.channel_zero_points ? 1 : ceil_div(bytes, room_for_block());
-        best_.depth_block =
-            std::min(round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : 4), channels);
+        best_.depth_block = std::min(
+            round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : std::max(best_.source_block, 4)),
+            channels);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
@@ -144,6 +152,7 @@ private:
     double box_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
         const double blocks = double(best_.depth_blocks()),
                      depth = double(best_.sweep.source_channels) / blocks;
+        const double runs = best_.source_block ? depth / best_.source_block : 1;
         const double images = double(box[pixel::image]), planes = double(box[pixel::depth]);
         const auto height_of = [&](double rows) { return rows / std::ceil(rows / product.most_rows()); };
         constexpr double region_cycles = 100;
@@ -158,7 +167,7 @@ private:
                     if (height_of(other) > height_of(rows)) rows = other;
                 const double calls =
                     height.spans * width.spans * images * planes * height.outputs * width.outputs / rows;
-                cycles += calls * product(rows, depth, depth_taps_ * height.taps * width.taps) +
+                cycles += calls * product(rows, depth / runs, runs * depth_taps_ * height.taps * width.taps) +
                           height.spans * width.spans * region_cycles;
             }
         }
@@ -184,6 +193,7 @@ private:
         double least = HUGE_VAL, least_waiting = 0;
         std::pair<int, bool> choice;
         for (int width = widest; width >= narrowest; width -= step) {
+            if (best_.tile.d_block && width % best_.tile.d_block != 0) continue;
             set_panel_width(width);
             for (const bool by_tap : {false, true}) {
                 if (by_tap && (widths_[0][1].spans == 0 || workload_.channel_zero_points)) continue;
@@ -254,7 +264,8 @@ private:
             piece *= 1.05; // The next box would crowd this one out.
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;
-        if (best_.workers > 1 && best_.sets() > 1) piece += shared_pixel_cycles * double(volume(box));
+        if (best_.workers > 1 && best_.sets() > 1 && !best_.tile.d_block)
+            piece += shared_pixel_cycles * double(volume(box));
         // The regions along the edges come back to pixels that a large box has lost from the cache.
         if (sweep.taps() > 1 && source_bytes > l2 / 4 * double(best_.depth_blocks())) piece *= 1.02;
 
@@ -286,6 +297,13 @@ private:
 
 } // namespace
 
+PerPixelAxis<Dim> ChannelBlocking::largest_box() const {
+    const Phase largest = sweep.largest_phase();
+    PerPixelAxis<Dim> box{};
+    for (int axis = 0; axis < pixel::axes; ++axis) box[axis] = ceil_div(largest[axis].out, parts[axis]);
+    return box;
+}
+
 bool ChannelBlocking::keeps_packed_set() const {
     return (boxes() > 1 || sweep.phases() > 1) && set_bytes() <= worker_scratch_limit;
 }
@@ -301,12 +319,15 @@ BrgemmTile channel_tile(const Workload& workload) {
             .b_layout = best_b_layout(a_type, weights),
             .batched = true,
             .b_padded = true,
-            .a_zero_point = workload.source_zero_point};
+            .a_zero_point = workload.source_zero_point,
+            .b_zero_points = workload.weights_zero_points,
+            .has_a_sums = bool(workload.weights_zero_points)};
 }
 
 ChannelBlocking block_by_channels(const Workload& workload) {
     const ChannelBlocking usual = Search(workload, false).run();
-    const bool may_take_dots = workload.depth_contiguous && workload.source_type == dnnl_f32 &&
+    const bool may_take_dots = workload.depth_contiguous && !workload.source_block &&
+                               !workload.target_block && workload.source_type == dnnl_f32 &&
                                workload.weights_type == dnnl_f32 &&
                                workload.sweep.source_channels >= workload.target.lanes;
     if (!may_take_dots) return usual;

@@ -20,8 +20,10 @@ ChannelZeroPoints::ChannelZeroPoints(const Planner& planner, const ChannelBlocki
 void ChannelZeroPoints::prepare(Target target) {
     BrgemmTile tile = blocking_.tile;
     tile.a_type = dnnl_u8;
-    tile.a_widened = tile.looks_ahead = false;
+    tile.a_widened = tile.copies_b = tile.looks_ahead = tile.has_a_sums = false;
     tile.d_type = dnnl_s32;
+    tile.d_block = 0;
+    tile.b_zero_points = {};
     product_ = Brgemm(target, tile, blocking_.sweep.target_channels);
     product_.prepare(word_bytes);
 }

@@ -15,6 +15,19 @@ namespace {
 using DataLayout = Tensor (*)(const Tensor&);
 constexpr DataLayout plain = row_major;
 
+Tensor in_channel_blocks(const Tensor& data, Dim size) {
+    const Block block{1, size};
+    return with_order(data, row_major_order(), {&block, 1});
+}
+
+// Whether the weights have one zero point or one for each output channel, of a type that the kernel reads.
+bool follow_output_channels(ProblemView problem) {
+    const Tensor& given = problem[zero_points_of(DNNL_ARG_WEIGHTS)];
+    const Dim channels = volume(shape_of(given).first(given.rank > problem[DNNL_ARG_DST].rank ? 2 : 1));
+    return (is_byte(given.type) || given.type == dnnl_s32) && is_row_major(given) &&
+           volume(given) == channels && is_one_of(channels, 1, problem[DNNL_ARG_DST].dims[1]);
+}
+
 // Null if there is none.
 const char* objection(ProblemView problem, const Workload& workload) {
     const bool floats = is_float(workload.source_type) && is_float(workload.weights_type);
@@ -25,7 +38,9 @@ const char* objection(ProblemView problem, const Workload& workload) {
         return "it multiplies f32, bf16 and f16, or 8-bit integers in a forward pass";
     if (problem.is_backward() && problem.has_feature(features::post_ops | features::quantization))
         return "a backward pass takes no attributes";
-    if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
+    if (workload.weights_zero_points && (floats || !follow_output_channels(problem)))
+        return "zero points of the weights need integer data, whole bytes, and to vary only by output "
+               "channel";
     const Tensor& zero_points = problem[zero_points_of(DNNL_ARG_SRC)];
     if (zero_points.rank > 0 && floats) return "a source of floating-point numbers has zero points";
     if (workload.channel_zero_points &&
@@ -53,6 +68,7 @@ public:
         for (const int id : {sweep_.source, sweep_.target})
             if (problem_.is_training()) planner.choose_layout(id, users_layout_(problem_[id]));
         describe_weights();
+        describe_blocks();
     }
 
     Outcome plan() {
@@ -94,13 +110,43 @@ private:
         workload_.given_depth_block = depth;
     }
 
+    // The size of the tensor's blocks of channels, if it is dense and each group has whole ones; or zero.
+    static int channel_block(const Tensor& data, Dim group_channels) {
+        if (data.block_count != 1) return 0;
+        const Dim size = data.block_sizes[0];
+        return is_one_of(size, 8, 16) && group_channels % size == 0 &&
+                       same_layout(data, in_channel_blocks(data, size))
+                   ? int(size)
+                   : 0;
+    }
+
+    void describe_blocks() {
+        // A tile's rows cannot run on from one blocked image into the next, so tiny images are copied.
+        constexpr Dim fewest_pixels = 6;
+        if (sweep_.target_pixels() < fewest_pixels * sweep_.target_size(pixel::image)) return;
+        const int source = channel_block(problem_[sweep_.source], sweep_.source_channels);
+        const int target = channel_block(problem_[sweep_.target], sweep_.target_channels);
+        if (source && !workload_.channel_zero_points && workload_.given_depth_block % source == 0)
+            workload_.source_block = source;
+        if (target >= workload_.target.lanes && workload_.given_panel_width % target == 0)
+            workload_.target_block = target;
+        if (workload_.source_block || workload_.target_block)
+            workload_.even_from = std::max<int>(workload_.even_from, pixel::depth);
+    }
+
+    // The source or the target as the form that has this layout uses it.
+    Tensor in_form(DataLayout layout, int id) const {
+        const int block = id == sweep_.source ? workload_.source_block : workload_.target_block;
+        return layout != plain && block ? problem_[id] : layout(problem_[id]);
+    }
+
     // What it costs to have the data in this layout: ourselves, or the user who left the choice to us.
     double copy_cycles(DataLayout layout) const {
         constexpr double start = 300;
         double cycles = 0;
         for (const int id : {sweep_.source, sweep_.target}) {
             const Tensor& given = problem_[id];
-            if (same_layout(layout(given), is_any(given) ? users_layout_(given) : given)) continue;
+            if (same_layout(in_form(layout, id), is_any(given) ? users_layout_(given) : given)) continue;
             const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
             // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
             const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1.5)
@@ -114,10 +160,15 @@ private:
     void require_data(DataLayout layout, const Tensor& source) {
         planner_.choose_layout(sweep_.source, layout(problem_[sweep_.source]));
         restaging_.require(sweep_.source, source);
-        restaging_.require(sweep_.target, layout(problem_[sweep_.target]));
+        const Tensor target = in_form(layout, sweep_.target);
+        restaging_.require(sweep_.target, target);
         planner_.choose_default_layouts();
-        for (const Argument& argument : problem_.arguments())
-            if (is_post_op_operand(argument)) restaging_.require(argument.id, layout(*argument.tensor));
+        for (const Argument& argument : problem_.arguments()) {
+            if (!is_post_op_operand(argument)) continue;
+            const Tensor& operand = *argument.tensor;
+            const bool is_like_target = same_shape(operand, target) && same_layout(operand, target);
+            restaging_.require(argument.id, is_like_target ? operand : layout(operand));
+        }
     }
 
     Outcome plan(const ChannelBlocking& blocking) {
@@ -126,11 +177,10 @@ private:
             restaging_.require(sweep_.weights,
                                user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(),
                                                                     blocking.depth_block)));
-        const Tensor source = with_type(problem_[sweep_.source], tile.a_type);
-        const std::array<Block, 1> padded{{{1, blocking.sweep.source_channels}}};
+        const Tensor source = with_type(in_form(channels_last, sweep_.source), tile.a_type);
         const bool pads = blocking.sweep.source_channels != sweep_.source_channels;
         require_data(channels_last,
-                     pads ? with_order(source, row_major_order(), padded) : channels_last(source));
+                     pads ? in_channel_blocks(source, blocking.sweep.source_channels) : source);
         return by_channels(planner_, restaging_.problem(), workload_, blocking);
     }
 
@@ -179,7 +229,12 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
     const ProblemView problem = planner.problem();
     const Sweep& sweep = workload.sweep;
     const Tensor &source = problem[sweep.source], &gradient = problem[sweep.target];
-    const bool is_plain = is_any(source) ? is_any(gradient) || is_row_major(gradient) : is_row_major(source);
+    // With so few channels there is too little arithmetic to hide a transposition behind.
+    const bool is_narrow = sweep.source_channels <= workload.target.lanes && sweep.taps() > 1 &&
+                           is_one_panel(sweep, workload.target);
+    const bool is_plain = !is_any(source)    ? is_row_major(source)
+                          : is_any(gradient) ? !is_narrow
+                                             : is_row_major(gradient);
     const GradientBlocking blocking = block_weights_gradient(workload, is_plain);
 
     Restaging restaging(planner, workload.target);

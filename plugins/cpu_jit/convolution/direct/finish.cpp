@@ -33,6 +33,8 @@ void describe_finish(ProblemView problem, Workload& workload) {
     const Dim zero_points = volume(problem[zero_points_of(DNNL_ARG_SRC)]);
     workload.source_zero_point = zero_points == 1;
     workload.channel_zero_points = zero_points > 1;
+    if (const int id = zero_points_of(DNNL_ARG_WEIGHTS); problem.has(id))
+        workload.weights_zero_points = {problem[id].type, volume(problem[id]) > 1};
     workload.finish_by_pixel = problem.has_feature(plugdnn_feature_sum);
     for (const PostOp& op : problem.post_ops())
         workload.finish +=
@@ -67,8 +69,9 @@ Dim source_zero_point(const Execution& execution) {
 std::optional<RowEpilogues> RowEpilogues::of(ProblemView problem, const Sweep& sweep, bool vary_by_pixel) {
     RowEpilogues result;
     for (int axis = vary_by_pixel ? 0 : int(pixel::width); axis < pixel::axes; ++axis) {
-        auto epilogue =
-            epilogue_of(problem, {.rows = target_axes(problem, sweep, axis, axis), .columns = axes(1)});
+        auto epilogue = epilogue_of(problem, {.rows = target_axes(problem, sweep, axis, axis),
+                                              .columns = axes(1),
+                                              .crosses_blocks = problem[sweep.target].block_count > 0});
         if (!epilogue) return std::nullopt;
         result.by_axis_.push_back(std::move(*epilogue));
     }

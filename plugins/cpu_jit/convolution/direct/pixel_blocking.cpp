@@ -15,7 +15,7 @@ bool is_possible(const Workload& workload) {
     if (is_integer(workload.source_type) && sweep.source_channels * sweep.taps() > exact_products)
         return false;
     return !workload.needs_s32_lanes && !workload.source_zero_point && !workload.channel_zero_points &&
-           !(workload.finish_by_pixel && sweep.phases() > 1);
+           !workload.weights_zero_points && !(workload.finish_by_pixel && sweep.phases() > 1);
 }
 
 bool meets_padding(const WindowAxis& axis) {

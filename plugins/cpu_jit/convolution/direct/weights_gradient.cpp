@@ -50,7 +50,8 @@ private:
     const GradientBlocking blocking_;
     const Sweep& sweep_ = blocking_.sweep;
     const BrgemmTile& tile_ = blocking_.tile;
-    const bool sums_bias_, packs_ = blocking_.form != GradientForm::dots;
+    const bool sums_bias_;
+    bool packs_;
     const Dim row_bytes_ = bytes_of(dnnl_f32, tile_.columns);
     const PerPixelAxis<Dim> tap_strides_ = tap_strides(sweep_, sweep_.source_channels* row_bytes_);
     Tensor source_, gradient_;
@@ -77,6 +78,9 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
     source_ = pixels_by_channels(problem[sweep_.source], {image.in, depth.in, height.in, width.in});
     gradient_ = pixels_by_channels(problem[sweep_.target], {image.out, depth.out, height.out, width.out});
     gradient_.dims[channel_axis] = sweep_.target_channels;
+    const bool is_packed =
+        is_one_panel(sweep_, target) && gradient_.type == dnnl_f32 && gradient_.strides[channel_axis] == 1;
+    packs_ = blocking.form != GradientForm::dots && !is_packed;
     const PerPixelAxis<Dim>& box = blocking.box;
     batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
     b_ = packs_ ? row_major({box[0], box[1], box[2], box[3], tile_.columns}, dnnl_f32) : gradient_;
@@ -122,8 +126,8 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
         for (Dim panel = panels.begin; panel < panels.end; ++panel) {
             job.columns = block_of(sweep_.target_channels, tile_.columns, panel);
             const std::byte* gradient = find_gradient(job);
-            if (sums_bias_ && job.channels.begin == 0) add_bias(job, gradient, box == boxes.begin);
             if (job.channels.size() > 0) add_products(job, gradient, box == boxes.begin);
+            if (sums_bias_ && job.channels.begin == 0) add_bias(job, gradient, box == boxes.begin);
         }
     }
 }

@@ -2,7 +2,8 @@
 //
 // For each tap it is a matrix product whose rows are input channels, whose columns are output channels, and
 // whose depth is the pixels where that tap is real. The input is A, read in place from plain or channels-last
-// data. The output's gradient is packed into B a box of pixels at a time, and serves every tap.
+// data. The output's gradient is packed into B a box of pixels at a time, and serves every tap,
+// unless it is one panel already.
 //
 // The sums are kept in panels, as the forward pass likes its weights. A task owns a set of panels by a block
 // of input channels. Where that makes too few tasks, the pixels are cut into parts as well, each with sums of
@@ -45,6 +46,11 @@ struct GradientBlocking {
     // Part, group, set of panels and block of channels.
     std::array<Dim, 4> task_grid() const;
 };
+
+// Whether a pixel of a channels-last gradient is one row of a panel, so that it needs no packing.
+inline bool is_one_panel(const Sweep& sweep, Target target) {
+    return sweep.groups == 1 && sweep.target_channels == best_panel_width(target, sweep.target_channels);
+}
 
 // `plain` is whether the input is, or may be chosen to be.
 GradientBlocking block_weights_gradient(const Workload& workload, bool plain);

@@ -5,7 +5,7 @@
 #include <plugdnn/sdk/planner.hpp>
 
 #include "convolution/sweep.hpp"
-#include "vector/machine.hpp"
+#include "gemm/brgemm.hpp"
 
 namespace plugdnn::jit {
 
@@ -19,10 +19,14 @@ struct Workload {
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
     bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
+    GroupQuantization weights_zero_points;
     bool needs_s32_lanes = false; // whether f32 would round its integer results
     double finish = 1;            // what the epilogue spends on a vector of results
     bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
     int even_from = pixel::image; // the first of the inner axes along which they advance as one
+
+    // The blocks of channels, such as those of nChw8c, that the form by channels uses in place; or zero.
+    int source_block = 0, target_block = 0;
 
     bool strided_weights = false;  // whether the weights come without panels
     bool depth_contiguous = false; // whether, moreover, their source channels lie side by side
