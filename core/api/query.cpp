@@ -23,10 +23,8 @@ int nth(std::initializer_list<int> ids, int index) {
 
 // A normalization's statistics count among its sources if it reads them, and otherwise among its results.
 int statistics_id(const Problem& problem, int index, uint32_t access) {
-    // oneDNN describes a mean even for RMS normalization, which has none.
-    const int mean = problem.has(DNNL_ARG_MEAN) ? DNNL_ARG_MEAN : DNNL_ARG_VARIANCE;
     return access_of(problem, DNNL_ARG_VARIANCE) == access
-               ? nth({no_argument, mean, DNNL_ARG_VARIANCE}, index)
+               ? nth({no_argument, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}, index)
                : no_argument;
 }
 
@@ -60,6 +58,8 @@ const dnnl_memory_desc* find_desc(const PrimitiveDesc& desc, dnnl_query_t what, 
     const Problem& problem = desc.problem();
     const auto argument = [&](int id) {
         if (id == DNNL_ARG_SCRATCHPAD) return desc.choice->scratchpad.get();
+        // oneDNN describes a mean even for RMS normalization, which has none.
+        if (id == DNNL_ARG_MEAN && !problem.has(id)) id = DNNL_ARG_VARIANCE;
         const dnnl_memory_desc* found = index < 0 ? nullptr : problem.find(id);
         return found ? found : zero_desc().get();
     };
