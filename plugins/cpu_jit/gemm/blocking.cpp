@@ -8,8 +8,6 @@ namespace {
 
 constexpr double cycles_per_second = 4e9;
 constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 3000;
-// Where two workers' parts of a row of C meet, their cores take cache lines from each other.
-constexpr double shared_row_cycles = 60;
 
 // The size of `count` parts that are whole units but for the last. Lowers the count if fewer will do.
 Dim part_size(Dim total, Dim& count, Dim unit) {
@@ -76,9 +74,8 @@ private:
         const double working =
             turns * method.cycles_of_task(task, block, epilogue_cost_, bandwidth(method, footprint, workers));
         const double merging =
-            parts.depth > 1 ? 400 + static_cast<double>(problem_.m * problem_.n * parts.depth) / 2 : 0;
-        const double sharing = parts.columns > 1 ? shared_row_cycles * static_cast<double>(task.rows) : 0;
-        const double cycles = GemmMethod::call_cycles + working + merging + sharing +
+            parts.depth > 1 ? 400 + static_cast<double>(problem_.m * problem_.n * parts.depth) : 0;
+        const double cycles = GemmMethod::call_cycles + working + merging +
                               (workers > 1 ? hand_over_cycles + cycles_per_worker * workers : 0);
         if (cycles / cycles_per_second >= best_.seconds) return cycles;
 

@@ -1,7 +1,6 @@
 #include "gemm/gemm.hpp"
 
 #include <plugdnn/sdk/parallel.hpp>
-#include <plugdnn/sdk/values.hpp>
 #include <tuple>
 #include <utility>
 
@@ -265,13 +264,14 @@ void Gemm::lay_out_scratch() {
         shared_bytes_ = blocking_.parts.depth * problem_.m * part_stride_;
     }
 
-    // A core's prefetcher takes the lines next to its own, so sums that it keeps returning to must lie apart
-    // from those of other cores.
+    // A core's prefetcher takes the lines next to its own, so the few rows of sums that it keeps returning to
+    // must lie apart from those of other cores.
     constexpr Dim prefetcher_reach = 4096;
     const bool has_neighbours = blocking_.workers > 1 && blocking_.parts.columns * blocking_.parts.depth > 1;
     const bool result_holds_sums =
         splits_depth || (problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination());
-    if (block.depth < blocking_.task.depth && (!result_holds_sums || (has_neighbours && block.depth <= 128)))
+    if (block.depth < blocking_.task.depth &&
+        (!result_holds_sums || (has_neighbours && block.depth <= 128 && block.rows <= 18)))
         partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
     if (worker_bytes_ > 0 && blocking_.workers > 1) reserve(prefetcher_reach);
 }

@@ -141,9 +141,22 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
     return static_cast<Dim>(std::min(l2 / 8 / panel_row, 2048 / a_size()));
 }
 
+// While both operands stay in cache, a narrow strip of B can be packed just before its only use. That pays
+// for a tall A, and wherever rows are packed into words, which is far faster for one panel than for many.
+bool GemmMethod::packs_strips(const GemmBox& task, Dim depth) const {
+    const bool in_cache = real(task.rows * task.depth) * a_size() <= real(caches().l2) / 2 &&
+                          real(problem_.k * problem_.n) * b_size() < real(caches().l3) / 8;
+    const bool packs_words = tile_.group() > 1 && problem_.b.column_stride == 1;
+    return packs_b_ && in_cache &&
+           (depth >= task.depth ? packs_words || task.rows >= 128 : packs_words && !packs_a_);
+}
+
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
     const double l2 = std::min(real(caches().l2), 2e6);
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
+    if (packs_strips(task, block.depth))
+        return {round_up(task.rows, tile_.rows), even_block_size(task.columns, 64, tile_.columns),
+                block.depth};
     block.rows =
         even_block_size(task.rows, static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth)), tile_.rows);
 
@@ -180,14 +193,13 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
     const double b_bytes = depth * columns * b_size();
     const double waiting =
         ((packs_a_ ? 0 : a_bytes) + (packs_b_ ? 0 : b_bytes) + rows * columns * 4) / bytes_per_cycle;
-    const auto packing = [&](double bytes, bool transposes) {
-        return call_cycles + 1.5 * bytes / bytes_per_cycle + bytes / target_.bytes() * (transposes ? 3 : 1);
+    const auto packing = [&](double bytes, double cycles_per_vector) {
+        return call_cycles + 1.5 * bytes / bytes_per_cycle + bytes / target_.bytes() * cycles_per_vector;
     };
+    const double packing_b = transposed() || problem_.b.column_stride != 1 ? 3 : tile_.group() > 1 ? 5 : 1;
     return call_cycles * depth_blocks + std::max(computing, waiting) + std::min(computing, waiting) / 6 +
-           (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1) : 0) +
-           (packs_b_
-                ? packing(b_bytes * whole_vectors / columns, transposed() || problem_.b.column_stride != 1)
-                : 0);
+           (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1 ? 3 : 1) : 0) +
+           (packs_b_ ? packing(b_bytes * whole_vectors / columns, packing_b) : 0);
 }
 
 // One tile streams evenly by itself. Of several, the first would wait for all of B while the others need

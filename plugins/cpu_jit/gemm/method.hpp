@@ -56,6 +56,7 @@ private:
     double decoding() const;
     double cycles_per_depth(bool from_copy) const;
     Dim block_depth(const GemmBox& task) const;
+    bool packs_strips(const GemmBox& task, Dim depth) const;
 
     Target target_;
     const GemmProblem& problem_;
