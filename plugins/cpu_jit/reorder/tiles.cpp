@@ -93,16 +93,17 @@ private:
         for (const int unrolled : {4, 1}) {
             const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
             loop_while(pairs_ <= last, [&] {
-                if (tile_.prefetches && unrolled > 1) prefetch_source(unrolled * step_);
+                if (tile_.prefetches && unrolled > 1) prefetch_rows(unrolled * step_);
                 tile_.keeps_bits() ? copy_vectors(unrolled, stores) : convert_vectors(unrolled);
                 pairs_ += unrolled * step_ / 2;
             });
         }
     }
 
-    void prefetch_source(int elements) const {
-        for (Dim byte = 0; byte < bytes_of(tile_.types[buffer::from], elements); byte += cache_line)
-            prefetch(row(buffer::from) + run_lookahead + byte);
+    void prefetch_rows(int elements) const {
+        for (const int side : both_sides)
+            for (Dim byte = 0; byte < bytes_of(tile_.types[side], elements); byte += cache_line)
+                prefetch(row(side) + run_lookahead + byte);
     }
 
     void copy_vectors(int count, Stores stores) const {

@@ -26,7 +26,7 @@ struct CopyTile {
     bool sums = false;
     bool is_short = false;   // No row reaches a whole vector.
     bool streaming = false;  // Aligned rows are written past the caches.
-    bool prefetches = false; // The source.
+    bool prefetches = false; // Both rows, for data from the last cache.
     uint8_t tail = 0;        // A row is whole vectors, and then either nothing or this many elements.
 
     bool computes() const {

@@ -209,6 +209,7 @@ private:
             return for_parts(step, position, 1,
                              [&](int, const Address& to) { store_four_for(step, to, std::move(x)); });
         for_parts(step, position, count, [&](int part, const Address& to) {
+            if (position.direction == Direction::along) prefetch_beyond(to, step, position, part);
             if (!takes_pairs(position)) return store_for(step, to, x.take(part, count), position.tail);
             if (part % 2 == 0) store_pairs_for(step, to, x.take(part, count), x.take(part + 1, count));
         });

@@ -15,6 +15,6 @@ inline Residence residence_of(Dim bytes, int workers) {
 
 // How many bytes ahead to prefetch a contiguous run that comes from the last cache. The processor's own
 // prefetcher does better on one that comes from memory.
-inline constexpr int run_lookahead = 1024;
+inline constexpr int run_lookahead = 2048;
 
 } // namespace plugdnn::jit
