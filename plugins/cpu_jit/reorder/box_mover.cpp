@@ -134,6 +134,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
     cycles_ = block_cycles(tile, target_);
     for (const Loop& loop : loops_)
         cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
+    limit_streams(bytes_of(types[buffer::to]));
     grow_pieces(piece_volume);
     return true;
 }
@@ -179,6 +180,18 @@ void BoxMover::lengthen_rows(int side, Dim element_bytes) {
     std::erase_if(loops_, [&](const Loop& loop) { return loop.slot == side && loop.inner_count == 1; });
 }
 
+// Source rows on pages of their own are best read a few at a time, if the destination's rows lie so close
+// together that they stay in the cache until the next piece fills them in. A piece writes whole lines.
+void BoxMover::limit_streams(Dim written_bytes) {
+    constexpr Dim most_streams = 32;
+    constexpr Dim page = 4096;
+    constexpr Dim close_rows = 512; // bytes
+    Loop& source = in_slot(buffer::from);
+    if (source.inner_count == 1 && source.strides[buffer::from] >= page &&
+        in_slot(buffer::to).strides[buffer::to] <= close_rows)
+        source.longest_chunk = std::max(most_streams, cache_line / written_bytes);
+}
+
 BoxMover::Loop& BoxMover::in_slot(int slot) {
     return *std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.slot == slot; });
 }
@@ -189,7 +202,8 @@ BoxMover::Loop* BoxMover::next_to_grow(int side) {
         loops_.begin(), loops_.end(), [](const Loop& loop) { return loop.slot == MoveArguments::depth - 1; });
     Loop* best = nullptr;
     for (Loop& loop : loops_) {
-        const bool can_grow = loop.chunk < loop.count && (loop.slot >= 0 || has_free_slot);
+        const bool can_grow =
+            loop.chunk < std::min(loop.count, loop.longest_chunk) && (loop.slot >= 0 || has_free_slot);
         if (can_grow && (!best || loop.strides[side] < best->strides[side])) best = &loop;
     }
     return best;
@@ -208,7 +222,8 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
         const Dim written_run = along_to->strides[buffer::to] * along_to->chunk;
         Loop& loop = read_run > 0 && read_run < written_run ? *along_from : *along_to;
         if (loop.slot < 0) loop.slot = next_slot++;
-        loop.chunk = loop.count < 4 * loop.chunk ? loop.count : 2 * loop.chunk;
+        const bool takes_all = loop.count < 4 * loop.chunk && loop.count <= loop.longest_chunk;
+        loop.chunk = takes_all ? loop.count : 2 * loop.chunk;
     }
     for (Loop& loop : loops_) {
         loop.chunks = loop.count / loop.chunk;

@@ -26,6 +26,7 @@ public:
 private:
     struct Loop : BoxLoop { // in bytes
         Dim chunk = 1;      // How much of it a piece takes. The last one takes the rest as well.
+        Dim longest_chunk = INT64_MAX;
         Dim chunks = 1;
         int slot = -1; // among the kernel's loops
         // A short loop inside this one that shares its slot, as taps and input channels make one row.
@@ -38,6 +39,7 @@ private:
     bool find_rows(std::array<Dim, 2> element_bytes);
     TransposeTile::Rows placing(int side, Dim element_bytes);
     void lengthen_rows(int side, Dim element_bytes);
+    void limit_streams(Dim written_bytes);
     void grow_pieces(Dim wanted_volume);
     Loop* next_to_grow(int side);
     Loop& in_slot(int slot);
