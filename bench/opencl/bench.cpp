@@ -126,7 +126,7 @@ public:
 
 private:
     harness::Descriptor describe(const std::string& problem) const {
-        return harness::describe(engine_, problem, "opencl");
+        return from_text(engine_, problem, "opencl");
     }
 
     double time(const Trial& trial, const Rival& rival, int calls) const {

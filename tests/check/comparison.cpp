@@ -8,7 +8,7 @@ namespace plugdnn::harness {
 namespace {
 
 Result result_of(const std::string& problem) {
-    return Trial(describe(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")).run();
+    return Trial(from_text(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")).run();
 }
 
 // Whether the result still agrees once its first `count` elements have been changed.

@@ -57,19 +57,26 @@ TEST(List, GivesVersionsAndPriorities) {
 }
 
 TEST(Explain, GivesTheRankedListAndTheRefusals) {
-    const json answer = json::parse(command({"explain", "--json", "--backends", "acme,cpu_ref", relu}, with_mocks).out)["problems"][0];
+    const json answer = json::parse(
+        command({"explain", "--json", "--backends", "acme,cpu_ref", relu}, with_mocks).out)["problems"][0];
     EXPECT_EQ(answer["ranked"].size(), 3U);
     EXPECT_EQ(answer["ranked"][0]["implementation"], "acme:relu:fast");
-    EXPECT_EQ(answer["declined"], json::parse(R"([{"implementation": "acme:picky", "reason": "only on <b>Tuesdays</b>"}])"));
-    EXPECT_CONTAINS(command({"explain", "--backends", "acme", "eltwise --attr-post-ops=relu 4"}, with_mocks).out, "does not take an eltwise post-op");
+    EXPECT_EQ(answer["declined"],
+              json::parse(R"([{"implementation": "acme:picky", "reason": "only on <b>Tuesdays</b>"}])"));
+    EXPECT_CONTAINS(
+        command({"explain", "--backends", "acme", "eltwise --attr-post-ops=relu 4"}, with_mocks).out,
+        "does not take an eltwise post-op");
 }
 
 TEST(Compare, WeightsTotalsByCalls) {
-    const json report = json::parse(command({"compare", "--json", "--backends", "acme,cpu_ref", relu, relu, "matmul 4x4:4x4"}, with_mocks).out);
+    const json report = json::parse(
+        command({"compare", "--json", "--backends", "acme,cpu_ref", relu, relu, "matmul 4x4:4x4"}, with_mocks)
+            .out);
     EXPECT_EQ(report["replayed_calls"], 3);
     EXPECT_EQ(report["totals"][0]["plugin"], "acme");
     EXPECT_EQ(report["totals"][0]["calls"], 2);
-    EXPECT_DOUBLE_EQ(report["totals"][0]["seconds"], 2 * report["problems"][0]["results"][0]["seconds"].get<double>());
+    EXPECT_DOUBLE_EQ(report["totals"][0]["seconds"],
+                     2 * report["problems"][0]["results"][0]["seconds"].get<double>());
     EXPECT_EQ(report["totals"][1]["calls"], 3);
 }
 
@@ -90,7 +97,8 @@ TEST(Compare, SkipsAProblemThatWouldNotFitInMemory) {
 
 TEST(Compare, ThePageKeepsTextFromATraceAsText) {
     const TemporaryFolder folder;
-    const std::string trace = folder.write("<img src=x>.log", std::string(relu) + "\neltwise --alg=<script>x 4\n");
+    const std::string trace =
+        folder.write("<img src=x>.log", std::string(relu) + "\neltwise --alg=<script>x 4\n");
     const std::string page = folder.path() / "report.html";
     ASSERT_EQ(command({"compare", "--html", page, trace}).status, 0);
     const std::string html = read_text(page);
@@ -102,10 +110,12 @@ TEST(Compare, ThePageKeepsTextFromATraceAsText) {
 
 TEST(Compare, ReplaysTheLibrarysOwnTrace) {
     const TemporaryFolder folder;
-    const Finished traced = run_program({client}, {{"ONEDNN_VERBOSE", "2"}, {"ONEDNN_VERBOSE_TIMESTAMP", "1"}});
+    const Finished traced =
+        run_program({client}, {{"ONEDNN_VERBOSE", "2"}, {"ONEDNN_VERBOSE_TIMESTAMP", "1"}});
     EXPECT_EQ(occurrences(traced.out, "create:cache_miss"), 2U);
     EXPECT_EQ(occurrences(traced.out, "create:cache_hit"), 2U);
-    EXPECT_CONTAINS(command({"compare", folder.write("trace.log", traced.out)}).out, "Replayed 4 of 4 calls, in 2 distinct problems");
+    EXPECT_CONTAINS(command({"compare", folder.write("trace.log", traced.out)}).out,
+                    "Replayed 4 of 4 calls, in 2 distinct problems");
 }
 
 class Tune : public ::testing::Test {
@@ -118,15 +128,18 @@ protected:
     }
 
     Finished rank(const std::string& backends = "") const {
-        return run_program({client, "rank"}, with(with_mocks, {{"PLUGDNN_TUNING", file}, {"PLUGDNN_BACKENDS", backends}}));
+        return run_program({client, "rank"},
+                           with(with_mocks, {{"PLUGDNN_TUNING", file}, {"PLUGDNN_BACKENDS", backends}}));
     }
 };
 
 TEST_F(Tune, TheWinnerRanksFirstWithItsMeasuredTime) {
     tune("zeta:relu:safe");
     EXPECT_TRUE(rank().out.starts_with("zeta:relu:safe cpu_jit"));
-    const json explained = json::parse(command({"explain", "--json", relu}, with(with_mocks, {{"PLUGDNN_TUNING", file}})).out);
-    EXPECT_EQ(explained["problems"][0]["ranked"][0]["estimated_seconds"], json::parse(read_text(file))["entries"][0]["seconds"]);
+    const json explained =
+        json::parse(command({"explain", "--json", relu}, with(with_mocks, {{"PLUGDNN_TUNING", file}})).out);
+    EXPECT_EQ(explained["problems"][0]["ranked"][0]["estimated_seconds"],
+              json::parse(read_text(file))["entries"][0]["seconds"]);
 }
 
 TEST_F(Tune, NeverBringsInWhatTheSelectionExcludes) {
@@ -138,7 +151,8 @@ TEST_F(Tune, NeverBringsInWhatTheSelectionExcludes) {
 }
 
 TEST_F(Tune, NeverRecordsAWrongImplementation) {
-    EXPECT_EQ(command({"tune", "--backends", "leaky,cpu_ref", relu, "-o", file}, with_wrong_plugin).status, 1);
+    EXPECT_EQ(command({"tune", "--backends", "leaky,cpu_ref", relu, "-o", file}, with_wrong_plugin).status,
+              1);
     EXPECT_EQ(json::parse(read_text(file))["entries"][0]["implementation"], "cpu_ref:naive");
 }
 
@@ -171,8 +185,10 @@ TEST_F(Tune, AStaleEntryIsIgnoredWithOneWarning) {
 }
 
 TEST_F(Tune, ADamagedFileIsLeftUntouchedWithOneWarning) {
-    for (const std::string& damaged : {std::string(R"({"format": "plugdnn-tuning", "version": 1, "entr)"),
-                                       std::string(R"({"format": "plugdnn-tuning", "version": 2, "entries": []})"), std::string(100000, '[')}) {
+    for (const std::string& damaged :
+         {std::string(R"({"format": "plugdnn-tuning", "version": 1, "entr)"),
+          std::string(R"({"format": "plugdnn-tuning", "version": 2, "entries": []})"),
+          std::string(100000, '[')}) {
         folder.write("tuning.json", damaged);
         const Finished finished = rank();
         EXPECT_EQ(finished.status, 0);
@@ -202,7 +218,8 @@ TEST(Run, PassesOnTheExitStatusAndTheWords) {
 }
 
 TEST(Run, SumsUpTheCallsOfAllProcesses) {
-    const Finished finished = command({"run", "--json", "--backends", "cpu_ref", "--", "sh", "-c", R"("$0" & "$0" & "$0"; wait)", client});
+    const Finished finished = command(
+        {"run", "--json", "--backends", "cpu_ref", "--", "sh", "-c", R"("$0" & "$0" & "$0"; wait)", client});
     const json usage = json::parse(finished.err)["implementations"];
     ASSERT_EQ(usage.size(), 1U);
     EXPECT_EQ(usage[0]["implementation"], "cpu_ref:naive");
@@ -210,7 +227,9 @@ TEST(Run, SumsUpTheCallsOfAllProcesses) {
 }
 
 TEST(Shadow, LeavesInPlaceAndAccumulatedResultsBitIdentical) {
-    const Finished finished = command({"run", "--json", "--backends", "-leaky", "--shadow", "leaky,cpu_ref", "--", client}, with_wrong_plugin);
+    const Finished finished =
+        command({"run", "--json", "--backends", "-leaky", "--shadow", "leaky,cpu_ref", "--", client},
+                with_wrong_plugin);
     EXPECT_EQ(finished.out, run_program({client}).out);
     const json shadow = json::parse(finished.err)["shadow"];
     ASSERT_EQ(shadow.size(), 2U);
@@ -223,7 +242,8 @@ TEST(Shadow, LeavesInPlaceAndAccumulatedResultsBitIdentical) {
 
 TEST(Shadow, ReportsOnStderrWhenSetByTheVariableAlone) {
     EXPECT_EQ(occurrences(run_program({client}, {{"PLUGDNN_SHADOW", "cpu_ref"}}).err, "cpu_ref:naive"), 2U);
-    EXPECT_CONTAINS(run_program({client}, {{"PLUGDNN_SHADOW", "cpu_rfe"}}).err, "'cpu_rfe' matches no installed plugin");
+    EXPECT_CONTAINS(run_program({client}, {{"PLUGDNN_SHADOW", "cpu_rfe"}}).err,
+                    "'cpu_rfe' matches no installed plugin");
 }
 
 } // namespace

@@ -10,9 +10,13 @@
 namespace plugdnn::command {
 namespace {
 
-const std::string matmul_fields = "cpu,matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32:a:blocked:ba::f0 dst:f32::blocked:ab::f0,,,8x16:16x32";
+const std::string matmul_fields =
+    "cpu,matmul,jit,undef,src:f32::blocked:ab::f0 wei:f32:a:blocked:ba::f0 "
+    "dst:f32::blocked:ab::f0,,,8x16:16x32";
 const std::string matmul = "onednn_verbose,v1,primitive,exec," + matmul_fields + ",0.5";
-const std::string reorder = "onednn_verbose,v1,primitive,exec,cpu,reorder,jit,undef,src:f32::blocked:ab::f0 dst:f32::blocked:ba::f0,,,16x32,0.01";
+const std::string reorder =
+    "onednn_verbose,v1,primitive,exec,cpu,reorder,jit,undef,src:f32::blocked:ab::f0 "
+    "dst:f32::blocked:ba::f0,,,16x32,0.01";
 
 Workload read(const std::string& text) {
     std::istringstream input(text);
@@ -32,16 +36,20 @@ void expect_same_as_clean(const std::string& text) {
     }
 }
 
-TEST(Workload, WindowsLineEndsAndAByteOrderMark) { expect_same_as_clean("\xEF\xBB\xBF" + matmul + "\r\n" + reorder + "\r\n" + matmul); }
+TEST(Workload, WindowsLineEndsAndAByteOrderMark) {
+    expect_same_as_clean("\xEF\xBB\xBF" + matmul + "\r\n" + reorder + "\r\n" + matmul);
+}
 
 TEST(Workload, MixedWithTheProgramsOutput) {
-    expect_same_as_clean("matmul 1x1:1x1\nEpoch 1: 50%|##" + matmul + "\n\n[12:00:01] " + reorder + matmul + "done\n" + std::string(3 << 20, 'x') + "\n");
+    expect_same_as_clean("matmul 1x1:1x1\nEpoch 1: 50%|##" + matmul + "\n\n[12:00:01] " + reorder + matmul +
+                         "done\n" + std::string(3 << 20, 'x') + "\n");
 }
 
 TEST(Workload, TimestampsCreateLinesAndOlderPrefixes) {
-    expect_same_as_clean("onednn_verbose,info,cpu,runtime:OpenMP,nthr:2\nonednn_verbose,v1,primitive,create:cache_miss," + matmul_fields +
-                         ",1\nonednn_verbose,v1,1693533460193.346924,primitive,exec," + matmul_fields + ",0.7\n" + reorder +
-                         "\ndnnl_verbose,exec," + matmul_fields + ",0.2\n");
+    expect_same_as_clean(
+        "onednn_verbose,info,cpu,runtime:OpenMP,nthr:2\nonednn_verbose,v1,primitive,create:cache_miss," +
+        matmul_fields + ",1\nonednn_verbose,v1,1693533460193.346924,primitive,exec," + matmul_fields +
+        ",0.7\n" + reorder + "\ndnnl_verbose,exec," + matmul_fields + ",0.2\n");
 }
 
 TEST(Workload, ACutLastLineIsNeverTakenForASmallerProblem) {
@@ -65,7 +73,8 @@ TEST(Workload, ABadLineIsReportedWithItsNumberAndTheRestIsRead) {
 }
 
 TEST(Workload, AListInShortForm) {
-    const Workload workload = read("\xEF\xBB\xBF# products\r\nmatmul 2x3:3x4  # small\r\n\r\n  matmul 2x3:3x4\r\nmatmul 2x3\r\n");
+    const Workload workload =
+        read("\xEF\xBB\xBF# products\r\nmatmul 2x3:3x4  # small\r\n\r\n  matmul 2x3:3x4\r\nmatmul 2x3\r\n");
     ASSERT_EQ(workload.entries().size(), 1U);
     EXPECT_EQ(workload.calls(), 2U);
     ASSERT_EQ(workload.rejections().size(), 1U);
@@ -73,7 +82,8 @@ TEST(Workload, AListInShortForm) {
 }
 
 TEST(Workload, WordsAreGroupedIntoProblems) {
-    const Workload workload = Workload::from_arguments({"matmul", "2x3:3x4", "conv", "--dir=BWD_D", "mb1ic2ih5oc2kh3", "matmul 2x3:3x4", matmul});
+    const Workload workload = Workload::from_arguments(
+        {"matmul", "2x3:3x4", "conv", "--dir=BWD_D", "mb1ic2ih5oc2kh3", "matmul 2x3:3x4", matmul});
     EXPECT_EQ(workload.entries().size(), 3U);
     EXPECT_EQ(workload.calls(), 4U);
 }

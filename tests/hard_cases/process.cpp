@@ -93,7 +93,7 @@ TEST(Process, CachesAreBounded) {
             const std::string sizes = "ic" + std::to_string(3 + number % 50) + "oc" +
                                       std::to_string(1 + number % 97) + "ih" +
                                       std::to_string(3 + number / 50);
-            const dnnl::primitive convolution(describe(engine, "conv mb1kh3ph1" + sizes));
+            const dnnl::primitive convolution(from_text(engine, "conv mb1kh3ph1" + sizes));
         }
         long total_pages = 0, resident_pages = 0;
         ASSERT_TRUE(std::ifstream("/proc/self/statm") >> total_pages >> resident_pages);

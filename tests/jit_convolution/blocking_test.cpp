@@ -15,7 +15,7 @@ namespace {
 
 Sweep sweep_of(const std::string& problem) {
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-    return Sweep(Convolution(harness::problem_of(harness::describe(cpu, problem, "cpu_ref"))));
+    return Sweep(Convolution(harness::problem_of(from_text(cpu, problem, "cpu_ref"))));
 }
 
 using Product = std::array<Dim, 3>; // input, output and tap

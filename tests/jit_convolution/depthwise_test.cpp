@@ -45,7 +45,7 @@ TEST(DepthwiseConvolution, SumsBytesExactly) {
 }
 
 TEST(DepthwiseConvolution, KeepsTheDigitsOfALongGradient) {
-    const Descriptor gradient = describe(cpu, "conv --dir=bwd_w --tag=axb g2mb16ic2ih200oc2kh1", depthwise);
+    const Descriptor gradient = from_text(cpu, "conv --dir=bwd_w --tag=axb g2mb16ic2ih200oc2kh1", depthwise);
     const auto tenths = [](int, HostTensor& values) {
         for (Dim position = 0; position < values.size(); ++position) values.set(position, 0.1);
     };
@@ -54,7 +54,7 @@ TEST(DepthwiseConvolution, KeepsTheDigitsOfALongGradient) {
 }
 
 TEST(DepthwiseConvolution, LeavesATrainingFrameworkItsPlainLayout) {
-    const Descriptor chosen = describe(cpu, "conv --dir=fwd_d g72mb2ic72ih56oc72kh3ph1", depthwise);
+    const Descriptor chosen = from_text(cpu, "conv --dir=fwd_d g72mb2ic72ih56oc72kh3ph1", depthwise);
     for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST})
         EXPECT_TRUE(is_row_major(problem_of(chosen)[id]));
 }

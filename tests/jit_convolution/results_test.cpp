@@ -111,7 +111,7 @@ TEST(DirectConvolution, ChainsADepthwisePostOp) {
 }
 
 TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {
-    Trial trial(describe(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*,cpu_jit:chain*"));
+    Trial trial(from_text(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*,cpu_jit:chain*"));
     const Result first = trial.run();
     for (int run = 0; run < 10; ++run) {
         for (const auto& [id, output] : trial.run()) {

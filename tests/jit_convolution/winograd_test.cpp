@@ -36,7 +36,7 @@ TEST(Winograd, IsChosenOnlyOnRequestAndWhereItPays) {
     };
     EXPECT_FALSE(is_offered("conv --alg=direct mb1ic128ih28oc128kh3ph1"));
     EXPECT_FALSE(is_offered("conv --alg=auto mb1ic1ih28oc128kh3ph1"));
-    const Descriptor chosen = describe(cpu, "conv --alg=auto mb1ic128ih28oc128kh3ph1");
+    const Descriptor chosen = from_text(cpu, "conv --alg=auto mb1ic128ih28oc128kh3ph1");
     EXPECT_TRUE(std::string(chosen.impl_info_str()).starts_with("cpu_jit:winograd"));
     EXPECT_EQ(chosen.get_algorithm(), dnnl::algorithm::convolution_winograd);
 }
@@ -48,8 +48,8 @@ TEST(Winograd, ErrsByLessThanAHundredThousandth) {
         for (Dim i = 0; id != DNNL_ARG_BIAS && i < values.size(); ++i)
             values.set(i, std::sin(double(i * i % 9973)) + (id == DNNL_ARG_SRC));
     };
-    const Result expected = run(describe(cpu, problem, "cpu_ref"), rectify),
-                 actual = run(describe(cpu, problem, winograd), rectify);
+    const Result expected = run(from_text(cpu, problem, "cpu_ref"), rectify),
+                 actual = run(from_text(cpu, problem, winograd), rectify);
     const HostTensor &want = expected.at(DNNL_ARG_DST).values, &got = actual.at(DNNL_ARG_DST).values;
     double error = 0, largest = 0;
     for (Dim i = 0; i < want.size(); ++i) {
@@ -60,7 +60,7 @@ TEST(Winograd, ErrsByLessThanAHundredThousandth) {
 }
 
 TEST(Winograd, LosesNeitherNaNNorInfinity) {
-    const Descriptor descriptor = describe(cpu, "conv --alg=wino mb1ic1ih12oc1kh3ph1", winograd);
+    const Descriptor descriptor = from_text(cpu, "conv --alg=wino mb1ic1ih12oc1kh3ph1", winograd);
     for (const double special : {double(NAN), double(INFINITY)}) {
         for (Dim place = 0; place < 144; place += 5) {
             const Result result = run(descriptor, [&](int id, HostTensor& values) {
@@ -108,7 +108,7 @@ TEST(Winograd, SplitsEvenlyOverManyThreads) {
     using namespace jit;
     for (const std::string sizes :
          {"mb1ic64ih56oc64", "mb1ic256ih14oc256", "mb1ic512ih7oc512", "mb8ic128ih28oc128"}) {
-        const Descriptor descriptor = describe(cpu, "conv " + sizes + "kh3ph1", "cpu_ref");
+        const Descriptor descriptor = from_text(cpu, "conv " + sizes + "kh3ph1", "cpu_ref");
         const WinogradShape shape{Convolution(problem_of(descriptor))};
         const Tensor weights = any_tensor(shape_of(problem_of(descriptor)[DNNL_ARG_WEIGHTS]), dnnl_f32);
         for (const Target target : {Target{}, Target{Isa::avx512, 16}}) {

@@ -9,19 +9,22 @@ namespace {
 
 void expect_as_reference(const std::string& problem, const TrialOptions& options = {}) {
     const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-    const Result expected = Trial(describe(engine, problem, "cpu_ref"), options).run();
+    const Result expected = Trial(from_text(engine, problem, "cpu_ref"), options).run();
     const std::vector<Descriptor> implementations = ranked_list(engine, problem, "cpu_jit");
     EXPECT_FALSE(implementations.empty()) << problem;
     for (const Descriptor& descriptor : implementations) {
         const Difference difference = compare(expected, Trial(descriptor, options).run());
-        EXPECT_TRUE(difference.agrees) << descriptor.impl_info_str() << " on " << problem << ": " << difference.explanation;
+        EXPECT_TRUE(difference.agrees)
+            << descriptor.impl_info_str() << " on " << problem << ": " << difference.explanation;
     }
 }
 
 TEST(Matmul, FinishesSumsThatWereMadeInParts) {
     expect_as_reference("matmul --wtag=ba --attr-post-ops=sum:0.5+gelu_erf 5x20000:20000x6");
-    expect_as_reference("matmul --wtag=ab --dt=f32:f32:bf16 --attr-post-ops=add:f32:per_tensor 20x700:700x256");
-    expect_as_reference("matmul --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:3 13x5000:5000x70");
+    expect_as_reference(
+        "matmul --wtag=ab --dt=f32:f32:bf16 --attr-post-ops=add:f32:per_tensor 20x700:700x256");
+    expect_as_reference(
+        "matmul --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:3 13x5000:5000x70");
 }
 
 TEST(Matmul, SwapsAndJoinsOperands) {
@@ -34,14 +37,18 @@ TEST(Matmul, SwapsAndJoinsOperands) {
 TEST(Matmul, DequantizesWhatTheKernelCannot) {
     expect_as_reference("matmul --dt=s8:s8:f32 --attr-scales=src:3:f32:1x32+wei:3:f32:32x1 7x128:128x40");
     expect_as_reference("matmul --dt=u8:s8:f32 --attr-scales=src:1 --attr-zero-points=src:1 7x128:128x40");
-    expect_as_reference("matmul --dt=f32:s8:f32 --attr-fpmath=strict:true --attr-scales=wei:7:f32:16x1 2x7x64:2x64x40");
+    expect_as_reference(
+        "matmul --dt=f32:s8:f32 --attr-fpmath=strict:true --attr-scales=wei:7:f32:16x1 2x7x64:2x64x40");
 }
 
 TEST(Matmul, AddsAnIntegerBiasExactly) {
     TrialOptions extremes;
     extremes.adjust_input = [](int id, HostTensor& tensor) {
         for (Dim i = 0; i < tensor.size(); ++i)
-            tensor.set(i, id == DNNL_ARG_SRC ? 255 : id == DNNL_ARG_WEIGHTS ? 127 : i == 3 ? INT32_MAX : double(i));
+            tensor.set(i, id == DNNL_ARG_SRC       ? 255
+                          : id == DNNL_ARG_WEIGHTS ? 127
+                          : i == 3                 ? INT32_MAX
+                                                   : double(i));
     };
     expect_as_reference("matmul --dt=u8:s8:s32 --bia-dt=s32 --bia_mask=2 7x1025:1025x20", extremes);
 }

@@ -17,7 +17,8 @@ struct Client {
     memory::desc square{{size, size}, memory::data_type::f32, memory::format_tag::ab};
 
     dnnl::primitive_desc relu() const {
-        return dnnl::eltwise_forward::primitive_desc(engine, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, square, square, 0.F);
+        return dnnl::eltwise_forward::primitive_desc(engine, dnnl::prop_kind::forward_inference,
+                                                     dnnl::algorithm::eltwise_relu, square, square, 0.F);
     }
 
     dnnl::primitive_desc accumulating_matmul() const {
@@ -41,7 +42,8 @@ void print_ranking(dnnl::primitive_desc descriptor) {
     while (descriptor.next_impl()) names.append(" ").append(descriptor.impl_info_str());
     // The descriptor stays on the last implementation, and stays usable.
     const dnnl::primitive last(descriptor);
-    std::puts(names.ends_with(descriptor.impl_info_str()) && !descriptor.next_impl() ? names.c_str() : "moved past the end");
+    std::puts(names.ends_with(descriptor.impl_info_str()) && !descriptor.next_impl() ? names.c_str()
+                                                                                     : "moved past the end");
 }
 
 void compute(const Client& client) {
@@ -51,9 +53,11 @@ void compute(const Client& client) {
     const memory result = client.filled(1.1F);
     for (int pass = 0; pass < 2; ++pass) {
         dnnl::primitive(client.relu()).execute(stream, {{DNNL_ARG_SRC, data}, {DNNL_ARG_DST, data}});
-        dnnl::primitive(client.accumulating_matmul()).execute(stream, {{DNNL_ARG_SRC, data}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, result}});
+        dnnl::primitive(client.accumulating_matmul())
+            .execute(stream, {{DNNL_ARG_SRC, data}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, result}});
     }
-    for (int index = 0; index < size * size; ++index) std::printf("%a\n", static_cast<const float*>(result.get_data_handle())[index]);
+    for (int index = 0; index < size * size; ++index)
+        std::printf("%a\n", static_cast<const float*>(result.get_data_handle())[index]);
 }
 
 } // namespace

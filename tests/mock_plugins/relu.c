@@ -37,7 +37,8 @@ static dnnl_status_t decline(const char* reason) {
 static dnnl_status_t plan(void* context, plugdnn_plan* answer) {
     const plugdnn_problem* problem = answer->problem;
     if (context) return decline(context);
-    if (problem->algorithm != dnnl_eltwise_relu || problem->parameters.alpha != 0 || problem->propagation >= dnnl_backward)
+    if (problem->algorithm != dnnl_eltwise_relu || problem->parameters.alpha != 0 ||
+        problem->propagation >= dnnl_backward)
         return decline("only forward ReLU");
     if (!is_row_major_f32(problem->arguments[0].tensor) || !is_row_major_f32(problem->arguments[1].tensor))
         return decline("only row-major f32");
@@ -49,23 +50,31 @@ static dnnl_status_t execute(const void* state, const plugdnn_execution* executi
     const float* source = execution->data[0];
     float* result = execution->data[1];
     const dnnl_dim_t count = element_count(state);
-    for (dnnl_dim_t index = 0; index < count; ++index) result[index] = source[index] < 0 ? SLOPE * source[index] : source[index];
+    for (dnnl_dim_t index = 0; index < count; ++index)
+        result[index] = source[index] < 0 ? SLOPE * source[index] : source[index];
     return dnnl_success;
 }
 
-#define SIZED(type) \
-    struct {        \
-        type known; \
+#define SIZED(type)           \
+    struct {                  \
+        type known;           \
         char tail[TAIL_SIZE]; \
     }
-#define IMPLEMENTATION(name, refusal) \
-    { {sizeof(plugdnn_implementation) + TAIL_SIZE - 1, name, dnnl_eltwise, 0, refusal, plan, 0, execute}, {-1} }
+#define IMPLEMENTATION(name, refusal)                                                                       \
+    {                                                                                                       \
+        {sizeof(plugdnn_implementation) + TAIL_SIZE - 1, name, dnnl_eltwise, 0, refusal, plan, 0, execute}, \
+        {                                                                                                   \
+            -1                                                                                              \
+        }                                                                                                   \
+    }
 
 static const SIZED(plugdnn_implementation) implementations[] = {
-    IMPLEMENTATION("picky", "only on <b>Tuesdays</b>"), IMPLEMENTATION("relu:fast", 0), IMPLEMENTATION("relu:safe", 0)};
+    IMPLEMENTATION("picky", "only on <b>Tuesdays</b>"), IMPLEMENTATION("relu:fast", 0),
+    IMPLEMENTATION("relu:safe", 0)};
 static const plugdnn_implementation* const ranked[] = {&implementations[0].known, &implementations[1].known,
                                                        &implementations[2].known};
-static const SIZED(plugdnn_plugin) description = {{sizeof(plugdnn_plugin) + TAIL_SIZE - 1, ABI_MAJOR, TAIL_SIZE - 1, 3, ranked}, {-1}};
+static const SIZED(plugdnn_plugin) description = {
+    {sizeof(plugdnn_plugin) + TAIL_SIZE - 1, ABI_MAJOR, TAIL_SIZE - 1, 3, ranked}, {-1}};
 
 const plugdnn_plugin* plugdnn_plugin_start(const plugdnn_host* services) {
     host = services;

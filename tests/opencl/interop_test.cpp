@@ -18,7 +18,7 @@ const memory::desc matrix({2, 3}, memory::data_type::f32, memory::format_tag::ab
 dnnl::engine gpu() { return {dnnl::engine::kind::gpu, 0}; }
 
 dnnl::primitive make(const dnnl::engine& engine, const std::string& problem) {
-    return dnnl::primitive(harness::describe(engine, problem, "opencl"));
+    return dnnl::primitive(from_text(engine, problem, "opencl"));
 }
 
 template <class Action>
@@ -160,9 +160,8 @@ TEST(Engine, AnAllocationPastTheDevicesLimitIsOutOfMemory) {
 TEST(Offload, HostMemoryGoesToTheDeviceAndBack) {
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
     const std::string problem = "conv --attr-post-ops=sum+relu mb2ic5ih7oc9kh3ph1";
-    const harness::Difference difference =
-        compare(harness::Trial(harness::describe(cpu, problem, "cpu_ref")).run(),
-                harness::Trial(harness::describe(cpu, problem, "opencl")).run());
+    const harness::Difference difference = compare(harness::Trial(from_text(cpu, problem, "cpu_ref")).run(),
+                                                   harness::Trial(from_text(cpu, problem, "opencl")).run());
     EXPECT_TRUE(difference.agrees) << difference.explanation;
 }
 

@@ -11,7 +11,7 @@ using namespace harness;
 void expect_right(const std::vector<std::string>& problems) {
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0), gpu(dnnl::engine::kind::gpu, 0);
     for (const std::string& problem : problems) {
-        const Result expected = Trial(describe(cpu, problem, "cpu_ref")).run();
+        const Result expected = Trial(from_text(cpu, problem, "cpu_ref")).run();
         const std::vector<Descriptor> implementations = ranked_list(gpu, problem, "opencl");
         EXPECT_FALSE(implementations.empty()) << problem;
         for (const Descriptor& implementation : implementations) {

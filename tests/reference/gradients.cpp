@@ -52,7 +52,7 @@ void expect_slope(const Descriptor& forward, const Inputs& inputs, int id, const
 void expect_gradients(const std::string& problem) {
     SCOPED_TRACE(problem);
     const Descriptor backward =
-        describe(dnnl::engine(dnnl::engine::kind::cpu, 0), problem + " --dt=f64", "cpu_ref");
+        from_text(dnnl::engine(dnnl::engine::kind::cpu, 0), problem + " --dt=f64", "cpu_ref");
     const Descriptor forward = forward_of(backward);
     Inputs inputs;
     run_with(forward, inputs);

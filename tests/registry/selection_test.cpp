@@ -9,7 +9,8 @@ namespace plugdnn::testing {
 namespace {
 
 Finished rank(const std::string& backends) {
-    return run_program({MOCK_PLUGINS "/client", "rank"}, {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/ranking"}, {"PLUGDNN_BACKENDS", backends}});
+    return run_program({MOCK_PLUGINS "/client", "rank"},
+                       {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/ranking"}, {"PLUGDNN_BACKENDS", backends}});
 }
 
 struct Rankings {
@@ -37,10 +38,13 @@ Rankings rankings(const std::string& backends) {
 }
 
 TEST(Selection, DefaultIsByPriorityAndThenByName) {
-    const std::string expected = "cpu_jit acme:relu:fast acme:relu:safe zeta:relu:fast zeta:relu:safe cpu_ref:naive";
+    const std::string expected =
+        "cpu_jit acme:relu:fast acme:relu:safe zeta:relu:fast zeta:relu:safe cpu_ref:naive";
     EXPECT_EQ(rankings("").relu, expected);
     EXPECT_EQ(rankings("*").relu, expected);
-    EXPECT_EQ(run_program({MOCK_PLUGINS "/client", "rank"}, {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/ranking"}}).out, rank("*").out);
+    EXPECT_EQ(
+        run_program({MOCK_PLUGINS "/client", "rank"}, {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/ranking"}}).out,
+        rank("*").out);
 }
 
 TEST(Selection, AListGivesOnlyThoseInItsOrder) {
@@ -50,16 +54,19 @@ TEST(Selection, AListGivesOnlyThoseInItsOrder) {
 }
 
 TEST(Selection, AStarStandsForTheRest) {
-    EXPECT_EQ(rankings("zeta,*").relu, "zeta:relu:fast zeta:relu:safe cpu_jit acme:relu:fast acme:relu:safe cpu_ref:naive");
+    EXPECT_EQ(rankings("zeta,*").relu,
+              "zeta:relu:fast zeta:relu:safe cpu_jit acme:relu:fast acme:relu:safe cpu_ref:naive");
     EXPECT_EQ(rankings("*,cpu_jit").matmul, "cpu_ref:naive cpu_jit");
 }
 
 TEST(Selection, AMinusLeavesOut) {
-    EXPECT_EQ(rankings("-acme:relu:f*,-cpu_jit").relu, "acme:relu:safe zeta:relu:fast zeta:relu:safe cpu_ref:naive");
+    EXPECT_EQ(rankings("-acme:relu:f*,-cpu_jit").relu,
+              "acme:relu:safe zeta:relu:fast zeta:relu:safe cpu_ref:naive");
 }
 
 TEST(Selection, AGlobPicksImplementations) {
-    EXPECT_EQ(rankings("*:safe,acme:relu,cpu_ref").relu, "acme:relu:safe zeta:relu:safe acme:relu:fast cpu_ref:naive");
+    EXPECT_EQ(rankings("*:safe,acme:relu,cpu_ref").relu,
+              "acme:relu:safe zeta:relu:safe acme:relu:fast cpu_ref:naive");
 }
 
 TEST(Selection, APrimitiveCanHaveItsOwnList) {
@@ -69,7 +76,9 @@ TEST(Selection, APrimitiveCanHaveItsOwnList) {
     EXPECT_EQ(rankings("eltwise=zeta:*safe").matmul, "cpu_jit cpu_ref:naive");
 }
 
-TEST(Selection, CaseAndSpacesDoNotMatter) { EXPECT_EQ(rank(" MatMul = CPU_ref ; Acme , * ").out, rank("matmul=cpu_ref;acme,*").out); }
+TEST(Selection, CaseAndSpacesDoNotMatter) {
+    EXPECT_EQ(rank(" MatMul = CPU_ref ; Acme , * ").out, rank("matmul=cpu_ref;acme,*").out);
+}
 
 TEST(Selection, AnOptInPluginRanksOnlyWhereItIsNamed) {
     EXPECT_LACKS(rankings("*:relu:*,*").relu, "shy");

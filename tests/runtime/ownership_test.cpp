@@ -44,8 +44,10 @@ TEST_F(Ownership, TheOwnerSuppliesTheReordersEvenWhenItIsNotSelected) {
 }
 
 TEST_F(Ownership, OnlyTheOwnerIsAskedAboutItsLayout) {
-    const dnnl::matmul::primitive_desc again(engine, matmul.src_desc(), matmul.weights_desc(), matmul.dst_desc());
-    for (const Verdict& verdict : explain(again)) EXPECT_TRUE(verdict.implementation.starts_with("secretive:"));
+    const dnnl::matmul::primitive_desc again(engine, matmul.src_desc(), matmul.weights_desc(),
+                                             matmul.dst_desc());
+    for (const Verdict& verdict : explain(again))
+        EXPECT_TRUE(verdict.implementation.starts_with("secretive:"));
 }
 
 TEST_F(Ownership, ABackwardPassGoesToThePluginThatWroteTheWorkspace) {
@@ -54,9 +56,11 @@ TEST_F(Ownership, ABackwardPassGoesToThePluginThatWroteTheWorkspace) {
     const memory::dims two{2, 2};
     const memory::dims none{0, 0};
     for (const std::string plugin : {"secretive", "cpu_ref"}) {
-        const dnnl::pooling_forward::primitive_desc forward(engine, dnnl::prop_kind::forward_training, dnnl::algorithm::pooling_max, image,
-                                                            pooled, two, two, none, none, none, selecting(plugin));
-        dnnl::pooling_backward::primitive_desc backward(engine, dnnl::algorithm::pooling_max, image, pooled, two, two, none, none, none, forward);
+        const dnnl::pooling_forward::primitive_desc forward(engine, dnnl::prop_kind::forward_training,
+                                                            dnnl::algorithm::pooling_max, image, pooled, two,
+                                                            two, none, none, none, selecting(plugin));
+        dnnl::pooling_backward::primitive_desc backward(engine, dnnl::algorithm::pooling_max, image, pooled,
+                                                        two, two, none, none, none, forward);
         EXPECT_TRUE(std::string(backward.impl_info_str()).starts_with(plugin));
         EXPECT_EQ(backward.workspace_desc(), forward.workspace_desc());
         EXPECT_FALSE(backward.next_impl());

@@ -14,7 +14,7 @@ inline const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
 inline void expect_agreement(const std::string& backends, const std::string& problem) {
     SCOPED_TRACE(problem);
     const TrialOptions options{.seed = 1};
-    const Result expected = Trial(describe(cpu, problem, "cpu_ref"), options).run();
+    const Result expected = Trial(from_text(cpu, problem, "cpu_ref"), options).run();
     const std::vector<Descriptor> candidates = ranked_list(cpu, problem, backends);
     ASSERT_FALSE(candidates.empty());
     for (const Descriptor& candidate : candidates) {

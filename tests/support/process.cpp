@@ -13,7 +13,8 @@ namespace {
 
 std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
     std::vector<char*> pointers(strings.size() + 1);
-    for (size_t index = 0; index < strings.size(); ++index) pointers[index] = const_cast<char*>(strings[index].c_str());
+    for (size_t index = 0; index < strings.size(); ++index)
+        pointers[index] = const_cast<char*>(strings[index].c_str());
     return pointers;
 }
 
@@ -23,7 +24,8 @@ std::vector<std::string> variables_with(const Environment& environment) {
     for (char** inherited = environ; *inherited; ++inherited) {
         const std::string variable = *inherited;
         const std::string name = variable.substr(0, variable.find('='));
-        if (!environment.contains(name) && name.find("DNN") == std::string::npos) variables.push_back(variable);
+        if (!environment.contains(name) && name.find("DNN") == std::string::npos)
+            variables.push_back(variable);
     }
     return variables;
 }
@@ -39,13 +41,15 @@ Finished run_program(const std::vector<std::string>& words, const Environment& e
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_APPEND, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_APPEND, 0);
     pid_t child = 0;
-    const int error = posix_spawnp(&child, words.front().c_str(), &actions, nullptr, null_terminated(words).data(),
-                                   null_terminated(variables_with(environment)).data());
+    const int error =
+        posix_spawnp(&child, words.front().c_str(), &actions, nullptr, null_terminated(words).data(),
+                     null_terminated(variables_with(environment)).data());
     posix_spawn_file_actions_destroy(&actions);
     if (error) throw std::system_error(error, std::generic_category(), words.front());
     int status = 0;
     waitpid(child, &status, 0);
-    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_text(out), read_text(err)};
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_text(out),
+            read_text(err)};
 }
 
 std::string read_text(const std::filesystem::path& file) {
@@ -56,7 +60,8 @@ std::string read_text(const std::filesystem::path& file) {
 
 size_t occurrences(const std::string& text, const std::string& part) {
     size_t count = 0;
-    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + part.size())) ++count;
+    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + part.size()))
+        ++count;
     return count;
 }
 

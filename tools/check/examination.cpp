@@ -129,7 +129,7 @@ void ignore_all_but_nan(const Result& expected, Result& actual) {
 } // namespace
 
 Examination::Examination(const std::string& problem, uint64_t seed, Announce announce)
-    : reference_(describe(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")),
+    : reference_(from_text(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")),
       seed_(seed),
       announce_(std::move(announce)) {}
 

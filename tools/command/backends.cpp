@@ -7,11 +7,15 @@ namespace plugdnn::command {
 void check_selection(const std::string& selection) {
     const char* variable = secure_getenv("PLUGDNN_BACKENDS");
     const dnnl::primitive_attr attributes;
-    if (plugdnn_primitive_attr_set_backends(attributes.get(), selection.empty() ? variable : selection.c_str()) != dnnl_success)
-        throw std::runtime_error((selection.empty() ? "PLUGDNN_BACKENDS: " : "") + std::string(plugdnn_last_error()));
+    if (plugdnn_primitive_attr_set_backends(attributes.get(),
+                                            selection.empty() ? variable : selection.c_str()) != dnnl_success)
+        throw std::runtime_error((selection.empty() ? "PLUGDNN_BACKENDS: " : "") +
+                                 std::string(plugdnn_last_error()));
 }
 
-std::string plugin_name_of(const std::string& implementation) { return implementation.substr(0, implementation.find(':')); }
+std::string plugin_name_of(const std::string& implementation) {
+    return implementation.substr(0, implementation.find(':'));
+}
 
 const plugdnn_plugin_info* find_plugin(const std::string& name) {
     static const std::vector<plugdnn_plugin_info> installed = plugins();
@@ -26,7 +30,8 @@ Backends::Backends(std::string selection) : selection_(std::move(selection)) {
     for (const plugdnn_plugin_info& plugin : plugins()) {
         if (plugin.device_count > 0) engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
         const char* absence = plugin.failure ? plugin.failure : plugin.no_device_reason;
-        if (absence && selection_.find(plugin.name) != std::string::npos) warn(std::string(plugin.name) + " cannot run: " + absence);
+        if (absence && selection_.find(plugin.name) != std::string::npos)
+            warn(std::string(plugin.name) + " cannot run: " + absence);
     }
 }
 
@@ -34,7 +39,8 @@ std::vector<harness::Descriptor> Backends::candidates(const std::string& problem
     std::vector<harness::Descriptor> all;
     for (const dnnl::engine& engine : engines_)
         for (harness::Descriptor& candidate : harness::ranked_list(engine, problem, selection_))
-            if (find_plugin(plugin_name_of(candidate.impl_info_str()))->engine_kind == dnnl::convert_to_c(engine.get_kind()))
+            if (find_plugin(plugin_name_of(candidate.impl_info_str()))->engine_kind ==
+                dnnl::convert_to_c(engine.get_kind()))
                 all.push_back(std::move(candidate));
     return all;
 }

@@ -14,7 +14,8 @@ std::string text_of(const Explanation& explanation) {
     size_t accepting = 0;
     for (const Verdict& verdict : explanation.verdicts) {
         if (verdict.accepts) {
-            ranked.add({std::to_string(++accepting), verdict.implementation, verdict.seconds > 0 ? duration_text(verdict.seconds) : ""});
+            ranked.add({std::to_string(++accepting), verdict.implementation,
+                        verdict.seconds > 0 ? duration_text(verdict.seconds) : ""});
         } else {
             declined.add({verdict.implementation, verdict.refusal});
         }
@@ -35,13 +36,15 @@ int explain(const Options& options) {
         for (const dnnl::engine& engine : backends.engines()) {
             const bool is_cpu = engine.get_kind() == dnnl::engine::kind::cpu;
             std::vector<Verdict> verdicts = plugdnn::explain(engine, entry.problem, options.backends);
-            if (is_cpu || !verdicts.empty()) explanations.push_back({entry.problem, is_cpu ? "cpu" : "gpu", std::move(verdicts)});
+            if (is_cpu || !verdicts.empty())
+                explanations.push_back({entry.problem, is_cpu ? "cpu" : "gpu", std::move(verdicts)});
         }
     }
     if (options.json) {
         print(json_of(explanations));
     } else {
-        for (const Explanation& explanation : explanations) print((&explanation == explanations.data() ? "" : "\n") + text_of(explanation));
+        for (const Explanation& explanation : explanations)
+            print((&explanation == explanations.data() ? "" : "\n") + text_of(explanation));
     }
     return fine;
 }

@@ -26,12 +26,17 @@ std::string duration_text(double seconds) {
     return formatted("%.2f s", seconds * 1e9);
 }
 
-std::string ratio_text(double ratio) { return ratio == 0 ? "-" : formatted(ratio < 0.1 ? "%.2gx" : "%.2fx", ratio); }
+std::string ratio_text(double ratio) {
+    return ratio == 0 ? "-" : formatted(ratio < 0.1 ? "%.2gx" : "%.2fx", ratio);
+}
 
-std::string count_text(size_t count, const std::string& noun) { return std::to_string(count) + " " + noun + (count == 1 ? "" : "s"); }
+std::string count_text(size_t count, const std::string& noun) {
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
 
 std::string printable(std::string text) {
-    std::replace_if(text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter == 127; }, ' ');
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter == 127; }, ' ');
     return text;
 }
 
@@ -56,7 +61,8 @@ void Table::add(std::vector<std::string> cells) {
 std::string Table::text(const std::string& indent) const {
     std::vector<size_t> widths(right_aligned_.size());
     for (const auto& row : rows_)
-        for (size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], row[column].size());
+        for (size_t column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
     std::string text;
     for (const auto& row : rows_) {
         text += indent;

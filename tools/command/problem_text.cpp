@@ -34,7 +34,8 @@ ProblemText::ProblemText(const std::string& canonical) {
     std::istringstream line(canonical);
     for (std::string& field : fields) std::getline(line, field, ',');
     for (const int field : {primitive, pass, sizes}) append_word(title, fields[field]);
-    for (const std::string_view tensor : core::split_list(fields[tensors], ' ')) append_word(details, brief_tensor(tensor));
+    for (const std::string_view tensor : core::split_list(fields[tensors], ' '))
+        append_word(details, brief_tensor(tensor));
     for (const int field : {attributes, parameters}) append_word(details, fields[field]);
 }
 

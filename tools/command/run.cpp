@@ -53,7 +53,8 @@ void preload_library() {
     // The alias lets a program start even where oneDNN itself is not installed.
     prepend("LD_LIBRARY_PATH", library.parent_path() / "plugdnn/dnnl");
     // LD_PRELOAD cannot hold a path with a space in it.
-    prepend("LD_PRELOAD", library.string().find(' ') == std::string::npos ? library.string() : "libdnnl.so.3");
+    prepend("LD_PRELOAD",
+            library.string().find(' ') == std::string::npos ? library.string() : "libdnnl.so.3");
 }
 
 volatile std::sig_atomic_t running_child = 0;

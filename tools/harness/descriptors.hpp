@@ -12,11 +12,6 @@ namespace plugdnn::harness {
 
 using Descriptor = dnnl::primitive_desc;
 
-inline Descriptor describe(const dnnl::engine& engine, const std::string& problem,
-                           const std::string& backends = {}) {
-    return from_text(engine, problem, backends);
-}
-
 // Every implementation that accepts the problem, in rank order. Empty if all decline.
 std::vector<Descriptor> ranked_list(const dnnl::engine& engine, const std::string& problem,
                                     const std::string& backends = {});

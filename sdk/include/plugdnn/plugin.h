@@ -57,7 +57,7 @@ typedef struct plugdnn_execution {
     void* scratch;         /* Aligned to 64 bytes, or a device buffer. Its contents are undefined. */
     void* queue;           /* On a device: enqueue the work here, in order, and return. */
     void* pool;            /* The core's own. */
-    int32_t threads;       /* At most the plan's. */
+    int32_t threads;       /* The plan's. */
 } plugdnn_execution;
 
 typedef void (*plugdnn_write_bytes)(void* sink, const void* bytes, size_t size);

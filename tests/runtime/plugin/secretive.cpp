@@ -26,18 +26,22 @@ Tensor revealed(const Tensor& tensor) { return is_opaque(tensor) ? *with_tag(ten
 
 Outcome plan_reorder(const Planner& planner) {
     const ProblemView problem = planner.problem();
-    auto nested = NestedReorder::plan(planner, revealed(problem[DNNL_ARG_FROM]), revealed(problem[DNNL_ARG_TO]), "cpu_ref");
+    auto nested = NestedReorder::plan(planner, revealed(problem[DNNL_ARG_FROM]),
+                                      revealed(problem[DNNL_ARG_TO]), "cpu_ref");
     if (!nested) return planner.decline("no nested reorder");
-    return std::make_unique<Steps>([reorder = std::make_shared<NestedReorder>(std::move(*nested))](const Execution& execution) {
-        (*reorder)(execution, execution.data(DNNL_ARG_FROM), execution.data(DNNL_ARG_TO));
-    });
+    return std::make_unique<Steps>(
+        [reorder = std::make_shared<NestedReorder>(std::move(*nested))](const Execution& execution) {
+            (*reorder)(execution, execution.data(DNNL_ARG_FROM), execution.data(DNNL_ARG_TO));
+        });
 }
 
 Outcome plan_matmul(const Planner& planner) {
     const Tensor& weights = planner.problem()[DNNL_ARG_WEIGHTS];
-    planner.choose_layout(DNNL_ARG_WEIGHTS, with_opaque_layout(weights, bytes_of(weights.type, volume(weights)), {1}));
+    planner.choose_layout(DNNL_ARG_WEIGHTS,
+                          with_opaque_layout(weights, bytes_of(weights.type, volume(weights)), {1}));
     planner.choose_default_layouts();
-    return std::make_unique<Steps>([](const Execution&) { throw std::runtime_error("the accelerator is on fire"); });
+    return std::make_unique<Steps>(
+        [](const Execution&) { throw std::runtime_error("the accelerator is on fire"); });
 }
 
 Outcome plan_pooling(const Planner& planner) {

@@ -23,7 +23,8 @@ static int multiplies_right(float* product) {
 static int process_threads(void) {
     int count = 0;
     DIR* tasks = opendir("/proc/self/task");
-    for (const struct dirent* task = readdir(tasks); task; task = readdir(tasks)) count += task->d_name[0] != '.';
+    for (const struct dirent* task = readdir(tasks); task; task = readdir(tasks))
+        count += task->d_name[0] != '.';
     closedir(tasks);
     return count;
 }

@@ -57,10 +57,18 @@ typedef struct plugdnn_execution {
     void* scratch;         /* Aligned to 64 bytes, or a device buffer. Its contents are undefined. */
     void* queue;           /* On a device: enqueue the work here, in order, and return. */
     void* pool;            /* The core's own. */
-    int32_t threads;       /* At most the plan's. */
+    int32_t threads;       /* The plan's. */
 } plugdnn_execution;
 
 typedef void (*plugdnn_write_bytes)(void* sink, const void* bytes, size_t size);
+
+/* One call of a `plugdnn_brgemm` without attributes. `c` is null unless the problem adds C. */
+typedef struct plugdnn_brgemm_call {
+    const void *a, *b, *c;
+    void* d;
+    const int64_t* offsets;
+} plugdnn_brgemm_call;
+typedef void (*plugdnn_brgemm_function)(const plugdnn_brgemm_call* call);
 
 typedef struct plugdnn_implementation {
     size_t struct_size;
@@ -77,6 +85,9 @@ typedef struct plugdnn_implementation {
     void (*destroy)(void* state); /* Optional. */
     /* Optional: writes what would let `prepare` skip its work in another process. */
     dnnl_status_t (*save)(const void* state, plugdnn_write_bytes write, void* sink);
+    /* Optional: for a prepared `plugdnn_brgemm` without attributes, a function that the core may call instead
+     * of `execute`, until `destroy`; or null. */
+    plugdnn_brgemm_function (*brgemm_function)(const void* state);
 } plugdnn_implementation;
 
 /* What a plugin provides to be an engine. A function that fails calls the host's `set_reason`. */

@@ -110,7 +110,8 @@ enum {
     plugdnn_feature_zero_points = 1 << 6,
     plugdnn_feature_rnn_quantization = 1 << 7,
     plugdnn_feature_opaque_layouts = 1 << 8, /* A tensor is in one of this plugin's opaque layouts. */
-    plugdnn_feature_empty_tensors = 1 << 9   /* An input has no elements, but an output has. */
+    plugdnn_feature_empty_tensors =
+        1 << 9 /* A tensor has no elements. If no output has any, nothing is executed. */
 };
 
 typedef struct plugdnn_problem {
