@@ -10,5 +10,6 @@ if(OCLGRIND)
     add_test(NAME opencl_oclgrind
         COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api $<TARGET_FILE:opencl_tests> --gtest_filter=Kernels.*)
     # Each of its reports names the kernel or the call, but none changes the exit status.
-    set_tests_properties(opencl_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel:|Function:|OCLGRIND" TIMEOUT 600)
+    set_tests_properties(opencl_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION "Kernel:|Function:|OCLGRIND" TIMEOUT 600
+        LABELS uninstrumented)
 endif()
