@@ -13,7 +13,6 @@ public:
     // Throws if the selection is not valid. Empty: PLUGDNN_BACKENDS.
     explicit Backends(std::string selection);
 
-    const std::string& selection() const { return selection_; }
     const std::vector<dnnl::engine>& engines() const { return engines_; }
 
     // Those that accept, in rank order: first on the CPU, and then on the device.
