@@ -1,5 +1,9 @@
 #include "runtime/processor.hpp"
 
+#include <asm/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "runtime/log.hpp"
 #include "runtime/settings.hpp"
 
@@ -38,6 +42,13 @@ constexpr int cap_unset = -2;
 constexpr int cap_fixed = -3;
 std::atomic<int> requested_cap = cap_unset;
 
+// Whether the processor has matrix registers and the system can save them. This asks for no permission yet.
+bool system_offers_amx() {
+    constexpr int tile_data = 18;
+    uint64_t states = 0;
+    return syscall(SYS_arch_prctl, ARCH_GET_XCOMP_SUPP, &states) == 0 && (states >> tile_data & 1) != 0;
+}
+
 int detected_isa() {
     const auto has = [](auto... names) { return (*has_cpu_feature(names) && ...); };
     if (!has("sse4_1")) return 0;
@@ -48,6 +59,7 @@ int detected_isa() {
     isa |= dnnl_cpu_isa_avx512_core;
     if (has("avx512_vnni"))
         isa |= has("avx512_bf16") ? dnnl_cpu_isa_avx512_core_bf16 : dnnl_cpu_isa_avx512_core_vnni;
+    if (has("avx512_vnni", "avx512_bf16") && system_offers_amx()) isa |= dnnl_cpu_isa_avx512_core_amx;
     return isa;
 }
 

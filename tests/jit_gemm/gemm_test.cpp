@@ -87,6 +87,13 @@ GemmProblem random_problem(Target target) {
 }
 
 void check(Target target, const GemmProblem& problem, int threads) {
+    SCOPED_TRACE(testing::Message() << int(target.lanes) << " lanes: " << problem.m << "x" << problem.n << "x"
+                                    << problem.k << ", types " << problem.a.type << ":" << problem.b.type);
+    static plugdnn_host one_after_another{.parallel = [](const plugdnn_execution*, int32_t workers,
+                                                         void (*task)(void*, int32_t), void* context) {
+        while (workers-- > 0) task(context, workers);
+    }};
+    detail::host_table = &one_after_another;
     const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
     const int limit = problem.sums_integers() ? 127 : 3;
     const Filled a(problem.a, m, k, limit), b(problem.b, k, n, limit), c(problem.c, m, n);
@@ -128,19 +135,20 @@ void check(Target target, const GemmProblem& problem, int threads) {
 }
 
 TEST(Gemm, MatchesItsDefinition) {
-    static plugdnn_host one_after_another{.parallel = [](const plugdnn_execution*, int32_t workers,
-                                                         void (*task)(void*, int32_t), void* context) {
-        while (workers-- > 0) task(context, workers);
-    }};
-    detail::host_table = &one_after_another;
-    for (const Target target : runnable_targets()) {
-        for (int index = 0; index < 500 && !HasFailure(); ++index) {
-            const GemmProblem problem = random_problem(target);
-            SCOPED_TRACE(testing::Message() << "case " << index << " on " << int(target.lanes)
-                                            << " lanes: " << problem.m << "x" << problem.n << "x" << problem.k
-                                            << ", types " << problem.a.type << ":" << problem.b.type);
-            check(target, problem, int(between(1, 9)));
-        }
+    for (const Target target : runnable_targets())
+        for (int index = 0; index < 500 && !HasFailure(); ++index)
+            check(target, random_problem(target), int(between(1, 9)));
+}
+
+TEST(Gemm, MatchesItsDefinitionOnAmx) {
+    const auto target = amx_target();
+    if (!target) GTEST_SKIP() << "needs AMX";
+    for (int checked = 0; checked < 300 && !HasFailure();) {
+        const GemmProblem problem = random_problem(*target);
+        const int threads = int(between(1, 9));
+        if (!choose_blocking(*target, problem, threads).tile.amx) continue;
+        check(*target, problem, threads);
+        ++checked;
     }
 }
 

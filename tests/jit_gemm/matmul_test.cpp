@@ -27,6 +27,15 @@ TEST(Matmul, FinishesSumsThatWereMadeInParts) {
         "matmul --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:3 13x5000:5000x70");
 }
 
+TEST(Matmul, FinishesManyRowsOfNarrowTypes) {
+    expect_as_reference(
+        "matmul --dt=bf16 --attr-post-ops=sum:0.5+gelu_erf+add:bf16:per_tensor 83x131:131x75");
+    expect_as_reference("matmul --dt=bf16:bf16:f32 --wtag=acb --attr-post-ops=mul:f32:5 3x49x96:3x96x49");
+    expect_as_reference(
+        "matmul --dt=s8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:common:3+wei:common:2 "
+        "70x200:200x112");
+}
+
 TEST(Matmul, SwapsAndJoinsOperands) {
     expect_as_reference("matmul --dtag=ba --wtag=ab --attr-post-ops=mul:f32:2+sum 33x20:20x50");
     expect_as_reference("matmul --wtag=ab --attr-post-ops=add:f32:1 300x40:40x1");

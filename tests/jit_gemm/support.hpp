@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "vector/machine.hpp"
+#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 
@@ -19,6 +19,10 @@ inline std::vector<Target> runnable_targets() {
         if (target && (found.empty() || found.back() != *target)) found.push_back(*target);
     }
     return found;
+}
+
+inline std::optional<Target> amx_target() {
+    return amx_permitted() ? find_target(Isa::avx512, dnnl_cpu_isa_avx512_core_amx) : std::nullopt;
 }
 
 // Zeroed memory that ends at an unreadable page.

@@ -9,7 +9,7 @@ namespace {
 double steps_per_depth(Target target, const BrgemmTile& tile) {
     if (tile.b_layout == BLayout::transposed) return 1.0 / target.lanes;
     if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
-    return tile.group() == 2 && target.bf16 ? 0.5 : 1;
+    return tile.group() == 2 && target.bf16_dots ? 0.5 : 1;
 }
 
 } // namespace

@@ -6,7 +6,7 @@ Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
     const Arithmetic single = element_arithmetic(tile);
     if (tile.b_layout == BLayout::plain || tile.dequantizes_b()) return single;
     if (tile.a_type == dnnl_bf16 && tile.b_type == dnnl_bf16)
-        return target.bf16 ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
+        return target.bf16_dots ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
     if (single == Arithmetic::floats || bit_width(tile.b_type) != 8) return single;
     // Operands of one signedness need a correction, for which dot products need their spare row.
     const bool may_correct = tile.b_layout == BLayout::grouped || tile.has_spare_row;
@@ -20,7 +20,7 @@ bool needs_spare_register(Target target, const BrgemmTile& tile) {
 }
 
 bool flips_a(const BrgemmTile& tile) {
-    return arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+    return !tile.amx && arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
 }
 
 Operand ones(Arithmetic arithmetic) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "vector/amx.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
@@ -103,12 +105,13 @@ private:
     GemmBlocking best_{.seconds = HUGE_VAL};
 };
 
-} // namespace
-
-GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
+GemmBlocking fastest_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
     Search search(problem, threads, epilogue_cost);
     const auto consider = [&](BLayout layout, bool packs_b) {
-        search.consider(GemmMethod(target, problem, layout, packs_b));
+        const GemmMethod method(target, problem, layout, packs_b);
+        search.consider(method);
+        if (suits_amx(target, method.tile()))
+            search.consider(GemmMethod(target, problem, layout, packs_b, true));
     };
     const Matrix& b = problem.b;
     if (b.is_packed()) {
@@ -124,6 +127,15 @@ GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int thre
         (b.row_stride == 1 || problem.n < target.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();
+}
+
+} // namespace
+
+GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
+    const GemmBlocking fastest = fastest_blocking(target, problem, threads, epilogue_cost);
+    if (!fastest.tile.amx || amx_permitted()) return fastest;
+    target.amx = false;
+    return fastest_blocking(target, problem, threads, epilogue_cost);
 }
 
 } // namespace plugdnn::jit

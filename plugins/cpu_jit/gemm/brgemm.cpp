@@ -82,7 +82,13 @@ int best_panel_width(Target target, Dim columns) {
     return static_cast<int>(std::min<Dim>(vectors, three_fit_better || vectors == 6 ? 3 : 4)) * target.lanes;
 }
 
+bool suits_amx(Target target, const BrgemmTile& tile) {
+    return target.amx && on_words(arithmetic_of(target, tile)) && tile.b_layout == BLayout::grouped &&
+           tile.a_step == BrgemmTile::contiguous && tile.b_vector_stride == BrgemmTile::contiguous;
+}
+
 int most_tile_rows(Target target, const BrgemmTile& tile) {
+    if (tile.amx) return amx_tile_rows;
     const bool transposed = tile.b_layout == BLayout::transposed;
     const int per_row = transposed ? tile.columns : static_cast<int>(ceil_div(tile.columns, target.lanes));
     const int spare = needs_spare_register(target, tile) ? 1 : 0;
@@ -114,19 +120,20 @@ Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(tar
         if (strip->columns == 0) continue;
         tile_.columns = strip->columns;
         strip->most_rows = std::min(most_tile_rows(target, tile_), tile.rows > 0 ? tile.rows : tallest_tile);
+        if (tile.amx) strip->most_rows = 1; // as `by_rows` counts: one piece of code serves all heights
     }
     tile_.columns = tile.columns;
 }
 
 Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
     const bool transposed = tile_.b_layout == BLayout::transposed;
-    const Target target = strip.columns <= 8 && !transposed ? target_.narrowed() : target_;
+    const Target target = strip.columns <= 8 && !transposed && !tile_.amx ? target_.narrowed() : target_;
     // Masks cost the same whether they are known or not, so one variant serves every tail.
     BrgemmVariant variant{tile_, target.avx512() && !transposed && strip.columns % target.lanes != 0};
     variant.tile.rows = rows;
     variant.tile.columns =
         variant.run_time_tail ? static_cast<int>(round_up(strip.columns, target.lanes)) : strip.columns;
-    return {target, variant, generate_brgemm};
+    return {target, variant, tile_.amx ? generate_amx_brgemm : generate_brgemm};
 }
 
 void Brgemm::prepare(Dim rows) {
@@ -161,6 +168,7 @@ void Brgemm::skip_panels(BrgemmArguments& arguments, Dim panels) const {
 
 // Leaves the arguments at the strip's last panel or its first, as `panels` then says.
 void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
+    if (tile_.amx) return run_tiles(strip, 1, arguments);
     const RowSplit split(arguments.rows, strip.most_rows);
     arguments.row_tiles = split.tall_tiles;
     arguments.earlier_tiles = 0;
@@ -183,7 +191,8 @@ void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
 
 Code<BrgemmArguments> Brgemm::resolve(BrgemmArguments& arguments) const {
     const Strip& strip = arguments.columns < tile_.columns ? last_ : whole_;
-    if (arguments.rows <= 0 || arguments.columns <= 0 || arguments.columns % strip.columns != 0) return {};
+    if (tile_.amx || arguments.rows <= 0 || arguments.columns <= 0 || arguments.columns % strip.columns != 0)
+        return {};
     const RowSplit split(arguments.rows, strip.most_rows);
     if (split.low_tiles > 0) return {};
     arguments.row_tiles = split.tall_tiles;
@@ -201,6 +210,7 @@ void Brgemm::consume(BrgemmArguments& arguments) const {
     if (arguments.rows <= 0) return;
     if (tile_.a_row_stride != BrgemmTile::run_time) arguments.a_row_stride = tile_.a_row_stride;
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
+    if (tile_.amx) choose_amx_steps(tile_, arguments);
     const Dim panels = arguments.columns < tile_.columns ? 0 : arguments.columns / tile_.columns;
     arguments.columns -= panels * tile_.columns;
     if (panels > 0) {

@@ -9,13 +9,12 @@
 //
 // B has one of three layouts. Its `group` is how many steps of depth lie together:
 //   plain       group 1: rows of elements.
-//   grouped     rows of 32-bit words, each with 2 (bf16, f16), 4 (s8, u8) or 8 (s4, u4) steps of depth. Depth
-//   is
-//               padded with zeros to whole words. This is the layout that dot-product instructions need.
+//   grouped     rows of 32-bit words, each with 2 (bf16, f16), 4 (s8, u8) or 8 (s4, u4) steps of depth, which
+//               is padded with zeros to whole words. This is the layout that dot-product instructions need.
 //   transposed  each column is contiguous, as each row of A must then be. The code takes vectors along the
 //               depth instead, which suits few rows or few columns and a long depth.
 // Integers times integers are summed exactly in s32; everything else is converted in registers, and summed
-// in f32.
+// in f32. With a grouped B of bf16 or bytes, the sums may be kept in AMX's matrix registers instead.
 #pragma once
 
 #include <plugdnn/plugin.h>
@@ -82,6 +81,12 @@ struct BrgemmTile {
     GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
     // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
     bool has_a_sums = false;
+    // Only where suits_amx() and amx_permitted(), and with an AmxScope around the calls. It takes any number
+    // of rows, and none of `has_spare_row`, `a_widened` and `copies_b`. `prefetches` counts lines for each
+    // step.
+    bool amx = false;
+    bool streams_b =
+        false; // on AMX: whether it is A that should stay in the first cache, instead of the panel
     EpilogueSteps epilogue;
 
     int group() const { return depth_group(b_type, b_layout); }
@@ -92,6 +97,12 @@ struct BrgemmTile {
         return is_integer(a_type) && is_integer(b_type) && !dequantizes_b() ? dnnl_s32 : dnnl_f32;
     }
 };
+
+inline constexpr int amx_tile_rows = 32, amx_panel_width = 32; // the latter is best, but not needed
+bool suits_amx(Target target, const BrgemmTile& tile);
+// The cycles of a call on AMX with one panel. `finishing` is in vector instructions for each vector of
+// results.
+double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, double finishing);
 
 // The most rows whose sums fit the registers.
 int most_tile_rows(Target target, const BrgemmTile& tile);
@@ -142,6 +153,7 @@ struct BrgemmArguments {
 
     // Set by Brgemm for the generated code.
     Dim row_tiles, panels, earlier_tiles;
+    Dim amx_height, amx_step_bytes, amx_pace; // of half a tile; of A's depth; rows to finish in each step
 };
 
 // All that code for known sizes needs. It starts as BrgemmArguments does.
@@ -172,7 +184,7 @@ public:
     // that directly, with other pointers each time, saves a few nanoseconds.
     Code<BrgemmArguments> resolve(BrgemmArguments& arguments) const;
 
-    // Code for calls with these sizes and strides alone. Not for quantized operands, nor for `d_block`.
+    // Code for calls with these sizes and strides alone. Not for quantized operands, `d_block` or AMX.
     Code<BrgemmPointers> specialize(const BrgemmArguments& sizes) const;
 
     const BrgemmTile& tile() const { return tile_; }

@@ -284,13 +284,15 @@ void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
     }
 }
 
-std::vector<Vec> zero_point_corrections(const TileState& state) {
+std::vector<Address> zero_point_corrections(const TileState& state) {
     if (!needs_correction(state.tile) || state.tile.has_spare_row) return {};
     std::vector<Vec> sums(state.vectors);
     for (Vec& sum : sums) sum = 0.f;
     BroadcastForm(state, sums, Pass::column_sums).generate();
     scale_column_sums(state.tile, sums);
-    return sums;
+    std::vector<Address> corrections;
+    for (Vec& sum : sums) store(corrections.emplace_back(local(target().bytes())), std::move(sum));
+    return corrections;
 }
 
 } // namespace plugdnn::jit

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "vector/amx.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
@@ -53,6 +55,7 @@ public:
     }
 
     void run(Dim index) {
+        const AmxScope scope(blocking_.tile.amx);
         const auto take = [&](Dim count) {
             return count == 1 ? 0 : std::exchange(index, index / count) % count;
         };
@@ -357,6 +360,7 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
                 problem_.n);
 
     // A product of no depth is the epilogue alone.
+    const AmxScope scope(blocking_.tile.amx);
     const EpilogueOperands operands = epilogue_.locate(execution);
     BrgemmArguments call = common_;
     call.c = data.scratch;

@@ -9,6 +9,71 @@ namespace {
 using Arguments = BrgemmArguments;
 static_assert(offsetof(Arguments, d) == offsetof(BrgemmPointers, call.d));
 
+class Finisher {
+public:
+    Finisher(const TileState& state, const Address& row, const Address& column)
+        : tile_(state.tile), state_(state), row_(row), column_(column) {}
+
+    void finish(std::vector<Vec> sums) const {
+        if (tile_.has_a_sums) when(argument(&Arguments::a_sums) != 0, [&] { subtract_b_zero_points(sums); });
+        // Adding C last hides its loads, and keeps more digits of a sum that is made in several calls.
+        when(argument(&Arguments::c) != 0, [&] {
+            Int c = corner(argument(&Arguments::c), &Arguments::c_stride, dnnl_f32);
+            for (size_t i = 0; i < sums.size(); ++i) {
+                const int vector = static_cast<int>(i) % state_.vectors;
+                if (i > 0 && vector == 0) c += state_.size(&Arguments::c_stride);
+                sums[i] =
+                    add_sums(tile_, sums[i],
+                             operand(dnnl_f32, at(c, vector * target().bytes()), state_.tail_of(vector)));
+            }
+        });
+        // Large integers would lose digits in f32.
+        const bool integers =
+            tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && keeps_integers(tile_.epilogue);
+        if (!integers && tile_.sum_type() == dnnl_s32)
+            for (Vec& sum : sums) sum = to_f32(sum);
+        Int d = corner(argument(&Arguments::d), &Arguments::d_stride, tile_.d_type);
+        const Address column_stride = argument(&Arguments::d_column_stride);
+        if (tile_.d_block) d += (Int(column_stride) - bytes_of(tile_.d_type)) * column_;
+        const auto position = [&](const Address& within, Dim Arguments::*origin) {
+            return tile_.epilogue.empty() || state_.known ? within : spill(Int(within) + argument(origin));
+        };
+        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers, tile_.d_block},
+                     {state_.known ? argument(&BrgemmPointers::operands) : argument(&Arguments::operands),
+                      position(row_, &Arguments::row), position(column_, &Arguments::column)},
+                     tile_.d_type, d, state_.size(&Arguments::d_stride), column_stride);
+    }
+
+private:
+    // The first element in C or D.
+    Int corner(const Address& matrix, Dim Arguments::*stride, DataType type) const {
+        return Int(row_) * state_.size(stride) + column_ * bytes_of(type) + matrix;
+    }
+
+    // B's zero point takes itself times the sum of A's row from each result.
+    void subtract_b_zero_points(std::span<Vec> sums) const {
+        const auto [type, per_column] = tile_.b_zero_points;
+        const Int zero_points =
+            (column_ * (per_column ? bit_width(type) : 0) >> 3) + argument(&Arguments::b_zero_points);
+        const Int a_sums = Int(row_) * 4 + argument(&Arguments::a_sums);
+        const int sharing = per_column ? 1 : state_.vectors;
+        for (int vector = 0; vector < state_.vectors; vector += sharing) {
+            const Address from = at(zero_points, bytes_of(type, vector * lanes()));
+            const Vec zero_point = per_column ? load_s32(type, from, state_.tail_of(vector))
+                                              : broadcast_lane(load_s32(type, from, Tail(1)), 0);
+            for (int row = 0; row < static_cast<int>(sums.size()) / state_.vectors; ++row) {
+                const Vec term = multiply_s32(zero_point, broadcast(at(a_sums, row * 4)));
+                for (Vec& sum : sums.subspan(row * state_.vectors + vector, sharing))
+                    sum = subtract_s32(sum, term);
+            }
+        }
+    }
+
+    const BrgemmTile& tile_;
+    const TileState& state_;
+    const Address row_, column_;
+};
+
 // The loops keep their variables on the stack, which leaves the registers to the sums and the epilogue.
 class TileLoops {
 public:
@@ -61,39 +126,14 @@ private:
         const bool counts_tiles = tile_.prefetches || tile_.copies_b;
         if (counts_tiles) state_.earlier_tiles = spill(argument(&Arguments::earlier_tiles));
         row_ = spill(first_row_);
-        for (Vec& correction : zero_point_corrections(state_)) {
-            corrections_.push_back(local(target().bytes()));
-            store(corrections_.back(), std::move(correction));
-        }
+        corrections_ = zero_point_corrections(state_);
         count_down(
-            state_.size(&Arguments::row_tiles), [&] { finish(tile_sums()); },
+            state_.size(&Arguments::row_tiles), [&] { finish_sums(state_, tile_sums(), row_, column_); },
             [&] {
                 add_to(state_.a, a_stride * tile_.rows);
                 add_to(row_, tile_.rows);
                 if (counts_tiles) add_to(state_.earlier_tiles, 1);
             });
-    }
-
-    // The tile's first element in C or D.
-    Int corner(const Address& matrix, Dim Arguments::*stride, DataType type) const {
-        return Int(row_) * state_.size(stride) + column_ * bytes_of(type) + matrix;
-    }
-
-    // B's zero point takes itself times the sum of A's row from each result.
-    void subtract_b_zero_points(std::span<Vec> sums) const {
-        const auto [type, per_column] = tile_.b_zero_points;
-        const Int zero_points = state_.b_zero_points, a_sums = Int(row_) * 4 + argument(&Arguments::a_sums);
-        const int sharing = per_column ? 1 : state_.vectors;
-        for (int vector = 0; vector < state_.vectors; vector += sharing) {
-            const Address from = at(zero_points, bytes_of(type, vector * lanes()));
-            const Vec zero_point = per_column ? load_s32(type, from, state_.tail_of(vector))
-                                              : broadcast_lane(load_s32(type, from, Tail(1)), 0);
-            for (int row = 0; row < tile_.rows; ++row) {
-                const Vec term = multiply_s32(zero_point, broadcast(at(a_sums, row * 4)));
-                for (Vec& sum : sums.subspan(row * state_.vectors + vector, sharing))
-                    sum = subtract_s32(sum, term);
-            }
-        }
     }
 
     std::vector<Vec> tile_sums() const {
@@ -105,37 +145,7 @@ private:
                 sums[i] = corrections_.empty() ? Operand(0.f) : corrections_[i % state_.vectors];
             add_broadcast_products(state_, sums);
         }
-        if (tile_.has_a_sums) when(argument(&Arguments::a_sums) != 0, [&] { subtract_b_zero_points(sums); });
-        // Adding C last hides its loads, and keeps more digits of a sum that is made in several calls.
-        when(argument(&Arguments::c) != 0, [&] {
-            Int c = corner(argument(&Arguments::c), &Arguments::c_stride, dnnl_f32);
-            for (size_t i = 0; i < sums.size(); ++i) {
-                const int vector = static_cast<int>(i) % state_.vectors;
-                if (i > 0 && vector == 0) c += state_.size(&Arguments::c_stride);
-                sums[i] =
-                    add_sums(tile_, sums[i],
-                             operand(dnnl_f32, at(c, vector * target().bytes()), state_.tail_of(vector)));
-            }
-        });
         return sums;
-    }
-
-    void finish(std::vector<Vec> sums) const {
-        // Large integers would lose digits in f32.
-        const bool integers =
-            tile_.sum_type() == dnnl_s32 && tile_.d_type == dnnl_s32 && keeps_integers(tile_.epilogue);
-        if (!integers && tile_.sum_type() == dnnl_s32)
-            for (Vec& sum : sums) sum = to_f32(sum);
-        Int d = corner(argument(&Arguments::d), &Arguments::d_stride, tile_.d_type);
-        const Address column_stride = argument(&Arguments::d_column_stride);
-        if (tile_.d_block) d += (Int(column_stride) - bytes_of(tile_.d_type)) * column_;
-        const auto position = [&](const Address& within, Dim Arguments::*origin) {
-            return tile_.epilogue.empty() || state_.known ? within : spill(Int(within) + argument(origin));
-        };
-        finish_block(tile_.epilogue, {sums, state_.vectors, state_.tail, integers, tile_.d_block},
-                     {state_.known ? argument(&BrgemmPointers::operands) : argument(&Arguments::operands),
-                      position(row_, &Arguments::row), position(column_, &Arguments::column)},
-                     tile_.d_type, d, state_.size(&Arguments::d_stride), column_stride);
     }
 
     const BrgemmTile& tile_;
@@ -153,6 +163,10 @@ void generate_brgemm(const BrgemmVariant& variant) {
 
 void generate_known_tiles(const BrgemmTile& tile, const Arguments& sizes, Dim first_panel) {
     TileLoops(tile, false, &sizes).generate(sizes.column, first_panel * sizes.b_panel_stride);
+}
+
+void finish_sums(const TileState& state, std::vector<Vec> sums, const Address& row, const Address& column) {
+    Finisher(state, row, column).finish(std::move(sums));
 }
 
 void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {

@@ -1,4 +1,4 @@
-// The generator behind Brgemm: loops over panels and tiles of one height, around either form of the sums.
+// The generator behind Brgemm: loops over panels and tiles of one height, around each form of the sums.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,11 @@ void generate_brgemm(const BrgemmVariant& variant);
 // `column`, which is in `first_panel`.
 void generate_known_tiles(const BrgemmTile& tile, const BrgemmArguments& sizes, Dim first_panel);
 
-// What both forms know about the tile at hand. The addresses are of variables.
+// The form for AMX has loops of its own, and arguments that follow from a call's sizes.
+void generate_amx_brgemm(const BrgemmVariant& variant);
+void choose_amx_steps(const BrgemmTile& tile, BrgemmArguments& arguments);
+
+// What all forms know about the tile at hand. The addresses are of variables.
 struct TileState {
     const BrgemmTile& tile;
     const BrgemmArguments* known; // the sizes and strides, if the code is for these alone
@@ -46,8 +50,12 @@ struct TileState {
 void add_broadcast_products(const TileState& state, std::vector<Vec>& sums);
 std::vector<Vec> dot_products(const TileState& state);
 
-// What an integer sum must start from, for each vector of the panel, if anything but zero.
-std::vector<Vec> zero_point_corrections(const TileState& state);
+// Takes rows of sums through C and the epilogue to D. `row` and `column` are variables with their place in
+// the call.
+void finish_sums(const TileState& state, std::vector<Vec> sums, const Address& row, const Address& column);
+
+// What must be added to an integer sum, for each vector of the panel, if anything. It waits on the stack.
+std::vector<Address> zero_point_corrections(const TileState& state);
 
 // Turns the sums of B's columns into what A's zero point, and the flipping of its bits, add to each result.
 void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums);

@@ -12,10 +12,10 @@ double real(Dim value) { return static_cast<double>(value); }
 
 } // namespace
 
-GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b)
+GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b, bool amx)
     : target_(target),
       problem_(problem),
-      tile_{.a_type = problem.a.type, .b_type = problem.b.type, .b_layout = layout},
+      tile_{.a_type = problem.a.type, .b_type = problem.b.type, .b_layout = layout, .amx = amx},
       packs_b_(packs_b) {
     tile_.depth_remainder = static_cast<int>(problem.k % tile_.group());
     tile_.a_zero_point = problem.a_zero_point;
@@ -29,6 +29,10 @@ GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout
     tile_.b_padded = !b_in_place() && !transposed();
     if (tile_.b_padded)
         tile_.b_stride = static_cast<int>(bytes_of(tile_.b_type, tile_.group() * tile_.columns));
+    if (amx) {
+        arrange_for_amx();
+        return;
+    }
     arrange_a();
 
     const int most_rows = most_tile_rows(target, tile_);
@@ -63,6 +67,7 @@ Dim GemmMethod::sums_per_row(Dim rows) const {
 // A plain B streams best through one tile of all rows, as wide as can be.
 int GemmMethod::panel_width() const {
     if (problem_.b.is_packed()) return problem_.b.panel_width;
+    if (tile_.amx) return problem_.n > target_.lanes ? amx_panel_width : target_.lanes;
     const int usual = best_panel_width(target_, problem_.n);
     Dim vectors = sums_per_row(problem_.m);
     if (vectors > 4) vectors = static_cast<Dim>(std::bit_floor(static_cast<size_t>(vectors)));
@@ -91,6 +96,11 @@ void GemmMethod::arrange_a() {
         tile_.a_row_stride = static_cast<int>(bytes_of(tile_.a_type));
         tile_.a_step = BrgemmTile::run_time;
     }
+}
+
+void GemmMethod::arrange_for_amx() {
+    tile_.rows = problem_.m > amx_tile_rows ? amx_tile_rows / 2 : static_cast<int>(problem_.m);
+    packs_a_ = problem_.a.column_stride != 1;
 }
 
 // The instructions that make a vector of B ready to multiply.
@@ -124,6 +134,7 @@ Dim GemmMethod::depth_unit() const {
 
 Dim GemmMethod::block_depth(const GemmBox& task) const {
     const double l1 = real(caches().l1), l2 = real(caches().l2);
+    if (tile_.amx) return static_cast<Dim>(4096 / a_size());
     const bool one_tile = task.rows <= tile_.rows;
     // One tile reads each line once, and keeps to as few streams as the first cache has ways if they crowd.
     if (b_is_scattered() && one_tile)
@@ -174,8 +185,15 @@ double GemmMethod::bytes_of_task(const GemmBox& task) const {
     return (rows * a_size() + columns * b_size()) * real(task.depth) + rows * columns * 4;
 }
 
-double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int epilogue_cost,
-                                  double bytes_per_cycle) const {
+double GemmMethod::amx_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
+    constexpr double scope_cycles = 200;
+    const Dim calls = ceil_div(task.rows, block.rows) * ceil_div(task.depth, block.depth) *
+                      ceil_div(task.columns, tile_.columns);
+    return scope_cycles + real(calls) * jit::amx_cycles(tile_, std::min(block.rows, task.rows),
+                                                        std::min(block.depth, task.depth), 1, epilogue_cost);
+}
+
+double GemmMethod::vector_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
     const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
     const double whole_vectors = real(round_up(task.columns, target_.lanes));
     const double panels = (transposed() ? columns : whole_vectors) / tile_.columns, tiles = rows / tile_.rows;
@@ -185,10 +203,17 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
     const double overhead = 10 + results / 2 + (transposed() ? 20 + 1.2 * tile_.rows * tile_.columns : 0);
     // A deep panel of crowded rows does not stay in cache until its first tile comes.
     const double first_tile = first_tile_cycles_ * (b_is_crowded() && block.depth > 128 ? 4 : 1);
-    const double computing =
-        panels * (depth * (tiles * later_tile_cycles_ + row_blocks * (first_tile - later_tile_cycles_)) +
-                  std::ceil(tiles) * (depth_blocks * overhead + results * epilogue_cost / 2));
+    return panels * (depth * (tiles * later_tile_cycles_ + row_blocks * (first_tile - later_tile_cycles_)) +
+                     std::ceil(tiles) * (depth_blocks * overhead + results * epilogue_cost / 2));
+}
 
+double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int epilogue_cost,
+                                  double bytes_per_cycle) const {
+    const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
+    const double whole_vectors = real(round_up(task.columns, target_.lanes));
+    const double depth_blocks = real(ceil_div(task.depth, block.depth));
+    const double computing =
+        tile_.amx ? amx_cycles(task, block, epilogue_cost) : vector_cycles(task, block, epilogue_cost);
     const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
     const double b_bytes = depth * columns * b_size();
     const double waiting =
@@ -205,6 +230,10 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
 // One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
 // none.
 uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
+    if (tile_.amx)
+        return packs_b_ || tile_.columns > amx_panel_width
+                   ? 0
+                   : static_cast<uint8_t>(ceil_div(2 * target_.lanes, ceil_div(block.rows, amx_tile_rows)));
     const Dim tiles = block.rows / tile_.rows;
     if (packs_b_ || tiles < 2) return 0;
     const Dim units = transposed()

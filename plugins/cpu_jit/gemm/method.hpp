@@ -24,7 +24,7 @@ public:
     static constexpr double call_cycles = 60;
     static constexpr Dim most_partial_bytes = 2 << 20; // of unfinished sums, for each worker
 
-    GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b);
+    GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b, bool amx = false);
 
     const BrgemmTile& tile() const { return tile_; }
     bool packs_a() const { return packs_a_; }
@@ -53,8 +53,11 @@ private:
     int panel_width() const;
     int dot_columns() const;
     void arrange_a();
+    void arrange_for_amx();
     double decoding() const;
     double cycles_per_depth(bool from_copy) const;
+    double vector_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const;
+    double amx_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const;
     Dim block_depth(const GemmBox& task) const;
     bool packs_strips(const GemmBox& task, Dim depth) const;
 

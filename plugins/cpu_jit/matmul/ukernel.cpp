@@ -4,9 +4,21 @@
 #include "gemm/brgemm.hpp"
 #include "matmul/matmul.hpp"
 #include "matmul/operands.hpp"
+#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
+
+// Against dot products of vectors, at two a cycle or their equal. Each call also sets and restores AMX's
+// state.
+bool is_faster_on_amx(Target target, BrgemmTile tile, const BrgemmArguments& sizes) {
+    constexpr double state_cycles = 200;
+    tile.columns = static_cast<int>(sizes.columns);
+    const Dim words =
+        sizes.rows * ceil_div(sizes.columns, target.lanes) * ceil_div(sizes.depth, tile.group());
+    return state_cycles + amx_cycles(tile, sizes.rows, sizes.depth, double(sizes.batch_size), 0) <
+           double(words * sizes.batch_size) * (tile.a_type == dnnl_bf16 && !target.bf16_dots ? 1 : 0.5);
+}
 
 class Ukernel final : public Kernel {
 public:
@@ -20,26 +32,41 @@ public:
                         .batched = true,
                         .epilogue = epilogue_.steps()};
         tile.depth_remainder = static_cast<int>(a.dims[1] % tile.group());
-        brgemm_ = Brgemm(target, tile, d.dims[1]);
         sizes_ = {.rows = d.dims[0],
                   .columns = d.dims[1],
                   .depth = a.dims[1],
                   .a_row_stride = bytes_of(a.type, a.strides[0]),
                   .b_stride = bytes_of(b.type, b.strides[0]),
-                  .b_panel_stride = Dim{tile.columns} * 4,
                   .c_stride = problem[DNNL_ARG_SRC_2].strides[0] * 4,
                   .d_stride = bytes_of(d.type, d.strides[0]),
                   .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
+        tile.amx = suits_amx(target, tile) && is_faster_on_amx(target, tile, sizes_) && amx_permitted();
+        if (tile.amx) tile.columns = amx_panel_width;
+        sizes_.b_panel_stride = Dim{tile.columns} * 4;
+        brgemm_ = Brgemm(target, tile, sizes_.columns);
     }
 
-    void prepare() override { code_ = brgemm_.specialize(sizes_); }
+    void prepare() override {
+        if (brgemm_.tile().amx) return brgemm_.prepare(sizes_.rows);
+        code_ = brgemm_.specialize(sizes_);
+    }
 
     void execute(const Execution& execution) const override {
         const EpilogueOperands operands = epilogue_.locate(execution);
-        code_(
-            {{execution.data(DNNL_ARG_SRC), execution.data(DNNL_ARG_WEIGHTS), execution.data(DNNL_ARG_SRC_2),
-              execution.data(DNNL_ARG_DST), execution.data<int64_t>(DNNL_ARG_SRC_1)},
-             &operands});
+        const plugdnn_brgemm_call call{execution.data(DNNL_ARG_SRC), execution.data(DNNL_ARG_WEIGHTS),
+                                       execution.data(DNNL_ARG_SRC_2), execution.data(DNNL_ARG_DST),
+                                       execution.data<int64_t>(DNNL_ARG_SRC_1)};
+        if (code_) return code_({call, &operands});
+
+        BrgemmArguments arguments = sizes_;
+        arguments.a = call.a;
+        arguments.b = call.b;
+        arguments.c = call.c;
+        arguments.d = call.d;
+        arguments.batch = reinterpret_cast<const BatchOffsets*>(call.offsets);
+        arguments.operands = &operands;
+        const AmxScope scope(true);
+        brgemm_.consume(arguments);
     }
 
     plugdnn_brgemm_function brgemm_function() const override {

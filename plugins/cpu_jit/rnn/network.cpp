@@ -6,7 +6,7 @@ namespace {
 // Narrow rows are worth having only where an instruction multiplies them as they are.
 DataType state_type_of(ProblemView problem, Target target) {
     const DataType source = problem[DNNL_ARG_SRC_LAYER].type;
-    const bool has_dot_products = target.bf16 && source == dnnl_bf16 &&
+    const bool has_dot_products = target.bf16_dots && source == dnnl_bf16 &&
                                   problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16 &&
                                   problem.propagation() == dnnl_forward_inference;
     return is_integer(source) || has_dot_products ? source : dnnl_f32;

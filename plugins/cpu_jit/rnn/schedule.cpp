@@ -21,7 +21,7 @@ double cycles_per_line(Dim bytes) {
 } // namespace
 
 double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident) {
-    const int per_lane = is_integer(type) && target.vnni ? 4 : type == dnnl_bf16 && target.bf16 ? 2 : 1;
+    const int per_lane = is_integer(type) && target.vnni ? 4 : type == dnnl_bf16 && target.bf16_dots ? 2 : 1;
     const double arithmetic = double(rows * count) / (2 * target.lanes * per_lane);
     const double reading = double(bytes_of(type, count)) / cache_line * cycles_per_line(resident);
     return (std::max(arithmetic, reading) + .2 * std::min(arithmetic, reading)) * cycle;

@@ -17,8 +17,13 @@ std::optional<Target> find_target(Isa isa, dnnl_cpu_isa_t max_isa) {
     const bool present = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                          __builtin_cpu_supports("avx512vl");
     if (!present || !allowed(dnnl_cpu_isa_avx512_core)) return std::nullopt;
-    return Target{isa, 16, allowed(dnnl_cpu_isa_avx512_core_vnni) && __builtin_cpu_supports("avx512vnni"),
-                  allowed(dnnl_cpu_isa_avx512_core_bf16) && __builtin_cpu_supports("avx512bf16")};
+    const bool bf16 = allowed(dnnl_cpu_isa_avx512_core_bf16) && __builtin_cpu_supports("avx512bf16");
+    return Target{.isa = isa,
+                  .lanes = 16,
+                  .vnni = allowed(dnnl_cpu_isa_avx512_core_vnni) && __builtin_cpu_supports("avx512vnni"),
+                  .bf16 = bf16,
+                  .bf16_dots = bf16 && !__builtin_cpu_is("intel"),
+                  .amx = bf16 && max_isa != dnnl_cpu_isa_default && allowed(dnnl_cpu_isa_avx512_core_amx)};
 }
 
 const Caches& caches() {

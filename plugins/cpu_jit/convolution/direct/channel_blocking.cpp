@@ -311,7 +311,7 @@ bool ChannelBlocking::keeps_packed_set() const {
 BrgemmTile channel_tile(const Workload& workload) {
     const DataType source = workload.source_type, weights = workload.weights_type;
     const bool multiplies_as_is =
-        is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 && workload.target.bf16);
+        is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 && workload.target.bf16_dots);
     const DataType a_type = multiplies_as_is || !is_worth_converting(workload) ? source : dnnl_f32;
     return {.a_type = a_type,
             .b_type = weights,

@@ -20,7 +20,7 @@ GradientForm form_for(const Workload& workload, bool plain) {
     if (sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1)
         return GradientForm::folded;
     const bool has_pairs =
-        workload.target.bf16 && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
+        workload.target.bf16_dots && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
     return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;
 }
 

@@ -263,7 +263,7 @@ double direct_cycles(const WinogradShape& shape, DataType type, int threads) {
         const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
         products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
     }
-    const double cycles = products * (type == dnnl_bf16 && target.bf16 ? 0.27 : 0.54);
+    const double cycles = products * (type == dnnl_bf16 && target.bf16_dots ? 0.27 : 0.54);
     return cycles / workers_for_cycles(cycles, threads);
 }
 

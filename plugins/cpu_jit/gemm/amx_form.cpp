@@ -1,0 +1,283 @@
+// The form of the product for AMX. A tile is two *halves* of up to 16 rows, by one or two vectors of columns.
+//
+// The heights are arguments, so one piece of code serves any rows. All halves of a call are equally high,
+// since the registers' shapes are slow to change: the last is moved up to end with A, and the rows that it
+// repeats are dropped. Sums leave the registers through the stack, and are finished a few rows at a time
+// while the next tile is multiplied.
+
+#include "gemm/generator.hpp"
+#include "vector/amx.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+using Arguments = BrgemmArguments;
+using amx::row_bytes;
+
+constexpr int rows_finished_together = 4;
+
+int sums_register(int half, int vector) { return 2 * half + vector; }
+int a_register(int half) { return 4 + half; }
+int b_register(int vector) { return 6 + vector; }
+
+// The same one or two vectors of every panel.
+class AmxForm {
+public:
+    AmxForm(const BrgemmVariant& variant, int first_column)
+        : tile_(variant.tile),
+          first_column_(first_column),
+          state_{.tile = tile_, .vectors = tile_.columns - first_column > lanes() ? 2 : 1},
+          sums_stride_(state_.vectors * row_bytes),
+          sums_(local(2 * amx::most_rows * sums_stride_)),
+          a_rest_(local(2 * amx::most_rows * row_bytes)),
+          b_rest_(local(amx::most_rows * sums_stride_)) {
+        const int end = first_column + state_.vectors * lanes();
+        if (variant.run_time_tail && end == tile_.columns)
+            state_.tail = Tail(Int(argument(&Arguments::columns)) - (end - lanes()));
+    }
+
+    void generate() {
+        set_shapes();
+        depth_bytes_ = spill(argument(&Arguments::depth) * bytes_of(tile_.a_type));
+        b_step_ = spill((step_bytes_ >> 2) * b_stride());
+        state_.b = spill(Int(argument(&Arguments::b)) + first_column_ * 4);
+        state_.a = spill(argument(&Arguments::a));
+        column_ = spill(first_column_);
+        waiting_ = {spill(0), local(), local(), local()};
+        if (tile_.looks_ahead) ahead_ = spill(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)));
+        const Address panels = spill(argument(&Arguments::panels));
+        do_while(
+            [&] {
+                sweep_panel();
+                add_to(state_.b, argument(&Arguments::b_panel_stride));
+                add_to(column_, tile_.columns);
+                add_to(panels, -1);
+            },
+            panels > 0);
+        if (corrections_.empty()) finish_all();
+        if (tile_.looks_ahead)
+            store_int(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)), ahead_);
+    }
+
+private:
+    IntOperand a_stride() const { return state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride); }
+    IntOperand b_stride() const { return state_.fixed_or(tile_.b_stride, &Arguments::b_stride); }
+
+    void set_shapes() const {
+        const Int b_rows = step_bytes_ >> 2;
+        const Int last_bytes = tile_.b_padded ? Int(row_bytes) : state_.tail.count() * 4;
+        const IntOperand left = state_.vectors == 1 ? IntOperand(last_bytes) : row_bytes, right = last_bytes;
+        amx::set_shapes({{{height_, left},
+                          {height_, right},
+                          {height_, left},
+                          {height_, right},
+                          {height_, step_bytes_},
+                          {height_, step_bytes_},
+                          {b_rows, left},
+                          {b_rows, right}}});
+    }
+
+    void sweep_panel() {
+        corrections_ = zero_point_corrections(state_);
+        if (tile_.prefetches) next_panel_ = spill(Int(state_.b) + argument(&Arguments::prefetch_distance));
+        const Address row = spill(0);
+        do_while(
+            [&] {
+                multiply_tile(row);
+                add_to(row, height_ * 2);
+            },
+            IntOperand(row) < argument(&Arguments::rows));
+        if (!corrections_.empty()) finish_all();
+    }
+
+    void multiply_tile(const Address& row) {
+        const Address last_half = spill(argument(&Arguments::rows) - height_);
+        const Address first_half = spill(min(Int(row), last_half));
+        second_half_ = spill(min(Int(last_half) - first_half, height_));
+        store_int(state_.a, first_half * a_stride() + argument(&Arguments::a));
+        a_half_offset_ = spill(second_half_ * a_stride());
+
+        for_each_half([&](int half) {
+            for (int vector = 0; vector < state_.vectors; ++vector) amx::zero(sums_register(half, vector));
+        });
+        for_each_member(state_, [&](Int a, Int b) { multiply_member(a, b); });
+        finish_all();
+
+        Int to = address_of(sums_);
+        const Int stride = sums_stride_;
+        for_each_half([&](int half) {
+            if (half > 0) to += second_half_ * sums_stride_;
+            for (int vector = 0; vector < state_.vectors; ++vector)
+                amx::store(at(to, stride, 1, vector * row_bytes), sums_register(half, vector));
+        });
+        store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row, height_ * 2));
+        store_int(waiting_.row, row);
+        store_int(waiting_.column, column_);
+        store_int(waiting_.sums, (Int(row) - first_half) * sums_stride_ + address_of(sums_));
+    }
+
+    template <class Emit>
+    void for_each_half(Emit emit) const {
+        emit(0);
+        when(second_half_ > 0, [&] { emit(1); });
+    }
+
+    void multiply_member(Int& a, Int& b) const {
+        Int left = depth_bytes_;
+        loop_while(left >= step_bytes_, [&] {
+            multiply_step(a, a_stride(), a_half_offset_, b, b_stride());
+            a += step_bytes_;
+            b += b_step_;
+            left -= step_bytes_;
+            fetch_ahead();
+            finish_some();
+        });
+        when(left > 0, [&] { multiply_rest(a, b, left); });
+    }
+
+    // Each load comes as late as it can, since it must wait for the products that read its register.
+    void multiply_step(const Int& a, const Int& a_stride, const IntOperand& a_half_offset, const Int& b,
+                       const Int& b_stride) const {
+        for_each_half([&](int half) {
+            const Int rows = half == 0 ? a : a + a_half_offset;
+            amx::load(a_register(half), at(rows, a_stride), !tile_.streams_b);
+            for (int vector = 0; vector < state_.vectors; ++vector) {
+                if (half == 0)
+                    amx::load(b_register(vector), at(b, b_stride, 1, vector * row_bytes), tile_.streams_b);
+                amx::add_product(sums_register(half, vector), a_register(half), tile_.a_type,
+                                 b_register(vector), tile_.b_type);
+            }
+        });
+    }
+
+    // The depth that does not fill a step is copied, and padded with zeros on both sides of the product:
+    // whatever else lies there may be unreadable, or infinite.
+    void multiply_rest(Int& a, Int& b, Int& left) const {
+        const Mask present = amx::first_bytes(left);
+        Int to = address_of(a_rest_);
+        repeat(second_half_ + height_, [&] {
+            store(at(to), amx::load_bytes(at(a), present));
+            a += a_stride();
+            to += row_bytes;
+        });
+
+        to = address_of(b_rest_);
+        const Tail whole;
+        repeat(step_bytes_ >> 2, [&] {
+            for (int vector = 0; vector < state_.vectors; ++vector) {
+                Vec words = 0.f;
+                when(left > 0, [&] {
+                    words = load(at(b, vector * row_bytes), tile_.b_padded ? whole : state_.tail_of(vector));
+                });
+                store(at(to, vector * row_bytes), std::move(words));
+            }
+            b += b_stride();
+            to += sums_stride_;
+            left -= 4;
+        });
+        a = address_of(a_rest_);
+        b = address_of(b_rest_);
+        multiply_step(a, row_bytes, second_half_ * row_bytes, b, sums_stride_);
+    }
+
+    void fetch_ahead() const {
+        const auto fetch = [](const Address& next, int bytes, const IntOperand& pace) {
+            const Int lines = next;
+            for (int line = 0; line < bytes; line += cache_line) prefetch(at(lines, line), Prefetch::l2);
+            add_to(next, pace);
+        };
+        if (tile_.prefetches)
+            fetch(next_panel_, tile_.prefetches * cache_line, tile_.prefetches * cache_line);
+        constexpr int paces = amx::most_rows / Lookahead::steps;
+        if (tile_.looks_ahead)
+            fetch(ahead_, paces * Lookahead::fastest,
+                  at(argument(&Arguments::lookahead), offsetof(Lookahead, pace)) * paces);
+    }
+
+    // One step's share of the rows that wait.
+    void finish_some() const {
+        const Address enough =
+            spill(max(Int(waiting_.rows) - argument(&Arguments::amx_pace), rows_finished_together - 1));
+        loop_while(IntOperand(waiting_.rows) > enough, [&] { finish_rows(rows_finished_together); });
+    }
+
+    void finish_all() const {
+        for (const int rows : {rows_finished_together, 1})
+            loop_while(waiting_.rows >= rows, [&] { finish_rows(rows); });
+    }
+
+    void finish_rows(int rows) const {
+        std::vector<Vec> sums(rows * state_.vectors);
+        {
+            const Int from = waiting_.sums;
+            for (size_t i = 0; i < sums.size(); ++i) {
+                sums[i] = load(at(from, i * row_bytes));
+                if (!corrections_.empty()) sums[i] = add_s32(sums[i], corrections_[i % state_.vectors]);
+            }
+        }
+        finish_sums(state_, std::move(sums), waiting_.row, waiting_.column);
+        add_to(waiting_.sums, rows * sums_stride_);
+        add_to(waiting_.row, rows);
+        add_to(waiting_.rows, -rows);
+    }
+
+    const BrgemmTile& tile_;
+    const int first_column_;
+    TileState state_;
+    const int sums_stride_;
+    const Address sums_, a_rest_, b_rest_; // matrices on the stack
+
+    // Variables.
+    const IntOperand height_ = argument(&Arguments::amx_height),
+                     step_bytes_ = argument(&Arguments::amx_step_bytes);
+    Address depth_bytes_, b_step_, column_, next_panel_, ahead_;
+    Address second_half_, a_half_offset_; // below the first, in rows and in bytes; zero if there is none
+    struct {
+        Address rows, row, column, sums;
+    } waiting_; // what is not finished yet of the tile before
+    std::vector<Address> corrections_;
+};
+
+} // namespace
+
+void generate_amx_brgemm(const BrgemmVariant& variant) {
+    for (int first = 0; first < variant.tile.columns; first += amx_panel_width)
+        AmxForm(variant, first).generate();
+}
+
+double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, double finishing) {
+    if (rows <= 0) return 0;
+    Arguments call{.rows = rows, .depth = depth};
+    choose_amx_steps(tile, call);
+    const Dim bytes = bytes_of(tile.a_type, depth), halves = ceil_div(rows, amx::most_rows);
+    const Dim vectors = ceil_div(tile.columns, 16), tiles = ceil_div(halves, 2) * ceil_div(vectors, 2);
+    constexpr Dim product_cycles = 18, step_cycles = 8, rest_cycles = 150, tile_cycles = 100,
+                  call_cycles = 250;
+    const Dim member =
+        ceil_div(bytes, call.amx_step_bytes) * (halves * vectors * product_cycles + tiles * step_cycles) +
+        (bytes % call.amx_step_bytes != 0 ? tiles * rest_cycles : 0) +
+        (tile.a_zero_point ? vectors * bytes / 4 : 0);
+    const double multiplying = members * double(member),
+                 results = double(rows * vectors) * (3 + finishing / 2);
+    return double(call_cycles + tiles * tile_cycles) + std::max(multiplying, results) +
+           std::min(multiplying, results) / 3;
+}
+
+void choose_amx_steps(const BrgemmTile& tile, Arguments& arguments) {
+    const Dim halves = ceil_div(arguments.rows, amx::most_rows);
+    arguments.amx_height = halves == 1 ? arguments.rows : ceil_div(arguments.rows, halves);
+
+    // One step more is cheaper than copying a rest.
+    const Dim bytes = bytes_of(tile.a_type, arguments.depth), steps = ceil_div(bytes, row_bytes);
+    arguments.amx_step_bytes = std::clamp<Dim>(round_up(bytes, 4), 4, row_bytes);
+    if (steps > 1 && bytes % row_bytes != 0)
+        for (const Dim even_steps : {steps + 1, steps})
+            if (bytes % (4 * even_steps) == 0) arguments.amx_step_bytes = bytes / even_steps;
+
+    const Dim all_steps = steps * (tile.batched ? arguments.batch_size : 1);
+    arguments.amx_pace = all_steps * rows_finished_together >= amx_tile_rows
+                             ? rows_finished_together
+                             : amx_tile_rows / std::max<Dim>(all_steps, 1);
+}
+
+} // namespace plugdnn::jit
