@@ -59,9 +59,11 @@ TEST(Blocking, NeedsAtMostFourMegabytesOfScratchForEachThread) {
         for (const Size& size :
              {Size{1, 100000, 100000, 100000}, {1, 1, 50000, 50000}, {1, 500, 500, 1 << 22}})
             for (const int threads : {1, 64})
-                for (const bool transposed : {false, true})
-                    EXPECT_LE(Gemm(target, row_major_product(size, transposed), threads).scratch_bytes(),
-                              threads * (4U << 20));
+                for (const int transposed : {0, 1, 2}) {
+                    GemmProblem problem = row_major_product(size, transposed > 0);
+                    if (transposed == 2) problem.c = {.row_stride = 1, .column_stride = problem.m};
+                    EXPECT_LE(Gemm(target, problem, threads).scratch_bytes(), threads * (4U << 20));
+                }
 }
 
 } // namespace

@@ -81,8 +81,8 @@ GemmProblem random_problem(Target target) {
                                           depth_group(b, best_b_layout(a, b)))
                           : strided(b, problem.k, problem.n, one_in(2));
     problem.a_zero_point = problem.sums_integers() && one_in(3);
-    problem.c = strided(one_in(4) ? dnnl_bf16 : problem.sum_type(), problem.m, problem.n, false);
-    problem.accumulates = problem.c.type != dnnl_bf16 && one_in(3);
+    problem.c = strided(one_in(4) ? dnnl_bf16 : problem.sum_type(), problem.m, problem.n, one_in(4));
+    problem.accumulates = problem.c.type != dnnl_bf16 && !problem.transposes_c() && one_in(3);
     return problem;
 }
 

@@ -43,6 +43,12 @@ TEST(Matmul, SwapsAndJoinsOperands) {
     expect_as_reference("matmul --attr-post-ops=add:f32:5 3x5x20:1x20x50");
 }
 
+TEST(Matmul, ReadsLargeTransposedWeightsInPlace) {
+    expect_as_reference("matmul --wtag=ba --bia-dt=f32 --bia_mask=2 --attr-post-ops=gelu_erf 48x700:700x333");
+    expect_as_reference("matmul --wtag=acb --dt=bf16 --attr-post-ops=sum 2x16x4500:1x4500x130");
+    expect_as_reference("matmul --wtag=ba --dt=u8:s8:u8 --attr-scales=wei:per_oc 31x900:900x250");
+}
+
 TEST(Matmul, DequantizesWhatTheKernelCannot) {
     expect_as_reference("matmul --dt=s8:s8:f32 --attr-scales=src:3:f32:1x32+wei:3:f32:32x1 7x128:128x40");
     expect_as_reference("matmul --dt=u8:s8:f32 --attr-scales=src:1 --attr-zero-points=src:1 7x128:128x40");

@@ -182,9 +182,13 @@ void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const 
     for (int index = 0; index < steps.count; ++index) {
         const EpilogueStep& step = steps.steps[index];
         if (step.operation == Operation::eltwise) {
-            for (Vec& x : block.values)
-                x = block.integers ? max_s32(std::move(x), bits(0))
-                                   : activate(step.algorithm, step.alpha, step.beta, std::move(x));
+            if (block.integers || is_light_activation(step.algorithm)) {
+                for (Vec& x : block.values)
+                    x = block.integers ? max_s32(std::move(x), bits(0))
+                                       : activate(step.algorithm, step.alpha, step.beta, std::move(x));
+            } else {
+                activate(step.algorithm, step.alpha, step.beta, block.values);
+            }
         } else if (step.operation == Operation::select) {
             apply_select(reader(index), reader(index + 1), block);
         } else if (step.operation != Operation::condition) {

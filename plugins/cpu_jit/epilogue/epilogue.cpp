@@ -151,9 +151,8 @@ std::optional<Epilogue> Epilogue::of(ProblemView problem, EpilogueAxes axes, uns
 int Epilogue::cost() const {
     int total = 0;
     for (const EpilogueStep& step : steps_.all()) {
-        const bool heavy = step.operation == Operation::eltwise ? !is_light_activation(step.algorithm)
-                                                                : step.columns == Columns::strided;
-        total += heavy ? 24 : 1;
+        const bool heavy = step.operation == Operation::eltwise && !is_light_activation(step.algorithm);
+        total += heavy ? 24 : step.columns == Columns::strided ? 64 : 1;
     }
     return total;
 }

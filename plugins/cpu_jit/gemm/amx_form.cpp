@@ -44,7 +44,10 @@ public:
         state_.a = spill(argument(&Arguments::a));
         column_ = spill(first_column_);
         waiting_ = {spill(0), local(), local(), local()};
-        if (tile_.looks_ahead) ahead_ = spill(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)));
+        if (tile_.looks_ahead) {
+            lookahead_.emplace();
+            owed_bytes_ = spill(0);
+        }
         const Address panels = spill(argument(&Arguments::panels));
         do_while(
             [&] {
@@ -55,8 +58,7 @@ public:
             },
             panels > 0);
         if (corrections_.empty()) finish_all();
-        if (tile_.looks_ahead)
-            store_int(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)), ahead_);
+        if (lookahead_) lookahead_->save();
     }
 
 private:
@@ -79,7 +81,6 @@ private:
 
     void sweep_panel() {
         corrections_ = zero_point_corrections(state_);
-        if (tile_.prefetches) next_panel_ = spill(Int(state_.b) + argument(&Arguments::prefetch_distance));
         const Address row = spill(0);
         do_while(
             [&] {
@@ -123,13 +124,13 @@ private:
     }
 
     void multiply_member(Int& a, Int& b) const {
-        Int left = depth_bytes_;
+        const Address left = spill(depth_bytes_); // The epilogue needs all other general registers.
         loop_while(left >= step_bytes_, [&] {
             multiply_step(a, a_stride(), a_half_offset_, b, b_stride());
             a += step_bytes_;
             b += b_step_;
-            left -= step_bytes_;
-            fetch_ahead();
+            store_int(left, left - step_bytes_);
+            if (lookahead_) fetch_ahead();
             finish_some();
         });
         when(left > 0, [&] { multiply_rest(a, b, left); });
@@ -152,7 +153,7 @@ private:
 
     // The depth that does not fill a step is copied, and padded with zeros on both sides of the product:
     // whatever else lies there may be unreadable, or infinite.
-    void multiply_rest(Int& a, Int& b, Int& left) const {
+    void multiply_rest(Int& a, Int& b, Int left) const {
         const Mask present = amx::first_bytes(left);
         Int to = address_of(a_rest_);
         repeat(second_half_ + height_, [&] {
@@ -181,17 +182,12 @@ private:
     }
 
     void fetch_ahead() const {
-        const auto fetch = [](const Address& next, int bytes, const IntOperand& pace) {
-            const Int lines = next;
-            for (int line = 0; line < bytes; line += cache_line) prefetch(at(lines, line), Prefetch::l2);
-            add_to(next, pace);
-        };
-        if (tile_.prefetches)
-            fetch(next_panel_, tile_.prefetches * cache_line, tile_.prefetches * cache_line);
-        constexpr int paces = amx::most_rows / Lookahead::steps;
-        if (tile_.looks_ahead)
-            fetch(ahead_, paces * Lookahead::fastest,
-                  at(argument(&Arguments::lookahead), offsetof(Lookahead, pace)) * paces);
+        Int owed = lookahead_->pace() * (amx::most_rows / Lookahead::steps) + owed_bytes_;
+        loop_while(owed > 0, [&] {
+            lookahead_->advance(Lookahead::fastest);
+            owed -= Lookahead::fastest;
+        });
+        store_int(owed_bytes_, owed);
     }
 
     // One step's share of the rows that wait.
@@ -230,7 +226,8 @@ private:
     // Variables.
     const IntOperand height_ = argument(&Arguments::amx_height),
                      step_bytes_ = argument(&Arguments::amx_step_bytes);
-    Address depth_bytes_, b_step_, column_, next_panel_, ahead_;
+    Address depth_bytes_, b_step_, column_, owed_bytes_;
+    std::optional<LookaheadCursor> lookahead_;
     Address second_half_, a_half_offset_; // below the first, in rows and in bytes; zero if there is none
     struct {
         Address rows, row, column, sums;

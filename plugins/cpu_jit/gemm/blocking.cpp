@@ -8,8 +8,20 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr double cycles_per_second = 4e9;
 constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 3000;
+
+// Bandwidths are one core's, in bytes for each cycle.
+struct Speeds {
+    double cycles_per_second, own_cache, last_cache, memory;
+};
+
+// The cores of Intel's servers run slower than others, and reach their last cache through a mesh.
+const Speeds& speeds() {
+    static const Speeds known = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f")
+                                    ? Speeds{2.5e9, 40, 9, 5}
+                                    : Speeds{4e9, 56, 28, 9};
+    return known;
+}
 
 // The size of `count` parts that are whole units but for the last. Lowers the count if fewer will do.
 Dim part_size(Dim total, Dim& count, Dim unit) {
@@ -37,8 +49,9 @@ public:
 
 private:
     void consider_pieces(const GemmMethod& method, Dim pieces, int workers) {
-        const bool may_split_depth = batch_ == 1 && problem_.m * round_up(problem_.n * 4, cache_line) <=
-                                                        GemmMethod::most_partial_bytes / 2;
+        const bool may_split_depth =
+            batch_ == 1 && !problem_.transposes_c() &&
+            problem_.m * round_up(problem_.n * 4, cache_line) <= GemmMethod::most_partial_bytes / 2;
         for (Dim depth = may_split_depth ? pieces : 1; depth >= 1; depth /= 2) {
             for (Dim few = 1; few * few * depth <= pieces; ++few) {
                 const Dim many = pieces / depth / few;
@@ -50,8 +63,9 @@ private:
 
     // A core's bytes per cycle, when it keeps returning to so many bytes.
     double bandwidth(const GemmMethod& method, double bytes, int workers) const {
-        if (bytes < static_cast<double>(caches().l2) * 0.8) return 56;
-        return fits_last_cache(method) ? 28 : std::clamp(60.0 / workers, 2.0, 9.0);
+        if (bytes < static_cast<double>(caches().l2) * 0.8) return speeds().own_cache;
+        return fits_last_cache(method) ? speeds().last_cache
+                                       : std::clamp(60.0 / workers, 2.0, speeds().memory);
     }
 
     bool fits_last_cache(const GemmMethod& method) const {
@@ -64,7 +78,7 @@ private:
         const BrgemmTile& tile = method.tile();
         parts.rows =
             std::max(parts.rows, 1 + problem_.m / (GemmMethod::most_partial_bytes / 4 / tile.columns));
-        const GemmBox task{part_size(problem_.m, parts.rows, tile.rows),
+        const GemmBox task{part_size(problem_.m, parts.rows, method.row_unit()),
                            part_size(problem_.n, parts.columns, tile.columns),
                            part_size(problem_.k, parts.depth, method.depth_unit())};
         const GemmBox block = method.block_of(task);
@@ -79,7 +93,8 @@ private:
             parts.depth > 1 ? 400 + static_cast<double>(problem_.m * problem_.n * parts.depth) : 0;
         const double cycles = GemmMethod::call_cycles + working + merging +
                               (workers > 1 ? hand_over_cycles + cycles_per_worker * workers : 0);
-        if (cycles / cycles_per_second >= best_.seconds) return cycles;
+        const double seconds = cycles / speeds().cycles_per_second;
+        if (seconds >= best_.seconds) return cycles;
 
         // Whole products of a batch go in runs, a few to each worker, so that a late one can be helped.
         const Dim runs = workers == 1 ? 1 : static_cast<Dim>(std::clamp(working / 40000, 1.0, 8.0));
@@ -93,9 +108,12 @@ private:
                  .parts = parts,
                  .tasks = ceil_div(batch_, run) * pieces,
                  .workers = workers,
-                 .seconds = cycles / cycles_per_second};
-        if (footprint > static_cast<double>(caches().l2))
+                 .seconds = seconds};
+        if (footprint > static_cast<double>(caches().l2)) {
             best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
+            best_.fetching = method.fetching();
+            best_.tile.looks_ahead = best_.fetching != Fetching::nothing;
+        }
         return cycles;
     }
 

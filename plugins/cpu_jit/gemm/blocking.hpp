@@ -11,6 +11,7 @@ namespace plugdnn::jit {
 struct GemmBlocking {
     BrgemmTile tile; // without its output
     bool packs_a = false, packs_b = false;
+    Fetching fetching = Fetching::nothing;
     GemmBox task{}, block{};
     Dim batches_per_task = 1;
     GemmBox parts{1, 1, 1}; // how many tasks lie along each axis

@@ -82,8 +82,7 @@ struct BrgemmTile {
     // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
     bool has_a_sums = false;
     // Only where suits_amx() and amx_permitted(), and with an AmxScope around the calls. It takes any number
-    // of rows, and none of `has_spare_row`, `a_widened` and `copies_b`. `prefetches` counts lines for each
-    // step.
+    // of rows, and none of `has_spare_row`, `a_widened`, `copies_b` and `prefetches`.
     bool amx = false;
     bool streams_b =
         false; // on AMX: whether it is A that should stay in the first cache, instead of the panel
@@ -122,7 +121,10 @@ struct Lookahead {
     static constexpr int steps = 4, fastest = 2 * cache_line;
 
     const void* next;
-    Dim pace; // in bytes for every `steps` groups of depth in a tile
+    Dim pace; // in bytes for every `steps` groups of depth in a tile; only AMX can exceed `fastest`
+    // If it lies in runs: the address at which this one ends, and the bytes between them and from end to end.
+    intptr_t run_end = INTPTR_MAX;
+    Dim gap = 0, stride = 0;
 };
 
 // Strides are in bytes. Those that the tile fixes are ignored.

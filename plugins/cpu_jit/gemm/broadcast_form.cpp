@@ -74,10 +74,9 @@ public:
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
         if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
-        if (tile_.looks_ahead) resume_lookahead();
+        if (tile_.looks_ahead && pass_ != Pass::column_sums) resume_lookahead();
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
-        if (tile_.looks_ahead)
-            store_int(at(argument(&Arguments::lookahead), offsetof(Lookahead, next)), lookahead_);
+        if (lookahead_) lookahead_->save();
         merge_sets(tile_, sums_, size_);
         sums_.resize(size_);
     }
@@ -115,16 +114,9 @@ private:
     }
 
     void resume_lookahead() {
-        const Int state = argument(&Arguments::lookahead);
-        lookahead_ = at(state, offsetof(Lookahead, next));
-        pace_ = spill(Int(at(state, offsetof(Lookahead, pace))) >>
-                      std::countr_zero(unsigned(Lookahead::steps / unroll_)));
-    }
-
-    void look_ahead() {
-        for (int line = 0; line < Lookahead::fastest; line += cache_line)
-            prefetch(at(lookahead_, line), Prefetch::l2);
-        lookahead_ += pace_;
+        const Address& pace = lookahead_.emplace().pace();
+        if (unroll_ < Lookahead::steps)
+            store_int(pace, Int(pace) >> std::countr_zero(unsigned(Lookahead::steps / unroll_)));
     }
 
     void convert_zero_points() {
@@ -153,7 +145,7 @@ private:
         // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
         if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
         const auto steps = [&](int count) {
-            if (lookahead_.index() >= 0 && count == unroll_) look_ahead();
+            if (lookahead_ && count == unroll_) lookahead_->advance(lookahead_->pace());
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? step * b_step.number : 0;
                 for (int line = 0; prefetches() && line < tile_.prefetches; ++line)
@@ -263,8 +255,8 @@ private:
     const GroupValues scales_, zero_points_;
     Address converted_zero_points_;
     Operand nibbles_{Place()};
-    Int ahead_, copy_, lookahead_;
-    Address pace_;
+    Int ahead_, copy_;
+    std::optional<LookaheadCursor> lookahead_;
     int copied_vectors_ = 0; // since copy_ last advanced
 };
 

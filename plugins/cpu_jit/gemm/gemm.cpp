@@ -19,6 +19,10 @@ Pointer* skip(Pointer* data, DataType type, Dim elements) {
 // An odd number of cache lines, so that rows spread over all of a cache's sets.
 Dim spread_stride(Dim bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
+Dim leading_stride(const Matrix& matrix) {
+    return bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
+}
+
 Range part_of(Dim total, Dim size, Dim index) { return {index * size, std::min(total, (index + 1) * size)}; }
 
 // Calls `body` for each block of a range, and once for an empty range.
@@ -51,6 +55,7 @@ public:
           call_(gemm.common_) {
         call_.a_zero_point = data.a_zero_point;
         call_.operands = &operands_;
+        call_.lookahead = &lookahead_;
         if (gemm.b_copy_) call_.b_copy = scratch_ + gemm.b_copy_.offset;
     }
 
@@ -109,6 +114,7 @@ private:
         for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
             call_.b = block_of_b(depth, columns);
             set_depth(depth, columns);
+            if (blocking_.fetching == Fetching::next_b && blocking_.packs_b) aim_at_next_b(columns, depth);
             for_blocks(rows_, blocking_.block.rows,
                        [&](Range rows) { multiply_block(rows, columns, depth); });
         });
@@ -120,8 +126,10 @@ private:
             Dim stride;
         };
         const Matrix& c = problem_.c;
-        const Sums result{skip(c_, c.type, rows.begin * c.row_stride + columns.begin),
-                          gemm_.common_.d_stride};
+        void* const in_c = skip(c_, c.type, rows.begin * c.row_stride + columns.begin * c.column_stride);
+        const Buffer& turned = gemm_.turned_c_;
+        const Sums result =
+            turned ? Sums{scratch_ + turned.offset, turned.stride} : Sums{in_c, gemm_.common_.d_stride};
         const bool splits_depth = blocking_.parts.depth > 1;
         const Dim part_stride = gemm_.part_stride_;
         const Sums last = !splits_depth
@@ -146,7 +154,67 @@ private:
         call_.d_stride = to.stride;
         call_.row = rows.begin;
         call_.rows = rows.size();
+        if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
+        if (blocking_.fetching == Fetching::next_b && !blocking_.packs_b)
+            aim_at_next_panel(rows, columns, depth);
         (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
+        if (ends && turned) turn_result(in_c, rows.size(), columns.size());
+    }
+
+    // A few rows of C at a time, each from end to end, since stores to many rows would evict each other's
+    // lines.
+    void turn_result(void* in_c, Dim rows, Dim columns) const {
+        const Matrix& c = problem_.c;
+        const Buffer& turned = gemm_.turned_c_;
+        for_blocks({0, columns}, 16, [&](Range few) {
+            gemm_.c_turner_({skip(scratch_ + turned.offset, c.type, few.begin),
+                             skip(in_c, c.type, few.begin * c.column_stride), few.size(), rows, turned.stride,
+                             leading_stride(c), turned.panel_stride});
+        });
+    }
+
+    // The block after this one, which is the first again after the last.
+    static Range following(Range block, Range all) {
+        const Dim begin = block.end < all.end ? block.end : all.begin;
+        return {begin, std::min(begin + block.size(), all.end)};
+    }
+
+    // Has `runs` of memory fetched by the time that the `work` is done.
+    void aim(const void* first, Dim runs, Dim run_bytes, Dim stride, const GemmBox& work) {
+        const BrgemmTile& tile = blocking_.tile;
+        const Dim turns = ceil_div(work.rows, tile.amx ? amx_tile_rows : tile.rows) *
+                          ceil_div(work.columns, tile.amx ? amx_panel_width : tile.columns) *
+                          (work.depth / tile.group() / Lookahead::steps);
+        const Dim pace = ceil_div(runs * run_bytes, std::max<Dim>(turns, 1));
+        lookahead_ = {first, tile.amx ? pace : std::min<Dim>(pace, Lookahead::fastest)};
+        if (stride <= run_bytes) return;
+        lookahead_.run_end = reinterpret_cast<intptr_t>(first) + run_bytes;
+        lookahead_.gap = stride - run_bytes;
+        lookahead_.stride = stride;
+    }
+
+    void aim(const void* data, const Matrix& matrix, Range rows, Range columns, const GemmBox& work) {
+        const void* first = corner(data, matrix, rows, columns);
+        if (matrix.column_stride != 1) std::swap(rows, columns);
+        aim(first, rows.size(), bytes_of(matrix.type, columns.size()), leading_stride(matrix), work);
+    }
+
+    void aim_at_next_a(Range rows, Range columns, Range depth) {
+        aim(a_, problem_.a, following(rows, rows_), rows.end < rows_.end ? depth : following(depth, depth_),
+            {rows.size(), columns.size(), depth.size()});
+    }
+
+    void aim_at_next_b(Range columns, Range depth) {
+        aim(b_, problem_.b, following(depth, depth_),
+            depth.end < depth_.end ? columns : following(columns, columns_),
+            {rows_.size(), columns.size(), depth.size()});
+    }
+
+    void aim_at_next_panel(Range rows, Range columns, Range depth) {
+        const BrgemmTile& tile = blocking_.tile;
+        aim(skip(call_.b, dnnl_u8, call_.b_panel_stride), ceil_div(columns.size(), tile.columns),
+            ceil_div(depth.size(), tile.group()) * call_.b_stride, call_.b_panel_stride,
+            {rows.size(), columns.size(), depth.size()});
     }
 
     // Quantized weights make a batch of the depth, with a member for each group.
@@ -169,11 +237,9 @@ private:
     // Packs a block, unless the buffer holds it already.
     const void* pack(const Packer& packer, const Buffer& buffer, Held& held, const void* from,
                      const Matrix& matrix, Dim rows, Dim columns) const {
-        const Dim stride =
-            bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
         if (replaces(held, {from, rows, columns}))
-            packer(
-                {from, scratch_ + buffer.offset, rows, columns, stride, buffer.stride, buffer.panel_stride});
+            packer({from, scratch_ + buffer.offset, rows, columns, leading_stride(matrix), buffer.stride,
+                    buffer.panel_stride});
         return scratch_ + buffer.offset;
     }
 
@@ -222,6 +288,7 @@ private:
     std::byte* const scratch_;
     BrgemmArguments call_;
     EpilogueOperands operands_;
+    Lookahead lookahead_;
     Range rows_, columns_, depth_;
     Dim depth_part_;
     const void *a_, *b_;
@@ -259,6 +326,7 @@ void Gemm::lay_out_scratch() {
 
     if (tile.copies_b) b_copy_ = {reserve(b_copy_bytes(target_, tile, block.depth))};
 
+    if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
     if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
 
     const bool splits_depth = blocking_.parts.depth > 1;
@@ -271,8 +339,8 @@ void Gemm::lay_out_scratch() {
     // must lie apart from those of other cores.
     constexpr Dim prefetcher_reach = 4096;
     const bool has_neighbours = blocking_.workers > 1 && blocking_.parts.columns * blocking_.parts.depth > 1;
-    const bool result_holds_sums =
-        splits_depth || (problem_.c.type == problem_.sum_type() && !epilogue_.reads_destination());
+    const bool result_holds_sums = splits_depth || (problem_.c.type == problem_.sum_type() &&
+                                                    !epilogue_.reads_destination() && !turned_c_);
     if (block.depth < blocking_.task.depth &&
         (!result_holds_sums || (has_neighbours && block.depth <= 128 && block.rows <= 18)))
         partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
@@ -319,6 +387,13 @@ void Gemm::prepare() {
             target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
     }
 
+    if (turned_c_)
+        c_turner_ = Packer(target_, {.from = problem_.c.type,
+                                     .to = problem_.c.type,
+                                     .transposed = true,
+                                     .width = target_.lanes,
+                                     .exact = true});
+
     if (a_sums_) {
         const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;
         row_summer_ = Brgemm(target_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
@@ -326,12 +401,13 @@ void Gemm::prepare() {
         ones_.assign(blocking_.block.depth, 1);
     }
 
-    // Blocks have whole tiles, but for the last.
-    const Dim last_rows = (problem_.m - 1) % blocking_.task.rows % blocking_.block.rows + 1;
     const auto kernel = [&] {
         Brgemm result(target_, tile, problem_.n);
-        if (last_rows < problem_.m) result.prepare(tile.rows);
-        result.prepare(last_rows);
+        // The first and the last block, of the first task and of the last.
+        for (const Dim rows : {blocking_.task.rows, (problem_.m - 1) % blocking_.task.rows + 1}) {
+            result.prepare(std::min(rows, blocking_.block.rows));
+            result.prepare(rows % blocking_.block.rows);
+        }
         return result;
     };
     tile.d_type = problem_.sum_type();
@@ -343,7 +419,7 @@ void Gemm::prepare() {
 
     const GemmBox& block = blocking_.block;
     if (block.rows >= problem_.m && block.columns >= problem_.n && block.depth >= problem_.k &&
-        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 &&
+        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 && !tile.looks_ahead &&
         !problem_.is_quantized() && !problem_.accumulates) {
         common_.rows = problem_.m;
         common_.columns = problem_.n;

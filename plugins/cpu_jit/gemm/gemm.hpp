@@ -54,12 +54,12 @@ private:
     Epilogue epilogue_;
     GemmBlocking blocking_;
 
-    Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_;
+    Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_, turned_c_;
     Dim worker_bytes_ = 0;
     Dim shared_bytes_ = 0,
         part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
 
-    Packer a_packer_, b_packer_;
+    Packer a_packer_, b_packer_, c_turner_;
     Brgemm summing_, finishing_;  // the first stores raw sums, for a later call to go on from
     Code<BrgemmArguments> whole_; // if one call does a whole small product
     BrgemmArguments common_{};    // what all calls share

@@ -10,6 +10,9 @@ namespace {
 
 double real(Dim value) { return static_cast<double>(value); }
 
+// A larger one would take blocks beyond the limit on scratch memory.
+double usable_l2() { return std::min(real(caches().l2), 2e6); }
+
 } // namespace
 
 GemmMethod::GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b, bool amx)
@@ -127,6 +130,8 @@ double GemmMethod::cycles_per_depth(bool from_copy) const {
     return turns * cycles * (transposed() ? 1.08 / target_.lanes : b_is_scattered() && !from_copy ? 1.3 : 1);
 }
 
+Dim GemmMethod::row_unit() const { return problem_.transposes_c() || tile_.amx ? target_.lanes : tile_.rows; }
+
 Dim GemmMethod::depth_unit() const {
     if (tile_.batched) return problem_.quantization_depth();
     return b_is_scattered() ? 8 : static_cast<Dim>(cache_line / std::min(a_size(), b_size()));
@@ -162,8 +167,22 @@ bool GemmMethod::packs_strips(const GemmBox& task, Dim depth) const {
            (depth >= task.depth ? packs_words || task.rows >= 128 : packs_words && !packs_a_);
 }
 
+// A transposed C means that A is the large operand. It passes once, a few long rows at a time, by a B that
+// fills much of the second cache.
+GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
+    const double room = usable_l2() * 45 / 100 / b_size();
+    const double depth = std::clamp(room / real(task.columns), 2048 / a_size(), 8192 / a_size());
+    GemmBox block{.rows = even_block_size(task.rows, tile_.amx ? amx_tile_rows : 48, row_unit()),
+                  .depth = even_block_size(task.depth, static_cast<Dim>(depth), depth_unit())};
+    Dim columns = static_cast<Dim>(1.1 * room / real(block.depth));
+    if (block.depth < task.depth) columns = std::min(columns, most_partial_bytes / 4 / task.rows);
+    block.columns = even_block_size(task.columns, columns, tile_.columns);
+    return block;
+}
+
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
-    const double l2 = std::min(real(caches().l2), 2e6);
+    if (problem_.transposes_c()) return block_for_streaming_a(task);
+    const double l2 = usable_l2();
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
     if (packs_strips(task, block.depth))
         return {round_up(task.rows, tile_.rows), even_block_size(task.columns, 64, tile_.columns),
@@ -222,7 +241,10 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
         return call_cycles + 1.5 * bytes / bytes_per_cycle + bytes / target_.bytes() * cycles_per_vector;
     };
     const double packing_b = transposed() || problem_.b.column_stride != 1 ? 3 : tile_.group() > 1 ? 5 : 1;
-    return call_cycles * depth_blocks + std::max(computing, waiting) + std::min(computing, waiting) / 6 +
+    const double transposing =
+        problem_.transposes_c() ? packing(real(round_up(task.rows, target_.lanes)) * columns * 4, 3) : 0;
+    return call_cycles * depth_blocks + transposing + std::max(computing, waiting) +
+           std::min(computing, waiting) / 6 +
            (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1 ? 3 : 1) : 0) +
            (packs_b_ ? packing(b_bytes * whole_vectors / columns, packing_b) : 0);
 }
@@ -230,17 +252,19 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
 // One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
 // none.
 uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
-    if (tile_.amx)
-        return packs_b_ || tile_.columns > amx_panel_width
-                   ? 0
-                   : static_cast<uint8_t>(ceil_div(2 * target_.lanes, ceil_div(block.rows, amx_tile_rows)));
     const Dim tiles = block.rows / tile_.rows;
-    if (packs_b_ || tiles < 2) return 0;
+    if (packs_b_ || tile_.amx || tiles < 2) return 0;
     const Dim units = transposed()
                           ? tile_.columns
                           : ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
     if (from_memory) return static_cast<uint8_t>(std::min<Dim>(ceil_div(units, tiles), 3));
     return b_is_scattered() || (!transposed() && tiles > units) ? 1 : 0;
+}
+
+Fetching GemmMethod::fetching() const {
+    if (transposed()) return Fetching::nothing;
+    if (problem_.transposes_c()) return Fetching::next_a;
+    return packs_b_ || tile_.amx ? Fetching::next_b : Fetching::nothing;
 }
 
 } // namespace plugdnn::jit

@@ -19,6 +19,9 @@ inline Dim even_block_size(Dim total, Dim most, Dim unit) {
     return ceil_div(units, ceil_div(units, std::max<Dim>(most / unit, 1))) * unit;
 }
 
+// What a task fetches while it multiplies a block.
+enum class Fetching : uint8_t { nothing, next_a, next_b };
+
 class GemmMethod {
 public:
     static constexpr double call_cycles = 60;
@@ -29,7 +32,8 @@ public:
     const BrgemmTile& tile() const { return tile_; }
     bool packs_a() const { return packs_a_; }
     bool packs_b() const { return packs_b_; }
-    // Tasks and blocks start at multiples of this.
+    // Tasks and blocks start at multiples of these.
+    Dim row_unit() const;
     Dim depth_unit() const;
 
     GemmBox block_of(const GemmBox& task) const;
@@ -38,6 +42,7 @@ public:
                           double bytes_per_cycle) const;
     // See BrgemmTile. For a B that does not stay in the second cache, nor perhaps in the third.
     uint8_t prefetches(const GemmBox& block, bool from_memory) const;
+    Fetching fetching() const;
 
 private:
     bool transposed() const { return tile_.b_layout == BLayout::transposed; }
@@ -59,6 +64,7 @@ private:
     double vector_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const;
     double amx_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const;
     Dim block_depth(const GemmBox& task) const;
+    GemmBox block_for_streaming_a(const GemmBox& task) const;
     bool packs_strips(const GemmBox& task, Dim depth) const;
 
     Target target_;

@@ -104,8 +104,10 @@ void copy_rows(const PackTile& tile) {
 }
 
 // Transposes one vector's worth of columns, square by square. Missing columns repeat the last that exists.
-void transpose_columns(const PackTile& tile, const Int& first, const Int& last, Int to) {
-    const Int from_stride = argument(&Arguments::from_stride);
+void transpose_columns(const PackTile& tile, const Int& first, const Tail& present, Int to) {
+    const Int from_stride = argument(&Arguments::from_stride), to_stride = argument(&Arguments::to_stride);
+    const Int last = present.full() ? Int() : (present.count() - 1) * from_stride + first;
+    const Tail whole;
     Int offset = 0,
         left = Int(argument(&Arguments::rows)) >> std::countr_zero(static_cast<unsigned>(tile.group));
     const auto square = [&](const Tail& tail) {
@@ -113,14 +115,15 @@ void transpose_columns(const PackTile& tile, const Int& first, const Int& last, 
         Int column = first;
         for (Vec& units : columns) {
             units = load_units(tile, at(column, offset), tail);
-            column = min(column + from_stride, last);
+            column += from_stride;
+            if (!present.full()) column = min(column, last);
         }
         const Label done;
         int stored = 0;
         for (Vec& row : transpose(std::move(columns))) {
             if (!tail.full()) done.jump_if(left == stored++);
-            store_bits(unit_bytes(tile), at(to), std::move(row));
-            to += argument(&Arguments::to_stride);
+            store_bits(unit_bytes(tile), at(to), std::move(row), tile.exact ? present : whole);
+            to += to_stride;
         }
         done.place();
     };
@@ -134,11 +137,10 @@ void transpose_columns(const PackTile& tile, const Int& first, const Int& last, 
 
 void copy_transposed(const PackTile& tile) {
     Int from = argument(&Arguments::from);
-    const Int last = (Int(argument(&Arguments::columns)) - 1) * argument(&Arguments::from_stride) + from;
     const Address panel = spill(argument(&Arguments::to)), within = spill(0),
                   left = spill(argument(&Arguments::columns));
-    loop_while(left > 0, [&] {
-        transpose_columns(tile, from, last, Int(panel) + within);
+    loop_while(left >= lanes(), [&] {
+        transpose_columns(tile, from, Tail(), Int(panel) + within);
         from += argument(&Arguments::from_stride) * lanes();
         add_to(left, -lanes());
         add_to(within, lanes() * unit_bytes(tile));
@@ -147,6 +149,7 @@ void copy_transposed(const PackTile& tile) {
             add_to(panel, argument(&Arguments::to_panel_stride));
         });
     });
+    when(left > 0, [&] { transpose_columns(tile, from, Tail(Int(left)), Int(panel) + within); });
 }
 
 void generate_packer(const PackTile& tile) { tile.transposed ? copy_transposed(tile) : copy_rows(tile); }

@@ -22,9 +22,9 @@ struct Matrix {
 
 struct GemmProblem {
     Dim m = 0, n = 0, k = 0;
-    // A and B need a unit stride along one axis, and C along its rows.
+    // Each needs a unit stride along one axis.
     Matrix a, b, c;
-    bool accumulates = false; // C += A B; then C must be f32, or s32 for integers
+    bool accumulates = false; // C += A B; then C must be row-major, and f32, or s32 for integers
 
     int batch_rank = 0;
     Index batch_shape{};
@@ -37,6 +37,7 @@ struct GemmProblem {
     bool a_zero_point = false;
     Quantization b_scales, b_zero_points;
 
+    bool transposes_c() const { return c.column_stride != 1 && n > 1; }
     Dim batch() const { return volume({batch_shape.data(), static_cast<size_t>(batch_rank)}); }
     Dim quantization_depth() const { return std::max(b_scales.depth, b_zero_points.depth); }
     bool sums_integers() const {

@@ -12,11 +12,20 @@ namespace {
 
 void transpose(Matrix& matrix) { std::swap(matrix.row_stride, matrix.column_stride); }
 
+bool can_swap(const GemmProblem& gemm) {
+    return !gemm.is_quantized() && !gemm.b.is_packed() &&
+           are_product_types(gemm.b.type, gemm.a.type, gemm.c.type);
+}
+
 // C' = B' A' serves a transposed result, and makes a long row of a single column.
 bool is_better_swapped(const GemmProblem& gemm) {
-    const bool helps = gemm.c.row_stride == 1 && (gemm.c.column_stride != 1 || (gemm.n == 1 && gemm.m > 1));
-    return helps && !gemm.is_quantized() && !gemm.b.is_packed() &&
-           are_product_types(gemm.b.type, gemm.a.type, gemm.c.type);
+    return gemm.c.row_stride == 1 && (gemm.c.column_stride != 1 || (gemm.n == 1 && gemm.m > 1)) &&
+           can_swap(gemm);
+}
+
+// It also reads transposed weights in place, and transposes A and C instead, which may be far smaller.
+bool may_pay_to_swap(const GemmProblem& gemm) {
+    return gemm.b.column_stride != 1 && gemm.n * gemm.k >= 64 * 64 && gemm.m < gemm.n && can_swap(gemm);
 }
 
 // Products that share B are one taller product, if their rows follow each other.
@@ -58,30 +67,37 @@ bool find_matrices(Restaging& restaging, Target target, const InputQuantization&
            find_or_copy(Role::b, gemm.b, quantization.dequantizes_b) && find_or_copy(Role::c, gemm.c, false);
 }
 
-// Gives the product its batch and its final orientation, and returns the epilogue that fits them.
-std::optional<Epilogue> arrange(ProblemView problem, bool swapped, unsigned epilogue_parts,
-                                GemmProblem& gemm) {
+// A product with its batch and in its final orientation.
+struct Arrangement {
+    Gemm gemm;
+    bool swapped;
+};
+
+// Empty if the epilogue does not fit.
+std::optional<Arrangement> arrange(const Planner& planner, Target target, ProblemView problem,
+                                   GemmProblem gemm, bool swapped, unsigned epilogue_parts) {
     const int rank = problem.kind() == dnnl_matmul ? problem[DNNL_ARG_DST].rank : 2;
-    const auto epilogue = [&](uint32_t rows, uint32_t columns) {
-        return problem.is_backward() ? Epilogue() : Epilogue::of(problem, {rows, columns}, epilogue_parts);
+    const auto epilogue_of = [&](const GemmProblem& product) {
+        EpilogueAxes along{axis_range(product.batch_rank, rank - 1), axes(rank - 1)};
+        if (swapped) std::swap(along.rows, along.columns);
+        return problem.is_backward() ? Epilogue() : Epilogue::of(problem, along, epilogue_parts);
     };
     gemm.batch_rank = rank - 2;
     std::copy_n(problem[DNNL_ARG_DST].dims, rank - 2, gemm.batch_shape.begin());
+    GemmProblem taller = gemm;
+    while (join_last_batch_axis(taller)) continue;
+    std::optional<Epilogue> epilogue = epilogue_of(taller);
+    if (epilogue) {
+        gemm = taller;
+    } else if (epilogue = epilogue_of(gemm); !epilogue) {
+        return std::nullopt;
+    }
     if (swapped) {
         std::swap(gemm.m, gemm.n);
         std::swap(gemm.a, gemm.b);
         for (Matrix* matrix : {&gemm.a, &gemm.b, &gemm.c}) transpose(*matrix);
-        return epilogue(axes(rank - 1), axes(rank - 2));
     }
-    GemmProblem taller = gemm;
-    while (join_last_batch_axis(taller)) continue;
-    if (taller.batch_rank < gemm.batch_rank) {
-        if (auto joined = epilogue(axis_range(taller.batch_rank, rank - 1), axes(rank - 1))) {
-            gemm = taller;
-            return joined;
-        }
-    }
-    return epilogue(axes(rank - 2), axes(rank - 1));
+    return Arrangement{Gemm(target, gemm, planner.threads(), std::move(*epilogue)), swapped};
 }
 
 // An inner product's bias gradient, the sums of A's rows, is a row of ones times A transposed.
@@ -93,14 +109,12 @@ GemmProblem sums_of_rows(const GemmProblem& gemm, DataType type) {
 
 class MatmulKernel final : public Kernel {
 public:
-    MatmulKernel(const Planner& planner, Target target, const GemmProblem& gemm, Epilogue epilogue,
-                 bool swapped, const std::optional<GemmProblem>& bias_gradient)
-        : gemm_(target, gemm, planner.threads(), std::move(epilogue)),
-          depth_(gemm.k),
-          quantized_(gemm.is_quantized()) {
+    MatmulKernel(const Planner& planner, Target target, const GemmProblem& gemm, Arrangement arrangement,
+                 const std::optional<GemmProblem>& bias_gradient)
+        : gemm_(std::move(arrangement.gemm)), depth_(gemm.k), quantized_(gemm.is_quantized()) {
         const MatrixProduct product(planner.problem());
-        a_ = swapped ? product.b.id : product.a.id;
-        b_ = swapped ? product.a.id : product.b.id;
+        a_ = arrangement.swapped ? product.b.id : product.a.id;
+        b_ = arrangement.swapped ? product.a.id : product.b.id;
         c_ = product.c.id;
         gradient_ = product.a.id;
         if (bias_gradient) bias_gradient_ = std::make_unique<Gemm>(target, *bias_gradient, planner.threads());
@@ -173,11 +187,15 @@ Outcome plan_matmul(const Planner& planner, Target target) {
 
     const auto bias_gradient =
         diff_bias.rank > 0 ? std::optional(sums_of_rows(gemm, diff_bias.type)) : std::nullopt;
-    const bool swapped = is_better_swapped(gemm);
-    auto epilogue = arrange(restaging.problem(), swapped, quantization->epilogue_parts, gemm);
-    if (!epilogue) return planner.decline(Epilogue::unsupported);
-    auto kernel =
-        std::make_unique<MatmulKernel>(planner, target, gemm, std::move(*epilogue), swapped, bias_gradient);
+    const auto arranged = [&](bool swapped) {
+        return arrange(planner, target, restaging.problem(), gemm, swapped, quantization->epilogue_parts);
+    };
+    auto best = arranged(is_better_swapped(gemm));
+    if (!best) return planner.decline(Epilogue::unsupported);
+    if (!best->swapped && may_pay_to_swap(gemm))
+        if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds())
+            best = std::move(other);
+    auto kernel = std::make_unique<MatmulKernel>(planner, target, gemm, std::move(*best), bias_gradient);
     planner.estimate_seconds(kernel->seconds() + restaging.seconds());
     return restaging.around(std::move(kernel));
 }
