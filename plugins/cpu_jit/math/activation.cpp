@@ -52,7 +52,7 @@ Bundle finite_where_shut(Bundle x, float rate) {
     return rate > 0 ? max(-FLT_MAX, std::move(x)) : min(FLT_MAX, std::move(x));
 }
 
-Bundle logistic_denominator(Bundle x, float rate) { return exp_of_multiple(std::move(x), -rate) + 1.f; }
+Bundle logistic_denominator(Bundle x, float rate) { return exp_of_multiple(std::move(x), -rate, 1); }
 Bundle hard_sigmoid(Bundle x, float alpha, float beta) {
     return clamp(fma(std::move(x), alpha, beta), 0.f, 1.f);
 }

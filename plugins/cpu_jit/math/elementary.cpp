@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "math/piecewise.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
@@ -55,11 +57,12 @@ Bundle reduce_by_ln2(Bundle& x, double rate, Reduction reduction) {
     return rounded;
 }
 
-Bundle exp_in_range(Bundle x, float rate, Reduction reduction) {
+Bundle exp_in_range(Bundle x, float rate, Reduction reduction, float addend = 0) {
     Bundle scale = power_of_two(reduce_by_ln2(x, rate, reduction));
     Bundle mantissa = polynomial(x, exp_terms, rate);
     x = {};
-    return std::move(mantissa) * std::move(scale);
+    return addend == 0 ? std::move(mantissa) * std::move(scale)
+                       : fma(std::move(mantissa), std::move(scale), addend);
 }
 
 // x * 2^n for a whole n within [-250, 250], rounded once even where the result is subnormal.
@@ -126,6 +129,35 @@ Bundle power_of_magnitude(const Bundle& x, float power) {
     return each(scaled, std::move(mantissa), clamp(std::move(n), -250.f, 250.f));
 }
 
+// The tail of the normal distribution beyond x, and its density there.
+double normal_tail(double x) { return std::erfc(x / std::numbers::sqrt2) / 2; }
+double normal_density(double x) { return std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi); }
+// Fifteen pieces of this width reach to where GELU and its slope are within 7e-8 of their asymptotes.
+constexpr float gelu_piece = 13.f / 32;
+
+// |x| * tail(|x|), which is how far GELU lies below ReLU.
+Bundle gelu_dip(Bundle magnitude) {
+    static const Piecewise dip([](double x) { return x * normal_tail(x); }, gelu_piece);
+    return dip(std::move(magnitude));
+}
+
+// The slope of GELU at -|x|.
+Bundle gelu_slope_below(Bundle magnitude) {
+    if (Piecewise::is_available()) {
+        static const Piecewise slope([](double x) { return normal_tail(x) - x * normal_density(x); },
+                                     gelu_piece);
+        return slope(std::move(magnitude));
+    }
+    // The slope divided by e^(-x^2 / 2), which is zero at `far`.
+    constexpr float terms[] = {
+        0.5f,           -0.79788065f,   0.249931186f,    -0.132563248f,    0.0612456761f,  -0.0244115964f,
+        0.00800366607f, -0.0020007228f, 0.000346089742f, -3.60543381e-05f, 1.67904125e-06f};
+    constexpr float far = 13.268f;
+    magnitude = min(far, std::move(magnitude));
+    Bundle bell = exp_in_range(magnitude * magnitude, -.5f, Reduction::quick);
+    return polynomial(magnitude, terms) * std::move(bell);
+}
+
 } // namespace
 
 Bundle exp(Bundle x) {
@@ -136,10 +168,10 @@ Bundle exp(Bundle x) {
     return each(scaled, std::move(mantissa), std::move(n));
 }
 
-Bundle exp_of_multiple(Bundle x, float rate) {
+Bundle exp_of_multiple(Bundle x, float rate, float addend) {
     absorb_extreme_rate(x, rate);
     const auto [low, high] = std::minmax({exp_vanishes / rate, exp_overflows / rate});
-    return exp_in_range(clamp(std::move(x), low, high), rate, Reduction::precise);
+    return exp_in_range(clamp(std::move(x), low, high), rate, Reduction::precise, addend);
 }
 
 Bundle exp_decaying(Bundle x, float rate) {
@@ -200,6 +232,10 @@ Bundle pow(Bundle x, float power) {
 }
 
 Bundle gelu(Bundle x) {
+    if (Piecewise::is_available()) {
+        Bundle dip = gelu_dip(abs(x));
+        return max(0.f, std::move(x)) - std::move(dip);
+    }
     // gelu(x) = max(x, 0) - |x| * tail(|x|), with the tail of the normal distribution. This is its binary
     // logarithm, which reaches -127, and so stands for zero, at `far`.
     constexpr float terms[] = {-1.f,
@@ -224,15 +260,7 @@ Bundle gelu(Bundle x) {
 }
 
 Bundle gelu_slope(Bundle x) {
-    // The slope at -|x| divided by e^(-x^2 / 2), which is zero at `far`.
-    constexpr float terms[] = {
-        0.5f,           -0.79788065f,   0.249931186f,    -0.132563248f,    0.0612456761f,  -0.0244115964f,
-        0.00800366607f, -0.0020007228f, 0.000346089742f, -3.60543381e-05f, 1.67904125e-06f};
-    constexpr float far = 13.268f;
-    Bundle distance = min(far, abs(x));
-    Bundle bell = exp_in_range(distance * distance, -.5f, Reduction::quick);
-    Bundle below = polynomial(distance, terms) * std::move(bell);
-    distance = {};
+    Bundle below = gelu_slope_below(abs(x));
     return each(
         [](Operand x, const Operand& below) { return select(std::move(x) > 0.f, 1.f - below, below); },
         std::move(x), std::move(below));

@@ -9,10 +9,11 @@
 namespace plugdnn::jit {
 
 Bundle exp(Bundle x);
-// e^(rate * x), without the error of rounding the product. The result is zero below 2^-126.5 and infinite
-// above 2^127.5.
-Bundle exp_of_multiple(Bundle x, float rate);
-// The same where rate * x is never positive, for two instructions less. Its error grows to 7 ulp at 2^-126.
+// e^(rate * x) + addend, without the error of rounding the product. The power is zero below 2^-126.5 and
+// infinite above 2^127.5.
+Bundle exp_of_multiple(Bundle x, float rate, float addend = 0);
+// The power alone where rate * x is never positive, for two instructions less. Its error grows to 7 ulp at
+// 2^-126.
 Bundle exp_decaying(Bundle x, float rate = 1);
 Bundle expm1(Bundle x, float rate = 1); // e^(rate * x) - 1, for rate * x within [-87, 88]
 Bundle log(Bundle x);
