@@ -75,19 +75,20 @@ protected:
             store_value(factors.data(), dnnl_f32, i, 1 << i % 3);
         Index index{};
         if (same_shape(from, to)) {
-            do store_value(expected.data(), to.type, offset_of(to, index), 0);
+            do store_value(expected.data(), to.type, plugdnn::offset_of(to, index), 0);
             while (has_padding(to) && advance(index, padded_shape_of(to)));
         }
         do {
-            store_value(source.data(), from.type, offset_of(from, index), double(random() % 400) - 200);
-            double value = load_value(source.data(), from.type, offset_of(from, index));
+            store_value(source.data(), from.type, plugdnn::offset_of(from, index),
+                        double(random() % 400) - 200);
+            double value = load_value(source.data(), from.type, plugdnn::offset_of(from, index));
             Index place{}, group{};
             for (int axis = 0; axis < from.rank; ++axis) {
                 place[axis] = index[axis] + options.start[axis];
                 if (scales) group[axis] = index[axis] / (from.dims[axis] / scales->dims[axis]);
             }
-            if (scales) value *= load_value(factors.data(), dnnl_f32, offset_of(*scales, group));
-            store_value(expected.data(), to.type, offset_of(to, place), value);
+            if (scales) value *= load_value(factors.data(), dnnl_f32, plugdnn::offset_of(*scales, group));
+            store_value(expected.data(), to.type, plugdnn::offset_of(to, place), value);
         } while (advance(index, shape_of(from)));
         for (const Dim part : {2, 0, 1})
             reorder->run_part(part, 3, {source.data(), actual.data(), nullptr, factors.data()});

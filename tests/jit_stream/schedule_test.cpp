@@ -35,6 +35,14 @@ TEST(Streaming, PiecesKeepPartialResults) {
              "prelu --dir=BWD_DW 3000x19:1x19"});
 }
 
+// The kit runs each problem several times, and the results must repeat bit for bit.
+TEST(Streaming, LargeTensorsAreGoneThroughBothWays) {
+    const std::string rows = std::to_string(std::min<Dim>(jit::caches().l2 / 1500, 1500));
+    examine({"eltwise --alg=relu " + rows + "x333", "binary --alg=add 7x" + rows + "x47:7x1x47",
+             "softmax " + rows + "x333", "reduction --alg=sum " + rows + "x700:1x700",
+             "reorder --dtag=ba " + rows + "x333", "concat --axis=1 " + rows + "x300:" + rows + "x33"});
+}
+
 TEST(Streaming, ShortRowsShareVectors) {
     examine({"bnorm --tag=nhwc --flags=CH mb1ic3ih67",
              "bnorm --dir=BWD_DW --tag=aBcd8b --flags=CH mb2ic16ih23",

@@ -7,9 +7,9 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr Dim piece_volume = 8192;        // elements
 constexpr Dim long_row = 16 * cache_line; // bytes; shorter ones are neither prefetched nor streamed
 constexpr Dim narrow_lanes = 8;
+constexpr Dim most_unrolled_vectors = 4;
 
 // ---- The cost model, in cycles ----
 
@@ -18,7 +18,7 @@ constexpr double call_cycles = 60;
 double row_cycles(const CopyTile& tile, Dim vectors) {
     double per_vector = tile.keeps_bits() ? 1 : 1.5;
     if (tile.computes()) per_vector = 3;
-    return double(vectors) * per_vector + (tile.tail ? 2 : 1);
+    return double(vectors) * per_vector + (tile.tail ? 1 : 0) + (tile.vectors < 0 ? 2 : .5);
 }
 
 double block_cycles(const TransposeTile& tile, Target target) {
@@ -47,6 +47,9 @@ bool to_bytes(PerBuffer<Dim>& distances, const PerBuffer<DataType>& types) {
     return true;
 }
 
+// Whether rows this far apart fall into one or two sets of the first cache.
+bool crowds_cache(Dim stride) { return stride % 2048 == 0; }
+
 // A type to stand for bits that are only moved.
 DataType type_of_width(Dim bits) {
     switch (bits) {
@@ -59,12 +62,14 @@ DataType type_of_width(Dim bits) {
 
 } // namespace
 
-std::optional<BoxMover> BoxMover::plan(Target target, ReorderBox box, const CopyTile& formula) {
+std::optional<BoxMover> BoxMover::plan(Target target, ReorderBox box, const CopyTile& formula,
+                                       Dim piece_volume) {
     CopyTile tile =
         box.is_padding ? CopyTile{.types = {dnnl_data_type_undef, formula.types[buffer::to]}} : formula;
     const BoxLoop row = take_row(box);
     BoxMover mover;
     mover.target_ = target;
+    mover.piece_volume_ = piece_volume;
     mover.offsets_ = box.offsets;
     if (!to_bytes(mover.offsets_, tile.types)) return std::nullopt;
     mover.loops_.reserve(box.loops.size() + 1);
@@ -90,10 +95,12 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
     const int step = tile.elements_per_vector(target_);
     tile.tail = uint8_t(length % step);
-    tile.is_short = length < step;
+    const Dim whole = length / step;
+    if (whole <= most_unrolled_vectors) tile.vectors = int8_t(whole);
 
     // The row is counted in vectors, so that only its last piece has the tail.
-    Loop vectors{{std::max<Dim>(length / step, 1)}};
+    Loop vectors{{std::max<Dim>(whole, 1)}};
+    if (tile.vectors > 0) vectors.chunk = whole;
     vectors.slot = 0;
     for (int each = 0; each < buffer::count; ++each) {
         tile.varies[each] = each <= buffer::to || row.strides[each] != 0;
@@ -103,7 +110,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     for (const Loop& loop : loops_) cycles_ *= double(loop.count);
     loops_.insert(loops_.begin(), vectors);
     tile_ = tile;
-    grow_pieces(piece_volume / target_.lanes);
+    grow_pieces(piece_volume_ / target_.lanes);
     return true;
 }
 
@@ -124,6 +131,8 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
     if (fewest <= narrow_lanes && (fewest > TransposeTile::few_rows || most <= narrow_lanes))
         target_ = target_.narrowed();
     TransposeTile tile{};
+    tile.follows_source = crowds_cache(in_slot(buffer::from).strides[buffer::from]) &&
+                          !crowds_cache(2 * in_slot(buffer::to).strides[buffer::to]);
     for (const int side : both_sides) {
         tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
                             uint8_t(std::min<Dim>(rows(side), target_.lanes))};
@@ -135,7 +144,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
     for (const Loop& loop : loops_)
         cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
     limit_streams(bytes_of(types[buffer::to]));
-    grow_pieces(piece_volume);
+    grow_pieces(piece_volume_);
     return true;
 }
 

@@ -15,7 +15,8 @@ class BoxMover {
 public:
     // `formula` gives the types, the sum, and how to treat the caches.
     // Empty if four-bit rows start within a byte.
-    static std::optional<BoxMover> plan(Target target, ReorderBox box, const CopyTile& formula);
+    static std::optional<BoxMover> plan(Target target, ReorderBox box, const CopyTile& formula,
+                                        Dim piece_volume);
     void prepare();
 
     Dim pieces() const { return pieces_; }
@@ -50,7 +51,7 @@ private:
     std::variant<CopyTile, TransposeTile> tile_;
     PerBuffer<Dim> offsets_{};
     std::vector<Loop> loops_;
-    Dim pieces_ = 1;
+    Dim piece_volume_ = 0, pieces_ = 1;
     double cycles_ = 0;
     std::array<std::vector<Dim>, 2> row_offsets_;
     Code<MoveArguments> code_;

@@ -13,9 +13,10 @@ constexpr const char* no_kernel = "it has no kernel for these types, or for four
 // Reorders that run one after another, each on what the one before left in scratch memory.
 class Route {
 public:
-    explicit Route(Target target) : target_(target) {}
+    Route(Target target, int threads) : target_(target), threads_(threads) {}
 
-    Route& then(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
+    Route& then(const Tensor& from, const Tensor& to, ReorderOptions options = {}) {
+        options.threads = threads_;
         auto reorder = exists_ ? Reorder::plan(target_, from, to, options) : std::nullopt;
         exists_ = reorder.has_value();
         if (exists_) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
@@ -26,7 +27,7 @@ public:
     double seconds(int threads) const {
         double total = exists_ ? 0 : HUGE_VAL;
         for (const Leg& leg : legs_)
-            total += leg.reorder.seconds() / workers_for(leg.reorder.seconds(), threads);
+            total += leg.reorder.seconds() / workers_for_copy(leg.reorder.seconds(), threads);
         return total;
     }
 
@@ -54,6 +55,7 @@ private:
     };
 
     Target target_;
+    int threads_;
     std::vector<Leg> legs_;
     bool exists_ = true;
 };
@@ -102,13 +104,12 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
 }
 
 // Four-bit elements that change places do so as bytes.
-Route route_through_bytes(Target target, const Tensor& from, const Tensor& to,
-                          const ReorderOptions& options) {
+Route route_through_bytes(Route route, const Tensor& from, const Tensor& to, const ReorderOptions& options) {
     const auto widened = [](const Tensor& tensor) {
         return bit_width(tensor.type) == 4 ? with_type(tensor, dnnl_s8) : tensor;
     };
     const auto flat = [](const Tensor& tensor) { return row_major({element_span(tensor)}, tensor.type); };
-    Route route(target);
+
     if (bit_width(from.type) == 4) route.then(flat(from), flat(widened(from)));
     if (bit_width(to.type) != 4 || options.sum || !is_dense(to))
         return fastest_route(route, widened(from), to, options);
@@ -117,19 +118,21 @@ Route route_through_bytes(Target target, const Tensor& from, const Tensor& to,
 
 class ConcatKernel : public Kernel {
 public:
-    bool add(Target target, ProblemView problem, const ConcatPart& part) {
-        ReorderOptions options{.start = part.start};
+    bool add(const Planner& planner, Target target, const ConcatPart& part) {
+        const ProblemView problem = planner.problem();
+        ReorderOptions options{.start = part.start, .threads = planner.threads()};
         const int scales = scales_of(part.source);
         if (problem.has(scales)) options.operands[buffer::from_scales] = &problem[scales];
         auto reorder = Reorder::plan(target, problem[part.source], problem[DNNL_ARG_DST], options);
         if (!reorder) return false;
         seconds_ += reorder->seconds();
+        bytes_ += reorder->bytes();
         parts_ = std::max(parts_, reorder->parts());
         sources_.push_back({std::move(*reorder), problem.slot(part.source), problem.slot(scales)});
         return true;
     }
 
-    double seconds(int threads) const { return seconds_ / workers_for(seconds_, threads); }
+    double seconds(int threads) const { return seconds_ / workers_for_copy(seconds_, threads); }
 
     void prepare() override {
         for (Source& source : sources_) source.reorder.prepare();
@@ -138,32 +141,28 @@ public:
     void execute(const Execution& execution) const override {
         void* const* data = execution.call().data;
         void* const destination = execution.data(DNNL_ARG_DST);
-        // A part takes the same fraction of each source, unless there are more sources than fractions.
-        const int workers = workers_for(seconds_, execution.threads());
-        const Dim parts = std::min<Dim>(parts_, most_parts_per_worker * workers);
+        // The steps go through the first fraction of every source, then through the second, and so on.
         const Dim count = Dim(sources_.size());
-        const Dim groups = std::min(count, ceil_div(fewest_pieces_per_worker * workers, parts));
-        parallel_for(execution, workers, parts * groups, [&](Dim piece, int) {
-            const Range group = even_share(count, groups, piece % groups);
-            for (const Source& source : std::span(sources_).subspan(group.begin, group.size())) {
+        share_copy(execution, seconds_, bytes_, parts_ * count, [&](Dim part, Dim parts) {
+            const Dim fractions = std::min(parts, parts_);
+            const Range steps = even_share(fractions * count, parts, part);
+            for (Dim step = steps.begin; step < steps.end; ++step) {
+                const Source& source = sources_[step % count];
                 Reorder::Buffers buffers{data[source.slot], destination};
                 if (source.scales_slot >= 0) buffers[buffer::from_scales] = data[source.scales_slot];
-                source.reorder.run_part(piece / groups, parts, buffers);
+                source.reorder.run_part(step / count, fractions, buffers);
             }
         });
     }
 
 private:
-    static constexpr Dim most_parts_per_worker = 8;
-    static constexpr Dim fewest_pieces_per_worker = 4;
-
     struct Source {
         Reorder reorder;
         int slot, scales_slot;
     };
 
     std::vector<Source> sources_;
-    Dim parts_ = 1;
+    Dim parts_ = 1, bytes_ = 0;
     double seconds_ = 0;
 };
 
@@ -188,9 +187,10 @@ Outcome plan_reorder(const Planner& planner, Target target) {
             return planner.decline("it takes one sum, in the destination's own type");
         options.sum = &sum;
     }
-    Route route = fastest_route(Route(target), from, to, options);
+    const Route start(target, planner.threads());
+    Route route = fastest_route(start, from, to, options);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
-        Route through_bytes = route_through_bytes(target, from, to, options);
+        Route through_bytes = route_through_bytes(start, from, to, options);
         if (through_bytes.seconds(1) < route.seconds(1)) route = std::move(through_bytes);
     }
     if (!route.exists()) return planner.decline(no_kernel);
@@ -201,7 +201,7 @@ Outcome plan_concat(const Planner& planner, Target target) {
     planner.choose_default_layouts();
     auto kernel = std::make_unique<ConcatKernel>();
     for (const ConcatPart& part : concat_parts(planner.problem()))
-        if (!kernel->add(target, planner.problem(), part)) return planner.decline(no_kernel);
+        if (!kernel->add(planner, target, part)) return planner.decline(no_kernel);
     planner.estimate_seconds(kernel->seconds(planner.threads()));
     planner.promise_zero_padding();
     return kernel;
@@ -212,7 +212,7 @@ Outcome plan_shuffle(const Planner& planner, Target target) {
     const Shuffle shuffle(planner.problem());
     const Tensor& from = planner.problem()[shuffle.input];
     const Tensor& to = planner.problem()[shuffle.output];
-    Route route(target);
+    Route route(target, planner.threads());
     if (const auto views = shuffle.views(from, to)) {
         route.then(views->first, views->second);
     } else {

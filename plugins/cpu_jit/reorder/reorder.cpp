@@ -6,10 +6,11 @@
 namespace plugdnn::jit {
 namespace {
 
-// More parts than workers let the quick ones help the slow.
-constexpr Dim parts_per_worker = 16;
-// A reorder is planned before it knows its threads.
-constexpr int assumed_workers = 2;
+// Larger pieces are faster, and with eight for each worker the shares are still nearly equal.
+Dim piece_volume_for(Dim volume, std::optional<int> threads) {
+    constexpr Dim smallest = 2048, for_any_threads = 8192, largest = 32768;
+    return threads ? std::clamp(volume / *threads / 8, smallest, largest) : for_any_threads;
+}
 
 bool has_kernel(const CopyTile& formula) {
     if (formula.keeps_bits()) return true;
@@ -44,7 +45,7 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
     CopyTile formula{.sums = options.sum != nullptr,
                      .streaming = bytes > 2 * caches().l3,
-                     .prefetches = residence_of(bytes, assumed_workers) == Residence::last_cache};
+                     .prefetches = residence_of(bytes, options.threads.value_or(2)) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;
@@ -55,13 +56,16 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     double cycles = 0;
     reorder.boxes_.reserve(boxes->size());
     for (ReorderBox& box : *boxes) {
-        auto mover = BoxMover::plan(target, std::move(box), formula);
+        auto mover =
+            BoxMover::plan(target, std::move(box), formula, piece_volume_for(volume(from), options.threads));
         if (!mover) return std::nullopt;
         cycles += mover->cycles();
         reorder.parts_ = std::max(reorder.parts_, mover->pieces());
         reorder.boxes_.push_back(std::move(*mover));
     }
     reorder.seconds_ = seconds_of(cycles, bytes);
+    reorder.bytes_ = bytes;
+
     if (options.sum) {
         reorder.sum_scale_ = options.sum->scale;
         reorder.sum_zero_point_ = float(options.sum->zero_point);
@@ -74,9 +78,8 @@ void Reorder::prepare() {
 }
 
 void Reorder::run(const Execution& execution, const Buffers& buffers) const {
-    const int workers = workers_for(seconds_, execution.threads());
-    const Dim parts = std::min<Dim>(parts_, parts_per_worker * workers);
-    parallel_for(execution, workers, parts, [&](Dim part, int) { run_part(part, parts, buffers); });
+    share_copy(execution, seconds_, bytes_, parts_,
+               [&](Dim part, Dim parts) { run_part(part, parts, buffers); });
 }
 
 // A part takes the same fraction of every box, so a main box and its edges meet in one core's cache.

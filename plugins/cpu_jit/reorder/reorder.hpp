@@ -12,6 +12,7 @@
 #pragma once
 
 #include "reorder/box_mover.hpp"
+#include "vector/turning.hpp"
 
 namespace plugdnn::jit {
 
@@ -20,6 +21,7 @@ struct ReorderOptions {
     Index start{};                       // where the source goes in a larger destination
     PerBuffer<const Tensor*> operands{}; // scales and zero points
     const PostOp* sum = nullptr;
+    std::optional<int> threads; // that it will get
 
     bool computes() const { return sum || operands != PerBuffer<const Tensor*>{}; }
 };
@@ -43,15 +45,32 @@ public:
     }
     void run(const Execution& execution, const Buffers& buffers) const;
 
+    Dim bytes() const { return bytes_; } // read and written
     // For a parallel loop of the caller's own. Any number of parts works, and this many are worthwhile.
     Dim parts() const { return parts_; }
     void run_part(Dim part, Dim parts, const Buffers& buffers) const;
 
 private:
     std::vector<BoxMover> boxes_;
-    Dim parts_ = 1;
+    Dim parts_ = 1, bytes_ = 0;
+
     double seconds_ = 0;
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };
+
+// Copies share no data, so they repay a thread at half the usual size.
+inline int workers_for_copy(double seconds, int threads) { return workers_for(2 * seconds, threads); }
+
+// Calls `body(part, parts)` for at most `most_parts` parts of a copy, on as many threads as it is worth.
+template <class Body>
+void share_copy(const Execution& execution, double seconds, Dim bytes, Dim most_parts, const Body& body) {
+    const int workers = int(std::min<Dim>(workers_for_copy(seconds, execution.threads()), most_parts));
+    if (!is_worth_turning(bytes, workers))
+        return run_workers(execution, workers, [&](int worker) { body(worker, workers); });
+    const Dim parts = std::min(bytes / stretch_bytes(), most_parts) / workers * workers;
+    const bool backwards = take_turn();
+    parallel_for(execution, workers, parts,
+                 [&](Dim claim, int) { body(backwards ? mirrored(claim, parts, workers) : claim, parts); });
+}
 
 } // namespace plugdnn::jit

@@ -78,26 +78,35 @@ private:
             if (uses(each) && !tile_.varies[each])
                 uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
         pairs_ = 0;
-        if (tile_.is_short) return move_tail();
+        if (tile_.vectors >= 0) {
+            move_vectors(tile_.vectors, Stores::cached);
+            if (tile_.tail > 0) move_tail();
+            return;
+        }
         if (tile_.streaming) {
             when(
-                shares_bits(pointers_[buffer::to], cache_line - 1), [&] { move_vectors(Stores::cached); },
-                [&] { move_vectors(Stores::streaming); });
+                shares_bits(pointers_[buffer::to], cache_line - 1),
+                [&] { loop_over_vectors(Stores::cached); }, [&] { loop_over_vectors(Stores::streaming); });
         } else {
-            move_vectors(Stores::cached);
+            loop_over_vectors(Stores::cached);
         }
         if (tile_.tail > 0) when(shares_bits(count_of(0), step_ - 1), move_tail);
     }
 
-    void move_vectors(Stores stores) {
+    void loop_over_vectors(Stores stores) {
         for (const int unrolled : {4, 1}) {
             const Int last = (Int(count_of(0)) >> 1) - unrolled * step_ / 2;
             loop_while(pairs_ <= last, [&] {
                 if (tile_.prefetches && unrolled > 1) prefetch_rows(unrolled * step_);
-                tile_.keeps_bits() ? copy_vectors(unrolled, stores) : convert_vectors(unrolled);
-                pairs_ += unrolled * step_ / 2;
+                move_vectors(unrolled, stores);
             });
         }
+    }
+
+    void move_vectors(int count, Stores stores) {
+        if (count == 0) return;
+        tile_.keeps_bits() ? copy_vectors(count, stores) : convert_vectors(count);
+        pairs_ += count * step_ / 2;
     }
 
     void prefetch_rows(int elements) const {
@@ -170,7 +179,8 @@ public:
 
     void emit() {
         nest(2, MoveArguments::depth - 1, pointers_, [&] {
-            for_each_block(buffer::to, [&] { for_each_block(buffer::from, [&] { move_block(); }); });
+            const int outer = tile_.follows_source ? buffer::from : buffer::to;
+            for_each_block(outer, [&] { for_each_block(other(outer), [&] { move_block(); }); });
         });
     }
 

@@ -24,7 +24,7 @@ struct CopyTile {
     PerBuffer<DataType> types{}; // undefined for a buffer that is not used
     PerBuffer<bool> varies{};    // along the row
     bool sums = false;
-    bool is_short = false;   // No row reaches a whole vector.
+    int8_t vectors = -1;     // The whole ones of a row, if it has so few that they are not worth a loop.
     bool streaming = false;  // Aligned rows are written past the caches.
     bool prefetches = false; // Both rows, for data from the last cache.
     uint8_t tail = 0;        // A row is whole vectors, and then either nothing or this many elements.
@@ -60,6 +60,8 @@ struct TransposeTile {
     static constexpr int few_rows = 4;
 
     std::array<Side, 2> sides;
+    bool follows_source = false; // Consecutive blocks continue the source's rows, and not the destination's.
+
     int fewest_rows() const { return std::min(sides[0].rows, sides[1].rows); }
     bool is_thin() const { return fewest_rows() <= few_rows; }
 };

@@ -3,6 +3,9 @@
 #include <cmath>
 #include <numeric>
 #include <plugdnn/sdk/parallel.hpp>
+#include <utility>
+
+#include "vector/turning.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -22,12 +25,15 @@ double bytes_per_second(double bytes) {
 
 // Runs of fewer elements than these starve the prefetchers.
 constexpr Dim shortest_run = 256;   // of a piece
+constexpr Dim written_run = 1024;   // of a piece that writes beside another worker, whose prefetchers intrude
 constexpr Dim reused_run = 1024;    // of a block that several stages pass over
 constexpr Dim streaming_run = 2048; // of a block that is read only once
 
 // More pieces than workers let the quick ones help the slow.
 constexpr double seconds_per_piece = 50e-6;
 constexpr double most_pieces_per_worker = 16;
+// A shorter job cannot repay passing partial results from core to core.
+constexpr double least_seconds_to_exchange = 7e-6;
 // The share of their time for which the workers must be busy.
 constexpr double least_efficiency = 0.8;
 
@@ -48,18 +54,36 @@ public:
     Cutter(const Formula& formula, const Space& space, Target target, int threads)
         : formula_(formula), space_(space), rank_(static_cast<int>(space.axes.size())), threads_(threads) {
         loads_.reserve(formula.stages.size());
-        for (const Stage& stage : formula.stages) loads_.push_back(load_of(stage, target));
+        for (const Stage& stage : formula.stages)
+            seconds_ += loads_.emplace_back(load_of(stage, target)).seconds;
     }
 
+    std::vector<Cut> cuts() {
+        Cut cut = phase_from(0, false);
+        if (cut.end_stage < std::ssize(loads_) && seconds_ < least_seconds_to_exchange &&
+            std::exchange(threads_, 1) > 1)
+            cut = phase_from(0, false);
+        std::vector<Cut> cuts{cut};
+        while (cut.end_stage < std::ssize(loads_)) {
+            cut = phase_from(cut.end_stage, cut.backwards != cut.covers_all);
+            cuts.push_back(cut);
+        }
+        return cuts;
+    }
+
+private:
     // The longest phase from `first` on that can be cut well.
     Cut phase_from(int first, bool backwards) const {
         for (auto end = static_cast<int>(loads_.size());; --end) {
+            // Either each block is retried by itself, or whole phases are.
+            const bool is_everything = first == 0 && end == std::ssize(loads_);
+            if (first < formula_.retried_stages && !is_everything)
+                end = std::min(end, formula_.retried_stages);
             Cut cut = uncut(first, end, backwards);
             if (divide(cut) || end == first + 1) return cut;
         }
     }
 
-private:
     struct Load {
         Extents sizes;
         Dim volume;
@@ -102,6 +126,7 @@ private:
     struct Demands {
         uint32_t free_axes; // A bit for each axis of the space that may be cut.
         Slots folds;
+        bool writes;       // Whether it writes a value for each element.
         bool reuses;       // Whether several stages pass over the same elements.
         Dim block_volume;  // The elements that a block should have,
         Dim cached_volume; // and the most that stay in the core's caches.
@@ -120,8 +145,12 @@ private:
             cut.seconds += load.seconds;
         }
         cut.piece = cut.sizes;
-        // Pieces share no data, so they repay a thread at half the usual size.
-        cut.workers = workers_for(2 * cut.seconds, threads_);
+        cut.covers_all = std::any_of(formula_.stages.begin() + first, formula_.stages.begin() + end,
+                                     [&](const Stage& stage) { return formula_.covers_all(stage); });
+        // Pieces share no data, so they repay a thread at half the usual size. Where several phases pass over
+        // the data, each leaves the same part to the same worker.
+        const bool is_one_of_several = cut.covers_all && cut.seconds < .9 * seconds_;
+        cut.workers = workers_for(is_one_of_several ? seconds_ : 2 * cut.seconds, threads_);
         return cut;
     }
 
@@ -150,12 +179,14 @@ private:
         const Dim bytes = std::max<Dim>(element_bytes(streamed), 1);
         Demands demands{.free_axes = free_axes_of(cut),
                         .folds = slots_of(formula_, cut, &Stage::folds),
+                        .writes = (streamed & slots_of(formula_, cut, &Stage::writes)) != 0,
                         .reuses = passes > 1,
                         .cached_volume = caches().l2 / 2 / bytes};
         demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
         if (loads_of(cut).size() == 1) demands.block_volume = largest;
         // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
-        if (cut.backwards) demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 2);
+        if (cut.backwards || is_worth_turning(largest * bytes, cut.workers))
+            demands.block_volume = std::min(demands.block_volume, stretch_bytes() / bytes);
         return demands;
     }
 
@@ -240,7 +271,8 @@ private:
         };
 
         const Dim bundle = run == 1 ? bundle_elements : bundle_rows;
-        const Dim piece = widened(ceil_div(size, ranges), shortest_run);
+        const Dim piece =
+            widened(ceil_div(size, ranges), demands.writes && cut.workers > 1 ? written_run : shortest_run);
         cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
         Dim block = widened(demands.block_volume / unit_volume, demands.reuses ? reused_run : streaming_run);
         if (2 * block > rows_finished_together) block = round_up(block, rows_finished_together);
@@ -263,6 +295,7 @@ private:
     const Space& space_;
     int rank_;
     int threads_;
+    double seconds_ = 0;
     std::vector<Load> loads_; // By stage.
 };
 
@@ -293,15 +326,8 @@ Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
 }
 
 std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads) {
-    const Cutter cutter(formula, space, target, threads);
-    std::vector<Cut> cuts;
-    bool backwards = false;
-    for (int first = 0; first < std::ssize(formula.stages); first = cuts.back().end_stage) {
-        Cut& cut = cuts.emplace_back(cutter.phase_from(first, backwards));
-        const bool covers_all =
-            std::any_of(formula.stages.begin() + first, formula.stages.begin() + cut.end_stage,
-                        [&](const Stage& stage) { return formula.covers_all(stage); });
-        if (covers_all) backwards = !backwards;
+    std::vector<Cut> cuts = Cutter(formula, space, target, threads).cuts();
+    for (Cut& cut : cuts) {
         Dim pieces = 1;
         for (size_t axis = 0; axis < space.axes.size(); ++axis)
             pieces *= cut.pieces_along(static_cast<int>(axis));

@@ -19,7 +19,8 @@ struct Cut {
     Extents piece; // What a worker claims.
     int axis = -1; // The innermost axis that is cut, if any.
     Dim block = 1; // The part of a piece along that axis which goes through all stages before the next.
-    bool backwards = false; // It starts with the blocks that the phase before has left in the caches.
+    bool backwards = false;  // It starts with the blocks that the phase before has left in the caches.
+    bool covers_all = false; // It goes through all the data.
     int workers = 1;
     double seconds = 0;
 

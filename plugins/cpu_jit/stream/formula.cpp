@@ -207,7 +207,7 @@ Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
     const auto suits = [&](const Stage& stage) {
         return stage.axes == axes && stage.sampled == sampled && !(stage.folds & reads);
     };
-    if (stages.empty() || !suits(stages.back()))
+    if (std::ssize(stages) == retried_stages || !suits(stages.back()))
         stages.emplace_back(axes, sampled).steps.reserve(nodes_.size() + 1);
     return stages.back();
 }
@@ -266,6 +266,18 @@ Value Formula::sample_mean(Value x, Axes remaining) {
                              axes & ~remaining);
     if (!refusal) stages.back().sample_weight = static_cast<int>(numbers.size()) - 1;
     return mean;
+}
+
+Value Formula::unit(Axes axes) {
+    unit_slot = add_slot({.role = Slot::Role::kept, .axes = axes});
+    return read(unit_slot);
+}
+
+// A second try leaves every unit as it is.
+void Formula::retry_with(Value better) {
+    const Value present = read(unit_slot);
+    write(unit_slot, if_nonzero(present - 1.f, present, better));
+    retried_stages = static_cast<int>(stages.size());
 }
 
 void Formula::output(int id, Value x, int first_axis) {

@@ -113,6 +113,14 @@ public:
     Value fold(Fold fold, Value x, Axes remaining);
     // The mean of at least the first thirty-second of what fold() would combine.
     Value sample_mean(Value x, Axes remaining);
+
+    // The cure for sums that leave the range of f32. A unit is a factor for each of `axes`, and is one at
+    // first.
+    Value unit(Axes axes);
+    // Wherever `better` is not one, the stages so far run once more with that as the unit. So they must not
+    // overwrite what they read.
+    void retry_with(Value better);
+
     // Does nothing if the problem lacks the argument.
     void output(int id, Value x, int first_axis = 0);
     // To a tensor that starts `offset` bytes into the buffer of an argument's row.
@@ -123,6 +131,8 @@ public:
     std::vector<Slot> slots;
     std::vector<Stage> stages;
     std::vector<float> numbers;
+    int unit_slot = -1;
+    int retried_stages = 0;
 
     // What the operators above are made of.
     static Value apply(Step step, std::initializer_list<Value> inputs);

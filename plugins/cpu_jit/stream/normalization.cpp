@@ -4,10 +4,11 @@
 // pivot is the mean of a thirty-second of the elements, so its squared distance from the true mean is at most
 // 32 variances: whatever the data, taking that distance out again costs five bits at most, and usually none.
 
-#include <cmath>
+#include <cfloat>
 
 #include "stream/pipeline.hpp"
 #include "stream/primitives.hpp"
+#include "stream/range.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -39,14 +40,12 @@ public:
 
     void forward(const Tensor& workspace) {
         const Value x = formula_.input(DNNL_ARG_SRC);
-        const Moments moments = problem_.has_flag(dnnl_use_global_stats) ? given_moments() : measure(x);
         const Value scale = formula_.input_or(1, DNNL_ARG_SCALE, channel_axis_);
         const Value shift = formula_.input_or(0, DNNL_ARG_SHIFT, channel_axis_);
         // Scale and shift join the statistics where that spares each element a step.
-        const Value factor =
-            formula_.keep(inverse_deviation(moments.variance) * (has_planes() ? scale : 1.f), planes_);
-        const Value offset = formula_.keep(fnma(moments.drift, factor, has_planes() ? shift : 0.f), planes_);
-        Value y = fma(x - moments.pivot, factor, offset);
+        const Affine early = has_planes() ? Affine{scale, shift} : Affine{1.f, 0.f};
+        Value y =
+            problem_.has_flag(dnnl_use_global_stats) ? normalize_as_given(x, early) : normalize(x, early);
         if (!has_planes()) y = fma(y, scale, shift);
         y = y * formula_.input_or(1, scales_of(DNNL_ARG_SRC));
         y = y + formula_.input_or(0, DNNL_ARG_SRC_1);
@@ -58,9 +57,9 @@ public:
     }
 
     void backward() {
-        const Moments moments = given_moments();
-        const Value inverse = formula_.keep(inverse_deviation(moments.variance));
-        const Value deviation = formula_.input(DNNL_ARG_SRC) - moments.pivot;
+        const Value mean = given_mean();
+        const Value inverse = formula_.keep(given_inverse_deviation());
+        const Value deviation = formula_.input(DNNL_ARG_SRC) - mean;
         const Value scale = formula_.input_or(1, DNNL_ARG_SCALE, channel_axis_);
         Value gradient = formula_.input(DNNL_ARG_DIFF_DST);
         if (has_relu(problem_)) gradient = if_nonzero(formula_.input(DNNL_ARG_WORKSPACE), gradient, 0.f);
@@ -76,29 +75,34 @@ public:
         const Value diff_shift = problem_.has(DNNL_ARG_DIFF_SHIFT) ? sum(plain, channels_) : 0.f;
         const Value diff_scale = problem_.has(DNNL_ARG_DIFF_SCALE) ? sum(weighted * inverse, channels_) : 0.f;
 
-        // What reaches the source through its statistics is linear in its deviation.
+        // What reaches the source through its statistics is linear in its deviation. The last factor of
+        // `inverse` comes after the sum, since a third could leave the range of f32.
+        const bool scales_last = statistics_ == channels_ && has_planes();
+        const Value inner_scale = scales_last ? 1.f : scale;
         Value feedback = 0.f;
         if (feeds_back) {
-            const Value through_mean = is_centered() ? sum(plain * scale, statistics_) : 0.f;
-            const Value through_variance = sum(weighted * scale, statistics_);
-            const Value weight = inverse * share_ * -1.f;
-            const Value slope = formula_.keep(through_variance * inverse * inverse * weight, planes_);
+            const Value through_mean = is_centered() ? sum(plain * inner_scale, statistics_) : 0.f;
+            const Value through_variance = sum(weighted * inner_scale, statistics_);
+            const Value weight = share_ * -1.f;
+            const Value slope = formula_.keep(through_variance * inverse * weight * inverse, planes_);
             feedback =
                 fma(deviation, slope, is_centered() ? formula_.keep(through_mean * weight, planes_) : 0.f);
         }
-        const Value direct = has_planes() ? gradient : gradient * scale;
-        formula_.output(
-            DNNL_ARG_DIFF_SRC,
-            fma(direct, has_planes() ? formula_.keep(inverse * scale, planes_) : inverse, feedback));
+        const Value factor = formula_.keep(inverse * (scales_last ? scale : 1.f), planes_);
+        formula_.output(DNNL_ARG_DIFF_SRC, fma(gradient, inner_scale, feedback) * factor);
         formula_.output(DNNL_ARG_DIFF_SRC_1, gradient);
         formula_.output(DNNL_ARG_DIFF_SHIFT, diff_shift, channel_axis_);
         formula_.output(DNNL_ARG_DIFF_SCALE, diff_scale, channel_axis_);
     }
 
 private:
-    // The mean is pivot + drift. Kept apart, they have more digits than one f32.
+    struct Affine {
+        Value scale, shift;
+    };
+
+    // Of the elements times a unit. The mean has more digits than one f32, and the residue holds the others.
     struct Moments {
-        Value pivot, drift, variance;
+        Value mean, residue, variance;
     };
 
     bool is_centered() const { return !problem_.has_flag(dnnl_rms_norm); }
@@ -106,9 +110,8 @@ private:
     bool has_planes() const { return problem_.kind() != dnnl_layer_normalization; }
     Value sum(Value x, Axes remaining) { return formula_.fold(Fold::sum, x, remaining); }
 
-    Value inverse_deviation(Value variance) {
-        return 1.f / activate(dnnl_eltwise_sqrt, variance + formula_.number(problem_.parameters().epsilon));
-    }
+    Value epsilon() { return formula_.number(problem_.parameters().epsilon); }
+    static Value inverse_root(Value x) { return 1.f / activate(dnnl_eltwise_sqrt, x); }
 
     // The axes that the first sums leave. Neighbouring channels of a group are better summed apart at first.
     Axes first_sums() const {
@@ -116,32 +119,86 @@ private:
         return has_planes() && (source.block_count > 0 || source.strides[1] == 1) ? planes_ : statistics_;
     }
 
-    Moments given_moments() {
+    Value given_mean() {
         const Value mean = formula_.input_or(0, DNNL_ARG_MEAN, statistics_axis_);
-        return {formula_.keep(mean, mean.is(0) ? 0 : first_sums()), 0.f,
-                formula_.input(DNNL_ARG_VARIANCE, statistics_axis_)};
+        return formula_.keep(mean, mean.is(0) ? 0 : first_sums());
+    }
+
+    Value given_inverse_deviation() {
+        return inverse_root(formula_.input(DNNL_ARG_VARIANCE, statistics_axis_) + epsilon());
+    }
+
+    Value normalize_as_given(Value x, const Affine& affine) {
+        const Value mean = given_mean();
+        const Value factor = formula_.keep(given_inverse_deviation() * affine.scale, planes_);
+        return fma(x - mean, factor, formula_.keep(affine.shift, planes_));
+    }
+
+    Value normalize(Value x, const Affine& affine) {
+        const Value pivot = is_centered() ? choose_pivot(x) : 0.f;
+        const Value unit = formula_.unit(statistics_);
+        const Moments moments = measure(x, pivot, unit);
+        const Value worth = 1.f / unit;
+        const Value mean = is_centered() ? moments.mean * worth : 0.f;
+        formula_.output(DNNL_ARG_MEAN, mean, statistics_axis_);
+        formula_.output(DNNL_ARG_VARIANCE, moments.variance * worth * worth, statistics_axis_);
+
+        // Beside huge values epsilon counts only if they are all equal, and then it only has to be there.
+        const Value epsilon_unit = combine(dnnl_binary_max, unit, 0x1p-45f);
+        const Value spread = fma(epsilon() * epsilon_unit, epsilon_unit, moments.variance);
+        const Value gain = inverse_root(spread) * affine.scale;
+        const Value factor = formula_.keep(gain * unit, planes_);
+        Value centre = 0.f;
+        Value offset = affine.shift;
+        if (is_centered()) {
+            // Where an element's distance from the mean could overflow, the mean comes off after the scaling.
+            const Value widest = unit * (1 / unit_of_huge_values) * (share_ * 0x1p74f);
+            const Value too_wide = moments.variance - widest;
+            centre = formula_.keep(if_positive(too_wide, 0.f, mean), first_sums());
+            offset = fnma(if_positive(too_wide, moments.mean, moments.residue), gain, offset);
+        }
+        offset = formula_.keep(offset, planes_);
+        formula_.retry_with(if_finite(spread, unit_if_tiny(spread, pivot), unit_of_huge_values));
+        return fma(x - centre, factor, offset);
+    }
+
+    // Any usual epsilon outweighs what underflows. Elements near a pivot that is not tiny differ by enough,
+    // if they differ at all.
+    Value unit_if_tiny(Value spread, Value pivot) const {
+        if (problem_.parameters().epsilon >= least_safe_sum) return 1.f;
+        const Value unit = if_tiny(spread, unit_of_tiny_values, 1.f);
+        return is_centered() ? if_positive(0x1p-20f - activate(dnnl_eltwise_abs, pivot), unit, 1.f) : unit;
     }
 
     Value choose_pivot(Value x) {
-        // An infinite pivot would turn an infinite mean into NaN.
-        const Value finite = if_positive(INFINITY - activate(dnnl_eltwise_abs, x), x, 0.f);
+        // An infinite pivot would turn an infinite mean into NaN. This one leaves room for rounding.
+        constexpr float largest_pivot = FLT_MAX * .999f;
+        const Value finite = activate(dnnl_eltwise_clip, x, -largest_pivot, largest_pivot);
         const Value mean = formula_.sample_mean(finite, first_sums());
         if (first_sums() == statistics_) return mean;
         return sum(mean * formula_.number(1.f / float(formula_.group_size())), statistics_);
     }
 
-    Moments measure(Value x) {
-        const Value centre = is_centered() ? choose_pivot(x) : 0.f;
-        const Value pivot = formula_.keep(centre, first_sums());
-        const Value deviation = x - pivot;
-        const Value deviations = is_centered() ? sum(deviation, first_sums()) : 0.f;
-        Value variance = sum(deviation * deviation, first_sums());
-        variance = sum(variance, statistics_) * share_;
-        const Value drift = is_centered() ? sum(deviations, statistics_) * share_ : 0.f;
-        if (is_centered()) variance = activate(dnnl_eltwise_relu, fnma(drift, drift, variance));
-        formula_.output(DNNL_ARG_MEAN, centre + drift, statistics_axis_);
-        formula_.output(DNNL_ARG_VARIANCE, variance, statistics_axis_);
-        return {pivot, drift, variance};
+    Moments measure(Value x, Value pivot, Value unit) {
+        const auto spread_out = [&](Value value) {
+            return first_sums() == statistics_ ? value : formula_.keep(value, first_sums());
+        };
+        const auto average = [&](Value sums) { return sum(sums, statistics_) * share_; };
+        const Value factor = spread_out(unit);
+        if (!is_centered()) {
+            const Value scaled = x * factor;
+            return {0.f, 0.f, average(sum(scaled * scaled, first_sums()))};
+        }
+        const Value start = pivot * unit;
+        const Value shortfall = fnma(x, factor, spread_out(start));
+        const Value shortfalls = sum(shortfall, first_sums());
+        const Value square = average(sum(shortfall * shortfall, first_sums()));
+        const Value excess = average(shortfalls); // of the pivot over the mean
+        // Equal elements leave only rounding errors, which the inverse deviation would magnify.
+        const Value rest = fnma(excess, excess, square);
+        const Value variance = if_positive(square * 0x1p-20f - rest, 0.f, rest);
+        const Value mean = start - excess;
+        return {mean, if_nonzero(variance, (start - mean) - excess, 0.f), variance};
     }
 
     Formula& formula_;

@@ -3,11 +3,19 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <utility>
 
+#include "vector/turning.hpp"
+
 namespace plugdnn::jit::stream {
 namespace {
 
 constexpr Dim line_floats = cache_line / sizeof(float);
+// Between what two workers write. Prefetchers would carry one's lines to the core of the other, over and
+// over.
+constexpr Dim moat = 4096;
 constexpr double hand_over_seconds = 5e-7;
+// Partial results come from the other cores' caches, which is slow.
+constexpr double merged_bytes_per_second = 8e9;
+constexpr Dim most_bytes_merged_alone = 32 << 10;
 
 bool is_full_tensor(const Formula& formula, const Slot& slot) {
     return slot.tensor && slot.axes == formula.all_axes();
@@ -40,6 +48,19 @@ void fill(std::byte* start, Dim length, uint32_t bits) {
     for (Dim done = 0; done < length; done += line_floats) std::fill_n(words + done, line_floats, bits);
 }
 
+// Runs `attempt` with units of one, and once more if it changes any. `length` is whole cache lines.
+template <class Attempt>
+void with_units(std::byte* units, Dim length, const Attempt& attempt) {
+    constexpr auto one = std::bit_cast<uint32_t>(1.f);
+    fill(units, length, one);
+    attempt();
+    const auto* words = reinterpret_cast<const uint32_t*>(units);
+    uint32_t changes = 0;
+#pragma omp simd reduction(| : changes)
+    for (Dim index = 0; index < length; ++index) changes |= words[index] ^ one;
+    if (changes != 0) attempt();
+}
+
 Dim sample_size(const Stage& stage, const Space& space) {
     const Extents extents = extents_of(stage, space);
     Dim count = 1;
@@ -65,6 +86,17 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
         seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
     }
+    if (formula.unit_slot >= 0) {
+        retry_ = {formula.unit_slot, placement[formula.unit_slot].length};
+        for (const Cut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
+        if (retry_.phases == 0) retry_.passes = formula.retried_stages;
+    }
+    // Several phases over all the data turn among themselves.
+    const auto covers_all = [](const Cut& cut) { return cut.covers_all; };
+    if (std::count_if(cuts.begin(), cuts.end(), covers_all) == 1) {
+        Phase& phase = phases_[std::find_if(cuts.begin(), cuts.end(), covers_all) - cuts.begin()];
+        phase.takes_turns = is_worth_turning(bytes_, phase.workers) && !phase.sums_across_blocks();
+    }
     for (const Stage& stage : formula.stages)
         if (stage.sampled) numbers_[stage.sample_weight] = 1.f / float(sample_size(stage, space));
     strides_ = std::move(space.table);
@@ -82,6 +114,7 @@ Schedule::Room Schedule::lay_out(int slot, Axes axes, const Extents& extents, co
         }
     }
     room.length = round_up(room.length, line_floats);
+    room.pitch = bytes_of(dnnl_f32, room.length) + (room.copies > 1 && cut.workers > 1 ? moat : 0);
     return room;
 }
 
@@ -96,24 +129,21 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
             read_later |= slots_of(formula, *later, &Stage::reads);
         for_each_slot(slots_of(formula, *cut, &Stage::writes), [&](int slot) {
             if (formula.slots[slot].tensor) return;
-            const bool shared = read_later & slot_bit(slot);
+            const bool shared = slot == formula.unit_slot ? cuts.size() > 1 : read_later & slot_bit(slot);
             const Room room =
                 lay_out(slot, formula.slots[slot].axes, shared ? whole : cut->block_extents(), *cut, space);
-            const Dim bytes = bytes_of(dnnl_f32, room.length);
             placement[slot] = room;
             if (shared) {
-                origins_[slot].offset = Dim(planner.book_scratch(bytes * room.copies).offset);
+                origins_[slot].offset = Dim(planner.book_scratch(room.pitch * room.copies).offset);
             } else {
                 own_slots_ |= slot_bit(slot);
                 origins_[slot].offset = worker_stride_;
-                worker_stride_ += bytes;
+                worker_stride_ += bytes_of(dnnl_f32, room.length);
                 workers = std::max(workers, cut->workers);
             }
         });
     }
-    // Prefetchers would carry one worker's lines to the core of the next.
-    constexpr Dim page = 4096;
-    if (workers > 1) worker_stride_ += page;
+    if (workers > 1) worker_stride_ += moat;
     const ScratchSlot own = planner.book_scratch_per_worker(worker_stride_, workers);
     for_each_slot(own_slots_, [&](int slot) { origins_[slot].offset += Dim(own.offset); });
     return placement;
@@ -130,10 +160,16 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
         const Fold fold = formula.slots[slot].fold;
         std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
-        accumulators.push_back(
-            {slot, fold, identity_bits(fold), placement[slot].length, placement[slot].copies});
+        accumulators.push_back({slot, fold, identity_bits(fold), placement[slot].length,
+                                placement[slot].copies, placement[slot].pitch});
     });
     if (cut.axis >= 0) divide(phase, formula, space, cut, placement);
+    Dim merged = 0;
+    for (const Accumulator& shared : phase.shared)
+        merged += bytes_of(dnnl_f32, shared.length * (shared.copies - 1));
+
+    if (merged > most_bytes_merged_alone)
+        phase.merging_workers = workers_for(double(merged) / merged_bytes_per_second, phase.workers);
     return phase;
 }
 
@@ -146,7 +182,7 @@ void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, 
     phase.strides = space.axes[cut.axis].strides;
     const Slots folds = slots_of(formula, cut, &Stage::folds);
     PerSlot<Dim> copy_strides;
-    for_each_slot(folds, [&](int slot) { copy_strides[slot] = bytes_of(dnnl_f32, placement[slot].length); });
+    for_each_slot(folds, [&](int slot) { copy_strides[slot] = placement[slot].pitch; });
     for (int axis = cut.axis; axis >= 0; --axis) {
         const Dim count = cut.pieces_along(axis);
         if (count == 1 && axis != cut.axis) continue;
@@ -177,21 +213,23 @@ void Schedule::prepare() {
     }
 }
 
-// Folds all copies into the first, as a tree.
-void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy) {
+// Folds some cache lines of all copies into the first, as a tree.
+void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy, Range lines) {
     constexpr Dim branches = 256;
-    const Dim bytes = bytes_of(dnnl_f32, accumulator.length);
+
     for (Dim distance = 1; distance < accumulator.copies; distance *= branches) {
-        const Dim strides[] = {0, distance * bytes};
+        const Dim strides[] = {0, distance * accumulator.pitch};
         for (Dim copy = 0; copy + distance < accumulator.copies; copy += distance * branches) {
             const Dim others = std::min(branches - 1, (accumulator.copies - 1 - copy) / distance);
-            std::byte* into = first_copy + copy * bytes;
-            accumulator.merge({others, accumulator.length, strides, nullptr, {into, into + strides[1]}});
+            std::byte* into = first_copy + copy * accumulator.pitch + lines.begin * cache_line;
+            accumulator.merge(
+                {others, lines.size() * line_floats, strides, nullptr, {into, into + strides[1]}});
         }
     }
 }
 
-void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const {
+void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
+                         bool backwards) const {
     Tile tile;
     tile.numbers = numbers_.data();
     for_each_slot(phase.slots, [&](int slot) {
@@ -210,51 +248,69 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
         move_tile(tile, moving, division.strides.data(), piece % division.count);
         piece /= division.count;
     }
-    phase.run_blocks(tile, moving, extent);
+    for (const Accumulator& shared : phase.shared)
+        if (phase.has_copy_for_each_piece(shared))
+            fill(tile.data[shared.slot], shared.length, shared.identity);
+    run_blocks(phase, tile, extent, backwards);
 }
 
-void Schedule::Phase::run_blocks(Tile& tile, Slots moving, Dim extent) const {
-    if (extent <= block) return run_block(tile, extent);
-    const Dim blocks = ceil_div(extent, block);
-    const Dim step = backwards ? -block : block;
-    Dim start = backwards ? (blocks - 1) * block : 0;
-    move_tile(tile, moving, strides, start);
+void Schedule::run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const {
+    if (extent <= phase.block) return run_block(phase, tile, extent);
+    const Slots moving = phase.slots & ~own_slots_;
+    const Dim step = backwards ? -phase.block : phase.block;
+    Dim start = backwards ? round_up(extent, phase.block) - phase.block : 0;
+    move_tile(tile, moving, phase.strides, start);
     for (; start >= 0 && start < extent; start += step) {
-        run_block(tile, std::min(extent - start, block));
-        move_tile(tile, moving, strides, step);
+        run_block(phase, tile, std::min(extent - start, phase.block));
+        move_tile(tile, moving, phase.strides, step);
     }
 }
 
-void Schedule::Phase::run_block(Tile& tile, Dim extent) const {
-    for (const Accumulator& accumulator : own)
-        fill(tile.data[accumulator.slot], accumulator.length, accumulator.identity);
-    for (const Pass& pass : passes) pass.run(tile, extent);
+void Schedule::run_block(const Phase& phase, Tile& tile, Dim extent) const {
+    const std::span passes(phase.passes);
+    const auto begin = [&] {
+        for (const Accumulator& own : phase.own) fill(tile.data[own.slot], own.length, own.identity);
+        for (const Pass& pass : passes.first(retry_.passes)) pass.run(tile, extent);
+    };
+    retry_.passes > 0 ? with_units(tile.data[retry_.slot], retry_.length, begin) : begin();
+    for (const Pass& pass : passes.subspan(retry_.passes)) pass.run(tile, extent);
 }
 
-// A worker's own share is a range of claims. Going backwards reverses each share.
-Dim Schedule::Phase::piece_for(Dim claim) const {
-    if (!backwards || pieces % workers != 0) return claim;
-    const Dim share = pieces / workers;
-    const Dim place = claim % share;
-    return claim - place + (share - 1 - place);
+// Then the order of the blocks shows in the rounding.
+bool Schedule::Phase::sums_across_blocks() const {
+    return block < piece && std::any_of(shared.begin(), shared.end(), [&](const Accumulator& accumulator) {
+               return strides[accumulator.slot] == 0;
+           });
 }
 
-void Schedule::run(const Execution& execution) const {
+void Schedule::run_phase(const Execution& execution, const Phase& phase) const {
     const auto start_of = [&](const Accumulator& shared) {
         return execution.scratch({size_t(origins_[shared.slot].offset)});
     };
-    for (const Phase& phase : phases_) {
+    for (const Accumulator& shared : phase.shared)
+        for (Dim copy = 0; copy < shared.copies && !phase.has_copy_for_each_piece(shared); ++copy)
+            fill(start_of(shared) + copy * shared.pitch, shared.length, shared.identity);
+    const bool backwards = phase.takes_turns ? take_turn() : phase.backwards;
+    if (phase.pieces == 1) return run_piece(execution, phase, 0, 0, backwards);
+    parallel_for(execution, phase.workers, phase.pieces, [&](Dim claim, int worker) {
+        run_piece(execution, phase, backwards ? mirrored(claim, phase.pieces, phase.workers) : claim, worker,
+                  backwards);
+    });
+    parallel_for(execution, phase.merging_workers, phase.merging_workers, [&](Dim part, int) {
         for (const Accumulator& shared : phase.shared)
-            fill(start_of(shared), shared.length * shared.copies, shared.identity);
-        if (phase.pieces == 1) {
-            run_piece(execution, phase, 0, 0);
-            continue;
-        }
-        parallel_for(execution, phase.workers, phase.pieces, [&](Dim claim, int worker) {
-            run_piece(execution, phase, phase.piece_for(claim), worker);
-        });
-        for (const Accumulator& shared : phase.shared) merge(shared, start_of(shared));
-    }
+            merge(shared, start_of(shared),
+                  even_share(shared.length / line_floats, phase.merging_workers, part));
+    });
+}
+
+void Schedule::run(const Execution& execution) const {
+    const auto run_all = [&](std::span<const Phase> phases) {
+        for (const Phase& phase : phases) run_phase(execution, phase);
+    };
+    if (retry_.phases > 0)
+        with_units(execution.scratch({size_t(origins_[retry_.slot].offset)}), retry_.length,
+                   [&] { run_all(std::span(phases_).first(retry_.phases)); });
+    run_all(std::span(phases_).subspan(retry_.phases));
 }
 
 } // namespace plugdnn::jit::stream

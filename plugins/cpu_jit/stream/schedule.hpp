@@ -4,6 +4,7 @@
 // and shared, and a fold that pieces divide has a copy for each.
 #pragma once
 
+#include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 
 #include "stream/pass.hpp"
@@ -23,8 +24,16 @@ private:
         int slot;
         Fold fold;
         uint32_t identity;
-        Dim length, copies;
+        Dim length, copies, pitch;
         Sweep merge;
+    };
+
+    // The formula's units, and how many passes of each block, or else how many phases, they can send round
+    // again.
+    struct Retry {
+        int slot = -1;
+        Dim length = 0;
+        int passes = 0, phases = 0;
     };
 
     struct Division {
@@ -36,6 +45,8 @@ private:
         Slots slots = 0;
         int workers = 1;
         bool backwards = false;
+        bool takes_turns = false; // at going backwards
+        int merging_workers = 1;
         Dim pieces = 1;
         Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
         std::vector<Pass> passes;
@@ -43,9 +54,11 @@ private:
         std::vector<Division> divisions; // Into pieces; that axis comes first.
         const Dim* strides = nullptr;    // Along that axis.
 
-        Dim piece_for(Dim claim) const;
-        void run_blocks(Tile& tile, Slots moving, Dim extent) const;
-        void run_block(Tile& tile, Dim extent) const;
+        // Then each piece prepares its own, and no other core touches it before the merge.
+        bool has_copy_for_each_piece(const Accumulator& accumulator) const {
+            return accumulator.copies == pieces;
+        }
+        bool sums_across_blocks() const;
     };
 
     struct Origin {
@@ -57,6 +70,7 @@ private:
     struct Room {
         Dim length; // Of one copy, in f32 elements that fill whole cache lines.
         Dim copies;
+        Dim pitch; // From one copy to the next, in bytes.
     };
     using Placement = PerSlot<Room>;
 
@@ -67,11 +81,16 @@ private:
                 const Placement& placement) const;
     Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
                      Slots streamed) const;
-    void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;
-    static void merge(const Accumulator& accumulator, std::byte* first_copy);
+    void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
+                   bool backwards) const;
+    void run_phase(const Execution& execution, const Phase& phase) const;
+    void run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const;
+    void run_block(const Phase& phase, Tile& tile, Dim extent) const;
+    static void merge(const Accumulator& accumulator, std::byte* first_copy, Range lines);
 
     std::vector<Phase> phases_;
     std::vector<float> numbers_;
+    Retry retry_;
     Slots own_slots_ = 0;
     Dim worker_stride_ = 0;
     Target target_;
