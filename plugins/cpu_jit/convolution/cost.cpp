@@ -15,14 +15,16 @@ double steps_per_depth(Target target, const BrgemmTile& tile) {
 } // namespace
 
 ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
-    : takes_dots_(tile.b_layout == BLayout::transposed),
+    : on_amx_(tile.amx ? std::optional(tile) : std::nullopt),
+      takes_dots_(tile.b_layout == BLayout::transposed),
       vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, target.lanes))),
-      most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : Brgemm::tallest_tile)),
+      most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : amx_tile_rows)),
       steps_per_depth_(steps_per_depth(target, tile)),
       finish_(finish) {}
 
 double ProductCost::operator()(double rows, double depth, double members) const {
-    constexpr double call = 100, tile_start = 12, member_start = 2, latency = 4, cached_vector = 1.6;
+    if (on_amx_) return amx_cycles(*on_amx_, Dim(std::ceil(rows)), Dim(std::ceil(depth)), members, finish_);
+    constexpr double call = 100, tile_start = 12, member_start = 2, latency = 4.5, cached_vector = 1.6;
     const double tiles = std::ceil(rows / most_rows_), height = rows / tiles, sums = height * vectors_;
     if (takes_dots_) {
         // Here it is A that comes from the second-level cache, and each sum's lanes are added at the end.
@@ -32,8 +34,8 @@ double ProductCost::operator()(double rows, double depth, double members) const 
         return fetching_b + tiles * (members_cycles + sums + height * finish_);
     }
     // Multiplications, loads, B's way from the second-level cache and each sum's own chain all set a pace.
-    const double step = std::max({sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector,
-                                  sums > latency ? latency : sums / 2});
+    const double step = std::max(
+        {sums / 2, (height + vectors_) * 0.55, vectors_ * cached_vector, sums > 4 ? latency : sums / 2});
     const double members_cycles = members * (std::ceil(depth * steps_per_depth_) * step + member_start);
     return call + tiles * (tile_start + members_cycles + sums * (1 + finish_) / 2);
 }

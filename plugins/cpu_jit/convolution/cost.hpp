@@ -16,6 +16,7 @@ public:
     double operator()(double rows, double depth, double members) const;
 
 private:
+    std::optional<BrgemmTile> on_amx_;
     bool takes_dots_;
     int vectors_, most_rows_; // A row of dot products has a vector of sums for each column.
     double steps_per_depth_, finish_;

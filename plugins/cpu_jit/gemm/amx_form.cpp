@@ -112,7 +112,7 @@ private:
                 amx::store(at(to, stride, 1, vector * row_bytes), sums_register(half, vector));
         });
         store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row, height_ * 2));
-        store_int(waiting_.row, row);
+        tile_.has_gaps ? when(row == 0, [&] { start_lines(); }) : store_int(waiting_.row, row);
         store_int(waiting_.column, column_);
         store_int(waiting_.sums, (Int(row) - first_half) * sums_stride_ + address_of(sums_));
     }
@@ -194,12 +194,43 @@ private:
     void finish_some() const {
         const Address enough =
             spill(max(Int(waiting_.rows) - argument(&Arguments::amx_pace), rows_finished_together - 1));
-        loop_while(IntOperand(waiting_.rows) > enough, [&] { finish_rows(rows_finished_together); });
+        loop_while(IntOperand(waiting_.rows) > enough,
+                   [&] { tile_.has_gaps ? follow_line() : finish_rows(rows_finished_together); });
     }
 
     void finish_all() const {
+        if (tile_.has_gaps) return loop_while(waiting_.rows > 0, [&] { follow_line(); });
         for (const int rows : {rows_finished_together, 1})
             loop_while(waiting_.rows >= rows, [&] { finish_rows(rows); });
+    }
+
+    void start_lines() const {
+        store_int(waiting_.row, 0);
+        store_int(left_in_line_, argument(&Arguments::line_rows));
+    }
+
+    // Finishes the next few rows that wait, or drops one that lies in a gap.
+    void follow_line() const {
+        const auto finish = [&](int rows) {
+            finish_rows(rows);
+            add_to(left_in_line_, -rows);
+        };
+        const auto drop = [&] {
+            add_to(waiting_.sums, sums_stride_);
+            add_to(waiting_.rows, -1);
+            add_to(left_in_line_, -1);
+        };
+        when(
+            min(Int(waiting_.rows), left_in_line_) >= rows_finished_together,
+            [&] { finish(rows_finished_together); },
+            [&] {
+                when(
+                    left_in_line_ > 0, [&] { finish(1); }, drop);
+            });
+        when(Int(left_in_line_) + argument(&Arguments::a_gap) == 0, [&] {
+            store_int(left_in_line_, argument(&Arguments::line_rows));
+            add_to(waiting_.row, argument(&Arguments::d_gap));
+        });
     }
 
     void finish_rows(int rows) const {
@@ -233,6 +264,7 @@ private:
         Address rows, row, column, sums;
     } waiting_; // what is not finished yet of the tile before
     std::vector<Address> corrections_;
+    const Address left_in_line_ = local(); // negative within a gap
 };
 
 } // namespace

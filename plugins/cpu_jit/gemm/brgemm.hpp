@@ -86,6 +86,7 @@ struct BrgemmTile {
     bool amx = false;
     bool streams_b =
         false; // on AMX: whether it is A that should stay in the first cache, instead of the panel
+    bool has_gaps = false; // on AMX: whether the rows come in lines; see `line_rows`
     EpilogueSteps epilogue;
 
     int group() const { return depth_group(b_type, b_layout); }
@@ -152,6 +153,10 @@ struct BrgemmArguments {
     Dim d_column_stride;
     void* b_copy;
     Lookahead* lookahead;
+
+    // With `has_gaps`: after every `line_rows`, the results of `a_gap` rows of A are dropped, and `d_gap`
+    // rows of C, D and the epilogue are passed over. `rows` counts those of A.
+    Dim line_rows, a_gap, d_gap;
 
     // Set by Brgemm for the generated code.
     Dim row_tiles, panels, earlier_tiles;

@@ -1,10 +1,8 @@
 // Direct convolution with vectors along the target's channels, on channels-last or blocked data.
 //
-// It is a batch-reduce GEMM whose rows are pixels, read in place, whose batch is the taps, and whose B is a
-// panel of the weights. The rows of one call must share their taps, so the target is cut into regions by
-// spans; a region's rows run along whichever axis fills the tiles best, such as down the left edge. In a
-// small image the corners would be too large a part: there each tap along the width is a call of its own.
-// Each block of a blocked source is a member of the batch too.
+// It is a product whose rows are pixels, whose batch is the taps, and whose B is a panel of the weights. Each
+// block of a blocked source is a member of the batch too. A *walk* (channel_walk.hpp) cuts the pixels into
+// calls, and deals with the padding.
 //
 // A piece of the parallel loop is a box of pixels by a set of panels that fits the second-level cache.
 // Weights that do not come in panels are packed by the worker, just before it uses them; or, where few pixels
@@ -18,11 +16,18 @@
 
 namespace plugdnn::jit {
 
+enum class WalkKind : uint8_t {
+    by_pixel, // regions whose pixels have the same taps
+    by_tap,   // the same, but with a call for each tap along the width
+    by_line,  // segments of lines, on a kernel that knows their taps
+    flat,     // all lines at once, from a padded copy, on AMX
+};
+
 struct ChannelBlocking {
     Sweep sweep;     // with pointwise axes joined, and few source channels padded to a whole group of depth
     BrgemmTile tile; // without its epilogue
-    int source_block = 0;
-    bool by_tap = false;
+    int source_block = 0, target_block = 0; // as the workload's; plain data has blocks of one
+    WalkKind walk = WalkKind::by_pixel;
     Dim depth_block = 0; // source channels of one call
     Dim set_size = 1;    // in panels
     PerPixelAxis<Dim> parts{1, 1, 1, 1};
@@ -37,9 +42,15 @@ struct ChannelBlocking {
     Dim sets() const { return ceil_div(sweep.groups * group_panels(), set_size); }
     Dim boxes() const { return volume(parts); }
     PerPixelAxis<Dim> largest_box() const;
-    Dim most_members() const { return sweep.taps() * (source_block ? depth_block / source_block : 1); }
+    int most_rows(Target target) const; // of a tile
+    bool has_source_blocks() const { return source_block > 1; }
+    bool has_plain_source() const { return source_block == 1; }
+    bool has_plain_target() const { return target_block == 1; }
+    Dim most_members() const { return sweep.taps() * (has_source_blocks() ? depth_block / source_block : 1); }
     Dim depth_blocks() const { return ceil_div(sweep.source_channels, depth_block); }
-    bool has_partial_sums() const { return by_tap || depth_block < sweep.source_channels; }
+    bool has_partial_sums() const {
+        return walk == WalkKind::by_tap || depth_block < sweep.source_channels || has_plain_target();
+    }
     Dim source_pixel_bytes() const {
         return bytes_of(tile.a_storage(), source_block ? source_block : sweep.groups * sweep.source_channels);
     }
@@ -52,14 +63,21 @@ struct ChannelBlocking {
     Dim set_bytes() const { return set_size * panel_bytes(); }
     // Whether a worker keeps a whole packed set for its next piece or phase, or only one block of depth.
     bool keeps_packed_set() const;
+
+    // Of the flat walk's copy. To fold is to take the taps along the width as one run of depth.
+    bool folds_padded_width() const;
+    Dim padded_pixel_bytes() const;
+    Dim padded_box_bytes() const;
 };
 
 inline int widest_panel(Target target) { return (target.avx512() ? 4 : 3) * target.lanes; }
 // The types and layouts in which the kernel multiplies. Its A may be a converted copy of the source.
 BrgemmTile channel_tile(const Workload& workload);
 ChannelBlocking block_by_channels(const Workload& workload);
+// The same with the source plain, and the target too where that can be. Empty if it cannot beat `cycles`.
+std::optional<ChannelBlocking> block_plain_by_channels(const Workload& workload, double cycles);
 
-// `problem` has channels-last data, or the workload's blocks, and weights that are strided if the blocking
+// `problem` has channels-last data, or the blocking's blocks, and weights that are strided if the blocking
 // packs them.
 Outcome by_channels(const Planner& planner, ProblemView problem, const Workload& workload,
                     const ChannelBlocking& blocking);

@@ -4,6 +4,8 @@
 
 #include "convolution/cost.hpp"
 #include "convolution/direct/by_channels.hpp"
+#include "convolution/direct/line_kernel.hpp"
+#include "convolution/direct/padded_box.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -60,18 +62,37 @@ bool is_worth_converting(const Workload& workload) {
            (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
 }
 
+// Whether a plane's pixels are evenly spaced in the target, and in all that the epilogue reads.
+bool has_even_planes(const Workload& workload) {
+    const Sweep& sweep = workload.sweep;
+    const Dim line = sweep.window[pixel::height].stride * sweep.target_size(pixel::width);
+    return workload.even_from <= pixel::height && (!sweep.backward || sweep.target_size(pixel::height) == 1 ||
+                                                   line % sweep.window[pixel::width].stride == 0);
+}
+
+// The limits keep the kernel's code, and the number of its variants, small.
+bool suits_lines(const Workload& workload, const BrgemmTile& tile) {
+    const Sweep& sweep = workload.sweep;
+    const WindowAxis& width = sweep.window[pixel::width];
+    const Dim taps = ceil_div(width.kernel, sweep.phases_along(pixel::width));
+    return tile.a_type == dnnl_f32 && taps > 1 && taps <= 11 && width.reach() <= 24 && width.stride <= 4 &&
+           std::abs(width.padding) <= 24 && sweep.target_size(pixel::width) <= 1024 &&
+           has_even_planes(workload);
+}
+
+bool suits_flat(const Workload& workload) {
+    const auto is_modest = [](const WindowAxis& axis) { return axis.stride <= 64 && axis.reach() <= 4096; };
+    return !workload.channel_zero_points && !workload.weights_zero_points && !workload.given_depth_block &&
+           has_even_planes(workload) && std::ranges::all_of(workload.sweep.window, is_modest);
+}
+
+// The best blocking that has the tile and the blocks of `start`, and its walk; or by taps if that is by
+// pixels.
 class Search {
 public:
-    Search(const Workload& workload, bool takes_dots)
-        : workload_(workload), best_{workload.sweep, channel_tile(workload)} {
+    Search(const Workload& workload, const ChannelBlocking& start) : workload_(workload), best_(start) {
         BrgemmTile& tile = best_.tile;
-        if (takes_dots) {
-            tile.b_layout = BLayout::transposed;
-            tile.b_padded = false;
-        }
-
-        best_.source_block = workload.source_block;
-        tile.d_block = workload.target_block;
+        tile.d_block = best_.has_plain_target() ? 0 : best_.target_block;
 
         Sweep& sweep = best_.sweep;
         sweep.join_pointwise_axes(workload.even_from);
@@ -79,11 +100,12 @@ public:
             !tile.has_a_sums)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
-        best_.packs = workload.strided_weights && !takes_dots;
+        best_.packs = workload.strided_weights && !best_.takes_dots();
         const Dim target_bytes =
             bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
         best_.fetches_target = !workload.strided_weights && !tile.d_block &&
-                               sweep.joined_from == pixel::image && target_bytes > caches().l3 / 2;
+                               best_.walk == WalkKind::by_pixel && sweep.joined_from == pixel::image &&
+                               target_bytes > caches().l3 / 2;
         tile.looks_ahead = best_.packs || best_.fetches_target;
         tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
                          !tile.has_a_sums && is_worth_converting(workload);
@@ -106,9 +128,15 @@ public:
         widths_ = {spans_by_pixel(phase_[pixel::width]), spans_by_tap(phase_[pixel::width])};
     }
 
-    ChannelBlocking run() {
-        choose_tile();
+    // Empty if it cannot beat these cycles.
+    std::optional<ChannelBlocking> run(double to_beat) {
+        // The code for lines depends on the shape, and is not worth generating for a small gain.
+        constexpr double worth_generating = 6000;
+        if (by_line()) to_beat -= worth_generating;
+        const double cycles = choose_tile();
+        if (cycles >= to_beat * best_.workers) return std::nullopt;
         choose_pieces();
+        if (best_.cycles >= to_beat) return std::nullopt;
         if (best_.takes_dots()) {
             // The first tile of a panel would wait for all its weights, and the others for none.
             const Dim tiles = sizes_[pixel::width] / best_.parts[pixel::width] /
@@ -120,8 +148,13 @@ public:
     }
 
 private:
+    bool by_line() const { return best_.walk == WalkKind::by_line; }
+    bool packs_near() const { return by_line() && best_.packs && volume(sizes_) <= 1024; }
+
     Dim room_for_block() const {
         if (best_.takes_dots()) return caches().l1 * 3 / 4;
+        // Packing into the first cache is twice as fast, and only this walk's calls are cheap enough for it.
+        if (packs_near()) return caches().l1 / 2;
         // A block that is packed shares the cache with the weights that the next will be packed from.
         return caches().l2 * (best_.packs ? 3 : 6) / 10;
     }
@@ -129,15 +162,21 @@ private:
     void set_panel_width(int width) {
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
-        tile.rows =
-            rows_in_cache(best_.source_pixel_bytes() * std::min<Dim>(phase_[pixel::width].stride, 4096));
+        tile.rows = tile.amx ? amx_tile_rows
+                             : rows_in_cache(best_.source_pixel_bytes() *
+                                             std::min<Dim>(phase_[pixel::width].stride, 4096));
         if (!best_.takes_dots()) tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
-        const Dim blocks = workload_.channel_zero_points ? 1 : ceil_div(bytes, room_for_block());
-        best_.depth_block = std::min(
-            round_up(ceil_div(channels, blocks), best_.takes_dots() ? 64 : std::max(best_.source_block, 4)),
-            channels);
+        const bool is_one_block = workload_.channel_zero_points || best_.walk == WalkKind::flat;
+        const Dim blocks = is_one_block ? 1 : ceil_div(bytes, room_for_block());
+        const int unit = best_.takes_dots() || tile.amx
+                             ? 64
+                             : std::max(best_.source_block, by_line() ? workload_.target.lanes : 4);
+        const Dim even = round_up(ceil_div(channels, blocks), packs_near() ? 1 : unit);
+        best_.depth_block =
+            blocks == 1 ? channels : std::min<Dim>(std::max<Dim>(even / unit, 1) * unit, channels);
+        tile.streams_b = tile.amx && best_.block_bytes() > caches().l1 / 2;
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
@@ -148,8 +187,68 @@ private:
         return {workload_.target, tile, workload_.finish};
     }
 
+    // What one panel of some width costs.
+    struct PanelCost {
+        ProductCost product;
+        int vectors;
+        double line_step = 0, segments = 0; // by lines: one step of depth along a whole line, and its parts
+    };
+
+    PanelCost panel_cost(Dim columns) const {
+        const Target target = workload_.target;
+        PanelCost cost{product_cost(columns), int(ceil_div(columns, target.lanes))};
+        if (!by_line()) return cost;
+        const PhaseAxis& width = phase_[pixel::width];
+        const Dim count = ceil_div(width.out, best_.most_rows(target));
+        const auto step = [&](Dim segment) {
+            return line_step_cycles(target, LineSegment::of(width, even_share(width.out, count, segment)),
+                                    cost.vectors, best_.block_bytes() <= caches().l1 / 2);
+        };
+        cost.segments = double(count);
+        cost.line_step = step(0) + (count > 1 ? step(count - 1) : 0) +
+                         (count > 2 ? step(count / 2) * double(count - 2) : 0);
+        return cost;
+    }
+
     // Of a box of all phases on one panel.
-    double box_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
+    double box_cycles(const PanelCost& cost, const PerPixelAxis<Dim>& box) const {
+        return phase_weight_ * (by_line()                      ? lines_cycles(cost, box)
+                                : best_.walk == WalkKind::flat ? flat_cycles(cost.product, box)
+                                                               : regions_cycles(cost.product, box));
+    }
+
+    double lines_cycles(const PanelCost& cost, const PerPixelAxis<Dim>& box) const {
+        constexpr double band_start = 100, call = 40, tile_start = 12, member_start = 4;
+        const auto channels = double(best_.sweep.source_channels), blocks = double(best_.depth_blocks());
+        const double runs = best_.has_source_blocks() ? channels / best_.source_block : blocks;
+        const double planes = double(box[pixel::image] * box[pixel::depth]);
+        const double results = double(box[pixel::width] * cost.vectors);
+        double cycles = 0;
+        for (const SpanKind& all_heights : heights_) {
+            const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
+            const double line = depth_taps_ * height.taps *
+                                    (channels * cost.line_step + runs * cost.segments * member_start) +
+                                blocks * (cost.segments * tile_start + results / 2) +
+                                results * workload_.finish / 2;
+            cycles += height.spans * (blocks * band_start +
+                                      planes * (blocks * cost.segments * call + height.outputs * line));
+        }
+        const double transposed =
+            best_.has_plain_target() ? double(volume(box) * cost.vectors * workload_.target.lanes) : 0;
+        return cycles + transposition_cycles(workload_.target, transposed);
+    }
+
+    double flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
+        const PaddedBox padded(phase_, box[pixel::height], {0, box[pixel::width]}, 1);
+        const auto width_taps = double(phase_[pixel::width].kernel);
+        const double folded = best_.folds_padded_width() ? width_taps : 1;
+        return double(box[pixel::image] * box[pixel::depth]) *
+               product(double(padded.rows(box[pixel::height], box[pixel::width])),
+                       folded * double(best_.sweep.source_channels),
+                       depth_taps_ * double(phase_[pixel::height].kernel) * width_taps / folded);
+    }
+
+    double regions_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
         const double blocks = double(best_.depth_blocks()),
                      depth = double(best_.sweep.source_channels) / blocks;
         const double runs = best_.source_block ? depth / best_.source_block : 1;
@@ -158,7 +257,7 @@ private:
         constexpr double region_cycles = 100;
         double cycles = 0;
         for (const SpanKind& all_heights : heights_) {
-            for (const SpanKind& all_widths : widths_[best_.by_tap]) {
+            for (const SpanKind& all_widths : widths_[best_.walk == WalkKind::by_tap]) {
                 const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
                 const SpanKind width = all_widths.in_box(sizes_[pixel::width], box[pixel::width]);
                 if (height.spans == 0 || width.spans == 0) continue;
@@ -171,7 +270,7 @@ private:
                           height.spans * width.spans * region_cycles;
             }
         }
-        return cycles * blocks * phase_weight_;
+        return std::max(cycles, region_cycles) * blocks;
     }
 
     struct Widths {
@@ -183,63 +282,83 @@ private:
         const Dim channels = best_.sweep.target_channels;
         if (given) return {given, given, given, lanes};
         if (best_.takes_dots()) return workload_.target.avx512() ? Widths{4, 4, 8, 2} : Widths{3, 3, 4, 1};
+        if (best_.tile.amx) {
+            const int width = channels > lanes ? amx_panel_width : lanes;
+            return {width, width, width, lanes};
+        }
         const int widest = int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.target)));
-        return {std::min(2 * lanes, widest), best_panel_width(workload_.target, channels), widest, lanes};
+        return {by_line() ? std::max(lanes, best_.tile.d_block) : std::min(2 * lanes, widest),
+                best_panel_width(workload_.target, channels), widest, lanes};
     }
 
-    void choose_tile() {
+    // Returns the cycles of one worker.
+    double choose_tile() {
         const Dim channels = best_.sweep.target_channels;
         const auto [narrowest, usual, widest, step] = panel_widths();
+        const bool may_go_by_tap =
+            best_.walk == WalkKind::by_pixel && widths_[0][1].spans > 0 && !workload_.channel_zero_points;
+        const std::array<WalkKind, 2> walks{best_.walk, WalkKind::by_tap};
         double least = HUGE_VAL, least_waiting = 0;
-        std::pair<int, bool> choice;
+        std::pair<int, WalkKind> choice;
         for (int width = widest; width >= narrowest; width -= step) {
             if (best_.tile.d_block && width % best_.tile.d_block != 0) continue;
             set_panel_width(width);
-            for (const bool by_tap : {false, true}) {
-                if (by_tap && (widths_[0][1].spans == 0 || workload_.channel_zero_points)) continue;
-                best_.by_tap = by_tap;
+            for (const WalkKind walk : std::span(walks).first(may_go_by_tap ? 2 : 1)) {
+                best_.walk = walk;
                 const Dim whole_panels = channels / width;
-                double cycles = double(whole_panels) * box_cycles(product_cost(width), sizes_);
-                if (channels % width != 0) cycles += box_cycles(product_cost(channels % width), sizes_);
+                double cycles = double(whole_panels) * box_cycles(panel_cost(width), sizes_);
+                if (channels % width != 0) cycles += box_cycles(panel_cost(channels % width), sizes_);
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
-                if (width != usual) cycles *= 1.02;
+                if (width != usual && !by_line()) cycles *= 1.02;
+                if (width == workload_.target.lanes && width < channels) cycles *= 1.04;
                 // Nothing is fetched ahead for a worker's first panel, so it had better be small.
-                const double waiting = best_.packs ? double(best_.panel_bytes() * workload_.threads) /
-                                                         double(4 * best_.sweep.groups)
-                                                   : 0;
+                const Dim first_bytes = by_line() ? best_.block_bytes() : best_.panel_bytes();
+                const double waiting =
+                    best_.packs ? double(first_bytes * workload_.threads) / double(4 * best_.sweep.groups)
+                                : 0;
                 if (cycles + waiting >= least + least_waiting) continue;
                 least_waiting = waiting;
                 least = cycles;
-                choice = {width, by_tap};
+                choice = {width, walk};
             }
         }
+        best_.walk = choice.second;
         set_panel_width(choice.first);
-        best_.by_tap = choice.second;
         best_.workers = workers_for_cycles(least * double(best_.sweep.groups), workload_.threads);
-        panel_weight_ = least / double(best_.group_panels()) / box_cycles(product_cost(choice.first), sizes_);
+        panel_weight_ = least / double(best_.group_panels()) / box_cycles(panel_cost(choice.first), sizes_);
+        return least * double(best_.sweep.groups);
     }
 
     void choose_pieces() {
-        const ProductCost product = product_cost(best_.tile.columns);
+        const PanelCost product = panel_cost(best_.tile.columns);
+        // Lines must stay whole, and a flat box is within a plane.
+        const Dim fewest_boxes =
+            best_.walk == WalkKind::flat ? sizes_[pixel::image] * sizes_[pixel::depth] : 1;
+        const Dim most_boxes = volume(sizes_) / (by_line() ? sizes_[pixel::width] : 1);
         const Dim panels = best_.sweep.groups * best_.group_panels();
-        const Dim fewest_sets = ceil_div(panels, std::max<Dim>(caches().l2 / 3 / best_.set_bytes(), 1));
+        const Dim fewest_sets = by_line() && best_.packs
+                                    ? panels
+                                    : ceil_div(panels, std::max<Dim>(caches().l2 / 3 / best_.set_bytes(), 1));
         std::tuple<double, Dim, PerPixelAxis<Dim>> choice{HUGE_VAL, 1, sizes_};
         for (Dim sets = fewest_sets;; sets = std::min(2 * sets, panels)) {
             best_.set_size = ceil_div(panels, sets);
             double least = HUGE_VAL;
-            for_each_count(volume(sizes_), best_.sets(), best_.workers, [&](Dim boxes) {
-                best_.parts = parts_for(boxes, sizes_);
-                const double cycles = loop_cycles(product);
-                if (cycles < std::get<0>(choice)) choice = {cycles, best_.set_size, best_.parts};
-                least = std::min(least, cycles);
-                return cycles <= least * 1.01 || boxes * best_.sets() < 4 * best_.workers;
-            });
+            for_each_count(most_boxes / fewest_boxes, best_.sets() * fewest_boxes, best_.workers,
+                           [&](Dim count) {
+                               const Dim boxes = count * fewest_boxes;
+                               best_.parts = parts_for(boxes, sizes_);
+                               const double cycles = loop_cycles(product);
+                               if (cycles < std::get<0>(choice))
+                                   choice = {cycles, best_.set_size, best_.parts};
+                               least = std::min(least, cycles);
+                               return cycles <= least * 1.01 || boxes * best_.sets() < 4 * best_.workers;
+                           });
             if (sets == panels || sets >= 4 * best_.workers) break;
         }
         std::tie(best_.cycles, best_.set_size, best_.parts) = choice;
     }
 
-    double loop_cycles(const ProductCost& product) const {
+    double loop_cycles(const PanelCost& product) const {
         const Sweep& sweep = best_.sweep;
         PerPixelAxis<Dim> box{};
         double read_pixels = 1;
@@ -252,34 +371,46 @@ private:
         const auto set_size = double(best_.set_size), l2 = double(caches().l2);
         const double sums_bytes = double(volume(box)) * set_size * best_.tile.columns * sizeof(float);
         if (best_.has_partial_sums() && sums_bytes > l2 / 3 && volume(box) > 1) return HUGE_VAL;
+        const Dim padded_bytes = best_.walk == WalkKind::flat ? best_.padded_box_bytes() : 0;
+        if (padded_bytes > std::min(caches().l2 / 3, worker_scratch_limit / 3)) return HUGE_VAL;
+        if (best_.packs && best_.block_bytes() > worker_scratch_limit && best_.walk != WalkKind::by_pixel)
+            return HUGE_VAL;
+        // Little hides behind the products of AMX.
+        const auto fetch = [&](double bytes) { return fetch_cycles(bytes) * (best_.tile.amx ? 8 : 1); };
 
         // A box's source serves all panels of its group if it stays in cache.
         const double source_bytes = read_pixels * double(bytes_of(best_.tile.a_type, sweep.source_channels));
         const double source_reads =
             source_bytes > l2 / 4 ? set_size : std::ceil(set_size / double(best_.group_panels()));
         double piece =
-            box_cycles(product, box) * panel_weight_ * set_size + fetch_cycles(source_bytes * source_reads);
+            box_cycles(product, box) * panel_weight_ * set_size + fetch(source_bytes * source_reads);
+        constexpr double copied_line = 3;
+        const double copies = best_.boxes() * sweep.phases() * sweep.groups == 1
+                                  ? 1 / double(ceil_div(best_.sets(), best_.workers))
+                                  : phase_weight_ * std::ceil(set_size / double(best_.group_panels()));
+        piece += copies * double(padded_bytes) / cache_line * copied_line;
 
         if (best_.fetches_target && sums_bytes > l2 / 4)
             piece *= 1.05; // The next box would crowd this one out.
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;
-        if (best_.workers > 1 && best_.sets() > 1 && !best_.tile.d_block)
+        if (best_.workers > 1 && best_.sets() > 1 && !best_.target_block)
             piece += shared_pixel_cycles * double(volume(box));
         // The regions along the edges come back to pixels that a large box has lost from the cache.
-        if (sweep.taps() > 1 && source_bytes > l2 / 4 * double(best_.depth_blocks())) piece *= 1.02;
+        if (sweep.taps() > 1 && !best_.has_plain_source() &&
+            source_bytes > l2 / 4 * double(best_.depth_blocks()))
+            piece *= 1.02;
 
         const Dim pieces = best_.sets() * best_.boxes();
         const Dim own_pieces = ceil_div(pieces, best_.workers),
                   own_sets = ceil_div(own_pieces, best_.boxes());
         const auto set_bytes = double(best_.set_bytes());
-        const Dim fetches = best_.depth_blocks() > 1 ? own_pieces : own_sets;
-        double cycles =
-            parallel_cycles(pieces, piece, best_.workers) + fetch_cycles(set_bytes) * double(fetches);
+        const Dim fetches = best_.depth_blocks() > 1 && !packs_near() ? own_pieces : own_sets;
+        double cycles = parallel_cycles(pieces, piece, best_.workers) + fetch(set_bytes) * double(fetches);
         if (best_.packs) {
             const Dim packings = best_.keeps_packed_set() ? own_sets : own_pieces * sweep.phases();
-            cycles +=
-                1.8 * transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
+            cycles += (packs_near() ? 0.9 : 1.8) *
+                      transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
         }
         return cycles;
     }
@@ -295,7 +426,38 @@ private:
     std::array<SpanKinds, 2> widths_; // by pixel and by tap
 };
 
+void improve(std::optional<ChannelBlocking>& best, const Workload& workload, const ChannelBlocking& start) {
+    if (auto better = Search(workload, start).run(best ? best->cycles : HUGE_VAL)) best = better;
+}
+
 } // namespace
+
+int ChannelBlocking::most_rows(Target target) const {
+    return std::min(tile.rows, walk == WalkKind::by_line
+                                   ? longest_segment(target, tile.columns / target.lanes)
+                                   : most_tile_rows(target, tile));
+}
+
+bool ChannelBlocking::folds_padded_width() const {
+    return !sweep.backward && sweep.window[pixel::width].step == 1 && tile.depth_remainder == 0 &&
+           bytes_of(tile.a_type, sweep.source_channels) < cache_line;
+}
+
+Dim ChannelBlocking::padded_pixel_bytes() const {
+    const Dim bytes = bytes_of(tile.a_type, sweep.source_channels);
+    if (folds_padded_width()) return bytes;
+    // An odd number of cache lines spreads a tile's rows over the cache's sets.
+    const Dim lines = ceil_div(bytes, cache_line);
+    return (lines % 4 == 0 ? lines + 1 : lines) * cache_line;
+}
+
+Dim ChannelBlocking::padded_box_bytes() const {
+    Phase largest = sweep.largest_phase();
+    largest[pixel::width].padding = 0; // so that lines share none
+    const PerPixelAxis<Dim> box = largest_box();
+    return PaddedBox(largest, box[pixel::height], {0, box[pixel::width]}, padded_pixel_bytes())
+        .copy_offset(largest[pixel::depth].kernel, 0);
+}
 
 PerPixelAxis<Dim> ChannelBlocking::largest_box() const {
     const Phase largest = sweep.largest_phase();
@@ -310,8 +472,8 @@ bool ChannelBlocking::keeps_packed_set() const {
 
 BrgemmTile channel_tile(const Workload& workload) {
     const DataType source = workload.source_type, weights = workload.weights_type;
-    const bool multiplies_as_is =
-        is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 && workload.target.bf16_dots);
+    const bool multiplies_as_is = is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 &&
+                                                         (workload.target.bf16_dots || workload.target.amx));
     const DataType a_type = multiplies_as_is || !is_worth_converting(workload) ? source : dnnl_f32;
     return {.a_type = a_type,
             .b_type = weights,
@@ -325,14 +487,43 @@ BrgemmTile channel_tile(const Workload& workload) {
 }
 
 ChannelBlocking block_by_channels(const Workload& workload) {
-    const ChannelBlocking usual = Search(workload, false).run();
-    const bool may_take_dots = workload.depth_contiguous && !workload.source_block &&
-                               !workload.target_block && workload.source_type == dnnl_f32 &&
-                               workload.weights_type == dnnl_f32 &&
-                               workload.sweep.source_channels >= workload.target.lanes;
-    if (!may_take_dots) return usual;
-    const ChannelBlocking dots = Search(workload, true).run();
-    return dots.cycles < usual.cycles ? dots : usual;
+    const ChannelBlocking usual{workload.sweep, channel_tile(workload), workload.source_block,
+                                workload.target_block};
+    std::optional<ChannelBlocking> best;
+    const auto consider = [&](const auto& change) {
+        ChannelBlocking start = usual;
+        change(start);
+        improve(best, workload, start);
+    };
+    improve(best, workload, usual);
+    if (workload.depth_contiguous && !workload.source_block && !workload.target_block &&
+        workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
+        workload.sweep.source_channels >= workload.target.lanes) {
+        consider([](ChannelBlocking& start) {
+            start.tile.b_layout = BLayout::transposed;
+            start.tile.b_padded = false;
+        });
+    }
+    if (suits_lines(workload, usual.tile))
+        consider([](ChannelBlocking& start) { start.walk = WalkKind::by_line; });
+    if (suits_amx(workload.target, usual.tile)) {
+        consider([](ChannelBlocking& start) { start.tile.amx = true; });
+        if (suits_flat(workload)) {
+            consider([](ChannelBlocking& start) {
+                start.tile.amx = true;
+                start.walk = WalkKind::flat;
+                start.source_block = 0;
+            });
+        }
+    }
+    return *best;
+}
+
+std::optional<ChannelBlocking> block_plain_by_channels(const Workload& workload, double cycles) {
+    const BrgemmTile tile = channel_tile(workload);
+    if (workload.source_type != dnnl_f32 || !suits_lines(workload, tile)) return std::nullopt;
+    const int target_block = workload.sweep.phases() == 1 ? 1 : workload.target_block;
+    return Search(workload, {workload.sweep, tile, 1, target_block, WalkKind::by_line}).run(cycles);
 }
 
 } // namespace plugdnn::jit

@@ -8,6 +8,7 @@
 #include "convolution/direct/finish.hpp"
 #include "convolution/direct/weights_gradient.hpp"
 #include "convolution/restaging.hpp"
+#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -72,10 +73,14 @@ public:
     }
 
     Outcome plan() {
-        const ChannelBlocking channels = block_by_channels(workload_);
+        ChannelBlocking channels = choose_channel_blocking();
+        if (channels.tile.amx && !amx_permitted()) {
+            workload_.target.amx = false;
+            channels = choose_channel_blocking();
+        }
         const std::optional<PixelBlocking> pixels = block_by_pixels(workload_);
         const bool prefers_pixels =
-            pixels && pixels->cycles + copy_cycles(plain) < channels.cycles + copy_cycles(channels_last);
+            pixels && pixels->cycles + copy_cycles(1, 1) < cycles_with_copies(channels);
         Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
         planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
                                   restaging_.seconds());
@@ -83,6 +88,18 @@ public:
     }
 
 private:
+    double cycles_with_copies(const ChannelBlocking& blocking) const {
+        return blocking.cycles + copy_cycles(blocking.source_block, blocking.target_block);
+    }
+
+    ChannelBlocking choose_channel_blocking() const {
+        const ChannelBlocking usual = block_by_channels(workload_);
+        if (users_layout_ != plain || workload_.source_block) return usual;
+        const double to_beat = cycles_with_copies(usual);
+        const std::optional<ChannelBlocking> in_place = block_plain_by_channels(workload_, to_beat);
+        return in_place && cycles_with_copies(*in_place) < to_beat ? *in_place : usual;
+    }
+
     // The layout in which frameworks keep the weights of a plain or a channels-last model.
     Tensor users_weights(bool plain_model) const {
         const Tensor& weights = problem_[sweep_.weights];
@@ -134,19 +151,19 @@ private:
             workload_.even_from = std::max<int>(workload_.even_from, pixel::depth);
     }
 
-    // The source or the target as the form that has this layout uses it.
-    Tensor in_form(DataLayout layout, int id) const {
-        const int block = id == sweep_.source ? workload_.source_block : workload_.target_block;
-        return layout != plain && block ? problem_[id] : layout(problem_[id]);
+    // The source or the target with the blocks of channels that a form uses: none, single ones or its own.
+    Tensor in_form(int id, int block) const {
+        return block == 0 ? channels_last(problem_[id]) : block == 1 ? plain(problem_[id]) : problem_[id];
     }
 
-    // What it costs to have the data in this layout: ourselves, or the user who left the choice to us.
-    double copy_cycles(DataLayout layout) const {
+    // What it costs to have the data in a form: ourselves, or the user who left the choice to us.
+    double copy_cycles(int source_block, int target_block) const {
         constexpr double start = 300;
         double cycles = 0;
         for (const int id : {sweep_.source, sweep_.target}) {
             const Tensor& given = problem_[id];
-            if (same_layout(in_form(layout, id), is_any(given) ? users_layout_(given) : given)) continue;
+            const Tensor wanted = in_form(id, id == sweep_.source ? source_block : target_block);
+            if (same_layout(wanted, is_any(given) ? users_layout_(given) : given)) continue;
             const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
             // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
             const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1.5)
@@ -157,10 +174,11 @@ private:
         return cycles;
     }
 
-    void require_data(DataLayout layout, const Tensor& source) {
-        planner_.choose_layout(sweep_.source, layout(problem_[sweep_.source]));
+    void require_data(const Tensor& source, int source_block, int target_block) {
+        planner_.choose_layout(sweep_.source, in_form(sweep_.source, source_block));
         restaging_.require(sweep_.source, source);
-        const Tensor target = in_form(layout, sweep_.target);
+        const DataLayout layout = target_block == 1 ? plain : channels_last;
+        const Tensor target = in_form(sweep_.target, target_block);
         restaging_.require(sweep_.target, target);
         planner_.choose_default_layouts();
         for (const Argument& argument : problem_.arguments()) {
@@ -177,10 +195,10 @@ private:
             restaging_.require(sweep_.weights,
                                user_weights(convolution_, in_panels(weights_, tile.columns, tile.group(),
                                                                     blocking.depth_block)));
-        const Tensor source = with_type(in_form(channels_last, sweep_.source), tile.a_type);
+        const Tensor source = with_type(in_form(sweep_.source, blocking.source_block), tile.a_type);
         const bool pads = blocking.sweep.source_channels != sweep_.source_channels;
-        require_data(channels_last,
-                     pads ? in_channel_blocks(source, blocking.sweep.source_channels) : source);
+        require_data(pads ? in_channel_blocks(source, blocking.sweep.source_channels) : source,
+                     blocking.source_block, blocking.target_block);
         return by_channels(planner_, restaging_.problem(), workload_, blocking);
     }
 
@@ -189,7 +207,7 @@ private:
             const Tensor depth_last = with_order(with_type(weights_, dnnl_f32), {0, 1, 3, 4, 5, 2});
             restaging_.require(sweep_.weights, user_weights(convolution_, depth_last));
         }
-        require_data(plain, plain(problem_[sweep_.source]));
+        require_data(plain(problem_[sweep_.source]), 1, 1);
         return by_pixels(planner_, restaging_.problem(), workload_, blocking);
     }
 
@@ -202,13 +220,6 @@ private:
     Tensor weights_;
     DataLayout users_layout_;
 };
-
-Tensor in_image_pairs(const Tensor& data) {
-    const std::array<Block, 1> pairs{{{0, 2}}};
-    AxisOrder order = row_major_order();
-    std::rotate(&order[1], &order[2], order.data() + data.rank);
-    return with_order(data, order, pairs);
-}
 
 // The workload that only sums a bias: no source channels and no taps, and the bias's own tensor as the
 // target.
@@ -225,7 +236,7 @@ Workload bias_workload(Workload workload, bool transposed) {
     return workload;
 }
 
-Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution, const Workload& workload) {
+Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution, Workload workload) {
     const ProblemView problem = planner.problem();
     const Sweep& sweep = workload.sweep;
     const Tensor &source = problem[sweep.source], &gradient = problem[sweep.target];
@@ -235,7 +246,11 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
     const bool is_plain = !is_any(source)    ? is_row_major(source)
                           : is_any(gradient) ? !is_narrow
                                              : is_row_major(gradient);
-    const GradientBlocking blocking = block_weights_gradient(workload, is_plain);
+    GradientBlocking blocking = block_weights_gradient(workload, is_plain);
+    if (blocking.tile.amx && !amx_permitted()) {
+        workload.target.amx = false;
+        blocking = block_weights_gradient(workload, is_plain);
+    }
 
     Restaging restaging(planner, workload.target);
     for (const int id : {sweep.source, sweep.target}) {
@@ -243,21 +258,28 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
         planner.choose_layout(id, is_plain ? plain(data) : channels_last(data));
         const bool stays_plain =
             id == sweep.target ? is_row_major(data) : is_plain && blocking.form == GradientForm::usual;
-        restaging.require(id, blocking.form == GradientForm::paired                ? in_image_pairs(data)
+        restaging.require(id, blocking.has_pairs()
+                                  ? in_image_pairs(data, blocking.is_mirrored() && id == sweep.target)
                               : blocking.form == GradientForm::dots || stays_plain ? plain(data)
                                                                                    : channels_last(data));
     }
     const Tensor weights = with_type(sweep_weights(convolution, problem[sweep.weights]), dnnl_f32);
-    restaging.require(sweep.weights, user_weights(convolution, in_panels(weights, blocking.tile.columns, 1)));
+    const auto mirror = [&](const Tensor& tensor) {
+        return blocking.is_mirrored() ? swap_axes(tensor, 1, 2) : tensor;
+    };
+    restaging.require(
+        sweep.weights,
+        user_weights(convolution, mirror(in_panels(mirror(weights), blocking.tile.columns, 1))));
 
     const bool has_bias = problem.has(DNNL_ARG_DIFF_BIAS);
     if (has_bias)
         restaging.require(DNNL_ARG_DIFF_BIAS, row_major(shape_of(problem[DNNL_ARG_DIFF_BIAS]), dnnl_f32));
     // The bias is summed in passing where its tensor is the one that is packed.
     Outcome bias;
-    if (has_bias && (convolution.transposed || blocking.form == GradientForm::dots)) {
+    if (has_bias &&
+        (convolution.transposed || blocking.form == GradientForm::dots || blocking.is_mirrored())) {
         const GradientBlocking summing =
-            block_bias_gradient(bias_workload(workload, convolution.transposed), blocking.form);
+            block_bias_gradient(bias_workload(workload, convolution.transposed), blocking);
         bias = weights_gradient(planner, restaging.problem(), workload.target, summing, true);
     }
     planner.estimate_seconds(seconds_of(blocking.cycles) + restaging.seconds());

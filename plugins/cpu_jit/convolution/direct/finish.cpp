@@ -61,6 +61,14 @@ std::optional<Epilogue> epilogue_of(ProblemView problem, EpilogueAxes axes) {
     return problem.is_backward() ? Epilogue() : Epilogue::of(problem, axes);
 }
 
+std::optional<Epilogue> plane_epilogue(ProblemView problem, const Sweep& sweep, bool pixels_are_columns) {
+    const uint32_t pixels = target_axes(problem, sweep, pixel::height, pixel::width);
+    if (pixels_are_columns) return epilogue_of(problem, {.rows = axes(1), .columns = pixels});
+    return epilogue_of(
+        problem,
+        {.rows = pixels, .columns = axes(1), .crosses_blocks = problem[sweep.target].block_count > 0});
+}
+
 Dim source_zero_point(const Execution& execution) {
     const int id = zero_points_of(DNNL_ARG_SRC);
     return Dim(load_value(execution.data(id), execution.problem()[id].type, 0));

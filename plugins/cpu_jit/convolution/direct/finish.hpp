@@ -19,6 +19,10 @@ uint32_t target_axes(ProblemView problem, const Sweep& sweep, int first, int las
 // As Epilogue::of(), but also for a backward pass, which has none.
 std::optional<Epilogue> epilogue_of(ProblemView problem, EpilogueAxes axes);
 
+// For a kernel that takes a whole plane's pixels as one axis: its rows, or else its columns.
+std::optional<Epilogue> plane_epilogue(ProblemView problem, const Sweep& sweep,
+                                       bool pixels_are_columns = false);
+
 Dim source_zero_point(const Execution& execution);
 
 // The epilogues of a kernel whose columns are channels, and whose rows run along any pixel axis. They share

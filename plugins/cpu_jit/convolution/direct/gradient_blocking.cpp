@@ -42,14 +42,19 @@ public:
         Sweep& sweep = trial_.sweep;
         sweep.join_pointwise_axes(pixel::depth);
 
-        if (trial_.form == GradientForm::paired) {
+        if (trial_.is_mirrored()) {
+            std::swap(sweep.source, sweep.target);
+            std::swap(sweep.source_channels, sweep.target_channels);
+        }
+        if (trial_.has_pairs()) {
             const Dim pairs = ceil_div(sweep.window[pixel::image].in, 2);
             sweep.window[pixel::image] = {pairs, pairs};
         }
-        plain_ = trial_.form == GradientForm::dots || (plain && trial_.form == GradientForm::usual);
+        plain_ = trial_.form == GradientForm::dots || trial_.is_mirrored() ||
+                 (plain && trial_.form == GradientForm::usual);
         choose_tile();
         const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.target.bytes();
-        trial_.workers = workers_for_cycles(steps / 2, workload.threads);
+        trial_.workers = workers_for_cycles(steps / (trial_.tile.amx ? 8 : 2), workload.threads);
     }
 
     GradientBlocking run() {
@@ -63,7 +68,9 @@ public:
                 choose_parts();
                 if (trial_.set_size == 1 || sets >= trial_.workers) break;
             }
-            if (trial_.form == GradientForm::folded || trial_.channel_block <= 2 * rows) return best_;
+            if (trial_.form == GradientForm::folded ||
+                trial_.channel_block <= (trial_.tile.amx ? 1 : 2) * rows)
+                return best_;
         }
     }
 
@@ -80,9 +87,16 @@ private:
             tile.rows = most_tile_rows(workload_.target, tile);
             return;
         }
-        if (trial_.form == GradientForm::paired) {
+        if (trial_.has_pairs()) {
             tile.b_type = dnnl_bf16;
             tile.b_layout = BLayout::grouped;
+        }
+        if (trial_.is_mirrored()) {
+            tile.amx = true;
+            tile.rows = amx_tile_rows;
+            tile.columns =
+                sweep.target_channels > workload_.target.lanes ? amx_panel_width : workload_.target.lanes;
+            return;
         }
         tile.columns = best_panel_width(workload_.target, sweep.target_channels);
         tile.b_stride = int(bytes_of(dnnl_f32, tile.columns));
@@ -110,6 +124,8 @@ private:
         const BrgemmTile& tile = trial_.tile;
         if (trial_.form == GradientForm::dots)
             return caches().l1 * 3 / 4 / bytes_of(dnnl_f32, trial_.channel_block + tile.columns);
+        if (tile.amx)
+            return caches().l1 * 2 / 3 / bytes_of(dnnl_f32, tile.columns); // B stays in the first cache.
         const Dim pixels = std::min<Dim>(caches().l2 / 4 / tile.b_stride, 1024);
         if (plain_) return pixels; // Planes stream best in long runs.
         // The box's input must stay in cache, and so must the next box's, which is fetched meanwhile.
@@ -128,6 +144,9 @@ private:
             for (const Dim boxes_of_part : {1, 8}) {
                 trial_.box = box_within(trial_.sweep,
                                         std::min(largest_box(), ceil_div(pixels, parts * boxes_of_part)));
+                if (Dim& width = trial_.box[pixel::width];
+                    trial_.tile.amx) // Whole steps of depth are cheapest.
+                    width = std::min(round_up(width, 16), trial_.sweep.target_size(pixel::width));
                 trial_.parts = std::min(parts, volume(trial_.box_grid()));
                 trial_.cycles = loop_cycles(product);
                 if (trial_.cycles < best_.cycles) best_ = trial_;
@@ -149,7 +168,7 @@ private:
         const double folded =
             trial_.form == GradientForm::folded ? double(trial_.sweep.taps_along(pixel::width)) : 1;
         return taps / folded * product(channels * folded, width * tile.group(), pixels / width) +
-               transposition_cycles(workload_.target, pixels * tile.columns);
+               (tile.amx ? 0 : transposition_cycles(workload_.target, pixels * tile.columns));
     }
 
     double loop_cycles(const ProductCost& product) const {
@@ -186,11 +205,19 @@ std::array<Dim, 4> GradientBlocking::task_grid() const {
 }
 
 GradientBlocking block_weights_gradient(const Workload& workload, bool plain) {
-    return Search(workload, form_for(workload, plain), plain).run();
+    const GradientBlocking usual = Search(workload, form_for(workload, plain), plain).run();
+    if (!workload.target.amx || workload.source_type != dnnl_bf16 || workload.target_type != dnnl_bf16)
+        return usual;
+    const GradientBlocking mirrored = Search(workload, GradientForm::mirrored, plain).run();
+    const Sweep& sweep = workload.sweep;
+    const auto elements = double(sweep.groups * (sweep.source_channels * sweep.source_pixels() +
+                                                 sweep.target_channels * sweep.target_pixels()));
+    const double pairing = transposition_cycles(workload.target, elements) / mirrored.workers;
+    return mirrored.cycles + pairing < usual.cycles ? mirrored : usual;
 }
 
-GradientBlocking block_bias_gradient(const Workload& workload, GradientForm beside) {
-    return Search(workload, beside == GradientForm::paired ? beside : GradientForm::usual, true).run();
+GradientBlocking block_bias_gradient(const Workload& workload, const GradientBlocking& beside) {
+    return Search(workload, beside.has_pairs() ? GradientForm::paired : GradientForm::usual, true).run();
 }
 
 } // namespace plugdnn::jit

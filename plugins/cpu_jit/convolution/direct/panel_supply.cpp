@@ -6,6 +6,7 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     : blocking_(blocking),
       keeps_set_(blocking.packs && blocking.keeps_packed_set()),
       tap_strides_(jit::tap_strides(blocking.sweep, blocking.tap_bytes(blocking.depth_block))),
+      channel_stride_(bytes_of(blocking.tile.b_type, blocking.tile.columns)),
       block_stride_(blocking.block_bytes()),
       panel_stride_(blocking.panel_bytes()),
       group_stride_(blocking.group_panels() * panel_stride_) {
@@ -15,6 +16,10 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
         strided_ = std::make_unique<Tensor>(weights);
         packed_ = book_apart(planner, keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
         packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
+        if (keeps_taps_innermost()) {
+            tap_strides_ = jit::tap_strides(blocking.sweep, channel_stride_);
+            channel_stride_ = tap_strides_[pixel::image];
+        }
         return;
     }
     const auto stride = [&](int axis) { return bytes_of(weights.type, weights.strides[axis]); };
@@ -24,14 +29,25 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     group_stride_ = stride(0);
 }
 
-void PanelSupply::prepare(Target target) {
-    if (!blocking_.packs) return;
+// Where the walk allows it, packing then reads and writes in the same order.
+bool PanelSupply::keeps_taps_innermost() const {
+    return blocking_.walk == WalkKind::by_line && strided_->strides[2] > strided_->strides[5];
+}
+
+Tensor PanelSupply::packed_block() const {
     const BrgemmTile& tile = blocking_.tile;
     const auto& [image, depth, height, width] = blocking_.sweep.window;
     const std::array<Dim, 6> shape{
         1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
-    const Tensor block = in_panels(any_tensor(shape, tile.b_type), tile.columns, tile.group());
-    packer_ = std::make_unique<BlockPacker>(target, *strided_, block, std::array{1, 2});
+    const Tensor block = any_tensor(shape, tile.b_type);
+    const Block panel{1, tile.columns};
+    return keeps_taps_innermost() ? with_order(block, row_major_order(), {&panel, 1})
+                                  : in_panels(block, tile.columns, tile.group());
+}
+
+void PanelSupply::prepare(Target target) {
+    if (blocking_.packs)
+        packer_ = std::make_unique<BlockPacker>(target, *strided_, packed_block(), std::array{1, 2});
 }
 
 void PanelSupply::reset(const Execution& execution) const {
@@ -66,6 +82,44 @@ const std::byte* PanelSupply::following(const Execution& execution, const PanelR
     const Dim offset = run.group * strided_->strides[0] + column * strided_->strides[1];
     return execution.data(blocking_.sweep.weights) + bytes_of(strided_->type, offset) +
            run.block * block_stride_;
+}
+
+const std::byte* PanelSupply::next_block(const Execution& execution, PanelRun run, bool is_known,
+                                         bool ends_set) const {
+    if (!blocking_.packs) return nullptr;
+    const bool stays_in_panel = ++run.block < blocking_.depth_blocks();
+    if (stays_in_panel ? keeps_set_ && is_known : keeps_set_ && !ends_set) return nullptr;
+    Index start{run.group, run.panels.begin * blocking_.tile.columns, run.block * blocking_.depth_block};
+    if (!stays_in_panel) {
+        const bool stays_in_group = run.panels.end < blocking_.group_panels();
+        start = {run.group + !stays_in_group, stays_in_group ? run.panels.end * blocking_.tile.columns : 0};
+    }
+    if (start[0] == blocking_.sweep.groups) return nullptr;
+    return execution.data(blocking_.sweep.weights) + bytes_of(strided_->type, offset_of(*strided_, start));
+}
+
+std::vector<Dim> PanelSupply::lines_of_block() const {
+    const Tensor block = packed_block();
+    std::array<int, 5> order{1, 2, 3, 4, 5};
+    std::sort(order.begin(), order.end(),
+              [&](int a, int b) { return strided_->strides[a] < strided_->strides[b]; });
+    Dim run = bytes_of(block.type);
+    std::vector<Dim> starts{0};
+    for (const int axis : order) {
+        const Dim size = std::min(block.dims[axis], strided_->dims[axis]);
+        const Dim stride = bytes_of(block.type, strided_->strides[axis]);
+        if (stride == run && starts.size() == 1) {
+            run *= size;
+            continue;
+        }
+        for (size_t count = starts.size(), each = count; each < count * size; ++each)
+            starts.push_back(starts[each - count] + stride);
+    }
+    // A line that a run shares with the block before has come already.
+    std::vector<Dim> lines;
+    for (const Dim start : starts)
+        for (Dim end = (run - 1) % cache_line; end < run; end += cache_line) lines.push_back(start + end);
+    return lines;
 }
 
 } // namespace plugdnn::jit

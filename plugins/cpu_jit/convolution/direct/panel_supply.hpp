@@ -33,17 +33,25 @@ public:
     const std::byte* find(const Execution& execution, int worker, const PanelRun& run, bool is_known) const;
     // The weights that will be packed after this run's, if they lie in one stretch; or else null.
     const std::byte* following(const Execution& execution, const PanelRun& run) const;
+    // For a walk that fetches a block at a time: where the block starts that will be packed next, or null;
+    // and how far from there its cache lines lie.
+    const std::byte* next_block(const Execution& execution, PanelRun run, bool is_known, bool ends_set) const;
+    std::vector<Dim> lines_of_block() const;
 
     // In bytes.
+    Dim channel_stride() const { return channel_stride_; }
     const PerPixelAxis<Dim>& tap_strides() const { return tap_strides_; }
     Dim panel_stride() const { return panel_stride_; }
     Dim column_stride() const { return panel_stride_ / blocking_.tile.columns; }
 
 private:
+    bool keeps_taps_innermost() const;
+    Tensor packed_block() const;
+
     const ChannelBlocking& blocking_;
     const bool keeps_set_;
     PerPixelAxis<Dim> tap_strides_;
-    Dim block_stride_, panel_stride_, group_stride_;
+    Dim channel_stride_, block_stride_, panel_stride_, group_stride_;
     std::unique_ptr<Tensor> strided_;
     std::unique_ptr<BlockPacker> packer_;
     ScratchSlot packed_, packed_set_;

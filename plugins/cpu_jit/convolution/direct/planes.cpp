@@ -85,13 +85,12 @@ private:
 
 void generate_plane_copy(const PlaneCopyTile& tile) { PlaneCopy(tile).generate(); }
 
-// The real part of the copy for `tap` that starts at output `first`.
+} // namespace
+
 Range real_part(WindowAxis axis, Dim tap, Dim first, Dim length) {
     axis.out = first + length;
     return overlap(real_outputs(axis, tap), {first, axis.out});
 }
-
-} // namespace
 
 AxisCopies::AxisCopies(const WindowAxis& axis, Dim outputs, bool may_share)
     : count(axis.kernel), length(outputs) {

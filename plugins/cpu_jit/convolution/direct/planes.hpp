@@ -25,6 +25,9 @@ private:
     Dim turn_of(Dim tap) const { return tap < count ? 0 : count == 1 ? tap : tap / count; }
 };
 
+// The real part of the copy for `tap` that starts at output `first`.
+Range real_part(WindowAxis axis, Dim tap, Dim first, Dim length);
+
 // The buffer holds copies by depth, height and width, each with a plane for every channel. Strides are in
 // bytes.
 struct PlaneLayout {

@@ -4,6 +4,7 @@
 
 #include "convolution/direct/block_packer.hpp"
 #include "convolution/direct/part_sums.hpp"
+#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -13,8 +14,9 @@ constexpr int channel_axis = pixel::axes;
 // A dense tensor as image, depth, height, width and channel. A pair of bf16 counts as one element.
 Tensor pixels_by_channels(const Tensor& tensor, const PerPixelAxis<Dim>& sizes) {
     const std::array<Dim, 5> shape{sizes[0], sizes[1], sizes[2], sizes[3], tensor.dims[1]};
+    const bool is_plain = is_row_major(tensor) || same_layout(tensor, in_image_pairs(tensor, true));
     return with_order(any_tensor(shape, is_strided(tensor) ? tensor.type : dnnl_f32),
-                      is_row_major(tensor) ? AxisOrder{0, channel_axis, 1, 2, 3} : row_major_order());
+                      is_plain ? AxisOrder{0, channel_axis, 1, 2, 3} : row_major_order());
 }
 
 Dim byte_stride(const Tensor& tensor, int axis) { return bytes_of(tensor.type, tensor.strides[axis]); }
@@ -75,12 +77,15 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
             blocking.parts),
       next_(std::move(next)) {
     const auto& [image, depth, height, width] = sweep_.window;
-    source_ = pixels_by_channels(problem[sweep_.source], {image.in, depth.in, height.in, width.in});
-    gradient_ = pixels_by_channels(problem[sweep_.target], {image.out, depth.out, height.out, width.out});
+    PerPixelAxis<Dim> a_sizes{image.in, depth.in, height.in, width.in};
+    PerPixelAxis<Dim> b_sizes{image.out, depth.out, height.out, width.out};
+    if (blocking.is_mirrored()) std::swap(a_sizes, b_sizes);
+    source_ = pixels_by_channels(problem[sweep_.source], a_sizes);
+    gradient_ = pixels_by_channels(problem[sweep_.target], b_sizes);
     gradient_.dims[channel_axis] = sweep_.target_channels;
     const bool is_packed =
         is_one_panel(sweep_, target) && gradient_.type == dnnl_f32 && gradient_.strides[channel_axis] == 1;
-    packs_ = blocking.form != GradientForm::dots && !is_packed;
+    packs_ = blocking.form != GradientForm::dots && !blocking.is_mirrored() && !is_packed;
     const PerPixelAxis<Dim>& box = blocking.box;
     batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
     b_ = packs_ ? row_major({box[0], box[1], box[2], box[3], tile_.columns}, dnnl_f32) : gradient_;
@@ -112,6 +117,7 @@ void WeightsGradient::execute(const Execution& execution) const {
 }
 
 void WeightsGradient::run_task(const Execution& execution, const std::array<Dim, 4>& task, int worker) const {
+    const AmxScope scope(tile_.amx);
     Job job{execution, worker, task[0], task[1],
             block_of(sweep_.source_channels, blocking_.channel_block, task[3])};
     const Range panels = block_of(blocking_.group_panels(), blocking_.set_size, task[2]);
@@ -121,7 +127,7 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
         const PerPixelAxis<Dim> place = place_in(grid, box);
         for (int axis = 0; axis < pixel::axes; ++axis)
             job.box[axis] = block_of(sweep_.target_size(axis), blocking_.box[axis], place[axis]);
-        if (job.channels.size() > 0)
+        if (job.channels.size() > 0 && tile_.looks_ahead)
             job.lookahead = fetch_box(job, box + 1 < boxes.end ? box + 1 : boxes.begin, panels.size());
         for (Dim panel = panels.begin; panel < panels.end; ++panel) {
             job.columns = block_of(sweep_.target_channels, tile_.columns, panel);
@@ -139,12 +145,14 @@ std::byte* WeightsGradient::sums_of(const Job& job) const {
            panel * tap_strides_[pixel::image] + job.channels.begin * row_bytes_;
 }
 
-// The job's first element of B, which it packs if need be.
+// The job's first element of B, which it packs if need be. In the mirrored form it is that of the first
+// pixel.
 const std::byte* WeightsGradient::find_gradient(const Job& job) const {
     const std::byte* group = job.execution.data(sweep_.target) +
                              job.group * sweep_.target_channels * byte_stride(gradient_, channel_axis);
     Index start{job.box[0].begin, job.box[1].begin, job.box[2].begin, job.box[3].begin, job.columns.begin};
-    if (!packs_) return group + bytes_of(gradient_.type, offset_of(gradient_, start));
+    if (blocking_.is_mirrored()) std::fill_n(start.begin(), pixel::axes, 0);
+    if (!packs_) return group + bytes_of(gradient_.type, plugdnn::offset_of(gradient_, start));
     auto* const packed = job.execution.scratch<float>(packed_, job.worker);
     for (Dim& column = start[channel_axis]; column < job.columns.end; column += b_.dims[channel_axis])
         packer_(group, start, packed + (column - job.columns.begin));
@@ -185,17 +193,21 @@ Dim WeightsGradient::list_rows(const Job& job, Dim depth_tap, Dim height_tap) co
     const Range depths = overlap(real_outputs(depth, depth_tap), all_depths);
     const Range heights = overlap(real_outputs(height, height_tap), all_heights);
     auto* const batch = job.execution.scratch<BatchOffsets>(batch_, job.worker);
-    const Dim a_size = bytes_of(source_.type), b_size = bytes_of(b_.type);
+    const bool mirrored = blocking_.is_mirrored();
+    const Tensor &input = mirrored ? b_ : source_, &output = mirrored ? source_ : b_;
+    const Dim origin = mirrored ? 0
+                                : images.begin * b_.strides[0] + all_depths.begin * b_.strides[1] +
+                                      all_heights.begin * b_.strides[2];
     Dim size = 0;
     for (Dim n = images.begin; n < images.end; ++n) {
         for (Dim z = depths.begin; z < depths.end; ++z) {
             for (Dim y = heights.begin; y < heights.end; ++y) {
-                const Dim a = n * source_.strides[0] +
-                              depth.input_position(z, depth_tap) * source_.strides[1] +
-                              height.input_position(y, height_tap) * source_.strides[2];
-                const Dim b = (n - images.begin) * b_.strides[0] + (z - all_depths.begin) * b_.strides[1] +
-                              (y - all_heights.begin) * b_.strides[2];
-                batch[size++] = {a * a_size, b * b_size};
+                const Dim in = bytes_of(
+                    input.type, n * input.strides[0] + depth.input_position(z, depth_tap) * input.strides[1] +
+                                    height.input_position(y, height_tap) * input.strides[2]);
+                const Dim out = bytes_of(output.type, n * output.strides[0] + z * output.strides[1] +
+                                                          y * output.strides[2] - origin);
+                batch[size++] = mirrored ? BatchOffsets{out, in} : BatchOffsets{in, out};
             }
         }
     }
@@ -209,21 +221,22 @@ void WeightsGradient::add_products(Job& job, const std::byte* gradient, bool sta
     const std::byte* source =
         job.execution.data(sweep_.source) +
         (job.group * sweep_.source_channels + job.channels.begin) * byte_stride(source_, channel_axis);
-    BrgemmArguments call{.a_row_stride = byte_stride(source_, channel_axis),
-                         .a_step = width.stride * a_pixel,
-                         .b_stride = byte_stride(b_, channel_axis),
-                         .c_stride = row_bytes_,
-                         .d_stride = row_bytes_,
-                         .batch = job.execution.scratch<BatchOffsets>(batch_, job.worker),
-                         .lookahead = &job.lookahead};
+    BrgemmArguments call{
+        .a_row_stride = byte_stride(source_, channel_axis),
+        .a_step = width.stride * a_pixel,
+        .b_stride = blocking_.is_mirrored() ? width.stride * b_pixel : byte_stride(b_, channel_axis),
+        .c_stride = row_bytes_,
+        .d_stride = row_bytes_,
+        .batch = job.execution.scratch<BatchOffsets>(batch_, job.worker),
+        .lookahead = &job.lookahead};
     std::byte* sums = sums_of(job);
     const auto add = [&](const Span& span, bool from_zero) {
         call.rows = span.taps.size() * job.channels.size();
         call.depth = span.outputs.size() * tile_.group();
         if (call.depth * call.batch_size == 0 && !from_zero) return;
-        call.a = source +
-                 (call.depth > 0 ? width.input_position(span.outputs.begin, span.taps.begin) * a_pixel : 0);
-        call.b = gradient + (span.outputs.begin - widths.begin) * b_pixel;
+        const Dim input = call.depth > 0 ? width.input_position(span.outputs.begin, span.taps.begin) : 0;
+        call.a = source + (blocking_.is_mirrored() ? span.outputs.begin : input) * a_pixel;
+        call.b = gradient + (blocking_.is_mirrored() ? input : span.outputs.begin - widths.begin) * b_pixel;
         call.d = sums + span.taps.begin * tap_strides_[pixel::width];
         call.c = from_zero ? nullptr : call.d;
         call.columns = job.columns.size();
@@ -245,6 +258,13 @@ void WeightsGradient::add_products(Job& job, const std::byte* gradient, bool sta
 }
 
 } // namespace
+
+Tensor in_image_pairs(const Tensor& data, bool is_plain) {
+    const std::array<Block, 1> pairs{{{0, 2}}};
+    AxisOrder order = row_major_order();
+    if (!is_plain) std::rotate(&order[1], &order[2], order.data() + data.rank);
+    return with_order(data, order, pairs);
+}
 
 Outcome weights_gradient(const Planner& planner, ProblemView problem, Target target,
                          const GradientBlocking& blocking, bool sums_bias, Outcome next) {

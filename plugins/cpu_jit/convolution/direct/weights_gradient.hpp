@@ -28,6 +28,10 @@ enum class GradientForm : uint8_t {
     // For bf16 dot products: each pixel lies beside the same pixel of the next image, so that every tap finds
     // whole pairs. The sweep then counts pairs of images.
     paired,
+    // For AMX, whose A must be contiguous along the depth whatever the stride: pairs again, but the tensors
+    // change places. The sweep's source is the output's gradient, in plain pairs, and its target is the
+    // input.
+    mirrored,
 };
 
 struct GradientBlocking {
@@ -41,6 +45,8 @@ struct GradientBlocking {
     int workers = 1;
     double cycles = 0;
 
+    bool is_mirrored() const { return form == GradientForm::mirrored; }
+    bool has_pairs() const { return form >= GradientForm::paired; }
     Dim group_panels() const { return ceil_div(sweep.target_channels, tile.columns); }
     PerPixelAxis<Dim> box_grid() const;
     // Part, group, set of panels and block of channels.
@@ -52,10 +58,13 @@ inline bool is_one_panel(const Sweep& sweep, Target target) {
     return sweep.groups == 1 && sweep.target_channels == best_panel_width(target, sweep.target_channels);
 }
 
+// Plain or channels-last data, with each element beside that of the next image.
+Tensor in_image_pairs(const Tensor& data, bool is_plain);
+
 // `plain` is whether the input is, or may be chosen to be.
 GradientBlocking block_weights_gradient(const Workload& workload, bool plain);
-// For a workload without source channels, beside a pass of the form `beside`.
-GradientBlocking block_bias_gradient(const Workload& workload, GradientForm beside);
+// For a workload without source channels, beside another pass.
+GradientBlocking block_bias_gradient(const Workload& workload, const GradientBlocking& beside);
 
 // `problem` has the layouts that the form needs, and f32 results. With a sweep of no source channels, the
 // kernel only sums the bias. It runs `next` afterwards, if there is one.

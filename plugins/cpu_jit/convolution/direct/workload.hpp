@@ -34,10 +34,11 @@ struct Workload {
     Dim given_depth_block = 0;
 };
 
-// Scratch memory that workers write all the time: a page apart, so that no prefetcher takes a neighbour's
-// lines.
+// Scratch memory that workers write all the time. A prefetcher that follows a strided walk runs on for tens
+// of kilobytes beyond its end, and must not take a neighbour's lines.
 inline ScratchSlot book_apart(const Planner& planner, Dim bytes, int workers) {
-    return planner.book_scratch_per_worker(bytes + (workers > 1 ? 4096 : 0), workers);
+    const Dim gap = workers > 1 ? std::clamp<Dim>(4 * bytes, 4 << 10, 64 << 10) : 0;
+    return planner.book_scratch_per_worker(bytes + gap, workers);
 }
 
 // How many parts to cut each axis into, outermost first, to get about `count` boxes.

@@ -1,0 +1,201 @@
+// The walk for AMX, whose tiles are too tall for the regions of an image: the worker copies the box's source
+// with its padding (padded_box.hpp), and one call then takes all of the box's lines as one run of rows.
+
+#include <cstring>
+
+#include "convolution/direct/channel_walk.hpp"
+#include "convolution/direct/finish.hpp"
+#include "convolution/direct/padded_box.hpp"
+#include "vector/amx.hpp"
+#include "vector/vector.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+struct PixelCopyArguments {
+    const std::byte* from;
+    std::byte* to;
+    Dim pixels, bytes, from_stride, to_stride;
+};
+
+struct PixelCopyTile {
+    bool has_rest; // beyond whole vectors
+};
+
+// Stores are whole vectors in rising order, so the last may run over by less than one.
+void generate_pixel_copy(const PixelCopyTile& tile) {
+    using Arguments = PixelCopyArguments;
+    Int from = argument(&Arguments::from), to = argument(&Arguments::to);
+    const Int whole = Int(argument(&Arguments::bytes)) & -target().bytes();
+    const Mask rest = amx::first_bytes(Int(argument(&Arguments::bytes)) - whole);
+    repeat(argument(&Arguments::pixels), [&] {
+        Int done = 0;
+        loop_while(done < whole, [&] {
+            store(at(to, done), load(at(from, done)));
+            done += target().bytes();
+        });
+        if (tile.has_rest) store(at(to, done), amx::load_bytes(at(from, done), rest));
+        from += argument(&Arguments::from_stride);
+        to += argument(&Arguments::to_stride);
+    });
+}
+
+class FlatWalk : public ChannelWalk {
+public:
+    FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue,
+             std::unique_ptr<ChannelWalk> fallback);
+
+    void prepare() override;
+    void begin(const Execution& execution) const override;
+    void run(ChannelJob& job) const override;
+
+private:
+    bool can_pad_with(Dim zero_point) const;
+    void fill(const ChannelJob& job, const PaddedBox& padded, std::byte* buffer) const;
+    std::byte* copy_line(const std::byte* from, std::byte* to, const PaddedBox& padded) const;
+    void list_taps(ChannelJob& job, const PaddedBox& padded) const;
+
+    const ChannelLayout& layout_;
+    const ChannelBlocking& blocking_ = layout_.blocking;
+    const Sweep& sweep_ = blocking_.sweep;
+    const Epilogue epilogue_;
+    const std::unique_ptr<ChannelWalk> fallback_; // for a zero point that the source's type cannot hold
+    const Dim channel_bytes_ = bytes_of(blocking_.tile.a_type, sweep_.source_channels);
+    const Dim pixel_bytes_ = blocking_.padded_pixel_bytes();
+    ScratchSlot buffer_, held_box_;
+    Code<PixelCopyArguments> copy_pixels_;
+    Brgemm product_;
+};
+
+FlatWalk::FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue,
+                   std::unique_ptr<ChannelWalk> fallback)
+    : layout_(layout),
+      epilogue_(std::move(epilogue)),
+      fallback_(std::move(fallback)),
+      buffer_(book_apart(planner, blocking_.padded_box_bytes() + cache_line, blocking_.workers)),
+      held_box_(planner.book_scratch_per_worker(sizeof(Dim), blocking_.workers)) {}
+
+void FlatWalk::prepare() {
+    BrgemmTile tile = blocking_.tile;
+    tile.epilogue = epilogue_.steps();
+    tile.has_gaps = true;
+    product_ = Brgemm(layout_.target, tile, sweep_.target_channels);
+    product_.prepare_for_any_rows();
+    copy_pixels_ = {layout_.target, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
+    if (fallback_) fallback_->prepare();
+}
+
+void FlatWalk::begin(const Execution& execution) const {
+    for (int worker = 0; worker < blocking_.workers; ++worker)
+        *execution.scratch<Dim>(held_box_, worker) = -1;
+}
+
+bool FlatWalk::can_pad_with(Dim zero_point) const {
+    return zero_point == (blocking_.tile.a_type == dnnl_s8 ? Dim{int8_t(zero_point)} : uint8_t(zero_point));
+}
+
+void FlatWalk::run(ChannelJob& job) const {
+    BrgemmArguments& call = job.call;
+    if (!can_pad_with(call.a_zero_point)) return fallback_->run(job);
+    const auto& [images, depths, lines, outputs] = job.box;
+    const PaddedBox padded(job.phase, lines.size(), outputs, pixel_bytes_);
+    std::byte* buffer = job.execution.scratch(buffer_, job.worker);
+    list_taps(job, padded);
+    const Dim number = job.box_number * sweep_.groups + job.group;
+    if (std::exchange(*job.execution.scratch<Dim>(held_box_, job.worker), number) != number &&
+        call.batch_size > 0)
+        fill(job, padded, buffer);
+
+    const PerPixelAxis<Dim> corner{images.begin, depths.begin, lines.begin, outputs.begin};
+    const EpilogueOperands operands = layout_.locate(epilogue_, job, corner, pixel::width);
+    call.operands = &operands;
+    call.a = buffer;
+    call.b = job.weights;
+    call.d = job.target + layout_.offsets_of(job, {}, corner).target;
+    call.rows = padded.rows(lines.size(), outputs.size());
+    call.columns = job.columns.size();
+    call.column = job.columns.begin;
+    call.a_row_stride = padded.row_bytes;
+    call.d_stride = job.phase[pixel::width].target_step * layout_.target_strides[pixel::width];
+    call.line_rows = outputs.size();
+    call.a_gap = padded.pitch - outputs.size();
+    call.d_gap = target_pitch(sweep_, job.phase) - outputs.size();
+    product_.consume(call);
+    call.operands = nullptr;
+}
+
+void FlatWalk::list_taps(ChannelJob& job, const PaddedBox& padded) const {
+    const auto& [image, depth, height, width] = job.phase;
+    const PerPixelAxis<Dim>& tap_strides = layout_.weights.tap_strides();
+    const Range depths = real_taps(depth, job.box[pixel::depth].begin);
+    const Dim folded = blocking_.folds_padded_width() ? width.kernel : 1;
+    auto* const batch = job.execution.scratch<BatchOffsets>(layout_.batch, job.worker);
+    job.call.batch = batch;
+    job.call.batch_size = 0;
+    job.call.depth = folded * sweep_.source_channels;
+    for (Dim z = depths.begin; z < depths.end; ++z) {
+        for (Dim y = 0; y < height.kernel; ++y) {
+            const BatchOffsets line{padded.copy_offset(z, padded.heights.copy_of(y)) +
+                                        padded.heights.start_of(y) * padded.line_bytes,
+                                    depth.kernel_position(z) * tap_strides[pixel::depth] +
+                                        height.kernel_position(y) * tap_strides[pixel::height]};
+            for (Dim x = 0; x < width.kernel; x += folded)
+                batch[job.call.batch_size++] = {
+                    line.a + x * width.step * pixel_bytes_,
+                    line.b + width.kernel_position(x) * tap_strides[pixel::width]};
+        }
+    }
+}
+
+void FlatWalk::fill(const ChannelJob& job, const PaddedBox& padded, std::byte* buffer) const {
+    const auto& [image, depth, height, width] = job.phase;
+    const PerPixelAxis<Dim>& strides = layout_.source_strides;
+    const Dim plane = job.box[pixel::depth].begin, first_line = job.box[pixel::height].begin;
+    const Range depths = real_taps(depth, plane);
+    std::byte* filled = buffer + padded.copy_offset(depths.begin, 0);
+    const auto pad_up_to = [&](std::byte* end) {
+        std::memset(filled, int(job.call.a_zero_point), end - filled);
+    };
+    for (Dim z = depths.begin; z < depths.end; ++z) {
+        for (Dim copy = 0; copy < padded.heights.count && padded.real.size() > 0; ++copy) {
+            const Range lines = real_part(height, copy, first_line, padded.heights.length);
+            for (Dim line = lines.begin; line < lines.end; ++line) {
+                std::byte* to = buffer + padded.copy_offset(z, copy) +
+                                (line - first_line) * padded.line_bytes + padded.real.begin * pixel_bytes_;
+                pad_up_to(to);
+                filled = copy_line(job.source + job.box[pixel::image].begin * strides[pixel::image] +
+                                       depth.input_position(plane, z) * strides[pixel::depth] +
+                                       height.input_position(line, copy) * strides[pixel::height],
+                                   to, padded);
+            }
+        }
+    }
+    pad_up_to(buffer + padded.copy_offset(depths.end, 0));
+}
+
+// Returns the end of the copy.
+std::byte* FlatWalk::copy_line(const std::byte* from, std::byte* to, const PaddedBox& padded) const {
+    const Dim source_pixel = layout_.source_strides[pixel::width], pixels = padded.real.size();
+    const Dim from_stride = padded.position_step * source_pixel;
+    const bool is_one_run = from_stride == channel_bytes_ && pixel_bytes_ == channel_bytes_;
+    from += padded.first_position * source_pixel + padded.real.begin * from_stride;
+    if (is_one_run) {
+        std::memcpy(to, from, pixels * channel_bytes_);
+    } else {
+        copy_pixels_({from, to, pixels, channel_bytes_, from_stride, pixel_bytes_});
+    }
+    return to + pixels * pixel_bytes_;
+}
+
+} // namespace
+
+std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem, const Workload& workload,
+                                       const ChannelLayout& layout) {
+    auto epilogue = plane_epilogue(problem, layout.blocking.sweep);
+    auto fallback =
+        workload.source_zero_point ? walk_by_regions(planner, problem, workload, layout) : nullptr;
+    if (!epilogue || (workload.source_zero_point && !fallback)) return nullptr;
+    return std::make_unique<FlatWalk>(planner, layout, std::move(*epilogue), std::move(fallback));
+}
+
+} // namespace plugdnn::jit

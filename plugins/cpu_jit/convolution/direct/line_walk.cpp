@@ -1,0 +1,198 @@
+// The walk on line_kernel.hpp, for f32 boxes of whole lines. It reads a plain source in place, and reaches a
+// plain target by transposing the box's sums.
+
+#include "convolution/direct/channel_walk.hpp"
+#include "convolution/direct/finish.hpp"
+#include "convolution/direct/line_kernel.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+class LineWalk : public ChannelWalk {
+public:
+    LineWalk(const ChannelLayout& layout, Epilogue epilogue, bool finish_by_pixel)
+        : layout_(layout), epilogue_(std::move(epilogue)), finish_by_pixel_(finish_by_pixel) {}
+
+    void prepare() override;
+    void run(ChannelJob& job) const override;
+
+private:
+    // Code for whole panels, and for a narrower last one.
+    template <class Arguments>
+    using Widths = std::array<Code<Arguments>, 2>;
+
+    struct Segment {
+        Dim first_pixel;
+        LineSegment shape;
+        Widths<LineArguments> partial, finishing;
+    };
+
+    Segment prepare_segment(const PhaseAxis& width, Range pixels) const;
+    void run_plane(const ChannelJob& job, const Region& band, const PerPixelAxis<Dim>& corner,
+                   LineArguments& call) const;
+    void finish_plain(const ChannelJob& job) const;
+
+    const ChannelLayout& layout_;
+    const ChannelBlocking& blocking_ = layout_.blocking;
+    const Sweep& sweep_ = blocking_.sweep;
+    const Epilogue epilogue_;
+    const bool finish_by_pixel_;
+    std::vector<std::vector<Segment>> segments_; // for each phase of the width
+    Widths<PlainFinishArguments> plain_finish_;
+    std::vector<Dim> fetch_list_;
+};
+
+void LineWalk::prepare() {
+    const Target target = layout_.target;
+    const int longest = blocking_.most_rows(target);
+    for (Dim phase = 0; phase < sweep_.phases_along(pixel::width); ++phase) {
+        const PhaseAxis width = sweep_.phase(phase)[pixel::width];
+        std::vector<Segment>& segments = segments_.emplace_back();
+        for (Dim count = ceil_div(width.out, longest), each = 0; each < count; ++each) {
+            const Range pixels = even_share(width.out, count, each);
+            const bool repeats = each > 0 && segments.back().shape == LineSegment::of(width, pixels);
+            segments.push_back(repeats ? segments.back() : prepare_segment(width, pixels));
+            segments.back().first_pixel = pixels.begin;
+        }
+    }
+    if (blocking_.packs) {
+        fetch_list_ = layout_.weights.lines_of_block();
+        fetch_list_.resize(fetch_list_.size() + blocking_.depth_block);
+    }
+    if (!blocking_.has_plain_target()) return;
+    const std::array<int, 2> channels{target.lanes, int(sweep_.target_channels % target.lanes)};
+    for (const int last : {0, 1})
+        if (channels[last] > 0 && channels[last] <= sweep_.target_channels)
+            plain_finish_[last] = {target,
+                                   PlainFinishTile{blocking_.tile.d_type, channels[last], epilogue_.steps()},
+                                   generate_plain_finish};
+}
+
+LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels) const {
+    const BrgemmTile& panel = blocking_.tile;
+    Segment segment{.shape = LineSegment::of(width, pixels)};
+    const std::array<int, 2> columns{panel.columns, int(sweep_.target_channels % panel.columns)};
+    for (const int last : {0, 1}) {
+        if (columns[last] == 0 || columns[last] > sweep_.target_channels) continue;
+        const Target target =
+            columns[last] <= 8 && !blocking_.has_partial_sums() ? layout_.target.narrowed() : layout_.target;
+        LineTile tile{.segment = segment.shape,
+                      .b_type = panel.b_type,
+                      .d_type = dnnl_f32,
+                      .columns = int(round_up(columns[last], target.lanes)),
+                      .pixel_stride = layout_.source_strides[pixel::width],
+                      .tap_stride = width.tap_step * layout_.weights.tap_strides()[pixel::width],
+                      .fetches_source = blocking_.has_plain_source(),
+                      .fetches_weights = blocking_.packs};
+        if (blocking_.has_partial_sums()) segment.partial[last] = {target, tile, generate_line_product};
+        if (blocking_.has_plain_target()) continue;
+        tile.d_type = panel.d_type;
+        tile.columns = columns[last];
+        tile.d_block = panel.d_block;
+        tile.epilogue = epilogue_.steps();
+        segment.finishing[last] = {target, tile, generate_line_product};
+    }
+    return segment;
+}
+
+void LineWalk::run(ChannelJob& job) const {
+    const Dim* const list_end =
+        fetch_list_.data() + (blocking_.packs ? fetch_list_.size() - blocking_.depth_block : 0);
+    FetchList fetches{job.next_weights ? job.next_weights : job.execution.data(sweep_.weights),
+                      job.next_weights ? fetch_list_.data() : list_end, list_end};
+    EpilogueOperands operands = epilogue_.locate(job.execution, {0, job.group * sweep_.target_channels});
+    LineArguments call{
+        .a_step = blocking_.has_plain_source() ? layout_.source_channel_stride : Dim{sizeof(float)},
+        .b_step = layout_.weights.channel_stride(),
+        .a_line_stride = job.phase[pixel::height].stride * layout_.source_strides[pixel::height],
+        .c_stride = layout_.sum_strides[pixel::width],
+        .c_line_stride = layout_.sum_strides[pixel::height],
+        .d_column_stride = layout_.target_channel_stride,
+        .operands = &operands,
+        .fetches = &fetches};
+    const bool is_last_block = job.channels.end == sweep_.source_channels;
+    const bool finishes = is_last_block && !blocking_.has_plain_target();
+    call.d_stride =
+        finishes ? job.phase[pixel::width].target_step * layout_.target_strides[pixel::width] : call.c_stride;
+    call.pitch = finishes ? target_pitch(sweep_, job.phase) : call.c_line_stride / call.c_stride;
+    for_each_band(job, [&](Region band) {
+        band[pixel::width].taps = {0, 1};
+        layout_.list_taps(job, band, false);
+        call.batch = job.call.batch;
+        call.batch_size = job.call.batch_size;
+        call.depth = job.call.depth;
+        call.lines = band[pixel::height].outputs.size();
+        const Range images = band[pixel::image].outputs, depths = band[pixel::depth].outputs;
+        for (Dim image = images.begin; image < images.end; ++image) {
+            for (Dim depth = depths.begin; depth < depths.end; ++depth) {
+                const PerPixelAxis<Dim> corner{image, depth, band[pixel::height].outputs.begin, 0};
+                if (finishes && finish_by_pixel_)
+                    operands = layout_.locate(epilogue_, job, corner, pixel::width);
+                run_plane(job, band, corner, call);
+            }
+        }
+    });
+    if (is_last_block && !finishes) finish_plain(job);
+}
+
+void LineWalk::run_plane(const ChannelJob& job, const Region& band, const PerPixelAxis<Dim>& corner,
+                         LineArguments& call) const {
+    const PhaseAxis& width = job.phase[pixel::width];
+    const bool finishes = job.channels.end == sweep_.source_channels && !blocking_.has_plain_target();
+    const auto [source, target, sums] = layout_.offsets_of(job, band, corner);
+    const Dim panel_width = blocking_.tile.columns, panels = ceil_div(job.columns.size(), panel_width);
+    // A job has several groups or several panels, not both.
+    for (Dim each = 0; each < job.groups * panels; ++each) {
+        const Dim group = job.groups > 1 ? each : 0, first = job.groups > 1 ? 0 : each * panel_width;
+        const Dim column = group * sweep_.target_channels + first;
+        const bool is_narrow = first + panel_width > job.columns.size();
+        call.b = job.weights + each * layout_.weights.panel_stride();
+        call.column = job.columns.begin + column;
+        for (const Segment& segment : segments_[width.first_target]) {
+            std::byte* partial_sums = job.sums + sums + bytes_of(dnnl_f32, each * panel_width) +
+                                      segment.first_pixel * call.c_stride;
+            call.a = job.source + source + group * sweep_.source_channels * layout_.source_channel_stride +
+                     segment.first_pixel * width.stride * layout_.source_strides[pixel::width];
+            call.c = job.channels.begin > 0 ? partial_sums : nullptr;
+            call.d = finishes ? job.target + target + column * layout_.target_channel_stride +
+                                    segment.first_pixel * call.d_stride
+                              : partial_sums;
+            call.row = segment.first_pixel;
+            (finishes ? segment.finishing : segment.partial)[is_narrow](call);
+        }
+    }
+}
+
+// The box's part of a plane is one run of pixels, in the target and in the sums.
+void LineWalk::finish_plain(const ChannelJob& job) const {
+    const auto& [images, depths, lines, outputs] = job.box;
+    const int lanes = layout_.target.lanes;
+    for (Dim image = images.begin; image < images.end; ++image) {
+        for (Dim depth = depths.begin; depth < depths.end; ++depth) {
+            const PerPixelAxis<Dim> corner{image, depth, lines.begin, 0};
+            const EpilogueOperands operands = layout_.locate(epilogue_, job, corner, pixel::width);
+            const auto [source, target, sums] = layout_.offsets_of(job, {}, corner);
+            for (Dim group = 0; group < job.groups; ++group) {
+                for (Dim first = 0; first < job.columns.size(); first += lanes) {
+                    const Dim column = group * sweep_.target_channels + first;
+                    plain_finish_[first + lanes > job.columns.size()](
+                        {job.sums + sums + bytes_of(dnnl_f32, group * blocking_.tile.columns + first),
+                         job.target + target + column * layout_.target_channel_stride,
+                         lines.size() * outputs.size(), layout_.sum_strides[pixel::width],
+                         layout_.target_channel_stride, &operands, job.columns.begin + column});
+                }
+            }
+        }
+    }
+}
+
+} // namespace
+
+std::unique_ptr<ChannelWalk> walk_by_lines(ProblemView problem, const Workload& workload,
+                                           const ChannelLayout& layout) {
+    auto epilogue = plane_epilogue(problem, layout.blocking.sweep, layout.blocking.has_plain_target());
+    if (!epilogue) return nullptr;
+    return std::make_unique<LineWalk>(layout, std::move(*epilogue), workload.finish_by_pixel);
+}
+
+} // namespace plugdnn::jit
