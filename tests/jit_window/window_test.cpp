@@ -26,7 +26,7 @@ TEST(Window, PoolsEveryType) {
                               {"--dt=bf16", "--dt=f16", "--dt=s8", "--dt=u8",
                                "--dt=u8:f32 --attr-post-ops=relu+add:f32:2"},
                               {"--tag=abx", "--tag=axb"},
-                              {"mb1ic72ih6iw37kh3sh1ph1", "mb2ic12ih19kh19sh1ph0"}});
+                              {"mb1ic72ih6iw37kh3sh1ph1", "mb1ic32iw7kw3sw1pw0", "mb2ic12ih19kh19sh1ph0"}});
 }
 
 TEST(Window, Resamples) {
@@ -34,6 +34,26 @@ TEST(Window, Resamples) {
                               {"--dir=fwd_i", "--dir=bwd_d", "--dir=fwd_i --dt=bf16 --attr-post-ops=sum"},
                               layouts,
                               {"mb1ic140ih4iw9oh8ow27", "mb2ic3ih9iw100oh4ow37", "mb1ic9id3ih3od5oh7"}});
+}
+
+TEST(Window, FusesPostOps) {
+    expect_all_agree(
+        window,
+        {{"pool --alg=max mb2ic80ih5iw29kh3sh2ph1", "pool --alg=avg_np mb2ic32ih9iw41kh3kw35ph1",
+          "pool --alg=max mb1ic16iw2ow3kw2sw1dw2pw2", "resampling --alg=linear mb2ic272ih3iw5oh4ow21"},
+         {"--dir=fwd_i", "--dir=fwd_i --dt=bf16", "--dir=fwd_i --dt=u8:s8"},
+         {"--tag=axb", "--tag=aBx8b"},
+         {"--attr-post-ops=mul:f32:3+hardswish:0.2:0.5+add:f32:13"}});
+    expect_all_agree(window, {{"resampling --dir=fwd_i --alg=nearest --attr-post-ops=sum:0.5"},
+                              layouts,
+                              {"mb2ic176ih7oh3", "mb1ic48ih3oh7"}});
+}
+
+TEST(Window, JoinsShortRows) {
+    expect_all_agree(window, {{"pool --alg=max mb2ic5ih7kh7", "pool --alg=avg_p mb2ic5ih6iw14kh2sh2ph0",
+                               "resampling --alg=nearest mb1ic3id2ih3od3oh7"},
+                              passes,
+                              {"--tag=abx", "--tag=axb"}});
 }
 
 TEST(Window, Normalizes) {

@@ -34,4 +34,28 @@ inline Dim mirrored(Dim piece, Dim pieces, int workers) {
     return share.begin + share.end - 1 - piece;
 }
 
+// The order in which each piece of a pass over `bytes` takes its own stretches.
+class Turn {
+public:
+    // Where only a small part of the data can be cached, the cuts cost more than they gain.
+    Turn(Dim bytes, int workers, Dim pieces)
+        : backwards_(is_worth_turning(bytes, workers) && bytes <= 3 * caches().l2 * workers && take_turn()),
+          stretches_(backwards_ ? ceil_div(bytes, pieces * stretch_bytes()) : 1) {}
+
+    bool backwards() const { return backwards_; }
+    Dim stretches() const { return stretches_; }
+    template <class Visit>
+    void for_each_stretch(Range range, const Visit& visit) const {
+        const Dim count = std::min(stretches(), range.size());
+        for (Dim index = count - 1; index >= 0; --index) {
+            const Range share = even_share(range.size(), count, index);
+            visit(Range{range.begin + share.begin, range.begin + share.end});
+        }
+    }
+
+private:
+    bool backwards_;
+    Dim stretches_;
+};
+
 } // namespace plugdnn::jit

@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "epilogue/apply.hpp"
 #include "math/activation.hpp"
 
 namespace plugdnn::jit::window {
@@ -23,7 +24,7 @@ Bundle usual_power(Bundle x) {
 }
 
 // Turns each sum of squares into its base, and returns base ^ -beta.
-std::vector<Vec> normalizing_factors(std::vector<Vec>& totals, float beta) {
+std::vector<Vec> normalizing_factors(std::span<Vec> totals, float beta) {
     Bundle bases;
     for (Vec& total : totals) {
         total = fma(total, broadcast(argument(&Arguments::alpha)), broadcast(argument(&Arguments::k)));
@@ -57,21 +58,31 @@ Vec normalized_gradient(const FoldTile& tile, const Unit& unit, const Vec& total
                std::move(through_neighbours));
 }
 
+void apply_post_ops(const FoldTile& tile, const OutputPlace& place, std::span<Vec> totals) {
+    const Int pixel =
+        Int(at(place.row, offsetof(Stop, pixel))) + at(place.column, offsetof(Stop, pixel)) + place.output;
+    apply_epilogue(tile.epilogue, {totals, int(totals.size()), Tail()},
+                   {argument(&Arguments::operands), pixel, place.chunk});
+}
+
 } // namespace
 
-void finish(const FoldTile& tile, const Units& outputs, const Int& offset, const Folded& folded) {
+void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place, const Folded& folded) {
+    for (Vec& total : folded.totals) {
+        if (sums_integers(tile)) total = to_f32(total);
+        if (folded.divisor) total /= folded.divisor;
+    }
+    if (!tile.epilogue.empty()) apply_post_ops(tile, place, folded.totals);
     const bool takes_power = is_one_of(tile.fold, Fold::normalize, Fold::normalize_and_keep);
     const std::vector<Vec> factors =
         takes_power ? normalizing_factors(folded.totals, tile.beta) : std::vector<Vec>();
     const Int output = argument(&Arguments::output);
-    Int moving = offset;
-    outputs.for_each(moving, [&](const Unit& unit) {
+    Int moving = place.offset;
+    outputs.for_each(moving, place.output * tile.column_stride, [&](const Unit& unit) {
         Vec& total = folded.totals[unit.number];
-        if (sums_integers(tile)) total = to_f32(total);
-        if (folded.divisor) total /= folded.divisor;
         if (takes_power) total = normalized(tile, unit, total, factors[unit.number]);
         if (tile.fold == Fold::normalize_backward) total = normalized_gradient(tile, unit, total);
-        if (tile.input == dnnl_bf16 && tile.output == dnnl_bf16 &&
+        if (tile.input == dnnl_bf16 && tile.output == dnnl_bf16 && tile.epilogue.empty() &&
             is_one_of(tile.fold, Fold::max, Fold::max_with_index) && !target().bf16) {
             store_bits(2, unit.place(output, dnnl_bf16), total >> 16,
                        unit.tail); // a maximum needs no rounding

@@ -12,7 +12,7 @@ namespace plugdnn::jit::window {
 struct Unit {
     int number;
     const Int& offset;
-    int displacement;
+    Dim displacement;
     const Tail& tail;
 
     Operand read(const Int& tensor, DataType type) const { return operand(type, place(tensor, type), tail); }
@@ -34,15 +34,15 @@ public:
     int vectors() const { return int(ceil_div(width_, lanes())); }
     int count() const { return planes_ * vectors(); }
 
-    // Moves `offset` from plane to plane.
+    // Moves `offset` from plane to plane. The units lie `shift` elements beyond it.
     template <class Visit>
-    void for_each(Int& offset, Visit visit) const {
+    void for_each(Int& offset, Dim shift, Visit visit) const {
         for (int plane = 0; plane < planes_; ++plane) {
             if (plane > 0)
                 offset += stride_.index() < 0 ? IntOperand(argument(plane_stride_)) : IntOperand(stride_);
             for (int vector = 0; vector < vectors(); ++vector)
                 visit(Unit{plane * vectors() + vector, offset,
-                           std::min(vector * lanes(), std::max(width_ - lanes(), 0)), tail_});
+                           shift + std::min(vector * lanes(), std::max(width_ - lanes(), 0)), tail_});
         }
     }
 
@@ -54,12 +54,20 @@ private:
 };
 
 struct Folded {
-    std::vector<Vec>& totals;
-    const std::vector<Vec>& indices;
+    std::span<Vec> totals;
+    std::span<const Vec> indices;
     const Vec& divisor;
 };
 
+// The stops and the chunk of a tile, and the number of one of its outputs.
+struct OutputPlace {
+    const Int &row, &column;
+    IntOperand chunk;
+    const Int& offset; // of them all
+    int output;
+};
+
 // Turns the totals into results, and stores them.
-void finish(const FoldTile& tile, const Units& outputs, const Int& offset, const Folded& folded);
+void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place, const Folded& folded);
 
 } // namespace plugdnn::jit::window

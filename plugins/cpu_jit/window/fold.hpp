@@ -1,15 +1,17 @@
-// The one generator behind pooling, resampling and LRN: it folds the taps of a row and a column into an
-// output.
+// The generators behind pooling, resampling and LRN: they fold the taps of a row and a column into an output.
 //
-// The geometry is all in tables, so the code knows only the fold, the types and the size of its tile. Where a
-// pixel's channels fill a vector, a tap is a plain load. Where they do not, as in NCHW, a vector runs along
-// the row instead: the code fetches whole vectors of input, and each tap picks its lanes out of them. Several
-// planes share each table entry.
+// The geometry is in tables. Where a pixel's channels fill a vector, a tap is a plain load. A tile is then a
+// *run* of neighbouring outputs, and the code is unrolled for the few patterns of columns that a row's runs
+// have. Where they do not, as in NCHW, a vector runs along the row instead: the code fetches whole vectors of
+// input, and each tap picks its lanes out of them. Several planes then share each table entry.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <functional>
+#include <numeric>
 
+#include "epilogue/steps.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit::window {
@@ -33,7 +35,20 @@ constexpr bool uses_indices(Fold fold) { return is_one_of(fold, Fold::max_with_i
 // So that the first of equal taps wins.
 constexpr bool takes_last_tap_first(Fold fold) { return fold == Fold::max_with_index; }
 
+// For each output of a run, a bit for each column that it reads. They count from the run's first.
+struct RunPattern {
+    static constexpr int most_outputs = 12, most_columns = 32;
+
+    int outputs;
+    std::array<uint32_t, most_outputs> columns;
+
+    uint32_t all_columns() const { return std::reduce(columns.begin(), columns.end(), 0U, std::bit_or()); }
+    bool operator==(const RunPattern&) const = default;
+};
+
 struct FoldTile {
+    static constexpr int most_patterns = 12;
+
     Fold fold;
     DataType input, output, workspace, byte_type;
     DataType source;        // of LRN's backward pass
@@ -42,11 +57,18 @@ struct FoldTile {
     bool has_whole_fetches; // whether some need no picks
     bool has_chunks;        // whether a pixel's channels take several tiles
     int planes;
-    int held_columns;          // if neighbouring outputs share their columns in registers
-    int row_taps, column_taps; // the usual numbers, for which the code is unrolled; or zero
+    int row_taps; // the usual number, for which the code is unrolled; or zero
     // The neighbouring elements of a fetch and of an output. Less than a vector is a tail. Otherwise the last
     // vector overlaps the one before, and so does the last chunk of a pixel.
     int input_width, output_width;
+
+    // For runs. Where windows overlap, each column's rows are folded once, and the outputs share the results.
+    bool folds_rows_first;
+    Dim column_stride;
+    int pattern_count;
+    std::array<RunPattern, most_patterns> patterns;
+
+    EpilogueSteps epilogue; // light ones, and not where vectors run along the row
 };
 
 // For each lane, the lane of a fetch that it takes, or -1; and that tap's value.
@@ -65,11 +87,13 @@ struct Read {
     const Pick* picks;
 };
 
-// An output row or column. With held columns, it has a read for each, and `count` has a bit for those in use.
+// An output row or column. A run has the number of its pattern for a `count`, and a read for its first column
+// before those of its taps.
 struct Stop {
     Dim offset;
     const Read* reads;
     Dim count;
+    Dim pixel; // the offset, as an epilogue counts
 };
 
 struct FoldArguments {
@@ -78,9 +102,9 @@ struct FoldArguments {
     Dim workspace_half;
     const Stop *rows, *rows_end, *columns, *columns_end;
     Dim input_plane_stride, output_plane_stride;
-    Dim column_stride;
     Dim last_chunk; // where the last tile of a pixel's channels starts
     float k, alpha; // LRN's, with alpha already divided by the size of the window
+    const EpilogueOperands* operands;
 };
 
 // Averages of integers are summed as integers, which is exact and spares a conversion for each tap.
@@ -88,6 +112,11 @@ constexpr bool sums_integers(const FoldTile& tile) {
     return tile.fold == Fold::average && is_integer(tile.input);
 }
 
+constexpr bool compares_floats(const FoldTile& tile) {
+    return is_one_of(tile.fold, Fold::max, Fold::max_with_index) && !is_integer(tile.input);
+}
+
 void generate_fold(const FoldTile& tile);
+void generate_runs(const FoldTile& tile);
 
 } // namespace plugdnn::jit::window

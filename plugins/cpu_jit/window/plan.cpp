@@ -1,5 +1,8 @@
 #include "window/plan.hpp"
 
+#include <plugdnn/sdk/exactness.hpp>
+
+#include "epilogue/apply.hpp"
 #include "stream/pipeline.hpp"
 
 namespace plugdnn::jit::window {
@@ -114,16 +117,35 @@ SweepShape WindowPlan::spatial_shape(double taps) const {
             .taps = taps};
 }
 
+// Empty where the post-ops take a pass of their own.
+std::optional<Epilogue> WindowPlan::fused_post_ops(Fold fold, const TapsOf& taps) const {
+    const ProblemView problem = planner_.problem();
+    const Tensor& result = problem[DNNL_ARG_DST];
+    const bool has_whole_vectors =
+        (channels_ == 8 || channels_ % target_.lanes == 0) && result.dims[1] % channels_ == 0;
+    if (!has_whole_vectors || uses_indices(fold) || !same_layout(result, output_) ||
+        f32_may_round_integers(problem))
+        return std::nullopt;
+    // The maximum of an empty window is mended afterwards.
+    for (int axis = 0; fold == Fold::max && axis < spatial_axes; ++axis)
+        if (taps(axis).has_empty_window()) return std::nullopt;
+    auto epilogue = Epilogue::of(problem, {axis_range(2, result.rank), axes(1), is_blocked_ ? channels_ : 0},
+                                 Epilogue::post_ops);
+    return epilogue && is_light(epilogue->steps()) ? epilogue : std::nullopt;
+}
+
 Outcome WindowPlan::finish(FoldTile tile, const SweepShape& shape, TapsOf taps,
                            const FoldArguments& numbers) {
     if (!has_supported_types(planner_.problem())) return planner_.decline("no kernel for this type");
+    const bool has_post_ops = !planner_.problem().post_ops().empty();
+    auto epilogue = has_post_ops ? fused_post_ops(tile.fold, taps) : std::nullopt;
+    const bool needs_pass = has_post_ops && !epilogue;
     tile.input = input().type;
-    tile.output = output().type;
-    Sweep sweep(target_, tile, shape, planner_.threads());
+    tile.output = epilogue ? planner_.problem()[DNNL_ARG_DST].type : output().type;
+    Sweep sweep(target_, tile, shape, std::move(epilogue).value_or(Epilogue()), planner_.threads());
     const double seconds = sweep.seconds() + restaging_.seconds();
     auto kernel = std::make_unique<WindowKernel>(std::move(sweep), std::move(taps), numbers);
-    if (!planner_.problem().post_ops().empty() && !kernel->add_post_ops(planner_, target_, output_))
-        return nullptr;
+    if (needs_pass && !kernel->add_post_ops(planner_, target_, output_)) return nullptr;
     planner_.estimate_seconds(planner_.plan().seconds + seconds);
     return restaging_.around(std::move(kernel));
 }

@@ -35,6 +35,8 @@ public:
     Outcome finish(FoldTile tile, const SweepShape& shape, TapsOf taps, const FoldArguments& numbers = {});
 
 private:
+    std::optional<Epilogue> fused_post_ops(Fold fold, const TapsOf& taps) const;
+
     const Planner& planner_;
     Target target_;
     Restaging restaging_;

@@ -1,4 +1,6 @@
-// Resampling. Positions are found in integers, so that no rounding moves a tap.
+// Resampling.
+
+#include <plugdnn/sdk/lowering/resampling.hpp>
 
 #include "window/plan.hpp"
 #include "window/window.hpp"
@@ -8,16 +10,11 @@ namespace {
 
 using namespace window;
 
-TapList resampling_taps(const WindowAxis& axis, bool is_nearest) {
+TapList resampling_taps(const WindowAxis& axis, dnnl_alg_kind_t algorithm) {
     TapList taps(axis.in);
-    const Dim unit = 2 * axis.out; // of an input's width
     for (Dim output = 0; output < axis.out; ++output) {
-        const Dim centre = (2 * output + 1) * axis.in;
-        const Dim point =
-            is_nearest ? centre / unit * unit : std::clamp<Dim>(centre - axis.out, 0, (axis.in - 1) * unit);
-        const double fraction = double(point % unit) / double(unit);
-        taps.add(point / unit, float(1 - fraction));
-        if (fraction > 0) taps.add(point / unit + 1, float(fraction));
+        for_each_resampling_tap(algorithm, axis.in, axis.out, output,
+                                [&](Dim input, float weight) { taps.add(input, weight); });
         taps.end_output();
     }
     return taps;
@@ -38,8 +35,8 @@ Outcome plan_resampling(const Planner& planner, Target target) {
     const double taps =
         (is_nearest ? 1 : 1 << (source.rank - 2)) * double(volume(result)) / double(volume(plan.output()));
     return plan.finish({.fold = is_nearest && !backward ? Fold::copy : Fold::weighted_sum},
-                       plan.spatial_shape(taps), [=](int axis) {
-                           TapList list = resampling_taps(sizes[axis], is_nearest);
+                       plan.spatial_shape(taps), [=, algorithm = problem.algorithm()](int axis) {
+                           TapList list = resampling_taps(sizes[axis], algorithm);
                            return backward ? transposed(list) : list;
                        });
 }

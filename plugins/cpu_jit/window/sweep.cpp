@@ -1,33 +1,41 @@
 #include "window/sweep.hpp"
 
 #include <cfloat>
+#include <climits>
+#include <utility>
+
+#include "vector/turning.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
+
+constexpr Dim small_window = 12; // in taps
+constexpr int usual_planes = 4;  // of a tile; only LRN takes more
 
 // The size of the parts when `count` is cut evenly into as few as hold at most `most` each.
 int even_size(Dim count, Dim most) { return int(ceil_div(count, ceil_div(count, most))); }
 
 } // namespace
 
-Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, int threads)
-    : target_(target), tile_(tile), shape_(shape) {
+Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue, int threads)
+    : target_(target), tile_(tile), shape_(shape), epilogue_(std::move(epilogue)) {
+    tile_.epilogue = epilogue_.steps();
     work_on_words();
 
     constexpr double bytes_per_second = 60e9, seconds_per_tap = .3e-9;
     const auto elements = [&](const SweepShape::Side& side) {
         return double(shape_.images * shape_.planes * shape_.channels * side.rows * side.columns);
     };
-    const double bytes = elements(shape_.input) * double(bytes_of(tile_.input)) +
-                         elements(shape_.output) * double(bytes_of(tile_.output));
-    seconds_ =
-        bytes / bytes_per_second + elements(shape_.output) / target_.lanes * shape_.taps * seconds_per_tap;
+    bytes_ = Dim(elements(shape_.input) * double(bytes_of(tile_.input)) +
+                 elements(shape_.output) * double(bytes_of(tile_.output)));
+    seconds_ = double(bytes_) / bytes_per_second +
+               elements(shape_.output) / target_.lanes * shape_.taps * seconds_per_tap;
     workers_ = workers_for(seconds_, threads);
 }
 
 // Copies and maxima of bytes need no conversion, so a lane can hold several channels.
 void Sweep::work_on_words() {
-    if (tile_.input != tile_.output) return;
+    if (tile_.input != tile_.output || !epilogue_.empty()) return;
     const bool compares_bytes = tile_.fold == Fold::max && bit_width(tile_.input) == 8;
     const Dim per_word = 32 / bit_width(tile_.input);
     if ((!compares_bytes && tile_.fold != Fold::copy) || shape_.channels % per_word != 0) return;
@@ -40,25 +48,17 @@ void Sweep::work_on_words() {
         *size /= per_word;
 }
 
-void Sweep::choose_tile(const TapList& rows, const TapList& columns) {
-    tile_.picks = shape_.channels < 8;
-    if (shape_.channels == 8 || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
-    const Dim row_taps = rows.most_taps(), column_taps = tile_.picks ? 1 : columns.most_taps();
-    const bool is_small = row_taps * column_taps <= 12;
-    const int most_planes = tile_.picks ? choose_fetches(row_taps) : choose_vectors(columns, is_small);
-    tile_.planes = even_size(shape_.planes, most_planes);
+void Sweep::set_planes(int most) {
+    tile_.planes = epilogue_.empty() ? even_size(shape_.planes, most) : 1;
     plane_tiles_ = ceil_div(shape_.planes, tile_.planes);
-    if (!is_small || tile_.held_columns) return;
-    tile_.row_taps = int(row_taps);
-    tile_.column_taps = tile_.picks ? 0 : int(column_taps);
 }
 
-// For vectors along the row. Returns how many planes a tile may have.
-int Sweep::choose_fetches(Dim row_taps) {
+// For vectors along the row.
+void Sweep::choose_fetches(const TapList& columns, Dim row_taps) {
     const Dim lanes = target_.lanes, input_columns = shape_.input.columns,
               output_columns = shape_.output.columns;
-    const auto width = [&](Dim columns, Dim most) {
-        return int(shape_.blocks.size ? lanes : std::min(columns * shape_.channels, most));
+    const auto width = [&](Dim count, Dim most) {
+        return int(shape_.blocks.size ? lanes : std::min(count * shape_.channels, most));
     };
     // AVX-512 picks from two vectors as fast as from one. AVX2 does better to fetch each tap of a row in
     // place.
@@ -67,31 +67,66 @@ int Sweep::choose_fetches(Dim row_taps) {
     tile_.output_width = width(output_columns, lanes);
     tile_.has_whole_fetches = !target_.avx512() && row_taps == 1 && input_columns == output_columns &&
                               input_columns >= 2 * lanes && !shape_.blocks.size && !uses_indices(tile_.fold);
-    if (target_.avx512()) return normalizes(tile_.fold) ? 8 : 4;
-    return uses_indices(tile_.fold) ? 2 : 4;
+    set_planes(target_.avx512()           ? (normalizes(tile_.fold) ? 8 : usual_planes)
+               : uses_indices(tile_.fold) ? 2
+                                          : usual_planes);
+    if (row_taps <= small_window) tile_.row_taps = int(row_taps);
+    columns_.list_fetches(columns, shape_.channels, shape_.blocks, target_.lanes, tile_);
 }
 
-// The same for vectors along the channels.
-int Sweep::choose_vectors(const TapList& columns, bool is_small_window) {
-    const int registers = target_.registers();
-    // A large window visits many pixels, and long runs of each suit the prefetchers.
-    Dim units = is_small_window ? 8 : target_.avx512() ? 24 : 10;
-    if (uses_indices(tile_.fold) || normalizes(tile_.fold)) units = registers / 4;
-
-    // Holding columns pays where each serves two outputs or more, unless that leaves the tile too narrow.
-    const Dim reach = columns.reach();
-    const Dim sliding_units =
-        normalizes(tile_.fold) ? (registers - 6) / (reach + 2) : (registers - 4) / (reach + 1);
-    if (!uses_indices(tile_.fold) && reach > 1 && columns.tap_count() >= 2 * columns.inputs() &&
-        sliding_units >= (reach > 7 ? 1 : 2)) {
-        tile_.held_columns = int(reach);
-        units = std::min<Dim>(sliding_units, 8);
-    }
-
-    const int vectors = even_size(ceil_div(shape_.channels, target_.lanes), units);
+// Returns how many vectors a tile then has of a pixel.
+int Sweep::set_width(int most_vectors) {
+    const Dim all = ceil_div(shape_.channels, target_.lanes);
+    int vectors = even_size(all, most_vectors);
+    // Chunks that overlap would read what they have already written.
+    while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
     tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * target_.lanes, shape_.channels));
     tile_.has_chunks = tile_.output_width < shape_.channels;
-    return int(std::max<Dim>(std::min<Dim>(units, 4) / vectors, 1));
+    return vectors;
+}
+
+// Lists the longest runs of these lengths that read at most so many columns.
+bool Sweep::try_runs(const TapList& columns, int longest, int shortest, int most_columns) {
+    tile_.column_stride = shape_.channels;
+    for (int length = std::min(longest, RunPattern::most_outputs); length >= shortest; --length) {
+        length = even_size(columns.outputs(), length);
+        if (columns_.list_runs(columns, length, most_columns, tile_)) return true;
+    }
+    tile_.column_stride = 0;
+    return false;
+}
+
+// Long runs share more of their columns, and wide ones spread far-apart pixels over the sets of the cache.
+bool Sweep::try_shared_columns(const TapList& columns) {
+    constexpr Dim long_stride = 1024;
+    const int spare = normalizes(tile_.fold) || !epilogue_.empty() ? 6 : tile_.fold == Fold::average ? 5 : 4;
+    const int for_output = normalizes(tile_.fold) ? 2 : 1;
+    set_planes(1);
+    for (int most = bytes_of(tile_.input, shape_.channels) >= long_stride ? 4 : 2; most > 0; most /= 2) {
+        const int vectors = set_width(most),
+                  shortest = int(std::min<Dim>(most > 1 ? 4 : 2, columns.outputs()));
+        if (try_runs(columns, INT_MAX, shortest, (target_.registers() - spare) / vectors - for_output))
+            return true;
+    }
+    return false;
+}
+
+// For vectors along the channels.
+void Sweep::choose_vectors(const TapList& columns, Dim row_taps) {
+    const bool windows_overlap = columns.tap_count() > columns.inputs() && columns.outputs() > 1;
+    tile_.folds_rows_first = windows_overlap && !uses_indices(tile_.fold) && try_shared_columns(columns);
+    if (tile_.folds_rows_first) return;
+
+    // A large window visits many pixels, and long runs of each suit the prefetchers.
+    int units = row_taps * columns.most_taps() <= small_window ? 8 : target_.avx512() ? 24 : 10;
+    if (tile_.fold == Fold::max_with_index || normalizes(tile_.fold)) units = target_.registers() / 4;
+    const int vectors = set_width(tile_.fold == Fold::routed_sum ? 4 : units);
+    const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
+    // Planes share the work on a tap's index.
+    set_planes(tile_.fold == Fold::max_with_index ? planes : 1);
+    if (try_runs(columns, units / vectors / tile_.planes, 1, RunPattern::most_columns)) return;
+    set_planes(planes);
+    columns_.list_taps(columns, shape_.channels, shape_.channels, takes_last_tap_first(tile_.fold));
 }
 
 // Cuts the outermost axes that divide evenly. A short job has one part for each worker, so that the same core
@@ -106,8 +141,7 @@ void Sweep::choose_parts() {
     };
     std::array axes{Axis{parts_.planes, shape_.images * plane_tiles_},
                     Axis{parts_.rows, Dim(rows_.stops().size())},
-                    Axis{parts_.strips, tile_.has_chunks ? ceil_div(shape_.channels, tile_.output_width) : 1},
-                    Axis{parts_.columns, Dim(columns_.stops().size())}};
+                    Axis{parts_.columns, Dim(columns_.stops().size())}, Axis{parts_.strips, chunks()}};
     for (const Axis& axis : axes) {
         axis.parts = axis.count >= 12 * left ? left : std::gcd(axis.count, left);
         left /= axis.parts;
@@ -118,66 +152,88 @@ void Sweep::choose_parts() {
     longest.parts = std::min(longest.parts * left, longest.count);
 }
 
-void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& columns) {
-    const TapList rows = joined(depth, height, uses_indices(tile_.fold));
-    choose_tile(rows, columns);
-    const bool last_tap_first = takes_last_tap_first(tile_.fold);
+// Rows that leave much of their vectors empty become one, if that adds no taps to a lane.
+bool Sweep::joins_rows(const TapList& rows) const {
+    constexpr Dim largest_plane = 2048;
+    const Dim row = shape_.output.columns * shape_.channels;
+    return shape_.channels < 8 && rows.outputs() > 1 && rows.most_taps() == 1 && row < 2 * target_.lanes &&
+           row % target_.lanes != 0 && row * rows.outputs() <= largest_plane;
+}
+
+void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& width) {
+    const bool has_indices = uses_indices(tile_.fold);
+    const TapList rows = joined(depth, height, has_indices);
+    if (!joins_rows(rows)) return prepare(rows, width);
+    for (SweepShape::Side* side : {&shape_.input, &shape_.output})
+        side->columns *= std::exchange(side->rows, 1);
+    prepare(window_taps({}, [&](Dim, Dim) { return has_indices ? 0 : 1; }), joined(rows, width, has_indices));
+}
+
+void Sweep::prepare(const TapList& rows, const TapList& columns) {
     const Dim channels = shape_.channels;
-    rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels, last_tap_first);
-    if (tile_.picks) {
-        columns_.list_fetches(columns, channels, shape_.blocks, target_.lanes, tile_);
-    } else if (tile_.held_columns) {
-        columns_.list_held_columns(columns, channels, tile_.held_columns);
-    } else {
-        columns_.list_taps(columns, channels, channels, last_tap_first);
-    }
+    rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels,
+                    takes_last_tap_first(tile_.fold));
+    tile_.picks = channels < 8;
+    if (channels == 8 || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
+    tile_.picks ? choose_fetches(columns, rows.most_taps()) : choose_vectors(columns, rows.most_taps());
     if (is_one_of(tile_.fold, Fold::max, Fold::max_with_index) && tile_.output == dnnl_f32) {
         for (Dim row = 0; row < rows.outputs(); ++row)
             for (Dim column = 0; column < columns.outputs(); ++column)
                 if (rows[row].empty() || columns[column].empty())
                     empty_windows_.push_back((row * columns.outputs() + column) * channels);
     }
+    rows_.number_pixels(channels);
+    columns_.number_pixels(channels);
     choose_parts();
-    code_ = {target_, tile_, generate_fold};
+    code_ = {target_, tile_, tile_.pattern_count > 0 ? generate_runs : generate_fold};
 }
 
 void Sweep::operator()(const Execution& execution, const FoldArguments& arguments) const {
-    parallel_for(execution, workers_, parts_.count(), [&](Dim part, int) { run_part(arguments, part); });
+    const Turn turn(bytes_, workers_, parts_.count());
+    parallel_for(execution, workers_, parts_.count(), [&](Dim claim, int) {
+        Box box = box_of(turn.backwards() ? mirrored(claim, parts_.count(), workers_) : claim);
+        Range* outer = &box.planes;
+        for (Range* inner : {&box.rows, &box.columns})
+            if (outer->size() < std::min(turn.stretches(), inner->size())) outer = inner;
+        turn.for_each_stretch(*outer, [&](Range stretch) {
+            *outer = stretch;
+            run_box(execution, arguments, box);
+        });
+    });
     if (!empty_windows_.empty()) mark_empty_windows(reinterpret_cast<float*>(arguments.output));
 }
 
-void Sweep::run_part(const FoldArguments& whole, Dim part) const {
-    FoldArguments arguments = whole;
+Sweep::Box Sweep::box_of(Dim part) const {
     const auto share = [&](Dim count, Dim parts) {
         const Range range = even_share(count, parts, part % parts);
         part /= parts;
         return range;
     };
-    const auto share_stops = [&](const StopTable& table, Dim parts) {
-        const Range range = share(Dim(table.stops().size()), parts);
-        return std::pair(table.stops().data() + range.begin, table.stops().data() + range.end);
-    };
-    std::tie(arguments.columns, arguments.columns_end) = share_stops(columns_, parts_.columns);
-    std::tie(arguments.rows, arguments.rows_end) = share_stops(rows_, parts_.rows);
-
-    const Dim width = tile_.picks ? shape_.channels : tile_.output_width;
-    const Range chunks = share(ceil_div(shape_.channels, width), parts_.strips);
-    const auto chunk_start = [&](Dim chunk) { return std::min(chunk * width, shape_.channels - width); };
-    arguments.last_chunk = chunk_start(chunks.end - 1) - chunk_start(chunks.begin);
-    arguments.column_stride = shape_.channels;
-    arguments.input_plane_stride = shape_.input.plane_stride;
-    arguments.output_plane_stride = shape_.output.plane_stride;
-
-    run_planes(whole, arguments, share(shape_.images * plane_tiles_, parts_.planes),
-               chunk_start(chunks.begin));
+    return {.chunks = share(chunks(), parts_.strips),
+            .columns = share(std::ssize(columns_.stops()), parts_.columns),
+            .rows = share(std::ssize(rows_.stops()), parts_.rows),
+            .planes = share(shape_.images * plane_tiles_, parts_.planes)};
 }
 
-void Sweep::run_planes(const FoldArguments& whole, FoldArguments& arguments, Range tiles,
-                       Dim first_channel) const {
+void Sweep::run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const {
+    FoldArguments arguments = whole;
+    arguments.columns = columns_.stops().data() + box.columns.begin;
+    arguments.columns_end = arguments.columns + box.columns.size();
+    arguments.rows = rows_.stops().data() + box.rows.begin;
+    arguments.rows_end = arguments.rows + box.rows.size();
+    arguments.input_plane_stride = shape_.input.plane_stride;
+    arguments.output_plane_stride = shape_.output.plane_stride;
+    const Dim width = tile_.has_chunks ? tile_.output_width : shape_.channels;
+    const auto chunk_start = [&](Dim chunk) { return std::min(chunk * width, shape_.channels - width); };
+    const Dim first_channel = chunk_start(box.chunks.begin);
+    arguments.last_chunk = chunk_start(box.chunks.end - 1) - first_channel;
+
     const Dim input_size = bytes_of(tile_.input), source_size = bytes_of(tile_.source);
     const Dim output_size = bytes_of(tile_.output), workspace_size = bytes_of(tile_.workspace);
-    Dim start = tiles.begin / plane_tiles_ * shape_.image_stride + first_channel;
-    for (Dim left = tiles.size(), tile = tiles.begin % plane_tiles_; left > 0; --left) {
+    EpilogueOperands operands;
+    arguments.operands = &operands;
+    Dim start = box.planes.begin / plane_tiles_ * shape_.image_stride + first_channel;
+    for (Dim left = box.planes.size(), tile = box.planes.begin % plane_tiles_; left > 0; --left) {
         // The last tile of planes overlaps the one before it.
         const Dim plane = std::min(tile * tile_.planes, shape_.planes - tile_.planes);
         const Dim input = start + plane * shape_.input.plane_stride,
@@ -187,6 +243,11 @@ void Sweep::run_planes(const FoldArguments& whole, FoldArguments& arguments, Ran
         arguments.output = whole.output + output * output_size;
         arguments.workspace =
             whole.workspace + (tile_.fold == Fold::routed_sum ? input : output) * workspace_size;
+        if (!epilogue_.empty()) {
+            const Dim channel = plane * shape_.channels + first_channel;
+            const Dim channels = execution.problem()[DNNL_ARG_DST].dims[1];
+            operands = epilogue_.locate(execution, {channel / channels, channel % channels});
+        }
         code_(arguments);
         if (++tile < plane_tiles_) continue;
         tile = 0;

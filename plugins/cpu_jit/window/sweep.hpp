@@ -3,6 +3,7 @@
 
 #include <plugdnn/sdk/parallel.hpp>
 
+#include "epilogue/epilogue.hpp"
 #include "window/tables.hpp"
 
 namespace plugdnn::jit::window {
@@ -22,11 +23,12 @@ struct SweepShape {
 
 class Sweep {
 public:
-    // The tile's fold and types are given, and the rest is chosen here.
-    Sweep(Target target, const FoldTile& tile, const SweepShape& shape, int threads);
+    // The tile's fold and types are given, and the rest is chosen here. An epilogue's rows are pixels, and it
+    // needs channels that are whole vectors, with no padding.
+    Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue, int threads);
 
     double seconds() const { return seconds_ / workers_; }
-    void prepare(const TapList& depth, const TapList& height, const TapList& columns);
+    void prepare(const TapList& depth, const TapList& height, const TapList& width);
     // The arguments hold the tensors and LRN's numbers.
     void operator()(const Execution& execution, const FoldArguments& arguments) const;
 
@@ -36,19 +38,30 @@ private:
         Dim count() const { return planes * strips * rows * columns; }
     };
 
+    struct Box {
+        Range chunks, columns, rows, planes;
+    };
+
+    Dim chunks() const { return tile_.has_chunks ? ceil_div(shape_.channels, tile_.output_width) : 1; }
     void work_on_words();
-    void choose_tile(const TapList& rows, const TapList& columns);
-    int choose_fetches(Dim row_taps);
-    int choose_vectors(const TapList& columns, bool is_small_window);
+    bool joins_rows(const TapList& rows) const;
+    void prepare(const TapList& rows, const TapList& columns);
+    void choose_fetches(const TapList& columns, Dim row_taps);
+    void choose_vectors(const TapList& columns, Dim row_taps);
+    bool try_shared_columns(const TapList& columns);
+    bool try_runs(const TapList& columns, int longest, int shortest, int most_columns);
+    int set_width(int most_vectors);
+    void set_planes(int most);
     void choose_parts();
-    void run_part(const FoldArguments& whole, Dim part) const;
-    void run_planes(const FoldArguments& whole, FoldArguments& arguments, Range tiles,
-                    Dim first_channel) const;
+    Box box_of(Dim part) const;
+    void run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const;
     void mark_empty_windows(float* output) const;
 
     Target target_;
     FoldTile tile_;
     SweepShape shape_;
+    Epilogue epilogue_;
+    Dim bytes_;
     double seconds_;
     int workers_;
     Dim plane_tiles_ = 1; // of an image

@@ -1,5 +1,9 @@
 #include "window/tables.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <plugdnn/sdk/parallel.hpp>
 #include <utility>
 
 namespace plugdnn::jit::window {
@@ -54,6 +58,25 @@ std::vector<Pick> picks_for(std::span<const Need> needs, Dim start, int lanes, i
     return picks;
 }
 
+Dim first_column(const TapList& taps, Range outputs) {
+    Dim first = taps.inputs();
+    for (Dim output = outputs.begin; output < outputs.end; ++output)
+        if (!taps[output].empty()) first = std::min(first, taps[output].front().input);
+    return first;
+}
+
+std::optional<RunPattern> pattern_of(const TapList& taps, Range outputs) {
+    const Dim first = first_column(taps, outputs);
+    RunPattern pattern{int(outputs.size())};
+    for (int output = 0; output < pattern.outputs; ++output) {
+        for (const Tap& tap : taps[outputs.begin + output]) {
+            if (tap.input - first >= RunPattern::most_columns) return std::nullopt;
+            pattern.columns[output] |= 1U << (tap.input - first);
+        }
+    }
+    return pattern;
+}
+
 } // namespace
 
 void StopTable::list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first) {
@@ -64,19 +87,30 @@ void StopTable::list_taps(const TapList& taps, Dim input_stride, Dim output_stri
     link_stops();
 }
 
-void StopTable::list_held_columns(const TapList& taps, Dim stride, int held) {
-    reads_.reserve(taps.outputs() * held);
-    for (Dim output = 0, first = 0; output < taps.outputs(); ++output) {
-        const std::span<const Tap> own = taps[output];
-        if (!own.empty()) first = std::max(first, own.back().input - held + 1);
-        Stop& stop = stops_.emplace_back(Stop{output * stride, reads_.data() + reads_.size()});
-        for (int slot = 0; slot < held; ++slot)
-            reads_.push_back({(first + slot) * stride, own.empty() ? 0 : own[0].value});
-        for (const Tap& tap : own) {
-            reads_[output * held + tap.input - first].value = tap.value;
-            stop.count |= Dim{1} << (tap.input - first);
-        }
+bool StopTable::list_runs(const TapList& taps, int length, int most_columns, FoldTile& tile) {
+    const auto run_from = [&](Dim first) { return Range{first, std::min(first + length, taps.outputs())}; };
+    std::vector<RunPattern> patterns;
+    std::vector<Dim> numbers;
+    for (Dim first = 0; first < taps.outputs(); first += length) {
+        const auto pattern = pattern_of(taps, run_from(first));
+        if (!pattern || std::popcount(pattern->all_columns()) > most_columns) return false;
+        numbers.push_back(std::find(patterns.begin(), patterns.end(), *pattern) - patterns.begin());
+        if (numbers.back() == FoldTile::most_patterns) return false;
+        if (numbers.back() == std::ssize(patterns)) patterns.push_back(*pattern);
     }
+    tile.pattern_count = int(patterns.size());
+    std::copy(patterns.begin(), patterns.end(), tile.patterns.begin());
+
+    for (Dim first = 0; first < taps.outputs(); first += length) {
+        const Range run = run_from(first);
+        reads_.push_back({first_column(taps, run) * tile.column_stride});
+        for (Dim output = run.begin; output < run.end; ++output)
+            for (const Tap& tap : taps[output]) reads_.push_back({0, tap.value});
+        end_stop(first * tile.column_stride, false);
+    }
+    link_stops();
+    for (size_t run = 0; run < stops_.size(); ++run) stops_[run].count = numbers[run];
+    return true;
 }
 
 void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,

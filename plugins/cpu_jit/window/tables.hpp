@@ -19,10 +19,14 @@ class StopTable {
 public:
     // One stop for each output, and one read for each tap.
     void list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first);
-    // One stop for each output, with reads for the `held` neighbouring inputs that include its taps.
-    void list_held_columns(const TapList& taps, Dim stride, int held);
+    // One stop for each run of `length` outputs, whose patterns go into the tile. False, with nothing listed,
+    // if there are too many, or one reads more than `most_columns`.
+    bool list_runs(const TapList& taps, int length, int most_columns, FoldTile& tile);
     // One stop for each vector of a row whose pixels have `channels` elements, and fetches with picks.
     void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, const FoldTile& tile);
+    void number_pixels(Dim channels) {
+        for (Stop& stop : stops_) stop.pixel = stop.offset / channels;
+    }
 
     std::span<const Stop> stops() const { return stops_; }
 

@@ -8,17 +8,6 @@ Dim TapList::most_taps() const {
     return Dim(most);
 }
 
-Dim TapList::reach() const {
-    Dim reach = 0, last = 0;
-    for (Dim output = 0; output < outputs(); ++output) {
-        const std::span<const Tap> own = (*this)[output];
-        if (own.empty()) continue;
-        last = std::max(last, own.back().input);
-        reach = std::max(reach, last - own.front().input + 1);
-    }
-    return reach;
-}
-
 TapList transposed(const TapList& list) {
     std::vector<std::vector<Tap>> readers(list.inputs());
     for (Dim output = 0; output < list.outputs(); ++output)

@@ -4,6 +4,7 @@
 // inside the input, so borders need no code of their own, and a backward pass is the transposed list.
 #pragma once
 
+#include <algorithm>
 #include <plugdnn/sdk/lowering/window.hpp>
 #include <vector>
 
@@ -28,9 +29,10 @@ public:
         return {taps_.data() + starts_[output], taps_.data() + starts_[output + 1]};
     }
     Dim most_taps() const; // of one output
+    bool has_empty_window() const {
+        return std::adjacent_find(starts_.begin(), starts_.end()) != starts_.end();
+    }
     Dim tap_count() const { return Dim(taps_.size()); }
-    // How many neighbouring inputs must be at hand, if outputs take turns and the inputs only ever move on.
-    Dim reach() const;
 
 private:
     Dim inputs_;

@@ -1,5 +1,6 @@
 // Pooling, resampling and LRN. Each is a list of taps per axis, and its gradient has the lists transposed.
 #include <cmath>
+#include <plugdnn/sdk/lowering/resampling.hpp>
 #include <plugdnn/sdk/lowering/window.hpp>
 
 #include "primitives/primitives.hpp"
@@ -56,16 +57,11 @@ WindowMode pooling_mode(ProblemView problem) {
 }
 
 TapLists resampling_taps(int axis, Dim in, Dim out, dnnl_alg_kind_t algorithm) {
-    const bool is_nearest = algorithm == dnnl_resampling_nearest;
     TapLists lists{axis, std::vector<Taps>(out)};
-    for (Dim output = 0; output < out && in > 0; ++output) {
-        const double centre = (double(output) + 0.5) * double(in) / double(out);
-        const double point = is_nearest ? std::floor(centre) : std::clamp(centre - 0.5, 0.0, double(in - 1));
-        const auto left = Dim(point);
-        const double fraction = point - double(left);
-        lists.taps[output].push_back({left, float(1 - fraction)});
-        if (fraction > 0) lists.taps[output].push_back({left + 1, float(fraction)});
-    }
+    for (Dim output = 0; output < out; ++output)
+        for_each_resampling_tap(algorithm, in, out, output, [&](Dim input, float weight) {
+            lists.taps[output].push_back({input, weight});
+        });
     return lists;
 }
 
