@@ -43,6 +43,13 @@ TEST(Streaming, LargeTensorsAreGoneThroughBothWays) {
              "reorder --dtag=ba " + rows + "x333", "concat --axis=1 " + rows + "x300:" + rows + "x33"});
 }
 
+// The kit's buffers end at a page, so only some of these rows lie alike within their cache lines.
+TEST(Streaming, CopiesSuitTheirRows) {
+    examine({"reorder 3x4096", "reorder --dt=u8 20001", "concat --axis=1 3x2064:3x2052",
+             "concat --axis=1 --stag=nhwc --dtag=nhwc 2x19x9x9:2x0x9x9:2x45x9x9:2x1x9x9",
+             "concat --axis=1 --dt=bf16 --stag=aBcd16b --dtag=aBcd16b 40x16x3x3:40x32x3x3"});
+}
+
 TEST(Streaming, ShortRowsShareVectors) {
     examine({"bnorm --tag=nhwc --flags=CH mb1ic3ih67",
              "bnorm --dir=BWD_DW --tag=aBcd8b --flags=CH mb2ic16ih23",

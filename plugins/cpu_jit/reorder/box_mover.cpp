@@ -7,7 +7,8 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr Dim long_row = 16 * cache_line; // bytes; shorter ones are neither prefetched nor streamed
+// In bytes: the shortest rows that are streamed, and that are prefetched or copied as strings.
+constexpr Dim streamed_row = 1024, long_row = 8192;
 constexpr Dim narrow_lanes = 8;
 constexpr Dim most_unrolled_vectors = 4;
 
@@ -90,7 +91,9 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
         for (DataType& type : tile.types)
             if (type) type = dnnl_u8;
     }
-    tile.streaming &= tile.keeps_bits() && length >= long_row;
+    tile.streaming &= tile.keeps_bits() && length >= streamed_row;
+    tile.as_strings = tile.keeps_bits() && tile.types[buffer::from] && !tile.streaming &&
+                      length >= long_row && has_fast_strings();
     tile.prefetches &= bytes_of(tile.types[buffer::to], length) >= long_row;
     if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
     const int step = tile.elements_per_vector(target_);

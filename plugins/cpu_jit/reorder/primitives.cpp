@@ -8,8 +8,6 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr const char* no_kernel = "it has no kernel for these types, or for four-bit data in these layouts";
-
 // Reorders that run one after another, each on what the one before left in scratch memory.
 class Route {
 public:
@@ -116,56 +114,6 @@ Route route_through_bytes(Route route, const Tensor& from, const Tensor& to, con
     return fastest_route(route, widened(from), widened(to), options).then(flat(widened(to)), flat(to));
 }
 
-class ConcatKernel : public Kernel {
-public:
-    bool add(const Planner& planner, Target target, const ConcatPart& part) {
-        const ProblemView problem = planner.problem();
-        ReorderOptions options{.start = part.start, .threads = planner.threads()};
-        const int scales = scales_of(part.source);
-        if (problem.has(scales)) options.operands[buffer::from_scales] = &problem[scales];
-        auto reorder = Reorder::plan(target, problem[part.source], problem[DNNL_ARG_DST], options);
-        if (!reorder) return false;
-        seconds_ += reorder->seconds();
-        bytes_ += reorder->bytes();
-        parts_ = std::max(parts_, reorder->parts());
-        sources_.push_back({std::move(*reorder), problem.slot(part.source), problem.slot(scales)});
-        return true;
-    }
-
-    double seconds(int threads) const { return seconds_ / workers_for_copy(seconds_, threads); }
-
-    void prepare() override {
-        for (Source& source : sources_) source.reorder.prepare();
-    }
-
-    void execute(const Execution& execution) const override {
-        void* const* data = execution.call().data;
-        void* const destination = execution.data(DNNL_ARG_DST);
-        // The steps go through the first fraction of every source, then through the second, and so on.
-        const Dim count = Dim(sources_.size());
-        share_copy(execution, seconds_, bytes_, parts_ * count, [&](Dim part, Dim parts) {
-            const Dim fractions = std::min(parts, parts_);
-            const Range steps = even_share(fractions * count, parts, part);
-            for (Dim step = steps.begin; step < steps.end; ++step) {
-                const Source& source = sources_[step % count];
-                Reorder::Buffers buffers{data[source.slot], destination};
-                if (source.scales_slot >= 0) buffers[buffer::from_scales] = data[source.scales_slot];
-                source.reorder.run_part(step / count, fractions, buffers);
-            }
-        });
-    }
-
-private:
-    struct Source {
-        Reorder reorder;
-        int slot, scales_slot;
-    };
-
-    std::vector<Source> sources_;
-    Dim parts_ = 1, bytes_ = 0;
-    double seconds_ = 0;
-};
-
 } // namespace
 
 Outcome plan_reorder(const Planner& planner, Target target) {
@@ -193,18 +141,8 @@ Outcome plan_reorder(const Planner& planner, Target target) {
         Route through_bytes = route_through_bytes(start, from, to, options);
         if (through_bytes.seconds(1) < route.seconds(1)) route = std::move(through_bytes);
     }
-    if (!route.exists()) return planner.decline(no_kernel);
+    if (!route.exists()) return planner.decline(no_copy_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route), arguments);
-}
-
-Outcome plan_concat(const Planner& planner, Target target) {
-    planner.choose_default_layouts();
-    auto kernel = std::make_unique<ConcatKernel>();
-    for (const ConcatPart& part : concat_parts(planner.problem()))
-        if (!kernel->add(planner, target, part)) return planner.decline(no_kernel);
-    planner.estimate_seconds(kernel->seconds(planner.threads()));
-    planner.promise_zero_padding();
-    return kernel;
 }
 
 Outcome plan_shuffle(const Planner& planner, Target target) {
@@ -222,7 +160,7 @@ Outcome plan_shuffle(const Planner& planner, Target target) {
         if (!middle) return planner.decline("the tensor has too many axes");
         route.then(from, unblocked).then(middle->first, middle->second).then(unblocked, to);
     }
-    if (!route.exists()) return planner.decline(no_kernel);
+    if (!route.exists()) return planner.decline(no_copy_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route),
                                          PerBuffer<int>{shuffle.input, shuffle.output});
 }

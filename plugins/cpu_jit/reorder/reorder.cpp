@@ -23,13 +23,13 @@ bool has_kernel(const CopyTile& formula) {
     return true;
 }
 
-double seconds_of(double cycles, Dim bytes) {
+} // namespace
+
+double copy_seconds(double cycles, Dim bytes) {
     constexpr double cycles_per_second = 3.5e9;
     const double bytes_per_cycle = bytes < caches().l2 ? 32 : bytes < caches().l3 ? 20 : 8;
     return std::max(cycles, double(bytes) / bytes_per_cycle) / cycles_per_second;
 }
-
-} // namespace
 
 Reorder::Reorder(Target target, const Tensor& from, const Tensor& to) {
     auto planned = plan(target, from, to);
@@ -63,7 +63,7 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
         reorder.parts_ = std::max(reorder.parts_, mover->pieces());
         reorder.boxes_.push_back(std::move(*mover));
     }
-    reorder.seconds_ = seconds_of(cycles, bytes);
+    reorder.seconds_ = copy_seconds(cycles, bytes);
     reorder.bytes_ = bytes;
 
     if (options.sum) {

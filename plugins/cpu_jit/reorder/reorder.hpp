@@ -58,6 +58,8 @@ private:
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };
 
+// On one thread, for a kernel that takes `cycles` on data in the first cache.
+double copy_seconds(double cycles, Dim bytes);
 // Copies share no data, so they repay a thread at half the usual size.
 inline int workers_for_copy(double seconds, int threads) { return workers_for(2 * seconds, threads); }
 
@@ -67,10 +69,14 @@ void share_copy(const Execution& execution, double seconds, Dim bytes, Dim most_
     const int workers = int(std::min<Dim>(workers_for_copy(seconds, execution.threads()), most_parts));
     if (!is_worth_turning(bytes, workers))
         return run_workers(execution, workers, [&](int worker) { body(worker, workers); });
-    const Dim parts = std::min(bytes / stretch_bytes(), most_parts) / workers * workers;
+    const Dim pieces = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
+    const Dim parts = std::clamp(bytes / stretch_bytes(), pieces, most_parts) / pieces * pieces;
     const bool backwards = take_turn();
-    parallel_for(execution, workers, parts,
-                 [&](Dim claim, int) { body(backwards ? mirrored(claim, parts, workers) : claim, parts); });
+    parallel_for(execution, workers, pieces, [&](Dim claim, int) {
+        const Range own = even_share(parts, pieces, backwards ? mirrored(claim, pieces, workers) : claim);
+        for (Dim done = 0; done < own.size(); ++done)
+            body(backwards ? own.end - 1 - done : own.begin + done, parts);
+    });
 }
 
 } // namespace plugdnn::jit

@@ -53,7 +53,12 @@ public:
             for (int lane = 0; lane < tail_lanes; lane += lanes())
                 move_bits(lane * unit, unit, tail_lanes - lane < lanes() ? last : whole_);
         };
-        nest(1, MoveArguments::depth - 1, pointers_, [&] { move_row(move_tail); });
+        nest(1, MoveArguments::depth - 1, pointers_, [&] {
+            const Label done;
+            if (tile_.as_strings) try_string(done);
+            move_row(move_tail);
+            done.place();
+        });
         if (tile_.streaming) finish_streaming();
     }
 
@@ -71,6 +76,16 @@ private:
     }
     void move_bits(int offset, int unit, const Tail& tail) const {
         store_bits(unit, row(buffer::to) + offset, bits_at(offset, unit, tail), tail);
+    }
+
+    void try_string(const Label& done) const {
+        const Label unsuited;
+        const Int distance = pointers_[buffer::to] - pointers_[buffer::from];
+        unsuited.jump_if(shares_bits(distance, cache_line - 1));
+        unsuited.jump_if(distance == 0);
+        copy_string(pointers_[buffer::to], pointers_[buffer::from], count_of(0));
+        done.jump();
+        unsuited.place();
     }
 
     void move_row(Body move_tail) {

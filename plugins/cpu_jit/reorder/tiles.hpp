@@ -26,6 +26,7 @@ struct CopyTile {
     bool sums = false;
     int8_t vectors = -1;     // The whole ones of a row, if it has so few that they are not worth a loop.
     bool streaming = false;  // Aligned rows are written past the caches.
+    bool as_strings = false; // Rows that lie alike within cache lines are left to the string instruction.
     bool prefetches = false; // Both rows, for data from the last cache.
     uint8_t tail = 0;        // A row is whole vectors, and then either nothing or this many elements.
 

@@ -29,9 +29,6 @@ constexpr Dim written_run = 1024;   // of a piece that writes beside another wor
 constexpr Dim reused_run = 1024;    // of a block that several stages pass over
 constexpr Dim streaming_run = 2048; // of a block that is read only once
 
-// More pieces than workers let the quick ones help the slow.
-constexpr double seconds_per_piece = 50e-6;
-constexpr double most_pieces_per_worker = 16;
 // A shorter job cannot repay passing partial results from core to core.
 constexpr double least_seconds_to_exchange = 7e-6;
 // The share of their time for which the workers must be busy.
@@ -249,9 +246,8 @@ private:
     Dim count_ranges(const Cut& cut, int axis, Dim outer_pieces, Slots folds) const {
         // Each range across a fold brings its own partial results, so there are no more than it takes.
         const bool spanned = any_spans(folds, axis);
-        const double rounds =
-            std::clamp(cut.seconds / cut.workers / seconds_per_piece, 1., most_pieces_per_worker);
-        Dim ranges = ceil_div(cut.workers * (spanned || cut.workers == 1 ? 1 : Dim(rounds)), outer_pieces);
+        Dim ranges =
+            ceil_div(cut.workers * (spanned ? 1 : pieces_per_worker(cut.seconds, cut.workers)), outer_pieces);
         // With room to round the ranges up.
         if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
         if (outer_pieces > 1 && is_balanced(double(ranges * outer_pieces), cut.workers)) return ranges;

@@ -26,6 +26,15 @@ std::optional<Target> find_target(Isa isa, dnnl_cpu_isa_t max_isa) {
                   .amx = bf16 && max_isa != dnnl_cpu_isa_default && allowed(dnnl_cpu_isa_avx512_core_amx)};
 }
 
+bool has_fast_strings() {
+    static const bool has = [] {
+        constexpr unsigned enhanced_strings = 1U << 9;
+        unsigned leaves = 0, features = 0, more = 0, yet_more = 0;
+        return __get_cpuid_count(7, 0, &leaves, &features, &more, &yet_more) && (features & enhanced_strings);
+    }();
+    return has;
+}
+
 const Caches& caches() {
     static const Caches sizes = [] {
         // sysconf() adds up all of a socket's last-level caches, though a core can use only its own.

@@ -38,6 +38,8 @@ struct Caches {
 };
 const Caches& caches();
 
+bool has_fast_strings(); // for copy_string()
+
 inline constexpr int cache_line = 64;
 
 } // namespace plugdnn::jit

@@ -212,6 +212,16 @@ void add_to(const Address& variable, const IntOperand& value) {
                   [](const Xbyak::Operand& sum, const auto& source) { assembler().add(sum, source); });
 }
 
+void copy_string(const Int& to, const Int& from, const Int& bytes) {
+    Assembler& as = assembler();
+    for (const Xbyak::Reg64& fixed : {as.rdi, as.rsi, as.rcx}) as.push(fixed);
+    for (const Int* value : {&to, &from, &bytes}) as.push(Xbyak::Reg64(value->index()));
+    for (const Xbyak::Reg64& fixed : {as.rcx, as.rsi, as.rdi}) as.pop(fixed);
+    as.rep();
+    as.movsb();
+    for (const Xbyak::Reg64& fixed : {as.rcx, as.rsi, as.rdi}) as.pop(fixed);
+}
+
 void prefetch(const Address& address, Prefetch kind) {
     Assembler& as = assembler();
     switch (kind) {

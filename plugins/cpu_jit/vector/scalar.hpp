@@ -142,6 +142,10 @@ Int load_int(DataType type, const Address& from); // an integer, or the bits of 
 void store_int(const Address& to, const IntOperand& value, int bytes = 8);
 void add_to(const Address& variable, const IntOperand& value);
 
+// One string instruction, which need not fetch the lines that it overwrites. It takes a while to start, and
+// is slow on some processors unless both addresses lie alike within their cache lines.
+void copy_string(const Int& to, const Int& from, const Int& bytes);
+
 enum class Prefetch : uint8_t { l1, l2, for_writing };
 void prefetch(const Address& address, Prefetch kind = Prefetch::l1);
 

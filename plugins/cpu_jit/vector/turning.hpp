@@ -16,6 +16,12 @@ namespace plugdnn::jit {
 inline bool is_worth_turning(Dim bytes, int workers) { return bytes > caches().l2 / 2 * workers; }
 inline Dim stretch_bytes() { return caches().l2 / 8; }
 
+// More pieces than workers let the quick ones help the slow, but a piece that changes hands changes caches.
+inline Dim pieces_per_worker(double seconds, int workers) {
+    constexpr double seconds_per_piece = 50e-6;
+    return workers == 1 ? 1 : Dim(std::clamp(seconds / workers / seconds_per_piece, 1., 16.));
+}
+
 // Whether this pass is to go backwards. A race costs nothing but a turn.
 inline bool take_turn() {
     alignas(cache_line) static std::atomic<bool> went_backwards;
