@@ -105,6 +105,7 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     if (blocking_.tile.a_zero_point) job.call.a_zero_point = source_zero_point(execution);
     for (Dim phase = 0; phase < phases; ++phase) {
         job.phase = sweep_.phase(phase);
+        job.phase_number = phase;
         job.box_number = box * phases + phase;
         for (int axis = 0; axis < pixel::axes; ++axis)
             job.box[axis] = spread_share(job.phase[axis].out, blocking_.parts[axis], part[axis]);

@@ -34,11 +34,13 @@ private:
         Dim image, group, depth;
         Range channels, lines, columns;
         Phase phase;
+        bool has_source; // whether the worker's last piece has left the copies that this one needs
     };
 
     void run_phase(const Job& job) const;
     void list_taps(const Job& job, BrgemmArguments& call) const;
     Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
+    Lookahead next_weights(const Job& job, const BrgemmArguments& call) const;
     void multiply_with_leftover(const Job& job, BrgemmArguments call) const;
     void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
 
@@ -50,7 +52,7 @@ private:
     const bool finish_by_pixel_;
     const int rank_;
     const Dim phases_, channel_block_, plane_width_;
-    const std::array<Dim, 6> grid_;
+    const std::array<Dim, 7> grid_;
     // With very few channels, the product's depth is the taps along the width instead.
     bool depth_is_width_;
 
@@ -60,9 +62,10 @@ private:
     Dim channel_stride_, line_stride_; // of B
     Dim a_step_, b_stride_;
 
-    ScratchSlot batch_, planes_, results_, leftover_;
+    ScratchSlot held_source_, batch_, planes_, results_, leftover_;
     PlaneCopier copier_;
     Brgemm product_;
+    Dim tile_rows_ = 0;
     std::unique_ptr<Brgemm> dots_;
 };
 
@@ -102,10 +105,11 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
 
     const Dim members = sweep_.taps() * (sweep_.source_channels / channel_block_);
     batch_ = book_apart(planner, members * sizeof(BatchOffsets), blocking.workers);
+    if (grid_.back() > 1) held_source_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
     if (!in_place) planes_ = book_apart(planner, planes.bytes, blocking.workers);
     if (blocking.leftover > 0)
-        leftover_ = planner.book_scratch_per_worker(
-            bytes_of(dnnl_f32, blocking.leftover * sweep_.source_channels), blocking.workers);
+        leftover_ = book_apart(planner, bytes_of(dnnl_f32, blocking.leftover * sweep_.source_channels),
+                               blocking.workers);
     if (phases_ > 1) {
         const Dim results =
             ceil_div(sweep_.target_channels, blocking.channel_parts) * blocking.piece_columns();
@@ -116,13 +120,17 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
 void ByPixels::prepare() {
     const BrgemmTile tile{.d_type = target_type_,
                           .columns = blocking_.panel_width,
+                          .rows = most_channel_rows(blocking_.panel_width),
                           .a_step = a_step_ == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
                           .batched = true,
                           .b_padded = !blocking_.in_place,
+                          .looks_ahead = blocking_.fetches_weights,
                           .epilogue = epilogue_.steps()};
     product_ = Brgemm(target_, tile, blocking_.columns - blocking_.leftover);
-    product_.prepare(sweep_.target_channels / blocking_.channel_parts);
-    product_.prepare(ceil_div(sweep_.target_channels, blocking_.channel_parts));
+    tile_rows_ = tile.rows > 0 ? tile.rows : most_tile_rows(target_, tile);
+    const Dim channels = sweep_.target_channels, block = blocking_.channel_block;
+    for (const Dim part : {channels / blocking_.channel_parts, ceil_div(channels, blocking_.channel_parts)})
+        for (const Dim rows : {std::min(part, block), part % block}) product_.prepare(rows);
     if (!blocking_.in_place) copier_ = {target_, source_type_, sweep_, blocking_.planes};
     if (blocking_.leftover == 0) return;
     const BrgemmTile dots{.d_type = target_type_,
@@ -131,12 +139,20 @@ void ByPixels::prepare() {
                           .epilogue = tile.epilogue};
     dots_ = std::make_unique<Brgemm>(target_, dots, blocking_.leftover);
     dots_->prepare_for_any_rows();
-    product_.prepare_for_any_rows();
 }
 
 void ByPixels::execute(const Execution& execution) const {
+    const Dim blocks = grid_.back();
+    for (int worker = 0; blocks > 1 && worker < blocking_.workers; ++worker)
+        *execution.scratch<Dim>(held_source_, worker) = -1;
     parallel_for(execution, blocking_.workers, volume(grid_), [&](Dim piece, int worker) {
-        const std::array<Dim, 6> place = place_in(grid_, piece);
+        const std::array<Dim, 7> place = place_in(grid_, piece);
+        const Range part = spread_share(sweep_.target_channels, blocking_.channel_parts, place[0]);
+        const Range block = block_of(part.size(), blocking_.channel_block, place[6]);
+        if (block.size() <= 0) return;
+        const Dim source = blocks > 1 ? piece % (volume(grid_) / grid_[0]) / blocks : 0;
+        const bool has_source =
+            blocks > 1 && std::exchange(*execution.scratch<Dim>(held_source_, worker), source) == source;
         const Range panels = spread_share(blocking_.panels(), blocking_.panel_parts, place[5]);
         const Dim width = blocking_.panel_width;
         for (Dim phase = 0; phase < phases_; ++phase) {
@@ -145,11 +161,12 @@ void ByPixels::execute(const Execution& execution) const {
                        place[1],
                        place[2],
                        place[3],
-                       spread_share(sweep_.target_channels, blocking_.channel_parts, place[0]),
+                       {part.begin + block.begin, part.begin + block.end},
                        spread_share(blocking_.lines, blocking_.line_parts, place[4]),
                        {panels.begin * width,
                         panels.end == blocking_.panels() ? blocking_.columns : panels.end * width},
-                       sweep_.phase(phase)});
+                       sweep_.phase(phase),
+                       has_source});
         }
     });
 }
@@ -203,7 +220,8 @@ void ByPixels::run_phase(const Job& job) const {
     if (!blocking_.in_place) {
         std::byte* planes = execution.scratch(planes_, job.worker);
         const Dim row = blocking_.flat ? job.columns.begin / plane_width_ : job.lines.begin;
-        copier_(source, job.phase, {0, job.depth, row, blocking_.flat ? 0 : job.columns.begin}, planes);
+        if (!job.has_source)
+            copier_(source, job.phase, {0, job.depth, row, blocking_.flat ? 0 : job.columns.begin}, planes);
         source = planes + (blocking_.flat ? bytes_of(dnnl_f32, job.columns.begin - row * plane_width_) : 0);
     }
     std::byte* target =
@@ -223,6 +241,8 @@ void ByPixels::run_phase(const Job& job) const {
         .d_stride = phases_ > 1 ? bytes_of(target_type_, job.columns.size()) : target_strides_[pixel::image],
         .row = job.channels.begin};
     list_taps(job, call);
+    Lookahead lookahead = blocking_.fetches_weights ? next_weights(job, call) : Lookahead{};
+    call.lookahead = &lookahead;
     const auto locate = [&](Dim line) {
         return epilogue_.locate(
             execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
@@ -243,35 +263,33 @@ void ByPixels::run_phase(const Job& job) const {
     }
 }
 
-// Both products take their turn at a block of the weights while it is in cache.
+// A single panel streams through the weights. Several need all of the piece's at once, and fetch the next's.
+Lookahead ByPixels::next_weights(const Job& job, const BrgemmArguments& call) const {
+    const Dim panels = job.lines.size() * std::max<Dim>(job.columns.size() / blocking_.panel_width, 1);
+    const Dim pace = ceil_div(bytes_of(dnnl_f32, Lookahead::steps * tile_rows_), panels);
+    return {static_cast<const std::byte*>(call.a) +
+                (panels == 1 ? 2 * tile_rows_ : call.rows) * call.a_row_stride,
+            std::min<Dim>(pace, Lookahead::fastest)};
+}
+
 void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) const {
     const Dim depth = call.batch_size * call.depth, leftover = blocking_.leftover;
     call.columns -= leftover;
     auto* const pixels = job.execution.scratch<float>(leftover_, job.worker);
-    for (Dim channel = 0; channel < depth; ++channel) {
+    for (Dim channel = 0; channel < depth && !job.has_source; ++channel) {
         const auto* row = reinterpret_cast<const float*>(static_cast<const std::byte*>(call.b) +
                                                          call.batch->b + channel * channel_stride_);
         for (Dim column = 0; column < leftover; ++column)
             pixels[column * depth + channel] = row[call.columns + column];
     }
-    const auto* const weights = static_cast<const std::byte*>(call.a);
-    auto* const target = static_cast<std::byte*>(call.d);
-    const Dim block = round_up(ceil_div(caches().l2 / 8, bytes_of(dnnl_f32, sweep_.source_channels)), 24);
-    for (Dim first = 0; first < job.channels.size(); first += block) {
-        call.a = weights + first * call.a_row_stride;
-        call.d = target + first * call.d_stride;
-        call.row = job.channels.begin + first;
-        call.rows = std::min(block, job.channels.size() - first);
-        product_(call);
-        BrgemmArguments rest = call;
-        rest.b = pixels;
-        rest.d = target + first * call.d_stride + bytes_of(target_type_, call.columns);
-        rest.column += call.columns;
-        rest.columns = leftover;
-        rest.depth = depth;
-        rest.b_stride = bytes_of(dnnl_f32, depth);
-        dots_->consume(rest);
-    }
+    product_(call);
+    call.b = pixels;
+    call.d = static_cast<std::byte*>(call.d) + bytes_of(target_type_, call.columns);
+    call.column += call.columns;
+    call.columns = leftover;
+    call.depth = depth;
+    call.b_stride = bytes_of(dnnl_f32, depth);
+    dots_->consume(call);
 }
 
 // Takes a line's results to the phase's own positions. Every phase computes as many as the largest has.

@@ -17,14 +17,17 @@ namespace plugdnn::jit {
 struct PixelBlocking {
     Sweep sweep; // with pointwise axes joined
     int panel_width = 0;
-    bool flat = false;          // whether a line is a whole plane
-    bool in_place = false;      // whether the source is read without a copy
-    Dim lines = 0, columns = 0; // of a plane
+    bool fetches_weights = false; // whether each piece fetches weights that are about to be used
+    bool flat = false;            // whether a line is a whole plane
+    bool in_place = false;        // whether the source is read without a copy
+    Dim lines = 0, columns = 0;   // of a plane
     // The last few columns of a pointwise line, which dot products take so that they need no vector to
     // themselves.
     Dim leftover = 0;
     // A piece is a part of the channels of a group, by a part of the lines and of the panels of one plane.
+    // Consecutive pieces may take blocks of that part of the channels, and then share their source.
     Dim channel_parts = 1, line_parts = 1, panel_parts = 1;
+    Dim channel_block = 0;
     PlaneLayout planes;
     int workers = 1;
     double cycles = 0;
@@ -33,9 +36,12 @@ struct PixelBlocking {
     Dim piece_columns() const {
         return std::min(ceil_div(panels(), panel_parts) * panel_width + leftover, columns);
     }
-    // Channel part, image, group, depth, line part and panel part.
-    std::array<Dim, 6> piece_grid() const;
+    // Channel part, image, group, depth, line part, panel part and channel block.
+    std::array<Dim, 7> piece_grid() const;
 };
+
+// Eight rows by three vectors use the registers as well as nine do, and divide most channels.
+inline int most_channel_rows(int panel_width) { return panel_width == 48 ? 8 : 0; }
 
 // Empty where this form cannot be exact, cannot fuse the attributes, or would need too much scratch memory.
 std::optional<PixelBlocking> block_by_pixels(const Workload& workload);

@@ -75,15 +75,19 @@ bool suits_lines(const Workload& workload, const BrgemmTile& tile) {
     const Sweep& sweep = workload.sweep;
     const WindowAxis& width = sweep.window[pixel::width];
     const Dim taps = ceil_div(width.kernel, sweep.phases_along(pixel::width));
-    return tile.a_type == dnnl_f32 && taps > 1 && taps <= 11 && width.reach() <= 24 && width.stride <= 4 &&
-           std::abs(width.padding) <= 24 && sweep.target_size(pixel::width) <= 1024 &&
-           has_even_planes(workload);
+    const auto is_modest = [](const WindowAxis& axis) {
+        return axis.kernel <= 11 && axis.reach() <= 24 && axis.stride <= 4 && std::abs(axis.padding) <= 24;
+    };
+    return tile.a_type == dnnl_f32 && taps > 1 &&
+           std::all_of(sweep.window.begin(), sweep.window.end(), is_modest) &&
+           sweep.target_size(pixel::width) <= 1024 && has_even_planes(workload);
 }
 
 bool suits_flat(const Workload& workload) {
     const auto is_modest = [](const WindowAxis& axis) { return axis.stride <= 64 && axis.reach() <= 4096; };
     return !workload.channel_zero_points && !workload.weights_zero_points && !workload.given_depth_block &&
-           has_even_planes(workload) && std::ranges::all_of(workload.sweep.window, is_modest);
+           has_even_planes(workload) &&
+           std::all_of(workload.sweep.window.begin(), workload.sweep.window.end(), is_modest);
 }
 
 // The best blocking that has the tile and the blocks of `start`, and its walk; or by taps if that is by
@@ -154,7 +158,7 @@ private:
     Dim room_for_block() const {
         if (best_.takes_dots()) return caches().l1 * 3 / 4;
         // Packing into the first cache is twice as fast, and only this walk's calls are cheap enough for it.
-        if (packs_near()) return caches().l1 / 2;
+        if (packs_near()) return caches().l1 * 4 / 8;
         // A block that is packed shares the cache with the weights that the next will be packed from.
         return caches().l2 * (best_.packs ? 3 : 6) / 10;
     }
@@ -235,7 +239,8 @@ private:
         }
         const double transposed =
             best_.has_plain_target() ? double(volume(box) * cost.vectors * workload_.target.lanes) : 0;
-        return cycles + transposition_cycles(workload_.target, transposed);
+        // No arithmetic hides the wait for the target.
+        return cycles + 1.5 * transposition_cycles(workload_.target, transposed);
     }
 
     double flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
@@ -310,7 +315,9 @@ private:
                 if (channels % width != 0) cycles += box_cycles(panel_cost(channels % width), sizes_);
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
                 if (width != usual && !by_line()) cycles *= 1.02;
-                if (width == workload_.target.lanes && width < channels) cycles *= 1.04;
+                if (packs_near() && best_.block_bytes() > room_for_block()) cycles *= 1.05;
+                if (width == workload_.target.lanes && width < channels)
+                    cycles *= best_.has_plain_source() ? 1.12 : 1.04;
                 // Nothing is fetched ahead for a worker's first panel, so it had better be small.
                 const Dim first_bytes = by_line() ? best_.block_bytes() : best_.panel_bytes();
                 const double waiting =

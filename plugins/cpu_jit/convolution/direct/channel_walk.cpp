@@ -37,35 +37,29 @@ ChannelLayout::ChannelLayout(const Planner& planner, ProblemView problem, Target
     }
 }
 
-void ChannelLayout::list_taps(ChannelJob& job, const Region& region, bool folds_width) const {
-    BrgemmArguments& call = job.call;
-    auto* const members = job.execution.scratch<BatchOffsets>(batch, job.worker);
+Dim ChannelLayout::list_taps(const Phase& phase, const Region& region, Dim channels,
+                             BatchOffsets* members) const {
     const auto offsets = [&](int axis, Dim tap) {
-        const PhaseAxis& along = job.phase[axis];
+        const PhaseAxis& along = phase[axis];
         return BatchOffsets{(tap - region[axis].taps.begin) * along.step * source_strides[axis],
                             along.kernel_position(tap) * weights.tap_strides()[axis]};
     };
-    const Range depths = region[pixel::depth].taps, heights = region[pixel::height].taps;
-    Range widths = region[pixel::width].taps;
-    const Dim run = blocking.has_source_blocks() ? blocking.source_block : job.channels.size();
-    call.batch = members;
-    call.batch_size = 0;
-    call.depth = run;
-    if (folds_width && widths.size() > 1) {
-        call.depth *= widths.size();
-        widths.end = widths.begin + 1;
-    }
+    const Range depths = region[pixel::depth].taps, heights = region[pixel::height].taps,
+                widths = region[pixel::width].taps;
+    const Dim run = member_depth(channels);
+    Dim size = 0;
     for (Dim depth = depths.begin; depth < depths.end; ++depth) {
         for (Dim height = heights.begin; height < heights.end; ++height) {
             for (Dim width = widths.begin; width < widths.end; ++width) {
                 const BatchOffsets z = offsets(pixel::depth, depth), y = offsets(pixel::height, height),
                                    x = offsets(pixel::width, width);
-                for (Dim channel = 0; channel < job.channels.size(); channel += run)
-                    members[call.batch_size++] = {z.a + y.a + x.a + channel * source_channel_stride,
-                                                  z.b + y.b + x.b + channel * weights.channel_stride()};
+                for (Dim channel = 0; channel < channels; channel += run)
+                    members[size++] = {z.a + y.a + x.a + channel * source_channel_stride,
+                                       z.b + y.b + x.b + channel * weights.channel_stride()};
             }
         }
     }
+    return size;
 }
 
 ChannelLayout::Offsets ChannelLayout::offsets_of(const ChannelJob& job, const Region& region,

@@ -16,7 +16,7 @@ struct ChannelJob {
     int worker;
     Phase phase;
     PixelBox box;
-    Dim box_number; // differs between boxes, and between phases
+    Dim phase_number, box_number; // The latter differs between phases too.
     Dim group, groups;
     Range columns, channels;
     const std::byte *source, *weights; // at the first of the channels
@@ -32,9 +32,13 @@ struct ChannelLayout {
                   const ChannelBlocking& blocking);
     ChannelLayout(const ChannelLayout&) = delete;
 
-    // Fills in the call's batch and depth. Offsets in the source count from a pixel's first real tap. With
-    // `folds_width`, the taps along the width and their channels are one run of depth.
-    void list_taps(ChannelJob& job, const Region& region, bool folds_width) const;
+    // Fills in the batch for a block of `channels`, and returns its size. Offsets in the source count from a
+    // pixel's first real tap.
+    Dim list_taps(const Phase& phase, const Region& region, Dim channels, BatchOffsets* members) const;
+    // The channels of each member.
+    Dim member_depth(Dim channels) const {
+        return blocking.has_source_blocks() ? blocking.source_block : channels;
+    }
 
     struct Offsets {
         Dim source = 0, target = 0, sums = 0;
@@ -71,12 +75,12 @@ std::unique_ptr<ChannelWalk> walk_by_lines(ProblemView problem, const Workload& 
 std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem, const Workload& workload,
                                        const ChannelLayout& layout);
 
-// Calls `visit(region)` with each combination of spans along the axes outside the width.
+// Calls `visit(region)` with each combination of spans along the box's axes outside the width.
 template <class Visit>
-void for_each_band(const ChannelJob& job, const Visit& visit) {
-    for_each_span(job.phase[pixel::depth], job.box[pixel::depth], [&](const Span& depth) {
-        for_each_span(job.phase[pixel::height], job.box[pixel::height], [&](const Span& height) {
-            visit(Region{Span{job.box[pixel::image], {0, 1}}, depth, height, Span{}});
+void for_each_band(const Phase& phase, const PixelBox& box, const Visit& visit) {
+    for_each_span(phase[pixel::depth], box[pixel::depth], [&](const Span& depth) {
+        for_each_span(phase[pixel::height], box[pixel::height], [&](const Span& height) {
+            visit(Region{Span{box[pixel::image], {0, 1}}, depth, height, Span{}});
         });
     });
 }

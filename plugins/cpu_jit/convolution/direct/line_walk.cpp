@@ -27,6 +27,13 @@ private:
         Widths<LineArguments> partial, finishing;
     };
 
+    // Lines that have the same taps.
+    struct Band {
+        Region region;
+        std::array<std::vector<BatchOffsets>, 2> members; // of a block of depth, and of the last
+    };
+
+    std::vector<Band> list_bands(const Phase& phase) const;
     Segment prepare_segment(const PhaseAxis& width, Range pixels) const;
     void run_plane(const ChannelJob& job, const Region& band, const PerPixelAxis<Dim>& corner,
                    LineArguments& call) const;
@@ -38,6 +45,7 @@ private:
     const Epilogue epilogue_;
     const bool finish_by_pixel_;
     std::vector<std::vector<Segment>> segments_; // for each phase of the width
+    std::vector<std::vector<Band>> bands_;       // for each phase
     Widths<PlainFinishArguments> plain_finish_;
     std::vector<Dim> fetch_list_;
 };
@@ -55,6 +63,7 @@ void LineWalk::prepare() {
             segments.back().first_pixel = pixels.begin;
         }
     }
+    for (Dim phase = 0; phase < sweep_.phases(); ++phase) bands_.push_back(list_bands(sweep_.phase(phase)));
     if (blocking_.packs) {
         fetch_list_ = layout_.weights.lines_of_block();
         fetch_list_.resize(fetch_list_.size() + blocking_.depth_block);
@@ -66,6 +75,23 @@ void LineWalk::prepare() {
             plain_finish_[last] = {target,
                                    PlainFinishTile{blocking_.tile.d_type, channels[last], epilogue_.steps()},
                                    generate_plain_finish};
+}
+
+std::vector<LineWalk::Band> LineWalk::list_bands(const Phase& phase) const {
+    std::vector<Band> bands;
+    const PixelBox whole{Range{}, {0, phase[pixel::depth].out}, {0, phase[pixel::height].out}};
+    for_each_band(phase, whole, [&](const Region& region) {
+        Band& band = bands.emplace_back(Band{region});
+        band.region[pixel::width].taps = {0, 1};
+        for (const int last : {0, 1}) {
+            const Range channels = block_of(sweep_.source_channels, blocking_.depth_block,
+                                            last * (blocking_.depth_blocks() - 1));
+            std::vector<BatchOffsets>& members = band.members[last];
+            members.resize(blocking_.most_members());
+            members.resize(layout_.list_taps(phase, band.region, channels.size(), members.data()));
+        }
+    });
+    return bands;
 }
 
 LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels) const {
@@ -115,23 +141,23 @@ void LineWalk::run(ChannelJob& job) const {
     call.d_stride =
         finishes ? job.phase[pixel::width].target_step * layout_.target_strides[pixel::width] : call.c_stride;
     call.pitch = finishes ? target_pitch(sweep_, job.phase) : call.c_line_stride / call.c_stride;
-    for_each_band(job, [&](Region band) {
-        band[pixel::width].taps = {0, 1};
-        layout_.list_taps(job, band, false);
-        call.batch = job.call.batch;
-        call.batch_size = job.call.batch_size;
-        call.depth = job.call.depth;
-        call.lines = band[pixel::height].outputs.size();
-        const Range images = band[pixel::image].outputs, depths = band[pixel::depth].outputs;
-        for (Dim image = images.begin; image < images.end; ++image) {
+    call.depth = layout_.member_depth(job.channels.size());
+    for (const auto& [region, members] : bands_[job.phase_number]) {
+        const Range images = job.box[pixel::image];
+        const Range depths = overlap(region[pixel::depth].outputs, job.box[pixel::depth]);
+        const Range lines = overlap(region[pixel::height].outputs, job.box[pixel::height]);
+        call.batch = members[is_last_block].data();
+        call.batch_size = Dim(members[is_last_block].size());
+        call.lines = lines.size();
+        for (Dim image = images.begin; image < images.end && call.lines > 0; ++image) {
             for (Dim depth = depths.begin; depth < depths.end; ++depth) {
-                const PerPixelAxis<Dim> corner{image, depth, band[pixel::height].outputs.begin, 0};
+                const PerPixelAxis<Dim> corner{image, depth, lines.begin, 0};
                 if (finishes && finish_by_pixel_)
                     operands = layout_.locate(epilogue_, job, corner, pixel::width);
-                run_plane(job, band, corner, call);
+                run_plane(job, region, corner, call);
             }
         }
-    });
+    }
     if (is_last_block && !finishes) finish_plain(job);
 }
 

@@ -47,12 +47,29 @@ public:
                     choose_pieces();
             }
         }
+        if (best_) cut_channels(*best_);
         return best_;
     }
 
 private:
+    // Short pieces keep cores of unequal speed busy to the end, and their weights in cache for a leftover.
+    void cut_channels(PixelBlocking& blocking) const {
+        const Sweep& sweep = blocking.sweep;
+        const Dim pixels = ceil_div(blocking.lines, blocking.line_parts) * blocking.piece_columns();
+        const Dim depth = sweep.source_channels * sweep.taps();
+        if (sweep.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > caches().l2 / 2) return;
+        constexpr Dim steps = 128 << 10, whole_tiles = 24; // multiplications of vectors, and rows
+        const Dim rows =
+            round_up(ceil_div(steps, depth * ceil_div(pixels, workload_.target.lanes)), whole_tiles);
+        const Dim blocks = std::max<Dim>(blocking.channel_block / rows, 1);
+        blocking.channel_block =
+            std::min(round_up(ceil_div(blocking.channel_block, blocks), whole_tiles), blocking.channel_block);
+    }
+
     ProductCost product_cost(Dim columns) const {
-        return {workload_.target, {.columns = int(columns)}, workload_.finish};
+        return {workload_.target,
+                {.columns = int(columns), .rows = most_channel_rows(int(columns))},
+                workload_.finish};
     }
 
     double panel_cycles(const ProductCost& product, Dim rows) const {
@@ -80,7 +97,10 @@ private:
         const int lanes = workload_.target.lanes;
         trial_.leftover = leftover();
         const Dim vectors = ceil_div(trial_.columns - trial_.leftover, lanes), rows = sweep.target_channels;
-        const int usual = best_panel_width(workload_.target, trial_.columns - trial_.leftover);
+        // A deep B comes from the second-level cache, of which a taller tile asks less.
+        const bool is_deep = lanes == 16 && rows >= 24 && sweep.source_channels >= 64;
+        const int usual =
+            is_deep ? 3 * lanes : best_panel_width(workload_.target, trial_.columns - trial_.leftover);
         const Dim widest = std::min<Dim>(vectors, rows <= 6     ? workload_.target.registers() / 4
                                                   : lanes == 16 ? 5
                                                                 : 3);
@@ -142,9 +162,12 @@ private:
             double(bytes_of(workload_.source_type, sweep.source_channels * lines * columns));
         piece += fetch_cycles(source_bytes) * (trial_.in_place ? 1 : 4);
         piece += copy_cycles() + 1.5 * double(scattered * lines);
+        trial_.channel_block = channels;
         const Dim pieces = volume(trial_.piece_grid());
         const auto weights_bytes =
             double(bytes_of(dnnl_f32, channels * sweep.source_channels * sweep.taps()));
+        trial_.fetches_weights =
+            sweep.taps() == 1 && workload_.depth_contiguous && weights_bytes >= double(caches().l2) / 2;
         trial_.cycles = parallel_cycles(pieces, piece * double(sweep.phases()), trial_.workers) +
                         fetch_cycles(weights_bytes);
         if (!best_ || trial_.cycles < best_->cycles) best_ = trial_;
@@ -187,9 +210,11 @@ private:
 
 } // namespace
 
-std::array<Dim, 6> PixelBlocking::piece_grid() const {
+std::array<Dim, 7> PixelBlocking::piece_grid() const {
     const Dim depths = ceil_div(sweep.target_size(pixel::depth), sweep.phases_along(pixel::depth));
-    return {channel_parts, sweep.target_size(pixel::image), sweep.groups, depths, line_parts, panel_parts};
+    const Dim blocks = ceil_div(ceil_div(sweep.target_channels, channel_parts), channel_block);
+    return {channel_parts, sweep.target_size(pixel::image), sweep.groups, depths, line_parts, panel_parts,
+            blocks};
 }
 
 std::optional<PixelBlocking> block_by_pixels(const Workload& workload) {

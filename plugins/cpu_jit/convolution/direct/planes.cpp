@@ -56,6 +56,8 @@ private:
 
     void copy_row(Int from) {
         const auto move = [&](const std::array<Tail, 2>& tails) {
+            for (int vector = 0; vector < tile_.stride; ++vector)
+                prefetch(at(from, ahead_, 1, bytes_of(tile_.type, vector * lanes())));
             store(at(to_), read(from, tails), tile_.stride ? Tail() : Tail(1));
             to_ += together_ * sizeof(float);
         };
@@ -79,6 +81,8 @@ private:
     const PlaneCopyTile& tile_;
     const int together_;
     const Vec zero_ = 0.f;
+    // The processor does not foresee the jump from one channel's few rows to the next's.
+    const Int ahead_ = argument(&Arguments::from_channel_stride) * 4;
     Int whole_bytes_, to_;
     std::array<Tail, 2> tails_;
 };

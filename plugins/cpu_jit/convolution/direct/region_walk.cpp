@@ -37,6 +37,7 @@ private:
     void run_by_pixel(ChannelJob& job) const;
     void run_by_tap(ChannelJob& job) const;
     int row_axis(const Region& region) const;
+    void list_taps(ChannelJob& job, Region region) const;
     void multiply(ChannelJob& job, const Region& region, bool continues, bool finishes) const;
     void finish(ChannelJob& job, int along, PerPixelAxis<Dim> outputs) const;
 
@@ -47,7 +48,7 @@ private:
     const int most_rows_ = blocking_.most_rows(layout_.target);
     std::unique_ptr<ChannelZeroPoints> zero_points_;
     std::unique_ptr<WindowSums> window_sums_;
-    bool folds_width_;
+    bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
     ScratchSlot widened_weights_;
     Brgemm finishing_;
     std::unique_ptr<Brgemm> partial_;
@@ -102,7 +103,7 @@ void RegionWalk::run(ChannelJob& job) const {
 }
 
 void RegionWalk::run_by_pixel(ChannelJob& job) const {
-    for_each_band(job, [&](Region region) {
+    for_each_band(job.phase, job.box, [&](Region region) {
         for_each_span(job.phase[pixel::width], job.box[pixel::width], [&](const Span& span) {
             region[pixel::width] = span;
             multiply(job, region, job.channels.begin > 0, job.channels.end == sweep_.source_channels);
@@ -116,7 +117,7 @@ void RegionWalk::run_by_tap(ChannelJob& job) const {
     const WindowAxis& width = job.phase[pixel::width];
     const Range outputs = job.box[pixel::width];
     const bool is_last_block = job.channels.end == sweep_.source_channels;
-    for_each_band(job, [&](Region region) {
+    for_each_band(job.phase, job.box, [&](Region region) {
         // The taps that serve every output come last, and finish them all.
         const Range common = overlap(real_taps(width, outputs.begin), real_taps(width, outputs.end - 1));
         for (Dim tap = 0; tap < width.kernel; ++tap) {
@@ -140,13 +141,24 @@ int RegionWalk::row_axis(const Region& region) const {
     return best;
 }
 
+void RegionWalk::list_taps(ChannelJob& job, Region region) const {
+    job.call.depth = layout_.member_depth(job.channels.size());
+    if (Range& widths = region[pixel::width].taps; folds_width_ && widths.size() > 1) {
+        job.call.depth *= widths.size();
+        widths.end = widths.begin + 1;
+    }
+    auto* const batch = job.execution.scratch<BatchOffsets>(layout_.batch, job.worker);
+    job.call.batch = batch;
+    job.call.batch_size = layout_.list_taps(job.phase, region, job.channels.size(), batch);
+}
+
 void RegionWalk::multiply(ChannelJob& job, const Region& region, bool continues, bool finishes) const {
     if (std::any_of(region.begin(), region.end(), [](const Span& span) { return span.outputs.size() <= 0; }))
         return;
     const int along = row_axis(region);
     const PhaseAxis& rows = job.phase[along];
     BrgemmArguments& call = job.call;
-    layout_.list_taps(job, region, folds_width_);
+    list_taps(job, region);
     call.rows = region[along].outputs.size();
     call.row = region[along].outputs.begin;
     call.a_row_stride = rows.stride * layout_.source_strides[along];
