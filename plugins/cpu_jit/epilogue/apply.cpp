@@ -144,15 +144,28 @@ void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOpe
                  const IntOperand& column_stride) {
     const Tail whole;
     const int adjacent = block.adjacent_vectors();
+    // Bytes are made four vectors at a time.
+    const bool makes_runs = bit_width(type) == 8 && block.tail.full() && adjacent == block.vectors;
     for (int row = 0; row < block.rows(); ++row) {
         if (row > 0) dst += row_stride;
+        const std::span<Vec> rest = block.values.subspan(row * block.vectors);
+        if (makes_runs && block.vectors == 4) {
+            store_run(type, at(dst), rest.first(4));
+            continue;
+        }
+        if (makes_runs && block.vectors == 2 && row + 1 < block.rows()) {
+            ++row;
+            const Int upper = dst;
+            dst += row_stride;
+            store_byte_pairs(type, at(upper), at(dst), rest.first<4>());
+            continue;
+        }
         for (int first = 0; first < block.vectors; first += adjacent) {
             const Int beyond = first > 0 ? column_stride * (first * lanes()) : Int();
             for (int vector = first; vector < std::min(first + adjacent, block.vectors); ++vector) {
                 store(block.integers ? dnnl_f32 : type,
                       (first > 0 ? at(dst, beyond) : at(dst)) + bytes_of(type, (vector - first) * lanes()),
-                      std::move(block.values[row * block.vectors + vector]),
-                      vector == block.vectors - 1 ? block.tail : whole);
+                      std::move(rest[vector]), vector == block.vectors - 1 ? block.tail : whole);
             }
         }
     }
@@ -197,9 +210,18 @@ void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const 
     }
 }
 
-void finish_block(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position,
+EpilogueSteps steps_before_storing(EpilogueSteps steps, DataType type) {
+    if (type != dnnl_u8 || steps.empty()) return steps;
+    const EpilogueStep& last = steps.all().back();
+    if (last.operation == Operation::eltwise && last.algorithm == dnnl_eltwise_relu && last.alpha == 0)
+        steps.steps[--steps.count] = {};
+    return steps;
+}
+
+void finish_block(const EpilogueSteps& all_steps, const ResultBlock& block, const EpiloguePosition& position,
                   DataType type, const IntOperand& dst, const IntOperand& row_stride,
                   const IntOperand& column_stride) {
+    const EpilogueSteps steps = steps_before_storing(all_steps, type);
     if (is_light(steps)) {
         apply_epilogue(steps, block, position);
         Int to = dst;

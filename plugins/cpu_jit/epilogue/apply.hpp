@@ -32,6 +32,9 @@ bool is_light(const EpilogueSteps& steps);
 
 bool keeps_integers(const EpilogueSteps& steps);
 
+// Without a last ReLU that the saturation of a store to `type` would repeat.
+EpilogueSteps steps_before_storing(EpilogueSteps steps, DataType type);
+
 // Applies the steps, unrolled over the block. The values may end up in other registers. Takes up to six
 // general registers.
 void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position);

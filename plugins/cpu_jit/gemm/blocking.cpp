@@ -141,7 +141,7 @@ GemmBlocking fastest_blocking(Target target, const GemmProblem& problem, int thr
     consider(best_b_layout(problem.a.type, b.type), true);
     const bool has_nibbles =
         bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
-    if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles &&
+    if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles && !problem.transposes_c() &&
         (b.row_stride == 1 || problem.n < target.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();

@@ -193,7 +193,8 @@ GemmBox GemmMethod::block_of(const GemmBox& task) const {
     Dim columns = task.columns;
     if (block.depth < task.depth) columns = most_partial_bytes / 4 / task.rows;
     // Shallow blocks come back to their sums often, and a packed block should be used while it is in cache.
-    if (b_is_scattered() && block.depth <= 128) columns = std::min(columns, caches().l2 / 16 / block.rows);
+    if (b_is_scattered() && block.depth <= 128 && (block.depth < task.depth || !packs_a_))
+        columns = std::min(columns, caches().l2 / 16 / block.rows);
     if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));
     block.columns = even_block_size(task.columns, columns, tile_.columns);
     return block;
@@ -214,12 +215,15 @@ double GemmMethod::amx_cycles(const GemmBox& task, const GemmBox& block, int epi
 
 double GemmMethod::vector_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
     const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
-    const double whole_vectors = real(round_up(task.columns, target_.lanes));
+    // A panel of one vector loads as much as it multiplies.
+    const Dim vectors = ceil_div(task.columns, target_.lanes);
+    const bool ends_narrow = (vectors - 1) * target_.lanes % tile_.columns == 0 && task.rows > 8;
+    const double whole_vectors = (real(vectors) + (ends_narrow ? 0.5 : 0)) * target_.lanes;
     const double panels = (transposed() ? columns : whole_vectors) / tile_.columns, tiles = rows / tile_.rows;
     const double row_blocks = real(ceil_div(task.rows, block.rows)),
                  depth_blocks = real(ceil_div(task.depth, block.depth));
     const double results = tile_.rows * (transposed() ? 1.0 : real(tile_.columns) / target_.lanes);
-    const double overhead = 10 + results / 2 + (transposed() ? 20 + 1.2 * tile_.rows * tile_.columns : 0);
+    const double overhead = 10 + results / 2 + (transposed() ? 12 + 0.5 * tile_.rows * tile_.columns : 0);
     // A deep panel of crowded rows does not stay in cache until its first tile comes.
     const double first_tile = first_tile_cycles_ * (b_is_crowded() && block.depth > 128 ? 4 : 1);
     return panels * (depth * (tiles * later_tile_cycles_ + row_blocks * (first_tile - later_tile_cycles_)) +

@@ -222,6 +222,30 @@ void store_encoded(DataType type, const Address& to, Vec x, const Tail& tail) {
     store_bits(1, to, permute(per_lane([](int lane) { return 2 * lane; }), std::move(x)), halved(tail));
 }
 
+// Four vectors of s32 as one of s8 or u8, with saturation.
+Vec pack_bytes(DataType type, std::span<Vec, 4> values) {
+    const auto halves = [&](size_t first) {
+        return binary(std::move(values[first]), std::move(values[first + 1]), PLUGDNN_BINARY(vpackssdw));
+    };
+    Vec low = halves(0);
+    Vec bytes =
+        binary(std::move(low), halves(2),
+               type == dnnl_s8 ? Instruction::Emit(PLUGDNN_BINARY(vpacksswb)) : PLUGDNN_BINARY(vpackuswb));
+    // Each 128-bit part was packed on its own.
+    const int parts = lanes() / 4;
+    return permute(per_lane([&](int lane) { return lane % parts * 4 + lane / parts; }), std::move(bytes));
+}
+
+// The same of f32. NaN and all that is too small become INT32_MIN, which the packing saturates.
+Vec round_to_bytes(DataType type, std::span<Vec, 4> values) {
+    const Vec highest = static_cast<float>(range_of(type).high);
+    for (Vec& x : values) {
+        if (type == dnnl_s8) x = keep(x == x, x);
+        x = to_s32(min(highest, x));
+    }
+    return pack_bytes(type, values);
+}
+
 } // namespace
 
 Tail::Tail(int count) : count_(count >= lanes() ? all : std::max(count, 0)) {
@@ -328,25 +352,21 @@ void store_run(DataType type, const Address& to, std::span<Vec> values) {
             store(type, to + bytes_of(type, Dim(i) * lanes()), std::move(values[i]));
         return;
     }
-    // NaN and all that is too small become INT32_MIN, which the packing saturates.
-    for (Vec& x : values) {
-        if (type == dnnl_s8) x = keep(x == x, x);
-        x = to_s32(min(static_cast<float>(range_of(type).high), x));
-    }
-    store_bytes_s32(type, to, values.first<4>());
+    store(to, round_to_bytes(type, values.first<4>()));
+}
+
+void store_byte_pairs(DataType type, const Address& first, const Address& second, std::span<Vec, 4> values) {
+    Assembler& as = assembler();
+    const Vec bytes = round_to_bytes(type, values);
+    as.vmovups(as.memory(first), Assembler::vector(bytes.index(), target().bytes() / 2));
+    if (lanes() == 16) return as.vextractf64x4(as.memory(second), Xbyak::Zmm(bytes.index()), 1);
+    const Xbyak::Ymm whole(bytes.index());
+    target().avx512() ? as.vextractf32x4(as.memory(second), whole, 1)
+                      : as.vextractf128(as.memory(second), whole, 1);
 }
 
 void store_bytes_s32(DataType type, const Address& to, std::span<Vec, 4> values) {
-    const auto halves = [&](size_t first) {
-        return binary(std::move(values[first]), std::move(values[first + 1]), PLUGDNN_BINARY(vpackssdw));
-    };
-    Vec low = halves(0);
-    Vec bytes =
-        binary(std::move(low), halves(2),
-               type == dnnl_s8 ? Instruction::Emit(PLUGDNN_BINARY(vpacksswb)) : PLUGDNN_BINARY(vpackuswb));
-    // Each 128-bit part was packed on its own.
-    const int parts = lanes() / 4;
-    store(to, permute(per_lane([&](int lane) { return lane % parts * 4 + lane / parts; }), std::move(bytes)));
+    store(to, pack_bytes(type, values));
 }
 
 Operand operand(DataType type, const Address& from, const Tail& tail) {

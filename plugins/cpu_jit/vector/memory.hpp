@@ -47,6 +47,8 @@ inline void store(const Address& to, Operand x, const Tail& tail = {}) {
 }
 // Whole vectors, side by side. Four of them become bytes far faster than one by one.
 void store_run(DataType type, const Address& to, std::span<Vec> values);
+// The same for s8 or u8, with two vectors at each address.
+void store_byte_pairs(DataType type, const Address& first, const Address& second, std::span<Vec, 4> values);
 // Any choice of lanes; the others are zero and untouched. For f32, and on AVX-512 for bf16 and f16 too.
 Vec load_lanes(DataType type, const Address& from, const Mask& wanted);
 // As load(), but a whole f32 vector stays in memory, for the instruction that uses it to read.
