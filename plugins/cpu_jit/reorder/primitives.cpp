@@ -150,15 +150,18 @@ Outcome plan_shuffle(const Planner& planner, Target target) {
     const Shuffle shuffle(planner.problem());
     const Tensor& from = planner.problem()[shuffle.input];
     const Tensor& to = planner.problem()[shuffle.output];
-    Route route(target, planner.threads());
+    const Route start(target, planner.threads());
+    const auto through = [&](const Tensor& unblocked) {
+        const auto views = shuffle.views(unblocked, unblocked);
+        return Route(start).then(from, unblocked).then(views->first, views->second).then(unblocked, to);
+    };
+    if (from.rank == DNNL_MAX_NDIMS) return planner.decline("the tensor has too many axes");
+    Route route = start;
     if (const auto views = shuffle.views(from, to)) {
         route.then(views->first, views->second);
-    } else {
-        // Blocks on the axis are undone first.
-        const Tensor unblocked = shuffle.axis == 1 ? channels_last(from) : row_major(from);
-        const auto middle = shuffle.views(unblocked, unblocked);
-        if (!middle) return planner.decline("the tensor has too many axes");
-        route.then(from, unblocked).then(middle->first, middle->second).then(unblocked, to);
+    } else { // Blocks on the axis are undone first.
+        route = std::min(through(channels_last(from)), through(row_major(from)),
+                         [](const Route& a, const Route& b) { return a.seconds(1) < b.seconds(1); });
     }
     if (!route.exists()) return planner.decline(no_copy_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route),
