@@ -111,18 +111,21 @@ TEST(Streaming, IntegersStayExact) {
 TEST(Streaming, HugeOutputsBypassTheCaches) {
     const Dim rows = jit::caches().l3 / 1024 / 4;
     if (rows > 16384) GTEST_SKIP() << "the last cache is too large to outgrow quickly";
-    const std::string problem = "binary --alg=add " + std::to_string(rows) + "x1024:1x1024";
-    const harness::Result result =
-        harness::Trial(implementations_of(problem).front(),
-                       {.adjust_input =
-                            [](int id, harness::HostTensor& values) {
-                                std::ranges::fill(
-                                    std::span(reinterpret_cast<float*>(values.bytes().data()), values.size()),
-                                    id == src ? 1.f : 2.f);
-                            }})
-            .run();
-    const auto* values = reinterpret_cast<const float*>(result.at(dst).values.bytes().data());
-    EXPECT_EQ(std::count(values, values + rows * 1024, 3.f), rows * 1024);
+    for (const Dim length : {1024, 1001}) {
+        const std::string row = "x" + std::to_string(length);
+        const std::string problem = "binary --alg=add " + std::to_string(rows) + row + ":1" + row;
+        const auto count_up = [&](int, harness::HostTensor& values) {
+            auto* floats = reinterpret_cast<float*>(values.bytes().data());
+            for (Dim index = 0; index < values.size(); ++index) floats[index] = float(index % length);
+        };
+        const harness::Result result =
+            harness::Trial(implementations_of(problem).front(), {.adjust_input = count_up}).run();
+        const auto* values = reinterpret_cast<const float*>(result.at(dst).values.bytes().data());
+        Dim right = 0;
+        for (Dim index = 0; index < rows * length; ++index)
+            right += values[index] == float(index % length * 2);
+        EXPECT_EQ(right, rows * length);
+    }
 }
 
 } // namespace

@@ -9,6 +9,8 @@ namespace {
 
 // In bytes: the shortest rows that are streamed, and that are prefetched or copied as strings.
 constexpr Dim streamed_row = 1024, long_row = 8192;
+constexpr Dim close_rows = 512; // bytes
+constexpr Dim most_row_streams = 8;
 constexpr Dim narrow_lanes = 8;
 constexpr Dim most_unrolled_vectors = 4;
 
@@ -113,6 +115,11 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     for (const Loop& loop : loops_) cycles_ *= double(loop.count);
     loops_.insert(loops_.begin(), vectors);
     tile_ = tile;
+    // Short rows from distant places are best read from a few at a time.
+    for (Loop& loop : loops_)
+        if (tile.vectors >= 0 &&
+            loop.strides[buffer::from] >= std::max(close_rows, loop.strides[buffer::to] + 1))
+            loop.longest_chunk = most_row_streams;
     grow_pieces(piece_volume_ / target_.lanes);
     return true;
 }
@@ -197,7 +204,7 @@ void BoxMover::lengthen_rows(int side, Dim element_bytes) {
 void BoxMover::limit_streams(Dim written_bytes) {
     constexpr Dim most_streams = 32;
     constexpr Dim page = 4096;
-    constexpr Dim close_rows = 512; // bytes
+
     Loop& source = in_slot(buffer::from);
     if (source.inner_count == 1 && source.strides[buffer::from] >= page &&
         in_slot(buffer::to).strides[buffer::to] <= close_rows)

@@ -70,7 +70,9 @@ void share_copy(const Execution& execution, double seconds, Dim bytes, Dim most_
     if (!is_worth_turning(bytes, workers))
         return run_workers(execution, workers, [&](int worker) { body(worker, workers); });
     const Dim pieces = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
-    const Dim parts = std::clamp(bytes / stretch_bytes(), pieces, most_parts) / pieces * pieces;
+    const Dim parts = turns_in_stretches(bytes, workers)
+                          ? std::clamp(bytes / stretch_bytes(), pieces, most_parts) / pieces * pieces
+                          : pieces;
     const bool backwards = take_turn();
     parallel_for(execution, workers, pieces, [&](Dim claim, int) {
         const Range own = even_share(parts, pieces, backwards ? mirrored(claim, pieces, workers) : claim);

@@ -182,7 +182,7 @@ private:
         demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
         if (loads_of(cut).size() == 1) demands.block_volume = largest;
         // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
-        if (cut.backwards || is_worth_turning(largest * bytes, cut.workers))
+        if (turns_in_stretches(largest * bytes, cut.workers))
             demands.block_volume = std::min(demands.block_volume, stretch_bytes() / bytes);
         return demands;
     }

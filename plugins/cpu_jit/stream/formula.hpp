@@ -23,9 +23,6 @@ constexpr Axes axis_bit(int axis) { return 1U << axis; }
 // With channel groups, axis 1 counts the groups, and this counts the channels within each.
 inline constexpr Axes within_group = axis_bit(DNNL_MAX_NDIMS);
 
-using Slots = uint64_t;
-constexpr Slots slot_bit(int slot) { return Slots{1} << slot; }
-
 template <class Visit>
 void for_each_slot(Slots slots, const Visit& visit) {
     for (; slots != 0; slots &= slots - 1) visit(std::countr_zero(slots));

@@ -12,6 +12,10 @@ constexpr Dim worth_a_call = 256;
 // Code for one length must repay its generation, or a growing shape would generate at every step.
 constexpr Dim many_elements = 8192;
 constexpr Dim many_rows = 8;
+// Four of these rows lie within a page, where the prefetcher sees one stream that jumps about.
+constexpr Dim longest_short_row = 256;
+// Rows that start anywhere in a cache line take two calls each, if they are to bypass the caches.
+constexpr Dim shortest_ragged_row = 256;
 
 RowStride classify(Dim stride, Dim dense) {
     if (stride == 0) return RowStride::zero;
@@ -21,7 +25,11 @@ RowStride classify(Dim stride, Dim dense) {
 } // namespace
 
 Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed)
-    : slots_(stage.reads | stage.writes), streamed_(streamed & stage.writes), steps_(stage.steps) {
+    : reads_(stage.reads),
+      slots_(stage.reads | stage.writes),
+      streamed_(streamed & stage.writes),
+      folds_(stage.folds != 0),
+      steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);
     choose_sweep(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), target);
@@ -81,28 +89,40 @@ void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
             step.row_stride = classify(rows_.strides[step.slot],
                                        bytes_of(step.data_type(), step.along_row ? short_length_ : 1));
     splits_rows_ = length > longest_folded_row && folds_rows;
-    for_each_slot(streamed_, [&](int slot) {
-        if (rows_.strides[slot] % cache_line != 0 || length <= target.lanes) streamed_ &= ~slot_bit(slot);
-    });
+    for_each_slot(streamed_, [&](int slot) { has_ragged_rows_ |= rows_.strides[slot] % cache_line != 0; });
+    if (length <= target.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
+        streamed_ = 0;
+    goes_down_ = rows_.count(extent) > 1 &&
+                 (length < Dim{short_row_vectors} * target.lanes ||
+                  std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_columns)));
+    has_short_rows_ = length <= longest_short_row;
 }
 
-void Pass::prepare(Target target, Residence residence) {
-    sweep_ = Sweep(target, steps_, residence, short_length_);
+void Pass::prepare(Target target, Prefetches prefetches) {
+    sweep_ = Sweep(target, steps_, prefetches, short_length_);
     if (!streamed_) return;
     std::vector<Step> steps = steps_;
     for (Step& step : steps)
         if (step.writes() && (streamed_ & slot_bit(step.slot))) step.operation = Operation::write_streaming;
-    streaming_sweep_ = Sweep(target, steps, residence);
+    streaming_sweep_ = Sweep(target, steps, {prefetches.near & ~streamed_, prefetches.far & ~streamed_});
 }
 
 // An output that is also an input is in the cache already.
-bool Pass::can_stream(const Tile& tile) const {
-    bool can = streamed_ != 0;
+bool Pass::writes_in_place(const Tile& tile) const {
+    bool does = false;
     for_each_slot(streamed_, [&](int output) {
-        can &= reinterpret_cast<uintptr_t>(tile.data[output]) % cache_line == 0;
-        for_each_slot(slots_ & ~streamed_, [&](int other) { can &= tile.data[other] != tile.data[output]; });
+        for_each_slot(slots_ & ~streamed_, [&](int other) { does |= tile.data[other] == tile.data[output]; });
     });
-    return can;
+    return does;
+}
+
+// How many elements of a row precede the first cache line that starts in all streamed outputs, if any does.
+Dim Pass::unaligned_head(const Tile& tile, Dim length) const {
+    const auto gap = [&](int slot) { return -reinterpret_cast<uintptr_t>(tile.data[slot]) % cache_line; };
+    const uintptr_t bytes = gap(std::countr_zero(streamed_));
+    bool is_common = bytes % sizeof(float) == 0;
+    for_each_slot(streamed_, [&](int slot) { is_common &= gap(slot) == bytes; });
+    return is_common ? std::min(Dim(bytes / sizeof(float)), length) : length;
 }
 
 // Calls `body(done)` at each `step` along a loop, and then moves the tile back.
@@ -118,15 +138,30 @@ void Pass::step_along(Tile& tile, const Loop& loop, Dim count, Dim step, const B
     if (done > 0) move_tile(tile, slots_, loop.strides, -done);
 }
 
+void Pass::stream_rows(Tile& tile, Dim rows, Dim length) const {
+    const Dim together = has_ragged_rows_ ? 1 : rows;
+    step_along(tile, rows_, rows, together, [&](Dim) {
+        Dim head = unaligned_head(tile, length);
+        if (head > 0 && (folds_ || together > 1)) head = length; // A fold must not depend on addresses.
+        if (head > 0) sweep(tile, together, head, sweep_);
+        move_tile(tile, slots_, row_.strides, head);
+        if (head < length) sweep(tile, together, length - head, streaming_sweep_);
+        move_tile(tile, slots_, row_.strides, -head);
+    });
+}
+
 void Pass::walk(Tile& tile, Dim extent, int level) const {
     if (level > 0) {
         const Loop& loop = outer_[level - 1];
         return step_along(tile, loop, loop.count(extent), 1, [&](Dim) { walk(tile, extent, level - 1); });
     }
     const Dim length = row_.count(extent);
+    const Dim rows = rows_.count(extent);
     const Dim part = splits_rows_ ? longest_folded_row : length;
     step_along(tile, row_, length, part, [&](Dim done) {
-        sweep(tile, extent, std::min(part, length - done), can_stream(tile) ? streaming_sweep_ : sweep_);
+        const Dim count = std::min(part, length - done);
+        streamed_ && !writes_in_place(tile) ? stream_rows(tile, rows, count)
+                                            : sweep(tile, rows, count, sweep_);
     });
 }
 

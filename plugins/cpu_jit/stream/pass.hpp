@@ -10,13 +10,19 @@ public:
     // `space` has the strides of the temporaries too, and they must outlive the pass. The slots in `streamed`
     // are written past the caches.
     Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed);
-    void prepare(Target target, Residence residence);
+    void prepare(Target target, Prefetches prefetches);
+
+    Slots reads() const { return reads_; }
+    bool streams() const { return streamed_ != 0; }
+    // Whether its sweep is likely to take several rows at a time.
+    bool goes_down() const { return goes_down_; }
+    bool has_short_rows() const { return has_short_rows_; }
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
     // `extent` long on the axis that is cut.
     void run(Tile& tile, Dim extent) const {
         if (outer_.empty() && !splits_rows_ && !streamed_)
-            return sweep(tile, extent, row_.count(extent), sweep_);
+            return sweep(tile, rows_.count(extent), row_.count(extent), sweep_);
         walk(tile, extent, static_cast<int>(outer_.size()));
     }
 
@@ -38,18 +44,22 @@ private:
     template <class Body>
     void step_along(Tile& tile, const Loop& loop, Dim count, Dim step, const Body& body) const;
     void walk(Tile& tile, Dim extent, int level) const;
-    bool can_stream(const Tile& tile) const;
+    bool writes_in_place(const Tile& tile) const;
+    Dim unaligned_head(const Tile& tile, Dim length) const;
+    void stream_rows(Tile& tile, Dim rows, Dim length) const;
 
-    void sweep(Tile& tile, Dim extent, Dim length, const Sweep& code) const {
-        tile.rows = rows_.count(extent);
+    void sweep(Tile& tile, Dim rows, Dim length, const Sweep& code) const {
+        tile.rows = rows;
         tile.length = length;
         tile.row_strides = rows_.strides;
         code(tile);
     }
 
     Sweep sweep_, streaming_sweep_;
-    Slots slots_, streamed_;
+    Slots reads_, slots_, streamed_;
+    bool folds_, goes_down_ = false, has_short_rows_ = false;
     bool splits_rows_ = false;
+    bool has_ragged_rows_ = false; // Those of a streamed output start anywhere in a cache line.
     int short_length_ = 0;
     std::vector<Loop> outer_; // Innermost first.
     Loop rows_, row_;

@@ -1,8 +1,11 @@
 #include "stream/schedule.hpp"
 
+#include <xmmintrin.h>
+
 #include <plugdnn/sdk/parallel.hpp>
 #include <utility>
 
+#include "vector/residence.hpp"
 #include "vector/turning.hpp"
 
 namespace plugdnn::jit::stream {
@@ -17,27 +20,32 @@ constexpr double hand_over_seconds = 5e-7;
 constexpr double merged_bytes_per_second = 8e9;
 constexpr Dim most_bytes_merged_alone = 32 << 10;
 
-bool is_full_tensor(const Formula& formula, const Slot& slot) {
-    return slot.tensor && slot.axes == formula.all_axes();
+Slots full_tensors_of(const Formula& formula) {
+    Slots slots = 0;
+    for (int index = 0; index < std::ssize(formula.slots); ++index)
+        if (formula.slots[index].tensor && formula.slots[index].axes == formula.all_axes())
+            slots |= slot_bit(index);
+    return slots;
 }
 
 Dim full_tensor_bytes(const Formula& formula) {
     Dim bytes = 0;
-    for (const Slot& slot : formula.slots)
-        if (is_full_tensor(formula, slot)) bytes += bytes_of(slot.type, volume(formula.model()));
+    for_each_slot(full_tensors_of(formula),
+                  [&](int slot) { bytes += bytes_of(formula.slots[slot].type, volume(formula.model())); });
     return bytes;
 }
 
 // The outputs that would only push the inputs out of the last cache, and be gone before anyone reads them.
-// Inputs that a later phase reads again are worth protecting sooner.
-Slots outputs_to_stream(const Formula& formula, Dim bytes, size_t phases) {
-    if (bytes <= (phases > 1 ? caches().l3 : caches().l3 * 3 / 2)) return 0;
+// Where the inputs are read more than once, that pays sooner.
+Slots outputs_to_stream(const Formula& formula, Dim bytes) {
+    const auto passes = std::count_if(formula.stages.begin(), formula.stages.end(),
+                                      [&](const Stage& stage) { return formula.covers_all(stage); });
+    if (bytes <= (passes > 1 ? caches().l3 : caches().l3 * 3 / 2)) return 0;
     Slots outputs = 0;
-    for (int index = 0; index < std::ssize(formula.slots); ++index) {
+    for_each_slot(full_tensors_of(formula), [&](int index) {
         const Slot& slot = formula.slots[index];
-        if (is_full_tensor(formula, slot) && slot.role == Slot::Role::output && slot.type == dnnl_f32)
-            outputs |= slot_bit(index);
-    }
+        if (slot.role == Slot::Role::output && slot.type == dnnl_f32) outputs |= slot_bit(index);
+    });
     for (const Stage& stage : formula.stages) outputs &= ~stage.reads;
     return outputs;
 }
@@ -73,6 +81,7 @@ Dim sample_size(const Stage& stage, const Space& space) {
 
 Schedule::Schedule(const Planner& planner, Target target, const Formula& formula, Space space)
     : numbers_(formula.numbers),
+      full_tensors_(full_tensors_of(formula)),
       target_(target),
       bytes_(full_tensor_bytes(formula)),
       origins_(formula.slots.size()) {
@@ -80,7 +89,7 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
     for (size_t slot = 0; slot < origins_.size(); ++slot)
         origins_[slot] = {formula.slots[slot].row, space.table[slot]};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
-    const Slots streamed = outputs_to_stream(formula, bytes_, cuts.size());
+    const Slots streamed = outputs_to_stream(formula, bytes_);
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
@@ -95,7 +104,7 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
     const auto covers_all = [](const Cut& cut) { return cut.covers_all; };
     if (std::count_if(cuts.begin(), cuts.end(), covers_all) == 1) {
         Phase& phase = phases_[std::find_if(cuts.begin(), cuts.end(), covers_all) - cuts.begin()];
-        phase.takes_turns = is_worth_turning(bytes_, phase.workers) && !phase.sums_across_blocks();
+        phase.takes_turns = is_worth_turning(bytes_, phase.workers);
     }
     for (const Stage& stage : formula.stages)
         if (stage.sampled) numbers_[stage.sample_weight] = 1.f / float(sample_size(stage, space));
@@ -156,7 +165,8 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
                 .backwards = cut.backwards};
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
-        phase.passes.emplace_back(formula.stages[stage], space, cut, target_, streamed);
+        phase.streams |=
+            phase.passes.emplace_back(formula.stages[stage], space, cut, target_, streamed).streams();
     for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
         const Fold fold = formula.slots[slot].fold;
         std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
@@ -164,6 +174,8 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
                                 placement[slot].copies, placement[slot].pitch});
     });
     if (cut.axis >= 0) divide(phase, formula, space, cut, placement);
+    phase.turns_blocks =
+        turns_in_stretches(bytes_, phase.workers) && (cut.backwards || !phase.sums_across_blocks());
     Dim merged = 0;
     for (const Accumulator& shared : phase.shared)
         merged += bytes_of(dnnl_f32, shared.length * (shared.copies - 1));
@@ -197,12 +209,23 @@ void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, 
     }
 }
 
+Prefetches Schedule::prefetches_for(const Phase& phase, const Pass& pass) const {
+    const Residence residence = residence_of(bytes_, phase.workers);
+    Slots earlier = 0, later = 0;
+    for (const Pass& other : phase.passes)
+        if (&other != &pass) (&other < &pass ? earlier : later) |= other.reads() & full_tensors_;
+    // The last pass to read a block finds it cached, and so has time to fetch the next.
+    if (earlier || later) return {.far = bytes_ > caches().l3 ? earlier & ~later : 0};
+    if (residence == Residence::own_caches) return {};
+    // The processor's own prefetcher does better on a long run from memory, and on several long rows.
+    const bool pays =
+        pass.goes_down() ? pass.has_short_rows() : residence == Residence::last_cache || pass.streams();
+    return {.near = pays ? full_tensors_ : 0};
+}
+
 void Schedule::prepare() {
     for (Phase& phase : phases_) {
-        // Passes that share a block mostly find it in the core's own caches.
-        const Residence residence =
-            phase.passes.size() > 1 ? Residence::own_caches : residence_of(bytes_, phase.workers);
-        for (Pass& pass : phase.passes) pass.prepare(target_, residence);
+        for (Pass& pass : phase.passes) pass.prepare(target_, prefetches_for(phase, pass));
         for (Accumulator& accumulator : phase.shared) {
             if (accumulator.copies == 1) continue;
             const Step steps[] = {
@@ -251,7 +274,8 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
     for (const Accumulator& shared : phase.shared)
         if (phase.has_copy_for_each_piece(shared))
             fill(tile.data[shared.slot], shared.length, shared.identity);
-    run_blocks(phase, tile, extent, backwards);
+    run_blocks(phase, tile, extent, backwards && phase.turns_blocks);
+    if (phase.streams) _mm_sfence();
 }
 
 void Schedule::run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const {

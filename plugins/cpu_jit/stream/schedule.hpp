@@ -45,7 +45,9 @@ private:
         Slots slots = 0;
         int workers = 1;
         bool backwards = false;
-        bool takes_turns = false; // at going backwards
+        bool takes_turns = false;  // at going backwards
+        bool turns_blocks = false; // Going backwards reverses the blocks of each piece too.
+        bool streams = false;
         int merging_workers = 1;
         Dim pieces = 1;
         Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
@@ -83,6 +85,7 @@ private:
                      Slots streamed) const;
     void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
                    bool backwards) const;
+    Prefetches prefetches_for(const Phase& phase, const Pass& pass) const;
     void run_phase(const Execution& execution, const Phase& phase) const;
     void run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const;
     void run_block(const Phase& phase, Tile& tile, Dim extent) const;
@@ -91,7 +94,7 @@ private:
     std::vector<Phase> phases_;
     std::vector<float> numbers_;
     Retry retry_;
-    Slots own_slots_ = 0;
+    Slots own_slots_ = 0, full_tensors_;
     Dim worker_stride_ = 0;
     Target target_;
     Dim bytes_; // Of the tensors that have every axis.

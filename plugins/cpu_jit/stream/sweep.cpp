@@ -7,6 +7,7 @@
 #include "stream/cursors.hpp"
 #include "stream/evaluator.hpp"
 #include "stream/short_rows.hpp"
+#include "vector/residence.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -17,16 +18,16 @@ enum class Direction : uint8_t { along, down };
 
 // For the loops' counters and for addresses.
 constexpr int spare_general_registers = 6;
-// Rows of fewer vectors leave too much to the loops for single vectors.
-constexpr int short_row_vectors = 8;
+
 // How many bytes ahead to prefetch when going down.
 constexpr int rows_lookahead = 4096;
+constexpr int block_lookahead = 16384;
 
 class SweepGenerator {
 public:
-    SweepGenerator(std::span<const Step> steps, Residence residence)
+    SweepGenerator(std::span<const Step> steps, Prefetches prefetches)
         : steps_(steps),
-          residence_(residence),
+          prefetches_(prefetches),
           vectors_end_(spill(length() & -lanes())),
           tail_(length() & (lanes() - 1)),
           cursors_(steps, spare_general_registers) {
@@ -158,15 +159,13 @@ private:
         });
     }
 
-    // Going down jumps between rows, and the processor's prefetcher loses track wherever they come from.
     void prefetch_beyond(const Address& from, const Step& step, const Position& position, int part) const {
+        const bool down = position.direction == Direction::down;
         if (position.parts == 1 || !position.tail.full()) return;
-        if (position.direction == Direction::down) {
-            if (residence_ != Residence::own_caches && step.moves()) prefetch(from + rows_lookahead);
-        } else if (residence_ == Residence::last_cache &&
-                   bytes_of(step.data_type(), Dim{part} * lanes()) % cache_line == 0) {
-            prefetch(from + run_lookahead);
-        }
+        if (!down && bytes_of(step.data_type(), Dim{part} * lanes()) % cache_line != 0) return;
+        if (down && !step.moves()) return;
+        if (prefetches_.near & slot_bit(step.slot)) prefetch(from + (down ? rows_lookahead : run_lookahead));
+        if (prefetches_.far & slot_bit(step.slot)) prefetch(from + block_lookahead, Prefetch::l2);
     }
 
     // Without an instruction that narrows to bf16, it pays to leave the elements out of order.
@@ -260,7 +259,7 @@ private:
     }
 
     std::span<const Step> steps_;
-    Residence residence_;
+    Prefetches prefetches_;
     Address vectors_end_;
     Tail tail_;
     Cursors cursors_;
@@ -270,21 +269,21 @@ private:
     Int parked_bytes_;
 };
 
-void generate_sweep(std::span<const Step> steps, Residence residence, int short_length) {
-    short_length > 0 ? generate_short_rows(steps, short_length) : SweepGenerator(steps, residence).generate();
-    if (std::any_of(steps.begin(), steps.end(),
-                    [](const Step& step) { return step.operation == Operation::write_streaming; }))
-        finish_streaming();
+void generate_sweep(std::span<const Step> steps, Prefetches prefetches, int short_length) {
+    short_length > 0 ? generate_short_rows(steps, short_length)
+                     : SweepGenerator(steps, prefetches).generate();
 }
 
 } // namespace
 
-Sweep::Sweep(Target target, std::span<const Step> steps, Residence residence, int short_length) {
+Sweep::Sweep(Target target, std::span<const Step> steps, Prefetches prefetches, int short_length) {
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
-    key += {static_cast<char>(residence), static_cast<char>(short_length)};
+    key.append(reinterpret_cast<const char*>(&prefetches), sizeof prefetches) +=
+        static_cast<char>(short_length);
+
     entry_ = find_or_generate(target, reinterpret_cast<const void*>(generate_sweep), key,
-                              [&] { generate_sweep(steps, residence, short_length); });
+                              [&] { generate_sweep(steps, prefetches, short_length); });
 }
 
 } // namespace plugdnn::jit::stream

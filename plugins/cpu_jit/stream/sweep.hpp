@@ -8,7 +8,6 @@
 #include <span>
 
 #include "vector/code.hpp"
-#include "vector/residence.hpp"
 
 namespace plugdnn::jit::stream {
 
@@ -17,8 +16,13 @@ inline constexpr int most_slots = 64;
 template <class Value>
 using PerSlot = std::array<Value, most_slots>;
 
+using Slots = uint64_t;
+constexpr Slots slot_bit(int slot) { return Slots{1} << slot; }
+
 // The most vectors that a sweep takes through its steps together.
 inline constexpr int widest_bundle = 4;
+// Rows of fewer vectors leave too much to the loops for single vectors, so a sweep takes several at a time.
+inline constexpr int short_row_vectors = 8;
 
 // How a reduction combines two values. `peak` is a cheaper maximum that may drop a NaN.
 enum class Fold : uint8_t { sum, product, max, min, peak, sum_s32, max_s32, min_s32 };
@@ -84,13 +88,19 @@ struct Tile {
     PerSlot<std::byte*> data;
 };
 
+// The slots that a sweep prefetches.
+struct Prefetches {
+    Slots near = 0; // For itself, into the first cache.
+    Slots far = 0;  // For the next block, into the second, while it works on one that is cached.
+};
+
 class Sweep {
 public:
     Sweep() = default;
     // With a `short_length` of at most a vector, the code is for many rows of just that length.
-    Sweep(Target target, std::span<const Step> steps, Residence residence = Residence::own_caches,
-          int short_length = 0);
+    Sweep(Target target, std::span<const Step> steps, Prefetches prefetches = {}, int short_length = 0);
 
+    // After `write_streaming`, the caller must fence.
     void operator()(const Tile& tile) const {
         reinterpret_cast<void (*)(const Tile*)>(const_cast<void*>(entry_.get()))(&tile);
     }

@@ -14,6 +14,10 @@
 namespace plugdnn::jit {
 
 inline bool is_worth_turning(Dim bytes, int workers) { return bytes > caches().l2 / 2 * workers; }
+// Where only the last cache has much to offer, whole pieces are turned, since memory prefers long runs.
+inline bool turns_in_stretches(Dim bytes, int workers) {
+    return is_worth_turning(bytes, workers) && bytes <= 8 * caches().l2 * workers;
+}
 inline Dim stretch_bytes() { return caches().l2 / 8; }
 
 // More pieces than workers let the quick ones help the slow, but a piece that changes hands changes caches.
