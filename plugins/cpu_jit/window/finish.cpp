@@ -13,30 +13,35 @@ using Arguments = FoldArguments;
 
 Bundle estimate_reciprocal_sqrt(Bundle x) { return each(approximate_reciprocal_sqrt, std::move(x)); }
 
-// x ^ -0.75, LRN's usual power: the cube of an estimated fourth root, corrected with a short series.
+// x ^ -0.75, LRN's usual power, for a finite x: the cube of an estimated fourth root, corrected with a short
+// series. It takes few registers, since only many vectors at once hide its latency.
 Bundle usual_power(Bundle x) {
-    x = min(FLT_MAX, std::move(x));
     Bundle root = estimate_reciprocal_sqrt(x * estimate_reciprocal_sqrt(x));
-    Bundle square = root * root;
-    const Bundle error = fnma(std::move(x) * square, square, 1.f);
-    const Bundle cube = std::move(square) * std::move(root);
-    return fma(fma(error, 21.f / 32, .75f) * error, cube, cube);
+    Bundle cube = root * root * root;
+    Bundle error = fnma(std::move(root) * x, cube, 1.f);
+    // The estimates of AVX-512 are good enough for one term.
+    error = target().avx512() ? std::move(error) * .75f : fma(error, 21.f / 32, .75f) * error;
+    return fma(std::move(error), cube, cube);
 }
 
 // Turns each sum of squares into its base, and returns base ^ -beta.
 std::vector<Vec> normalizing_factors(std::span<Vec> totals, float beta) {
+    const bool is_usual = beta == .75f;
     Bundle bases;
     for (Vec& total : totals) {
         total = fma(total, broadcast(argument(&Arguments::alpha)), broadcast(argument(&Arguments::k)));
+        if (is_usual) total = min(FLT_MAX, total);
         bases.add(total);
     }
-    Bundle powers = beta == .75f ? in_groups(4, std::move(bases), usual_power)
-                                 : activate(dnnl_eltwise_pow, 1, -beta, std::move(bases));
+    const bool all_fit = target().avx512() && free_vectors() >= 2 * bases.size() + 2;
+    Bundle powers = !is_usual ? activate(dnnl_eltwise_pow, 1, -beta, std::move(bases))
+                    : all_fit ? usual_power(std::move(bases))
+                              : in_groups(3, std::move(bases), usual_power);
     std::vector<Vec> factors(totals.size());
     for (int part = 0; part < powers.size(); ++part) {
         factors[part] = powers.take(part, powers.size());
-        // The usual power stops at the largest finite base.
-        if (beta == .75f) factors[part] = keep(totals[part] != INFINITY, std::move(factors[part]));
+        // The largest finite base stands for infinity.
+        if (is_usual) factors[part] = keep(totals[part] != FLT_MAX, std::move(factors[part]));
     }
     return factors;
 }
@@ -65,6 +70,29 @@ void apply_post_ops(const FoldTile& tile, const OutputPlace& place, std::span<Ve
                    {argument(&Arguments::operands), pixel, place.chunk});
 }
 
+// Leaves bf16 in the upper halves. A maximum is exact, and a NaN that was bf16 has no low bits to carry.
+void round_own_bf16(const FoldTile& tile, Vec& x) {
+    if (!compares_floats(tile)) x = add_s32(add_s32((x >> 16) & bits(1), bits(0x7fff)), x);
+}
+
+// Vectors that are stored together wait for the last of them.
+void write(const FoldTile& tile, const Unit& unit, const Int& output, std::span<Vec> totals) {
+    Vec& total = totals[unit.number];
+    const Address place = unit.place(output, tile.output);
+    if (bit_width(tile.output) == 8 && tile.pattern_count > 0 && tile.output_width % (4 * lanes()) == 0) {
+        if (unit.number % 4 == 3)
+            store_run(tile.output, place - 3 * lanes(), totals.subspan(unit.number - 3, 4));
+        return;
+    }
+    if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || target().bf16 || !tile.epilogue.empty())
+        return unit.write(output, tile.output, total);
+    round_own_bf16(tile, total);
+    if (!tile.pairs) return store_bits(2, place, total >> 16, unit.tail);
+    if (unit.number % 2 == 1)
+        store(place - bytes_of(dnnl_bf16, lanes()),
+              (total & bits(0xffff0000)) | (totals[unit.number - 1] >> 16));
+}
+
 } // namespace
 
 void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place, const Folded& folded) {
@@ -82,13 +110,7 @@ void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place
         Vec& total = folded.totals[unit.number];
         if (takes_power) total = normalized(tile, unit, total, factors[unit.number]);
         if (tile.fold == Fold::normalize_backward) total = normalized_gradient(tile, unit, total);
-        if (tile.input == dnnl_bf16 && tile.output == dnnl_bf16 && tile.epilogue.empty() &&
-            is_one_of(tile.fold, Fold::max, Fold::max_with_index) && !target().bf16) {
-            store_bits(2, unit.place(output, dnnl_bf16), total >> 16,
-                       unit.tail); // a maximum needs no rounding
-        } else {
-            unit.write(output, tile.output, total);
-        }
+        write(tile, unit, output, folded.totals);
         if (tile.fold == Fold::max_with_index) {
             const Int workspace = argument(&Arguments::workspace);
             store_bits(int(bytes_of(tile.workspace)), unit.place(workspace, tile.workspace),

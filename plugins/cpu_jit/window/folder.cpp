@@ -64,6 +64,14 @@ Int Folder::output_offset() const {
     return offset_in_chunk(at(row_, offsetof(Stop, offset))) + at(column_, offsetof(Stop, offset));
 }
 
+Operand Folder::read_input(const Unit& unit) const {
+    const Address place = unit.place(input_, tile_.input);
+    if (sums_integers(tile_)) return load_s32(tile_.input, place, unit.tail);
+    if (!tile_.pairs) return unit.read(input_, tile_.input);
+    return unit.number % 2 == 0 ? load(place) << 16
+                                : load(place - bytes_of(dnnl_bf16, lanes())) & bits(0xffff0000);
+}
+
 Operand Folder::identity() const {
     if (tile_.fold == Fold::max_of_bytes) return bits(tile_.byte_type == dnnl_s8 ? 0x80808080 : 0);
     return is_one_of(tile_.fold, Fold::max, Fold::max_with_index) ? -INFINITY : 0.f;

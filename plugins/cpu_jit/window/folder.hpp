@@ -47,9 +47,7 @@ protected:
     template <class Visit>
     void fetch(Int& offset, Dim shift, Visit visit) const {
         inputs_.for_each(offset, shift, [&](const Unit& unit) {
-            Operand x = sums_integers(tile_)
-                            ? Operand(load_s32(tile_.input, unit.place(input_, tile_.input), unit.tail))
-                            : unit.read(input_, tile_.input);
+            Operand x = read_input(unit);
             visit(unit.number, std::move(x),
                   workspace_.index() < 0 ? Vec() : Vec(unit.read(workspace_, tile_.workspace)));
         });
@@ -80,6 +78,7 @@ protected:
     bool is_quick_ = true;
 
 private:
+    Operand read_input(const Unit& unit) const;
     bool keeps_nan() const { return compares_floats() && !is_quick_; }
     bool has_values() const { return tile_.fold == Fold::weighted_sum || uses_indices(tile_.fold); }
 

@@ -21,6 +21,9 @@ Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilo
     : target_(target), tile_(tile), shape_(shape), epilogue_(std::move(epilogue)) {
     tile_.epilogue = epilogue_.steps();
     work_on_words();
+    // A partial vector of channels beats picks unless most of it is empty, or AVX2 must load it in pieces.
+    const bool has_words = bit_width(tile_.input) == 32 && bit_width(tile_.output) == 32;
+    tile_.picks = shape_.channels < (target_.avx512() ? 5 : has_words && !uses_indices(tile_.fold) ? 3 : 8);
 
     constexpr double bytes_per_second = 60e9, seconds_per_tap = .3e-9;
     const auto elements = [&](const SweepShape::Side& side) {
@@ -82,6 +85,7 @@ int Sweep::set_width(int most_vectors) {
     while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
     tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * target_.lanes, shape_.channels));
     tile_.has_chunks = tile_.output_width < shape_.channels;
+    tile_.pairs = can_pair() && tile_.output_width % (2 * target_.lanes) == 0;
     return vectors;
 }
 
@@ -102,13 +106,22 @@ bool Sweep::try_shared_columns(const TapList& columns) {
     const int spare = normalizes(tile_.fold) || !epilogue_.empty() ? 6 : tile_.fold == Fold::average ? 5 : 4;
     const int for_output = normalizes(tile_.fold) ? 2 : 1;
     set_planes(1);
-    for (int most = bytes_of(tile_.input, shape_.channels) >= long_stride ? 4 : 2; most > 0; most /= 2) {
-        const int vectors = set_width(most),
-                  shortest = int(std::min<Dim>(most > 1 ? 4 : 2, columns.outputs()));
-        if (try_runs(columns, INT_MAX, shortest, (target_.registers() - spare) / vectors - for_output))
-            return true;
-    }
-    return false;
+    const auto try_width = [&](int most_vectors, Dim shortest) {
+        const int vectors = set_width(most_vectors);
+        return try_runs(columns, INT_MAX, int(std::min(shortest, columns.outputs())),
+                        (target_.registers() - spare) / vectors - for_output);
+    };
+    const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= long_stride;
+    const bool shares_little = columns.tap_count() < 2 * columns.inputs();
+    if (is_far_apart && try_width(4, 4)) return true;
+    if (try_width(2, (is_far_apart && shares_little) || can_pair() ? 2 : 4)) return true;
+    return !(is_far_apart && shares_little) && try_width(1, 2);
+}
+
+// Without bf16 instructions, that spares all shuffles. Nothing else may depend on the order of the lanes.
+bool Sweep::can_pair() const {
+    return tile_.input == dnnl_bf16 && tile_.output == dnnl_bf16 && !target_.bf16 && epilogue_.empty() &&
+           !uses_indices(tile_.fold) && !normalizes(tile_.fold);
 }
 
 // For vectors along the channels.
@@ -119,7 +132,8 @@ void Sweep::choose_vectors(const TapList& columns, Dim row_taps) {
 
     // A large window visits many pixels, and long runs of each suit the prefetchers.
     int units = row_taps * columns.most_taps() <= small_window ? 8 : target_.avx512() ? 24 : 10;
-    if (tile_.fold == Fold::max_with_index || normalizes(tile_.fold)) units = target_.registers() / 4;
+    if (tile_.fold == Fold::max_with_index) units = target_.avx512() ? 12 : 4;
+    if (normalizes(tile_.fold)) units = target_.registers() / 4;
     const int vectors = set_width(tile_.fold == Fold::routed_sum ? 4 : units);
     const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
     // Planes share the work on a tap's index.
@@ -156,7 +170,7 @@ void Sweep::choose_parts() {
 bool Sweep::joins_rows(const TapList& rows) const {
     constexpr Dim largest_plane = 2048;
     const Dim row = shape_.output.columns * shape_.channels;
-    return shape_.channels < 8 && rows.outputs() > 1 && rows.most_taps() == 1 && row < 2 * target_.lanes &&
+    return tile_.picks && rows.outputs() > 1 && rows.most_taps() == 1 && row < 2 * target_.lanes &&
            row % target_.lanes != 0 && row * rows.outputs() <= largest_plane;
 }
 
@@ -173,8 +187,7 @@ void Sweep::prepare(const TapList& rows, const TapList& columns) {
     const Dim channels = shape_.channels;
     rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels,
                     takes_last_tap_first(tile_.fold));
-    tile_.picks = channels < 8;
-    if (channels == 8 || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
+    if ((channels <= 8 && !tile_.picks) || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
     tile_.picks ? choose_fetches(columns, rows.most_taps()) : choose_vectors(columns, rows.most_taps());
     if (is_one_of(tile_.fold, Fold::max, Fold::max_with_index) && tile_.output == dnnl_f32) {
         for (Dim row = 0; row < rows.outputs(); ++row)

@@ -49,6 +49,7 @@ private:
     void choose_fetches(const TapList& columns, Dim row_taps);
     void choose_vectors(const TapList& columns, Dim row_taps);
     bool try_shared_columns(const TapList& columns);
+    bool can_pair() const;
     bool try_runs(const TapList& columns, int longest, int shortest, int most_columns);
     int set_width(int most_vectors);
     void set_planes(int most);
