@@ -105,7 +105,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
 
     // The row is counted in vectors, so that only its last piece has the tail.
     Loop vectors{{std::max<Dim>(whole, 1)}};
-    if (tile.vectors > 0) vectors.chunk = whole;
+    vectors.chunk = vectors.granule = std::min(vectors.count, most_unrolled_vectors);
     vectors.slot = 0;
     for (int each = 0; each < buffer::count; ++each) {
         tile.varies[each] = each <= buffer::to || row.strides[each] != 0;
@@ -147,7 +147,8 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
         tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
                             uint8_t(std::min<Dim>(rows(side), target_.lanes))};
         Loop& loop = in_slot(side);
-        loop.chunk = std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
+        loop.chunk = loop.granule =
+            std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
     }
     tile_ = tile;
     cycles_ = block_cycles(tile, target_);
@@ -245,7 +246,7 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
         loop.chunk = takes_all ? loop.count : 2 * loop.chunk;
     }
     for (Loop& loop : loops_) {
-        loop.chunks = loop.count / loop.chunk;
+        loop.chunks = std::min((loop.count + loop.chunk / 2) / loop.chunk, loop.count / loop.granule);
         pieces_ *= loop.chunks;
     }
     cycles_ += call_cycles * double(pieces_);
@@ -261,19 +262,23 @@ void BoxMover::prepare() {
         if (loop.inner_count == 1) continue;
         std::vector<Dim>& offsets = row_offsets_[loop.slot];
         offsets.clear();
-        for (Dim outer = 0; outer < loop.chunk + loop.count % loop.chunk; ++outer)
+        for (Dim outer = 0; outer < loop.count / loop.chunks + 2 * loop.granule; ++outer)
             for (Dim inner = 0; inner < loop.inner_count; ++inner)
                 offsets.push_back(outer * loop.strides[loop.slot] + inner * loop.inner_stride);
     }
 }
 
-// How much of a loop the kernel runs in the piece that starts at `first`.
-Dim BoxMover::count_from(const Loop& loop, Dim first) const {
-    const bool is_last = first + 2 * loop.chunk > loop.count;
-    const Dim count = (is_last ? loop.count - first : loop.chunk) * loop.inner_count;
+Range BoxMover::Loop::range_of(Dim index) const {
+    const Range share = even_share(count / granule, chunks, index);
+    return {share.begin * granule, index + 1 == chunks ? count : share.end * granule};
+}
+
+// A part of a loop, in the steps that the kernel counts.
+Dim BoxMover::kernel_count(const Loop& loop, Range range) const {
+    const Dim count = range.size() * loop.inner_count;
     const auto* copy = std::get_if<CopyTile>(&tile_);
     if (!copy || loop.slot != 0) return count;
-    return count * copy->elements_per_vector(target_) + (is_last ? copy->tail : 0);
+    return count * copy->elements_per_vector(target_) + (range.end == loop.count ? copy->tail : 0);
 }
 
 void BoxMover::run(Range pieces, MoveArguments call) const {
@@ -284,14 +289,15 @@ void BoxMover::run(Range pieces, MoveArguments call) const {
         PerBuffer<Dim> offsets = offsets_;
         Dim rest = piece;
         for (const Loop& loop : loops_) {
-            Dim first = 0;
+            Range range{0, loop.count};
             if (loop.chunks > 1) {
-                first = rest % loop.chunks * loop.chunk;
+                range = loop.range_of(rest % loop.chunks);
                 rest /= loop.chunks;
-                for (int each = 0; each < buffer::count; ++each) offsets[each] += first * loop.strides[each];
+                for (int each = 0; each < buffer::count; ++each)
+                    offsets[each] += range.begin * loop.strides[each];
             }
             if (loop.slot < 0) continue;
-            call.counts[loop.slot] = count_from(loop, first);
+            call.counts[loop.slot] = kernel_count(loop, range);
             call.strides[loop.slot] = loop.strides;
         }
         for (int each = 0; each < buffer::count; ++each) call.data[each] = starts[each] + offsets[each];

@@ -26,13 +26,16 @@ public:
 
 private:
     struct Loop : BoxLoop { // in bytes
-        Dim chunk = 1;      // How much of it a piece takes. The last one takes the rest as well.
+        Dim chunk = 1;      // About how much of it a piece takes,
+        Dim granule = 1;    // in multiples of this. The last piece takes the rest as well.
         Dim longest_chunk = INT64_MAX;
         Dim chunks = 1;
         int slot = -1; // among the kernel's loops
         // A short loop inside this one that shares its slot, as taps and input channels make one row.
         Dim inner_count = 1;
         Dim inner_stride = 0;
+
+        Range range_of(Dim index) const;
     };
 
     bool plan_rows(const BoxLoop& row, CopyTile tile);
@@ -45,7 +48,7 @@ private:
     Loop* next_to_grow(int side);
     Loop& in_slot(int slot);
     Dim rows(int side) { return in_slot(side).count * in_slot(side).inner_count; }
-    Dim count_from(const Loop& loop, Dim first) const;
+    Dim kernel_count(const Loop& loop, Range range) const;
 
     Target target_;
     std::variant<CopyTile, TransposeTile> tile_;

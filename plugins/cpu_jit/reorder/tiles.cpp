@@ -68,7 +68,10 @@ private:
     bool uses(int each) const { return tile_.types[each] != dnnl_data_type_undef; }
 
     // Counting pairs of elements lets one index serve every type, down to four bits.
-    Address row(int each) const { return at(pointers_[each], pairs_, bit_width(tile_.types[each]) / 4); }
+    Address row(int each) const {
+        if (tile_.vectors >= 0) return at(pointers_[each], bytes_of(tile_.types[each], unrolled_elements_));
+        return at(pointers_[each], pairs_, bit_width(tile_.types[each]) / 4);
+    }
 
     Operand bits_at(int offset, int unit, const Tail& tail) const {
         return uses(buffer::from) ? Operand(load_bits(unit, row(buffer::from) + offset, tail))
@@ -92,12 +95,13 @@ private:
         for (int each = buffer::first_operand; each < buffer::count; ++each)
             if (uses(each) && !tile_.varies[each])
                 uniform_[each] = broadcast(tile_.types[each], at(pointers_[each]));
-        pairs_ = 0;
         if (tile_.vectors >= 0) {
             move_vectors(tile_.vectors, Stores::cached);
+            unrolled_elements_ = Dim{tile_.vectors} * step_;
             if (tile_.tail > 0) move_tail();
             return;
         }
+        pairs_ = 0;
         if (tile_.streaming) {
             when(
                 shares_bits(pointers_[buffer::to], cache_line - 1),
@@ -114,14 +118,13 @@ private:
             loop_while(pairs_ <= last, [&] {
                 if (tile_.prefetches && unrolled > 1) prefetch_rows(unrolled * step_);
                 move_vectors(unrolled, stores);
+                pairs_ += unrolled * step_ / 2;
             });
         }
     }
 
-    void move_vectors(int count, Stores stores) {
-        if (count == 0) return;
+    void move_vectors(int count, Stores stores) const {
         tile_.keeps_bits() ? copy_vectors(count, stores) : convert_vectors(count);
-        pairs_ += count * step_ / 2;
     }
 
     void prefetch_rows(int elements) const {
@@ -178,6 +181,7 @@ private:
     const Tail whole_;
     Pointers pointers_;
     Int pairs_;
+    Dim unrolled_elements_ = 0; // Takes the place of that index in rows without a loop.
     Vec zero_;
     PerBuffer<Vec> uniform_;
 };

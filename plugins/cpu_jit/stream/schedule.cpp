@@ -12,9 +12,6 @@ namespace plugdnn::jit::stream {
 namespace {
 
 constexpr Dim line_floats = cache_line / sizeof(float);
-// Between what two workers write. Prefetchers would carry one's lines to the core of the other, over and
-// over.
-constexpr Dim moat = 4096;
 constexpr double hand_over_seconds = 5e-7;
 // Partial results come from the other cores' caches, which is slow.
 constexpr double merged_bytes_per_second = 8e9;
@@ -123,7 +120,10 @@ Schedule::Room Schedule::lay_out(int slot, Axes axes, const Extents& extents, co
         }
     }
     room.length = round_up(room.length, line_floats);
-    room.pitch = bytes_of(dnnl_f32, room.length) + (room.copies > 1 && cut.workers > 1 ? moat : 0);
+    room.pitch = bytes_of(dnnl_f32, room.length);
+    // Of many copies, neighbours mostly belong to one worker.
+    if (room.copies > 1 && cut.workers > 1 && room.copies <= 8 * Dim{cut.workers})
+        room.pitch += gap_between_workers(room.pitch);
     return room;
 }
 
@@ -152,7 +152,7 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
             }
         });
     }
-    if (workers > 1) worker_stride_ += moat;
+    if (workers > 1) worker_stride_ += gap_between_workers(worker_stride_);
     const ScratchSlot own = planner.book_scratch_per_worker(worker_stride_, workers);
     for_each_slot(own_slots_, [&](int slot) { origins_[slot].offset += Dim(own.offset); });
     return placement;

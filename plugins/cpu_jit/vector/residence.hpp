@@ -1,6 +1,8 @@
 // Where the data of a kernel that streams through it is likely to be, which decides how to prefetch it.
 #pragma once
 
+#include <algorithm>
+
 #include "vector/machine.hpp"
 
 namespace plugdnn::jit {
@@ -16,5 +18,9 @@ inline Residence residence_of(Dim bytes, int workers) {
 // How many bytes ahead to prefetch a contiguous run that comes from the last cache. The processor's own
 // prefetcher does better on one that comes from memory.
 inline constexpr int run_lookahead = 2048;
+
+// The gap after `bytes` that one worker writes all the time. A prefetcher that follows a strided walk runs on
+// for tens of kilobytes beyond its end, and must not take the next worker's lines.
+inline Dim gap_between_workers(Dim bytes) { return std::clamp<Dim>(4 * bytes, 4 << 10, 64 << 10); }
 
 } // namespace plugdnn::jit

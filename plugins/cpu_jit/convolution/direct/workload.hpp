@@ -6,6 +6,7 @@
 
 #include "convolution/sweep.hpp"
 #include "gemm/brgemm.hpp"
+#include "vector/residence.hpp"
 
 namespace plugdnn::jit {
 
@@ -34,10 +35,9 @@ struct Workload {
     Dim given_depth_block = 0;
 };
 
-// Scratch memory that workers write all the time. A prefetcher that follows a strided walk runs on for tens
-// of kilobytes beyond its end, and must not take a neighbour's lines.
+// Scratch memory that workers write all the time.
 inline ScratchSlot book_apart(const Planner& planner, Dim bytes, int workers) {
-    const Dim gap = workers > 1 ? std::clamp<Dim>(4 * bytes, 4 << 10, 64 << 10) : 0;
+    const Dim gap = workers > 1 ? gap_between_workers(bytes) : 0;
     return planner.book_scratch_per_worker(bytes + gap, workers);
 }
 
