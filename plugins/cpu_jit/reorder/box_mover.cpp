@@ -9,8 +9,7 @@ namespace {
 
 // In bytes: the shortest rows that are streamed, and that are prefetched or copied as strings.
 constexpr Dim streamed_row = 1024, long_row = 8192;
-constexpr Dim close_rows = 512; // bytes
-constexpr Dim most_row_streams = 8;
+constexpr Dim cache_ways = 8;
 constexpr Dim narrow_lanes = 8;
 constexpr Dim most_unrolled_vectors = 4;
 
@@ -52,6 +51,14 @@ bool to_bytes(PerBuffer<Dim>& distances, const PerBuffer<DataType>& types) {
 
 // Whether rows this far apart fall into one or two sets of the first cache.
 bool crowds_cache(Dim stride) { return stride % 2048 == 0; }
+
+// Going along the source reads from few rows at a time, but returns to each row of the destination much
+// later.
+bool should_follow_source(Dim source_stride, Dim destination_stride) {
+    constexpr Dim close_rows = 256; // bytes
+    return destination_stride <= close_rows ||
+           (crowds_cache(source_stride) && !crowds_cache(2 * destination_stride));
+}
 
 // A type to stand for bits that are only moved.
 DataType type_of_width(Dim bits) {
@@ -115,11 +122,12 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     for (const Loop& loop : loops_) cycles_ *= double(loop.count);
     loops_.insert(loops_.begin(), vectors);
     tile_ = tile;
-    // Short rows from distant places are best read from a few at a time.
-    for (Loop& loop : loops_)
-        if (tile.vectors >= 0 &&
-            loop.strides[buffer::from] >= std::max(close_rows, loop.strides[buffer::to] + 1))
-            loop.longest_chunk = most_row_streams;
+    // Short rows that compete for a set of the cache are read a few at a time.
+    for (Loop& loop : loops_) {
+        const Dim stride = loop.strides[buffer::from];
+        if (tile.vectors >= 0 && stride > loop.strides[buffer::to] && crowds_cache(stride))
+            loop.longest_chunk = cache_ways;
+    }
     grow_pieces(piece_volume_ / target_.lanes);
     return true;
 }
@@ -141,8 +149,8 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
     if (fewest <= narrow_lanes && (fewest > TransposeTile::few_rows || most <= narrow_lanes))
         target_ = target_.narrowed();
     TransposeTile tile{};
-    tile.follows_source = crowds_cache(in_slot(buffer::from).strides[buffer::from]) &&
-                          !crowds_cache(2 * in_slot(buffer::to).strides[buffer::to]);
+    tile.follows_source = should_follow_source(in_slot(buffer::from).strides[buffer::from],
+                                               in_slot(buffer::to).strides[buffer::to]);
     for (const int side : both_sides) {
         tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
                             uint8_t(std::min<Dim>(rows(side), target_.lanes))};
@@ -154,7 +162,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
     cycles_ = block_cycles(tile, target_);
     for (const Loop& loop : loops_)
         cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
-    limit_streams(bytes_of(types[buffer::to]));
+
     grow_pieces(piece_volume_);
     return true;
 }
@@ -200,18 +208,6 @@ void BoxMover::lengthen_rows(int side, Dim element_bytes) {
     std::erase_if(loops_, [&](const Loop& loop) { return loop.slot == side && loop.inner_count == 1; });
 }
 
-// Source rows on pages of their own are best read a few at a time, if the destination's rows lie so close
-// together that they stay in the cache until the next piece fills them in. A piece writes whole lines.
-void BoxMover::limit_streams(Dim written_bytes) {
-    constexpr Dim most_streams = 32;
-    constexpr Dim page = 4096;
-
-    Loop& source = in_slot(buffer::from);
-    if (source.inner_count == 1 && source.strides[buffer::from] >= page &&
-        in_slot(buffer::to).strides[buffer::to] <= close_rows)
-        source.longest_chunk = std::max(most_streams, cache_line / written_bytes);
-}
-
 BoxMover::Loop& BoxMover::in_slot(int slot) {
     return *std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) { return loop.slot == slot; });
 }
@@ -229,7 +225,8 @@ BoxMover::Loop* BoxMover::next_to_grow(int side) {
     return best;
 }
 
-// Doubles the piece along whichever buffer it spans less of, until it is worth a call.
+// Doubles the piece until it is worth a call. Short runs cost more to write than to read, so it spans about
+// four times as much of the destination as of the source.
 void BoxMover::grow_pieces(Dim wanted_volume) {
     int next_slot = std::holds_alternative<CopyTile>(tile_) ? 1 : 2;
     while (true) {
@@ -240,7 +237,7 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
         Loop* const along_from = next_to_grow(buffer::from);
         const Dim read_run = along_from->strides[buffer::from] * along_from->chunk;
         const Dim written_run = along_to->strides[buffer::to] * along_to->chunk;
-        Loop& loop = read_run > 0 && read_run < written_run ? *along_from : *along_to;
+        Loop& loop = read_run > 0 && 4 * read_run < written_run ? *along_from : *along_to;
         if (loop.slot < 0) loop.slot = next_slot++;
         const bool takes_all = loop.count < 4 * loop.chunk && loop.count <= loop.longest_chunk;
         loop.chunk = takes_all ? loop.count : 2 * loop.chunk;

@@ -1,7 +1,7 @@
 // One box of a reorder, with its kernel chosen and its loops blocked.
 //
 // A piece is what one call of the kernel moves: some thousands of elements, shaped so that it reads and
-// writes runs of similar length.
+// writes long runs.
 #pragma once
 
 #include <plugdnn/sdk/parallel.hpp>
@@ -43,7 +43,7 @@ private:
     bool find_rows(std::array<Dim, 2> element_bytes);
     TransposeTile::Rows placing(int side, Dim element_bytes);
     void lengthen_rows(int side, Dim element_bytes);
-    void limit_streams(Dim written_bytes);
+
     void grow_pieces(Dim wanted_volume);
     Loop* next_to_grow(int side);
     Loop& in_slot(int slot);
