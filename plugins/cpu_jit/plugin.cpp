@@ -5,6 +5,7 @@
 #include "convolution/chain.hpp"
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
+#include "convolution/scratch_limit.hpp"
 #include "convolution/winograd/winograd.hpp"
 #include "exactness.hpp"
 #include "matmul/matmul.hpp"
@@ -52,16 +53,18 @@ private:
 void list_implementations(RankedList list) {
     // Matrix products
     list.add({dnnl_matmul, dnnl_inner_product}, "brgemm", product_features | plugdnn_feature_empty_tensors,
-             plan_matmul);
+             within_scratch_limit<plan_matmul>);
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
     list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
-             plan_winograd);
-    list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features, plan_depthwise);
-    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features, plan_direct_convolution);
+             within_scratch_limit<plan_winograd>);
+    list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features,
+             within_scratch_limit<plan_depthwise>);
+    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features,
+             within_scratch_limit<plan_direct_convolution>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
-             plan_convolution_chain);
+             within_scratch_limit<plan_convolution_chain>);
 
     // Recurrent networks
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);

@@ -104,6 +104,23 @@ TEST(DirectBlocking, SplitsWeightGradientsEvenlyOverManyThreads) {
     }
 }
 
+TEST(DirectBlocking, WalksNarrowPanelsAndPlainDataByLines) {
+    const Target target{Isa::avx512, 16};
+    EXPECT_EQ(block_by_channels({sweep_of("conv g16mb1ic256ih14oc256kh3ph1"), target, 2}).walk,
+              WalkKind::by_line);
+    const Workload plain{sweep_of("conv mb1ic100ih7oc70kh3ph1"), target, 2};
+    EXPECT_TRUE(block_plain_by_channels(plain, 2 * block_by_channels(plain).cycles));
+}
+
+TEST(DirectBlocking, ChoosesAmxForDenseLayers) {
+    const Target target{Isa::avx512, 16, true, true, false, true};
+    Workload workload{sweep_of("conv mb2ic64ih13oc48kh3ph1"), target, 2, dnnl_bf16, dnnl_bf16, dnnl_bf16};
+    EXPECT_EQ(block_by_channels(workload).walk, WalkKind::flat);
+    EXPECT_TRUE(block_weights_gradient(workload, false).tile.amx);
+    workload.sweep = sweep_of("conv mb2ic70ih9oc33kh1");
+    EXPECT_TRUE(block_by_channels(workload).tile.amx);
+}
+
 TEST(DirectBlocking, KeepsATinyProblemOnOneThread) {
     const Workload workload{sweep_of("conv mb1ic8ih4oc8kh3ph1"), Target{}, many_threads};
     EXPECT_EQ(block_by_channels(workload).workers, 1);

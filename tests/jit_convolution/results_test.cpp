@@ -60,6 +60,62 @@ TEST(DirectConvolution, UsesBlocksOfChannelsInPlace) {
     expect_all_right({{"conv --dir=fwd_i"}, blocks, {"mb1ic1040ih3oc80kh3ph1", "mb1ic16ih1oc48kh1"}});
 }
 
+// These are large enough for the walk by lines to be worth its code.
+TEST(DirectConvolution, WalksByLines) {
+    const Texts shapes{"mb2ic16ih30iw29oc16kh3kw3ph1pw1", "g16mb1ic256ih14oc256kh3ph1",
+                       "mb1ic100ih7oc70kh3ph1", "mb1ic24ih27oc40kh5sh2ph2",
+                       "mb1ic16id4ih9iw14oc32kd3kh3kw3dw1pd1ph1pw2"};
+    expect_all_right({{"conv --dir=fwd_b", "conv --dir=bwd_d", "conv --attr-post-ops=sum+mul:f32:14+tanh"},
+                      {layouts[0], layouts[1], "--stag=aBx8b --dtag=aBx16b"},
+                      shapes});
+    expect_all_right({{"deconv --attr-post-ops=sum"}, layouts, {"mb2ic64ih14oc16kh4sh2ph1"}});
+}
+
+TEST(DirectConvolution, TakesPlainWeightsInBlocksOfChannels) {
+    expect_all_right({{"conv --stag=abx --wtag=abx --dtag=abx --attr-post-ops=sum"},
+                      {"mb1ic1024ih7oc601kh1", "mb1ic512ih14oc1030kh1sh2"}});
+}
+
+// Where the processor has no AMX, ctest runs this under the emulator too.
+TEST(DirectConvolution, MultipliesOnAmx) {
+    const Texts shapes{"mb2ic64ih13oc48kh3ph1",
+                       "mb1ic3ih40oc32kh7sh2ph3",
+                       "g2mb3ic96ih9iw14oc70kh3kw4sh2sw2ph1pw1",
+                       "mb1ic64ih14oc64kh1sh2",
+                       "mb1ic32id3ih7iw9oc32kd2kh3kw3dh1pd1ph2pw1",
+                       "mb2ic70ih9oc33kh1"};
+    expect_all_right({kinds, passes, {"--dt=bf16 --stag=axb --dtag=axb"}, shapes});
+    expect_all_right({kinds,
+                      {"--dt=u8:s8:u8 --attr-scales=wei:per_oc+dst:common --attr-post-ops=sum+relu",
+                       "--dt=s8:s8:s32 --attr-zero-points=src:common --wtag=abx"},
+                      shapes});
+}
+
+// No byte of padding can stand for such a zero point.
+TEST(DirectConvolution, TakesAZeroPointBeyondItsTypeOnAmx) {
+    const Descriptor descriptor = from_text(cpu,
+                                            "conv --dir=fwd_i --dt=u8:s8:s32 --attr-zero-points=src:common "
+                                            "--stag=axb --wtag=abx --dtag=axb mb1ic64ih14oc64kh3ph1",
+                                            "cpu_jit:direct*");
+    std::vector<uint8_t> source(64 * 14 * 14, 2), weights(64 * 64 * 9, 1);
+    std::vector<int32_t> results(source.size());
+    int32_t zero_point = 300;
+    const auto memory = [&](int id, void* data) {
+        return std::pair(id, dnnl::memory(descriptor.query_md(dnnl::query::exec_arg_md, id), cpu, data));
+    };
+    dnnl::stream stream(cpu);
+    dnnl::primitive(descriptor.get())
+        .execute(stream, {memory(DNNL_ARG_SRC, source.data()),
+                          memory(DNNL_ARG_WEIGHTS, weights.data()),
+                          memory(DNNL_ARG_DST, results.data()),
+                          {zero_points_of(DNNL_ARG_SRC),
+                           dnnl::memory({{1}, dnnl::memory::data_type::s32, dnnl::memory::format_tag::a}, cpu,
+                                        &zero_point)}});
+    stream.wait();
+    EXPECT_EQ(results.front(), (2 - 300) * 64 * 4);
+    EXPECT_EQ(results[64 * 15], (2 - 300) * 64 * 9);
+}
+
 TEST(DirectConvolution, CopiesOtherLayouts) {
     expect_all_right({kinds,
                       passes,

@@ -47,23 +47,19 @@ public:
                     choose_pieces();
             }
         }
-        if (best_) cut_channels(*best_);
         return best_;
     }
 
 private:
     // Short pieces keep cores of unequal speed busy to the end, and their weights in cache for a leftover.
-    void cut_channels(PixelBlocking& blocking) const {
-        const Sweep& sweep = blocking.sweep;
-        const Dim pixels = ceil_div(blocking.lines, blocking.line_parts) * blocking.piece_columns();
-        const Dim depth = sweep.source_channels * sweep.taps();
-        if (sweep.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > caches().l2 / 2) return;
-        constexpr Dim steps = 128 << 10, whole_tiles = 24; // multiplications of vectors, and rows
-        const Dim rows =
-            round_up(ceil_div(steps, depth * ceil_div(pixels, workload_.target.lanes)), whole_tiles);
-        const Dim blocks = std::max<Dim>(blocking.channel_block / rows, 1);
-        blocking.channel_block =
-            std::min(round_up(ceil_div(blocking.channel_block, blocks), whole_tiles), blocking.channel_block);
+    Dim channel_block(Dim channels, Dim pixels) const {
+        constexpr Dim multiplications = 128 << 10, whole_tiles = 24;
+        const Dim depth = trial_.sweep.source_channels * trial_.sweep.taps();
+        if (trial_.sweep.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > caches().l2 / 2)
+            return channels;
+        const Dim rows = ceil_div(multiplications, depth * ceil_div(pixels, workload_.target.lanes));
+        const Dim blocks = std::max<Dim>(channels / round_up(rows, whole_tiles), 1);
+        return std::min(round_up(ceil_div(channels, blocks), whole_tiles), channels);
     }
 
     ProductCost product_cost(Dim columns) const {
@@ -162,14 +158,19 @@ private:
             double(bytes_of(workload_.source_type, sweep.source_channels * lines * columns));
         piece += fetch_cycles(source_bytes) * (trial_.in_place ? 1 : 4);
         piece += copy_cycles() + 1.5 * double(scattered * lines);
-        trial_.channel_block = channels;
-        const Dim pieces = volume(trial_.piece_grid());
-        const auto weights_bytes =
-            double(bytes_of(dnnl_f32, channels * sweep.source_channels * sweep.taps()));
+        trial_.channel_block = channel_block(channels, lines * columns);
+        const Dim pieces = volume(trial_.piece_grid()), blocks = ceil_div(channels, trial_.channel_block);
+        const Dim weights_bytes = bytes_of(dnnl_f32, channels * sweep.source_channels * sweep.taps());
         trial_.fetches_weights =
-            sweep.taps() == 1 && workload_.depth_contiguous && weights_bytes >= double(caches().l2) / 2;
-        trial_.cycles = parallel_cycles(pieces, piece * double(sweep.phases()), trial_.workers) +
-                        fetch_cycles(weights_bytes);
+            sweep.taps() == 1 && workload_.depth_contiguous && weights_bytes >= caches().l2 / 2;
+        // Large weights come from memory, and the more panels share a piece, the more time they have for
+        // that.
+        const double weights_wait =
+            trial_.fetches_weights ? 1 + 6 / double(lines * ceil_div(trial_.panels(), trial_.panel_parts))
+                                   : 1;
+        trial_.cycles =
+            parallel_cycles(pieces, piece * double(sweep.phases()) / double(blocks), trial_.workers) +
+            fetch_cycles(double(weights_bytes)) * weights_wait;
         if (!best_ || trial_.cycles < best_->cycles) best_ = trial_;
     }
 

@@ -1,0 +1,29 @@
+// Keeps a product's scratch memory within the larger of its tensors' own size and 4 MB a thread.
+//
+// Copies of large tensors can take more than that. The problem is then cut in halves (cuts.hpp), which run
+// one after the other in the same scratch memory, and which are cut again if need be.
+#pragma once
+
+#include <plugdnn/sdk/planner.hpp>
+
+#include "convolution/cuts.hpp"
+#include "convolution/subproblem.hpp"
+#include "vector/machine.hpp"
+
+namespace plugdnn::jit {
+
+using Implementation = Outcome (*)(const Planner&, Target);
+
+// The problem must have all of its layouts. Null if a half is declined.
+Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
+                       const Subproblem::Plan& plan_half);
+
+// For a convolution, a deconvolution, an inner product or a matmul.
+Outcome plan_within_scratch_limit(Implementation implementation, const Planner& planner, Target target);
+
+template <Implementation implementation>
+Outcome within_scratch_limit(const Planner& planner, Target target) {
+    return plan_within_scratch_limit(implementation, planner, target);
+}
+
+} // namespace plugdnn::jit

@@ -1,0 +1,47 @@
+#include "convolution/subproblem.hpp"
+
+namespace plugdnn::jit {
+
+void Subproblem::take(int id, int from) {
+    if (!whole_.has(from)) return;
+    const Argument& argument = whole_.arguments()[whole_.slot(from)];
+    arguments_.push_back({id, argument.access, argument.tensor});
+    origins_.push_back({whole_.slot(from), 0, 0});
+}
+
+void Subproblem::take_view(int id, int from, const Tensor& view, Dim offset, Dim turn_stride) {
+    take(id, from);
+    arguments_.back().tensor = &tensors_.emplace_back(view);
+    origins_.back() = {whole_.slot(from), offset, turn_stride};
+}
+
+void Subproblem::take_scratch(int id, const Tensor& tensor, ScratchSlot buffer, bool is_output) {
+    arguments_.push_back({id, is_output ? plugdnn_write : plugdnn_read, &tensors_.emplace_back(tensor)});
+    origins_.push_back({-1, Dim(buffer.offset), 0});
+}
+
+bool Subproblem::plan(const Planner& planner, const Plan& implementation) {
+    problem_.arguments = arguments_.data();
+    problem_.argument_count = arguments_.size();
+    plugdnn_plan plan = planner.plan();
+    plan.problem = &problem_;
+    table_ = Planner(plan).book_scratch(arguments_.size() * sizeof(void*));
+    kernel_ = implementation(Planner(plan));
+    scratch_bytes_ = plan.scratch_size - planner.plan().scratch_size;
+    seconds_ = plan.seconds;
+    return kernel_ != nullptr;
+}
+
+void Subproblem::run(const Execution& execution, Dim turn) const {
+    void** data = execution.scratch<void*>(table_);
+    for (size_t row = 0; row < origins_.size(); ++row) {
+        const auto [slot, offset, turn_stride] = origins_[row];
+        void* start = slot < 0 ? execution.call().scratch : execution.call().data[slot];
+        data[row] = static_cast<std::byte*>(start) + offset + turn * turn_stride;
+    }
+    plugdnn_execution call = execution.call();
+    call.data = data;
+    kernel_->execute(Execution(problem_, call));
+}
+
+} // namespace plugdnn::jit
