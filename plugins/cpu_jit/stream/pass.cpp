@@ -93,7 +93,7 @@ void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
     if (length <= target.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
         streamed_ = 0;
     goes_down_ = rows_.count(extent) > 1 &&
-                 (length < Dim{short_row_vectors} * target.lanes ||
+                 (length <= Dim{short_row_vectors} * target.lanes ||
                   std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_columns)));
     has_short_rows_ = length <= longest_short_row;
 }

@@ -108,13 +108,17 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
     strides_ = std::move(space.table);
 }
 
-// Gives a temporary the strides of a dense tensor with those of `extents` that lie on its own `axes`.
-Schedule::Room Schedule::lay_out(int slot, Axes axes, const Extents& extents, const Cut& cut, Space& space) {
+// Gives a temporary the strides of a tensor with those of `extents` that lie on its own axes.
+Schedule::Room Schedule::lay_out(const Formula& formula, int slot, const Extents& extents, const Cut& cut,
+                                 Space& space) {
+    const Axes axes = formula.slots[slot].axes;
+    const bool aligns_rows = axes == formula.all_axes() && formula.slots[slot].role == Slot::Role::kept;
     Room room{1, 1};
     for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
         if (axes & space.axes[axis].members) {
             space.axes[axis].strides[slot] = bytes_of(dnnl_f32, room.length);
-            room.length *= extents[axis];
+            const bool is_long_row = axis + 1 == std::ssize(space.axes) && extents[axis] > line_floats;
+            room.length *= aligns_rows && is_long_row ? round_up(extents[axis], line_floats) : extents[axis];
         } else {
             room.copies *= cut.pieces_along(axis);
         }
@@ -139,8 +143,7 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
         for_each_slot(slots_of(formula, *cut, &Stage::writes), [&](int slot) {
             if (formula.slots[slot].tensor) return;
             const bool shared = slot == formula.unit_slot ? cuts.size() > 1 : read_later & slot_bit(slot);
-            const Room room =
-                lay_out(slot, formula.slots[slot].axes, shared ? whole : cut->block_extents(), *cut, space);
+            const Room room = lay_out(formula, slot, shared ? whole : cut->block_extents(), *cut, space);
             placement[slot] = room;
             if (shared) {
                 origins_[slot].offset = Dim(planner.book_scratch(room.pitch * room.copies).offset);

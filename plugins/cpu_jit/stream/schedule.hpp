@@ -76,7 +76,8 @@ private:
     };
     using Placement = PerSlot<Room>;
 
-    static Room lay_out(int slot, Axes axes, const Extents& extents, const Cut& cut, Space& space);
+    static Room lay_out(const Formula& formula, int slot, const Extents& extents, const Cut& cut,
+                        Space& space);
     Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
                                 std::span<const Cut> cuts);
     void divide(Phase& phase, const Formula& formula, const Space& space, const Cut& cut,

@@ -6,6 +6,18 @@ namespace {
 
 bool is_log(const Formula& formula) { return formula.problem().algorithm() == dnnl_softmax_log; }
 
+// That spares the cache a second copy of a long line, and fetches the result's cache lines during the
+// arithmetic. But short rows are better off aligned in a temporary, and a huge result bypassing the caches.
+bool keeps_powers_in_result(ProblemView problem) {
+    constexpr Dim long_line = 2048;
+    const Tensor& result = problem[DNNL_ARG_DST];
+    if (result.type != dnnl_f32 || problem.has_feature(features::post_ops)) return false;
+    const int axis = problem.parameters().axis;
+    const Dim row = result.strides[axis] == 1 ? result.dims[axis] : result.strides[axis];
+    return result.dims[axis] >= long_line ||
+           (bytes_of(dnnl_f32, row) % cache_line == 0 && 2 * byte_span(result) <= caches().l3);
+}
+
 void forward(Formula& formula, Axes lines) {
     const ProblemView problem = formula.problem();
     const Value x = formula.input(DNNL_ARG_SRC);
@@ -18,12 +30,7 @@ void forward(Formula& formula, Axes lines) {
         return output_with_post_ops(formula,
                                     (shifted - formula.keep(activate(dnnl_eltwise_log, total))) * scale);
     }
-    // Only long lines need to spare the cache a second copy.
-    constexpr Dim long_line = 2048;
-    const Tensor& result = problem[DNNL_ARG_DST];
-    const bool dst_is_free = result.type == dnnl_f32 && !problem.has_feature(features::post_ops);
-    e = dst_is_free && result.dims[problem.parameters().axis] >= long_line ? formula.keep_in(DNNL_ARG_DST, e)
-                                                                           : formula.keep(e);
+    e = keeps_powers_in_result(problem) ? formula.keep_in(DNNL_ARG_DST, e) : formula.keep(e);
     output_with_post_ops(formula, e * formula.keep(scale / formula.fold(Fold::sum, e, lines)));
 }
 

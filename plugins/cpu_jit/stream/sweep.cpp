@@ -110,7 +110,7 @@ private:
         Dim shared_bytes = 0;
         for (const Step& step : steps_)
             if (step.reads() && step.along_row && !step.moves()) shared_bytes += bytes_of(step.data_type());
-        const auto skip = [&] { along.jump_if(length() >= short_row_vectors * lanes()); };
+        const auto skip = [&] { along.jump_if(length() > short_row_vectors * lanes()); };
         shared_bytes == 0 ? skip() : when(length() < caches().l1 / 3 / shared_bytes, skip);
     }
 

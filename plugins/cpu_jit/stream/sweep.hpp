@@ -21,8 +21,8 @@ constexpr Slots slot_bit(int slot) { return Slots{1} << slot; }
 
 // The most vectors that a sweep takes through its steps together.
 inline constexpr int widest_bundle = 4;
-// Rows of fewer vectors leave too much to the loops for single vectors, so a sweep takes several at a time.
-inline constexpr int short_row_vectors = 8;
+// Rows of so few vectors leave too much to the loops for single vectors, so a sweep takes several at a time.
+inline constexpr int short_row_vectors = 6;
 
 // How a reduction combines two values. `peak` is a cheaper maximum that may drop a NaN.
 enum class Fold : uint8_t { sum, product, max, min, peak, sum_s32, max_s32, min_s32 };
