@@ -20,12 +20,7 @@ void DirectCall::run_on(std::span<void*> data, void* pool, bool observed) const 
         return run_on_memory_objects(data, pool);
     for (size_t slot = 0; slot < data.size(); ++slot)
         data[slot] = static_cast<std::byte*>(data[slot]) + plan.bindings()[slot].byte_offset;
-    plugdnn_execution execution{
-        .struct_size = sizeof execution, .data = data.data(), .pool = pool, .threads = plan.threads()};
-    if (plan.scratch_size() == 0) return plan.run(execution);
-    const ScratchLease scratch(plan.scratch_size());
-    execution.scratch = scratch.get();
-    plan.run(execution);
+    plan.run_on_cpu(data.data(), pool);
 }
 
 void DirectCall::run_on_memory_objects(std::span<void*> data, void* pool) const {

@@ -149,6 +149,15 @@ void Plan::run(const plugdnn_execution& execution) const {
     if (leaves_padding_) zero_output_padding(execution);
 }
 
+void Plan::run_on_cpu(void* const* data, void* pool, void* scratch) const {
+    plugdnn_execution execution{
+        .struct_size = sizeof execution, .data = data, .scratch = scratch, .pool = pool, .threads = threads_};
+    if (scratch || scratch_size_ == 0) return run(execution);
+    const ScratchLease lease(scratch_size_);
+    execution.scratch = lease.get();
+    run(execution);
+}
+
 void Plan::zero_output_padding(const plugdnn_execution& execution) const {
     for (size_t slot = 0; slot < bindings_.size(); ++slot) {
         if (!bindings_[slot].needs_zero_padding) continue;

@@ -49,6 +49,8 @@ public:
     plugdnn_brgemm_function brgemm_function() const; // May be null.
     // Runs the kernel, and then zeroes the padding that it leaves.
     void run(const plugdnn_execution& execution) const;
+    // `data` has a pointer for each binding. Without `scratch`, the calling thread's own is used.
+    void run_on_cpu(void* const* data, void* pool, void* scratch = nullptr) const;
 
 private:
     void accept(const plugdnn_plan& answer);

@@ -50,15 +50,9 @@ void execute_on_cpu(const PrimitiveDesc& desc, const Stream& stream, Arguments a
                       binding.byte_offset;
         }
     }
-    plugdnn_execution execution{
-        .struct_size = sizeof execution, .data = data.data(), .pool = stream.pool, .threads = plan.threads()};
-    if (plan.scratch_size() == 0) return plan.run(execution);
     const Memory* scratchpad = user_scratchpad(desc, arguments);
-    const ScratchLease lease(scratchpad ? 0 : plan.scratch_size());
-    execution.scratch =
-        scratchpad ? reinterpret_cast<void*>(round_up(reinterpret_cast<intptr_t>(scratchpad->handle()), 64))
-                   : lease.get();
-    plan.run(execution);
+    const intptr_t scratch = scratchpad ? round_up(reinterpret_cast<intptr_t>(scratchpad->handle()), 64) : 0;
+    plan.run_on_cpu(data.data(), stream.pool, reinterpret_cast<void*>(scratch));
 }
 
 void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
