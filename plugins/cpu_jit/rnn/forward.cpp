@@ -2,6 +2,7 @@
 // then each step multiplies the state and runs the cell, a block of units at a time.
 
 #include "rnn/network.hpp"
+#include "vector/amx.hpp"
 
 namespace plugdnn::jit::rnn {
 namespace {
@@ -248,7 +249,10 @@ void Forward::prepare() {
 }
 
 void Forward::execute(const Execution& execution) const {
-    schedule_.run(execution, {0, sizes_.layers}, [&](const Job& job) { Layer(*this, execution, job).run(); });
+    schedule_.run(execution, {0, sizes_.layers}, [&](const Job& job) {
+        const AmxScope scope(target_.amx);
+        Layer(*this, execution, job).run();
+    });
     if (sums_directions())
         join_directions(execution, write_result_, result_, outputs_of(sizes_.layers - 1),
                         sizes_.output_channels);

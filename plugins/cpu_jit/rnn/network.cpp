@@ -9,7 +9,7 @@ DataType state_type_of(ProblemView problem, Target target) {
     const bool has_dot_products = target.bf16_dots && source == dnnl_bf16 &&
                                   problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16 &&
                                   problem.propagation() == dnnl_forward_inference;
-    return is_integer(source) || has_dot_products ? source : dnnl_f32;
+    return is_integer(source) || has_dot_products || target.amx ? source : dnnl_f32;
 }
 
 } // namespace
@@ -18,7 +18,8 @@ Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Di
     : count_(count), granule_(granule), team_size_(schedule.team_size()) {
     alternates_ = weight_bytes / team_size_ > caches().l1 * 3 / 4;
     const Dim most = caches().l1 / 4 / bytes_of(dnnl_f32, schedule.most_rows() * gates);
-    block_ = alternates_ ? granule : std::max(most / granule, Dim{1}) * granule;
+    // A call on AMX is too slow to start for the smallest blocks.
+    block_ = alternates_ && !schedule.target().amx ? granule : std::max(most / granule, Dim{1}) * granule;
 }
 
 Network::Network(const Planner& planner, Restaging& restaging, Target target)

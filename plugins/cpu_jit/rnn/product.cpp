@@ -1,5 +1,7 @@
 #include "rnn/product.hpp"
 
+#include "rnn/schedule.hpp"
+
 namespace plugdnn::jit::rnn {
 namespace {
 
@@ -14,6 +16,7 @@ BLayout panel_layout(DataType row_type, DataType weights_type) {
 // The width whose tiles take the busiest member of a team the least time.
 int panel_width(Target target, Dim columns, const ProductUse& use) {
     const Dim vectors = ceil_div(columns, target.lanes);
+    if (target.amx) return int(std::min<Dim>(vectors * target.lanes, amx_panel_width));
     const auto panel_cycles = [&](Dim width) {
         const Dim tiles = ceil_div(use.rows, most_tile_rows(target, {.columns = int(width) * target.lanes}));
         const auto products = double(use.rows * width), loads = double(use.rows + tiles * width);
@@ -69,7 +72,10 @@ Product::Product(const Planner& planner, Restaging& restaging, Target target, in
         read_panels(in_panels(weights, use));
         packed_ = planner.book_scratch_per_worker(gates_ * gate_stride_, teams);
     }
-    tile_.prefetches = use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
+    tile_.amx = suits_amx(target, tile_) && prefers_amx(tile_.b_type, use.rows, depth_);
+    tile_.streams_b = tile_.amx && use.rows <= amx_tile_rows;
+    tile_.prefetches =
+        !tile_.amx && use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
 }
 
 // A projection gets a gate, and the backward pass swaps inputs and outputs.

@@ -20,10 +20,17 @@ double cycles_per_line(Dim bytes) {
 
 } // namespace
 
+bool prefers_amx(DataType type, Dim rows, Dim depth) {
+    // Vectors keep up with the cache on a single row of bytes, but not of bf16, which they must convert.
+    return rows >= (is_integer(type) ? 2 : 1) && bytes_of(type, depth) >= cache_line;
+}
+
 double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident) {
     const int per_lane = is_integer(type) && target.vnni ? 4 : type == dnnl_bf16 && target.bf16_dots ? 2 : 1;
-    const double arithmetic = double(rows * count) / (2 * target.lanes * per_lane);
-    const double reading = double(bytes_of(type, count)) / cache_line * cycles_per_line(resident);
+    const double lines = double(bytes_of(type, count)) / cache_line;
+    double arithmetic = double(rows * count) / (2 * target.lanes * per_lane);
+    if (target.amx) arithmetic = std::min(arithmetic, 1.5 * lines * double(ceil_div(rows, 16)));
+    const double reading = lines * cycles_per_line(resident);
     return (std::max(arithmetic, reading) + .2 * std::min(arithmetic, reading)) * cycle;
 }
 

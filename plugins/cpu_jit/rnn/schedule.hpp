@@ -33,6 +33,9 @@ struct Job {
     }
 };
 
+// Whether AMX beats the vector units on so many rows, of this type and depth.
+bool prefers_amx(DataType type, Dim rows, Dim depth);
+
 // The rough time of a product on one core: `rows` by weights of `count` elements, `resident` bytes of which
 // compete for the cache.
 double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident);
@@ -42,6 +45,7 @@ public:
     // Forward, it covers whole networks. Backward, it covers the recurrent part of one layer.
     Schedule(const Planner& planner, Target target, const Recurrence& sizes);
 
+    Target target() const { return target_; }
     int team_size() const { return team_size_; }
     int workers() const { return teams_ * team_size_; }
     bool overlaps_layers() const { return overlaps_layers_; }
