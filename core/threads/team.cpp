@@ -24,80 +24,86 @@ bool spin_until(const auto& condition) {
     return false;
 }
 
-// The OS tends to wake a thread beside its waker, and is slow to separate two busy threads.
-void leave_processor(int processor) {
-    if (sched_getcpu() != processor) return;
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
-    cpu_set_t elsewhere = allowed;
-    CPU_CLR(processor, &elsewhere);
-    sched_setaffinity(0, sizeof elsewhere, &elsewhere);
-    sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
 } // namespace
 
-bool Team::await_offer(const Mailbox& mailbox) {
-    const auto offered = [&] { return mailbox.state.load(std::memory_order_relaxed) == State::offered; };
-    if (spin_until(offered)) return true;
+Team::Team(int helpers, Spawn spawn) : mailboxes_(helpers), reserved_(helpers), spawn_(spawn) {
+    for (Mailbox& mailbox : mailboxes_) mailbox.seating = &seating_;
+}
+
+void Team::Mailbox::offer(const Job& offered, int number, int processor) {
+    job = offered;
+    worker = number;
+    caller_processor.store(processor, std::memory_order_relaxed);
+    state.store(State::offered, std::memory_order_release);
+}
+
+void Team::Mailbox::run_if_offered() {
+    State expected = State::offered;
+    if (state.load(std::memory_order_relaxed) != expected) return;
+    if (!state.compare_exchange_strong(expected, State::running)) return;
+    job.run(worker);
+    state.store(State::idle, std::memory_order_release);
+}
+
+bool Team::await_offer(const Mailbox& mailbox, Seat& seat) {
+    const auto wait_a_little = [&] {
+        seat.keep_apart(mailbox.caller_processor.load(std::memory_order_relaxed));
+        return spin_until([&] { return mailbox.state.load(std::memory_order_relaxed) == State::offered; });
+    };
+    if (wait_a_little()) return true;
     const auto deadline = std::chrono::steady_clock::now() + linger;
-    while (std::chrono::steady_clock::now() < deadline) {
-        leave_processor(mailbox.caller_processor.load(std::memory_order_relaxed));
-        if (spin_until(offered)) return true;
-    }
+    while (std::chrono::steady_clock::now() < deadline)
+        if (wait_a_little()) return true;
     return false;
 }
 
 void Team::attend(void* argument) {
     Mailbox& mailbox = *static_cast<Mailbox*>(argument);
+    Seat seat(*mailbox.seating);
     // The caller set this before it spawned us.
     for (bool attending = mailbox.attended; attending;) {
-        leave_processor(mailbox.caller_processor.load(std::memory_order_relaxed));
-        while (await_offer(mailbox)) {
-            if (!mailbox.change(State::offered, State::running)) continue;
-            mailbox.job.run(mailbox.worker);
-            mailbox.state.store(State::done, std::memory_order_release);
-        }
+        while (await_offer(mailbox, seat)) mailbox.run_if_offered();
         mailbox.attended = false;
         // An offer may have come just as we gave up.
         attending = mailbox.state == State::offered && !mailbox.attended.exchange(true);
     }
 }
 
-void Team::offer(Mailbox& mailbox, const Job& job, int worker) {
-    mailbox.job = job;
-    mailbox.worker = worker;
-    mailbox.caller_processor.store(sched_getcpu(), std::memory_order_relaxed);
-    mailbox.state.store(State::offered, std::memory_order_release);
+void Team::summon(Mailbox& mailbox) {
     if (mailbox.attended.load(std::memory_order_relaxed) || mailbox.attended.exchange(true)) return;
     // Without a thread to be had, the caller does the work.
     if (guarded([&] { spawn_(attend, &mailbox); }) != dnnl_success) mailbox.attended = false;
 }
 
-void Team::collect(Mailbox& mailbox) {
-    if (mailbox.change(State::offered, State::reserved)) {
-        mailbox.job.run(mailbox.worker);
-    } else {
-        while (!spin_until([&] { return mailbox.state.load(std::memory_order_acquire) == State::done; })) {
-        }
+void Team::collect(std::span<Mailbox* const> engaged) {
+    const auto all_idle = [&] {
+        int busy = 0;
+        for (const Mailbox* mailbox : engaged)
+            busy += mailbox->state.load(std::memory_order_acquire) != State::idle;
+        return busy == 0;
+    };
+    if (all_idle()) return;
+    for (Mailbox* mailbox : engaged) mailbox->run_if_offered();
+    while (!spin_until(all_idle)) {
     }
-    mailbox.state.store(State::free, std::memory_order_release);
 }
 
 void Team::run(const Job& job) {
     boost::container::small_vector<Mailbox*, 256> engaged;
     engaged.reserve(job.workers);
-    int next_worker = 1;
-    for (Mailbox& mailbox : mailboxes_) {
-        if (next_worker == job.workers) break;
-        State expected = State::free;
-        if (!mailbox.state.compare_exchange_strong(expected, State::reserved)) continue;
-        offer(mailbox, job, next_worker++);
-        engaged.push_back(&mailbox);
-    }
+    for (size_t helper = 0; helper < mailboxes_.size() && std::ssize(engaged) + 1 < job.workers; ++helper)
+        if (!reserved_[helper].exchange(true, std::memory_order_acquire))
+            engaged.push_back(&mailboxes_[helper]);
+
+    const int processor = sched_getcpu();
+    int worker = 1;
+    for (Mailbox* mailbox : engaged) mailbox->offer(job, worker++, processor);
+    for (Mailbox* mailbox : engaged) summon(*mailbox);
     job.task(job.context, 0);
-    for (; next_worker < job.workers; ++next_worker) job.task(job.context, next_worker);
-    for (Mailbox* mailbox : engaged) collect(*mailbox);
+    for (; worker < job.workers; ++worker) job.task(job.context, worker);
+    collect({engaged.data(), engaged.size()});
+    for (const Mailbox* mailbox : engaged)
+        reserved_[mailbox - mailboxes_.data()].store(false, std::memory_order_release);
 }
 
 } // namespace plugdnn::core

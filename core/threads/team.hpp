@@ -4,12 +4,17 @@
 // once, and then lingers at a mailbox for a short while after each job, where the next reaches it in
 // the time of a few cache misses. A caller takes back whatever no helper has started, so a job ends
 // even if no helper ever comes. Concurrent callers share out the free helpers.
+//
+// Each touch of a mailbox is a miss in the caller's cache. It neither locks nor waits on one mailbox before
+// it turns to the next, so the misses overlap, and many helpers cost little more than one.
 #pragma once
 
 #include <atomic>
+#include <span>
 #include <vector>
 
 #include "threads/job.hpp"
+#include "threads/seating.hpp"
 
 namespace plugdnn::core {
 
@@ -18,31 +23,33 @@ public:
     // Starts `routine(argument)` on some other thread, at some time.
     using Spawn = void (*)(void (*routine)(void*), void* argument);
 
-    Team(int helpers, Spawn spawn) : mailboxes_(helpers), spawn_(spawn) {}
+    Team(int helpers, Spawn spawn);
 
     void run(const Job& job);
 
 private:
-    enum class State { free, reserved, offered, running, done };
+    enum class State { idle, offered, running };
 
     struct alignas(128) Mailbox {
-        std::atomic<State> state = State::free;
+        std::atomic<State> state = State::idle;
         std::atomic<bool> attended = false; // Whether a helper watches it, or is on its way.
         int worker = 0;
         std::atomic<int> caller_processor = -1;
         Job job{};
+        Seating* seating = nullptr;
 
-        bool change(State from, State to) {
-            return state.load(std::memory_order_relaxed) == from && state.compare_exchange_strong(from, to);
-        }
+        void offer(const Job& offered, int number, int processor);
+        void run_if_offered();
     };
 
     static void attend(void* mailbox);
-    static bool await_offer(const Mailbox& mailbox);
-    void offer(Mailbox& mailbox, const Job& job, int worker);
-    static void collect(Mailbox& mailbox);
+    static bool await_offer(const Mailbox& mailbox, Seat& seat);
+    void summon(Mailbox& mailbox);
+    static void collect(std::span<Mailbox* const> engaged);
 
     std::vector<Mailbox> mailboxes_;
+    std::vector<std::atomic<bool>> reserved_; // For each mailbox, but where no helper looks.
+    Seating seating_{};
     Spawn spawn_;
 };
 

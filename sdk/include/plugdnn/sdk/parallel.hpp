@@ -2,10 +2,12 @@
 //
 // No pool promises that its workers run at the same time, so a loop is cut into pieces that workers
 // claim, and any one of them can finish the job. A worker starts on its own share, which keeps the same
-// data on the same core from call to call, and then helps the others. Loop bodies must not throw.
+// data on the same core from call to call. In a long loop it then helps the others. Loop bodies must not
+// throw.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <plugdnn/sdk/kernel.hpp>
 
 namespace plugdnn {
@@ -43,22 +45,33 @@ void parallel_for(const Execution& execution, int workers, Dim count, const Body
     if (count == workers)
         return run_workers(execution, workers, [&](int worker) { body(Dim{worker}, worker); });
 
-    struct alignas(64) Cursor {
+    struct alignas(128) Cursor {
         Dim next;
     };
     constexpr int most_shares = 64;
     const int shares = std::min(workers, most_shares);
     std::array<Cursor, most_shares> cursors; // Only `shares` of them are set and used.
-    for (int share = 0; share < shares; ++share) cursors[share].next = even_share(count, shares, share).begin;
-    run_workers(execution, workers, [&](int worker) {
-        for (int turn = 0; turn < shares; ++turn) {
-            const int share = (worker + turn) % shares;
+    // A share's first piece is its owner's without a claim.
+    for (int share = 0; share < shares; ++share)
+        cursors[share].next = even_share(count, shares, share).begin + 1;
+    run_workers(execution, workers, [&cursors, &body, count, shares](int worker) {
+        const auto finish = [&](int share) {
             const Dim end = even_share(count, shares, share).end;
             const std::atomic_ref next(cursors[share].next);
             while (next.load(std::memory_order_relaxed) < end)
                 if (const Dim piece = next.fetch_add(1, std::memory_order_relaxed); piece < end)
                     body(piece, worker);
+        };
+        if (worker < shares) {
+            const auto start = std::chrono::steady_clock::now();
+            body(even_share(count, shares, worker).begin, worker);
+            finish(worker);
+            // In a short loop, moving a piece's data between caches costs more than the help saves.
+            constexpr std::chrono::microseconds short_share{30};
+            if (std::chrono::steady_clock::now() - start < short_share) return;
         }
+        for (int share = 0; share < shares; ++share) __builtin_prefetch(&cursors[share]);
+        for (int turn = 1; turn <= shares; ++turn) finish((worker + turn) % shares);
     });
 }
 
