@@ -2,7 +2,7 @@
 
 #include "check/examination.hpp"
 #include "support/worked_example.hpp"
-#include "vector/machine.hpp"
+#include "vector/residence.hpp"
 
 namespace plugdnn::testing {
 namespace {
@@ -109,8 +109,7 @@ TEST(Streaming, IntegersStayExact) {
 }
 
 TEST(Streaming, HugeOutputsBypassTheCaches) {
-    const Dim rows = jit::caches().l3 / 1024 / 4;
-    if (rows > 16384) GTEST_SKIP() << "the last cache is too large to outgrow quickly";
+    const Dim rows = jit::share_of_last_cache(3) / 1024 / 4;
     for (const Dim length : {1024, 1001}) {
         const std::string row = "x" + std::to_string(length);
         const std::string problem = "binary --alg=add " + std::to_string(rows) + row + ":1" + row;

@@ -103,7 +103,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     tile.streaming &= tile.keeps_bits() && length >= streamed_row;
     tile.as_strings = tile.keeps_bits() && tile.types[buffer::from] && !tile.streaming &&
                       length >= long_row && has_fast_strings();
-    tile.prefetches &= bytes_of(tile.types[buffer::to], length) >= long_row;
+    tile.prefetches &= !tile.streaming && bytes_of(tile.types[buffer::to], length) >= long_row;
     if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
     const int step = tile.elements_per_vector(target_);
     tile.tail = uint8_t(length % step);
@@ -155,6 +155,11 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
         tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
                             uint8_t(std::min<Dim>(rows(side), target_.lanes))};
         Loop& loop = in_slot(side);
+        // The processor's prefetcher cannot follow many rows at once. But in one set, they would evict each
+        // other.
+        tile.sides[side].prefetches = rows(side) > TransposeTile::few_rows &&
+                                      tile.sides[side].placing != TransposeTile::Rows::adjacent &&
+                                      (side == buffer::from || !crowds_cache(loop.strides[side] / 2));
         loop.chunk = loop.granule =
             std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
     }

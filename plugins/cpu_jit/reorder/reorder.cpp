@@ -43,9 +43,10 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     tensors[buffer::from] = &from;
     tensors[buffer::to] = &to;
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
+    const int threads = options.threads.value_or(2);
     CopyTile formula{.sums = options.sum != nullptr,
-                     .streaming = bytes > 2 * caches().l3,
-                     .prefetches = residence_of(bytes, options.threads.value_or(2)) == Residence::last_cache};
+                     .streaming = bytes > 2 * share_of_last_cache(threads),
+                     .prefetches = residence_of(bytes, threads) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;

@@ -260,9 +260,7 @@ private:
         const DataType to = tile_.sides[buffer::to].type;
         std::vector<Vec> block;
         for_each_vector(buffer::from, [&](int, const Address& address, const Tail& tail) {
-            // The processor's prefetcher cannot follow many rows at once.
-            if (rows(buffer::from) > TransposeTile::few_rows && !adjacent(buffer::from))
-                prefetch(address + cache_line);
+            if (tile_.sides[buffer::from].prefetches) prefetch(address + cache_line);
             block.push_back(keeps_bits_ ? load_bits(size(buffer::from), address, tail)
                                         : load(from, address, tail));
         });
@@ -272,6 +270,7 @@ private:
             block = transpose(std::move(block));
         }
         for_each_vector(buffer::to, [&](int vector, const Address& address, const Tail& tail) {
+            if (tile_.sides[buffer::to].prefetches) prefetch(address + cache_line);
             Vec x = tile_.is_thin() ? collect(block, vector) : std::move(block[vector]);
             keeps_bits_ ? store_bits(size(buffer::to), address, std::move(x), tail)
                         : store(to, address, std::move(x), tail);

@@ -55,7 +55,8 @@ struct TransposeTile {
     struct Side {
         DataType type;
         Rows placing;
-        uint8_t rows; // of a block
+        uint8_t rows;    // of a block
+        bool prefetches; // the next line of each row
     };
     // With at most this many rows on one side, permuting lanes beats the full transposition.
     static constexpr int few_rows = 4;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 #include <plugdnn/sdk/parallel.hpp>
-#include <utility>
 
 #include "vector/turning.hpp"
 
@@ -25,12 +24,13 @@ double bytes_per_second(double bytes) {
 
 // Runs of fewer elements than these starve the prefetchers.
 constexpr Dim shortest_run = 256;   // of a piece
-constexpr Dim written_run = 1024;   // of a piece that writes beside another worker, whose prefetchers intrude
 constexpr Dim reused_run = 1024;    // of a block that several stages pass over
 constexpr Dim streaming_run = 2048; // of a block that is read only once
 
-// A shorter job cannot repay passing partial results from core to core.
-constexpr double least_seconds_to_exchange = 7e-6;
+// What it costs to pass partial results from core to core.
+constexpr double exchange_seconds = 4e-6;
+// And to write one run beside another worker's, whose prefetchers intrude on it.
+constexpr double border_seconds = 1e-7;
 // The share of their time for which the workers must be busy.
 constexpr double least_efficiency = 0.8;
 
@@ -56,10 +56,7 @@ public:
     }
 
     std::vector<Cut> cuts() {
-        Cut cut = phase_from(0, false);
-        if (cut.end_stage < std::ssize(loads_) && seconds_ < least_seconds_to_exchange &&
-            std::exchange(threads_, 1) > 1)
-            cut = phase_from(0, false);
+        Cut cut = first_phase();
         std::vector<Cut> cuts{cut};
         while (cut.end_stage < std::ssize(loads_)) {
             cut = phase_from(cut.end_stage, cut.backwards != cut.covers_all);
@@ -69,6 +66,23 @@ public:
     }
 
 private:
+    // One phase on fewer workers may beat several on many.
+    Cut first_phase() {
+        const Cut widest = phase_from(0, false);
+        const int threads = threads_;
+        Cut cut = widest;
+        for (int fewer = workers_for(2 * seconds_, threads) / 2; cut.end_stage < std::ssize(loads_);
+             fewer /= 2) {
+            if (fewer == 0 || seconds_ / fewer > exchange_seconds) {
+                threads_ = threads;
+                return widest;
+            }
+            threads_ = fewer;
+            cut = phase_from(0, false);
+        }
+        return cut;
+    }
+
     // The longest phase from `first` on that can be cut well.
     Cut phase_from(int first, bool backwards) const {
         for (auto end = static_cast<int>(loads_.size());; --end) {
@@ -254,6 +268,12 @@ private:
         return round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
     }
 
+    Dim shortest_run_of(const Cut& cut, const Demands& demands) const {
+        if (!demands.writes || cut.workers == 1) return shortest_run;
+        const double worth_a_border = border_seconds / cut.seconds * double(volume_of(cut.sizes));
+        return std::clamp(Dim(worth_a_border), shortest_run, reused_run);
+    }
+
     void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
         const Dim size = cut.sizes[axis];
         const Dim unit_volume = volume_of(cut.piece);
@@ -267,8 +287,7 @@ private:
         };
 
         const Dim bundle = run == 1 ? bundle_elements : bundle_rows;
-        const Dim piece =
-            widened(ceil_div(size, ranges), demands.writes && cut.workers > 1 ? written_run : shortest_run);
+        const Dim piece = widened(ceil_div(size, ranges), shortest_run_of(cut, demands));
         cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
         Dim block = widened(demands.block_volume / unit_volume, demands.reuses ? reused_run : streaming_run);
         if (2 * block > rows_finished_together) block = round_up(block, rows_finished_together);

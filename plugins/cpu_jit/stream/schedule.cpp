@@ -34,10 +34,10 @@ Dim full_tensor_bytes(const Formula& formula) {
 
 // The outputs that would only push the inputs out of the last cache, and be gone before anyone reads them.
 // Where the inputs are read more than once, that pays sooner.
-Slots outputs_to_stream(const Formula& formula, Dim bytes) {
+Slots outputs_to_stream(const Formula& formula, Dim bytes, Dim cache) {
     const auto passes = std::count_if(formula.stages.begin(), formula.stages.end(),
                                       [&](const Stage& stage) { return formula.covers_all(stage); });
-    if (bytes <= (passes > 1 ? caches().l3 : caches().l3 * 3 / 2)) return 0;
+    if (bytes <= (passes > 1 ? cache : cache * 3 / 2)) return 0;
     Slots outputs = 0;
     for_each_slot(full_tensors_of(formula), [&](int index) {
         const Slot& slot = formula.slots[index];
@@ -86,7 +86,7 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
     for (size_t slot = 0; slot < origins_.size(); ++slot)
         origins_[slot] = {formula.slots[slot].row, space.table[slot]};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
-    const Slots streamed = outputs_to_stream(formula, bytes_);
+    const Slots streamed = outputs_to_stream(formula, bytes_, share_of_last_cache(planner.threads()));
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));

@@ -15,6 +15,12 @@ inline Residence residence_of(Dim bytes, int workers) {
     return bytes <= caches().l3 / 2 ? Residence::last_cache : Residence::memory;
 }
 
+// How much of the last cache `workers` can count on. A server's hundreds of megabytes are for all of its
+// cores, and are no faster to write than memory.
+inline Dim share_of_last_cache(int workers) {
+    return std::min(caches().l3, std::max<Dim>(32 << 20, 2 * caches().l2 * workers));
+}
+
 // How many bytes ahead to prefetch a contiguous run that comes from the last cache. The processor's own
 // prefetcher does better on one that comes from memory.
 inline constexpr int run_lookahead = 2048;
