@@ -6,6 +6,7 @@
 #include "convolution/depthwise/passes.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/restaging.hpp"
+#include "epilogue/apply.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -65,10 +66,9 @@ public:
                                     form->along_rows ? EpilogueAxes{axes(1), pixels}
                                                      : EpilogueAxes{pixels, axes(1), block > 1 ? block : 0});
         if (!epilogue) return planner_.decline(Epilogue::unsupported);
-        DepthwiseWork work = *work_of(*form, epilogue->steps());
-        planner_.estimate_seconds(
-            seconds_of(work.cycles / workers_for_cycles(work.cycles, planner_.threads())) +
-            restaging.seconds());
+        DepthwiseWork work = *work_of(*form, steps_before_storing(epilogue->steps(), form->target.type));
+        planner_.estimate_seconds(seconds_of(work.cycles / work.workers(planner_.threads())) +
+                                  restaging.seconds());
         return restaging.around(
             gradient() ? depthwise_weights_gradient(planner_, sweep_, std::move(work), form->weights)
                        : depthwise_data_pass(planner_, sweep_, std::move(work), std::move(*epilogue)));
@@ -110,6 +110,10 @@ private:
     // transposed.
     Dim channel_block() const {
         const Tensor& data = given_data();
+        // Pixels that are a large power of two apart crowd the cache, and no later layer depends on this
+        // choice.
+        if (is_any(data) && problem_.is_backward() && sweep_.target_channels == 1 && sweep_.groups % 256 == 0)
+            return 16;
         if (is_any(data) || is_channels_last(data) || sweep_.target_channels > 1) return 0;
         if (const Dim block = tile_extent(data, 1); block % 8 == 0) return block;
         // Padding must not make a large copy larger than its tensor.
@@ -188,19 +192,20 @@ private:
             work.phases.push_back(std::move(*slider));
         }
         if (problem_.has(DNNL_ARG_DIFF_BIAS) && convolution_.transposed)
-            work.phases.push_back(source_summer(form, tile, layouts));
+            work.phases.push_back(source_summer(form, tile, layouts, work.phases.front().block_vectors()));
         work.cycles = std::max(work.cycles, double(work.bytes) / (work.bytes < caches().l3 ? 20 : 8));
         return work;
     }
 
     // The bias gradient of a deconvolution sums what the sweep calls its source: a window without taps does
     // it.
-    Slider source_summer(const Form& form, SlideTile tile, const SlideLayouts& layouts) const {
+    Slider source_summer(const Form& form, SlideTile tile, const SlideLayouts& layouts, int vectors) const {
         Phase whole;
         for (int axis = 0; axis < pixel::axes; ++axis)
             whole[axis].in = whole[axis].out = sweep_.source_size(axis);
         whole[form.along_rows ? pixel::height : pixel::width].kernel = 0;
         tile.bias_gradient = true;
+        tile.vectors = vectors;
         return *Slider::plan(form.lanes, tile, sweep_, whole,
                              {layouts.source, layouts.weights, layouts.source});
     }

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
-#include "convolution/cost.hpp"
+#include "convolution/direct/workload.hpp"
+#include "vector/residence.hpp"
+#include "vector/turning.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -15,7 +17,7 @@ public:
         : sweep_(sweep),
           work_(std::move(work)),
           epilogue_(std::move(epilogue)),
-          workers_(workers_for_cycles(work_.cycles, threads)),
+          workers_(work_.workers(threads)),
           pieces_(cut_work()) {}
 
     void prepare() override {
@@ -26,14 +28,31 @@ public:
         SlideCursor buffers{address(execution.data(sweep_.source)), address(execution.data(sweep_.weights)),
                             address(execution.data(sweep_.target))};
         buffers[cursor::zero_points] = address(execution.data(zero_points_of(DNNL_ARG_SRC)));
-        parallel_for(execution, workers_, pieces_.count(), [&](Dim piece, int) {
-            for (const Slider& phase : work_.phases)
-                phase.run(execution, epilogue_, buffers,
-                          pieces_.piece(piece, {cut::places, cut::channels, cut::across}));
+        const Turn turn(work_.bytes, workers_, pieces_.count());
+        parallel_for(execution, workers_, pieces_.count(), [&](Dim claim, int) {
+            const Dim number = turn.backwards() ? mirrored(claim, pieces_.count(), workers_) : claim;
+            const SlidePiece piece = pieces_.piece(number, {cut::places, cut::channels, cut::across});
+            for (const Slider& phase : work_.phases) {
+                SlideBox box = piece.box(phase.sizes());
+                const bool has_planes =
+                    work_.channels_outermost && box[cut::channels].size() >= turn.stretches();
+                Range& outer = box[has_planes ? cut::channels : cut::places];
+                turn.for_each_stretch(outer, [&](Range stretch) {
+                    outer = stretch;
+                    phase.run(execution, epilogue_, buffers, box, goes_upwards(piece));
+                });
+            }
         });
     }
 
 private:
+    // Prefetchers run on past the last row. Neighbours that go away from each other do not steal each other's
+    // lines, which would cost a short job more than its work.
+    bool goes_upwards(const SlidePiece& piece) const {
+        return piece.parts[cut::places] > 1 && piece.index[cut::places] % 2 == 0 &&
+               residence_of(work_.bytes, workers_) == Residence::own_caches;
+    }
+
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
     SlidePieces cut_work() const {
         const Dim for_balance =
@@ -68,14 +87,13 @@ public:
           bias_start_(round_up(weights_size_, 16)),
           partial_size_(bias_start_ + round_up(channels_, 16)),
           has_bias_(planner.problem().has(DNNL_ARG_DIFF_BIAS)),
-          workers_(workers_for_cycles(work_.cycles, planner.threads())),
+          workers_(work_.workers(planner.threads())),
           pieces_(cut_work()),
           ones_(std::max<Dim>(parts(), lanes_), 1.f),
           partials_(planner.book_scratch(bytes_of(dnnl_f32, parts() * partial_size_))) {
-        // A page between the workers' vectors keeps one's prefetcher from taking the other's.
-        const Dim units = ceil_div(slider().sizes()[cut::channels], pieces_.parts(cut::channels));
-        vectors_ =
-            planner.book_scratch_per_worker(units * (taps_ + 1) * work_.target.bytes() + 4096, workers_);
+        const Dim units = ceil_div(slider().sizes()[cut::channels], pieces_.parts(cut::channels)) *
+                          slider().block_vectors();
+        vectors_ = book_apart(planner, units * (taps_ + 1) * work_.target.bytes(), workers_);
     }
 
     void prepare() override {
@@ -121,7 +139,8 @@ private:
         constexpr Dim most_terms = 2048;
         const SlideCuts& sizes = slider().sizes();
         const Dim fitting =
-            std::max<Dim>(caches().l1 / 2 / ((taps_ + 1) * work_.target.bytes()), work_.along_rows ? 1 : 16);
+            std::max<Dim>(caches().l1 / 2 / ((taps_ + 1) * work_.target.bytes()), work_.along_rows ? 1 : 16) /
+            slider().block_vectors();
         const Dim affordable = std::max<Dim>(work_.bytes / 4 / bytes_of(dnnl_f32, partial_size_), 1);
         const Dim parts = std::min(ceil_div(sizes[cut::places] * sizes[cut::across], most_terms), affordable);
         SlideCuts least = {ceil_div(sizes[cut::channels], fitting), std::min(parts, sizes[cut::places]), 1};
@@ -135,7 +154,7 @@ private:
     // Sums into the worker's own vectors, of which each plane or vector of channels has one for each tap and
     // one for the bias. Then it hands them over.
     void sum_piece(const Execution& execution, const SlidePiece& piece, float* vectors, Sums sums) const {
-        const Range units = piece.share(slider().sizes(), cut::channels);
+        const Range units = slider().units_of(piece);
         const Dim bytes = work_.target.bytes();
         float* const bias = vectors + units.size() * taps_ * lanes_;
         std::fill_n(vectors, units.size() * (taps_ + 1) * lanes_, 0.f);
@@ -143,7 +162,7 @@ private:
                             address(vectors) - units.begin * taps_ * bytes,
                             address(execution.data(sweep_.target)), address(bias) - units.begin * bytes};
         for (const Slider& phase : work_.phases) {
-            phase.run(execution, no_epilogue_, buffers, piece);
+            phase.run(execution, no_epilogue_, buffers, piece.box(phase.sizes()));
             buffers[cursor::target] = buffers[cursor::source];
         }
         hand_over(vectors, sums.weights, {units.begin * taps_, units.end * taps_});

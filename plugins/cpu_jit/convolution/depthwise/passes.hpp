@@ -3,6 +3,7 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "convolution/cost.hpp"
 #include "convolution/depthwise/slider.hpp"
 
 namespace plugdnn::jit {
@@ -14,6 +15,9 @@ struct DepthwiseWork {
     bool along_rows, channels_outermost;
     double cycles; // of one worker, memory included
     Dim bytes;
+
+    // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
+    int workers(int threads) const { return workers_for_cycles(0.4 * cycles, threads); }
 };
 
 Outcome depthwise_data_pass(const Planner& planner, const Sweep& sweep, DepthwiseWork work,

@@ -15,6 +15,7 @@ using Order = std::array<int, count>;
 inline constexpr Order channels_first{channels, places, across}, places_first{places, across, channels};
 } // namespace cut
 using SlideCuts = std::array<Dim, cut::count>;
+using SlideBox = std::array<Range, cut::count>;
 
 // Part `index` of `parts` along each axis.
 struct SlidePiece {
@@ -23,6 +24,7 @@ struct SlidePiece {
     Range share(const SlideCuts& sizes, int axis) const {
         return even_share(sizes[axis], parts[axis], index[axis]);
     }
+    SlideBox box(const SlideCuts& sizes) const { return {share(sizes, 0), share(sizes, 1), share(sizes, 2)}; }
 };
 
 class SlidePieces {

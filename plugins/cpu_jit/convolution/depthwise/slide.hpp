@@ -3,7 +3,9 @@
 // It keeps a *block* of neighbouring outputs in registers. Each input that it loads then serves every tap
 // along the sliding axis. The taps along the other axes are *lines*, which are plain loops. The lanes of a
 // vector are one of two things:
-//   channels  for channels-last and blocked data. The filter slides along the width.
+//   channels  for channels-last and blocked data. The filter slides along the width. A block may be several
+//             vectors deep, which spreads its loads over the sets of the cache, and a *band* of several rows
+//             high, which share their inputs.
 //   a row     for plain data. The filter slides down the height, weights are broadcast, and masks keep each
 //             line within the row.
 // The weight gradient is the same loop with the roles turned round: a block holds the output's gradient, and
@@ -33,6 +35,17 @@ struct SlideSegment {
     bool operator==(const SlideSegment&) const = default;
 };
 
+// Rows of outputs whose lines are all real, and are unrolled. By default there is one row and one line.
+struct SlideBand {
+    int rows = 1, taps = 1, stride = 1;
+    // The lines whose bytes share a lane, and are multiplied by one dot product.
+    int joined_lines = 1;
+
+    int lines() const { return (rows - 1) * stride + taps; }
+    // The most rows that use the same lines.
+    int sharing_rows() const { return std::min(rows, int(ceil_div(taps + joined_lines - 1, stride))); }
+};
+
 struct SlideTile {
     static constexpr int most_segments = 12;
     enum class ZeroPoints : uint8_t { none, common, per_channel };
@@ -43,15 +56,21 @@ struct SlideTile {
     int taps, stride, step; // along the sliding axis
     int lane_stride;        // in the source: 1, or 2 along a row
     int copies;             // of each source channel among the lanes: the channel multiplier
+    int held_taps;          // that are in registers at once
     int line_loops;
+    int vectors; // of a block
+    SlideBand band;
+    // Strides within a block. Holding them in registers would cost a tenth of a small filter's time.
+    Dim input_bytes, output_bytes;
+    Dim tap_bytes, line_bytes, vector_bytes; // of the weights
     bool has_whole_vectors;
-    int tail;
+    bool has_one_vector_block; // so that no loop runs over vectors
+    int tail;                  // the lanes of the last block, if they are fewer
     int segment_count;
     std::array<SlideSegment, most_segments> segments;
     EpilogueSteps epilogue;
 
-    // The taps that are in registers at once, and the outputs that then fit.
-    int held_taps() const { return taps == 0 ? 0 : int(ceil_div(taps, ceil_div(taps, 7))); }
+    // The outputs along the sliding axis that fit the registers.
     int most_outputs(Target target) const;
 };
 
@@ -65,7 +84,8 @@ struct SlideArguments {
     SlideLoop vectors;
     Dim with_tail;
     std::array<SlideLoop, 3> lines;        // the innermost first
-    SlideCursor slide;                     // to the next input, tap and output along the sliding axis
+    Dim pixel_step;                        // to the next output of a block, as the epilogue counts
+    SlideCursor band_step;                 // to the next row of a band
     std::array<Dim, 2> prefetch_distances; // in the source and the target, from the start of a plane
     const EpilogueOperands* operands;
 };

@@ -45,26 +45,54 @@ std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& s
     const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
     tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
     tile.copies = tile.along_rows ? 1 : int(sweep.target_channels);
-    tile.has_whole_vectors = extent >= target.lanes;
-    tile.tail = int(extent % target.lanes);
+    const Dim tap_groups = std::max<Dim>(ceil_div(tile.taps, target.avx512() ? 12 : 7), 1);
+    tile.held_taps = int(ceil_div(tile.taps, tap_groups));
+    tile.input_bytes = stride_bytes(layouts.source, (tile.along_rows ? pixel::height : pixel::width) + 1);
 
     slider.tile_ = tile;
+    // The vectors of a block are neighbours, so they must divide a block of channels.
+    const Dim vectors_of_run = ceil_div(slider.run_, target.lanes);
+    const Dim most_vectors = tile.along_rows || tile.copies > 1 ? 1
+                             : layouts.target.block_count > 0   ? std::gcd<Dim>(vectors_of_run, 4)
+                                                                : vectors_of_run;
+    slider.shape_ =
+        choose_slide_shape(target, tile, phase, depth.kernel * sweep.source_channels, most_vectors);
+    slider.settle_vectors(extent, stride_bytes(layouts.source, 1, slider.run_));
     if (!slider.cut_into_segments()) return std::nullopt;
     slider.find_strides(sweep, layouts);
     slider.describe_loops(sweep, layouts);
 
     const Dim planes = phase[pixel::image].out * phase[pixel::depth].out;
-    const Dim vectors = ceil_div(extent, target.lanes),
+    const Dim vectors = ceil_div(extent, slider.block_lanes()),
               blocks = slider.segment_starts_[slider.tile_.segment_count];
     slider.sizes_ = tile.along_rows ? SlideCuts{slider.channels_, planes * blocks, vectors}
                                     : SlideCuts{vectors, planes * phase[pixel::height].out, blocks};
     return slider;
 }
 
+void Slider::settle_vectors(Dim extent, Dim plane_bytes) {
+    tile_.vectors = shape_.vectors;
+    // Blocks of channels with small planes share one call, unless the epilogue must find each in an operand.
+    const auto steps = tile_.epilogue.all();
+    if (!tile_.along_rows && run_ == block_lanes() && plane_bytes <= caches().l1 / 8 &&
+        std::none_of(steps.begin(), steps.end(), [](const EpilogueStep& step) { return step.varies_by_row; }))
+        run_ = channels_;
+    tile_.has_whole_vectors = extent >= block_lanes();
+    tile_.tail = int(extent % block_lanes());
+    tile_.has_one_vector_block =
+        extent <= block_lanes() || (!tile_.along_rows && run_ == block_lanes() && tile_.tail == 0);
+}
+
+Range Slider::units_of(const SlidePiece& piece) const {
+    const Range blocks = piece.share(sizes_, cut::channels);
+    if (tile_.along_rows) return blocks;
+    return overlap({blocks.begin * tile_.vectors, blocks.end * tile_.vectors},
+                   {0, ceil_div(channels_, target_.lanes)});
+}
+
 bool Slider::cut_into_segments() {
     const PhaseAxis& axis = phase_[sliding_axis()];
-    const Dim size = block_outputs_ =
-        int(ceil_div(axis.out, ceil_div(axis.out, tile_.most_outputs(target_))));
+    const Dim size = shape_.outputs;
     for (Dim block = 0; block * size < axis.out;) {
         const Dim outputs = std::min(size, axis.out - block * size),
                   origin = axis.input_position(block * size, 0);
@@ -112,8 +140,9 @@ void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
         loops_.rows.step = channel_step(1);
         loops_.rows.step[cursor::row] = 1;
     } else {
-        loops_.vectors.step = channel_step(target_.lanes);
-        loops_.vectors.step[cursor::column] = target_.lanes;
+        loops_.vectors.step = channel_step(block_lanes());
+        loops_.vectors.step[cursor::column] = block_lanes();
+        tile_.vector_bytes = channel_step(target_.lanes)[cursor::weights];
     }
 }
 
@@ -138,10 +167,11 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
         first[cursor::weights] = pixel_strides_[axis][cursor::weights] * phase_[axis].first_tap;
         step_by(loops_.start, first, 1);
     }
-    loops_.block_step = output_step(sliding_axis(), block_outputs_);
-    loops_.slide = output_step(sliding_axis(), 1);
-    loops_.slide[cursor::source] = pixel_strides_[sliding_axis()][cursor::source];
-    loops_.slide[cursor::weights] = tap_step(sliding_axis())[cursor::weights];
+    loops_.block_step = output_step(sliding_axis(), shape_.outputs);
+    const SlideCursor slide = output_step(sliding_axis(), 1);
+    loops_.pixel_step = slide[tile_.along_rows ? cursor::column : cursor::row];
+    tile_.output_bytes = slide[cursor::target];
+    tile_.tap_bytes = tap_step(sliding_axis())[cursor::weights];
     loops_.lines[depth_lines].step = tap_step(pixel::depth);
     loops_.lines[channel_lines] = {sweep.source_channels,
                                    {stride_bytes(layouts.source, 1), stride_bytes(layouts.weights, 2)}};
@@ -154,25 +184,17 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
         loops_.lines[0].step[cursor::masks] = sizeof(uint32_t);
         loops_.vectors.step[cursor::masks] = phase_[pixel::width].kernel * Dim{sizeof(uint32_t)};
     } else {
-        loops_.rows.step = output_step(pixel::height, 1);
-
+        loops_.band_step = output_step(pixel::height, 1);
         loops_.lines[0].step = tap_step(pixel::height);
+        tile_.line_bytes = loops_.lines[0].step[cursor::weights];
     }
-}
-
-double Slider::cycles() const {
-    const double outputs = block_outputs_, inputs = (outputs - 1) * tile_.stride + tile_.taps;
-    // A row's loads mostly straddle two cache lines.
-    const double load = tile_.along_rows ? 1.1 * tile_.lane_stride : tile_.source_type == dnnl_f32 ? 0.7 : 1;
-    const double line =
-        std::max(outputs * tile_.taps / 2, inputs * load + tile_.taps * (tile_.gradient ? 2 : 0.5)) + 4;
-    const Dim lines = phase_[tile_.along_rows ? pixel::width : pixel::height].kernel *
-                      phase_[pixel::depth].kernel * loops_.lines[channel_lines].count;
-    return (double(lines) * line + 16 + outputs * (1 + 0.5 * tile_.epilogue.count)) * double(volume(sizes_));
 }
 
 void Slider::prepare() {
     code_ = {target_, tile_, generate_slide};
+    SlideTile banded = tile_;
+    banded.band = shape_.band;
+    if (banded.band.lines() > 1) band_code_ = {target_, banded, generate_slide};
     if (!tile_.along_rows) return;
     const PhaseAxis& row = phase_[pixel::width];
     masks_.assign(sizes_[cut::across] * row.kernel, 0);
@@ -197,56 +219,68 @@ void Slider::choose_blocks(SlideArguments& call, Range blocks) const {
 
 void Slider::choose_vectors(SlideArguments& call, Range vectors, Dim extent) const {
     step_by(call.start, call.vectors.step, vectors.begin);
-    call.with_tail = vectors.end * target_.lanes > extent;
+    call.with_tail = vectors.end * block_lanes() > extent;
     call.vectors.count = vectors.size() - call.with_tail;
 }
 
-// Rows near the top and the bottom have fewer lines.
-void Slider::run_rows(SlideArguments& call, Range rows) const {
+// Rows near the top and the bottom have fewer lines, and take no part in bands.
+void Slider::run_rows(SlideArguments& call, Range rows, bool upwards) const {
     const SlideCursor start = call.start;
     for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
-        call.start = start;
-        step_by(call.start, call.rows.step, span.outputs.begin);
-        call.rows.count = span.outputs.size();
-        choose_taps(call, 0, span.taps);
-        code_(call);
+        const auto run = [&](const Code<SlideArguments>& code, Dim first, Dim count, Dim height) {
+            if (count == 0) return;
+            call.start = start;
+            step_by(call.start, call.band_step, upwards ? first + (count - 1) * height : first);
+            call.rows = {count};
+            step_by(call.rows.step, call.band_step, upwards ? -height : height);
+            choose_taps(call, 0, span.taps);
+            code(call);
+        };
+        const Dim bands =
+            band_code_ && span.taps.size() == shape_.band.taps ? span.outputs.size() / shape_.band.rows : 0;
+        run(band_code_, span.outputs.begin, bands, shape_.band.rows);
+        run(code_, span.outputs.begin + bands * shape_.band.rows,
+            span.outputs.size() - bands * shape_.band.rows, 1);
     });
 }
 
-// Goes down strips of so few pixels and channels that the rows under the filter stay in the first-level
-// cache.
-void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const {
+// Goes down slices of so few channels that their weights, and what neighbouring blocks share, stay in the
+// first-level cache. Small blocks also keep to strips so narrow that the rows under the filter do.
+void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels,
+                        bool upwards) const {
     const SlideCursor start = call.start;
-    const Dim vector_bytes = bytes_of(tile_.source_type, target_.lanes);
-    const Dim window_bytes =
-        (phase_[pixel::height].kernel + 1) * block_outputs_ * tile_.stride * vector_bytes;
+    const Dim vector_bytes = bytes_of(tile_.source_type, block_lanes());
+    const Dim lines = phase_[pixel::height].kernel + 2 * shape_.band.rows - 1;
+    const Dim window_bytes = lines * shape_.outputs * tile_.stride * vector_bytes;
     // Shorter runs of channels would defeat the processor's prefetching.
     constexpr Dim shortest_run = 512;
     const Dim fitting = std::max(caches().l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
-    const Dim slices = ceil_div(vectors.size(), fitting),
-              width = std::max<Dim>(caches().l1 / 2 / (window_bytes * vectors.size()), 1);
+    const Dim slices = ceil_div(vectors.size(), fitting);
+    const Dim width = shape_.band.rows * shape_.vectors > 1
+                          ? blocks.size()
+                          : std::max<Dim>(caches().l1 / 2 / (window_bytes * vectors.size()), 1);
     for (Dim first = blocks.begin; first < blocks.end; first += width) {
         for (Dim slice = 0; slice < slices; ++slice) {
             const Range share = even_share(vectors.size(), slices, slice);
             call.start = start;
             choose_blocks(call, {first, std::min(first + width, blocks.end)});
             choose_vectors(call, {vectors.begin + share.begin, vectors.begin + share.end}, channels);
-            run_rows(call, rows);
+            run_rows(call, rows, upwards);
         }
     }
 }
 
 void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
-                 const SlidePiece& piece) const {
-    const auto share = [&](int axis) { return piece.share(sizes_, axis); };
-    const Range across = share(cut::across);
+                 const SlideBox& box, bool upwards) const {
+    const Range across = box[cut::across];
+    if (across.size() == 0) return;
     const Dim depth = phase_[pixel::depth].out;
-    const Dim run_size = tile_.along_rows ? run_ : ceil_div(run_, target_.lanes);
+    const Dim run_size = tile_.along_rows ? run_ : ceil_div(run_, block_lanes());
     SlideArguments call = loops_;
-    for_each_outer(share(cut::places), sizes_[cut::places] / (phase_[pixel::image].out * depth),
+    for_each_outer(box[cut::places], sizes_[cut::places] / (phase_[pixel::image].out * depth),
                    [&](Dim plane, Range places) {
                        const Dim image = plane / depth, z = plane % depth;
-                       for_each_outer(share(cut::channels), run_size, [&](Dim run, Range channels) {
+                       for_each_outer(box[cut::channels], run_size, [&](Dim run, Range channels) {
                            const EpilogueOperands operands = epilogue.locate(execution, {image, run * run_});
                            call.operands = &operands;
                            call.start = buffers;
@@ -257,7 +291,8 @@ void Slider::run(const Execution& execution, const Epilogue& epilogue, const Sli
                            step_by(call.start, output_step(pixel::depth, 1), z);
                            choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
                            if (!tile_.along_rows) {
-                               return run_strips(call, places, across, channels, channels_ - run * run_);
+                               return run_strips(call, places, across, channels, channels_ - run * run_,
+                                                 upwards);
                            }
                            choose_blocks(call, places);
                            choose_vectors(call, across, phase_[pixel::width].out);

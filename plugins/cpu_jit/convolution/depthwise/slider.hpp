@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convolution/depthwise/pieces.hpp"
-#include "convolution/depthwise/slide.hpp"
+#include "convolution/depthwise/shape.hpp"
 #include "convolution/sweep.hpp"
 #include "epilogue/epilogue.hpp"
 
@@ -15,20 +15,26 @@ struct SlideLayouts {
 
 class Slider {
 public:
-    // `tile` says what to compute, and the geometry is filled in here. Empty if the padding is so wide that
-    // too many blocks would need code of their own.
+    // `tile` says what to compute, and the geometry is filled in here, `vectors` too unless it is set. Empty
+    // if the padding is so wide that too many blocks would need code of their own.
     static std::optional<Slider> plan(Target target, SlideTile tile, const Sweep& sweep, const Phase& phase,
                                       const SlideLayouts& layouts);
     void prepare();
 
     const SlideCuts& sizes() const { return sizes_; }
-    double cycles() const;
-    // `buffers` has the start of each tensor. `epilogue` may be empty.
+    int block_vectors() const { return tile_.vectors; }
+    // The planes, or single vectors of channels, of a piece.
+    Range units_of(const SlidePiece& piece) const;
+    double cycles() const { return shape_.cycles * double(volume(sizes_)); }
+    // `buffers` has the start of each tensor. `epilogue` may be empty. `upwards` is a wish for the order of
+    // rows.
     void run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
-             const SlidePiece& piece) const;
+             const SlideBox& box, bool upwards = false) const;
 
 private:
     int sliding_axis() const { return tile_.along_rows ? pixel::height : pixel::width; }
+    Dim block_lanes() const { return Dim{tile_.vectors} * target_.lanes; }
+    void settle_vectors(Dim extent, Dim plane_bytes);
     bool cut_into_segments();
     void find_strides(const Sweep& sweep, const SlideLayouts& layouts);
     void describe_loops(const Sweep& sweep, const SlideLayouts& layouts);
@@ -37,11 +43,13 @@ private:
     static void choose_taps(SlideArguments& call, int loop, Range taps);
     void choose_blocks(SlideArguments& call, Range blocks) const;
     void choose_vectors(SlideArguments& call, Range vectors, Dim extent) const;
-    void run_rows(SlideArguments& call, Range rows) const;
-    void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const;
+    void run_rows(SlideArguments& call, Range rows, bool upwards) const;
+    void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels,
+                    bool upwards) const;
 
     Target target_;
-    SlideTile tile_{};
+    SlideTile tile_{}; // for a single row
+    SlideShape shape_{};
     Phase phase_;
     Dim channels_ = 0;
     Dim run_ = 0; // channels that are evenly spaced: a block, a group, or all
@@ -49,11 +57,10 @@ private:
     PerPixelAxis<SlideCursor> pixel_strides_{};
     SlideCursor run_step_{};
     SlideCuts sizes_{};
-    int block_outputs_ = 0;
     std::array<Dim, SlideTile::most_segments + 1> segment_starts_{}; // in blocks
     SlideArguments loops_{};                                         // from the first output and tap
     std::vector<uint32_t> masks_;
-    Code<SlideArguments> code_;
+    Code<SlideArguments> code_, band_code_;
 };
 
 } // namespace plugdnn::jit

@@ -1,0 +1,20 @@
+// How many outputs, vectors and rows a block of the sliding kernel has, and what it then costs.
+#pragma once
+
+#include "convolution/depthwise/slide.hpp"
+#include "convolution/sweep.hpp"
+
+namespace plugdnn::jit {
+
+struct SlideShape {
+    int outputs, vectors;
+    SlideBand band; // for the rows that touch no padding
+    double cycles;  // of one row of a block, or of a whole block of plain data
+};
+
+// `tile` has all but its block and segments. A block may have `most_vectors`, or must have those of the tile
+// if it has any. `inner_lines` counts the lines along the depth and the source's channels.
+SlideShape choose_slide_shape(Target target, SlideTile tile, const Phase& phase, Dim inner_lines,
+                              Dim most_vectors);
+
+} // namespace plugdnn::jit
