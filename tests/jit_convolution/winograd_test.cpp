@@ -41,22 +41,40 @@ TEST(Winograd, IsChosenOnlyOnRequestAndWhereItPays) {
     EXPECT_EQ(chosen.get_algorithm(), dnnl::algorithm::convolution_winograd);
 }
 
-// The source is positive, as after a ReLU, so the transforms cancel large terms.
-TEST(Winograd, ErrsByLessThanAHundredThousandth) {
-    const std::string problem = "conv --alg=wino mb1ic256ih24oc16kh3ph1";
-    const auto rectify = [](int id, HostTensor& values) {
-        for (Dim i = 0; id != DNNL_ARG_BIAS && i < values.size(); ++i)
-            values.set(i, std::sin(double(i * i % 9973)) + (id == DNNL_ARG_SRC));
-    };
-    const Result expected = run(from_text(cpu, problem, "cpu_ref"), rectify),
-                 actual = run(from_text(cpu, problem, winograd), rectify);
+// As a share of the largest result.
+double error_of(const std::string& problem, const std::string& backends,
+                const std::function<void(int, HostTensor&)>& adjust_input) {
+    const Result expected = run(from_text(cpu, problem, "cpu_ref"), adjust_input),
+                 actual = run(from_text(cpu, problem, backends), adjust_input);
     const HostTensor &want = expected.at(DNNL_ARG_DST).values, &got = actual.at(DNNL_ARG_DST).values;
     double error = 0, largest = 0;
     for (Dim i = 0; i < want.size(); ++i) {
         error = std::max(error, std::abs(got[i] - want[i]));
         largest = std::max(largest, std::abs(want[i]));
     }
-    EXPECT_LT(error, 1e-5 * largest);
+    return error / largest;
+}
+
+double scattered(Dim i) { return std::sin(double(i * i % 9973)); }
+
+// The source is positive, as after a ReLU, so the transforms cancel large terms.
+TEST(Winograd, ErrsByLessThanAHundredThousandth) {
+    const auto rectify = [](int id, HostTensor& values) {
+        for (Dim i = 0; id != DNNL_ARG_BIAS && i < values.size(); ++i)
+            values.set(i, scattered(i) + (id == DNNL_ARG_SRC));
+    };
+    EXPECT_LT(error_of("conv --alg=wino mb1ic256ih24oc16kh3ph1", winograd, rectify), 1e-5);
+}
+
+// Each filter sums to zero, so the offset must cancel.
+TEST(Winograd, LosesNoMoreToAnOffsetThanTheDirectKernel) {
+    const auto offset = [](int id, HostTensor& values) {
+        for (Dim i = 0; i < values.size(); ++i)
+            values.set(i, scattered(i) + (id == DNNL_ARG_SRC ? 1000 : -scattered(i / 9 * 9 + (i + 1) % 9)));
+    };
+    const std::string sizes = " --dir=fwd_i mb1ic64ih26oc16kh3ph0";
+    EXPECT_LT(error_of("conv --alg=wino" + sizes, winograd, offset),
+              2 * error_of("conv --alg=direct" + sizes, "cpu_jit:direct*", offset));
 }
 
 TEST(Winograd, LosesNeitherNaNNorInfinity) {
@@ -70,8 +88,43 @@ TEST(Winograd, LosesNeitherNaNNorInfinity) {
                 const Dim distance =
                     std::max(std::abs(output / 12 - place / 12), std::abs(output % 12 - place % 12));
                 const bool is_finite = std::isfinite(result.at(DNNL_ARG_DST).values[output]);
-                ASSERT_TRUE(distance <= 1 ? !is_finite : is_finite || distance <= 4)
-                    << place << " " << output;
+                ASSERT_TRUE(is_finite == (distance > 1)) << place << " " << output;
+            }
+        }
+    }
+}
+
+// Only some channels are spoiled, and not the first. Taps on padding are skipped, so their borders stay
+// finite.
+TEST(Winograd, GivesWhatTheDefinitionDoesForExtremeValues) {
+    const std::vector<std::function<void(int, HostTensor&)>> extremes{
+        [](int id, HostTensor& values) {
+            if (id != DNNL_ARG_WEIGHTS) return;
+            values.set(3 * 5 * 9, INFINITY);
+            values.set(17 * 5 * 9 + 13, -INFINITY);
+            values.set(18 * 5 * 9 + 8, NAN);
+        },
+        // The transforms overflow, though no sum does.
+        [](int id, HostTensor& values) {
+            for (Dim i = 0; i < values.size(); ++i)
+                values.set(i, id == DNNL_ARG_WEIGHTS && i / 45 == 7 ? (i % 45 == 4 ? 3e38 : 0)
+                              : i % 2                               ? 1
+                                                                    : -1);
+        }};
+    for (const std::string weights : {"any", "abx"}) {
+        const std::string problem = "conv --dir=fwd_d --alg=wino --wtag=" + weights + " mb1ic5ih13oc20kh3ph1";
+        for (const auto& extreme : extremes) {
+            const Result expected = run(from_text(cpu, problem, "cpu_ref"), extreme);
+            for (const Descriptor& candidate : ranked_list(cpu, problem, winograd)) {
+                const Result actual = run(candidate, extreme);
+                const HostTensor &want = expected.at(DNNL_ARG_DST).values,
+                                 &got = actual.at(DNNL_ARG_DST).values;
+                for (Dim i = 0; i < want.size(); ++i) {
+                    const double tolerance = std::isfinite(want[i]) ? 1e-4 * (1 + std::abs(want[i])) : 0;
+                    ASSERT_TRUE(got[i] == want[i] || std::abs(got[i] - want[i]) < tolerance ||
+                                (std::isnan(got[i]) && std::isnan(want[i])))
+                        << candidate.impl_info_str() << " at " << i << ": " << got[i] << " for " << want[i];
+                }
             }
         }
     }

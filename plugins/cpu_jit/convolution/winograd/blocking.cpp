@@ -2,11 +2,28 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "convolution/cost.hpp"
+#include "vector/speeds.hpp"
 
 namespace plugdnn::jit {
 namespace {
+
+// Of a worker's data, how much its second-level cache fails to keep.
+double missed_share(double bytes) {
+    return std::clamp((bytes / double(caches().l2) - 0.35) / 0.65, 0.0, 1.0);
+}
+
+// These streams are prefetched far ahead, so they come somewhat faster than most.
+double cycles_of_line(double bytes_per_cycle) { return 0.85 * cache_line / bytes_per_cycle; }
+
+// Other cores and programs take their share of the last cache.
+double line_cycles(const WinogradWeights& weights) {
+    const double from_memory =
+        std::clamp(double(weights.transformed_bytes()) / double(caches().l3) - 0.2, 0.0, 1.0);
+    return std::lerp(cycles_of_line(speeds().last_cache), cycles_of_line(speeds().memory), from_memory);
+}
 
 class Search {
 public:
@@ -23,59 +40,61 @@ public:
         const double work = double(tiles * shape_.groups * weights.tile.points()) *
                             double(shape_.depth() * shape_.target_channels) / (2 * target_.lanes);
         const int workers = workers_for_cycles(work, threads_);
-        for (Dim splits = 1;; splits = std::min(2 * splits, blocks)) {
+        for (Dim splits = 1; splits <= std::min<Dim>(blocks, 2 * workers); ++splits) {
+            if (workers % splits != 0 && (blocks % splits != 0 || workers == 1)) continue;
             // Bands come in a number that gives each worker as many tasks as the others.
             const Dim fair = workers / std::gcd<Dim>(workers, splits * shape_.groups);
-            for (Dim band = 2 * product.most_rows();; band *= 2) {
+            for (Dim band = product.most_rows();; band *= 2) {
                 const Dim bands =
                     std::min(round_up(ceil_div(tiles, std::min(band, room / tile_bytes)), fair), tiles);
-                const double task =
-                    task_cycles(weights, product, ceil_div(tiles, bands), ceil_div(blocks, splits));
-                const double cycles = parallel_cycles(shape_.groups * bands * splits, task, workers);
-                if (!best || cycles < best->cycles)
-                    best = {weights, transforms_weights_, bands, splits, workers, cycles};
+                WinogradBlocking blocking{weights, transforms_weights_, bands, splits, workers};
+                estimate(blocking, product);
+                if (!best || blocking.cycles < best->cycles) best = blocking;
                 if (band >= std::min({tiles, room / tile_bytes, Dim{96}})) break;
             }
-            if (splits >= std::min<Dim>(blocks, workers)) break;
         }
     }
 
     std::optional<WinogradBlocking> best;
 
 private:
-    // For each cache line of a working set of this size.
-    static double line_cycles(double bytes) {
-        const double l2 = double(caches().l2), l3 = double(caches().l3);
-        const auto beyond = [&](double size, double usable) {
-            return std::clamp(bytes / size - usable, 0.0, 1.0);
-        };
-        // Other cores and programs take their share of the last level.
-        return 1.5 + 2 * beyond(l2, 0.6) + 6 * beyond(l3, 0.4);
-    }
-
-    double task_cycles(const WinogradWeights& weights, const ProductCost& product, Dim band,
-                       Dim blocks) const {
+    void estimate(WinogradBlocking& blocking, const ProductCost& product) const {
+        const WinogradWeights& weights = blocking.weights;
+        const Dim band = ceil_div(shape_.tiles(weights.tile), blocking.bands);
+        const Dim blocks = ceil_div(weights.blocks_of_group(), blocking.channel_splits);
+        const Dim parts = shape_.groups * blocking.channel_splits;
         const auto points = double(weights.tile.points()), depth = double(shape_.depth()),
                    tiles = double(band);
         const double columns =
             double(std::min(blocks * weights.block, round_up(shape_.target_channels, target_.lanes)));
         const double weights_bytes = 4 * points * depth * columns;
         const double tiles_bytes = 4 * points * tiles * (depth + weights.block);
-        const double element = std::max(2.0 / target_.lanes, line_cycles(tiles_bytes) * 1.5 / 16);
-        const double transforms = points * tiles * ((depth + columns) * element + 2);
+        const double missed =
+            missed_share(weights_bytes * double(ceil_div(parts, blocking.workers)) + tiles_bytes);
+
+        // The weights of a block, as they stream past, push the tiles out of the cache.
+        const double streamed = std::min(weights_bytes / double(blocks), weights_bytes * missed);
+        const double spilled_lines = missed_share(tiles_bytes + 0.3 * streamed) * points * tiles *
+                                     (depth * (0.7 + 0.25 * double(blocks)) + 0.3 * columns) / 16;
+        double task = points * tiles * ((depth + columns) * 4.8 / target_.lanes + 2) +
+                      spilled_lines * cycles_of_line(speeds().last_cache);
         const double panels = points * columns / weights.panel;
         if (transforms_weights_) {
-            const double parts = std::ceil(depth / WinogradBlocking::transformed_depth);
-            return transforms + panels * parts * product(tiles, depth / parts, 1) +
-                   weights_bytes / cache_line * 5;
+            const double pieces = std::ceil(depth / WinogradBlocking::transformed_depth);
+            task += panels * pieces * product(tiles, depth / pieces, 1) + weights_bytes / cache_line * 5;
+        } else {
+            // Only the first few passes over a panel fetch the next, and only their time hides it. A wide
+            // panel is fetched in bursts.
+            const Dim passes = ceil_div(band, product.most_rows()), lines = ceil_div(weights.panel, 16);
+            const Dim prefetches = ceil_div(lines, passes);
+            const double multiplying = panels * product(tiles, depth, 1);
+            const double hiding = multiplying * double(ceil_div(lines, prefetches)) / double(passes);
+            const double reading =
+                missed * weights_bytes / cache_line * line_cycles(weights) * (lines > 2 ? 1.1 : 1);
+            task += multiplying + std::max(reading - hiding, 0.0) + 0.2 * std::min(reading, hiding);
+            if (missed > 0.75) blocking.prefetches = int(prefetches);
         }
-        const double multiplying = panels * product(tiles, depth, 1);
-        const bool stays_near = weights_bytes + tiles_bytes < double(caches().l2);
-        const double reading =
-            stays_near ? 0
-                       : weights_bytes / cache_line *
-                             line_cycles(double(std::max(weights.transformed_bytes(), 2 * caches().l2)));
-        return transforms + std::max(multiplying, reading) + 0.3 * std::min(multiplying, reading);
+        blocking.cycles = parallel_cycles(parts * blocking.bands, task, blocking.workers);
     }
 
     Target target_;
@@ -106,16 +125,18 @@ std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const Wi
         for (int width = most_outputs(1); width >= std::min(2, most_outputs(1)); --width) {
             layout.tile = {{{{height, int(shape.axes[pixel::height].kernel)},
                              {width, int(shape.axes[pixel::width].kernel)}}}};
-            // Narrow blocks are slower, but may be all that gives every thread a task.
-            const Dim bands = shape.groups * ceil_div(shape.tiles(layout.tile), 4);
-            int widest = 64;
-            while (widest > 16 && bands * ceil_div(shape.target_channels, widest) < threads) widest /= 2;
-            // Few tiles are bound by reading the weights, and a narrow panel reads them in fewer passes.
-            const int widest_panel = shape.tiles(layout.tile) <= 28 ? std::min(widest, 32) : widest;
-            layout.panel = std::min(best_panel_width(target, shape.target_channels), widest_panel);
-            layout.block = int(std::min<Dim>(round_up(shape.target_channels, layout.panel),
-                                             widest / layout.panel * layout.panel));
-            search.try_cuts(layout);
+            // A narrow panel reads its weights in fewer passes, and narrow blocks give more threads a task.
+            layout.panel = layout.block = 0;
+            for (const auto& [widest_panel, widest_block] :
+                 {std::pair(64, 64), {32, 64}, {32, 32}, {16, 16}}) {
+                const int panel = std::min(best_panel_width(target, shape.target_channels), widest_panel);
+                const auto block =
+                    int(std::min<Dim>(round_up(shape.target_channels, panel), widest_block / panel * panel));
+                if (panel == layout.panel && block == layout.block) continue;
+                layout.panel = panel;
+                layout.block = block;
+                search.try_cuts(layout);
+            }
         }
     }
     return search.best;

@@ -35,6 +35,7 @@ struct WinogradBlocking {
     Dim channel_splits = 1; // of a group's blocks
     int workers = 1;
     double cycles = 0;
+    int prefetches = 0; // of the weights, as BrgemmTile counts them
 };
 
 // `weights` may be `any`, blocked or in Winograd's layout. Empty if a tile would not fit scratch memory.

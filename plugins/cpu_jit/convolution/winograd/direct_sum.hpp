@@ -1,5 +1,5 @@
-// Winograd's transforms spread a NaN or an infinity over its whole tile, and turn an infinity into NaN.
-// The outputs of such a tile are summed again from the definition.
+// Winograd's transforms spread a NaN or an infinity over its whole tile, and turn an infinity into NaN. They
+// also overflow before the definition does. Outputs that are not finite are therefore summed again from it.
 #pragma once
 
 #include "convolution/winograd/blocking.hpp"
@@ -14,11 +14,12 @@ struct DirectSum {
     const std::byte* packed; // the untransformed weights
     Dim group, block;
 
-    // Overwrites the sums of one output pixel, for the block's channels.
+    // Mends the sums of one output pixel, for the block's channels.
     void operator()(const PerPixelAxis<Dim>& output, std::span<float> sums) const;
 
 private:
-    void add_tap(Dim input_pixel, Dim tap, Dim first_depth, std::span<float> sums) const;
+    double sum_of(const PerPixelAxis<Dim>& output, Dim target) const;
+    double tap_sum(Dim input_pixel, Dim tap, Dim first_depth, Dim target) const;
 };
 
 } // namespace plugdnn::jit

@@ -134,7 +134,9 @@ public:
         : type_(transform.source_type),
           down_(matrix_of(transform.of, transform.tile[0])),
           across_(matrix_of(transform.of, transform.tile[1])),
-          tail_(transform.tail) {}
+          tail_(transform.tail) {
+        if (transform.of == WinogradTransform::Of::output) probe_ = 0.f;
+    }
 
     void emit() {
         const Address source_run = spill(0), target_run = spill(argument(&Arguments::target));
@@ -150,6 +152,7 @@ public:
             add_to(source_run, argument(&Arguments::source_run_stride));
             add_to(target_run, argument(&Arguments::target_run_stride));
         });
+        if (probe_) when(any(is_nan(probe_)), [&] { store_int(at(Int(argument(&Arguments::spoiled))), 1); });
     }
 
 private:
@@ -179,7 +182,11 @@ private:
         for (std::vector<Operand>& row : half_done) {
             std::vector<Vec> values(std::make_move_iterator(row.begin()), std::make_move_iterator(row.end()));
             Int to = row_start;
-            multiplier_.multiply(across_, std::move(values), [&](size_t, Operand x) {
+            multiplier_.multiply(across_, std::move(values), [&](size_t column, Operand x) {
+                // Each point has a part in one of the corners.
+                const bool is_corner = is_one_of(&row, &half_done.front(), &half_done.back()) &&
+                                       (column == 0 || column + 1 == across_.size());
+                if (probe_ && is_corner) probe_.add_product(x, 0.f);
                 store(at(to), std::move(x), tail);
                 to += argument(&Arguments::target_column_stride);
             });
@@ -192,6 +199,7 @@ private:
     int tail_;
     Multiplier multiplier_;
     Int source_offset_, target_;
+    Vec probe_; // stays zero while all is finite
 };
 
 } // namespace

@@ -44,6 +44,7 @@ struct TransformArguments {
     Dim target_row_stride, target_column_stride;
     Dim vectors;
     Dim runs, source_run_stride, target_run_stride;
+    Dim* spoiled; // The output transform sets it if it read a NaN or an infinity.
 };
 
 void generate_transform(const WinogradTransform& transform);

@@ -6,6 +6,7 @@
 #include "convolution/direct/finish.hpp"
 #include "convolution/restaging.hpp"
 #include "convolution/winograd/direct_sum.hpp"
+#include "vector/speeds.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -28,12 +29,15 @@ public:
         input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), target.lanes));
         input_point_stride_ = odd_cache_lines(band * input_stride_);
         product_point_stride_ = odd_cache_lines(band * pixel_bytes());
-        const auto book = [&](Dim bytes) { return planner.book_scratch_per_worker(bytes, blocking.workers); };
-        inputs_ = book(tile_.points() * input_point_stride_);
-        products_ = book(tile_.points() * product_point_stride_);
-        strip_ = book(tile_.outputs() * strip_tiles * pixel_bytes());
+        // Each worker's arrays lie together, and apart from those of the others.
+        Dim bytes = 0;
+        const auto place = [&](Dim size) { return std::exchange(bytes, bytes + round_up(size, cache_line)); };
+        strip_ = place(tile_.outputs() * strip_tiles * pixel_bytes());
+        products_ = place(tile_.points() * product_point_stride_);
+        inputs_ = place(tile_.points() * input_point_stride_);
         if (blocking.transforms_weights)
-            own_weights_ = book(weights_.block_bytes(WinogradBlocking::transformed_depth));
+            own_weights_ = place(weights_.block_bytes(WinogradBlocking::transformed_depth));
+        scratch_ = book_apart(planner, bytes, blocking.workers);
     }
 
     void prepare() override {
@@ -48,11 +52,8 @@ public:
 
         const int panel = weights_.panel;
         const Dim tiles = shape_.tiles(tile_);
-        BrgemmTile product{.columns = panel, .b_stride = panel * 4};
-        if (!blocking_.transforms_weights && weights_.transformed_bytes() > 8 * caches().l2) {
-            const Dim passes = ceil_div(tiles / blocking_.bands, most_tile_rows(target_, product));
-            product.prefetches = uint8_t(ceil_div(product.b_stride, passes * cache_line));
-        }
+        const BrgemmTile product{
+            .columns = panel, .b_stride = panel * 4, .prefetches = uint8_t(blocking_.prefetches)};
         multiply_ = {target_, product, round_up(shape_.target_channels, target_.lanes)};
         for (const Dim band : {tiles / blocking_.bands, ceil_div(tiles, blocking_.bands)})
             multiply_.prepare(band);
@@ -67,7 +68,7 @@ public:
         const Dim bands = blocking_.bands, splits = blocking_.channel_splits;
         parallel_for(
             execution, blocking_.workers, shape_.groups * splits * bands, [&](Dim index, int worker) {
-                const Task task{execution, worker, index / bands / splits,
+                const Task task{execution, execution.scratch(scratch_, worker), index / bands / splits,
                                 even_share(shape_.tiles(tile_), bands, index % bands)};
                 transform_inputs(task);
                 const Range blocks = even_share(weights_.blocks_of_group(), splits, index / bands % splits);
@@ -84,11 +85,9 @@ private:
 
     struct Task {
         const Execution& execution;
-        int worker;
+        std::byte* scratch;
         Dim group;
         Range tiles;
-
-        std::byte* scratch(ScratchSlot slot) const { return execution.scratch(slot, worker); }
     };
 
     // The first output of a tile.
@@ -130,7 +129,7 @@ private:
                         *element++ =
                             real_row && x >= 0 && x < wide.in ? source + (row + x) * pixel : zeros_.data();
                 }
-                call.target = task.scratch(inputs_) + tile * input_stride_ +
+                call.target = task.scratch + inputs_ + tile * input_stride_ +
                               bytes_of(dnnl_f32, deep.kernel_position(tap) * channels);
                 transform_input_(call);
             }
@@ -145,8 +144,8 @@ private:
         const Dim parts = ceil_div(depth, WinogradBlocking::transformed_depth);
         for (Dim each = 0; each < parts; ++each) {
             const Range part = even_share(depth, parts, each);
-            transform_weights_(weights, index, part, task.scratch(own_weights_), part.size());
-            multiply_part(task, block, part, task.scratch(own_weights_));
+            transform_weights_(weights, index, part, task.scratch + own_weights_, part.size());
+            multiply_part(task, block, part, task.scratch + own_weights_);
         }
     }
 
@@ -157,11 +156,12 @@ private:
                              .a_row_stride = input_stride_,
                              .b_panel_stride = bytes_of(dnnl_f32, depth.size() * weights_.panel),
                              .c_stride = pixel_bytes(),
-                             .d_stride = pixel_bytes()};
+                             .d_stride = pixel_bytes(),
+                             .prefetch_distance = weights_.point_stride(depth.size())};
         for (int point = 0; point < tile_.points(); ++point) {
-            call.a = task.scratch(inputs_) + point * input_point_stride_ + bytes_of(dnnl_f32, depth.begin);
+            call.a = task.scratch + inputs_ + point * input_point_stride_ + bytes_of(dnnl_f32, depth.begin);
             call.b = weights + point * weights_.point_stride(depth.size());
-            call.d = task.scratch(products_) + point * product_point_stride_;
+            call.d = task.scratch + products_ + point * product_point_stride_;
             call.c = depth.begin > 0 ? call.d : nullptr;
             multiply_(call);
         }
@@ -169,7 +169,7 @@ private:
 
     void write_outputs(const Task& task, Dim block) const {
         const Dim tile_bytes = tile_[1].outputs * pixel_bytes();
-        TransformArguments call{.target = task.scratch(strip_),
+        TransformArguments call{.target = task.scratch + strip_,
                                 .target_row_stride = strip_tiles * tile_bytes,
                                 .target_column_stride = pixel_bytes(),
                                 .vectors = ceil_div(channels_of(block), target_.lanes),
@@ -181,26 +181,24 @@ private:
             call.runs = std::min({strip_tiles, task.tiles.size() - tile, ceil_div(room, tile_[1].outputs)});
             for (int point = 0; point < tile_.points(); ++point)
                 call.sources[point] =
-                    task.scratch(products_) + point * product_point_stride_ + tile * pixel_bytes();
+                    task.scratch + products_ + point * product_point_stride_ + tile * pixel_bytes();
+            Dim spoiled = 0;
+            call.spoiled = &spoiled;
             transform_output_(call);
-            finish_strip(task, block, corner, std::min(room, call.runs * tile_[1].outputs));
+            finish_strip(task, block, corner, std::min(room, call.runs * tile_[1].outputs), spoiled != 0);
         }
     }
 
-    // An input that is not finite spoils every channel of a pixel, so the first channel tells.
     void mend(const Task& task, Dim block, PerPixelAxis<Dim> output, Dim width, float* sums) const {
-        for (; width > 0; --width, ++output[pixel::width], sums += weights_.block) {
-            if (std::isfinite(*sums)) [[likely]]
-                continue;
-            const std::byte* packed = task.execution.data(shape_.weights) +
-                                      (blocking_.transforms_weights ? 0 : weights_.transformed_bytes());
-            const DirectSum sum{shape_, weights_,   source_type_, task.execution.data(shape_.source),
-                                packed, task.group, block};
+        const std::byte* packed = task.execution.data(shape_.weights) +
+                                  (blocking_.transforms_weights ? 0 : weights_.transformed_bytes());
+        const DirectSum sum{shape_, weights_,   source_type_, task.execution.data(shape_.source),
+                            packed, task.group, block};
+        for (; width > 0; --width, ++output[pixel::width], sums += weights_.block)
             sum(output, {sums, size_t(channels_of(block))});
-        }
     }
 
-    void finish_strip(const Task& task, Dim block, const Corner& corner, Dim width) const {
+    void finish_strip(const Task& task, Dim block, const Corner& corner, Dim width, bool is_spoiled) const {
         const auto& [images, deep, high, wide] = shape_.axes;
         const EpilogueOperands operands = epilogue_.locate(task.execution, {corner.image});
         const Dim pixel = bytes_of(target_type_, shape_.groups * shape_.target_channels);
@@ -215,9 +213,10 @@ private:
         for (Dim row = 0; row < std::min<Dim>(tile_[0].outputs, high.out - corner.y); ++row) {
             call.row = (corner.z * high.out + corner.y + row) * wide.out + corner.x;
             std::byte* const sums =
-                task.scratch(strip_) + row * strip_tiles * tile_[1].outputs * pixel_bytes();
-            mend(task, block, {corner.image, corner.z, corner.y + row, corner.x}, width,
-                 reinterpret_cast<float*>(sums));
+                task.scratch + strip_ + row * strip_tiles * tile_[1].outputs * pixel_bytes();
+            if (is_spoiled)
+                mend(task, block, {corner.image, corner.z, corner.y + row, corner.x}, width,
+                     reinterpret_cast<float*>(sums));
             call.c = sums;
             call.d = image + call.row * pixel;
             finish_(call);
@@ -232,7 +231,8 @@ private:
     DataType source_type_, target_type_;
     Epilogue epilogue_;
     Dim input_stride_, input_point_stride_, product_point_stride_;
-    ScratchSlot inputs_, products_, strip_, own_weights_;
+    ScratchSlot scratch_;
+    Dim inputs_ = 0, products_ = 0, strip_ = 0, own_weights_ = 0; // within it
 
     std::vector<std::byte> zeros_; // what padding reads as
     Code<TransformArguments> transform_input_, transform_output_;
@@ -263,8 +263,22 @@ double direct_cycles(const WinogradShape& shape, DataType type, int threads) {
         const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
         products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
     }
-    const double cycles = products * (type == dnnl_bf16 && target.bf16_dots ? 0.27 : 0.54);
+    const double cycles = products * (type != dnnl_bf16  ? 0.52
+                                      : target.amx       ? 0.05
+                                      : target.bf16_dots ? 0.27
+                                                         : 0.54);
     return cycles / workers_for_cycles(cycles, threads);
+}
+
+// For the tensors that Winograd cannot take as they are.
+double copying_cycles(Target target, ProblemView problem, const WinogradShape& shape,
+                      const WinogradBlocking& blocking) {
+    double elements = blocking.transforms_weights ? double(volume(problem[shape.weights])) : 0;
+    // Data also makes a trip through the shared cache.
+    for (const int id : {shape.source, shape.target})
+        if (!is_any(problem[id]) && !is_channels_last(problem[id]))
+            elements += 2.5 * double(volume(problem[id]));
+    return transposition_cycles(target, elements) / blocking.workers;
 }
 
 } // namespace
@@ -279,12 +293,8 @@ Outcome plan_winograd(const Planner& planner, Target target) {
     const auto blocking = choose_winograd_blocking(target, shape, problem[shape.weights],
                                                    convolution.spatial_rank, planner.threads());
     if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
-    const double packing =
-        blocking->transforms_weights
-            ? transposition_cycles(target, double(volume(problem[shape.weights]))) / blocking->workers
-            : 0;
     if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
-        blocking->cycles + packing >
+        blocking->cycles + copying_cycles(target, problem, shape, *blocking) >
             0.9 * direct_cycles(shape, problem[shape.source].type, planner.threads()))
         return planner.decline("the direct algorithm is faster for this shape");
 
@@ -299,7 +309,7 @@ Outcome plan_winograd(const Planner& planner, Target target) {
     if (!epilogue) return planner.decline(Epilogue::unsupported);
 
     planner.resolve_algorithm(dnnl_convolution_winograd);
-    planner.estimate_seconds(seconds_of(blocking->cycles) + restaging.seconds());
+    planner.estimate_seconds(blocking->cycles / speeds().cycles_per_second + restaging.seconds());
     return restaging.around(std::make_unique<Winograd>(planner, restaging.problem(), target, shape, *blocking,
                                                        std::move(*epilogue)));
 }
