@@ -4,6 +4,7 @@
 
 #include "api/handles.hpp"
 #include "dispatch/direct_call.hpp"
+#include "runtime/processor.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;
@@ -234,12 +235,15 @@ dnnl_status_t dnnl_brgemm_is_execute_postops_valid(const_dnnl_brgemm_t brgemm, i
     });
 }
 
-// No kernel keeps state in the processor between calls.
+// A kernel sets the state that it needs by itself, and may leave it for the next call.
 dnnl_status_t dnnl_brgemm_set_hw_context(const_dnnl_brgemm_t brgemm) {
     return guarded([&] { non_null(brgemm, "the brgemm"); });
 }
 
-dnnl_status_t dnnl_brgemm_release_hw_context() { return dnnl_success; }
+dnnl_status_t dnnl_brgemm_release_hw_context() {
+    if (effective_isa() == dnnl_cpu_isa_avx512_core_amx) asm volatile("tilerelease");
+    return dnnl_success;
+}
 
 dnnl_status_t dnnl_brgemm_execute(const_dnnl_brgemm_t brgemm, const void* A, const void* B,
                                   const Dim* offsets, void* C, void* /*scratchpad*/) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <oneapi/dnnl/dnnl.hpp>
 #include <oneapi/dnnl/dnnl_ukernel.hpp>
 #include <plugdnn/sdk/values.hpp>
 
@@ -10,14 +11,6 @@
 
 namespace plugdnn::jit {
 namespace {
-
-using Shapes = std::array<uint8_t, 64>;
-
-Shapes present_shapes() {
-    Shapes shapes;
-    asm volatile("sttilecfg %0" : "=m"(shapes));
-    return shapes;
-}
 
 // Two products of bf16 ones, but for an infinity at the end of A's first row and of B's first column.
 std::vector<float> multiply_ones(Dim m, Dim n, Dim k) {
@@ -52,17 +45,33 @@ TEST_F(Amx, PadsWithoutMakingNanOrReadingBeyondItsOperands) {
     }
 }
 
-TEST_F(Amx, LeavesTheThreadsStateAsItWas) {
-    multiply_ones(64, 64, 64);
-    EXPECT_EQ(present_shapes(), Shapes{});
+void multiply_as_primitive() {
+    const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+    const dnnl::memory::desc square({64, 64}, dnnl::memory::data_type::bf16, dnnl::memory::format_tag::ab);
+    const dnnl::memory input(square, engine), output(square, engine);
+    dnnl::matmul(dnnl::matmul::primitive_desc(engine, square, square, square))
+        .execute(dnnl::stream(engine),
+                 {{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, input}, {DNNL_ARG_DST, output}});
+}
 
+TEST_F(Amx, FreesTheRegisters) {
+    multiply_ones(64, 64, 64);
+    EXPECT_NE(present_amx_shapes(), AmxShapes{});
+    dnnl::ukernel::brgemm::release_hw_context();
+    EXPECT_EQ(present_amx_shapes(), AmxShapes{});
+    multiply_as_primitive();
+    EXPECT_EQ(present_amx_shapes(), AmxShapes{});
+}
+
+TEST_F(Amx, KeepsTheApplicationsShapes) {
     const AmxScope scope(true);
-    Shapes own{1};
+    AmxShapes own{1};
     own[16] = 8; // the first register's width and height
     own[48] = 3;
     asm volatile("ldtilecfg %0" : : "m"(own));
     multiply_ones(64, 64, 64);
-    EXPECT_EQ(present_shapes(), own);
+    multiply_as_primitive();
+    EXPECT_EQ(present_amx_shapes(), own);
 }
 
 } // namespace

@@ -141,8 +141,11 @@ TEST(Gemm, MatchesItsDefinition) {
 }
 
 TEST(Gemm, MatchesItsDefinitionOnAmx) {
-    const auto target = amx_target();
+    auto target = amx_target();
     if (!target) GTEST_SKIP() << "needs AMX";
+    target->bf16_dots = false; // as on every processor that has it
+    const Matrix square{.type = dnnl_bf16, .row_stride = 256};
+    EXPECT_TRUE(choose_blocking(*target, {256, 256, 256, square, square, square}, 2).tile.amx);
     for (int checked = 0; checked < 300 && !HasFailure();) {
         const GemmProblem problem = random_problem(*target);
         const int threads = int(between(1, 9));

@@ -40,23 +40,22 @@ public:
         set_shapes();
         depth_bytes_ = spill(argument(&Arguments::depth) * bytes_of(tile_.a_type));
         b_step_ = spill((step_bytes_ >> 2) * b_stride());
-        state_.b = spill(Int(argument(&Arguments::b)) + first_column_ * 4);
         state_.a = spill(argument(&Arguments::a));
-        column_ = spill(first_column_);
         waiting_ = {spill(0), local(), local(), local()};
         if (tile_.looks_ahead) {
             lookahead_.emplace();
             owed_bytes_ = spill(0);
         }
-        const Address panels = spill(argument(&Arguments::panels));
-        do_while(
-            [&] {
-                sweep_panel();
-                add_to(state_.b, argument(&Arguments::b_panel_stride));
-                add_to(column_, tile_.columns);
-                add_to(panels, -1);
-            },
-            panels > 0);
+        // Zero points are found for each panel, and lines are followed from a panel's first row.
+        if (tile_.streams_b && !tile_.a_zero_point && !tile_.has_gaps) {
+            for_each_tile_of_rows([&] { for_each_panel([&] { multiply_tile(); }); });
+        } else {
+            for_each_panel([&] {
+                corrections_ = zero_point_corrections(state_);
+                for_each_tile_of_rows([&] { multiply_tile(); });
+                if (!corrections_.empty()) finish_all();
+            });
+        }
         if (corrections_.empty()) finish_all();
         if (lookahead_) lookahead_->save();
     }
@@ -79,25 +78,36 @@ private:
                           {b_rows, right}}});
     }
 
-    void sweep_panel() {
-        corrections_ = zero_point_corrections(state_);
-        const Address row = spill(0);
+    void for_each_panel(Body body) {
+        state_.b = spill(Int(argument(&Arguments::b)) + first_column_ * 4);
+        column_ = spill(first_column_);
+        const Address panels = spill(argument(&Arguments::panels));
         do_while(
             [&] {
-                multiply_tile(row);
-                add_to(row, height_ * 2);
+                body();
+                add_to(state_.b, argument(&Arguments::b_panel_stride));
+                add_to(column_, tile_.columns);
+                add_to(panels, -1);
             },
-            IntOperand(row) < argument(&Arguments::rows));
-        if (!corrections_.empty()) finish_all();
+            panels > 0);
     }
 
-    void multiply_tile(const Address& row) {
+    void for_each_tile_of_rows(Body body) {
         const Address last_half = spill(argument(&Arguments::rows) - height_);
-        const Address first_half = spill(min(Int(row), last_half));
-        second_half_ = spill(min(Int(last_half) - first_half, height_));
-        store_int(state_.a, first_half * a_stride() + argument(&Arguments::a));
-        a_half_offset_ = spill(second_half_ * a_stride());
+        row_ = spill(0);
+        do_while(
+            [&] {
+                first_half_ = spill(min(Int(row_), last_half));
+                second_half_ = spill(min(Int(last_half) - first_half_, height_));
+                store_int(state_.a, first_half_ * a_stride() + argument(&Arguments::a));
+                a_half_offset_ = spill(second_half_ * a_stride());
+                body();
+                add_to(row_, height_ * 2);
+            },
+            IntOperand(row_) < argument(&Arguments::rows));
+    }
 
+    void multiply_tile() const {
         for_each_half([&](int half) {
             for (int vector = 0; vector < state_.vectors; ++vector) amx::zero(sums_register(half, vector));
         });
@@ -111,10 +121,10 @@ private:
             for (int vector = 0; vector < state_.vectors; ++vector)
                 amx::store(at(to, stride, 1, vector * row_bytes), sums_register(half, vector));
         });
-        store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row, height_ * 2));
-        tile_.has_gaps ? when(row == 0, [&] { start_lines(); }) : store_int(waiting_.row, row);
+        store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row_, height_ * 2));
+        tile_.has_gaps ? when(row_ == 0, [&] { start_lines(); }) : store_int(waiting_.row, row_);
         store_int(waiting_.column, column_);
-        store_int(waiting_.sums, (Int(row) - first_half) * sums_stride_ + address_of(sums_));
+        store_int(waiting_.sums, (Int(row_) - first_half_) * sums_stride_ + address_of(sums_));
     }
 
     template <class Emit>
@@ -131,7 +141,7 @@ private:
             b += b_step_;
             store_int(left, left - step_bytes_);
             if (lookahead_) fetch_ahead();
-            finish_some();
+            when(waiting_.rows >= rows_finished_together, [&] { finish_some(); });
         });
         when(left > 0, [&] { multiply_rest(a, b, left); });
     }
@@ -257,8 +267,9 @@ private:
     // Variables.
     const IntOperand height_ = argument(&Arguments::amx_height),
                      step_bytes_ = argument(&Arguments::amx_step_bytes);
-    Address depth_bytes_, b_step_, column_, owed_bytes_;
+    Address depth_bytes_, b_step_, row_, column_, owed_bytes_;
     std::optional<LookaheadCursor> lookahead_;
+    Address first_half_;                  // its row
     Address second_half_, a_half_offset_; // below the first, in rows and in bytes; zero if there is none
     struct {
         Address rows, row, column, sums;
@@ -280,7 +291,7 @@ double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, d
     choose_amx_steps(tile, call);
     const Dim bytes = bytes_of(tile.a_type, depth), halves = ceil_div(rows, amx::most_rows);
     const Dim vectors = ceil_div(tile.columns, 16), tiles = ceil_div(halves, 2) * ceil_div(vectors, 2);
-    constexpr Dim product_cycles = 18, step_cycles = 8, rest_cycles = 150, tile_cycles = 100,
+    constexpr Dim product_cycles = 20, step_cycles = 20, rest_cycles = 150, tile_cycles = 100,
                   call_cycles = 250;
     const Dim member =
         ceil_div(bytes, call.amx_step_bytes) * (halves * vectors * product_cycles + tiles * step_cycles) +

@@ -97,7 +97,9 @@ private:
                  .tasks = ceil_div(batch_, run) * pieces,
                  .workers = workers,
                  .seconds = seconds};
-        if (footprint > static_cast<double>(caches().l2)) {
+        const bool beyond_own_cache = footprint > static_cast<double>(caches().l2);
+        best_.tile.streams_b = method.streams_b(block, beyond_own_cache);
+        if (beyond_own_cache) {
             best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
             best_.fetching = method.fetching();
             best_.tile.looks_ahead = best_.fetching != Fetching::nothing;
@@ -114,10 +116,9 @@ private:
 GemmBlocking fastest_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
     Search search(problem, threads, epilogue_cost);
     const auto consider = [&](BLayout layout, bool packs_b) {
-        const GemmMethod method(target, problem, layout, packs_b);
-        search.consider(method);
-        if (suits_amx(target, method.tile()))
-            search.consider(GemmMethod(target, problem, layout, packs_b, true));
+        const GemmMethod on_amx(target, problem, layout, packs_b, true);
+        search.consider(GemmMethod(target, problem, layout, packs_b));
+        if (suits_amx(target, on_amx.tile())) search.consider(on_amx);
     };
     const Matrix& b = problem.b;
     if (b.is_packed()) {

@@ -77,15 +77,16 @@ struct BrgemmTile {
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
     // read.
     bool copies_b = false;
-    bool looks_ahead = false;                  // whether to advance `lookahead`; not for a transposed B
+    uint8_t looks_ahead =
+        0; // 1, 2 or 4: how many times Lookahead::fastest the pace may be; not for a transposed B
+    // Whether B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead.
+    bool streams_b = false;
     GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
     // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
     bool has_a_sums = false;
     // Only where suits_amx() and amx_permitted(), and with an AmxScope around the calls. It takes any number
     // of rows, and none of `has_spare_row`, `a_widened`, `copies_b` and `prefetches`.
     bool amx = false;
-    bool streams_b =
-        false; // on AMX: whether it is A that should stay in the first cache, instead of the panel
     bool has_gaps = false; // on AMX: whether the rows come in lines; see `line_rows`
     EpilogueSteps epilogue;
 
@@ -122,7 +123,7 @@ struct Lookahead {
     static constexpr int steps = 4, fastest = 2 * cache_line;
 
     const void* next;
-    Dim pace; // in bytes for every `steps` groups of depth in a tile; only AMX can exceed `fastest`
+    Dim pace; // in bytes for every `steps` groups of depth in a tile
     // If it lies in runs: the address at which this one ends, and the bytes between them and from end to end.
     intptr_t run_end = INTPTR_MAX;
     Dim gap = 0, stride = 0;

@@ -11,6 +11,8 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
+constexpr int stream_lead = 4096; // in bytes
+
 // In a register, if the product leaves one.
 Operand nibble_values(DataType type) {
     std::array<float, 16> values{};
@@ -115,8 +117,8 @@ private:
 
     void resume_lookahead() {
         const Address& pace = lookahead_.emplace().pace();
-        if (unroll_ < Lookahead::steps)
-            store_int(pace, Int(pace) >> std::countr_zero(unsigned(Lookahead::steps / unroll_)));
+        if (const unsigned turns = Lookahead::steps / unroll_ * tile_.looks_ahead; turns > 1)
+            store_int(pace, Int(pace) >> std::countr_zero(turns));
     }
 
     void convert_zero_points() {
@@ -145,11 +147,14 @@ private:
         // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
         if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
         const auto steps = [&](int count) {
-            if (lookahead_ && count == unroll_) lookahead_->advance(lookahead_->pace());
+            for (int turn = 0; lookahead_ && count == unroll_ && turn < tile_.looks_ahead; ++turn)
+                lookahead_->advance(lookahead_->pace());
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? step * b_step.number : 0;
                 for (int line = 0; prefetches() && line < tile_.prefetches; ++line)
                     prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
+                for (int line = 0; tile_.streams_b && line < b_step.number; line += cache_line)
+                    prefetch(b[0] + b_offset + line + stream_lead, Prefetch::l1);
                 multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
                 if (!b_fixed) b += b_stride;

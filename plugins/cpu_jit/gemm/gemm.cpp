@@ -114,7 +114,7 @@ private:
         for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
             call_.b = block_of_b(depth, columns);
             set_depth(depth, columns);
-            if (blocking_.fetching == Fetching::next_b && blocking_.packs_b) aim_at_next_b(columns, depth);
+            if (blocking_.fetching == Fetching::next_b) aim_at_next_b(columns, depth);
             for_blocks(rows_, blocking_.block.rows,
                        [&](Range rows) { multiply_block(rows, columns, depth); });
         });
@@ -155,8 +155,7 @@ private:
         call_.row = rows.begin;
         call_.rows = rows.size();
         if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
-        if (blocking_.fetching == Fetching::next_b && !blocking_.packs_b)
-            aim_at_next_panel(rows, columns, depth);
+        if (blocking_.fetching == Fetching::next_panel) aim_at_next_panel(rows, columns, depth);
         (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
         if (ends && turned) turn_result(in_c, rows.size(), columns.size());
     }
@@ -186,7 +185,9 @@ private:
                           ceil_div(work.columns, tile.amx ? amx_panel_width : tile.columns) *
                           (work.depth / tile.group() / Lookahead::steps);
         const Dim pace = ceil_div(runs * run_bytes, std::max<Dim>(turns, 1));
-        lookahead_ = {first, tile.amx ? pace : std::min<Dim>(pace, Lookahead::fastest)};
+        lookahead_ = {first, tile.amx ? pace
+                                      : std::min<Dim>(round_up(pace, tile.looks_ahead),
+                                                      tile.looks_ahead * Lookahead::fastest)};
         if (stride <= run_bytes) return;
         lookahead_.run_end = reinterpret_cast<intptr_t>(first) + run_bytes;
         lookahead_.gap = stride - run_bytes;
@@ -335,9 +336,9 @@ void Gemm::lay_out_scratch() {
         shared_bytes_ = blocking_.parts.depth * problem_.m * part_stride_;
     }
 
-    // A core's prefetcher takes the lines next to its own, so the few rows of sums that it keeps returning to
+    // A core's prefetcher takes lines far beyond its own, so the few rows of sums that it keeps returning to
     // must lie apart from those of other cores.
-    constexpr Dim prefetcher_reach = 4096;
+    constexpr Dim prefetcher_reach = 64 << 10;
     const bool has_neighbours = blocking_.workers > 1 && blocking_.parts.columns * blocking_.parts.depth > 1;
     const bool result_holds_sums = splits_depth || (problem_.c.type == problem_.sum_type() &&
                                                     !epilogue_.reads_destination() && !turned_c_);

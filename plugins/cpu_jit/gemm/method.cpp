@@ -139,7 +139,6 @@ Dim GemmMethod::depth_unit() const {
 
 Dim GemmMethod::block_depth(const GemmBox& task) const {
     const double l1 = real(caches().l1), l2 = real(caches().l2);
-    if (tile_.amx) return static_cast<Dim>(4096 / a_size());
     const bool one_tile = task.rows <= tile_.rows;
     // One tile reads each line once, and keeps to as few streams as the first cache has ways if they crowd.
     if (b_is_scattered() && one_tile)
@@ -154,7 +153,7 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
     if (one_tile && !packs_b_) return static_cast<Dim>(l2 / 4 / a_size() / tile_.rows);
     const double panel_row =
         tile_.copies_b ? real(b_copy_bytes(target_, tile_, 8)) / 8 : tile_.columns * b_size();
-    return static_cast<Dim>(std::min(l2 / 8 / panel_row, 2048 / a_size()));
+    return static_cast<Dim>(std::min(l2 / 4 / panel_row, (target_.avx512() ? 4096 : 2048) / a_size()));
 }
 
 // While both operands stay in cache, a narrow strip of B can be packed just before its only use. That pays
@@ -167,12 +166,13 @@ bool GemmMethod::packs_strips(const GemmBox& task, Dim depth) const {
            (depth >= task.depth ? packs_words || task.rows >= 128 : packs_words && !packs_a_);
 }
 
-// A transposed C means that A is the large operand. It passes once, a few long rows at a time, by a B that
-// fills much of the second cache.
+// A passes once, a few long rows at a time, by a B that fills much of the second cache. That suits AMX, and
+// the large A that a transposed C implies.
 GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
     const double room = usable_l2() * 45 / 100 / b_size();
     const double depth = std::clamp(room / real(task.columns), 2048 / a_size(), 8192 / a_size());
-    GemmBox block{.rows = even_block_size(task.rows, tile_.amx ? amx_tile_rows : 48, row_unit()),
+    const Dim rows = !problem_.transposes_c() && !packs_a_ ? task.rows : tile_.amx ? 2 * amx_tile_rows : 48;
+    GemmBox block{.rows = even_block_size(task.rows, rows, tile_.amx ? amx_tile_rows : row_unit()),
                   .depth = even_block_size(task.depth, static_cast<Dim>(depth), depth_unit())};
     Dim columns = static_cast<Dim>(1.1 * room / real(block.depth));
     if (block.depth < task.depth) columns = std::min(columns, most_partial_bytes / 4 / task.rows);
@@ -181,7 +181,7 @@ GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
 }
 
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
-    if (problem_.transposes_c()) return block_for_streaming_a(task);
+    if (problem_.transposes_c() || tile_.amx) return block_for_streaming_a(task);
     const double l2 = usable_l2();
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
     if (packs_strips(task, block.depth))
@@ -206,10 +206,12 @@ double GemmMethod::bytes_of_task(const GemmBox& task) const {
 }
 
 double GemmMethod::amx_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
-    constexpr double scope_cycles = 200;
+    constexpr double scope_cycles = 400;
     const Dim calls = ceil_div(task.rows, block.rows) * ceil_div(task.depth, block.depth) *
-                      ceil_div(task.columns, tile_.columns);
-    return scope_cycles + real(calls) * jit::amx_cycles(tile_, std::min(block.rows, task.rows),
+                      ceil_div(task.columns, block.columns);
+    BrgemmTile all_panels = tile_;
+    all_panels.columns = static_cast<int>(std::min(block.columns, task.columns));
+    return scope_cycles + real(calls) * jit::amx_cycles(all_panels, std::min(block.rows, task.rows),
                                                         std::min(block.depth, task.depth), 1, epilogue_cost);
 }
 
@@ -239,18 +241,25 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
         tile_.amx ? amx_cycles(task, block, epilogue_cost) : vector_cycles(task, block, epilogue_cost);
     const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
     const double b_bytes = depth * columns * b_size();
+    // What is fetched ahead is packed from the core's own cache.
+    const bool b_arrives_early = fetching() == Fetching::next_b;
     const double waiting =
-        ((packs_a_ ? 0 : a_bytes) + (packs_b_ ? 0 : b_bytes) + rows * columns * 4) / bytes_per_cycle;
-    const auto packing = [&](double bytes, double cycles_per_vector) {
-        return call_cycles + 1.5 * bytes / bytes_per_cycle + bytes / target_.bytes() * cycles_per_vector;
+        ((packs_a_ ? 0 : a_bytes) + (packs_b_ && !b_arrives_early ? 0 : b_bytes) + rows * columns * 4) /
+        bytes_per_cycle;
+    const auto packing = [&](double bytes, double cycles_per_vector, bool is_cached = false) {
+        return call_cycles + 1.5 * bytes / (is_cached ? 24 : bytes_per_cycle) +
+               bytes / target_.bytes() * cycles_per_vector;
     };
     const double packing_b = transposed() || problem_.b.column_stride != 1 ? 3 : tile_.group() > 1 ? 5 : 1;
     const double transposing =
         problem_.transposes_c() ? packing(real(round_up(task.rows, target_.lanes)) * columns * 4, 3) : 0;
-    return call_cycles * depth_blocks + transposing + std::max(computing, waiting) +
-           std::min(computing, waiting) / 6 +
+    const double overlap = tile_.amx ? 0.5 : 5.0 / 6;
+    return call_cycles * depth_blocks + transposing + computing + waiting -
+           overlap * std::min(computing, waiting) +
            (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1 ? 3 : 1) : 0) +
-           (packs_b_ ? packing(b_bytes * whole_vectors / columns, packing_b) : 0);
+           (packs_b_ ? packing(b_bytes * whole_vectors / columns, packing_b,
+                               b_arrives_early && bytes_per_cycle < 24)
+                     : 0);
 }
 
 // One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
@@ -266,9 +275,16 @@ uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
 }
 
 Fetching GemmMethod::fetching() const {
-    if (transposed()) return Fetching::nothing;
+    // Prefetches would take the buffers that AMX's loads need.
+    if (transposed() || tile_.amx) return Fetching::nothing;
     if (problem_.transposes_c()) return Fetching::next_a;
-    return packs_b_ || tile_.amx ? Fetching::next_b : Fetching::nothing;
+    return packs_b_ ? Fetching::next_b : Fetching::nothing;
+}
+
+bool GemmMethod::streams_b(const GemmBox& block, bool beyond_own_cache) const {
+    if (tile_.amx)
+        return block.rows <= amx_tile_rows || (block.columns > amx_panel_width && !tile_.a_zero_point);
+    return beyond_own_cache && problem_.b.is_packed() && block.rows <= tile_.rows && b_size() >= 1;
 }
 
 } // namespace plugdnn::jit

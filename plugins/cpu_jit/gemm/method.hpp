@@ -20,7 +20,7 @@ inline Dim even_block_size(Dim total, Dim most, Dim unit) {
 }
 
 // What a task fetches while it multiplies a block.
-enum class Fetching : uint8_t { nothing, next_a, next_b };
+enum class Fetching : uint8_t { nothing, next_a, next_b, next_panel };
 
 class GemmMethod {
 public:
@@ -43,6 +43,7 @@ public:
     // See BrgemmTile. For a B that does not stay in the second cache, nor perhaps in the third.
     uint8_t prefetches(const GemmBox& block, bool from_memory) const;
     Fetching fetching() const;
+    bool streams_b(const GemmBox& block, bool beyond_own_cache) const;
 
 private:
     bool transposed() const { return tile_.b_layout == BLayout::transposed; }

@@ -104,7 +104,11 @@ void copy_rows(const PackTile& tile) {
 }
 
 // Transposes one vector's worth of columns, square by square. Missing columns repeat the last that exists.
-void transpose_columns(const PackTile& tile, const Int& first, const Tail& present, Int to) {
+// With `joins`, each lane has a whole word of neighbouring columns.
+void transpose_columns(const PackTile& tile, const Int& first, const Tail& present, Int to,
+                       bool joins = false) {
+    PackTile joined = tile;
+    joined.group = joins ? 4 / unit_bytes(tile) : 1;
     const Int from_stride = argument(&Arguments::from_stride), to_stride = argument(&Arguments::to_stride);
     const Int last = present.full() ? Int() : (present.count() - 1) * from_stride + first;
     const Tail whole;
@@ -114,15 +118,16 @@ void transpose_columns(const PackTile& tile, const Int& first, const Tail& prese
         std::vector<Vec> columns(lanes());
         Int column = first;
         for (Vec& units : columns) {
-            units = load_units(tile, at(column, offset), tail);
-            column += from_stride;
+            units = joins ? load_words(joined, at(column, offset), joined.group, tail)
+                          : load_units(tile, at(column, offset), tail);
+            column = address_of(at(column, from_stride, joined.group));
             if (!present.full()) column = min(column, last);
         }
         const Label done;
         int stored = 0;
         for (Vec& row : transpose(std::move(columns))) {
             if (!tail.full()) done.jump_if(left == stored++);
-            store_bits(unit_bytes(tile), at(to), std::move(row), tile.exact ? present : whole);
+            store_bits(unit_bytes(tile) * joined.group, at(to), std::move(row), tile.exact ? present : whole);
             to += to_stride;
         }
         done.place();
@@ -139,6 +144,14 @@ void copy_transposed(const PackTile& tile) {
     Int from = argument(&Arguments::from);
     const Address panel = spill(argument(&Arguments::to)), within = spill(0),
                   left = spill(argument(&Arguments::columns));
+    if (const int in_word = 4 / unit_bytes(tile); tile.exact && in_word > 1) {
+        loop_while(left >= in_word * lanes(), [&] {
+            transpose_columns(tile, from, Tail(), panel, true);
+            from += argument(&Arguments::from_stride) * (in_word * lanes());
+            add_to(left, -in_word * lanes());
+            add_to(panel, target().bytes());
+        });
+    }
     loop_while(left >= lanes(), [&] {
         transpose_columns(tile, from, Tail(), Int(panel) + within);
         from += argument(&Arguments::from_stride) * lanes();

@@ -9,14 +9,13 @@
 namespace plugdnn::jit {
 namespace {
 
-// Against dot products of vectors, at two a cycle or their equal. Each call also sets and restores AMX's
-// state.
+// Against dot products of vectors, at two a cycle or their equal.
 bool is_faster_on_amx(Target target, BrgemmTile tile, const BrgemmArguments& sizes) {
-    constexpr double state_cycles = 200;
+    constexpr double setup_cycles = 100;
     tile.columns = static_cast<int>(sizes.columns);
     const Dim words =
         sizes.rows * ceil_div(sizes.columns, target.lanes) * ceil_div(sizes.depth, tile.group());
-    return state_cycles + amx_cycles(tile, sizes.rows, sizes.depth, double(sizes.batch_size), 0) <
+    return setup_cycles + amx_cycles(tile, sizes.rows, sizes.depth, double(sizes.batch_size), 0) <
            double(words * sizes.batch_size) * (tile.a_type == dnnl_bf16 && !target.bf16_dots ? 1 : 0.5);
 }
 
@@ -65,7 +64,7 @@ public:
         arguments.d = call.d;
         arguments.batch = reinterpret_cast<const BatchOffsets*>(call.offsets);
         arguments.operands = &operands;
-        const AmxScope scope(true);
+        const LastingAmxScope scope;
         brgemm_.consume(arguments);
     }
 

@@ -9,6 +9,23 @@
 
 namespace plugdnn::jit {
 
+namespace {
+
+thread_local AmxShapes left_shapes;
+
+bool has_foreign_shapes() {
+    const AmxShapes present = present_amx_shapes();
+    return present[0] != 0 && present != left_shapes;
+}
+
+} // namespace
+
+LastingAmxScope::LastingAmxScope() : foreign_(has_foreign_shapes()) {}
+
+LastingAmxScope::~LastingAmxScope() {
+    if (!foreign_.active()) left_shapes = present_amx_shapes();
+}
+
 bool amx_permitted() {
     constexpr long tile_data = 18;
     static const bool granted = syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, tile_data) == 0;

@@ -14,14 +14,22 @@ namespace plugdnn::jit {
 // frame 8 KB larger for good, so call it only once a plan has chosen AMX.
 bool amx_permitted();
 
+using AmxShapes = std::array<uint8_t, 64>; // zeros while the registers are free
+inline AmxShapes present_amx_shapes() {
+    AmxShapes shapes;
+    asm volatile("sttilecfg %0" : "=m"(shapes));
+    return shapes;
+}
+
 // Gives the thread back the shapes that it had, since the application may rely on its own. If it had none,
 // that frees the registers.
 class AmxScope {
 public:
     explicit AmxScope(bool uses_amx) : active_(uses_amx) {
-        if (active_) asm volatile("sttilecfg %0" : "=m"(saved_));
+        if (active_) saved_ = present_amx_shapes();
     }
     AmxScope(const AmxScope&) = delete;
+    bool active() const { return active_; }
     ~AmxScope() {
         if (!active_) return;
         if (saved_[0] == 0) {
@@ -33,7 +41,19 @@ public:
 
 private:
     bool active_;
-    std::array<uint8_t, 64> saved_;
+    AmxShapes saved_;
+};
+
+// For the ukernel, whose caller frees the registers after many calls. Shapes that the last such scope left
+// are not the application's, so they need no restoring, and the next call will probably find the ones that it
+// needs.
+class LastingAmxScope {
+public:
+    LastingAmxScope();
+    ~LastingAmxScope();
+
+private:
+    AmxScope foreign_;
 };
 
 namespace amx {

@@ -20,7 +20,8 @@ ChannelZeroPoints::ChannelZeroPoints(const Planner& planner, const ChannelBlocki
 void ChannelZeroPoints::prepare(Target target) {
     BrgemmTile tile = blocking_.tile;
     tile.a_type = dnnl_u8;
-    tile.a_widened = tile.copies_b = tile.looks_ahead = tile.has_a_sums = false;
+    tile.a_widened = tile.copies_b = tile.has_a_sums = false;
+    tile.looks_ahead = 0;
     tile.d_type = dnnl_s32;
     tile.d_block = 0;
     tile.b_zero_points = {};
