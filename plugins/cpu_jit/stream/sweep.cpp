@@ -19,6 +19,7 @@ enum class Direction : uint8_t { along, down };
 // For the loops' counters and for addresses.
 constexpr int spare_general_registers = 6;
 
+constexpr int long_row = 512; // elements
 // How many bytes ahead to prefetch when going down.
 constexpr int rows_lookahead = 4096;
 constexpr int block_lookahead = 16384;
@@ -97,7 +98,7 @@ private:
         };
         if (count_steps(&Step::moves) > 0) {
             const Label along;
-            if (count_steps(&Step::folds_columns) == 0) skip_if_along_is_better(along);
+            skip_if_along_is_better(along);
             loop(Direction::down, widest(Direction::down));
             along.place();
         }
@@ -105,8 +106,12 @@ private:
     }
 
     // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill
-    // its bundles, or so long that what they share would not stay in the first cache.
+    // its bundles, or so long that what they share would not stay in the first cache, or their columns are
+    // folded. Long rows of many tensors are too many streams in any case.
     void skip_if_along_is_better(const Label& along) const {
+        const bool folds_columns = count_steps(&Step::folds_columns) > 0;
+        if (count_steps(&Step::is_stream) >= (folds_columns ? 2 : 3)) along.jump_if(length() >= long_row);
+        if (folds_columns) return;
         Dim shared_bytes = 0;
         for (const Step& step : steps_)
             if (step.reads() && step.along_row && !step.moves()) shared_bytes += bytes_of(step.data_type());

@@ -75,6 +75,7 @@ struct Step {
     bool writes_bytes() const { return writes() && bit_width(data_type()) == 8; }
     bool has_slot() const { return reads() || writes(); }
     bool moves() const { return row_stride != RowStride::zero; } // from row to row
+    bool is_stream() const { return along_row && moves(); }
     bool folds_rows() const { return operation == Operation::fold && !along_row; }
     bool folds_columns() const { return operation == Operation::fold && along_row && !moves(); }
     // A transcendental function.
