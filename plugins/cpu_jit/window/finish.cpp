@@ -15,7 +15,7 @@ Bundle estimate_reciprocal_sqrt(Bundle x) { return each(approximate_reciprocal_s
 
 // x ^ -0.75, LRN's usual power, for a finite x: the cube of an estimated fourth root, corrected with a short
 // series. It takes few registers, since only many vectors at once hide its latency.
-Bundle usual_power(Bundle x) {
+Bundle usual_power(const Bundle& x) {
     Bundle root = estimate_reciprocal_sqrt(x * estimate_reciprocal_sqrt(x));
     Bundle cube = root * root * root;
     Bundle error = fnma(std::move(root) * x, cube, 1.f);
@@ -35,7 +35,7 @@ std::vector<Vec> normalizing_factors(std::span<Vec> totals, float beta) {
     }
     const bool all_fit = target().avx512() && free_vectors() >= 2 * bases.size() + 2;
     Bundle powers = !is_usual ? activate(dnnl_eltwise_pow, 1, -beta, std::move(bases))
-                    : all_fit ? usual_power(std::move(bases))
+                    : all_fit ? usual_power(bases)
                               : in_groups(3, std::move(bases), usual_power);
     std::vector<Vec> factors(totals.size());
     for (int part = 0; part < powers.size(); ++part) {

@@ -86,8 +86,9 @@ private:
         const int direction = takes_last_tap_first(tile_.fold) ? -1 : 1;
         const bool in_step = is_one_of(tile_.fold, Fold::max, Fold::max_with_index);
         const auto turn = [&](const Use& use) { return in_step ? direction * use.rank : use.column; };
-        std::stable_sort(uses.begin(), uses.end(),
-                         [&](const Use& a, const Use& b) { return turn(a) < turn(b); });
+        std::sort(uses.begin(), uses.end(), [&](const Use& a, const Use& b) {
+            return std::pair(turn(a), a.sum) < std::pair(turn(b), b.sum);
+        });
 
         const Int origin = offset_in_chunk(member(read(0), offsetof(Read, offset)));
         for_each_read(row_, 0, [&](const Address& row, bool) {

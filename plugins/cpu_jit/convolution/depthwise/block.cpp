@@ -129,7 +129,7 @@ void SlideBlock::multiply(const SlideLine& line) {
         const int sums = taps * vectors_ * tile_.band.sharing_rows();
         if (tile_.gradient)
             gradient_parts_ =
-                std::clamp((free_vectors() - 2 * tile_.lane_stride + 1) / sums, 1, int(ceil_div(8, sums)));
+                std::clamp((free_vectors() - 2 * tile_.lane_stride + 1) / sums, 1, int(ceil_div(6, sums)));
         const std::vector<Product> products = real_products(first, first + taps);
         std::vector<Int> sources(joined_lines_);
         for (int first_line = 0; first_line < lines; first_line += joined_lines_) {

@@ -112,8 +112,9 @@ private:
         const Tensor& data = given_data();
         // Pixels that are a large power of two apart crowd the cache, and no later layer depends on this
         // choice.
-        if (is_any(data) && problem_.is_backward() && sweep_.target_channels == 1 && sweep_.groups % 256 == 0)
-            return 16;
+        if (is_any(data) && problem_.is_backward() && sweep_.phases() == 1 && sweep_.target_channels == 1 &&
+            sweep_.groups % 256 == 0)
+            return widest_.lanes;
         if (is_any(data) || is_channels_last(data) || sweep_.target_channels > 1) return 0;
         if (const Dim block = tile_extent(data, 1); block % 8 == 0) return block;
         // Padding must not make a large copy larger than its tensor.

@@ -74,7 +74,7 @@ void Slider::settle_vectors(Dim extent, Dim plane_bytes) {
     tile_.vectors = shape_.vectors;
     // Blocks of channels with small planes share one call, unless the epilogue must find each in an operand.
     const auto steps = tile_.epilogue.all();
-    if (!tile_.along_rows && run_ == block_lanes() && plane_bytes <= caches().l1 / 8 &&
+    if (!tile_.along_rows && run_ == block_lanes() && plane_bytes <= caches().l1 / 3 &&
         std::none_of(steps.begin(), steps.end(), [](const EpilogueStep& step) { return step.varies_by_row; }))
         run_ = channels_;
     tile_.has_whole_vectors = extent >= block_lanes();
