@@ -148,6 +148,13 @@ TEST(DirectConvolution, ReadsAGradientOfOnePanelInPlace) {
                       {"mb3ic3ih40oc16kh3sh2ph1", "mb2ic16ih37oc16kh3ph1", "mb5ic1ih9oc32kh3"}});
 }
 
+TEST(DirectConvolution, UnrollsTheGradientOfFewChannels) {
+    expect_all_right({{"conv --dir=bwd_wb", "conv --dir=bwd_w --dt=f16"},
+                      layouts,
+                      {"mb5ic1ih28oc20kh5ph2", "mb2ic3ih41iw37oc70kh3kw3sh2sw2ph1pw1",
+                       "mb1ic2ih3iw1500oc16kh2kw3dw1pw2"}});
+}
+
 TEST(DirectConvolution, FusesPostOps) {
     expect_all_right(
         {kinds,

@@ -65,6 +65,7 @@ struct ChannelBlocking {
     bool keeps_packed_set() const;
 
     // Of the flat walk's copy. To fold is to take the taps along the width as one run of depth.
+    Dim padded_channels() const { return round_up(sweep.source_channels, tile.group()); }
     bool folds_padded_width() const;
     Dim padded_pixel_bytes() const;
     Dim padded_box_bytes() const;

@@ -41,6 +41,7 @@ private:
     void list_taps(const Job& job, BrgemmArguments& call) const;
     Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
     Lookahead next_weights(const Job& job, const BrgemmArguments& call) const;
+    void multiply(BrgemmArguments& call) const;
     void multiply_with_leftover(const Job& job, BrgemmArguments call) const;
     void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
 
@@ -131,6 +132,7 @@ void ByPixels::prepare() {
     const Dim channels = sweep_.target_channels, block = blocking_.channel_block;
     for (const Dim part : {channels / blocking_.channel_parts, ceil_div(channels, blocking_.channel_parts)})
         for (const Dim rows : {std::min(part, block), part % block}) product_.prepare(rows);
+    if (blocking_.sweeps_rows()) product_.prepare_for_any_rows();
     if (!blocking_.in_place) copier_ = {target_, source_type_, sweep_, blocking_.planes};
     if (blocking_.leftover == 0) return;
     const BrgemmTile dots{.d_type = target_type_,
@@ -180,10 +182,7 @@ Dim ByPixels::source_offset(const Job& job, Dim depth, Dim height, Dim width) co
                job.phase[pixel::width].input_position(job.columns.begin, width) *
                    source_strides_[pixel::width];
     }
-    const PlaneLayout& planes = blocking_.planes;
-    return planes.copy_offset(depth, planes.heights.copy_of(height), planes.widths.copy_of(width)) +
-           planes.heights.start_of(height) * planes.row_stride +
-           bytes_of(dnnl_f32, planes.widths.start_of(width));
+    return blocking_.planes.tap_offset(depth, height, width);
 }
 
 void ByPixels::list_taps(const Job& job, BrgemmArguments& call) const {
@@ -258,7 +257,7 @@ void ByPixels::run_phase(const Job& job) const {
                              : target + line * target_strides_[pixel::height] +
                                    job.columns.begin * target_strides_[pixel::width];
         const bool has_leftover = blocking_.leftover > 0 && job.columns.end == blocking_.columns;
-        has_leftover ? multiply_with_leftover(job, call) : product_.consume(call);
+        has_leftover ? multiply_with_leftover(job, call) : multiply(call);
         if (phases_ > 1) scatter(job, line, results, target);
     }
 }
@@ -270,6 +269,20 @@ Lookahead ByPixels::next_weights(const Job& job, const BrgemmArguments& call) co
     return {static_cast<const std::byte*>(call.a) +
                 (panels == 1 ? 2 * tile_rows_ : call.rows) * call.a_row_stride,
             std::min<Dim>(pace, Lookahead::fastest)};
+}
+
+void ByPixels::multiply(BrgemmArguments& call) const {
+    if (!blocking_.sweeps_rows()) return product_.consume(call);
+    const Dim parts = ceil_div(call.rows, tile_rows_);
+    for (Dim part = 0; part < parts; ++part) {
+        const Range rows = even_share(call.rows, parts, part);
+        BrgemmArguments some = call;
+        some.a = static_cast<const std::byte*>(call.a) + rows.begin * call.a_row_stride;
+        some.d = static_cast<std::byte*>(call.d) + rows.begin * call.d_stride;
+        some.row += rows.begin;
+        some.rows = rows.size();
+        product_.consume(some);
+    }
 }
 
 void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) const {

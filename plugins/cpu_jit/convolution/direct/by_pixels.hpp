@@ -36,6 +36,12 @@ struct PixelBlocking {
     Dim piece_columns() const {
         return std::min(ceil_div(panels(), panel_parts) * panel_width + leftover, columns);
     }
+    // Whether a tile's rows take all panels before the next rows start. A product this shallow waits for its
+    // stores, which then form a few streams.
+    bool sweeps_rows() const {
+        return sweep.taps() == 1 && sweep.source_channels <= 32 && piece_columns() >= 4 * panel_width &&
+               bytes_of(dnnl_f32, sweep.source_channels * piece_columns()) <= caches().l2 / 2;
+    }
     // Channel part, image, group, depth, line part, panel part and channel block.
     std::array<Dim, 7> piece_grid() const;
 };

@@ -101,7 +101,7 @@ public:
         Sweep& sweep = best_.sweep;
         sweep.join_pointwise_axes(workload.even_from);
         if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1 &&
-            !tile.has_a_sums)
+            !tile.has_a_sums && best_.walk != WalkKind::flat)
             sweep.source_channels = round_up(sweep.source_channels, tile.group());
         tile.depth_remainder = int(sweep.source_channels % tile.group());
         best_.packs = workload.strided_weights && !best_.takes_dots();
@@ -180,7 +180,8 @@ private:
         const Dim even = round_up(ceil_div(channels, blocks), packs_near() ? 1 : unit);
         best_.depth_block =
             blocks == 1 ? channels : std::min<Dim>(std::max<Dim>(even / unit, 1) * unit, channels);
-        tile.streams_b = tile.amx && best_.block_bytes() > caches().l1 / 2;
+        // Neighbouring taps of the flat walk read the same rows.
+        tile.streams_b = tile.amx && (best_.walk == WalkKind::flat || best_.block_bytes() > caches().l1 / 2);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
@@ -249,7 +250,7 @@ private:
         const double folded = best_.folds_padded_width() ? width_taps : 1;
         return double(box[pixel::image] * box[pixel::depth]) *
                product(double(padded.rows(box[pixel::height], box[pixel::width])),
-                       folded * double(best_.sweep.source_channels),
+                       folded * double(best_.padded_channels()),
                        depth_taps_ * double(phase_[pixel::height].kernel) * width_taps / folded);
     }
 
@@ -399,6 +400,9 @@ private:
 
         if (best_.fetches_target && sums_bytes > l2 / 4)
             piece *= 1.05; // The next box would crowd this one out.
+        // A shallow product waits for its stores, if each panel must find the box's pixels again.
+        if (sweep.source_channels * sweep.taps() < 32 && best_.set_size > 1 && sums_bytes > l2 / 2)
+            piece *= 1.05;
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;
         if (best_.workers > 1 && best_.sets() > 1 && !best_.target_block)
@@ -446,12 +450,18 @@ int ChannelBlocking::most_rows(Target target) const {
 }
 
 bool ChannelBlocking::folds_padded_width() const {
-    return !sweep.backward && sweep.window[pixel::width].step == 1 && tile.depth_remainder == 0 &&
-           bytes_of(tile.a_type, sweep.source_channels) < cache_line;
+    const WindowAxis& width = sweep.window[pixel::width];
+    if (sweep.backward || width.step > 1) return false;
+    // Folded rows straddle cache lines, so they must save steps.
+    const auto cycles = [&](Dim depth, Dim members) {
+        return amx_cycles(tile, 1024, depth, double(members), 0);
+    };
+    return bytes_of(tile.a_type, padded_channels()) < cache_line ||
+           cycles(width.kernel * padded_channels(), 4) < 0.85 * cycles(padded_channels(), 4 * width.kernel);
 }
 
 Dim ChannelBlocking::padded_pixel_bytes() const {
-    const Dim bytes = bytes_of(tile.a_type, sweep.source_channels);
+    const Dim bytes = bytes_of(tile.a_type, padded_channels());
     if (folds_padded_width()) return bytes;
     // An odd number of cache lines spreads a tile's rows over the cache's sets.
     const Dim lines = ceil_div(bytes, cache_line);

@@ -255,13 +255,14 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
     Restaging restaging(planner, workload.target);
     for (const int id : {sweep.source, sweep.target}) {
         const Tensor& data = problem[id];
-        planner.choose_layout(id, is_plain ? plain(data) : channels_last(data));
+        const bool is_unrolled = id == sweep.source && blocking.form == GradientForm::unrolled;
+        planner.choose_layout(id, is_plain || is_unrolled ? plain(data) : channels_last(data));
         const bool stays_plain =
             id == sweep.target ? is_row_major(data) : is_plain && blocking.form == GradientForm::usual;
-        restaging.require(id, blocking.has_pairs()
-                                  ? in_image_pairs(data, blocking.is_mirrored() && id == sweep.target)
-                              : blocking.form == GradientForm::dots || stays_plain ? plain(data)
-                                                                                   : channels_last(data));
+        restaging.require(
+            id, blocking.has_pairs() ? in_image_pairs(data, blocking.is_mirrored() && id == sweep.target)
+                : blocking.form == GradientForm::dots || is_unrolled || stays_plain ? plain(data)
+                                                                                    : channels_last(data));
     }
     const Tensor weights = with_type(sweep_weights(convolution, problem[sweep.weights]), dnnl_f32);
     const auto mirror = [&](const Tensor& tensor) {

@@ -62,6 +62,7 @@ private:
     const std::unique_ptr<ChannelWalk> fallback_; // for a zero point that the source's type cannot hold
     const Dim channel_bytes_ = bytes_of(blocking_.tile.a_type, sweep_.source_channels);
     const Dim pixel_bytes_ = blocking_.padded_pixel_bytes();
+    const bool folds_width_ = blocking_.folds_padded_width();
     ScratchSlot buffer_, held_box_;
     Code<PixelCopyArguments> copy_pixels_;
     Brgemm product_;
@@ -128,11 +129,11 @@ void FlatWalk::list_taps(ChannelJob& job, const PaddedBox& padded) const {
     const auto& [image, depth, height, width] = job.phase;
     const PerPixelAxis<Dim>& tap_strides = layout_.weights.tap_strides();
     const Range depths = real_taps(depth, job.box[pixel::depth].begin);
-    const Dim folded = blocking_.folds_padded_width() ? width.kernel : 1;
+    const Dim folded = folds_width_ ? width.kernel : 1;
     auto* const batch = job.execution.scratch<BatchOffsets>(layout_.batch, job.worker);
     job.call.batch = batch;
     job.call.batch_size = 0;
-    job.call.depth = folded * sweep_.source_channels;
+    job.call.depth = folded * blocking_.padded_channels();
     for (Dim z = depths.begin; z < depths.end; ++z) {
         for (Dim y = 0; y < height.kernel; ++y) {
             const BatchOffsets line{padded.copy_offset(z, padded.heights.copy_of(y)) +

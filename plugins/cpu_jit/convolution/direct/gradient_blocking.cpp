@@ -3,10 +3,20 @@
 #include <cmath>
 
 #include "convolution/cost.hpp"
+#include "convolution/direct/unrolled_gradient.hpp"
 #include "convolution/direct/weights_gradient.hpp"
 
 namespace plugdnn::jit {
 namespace {
+
+// Each tile is a piece of code, and the copy must be a small part of the work.
+bool suits_unrolling(const Sweep& sweep, Target target, bool plain) {
+    const auto& [image, depth, height, width] = sweep.window;
+    const int tile_rows = most_unrolled_rows(target, gradient_panel_width(target, sweep.target_channels));
+    return depth.in == 1 && depth.out == 1 && depth.kernel == 1 && depth.padding == 0 && height.kernel > 1 &&
+           height.reach() <= 16 && width.stride <= (plain ? 2 : 1) &&
+           sweep.taps() * sweep.source_channels <= 6 * tile_rows;
+}
 
 GradientForm form_for(const Workload& workload, bool plain) {
     Sweep sweep = workload.sweep;
@@ -18,7 +28,7 @@ GradientForm form_for(const Workload& workload, bool plain) {
         (plain || sweep.taps() > 1))
         return GradientForm::dots;
     if (sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1)
-        return GradientForm::folded;
+        return suits_unrolling(sweep, workload.target, plain) ? GradientForm::unrolled : GradientForm::folded;
     const bool has_pairs =
         workload.target.bf16_dots && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
     return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;
@@ -50,7 +60,7 @@ public:
             const Dim pairs = ceil_div(sweep.window[pixel::image].in, 2);
             sweep.window[pixel::image] = {pairs, pairs};
         }
-        plain_ = trial_.form == GradientForm::dots || trial_.is_mirrored() ||
+        plain_ = trial_.form == GradientForm::dots || trial_.is_mirrored() || is_unrolled() ||
                  (plain && trial_.form == GradientForm::usual);
         choose_tile();
         const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.target.bytes();
@@ -68,17 +78,19 @@ public:
                 choose_parts();
                 if (trial_.set_size == 1 || sets >= trial_.workers) break;
             }
-            if (trial_.form == GradientForm::folded ||
+            if (trial_.form == GradientForm::folded || is_unrolled() ||
                 trial_.channel_block <= (trial_.tile.amx ? 1 : 2) * rows)
                 return best_;
         }
     }
 
 private:
+    bool is_unrolled() const { return trial_.form == GradientForm::unrolled; }
+
     void choose_tile() {
         const Sweep& sweep = trial_.sweep;
         BrgemmTile& tile = trial_.tile;
-        tile.a_type = workload_.source_type;
+        tile.a_type = is_unrolled() ? dnnl_f32 : workload_.source_type;
         tile.batched = true;
         if (trial_.form == GradientForm::dots) {
             tile.b_type = workload_.target_type;
@@ -98,12 +110,21 @@ private:
                 sweep.target_channels > workload_.target.lanes ? amx_panel_width : workload_.target.lanes;
             return;
         }
-        tile.columns = best_panel_width(workload_.target, sweep.target_channels);
+        tile.columns = gradient_panel_width(workload_.target, sweep.target_channels);
         tile.b_stride = int(bytes_of(dnnl_f32, tile.columns));
-        tile.looks_ahead = !plain_;
+        tile.looks_ahead = !plain_ || sweep.taps() == 1;
         if (!plain_) tile.a_row_stride = int(bytes_of(tile.a_type, tile.group()));
-        if (!plain_ || sweep.window[pixel::width].stride > 1) tile.a_step = BrgemmTile::run_time;
         tile.rows = most_tile_rows(workload_.target, tile);
+        if (is_unrolled()) {
+            tile.rows = most_unrolled_rows(workload_.target, tile.columns);
+            return;
+        }
+        if (!plain_ || sweep.window[pixel::width].stride > 1) tile.a_step = BrgemmTile::run_time;
+        // A single vector is short of loads, and worth code for its own stride.
+        const Dim pixel_bytes = bytes_of(tile.a_type, tile.group() * sweep.groups * sweep.source_channels);
+        if (!plain_ && tile.columns == workload_.target.lanes && sweep.window[pixel::width].stride == 1 &&
+            pixel_bytes <= 4096)
+            tile.a_step = int(pixel_bytes);
         if (plain_)
             tile.rows = std::min(tile.rows,
                                  rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image]));
@@ -127,7 +148,16 @@ private:
         if (tile.amx)
             return caches().l1 * 2 / 3 / bytes_of(dnnl_f32, tile.columns); // B stays in the first cache.
         const Dim pixels = std::min<Dim>(caches().l2 / 4 / tile.b_stride, 1024);
-        if (plain_) return pixels; // Planes stream best in long runs.
+        if (is_unrolled())
+            return std::min(pixels, sweep.target_size(pixel::height) * sweep.target_size(pixel::width));
+        if (!tile.looks_ahead) return pixels; // Planes stream best in long runs.
+        if (plain_) {
+            // This box and the next must fit the cache.
+            const Dim channels = trial_.channel_block + trial_.set_size * tile.columns;
+            const Dim fitting = caches().l2 / 2 / bytes_of(dnnl_f32, channels);
+            const Dim image = sweep.target_pixels() / sweep.target_size(pixel::image);
+            return std::min(std::max<Dim>(std::min(fitting, image), 196), pixels);
+        }
         // The box's input must stay in cache, and so must the next box's, which is fetched meanwhile.
         const Dim pixel_bytes = bytes_of(dnnl_f32, sweep.groups * std::max<Dim>(sweep.source_channels, 1)) *
                                 std::min<Dim>(sweep.window[pixel::width].stride, 2);
@@ -165,10 +195,12 @@ private:
                          step = std::max(channels * tile.columns, loads) / 2;
             return taps * (200 + pixels / width * (4 + std::ceil(width / workload_.target.lanes) * step));
         }
-        const double folded =
-            trial_.form == GradientForm::folded ? double(trial_.sweep.taps_along(pixel::width)) : 1;
-        return taps / folded * product(channels * folded, width * tile.group(), pixels / width) +
-               (tile.amx ? 0 : transposition_cycles(workload_.target, pixels * tile.columns));
+        const double packing = tile.amx ? 0 : transposition_cycles(workload_.target, pixels * tile.columns);
+        const double folded = is_unrolled() ? taps
+                              : trial_.form == GradientForm::folded
+                                  ? double(trial_.sweep.taps_along(pixel::width))
+                                  : 1;
+        return taps / folded * product(channels * folded, width * tile.group(), pixels / width) + packing;
     }
 
     double loop_cycles(const ProductCost& product) const {
@@ -182,7 +214,7 @@ private:
             boxes * box + fetch_cycles(task_bytes) * (task_bytes > double(caches().l2) / 2 ? 2 * boxes : 2);
         const Dim tasks = volume(trial_.task_grid());
         constexpr double second_loop = 4000;
-        const double adding = second_loop + 4 * fetch_cycles(task_bytes) * double(tasks) / trial_.workers;
+        const double adding = second_loop + 12 * fetch_cycles(task_bytes) * double(tasks) / trial_.workers;
         return parallel_cycles(tasks, task, trial_.workers) + (trial_.parts > 1 ? adding : 0);
     }
 
@@ -192,6 +224,13 @@ private:
 };
 
 } // namespace
+
+int gradient_panel_width(Target target, Dim channels) {
+    // A last panel of one vector runs at half speed, which three vectors to a panel may avoid.
+    const Dim vectors = ceil_div(channels, target.lanes);
+    const bool three_fit_better = !target.avx512() && vectors % 2 == 1 && vectors % 3 != 1 && vectors < 12;
+    return three_fit_better ? 3 * target.lanes : best_panel_width(target, channels);
+}
 
 PerPixelAxis<Dim> GradientBlocking::box_grid() const {
     PerPixelAxis<Dim> grid{};
@@ -206,10 +245,10 @@ std::array<Dim, 4> GradientBlocking::task_grid() const {
 
 GradientBlocking block_weights_gradient(const Workload& workload, bool plain) {
     const GradientBlocking usual = Search(workload, form_for(workload, plain), plain).run();
+    const Sweep& sweep = workload.sweep;
     if (!workload.target.amx || workload.source_type != dnnl_bf16 || workload.target_type != dnnl_bf16)
         return usual;
     const GradientBlocking mirrored = Search(workload, GradientForm::mirrored, plain).run();
-    const Sweep& sweep = workload.sweep;
     const auto elements = double(sweep.groups * (sweep.source_channels * sweep.source_pixels() +
                                                  sweep.target_channels * sweep.target_pixels()));
     const double pairing = transposition_cycles(workload.target, elements) / mirrored.workers;

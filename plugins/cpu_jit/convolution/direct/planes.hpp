@@ -41,6 +41,11 @@ struct PlaneLayout {
     Dim copy_offset(Dim depth, Dim height, Dim width) const {
         return ((depth * heights.count + height) * widths.count + width) * copy_stride;
     }
+    // Where a tap finds the first output's pixel.
+    Dim tap_offset(Dim depth, Dim height, Dim width) const {
+        return copy_offset(depth, heights.copy_of(height), widths.copy_of(width)) +
+               heights.start_of(height) * row_stride + bytes_of(dnnl_f32, widths.start_of(width));
+    }
 };
 
 struct PlaneCopyArguments {

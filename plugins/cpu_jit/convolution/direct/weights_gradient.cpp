@@ -4,6 +4,7 @@
 
 #include "convolution/direct/block_packer.hpp"
 #include "convolution/direct/part_sums.hpp"
+#include "convolution/direct/unrolled_gradient.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
@@ -44,8 +45,9 @@ private:
     std::byte* sums_of(const Job& job) const;
     const std::byte* find_gradient(const Job& job) const;
     void add_bias(const Job& job, const std::byte* gradient, bool starts) const;
-    Lookahead fetch_box(const Job& job, Dim box, Dim panels) const;
+    Lookahead fetch_box(const Job& job, Dim box, Range panels) const;
     Dim list_rows(const Job& job, Dim depth_tap, Dim height_tap) const;
+    float* bias_of(const Job& job) const;
     void add_products(Job& job, const std::byte* gradient, bool starts) const;
 
     const Target target_;
@@ -60,6 +62,7 @@ private:
     Tensor b_; // the gradient as the product reads it; if packed, as much as is packed in one go
     PartSums weights_, bias_;
     ScratchSlot batch_, packed_;
+    std::unique_ptr<UnrolledGradient> unrolled_;
     BlockPacker packer_;
     Brgemm product_;
     RowAdder bias_adder_;
@@ -88,6 +91,8 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
     packs_ = blocking.form != GradientForm::dots && !blocking.is_mirrored() && !is_packed;
     const PerPixelAxis<Dim>& box = blocking.box;
     batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
+    if (blocking.form == GradientForm::unrolled)
+        unrolled_ = std::make_unique<UnrolledGradient>(planner, blocking_);
     b_ = packs_ ? row_major({box[0], box[1], box[2], box[3], tile_.columns}, dnnl_f32) : gradient_;
     if (!packs_) return;
     packed_ = book_apart(planner, byte_span(b_), blocking.workers);
@@ -100,8 +105,15 @@ void WeightsGradient::prepare() {
     while (cut > 0 && blocking_.box[cut] == sweep_.target_size(cut)) --cut;
     if (packs_) packer_ = {target_, gradient_, b_, {cut, channel_axis}};
     product_ = Brgemm(target_, tile_, sweep_.target_channels);
-    if (sweep_.source_channels > 0) product_.prepare_for_any_rows();
-    if (sums_bias_) bias_adder_ = {target_, tile_.b_type, tile_.columns, sweep_.target_channels};
+    if (unrolled_) {
+        unrolled_->prepare(target_, source_.type);
+    } else if (blocking_.form == GradientForm::folded) {
+        product_.prepare_for_any_rows();
+    } else if (const Dim channels = sweep_.source_channels, block = blocking_.channel_block; channels > 0) {
+        for (const Dim rows : {block, channels % block}) product_.prepare(rows);
+    }
+    if (sums_bias_ && !unrolled_)
+        bias_adder_ = {target_, tile_.b_type, tile_.columns, sweep_.target_channels};
     weights_.prepare(target_);
     bias_.prepare(target_);
     if (next_) next_->prepare();
@@ -128,10 +140,23 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
         for (int axis = 0; axis < pixel::axes; ++axis)
             job.box[axis] = block_of(sweep_.target_size(axis), blocking_.box[axis], place[axis]);
         if (job.channels.size() > 0 && tile_.looks_ahead)
-            job.lookahead = fetch_box(job, box + 1 < boxes.end ? box + 1 : boxes.begin, panels.size());
+            job.lookahead = fetch_box(job, box + 1 < boxes.end ? box + 1 : boxes.begin, panels);
+        if (unrolled_) {
+            const Dim image = job.box[pixel::image].begin * byte_stride(source_, pixel::image);
+            unrolled_->copy_box(execution, worker, execution.data(sweep_.source) + image, job.box);
+        }
         for (Dim panel = panels.begin; panel < panels.end; ++panel) {
             job.columns = block_of(sweep_.target_channels, tile_.columns, panel);
             const std::byte* gradient = find_gradient(job);
+            if (unrolled_) {
+                unrolled_->add_products(execution, worker, job.box,
+                                        {.gradient = gradient,
+                                         .sums = sums_of(job),
+                                         .bias = sums_bias_ ? bias_of(job) : nullptr,
+                                         .starts = box == boxes.begin,
+                                         .columns = job.columns.size()});
+                continue;
+            }
             if (job.channels.size() > 0) add_products(job, gradient, box == boxes.begin);
             if (sums_bias_ && job.channels.begin == 0) add_bias(job, gradient, box == boxes.begin);
         }
@@ -159,31 +184,49 @@ const std::byte* WeightsGradient::find_gradient(const Job& job) const {
     return reinterpret_cast<const std::byte*>(packed);
 }
 
+float* WeightsGradient::bias_of(const Job& job) const {
+    return bias_.of_part(job.execution, job.part) + job.group * sweep_.target_channels + job.columns.begin;
+}
+
 void WeightsGradient::add_bias(const Job& job, const std::byte* gradient, bool starts) const {
-    float* bias =
-        bias_.of_part(job.execution, job.part) + job.group * sweep_.target_channels + job.columns.begin;
+    float* bias = bias_of(job);
     bias_adder_(gradient, pixels_in(job.box), row_bytes_, job.columns.size(), starts ? nullptr : bias, bias);
 }
 
-// The processor does not foresee a walk down the channels of channels-last pixels, so each box fetches the
-// next of the input, or of the gradient if that is larger.
-Lookahead WeightsGradient::fetch_box(const Job& job, Dim box, Dim panels) const {
-    const bool takes_source =
-        sweep_.source_channels >= sweep_.target_channels || panels < blocking_.group_panels();
+// The processor foresees neither a walk down the channels of pixels nor one across many planes, so each box
+// fetches the next of the input, or of the gradient if that is larger.
+Lookahead WeightsGradient::fetch_box(const Job& job, Dim box, Range panels) const {
+    const Range columns{panels.begin * tile_.columns,
+                        std::min(panels.end * tile_.columns, sweep_.target_channels)};
+    const bool is_plain = source_.strides[channel_axis] > 1;
+    const bool takes_source = is_plain ? job.channels.size() >= columns.size()
+                                       : sweep_.source_channels >= sweep_.target_channels ||
+                                             columns.size() < sweep_.target_channels;
     const Tensor& tensor = takes_source ? source_ : gradient_;
     const PerPixelAxis<Dim> place = place_in(blocking_.box_grid(), box);
     const std::byte* first = job.execution.data(takes_source ? sweep_.source : sweep_.target);
-    Dim pixel_bytes = byte_stride(tensor, pixel::width);
+    Dim spread = 1; // pixels of the tensor for each of the box
     for (int axis = 0; axis < pixel::axes; ++axis) {
         const WindowAxis& along = sweep_.window[axis];
         const Dim output = place[axis] * blocking_.box[axis];
         first += (takes_source ? std::clamp<Dim>(along.input_position(output, 0), 0, along.in) : output) *
                  byte_stride(tensor, axis);
-        if (takes_source && along.out > 1) pixel_bytes *= along.stride;
+        if (takes_source && along.out > 1) spread *= along.stride;
     }
-    const Dim tiles = panels * ceil_div(job.channels.size() * sweep_.taps(), tile_.rows);
-    const Dim pace = ceil_div(pixel_bytes * Lookahead::steps, tiles);
-    return {first, tensor.strides[channel_axis] == 1 && pace <= Lookahead::fastest ? pace : 0};
+    const Dim tiles = panels.size() * ceil_div(job.channels.size() * sweep_.taps(), tile_.rows);
+    const Dim pixel_bytes = spread * byte_stride(tensor, pixel::width);
+    if (tensor.strides[channel_axis] == 1) {
+        const Dim pace = ceil_div(pixel_bytes * Lookahead::steps, tiles);
+        return {first, pace <= Lookahead::fastest ? pace : 0};
+    }
+    const Range channels = takes_source ? job.channels : columns;
+    const Dim plane = byte_stride(tensor, channel_axis);
+    const Dim run = std::min(volume(blocking_.box) * pixel_bytes, plane);
+    first += (job.group * (takes_source ? sweep_.source_channels : sweep_.target_channels) + channels.begin) *
+             plane;
+    const Dim pace = ceil_div(channels.size() * run * Lookahead::steps, tiles * volume(blocking_.box));
+    return {first, std::min<Dim>(pace, Lookahead::fastest), reinterpret_cast<intptr_t>(first) + run,
+            plane - run, plane};
 }
 
 // Makes the batch of the box's rows in which these taps are real, and returns its size.

@@ -13,6 +13,7 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "convolution/direct/planes.hpp"
 #include "convolution/direct/workload.hpp"
 #include "gemm/brgemm.hpp"
 
@@ -23,6 +24,8 @@ enum class GradientForm : uint8_t {
     // For few input channels: the taps along the width and their channels are one run of rows. The input must
     // be channels-last.
     folded,
+    // For even fewer: all taps are one run of rows (unrolled_gradient.hpp).
+    unrolled,
     // For few output channels: vectors run along the width of plain data, and nothing is packed.
     dots,
     // For bf16 dot products: each pixel lies beside the same pixel of the next image, so that every tap finds
@@ -53,9 +56,11 @@ struct GradientBlocking {
     std::array<Dim, 4> task_grid() const;
 };
 
+int gradient_panel_width(Target target, Dim channels);
+
 // Whether a pixel of a channels-last gradient is one row of a panel, so that it needs no packing.
 inline bool is_one_panel(const Sweep& sweep, Target target) {
-    return sweep.groups == 1 && sweep.target_channels == best_panel_width(target, sweep.target_channels);
+    return sweep.groups == 1 && sweep.target_channels == gradient_panel_width(target, sweep.target_channels);
 }
 
 // Plain or channels-last data, with each element beside that of the next image.
