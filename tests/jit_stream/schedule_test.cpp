@@ -112,7 +112,8 @@ TEST(Streaming, HugeOutputsBypassTheCaches) {
     const Dim rows = jit::share_of_last_cache(3) / 1024 / 4;
     for (const Dim length : {1024, 1001}) {
         const std::string row = "x" + std::to_string(length);
-        const std::string problem = "binary --alg=add " + std::to_string(rows) + row + ":1" + row;
+        const std::string problem =
+            "binary --alg=add " + std::to_string(rows).append(row).append(":1").append(row);
         const auto count_up = [&](int, harness::HostTensor& values) {
             auto* floats = reinterpret_cast<float*>(values.bytes().data());
             for (Dim index = 0; index < values.size(); ++index) floats[index] = float(index % length);

@@ -53,7 +53,6 @@ public:
 private:
     std::vector<BoxMover> boxes_;
     Dim parts_ = 1, bytes_ = 0;
-
     double seconds_ = 0;
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };

@@ -3,6 +3,7 @@
 // Mean and variance come from one pass, as sums of the deviations from a pivot and of their squares. The
 // pivot is the mean of a thirty-second of the elements, so its squared distance from the true mean is at most
 // 32 variances: whatever the data, taking that distance out again costs five bits at most, and usually none.
+// Both sums are of the elements times a unit, which is one unless they have left the range of f32.
 
 #include <cfloat>
 

@@ -2,7 +2,7 @@
 
 #include <xmmintrin.h>
 
-#include <plugdnn/sdk/parallel.hpp>
+#include <functional>
 #include <utility>
 
 #include "vector/residence.hpp"
@@ -92,20 +92,28 @@ Schedule::Schedule(const Planner& planner, Target target, const Formula& formula
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
         seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
     }
-    if (formula.unit_slot >= 0) {
-        retry_ = {formula.unit_slot, placement[formula.unit_slot].length};
-        for (const Cut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
-        if (retry_.phases == 0) retry_.passes = formula.retried_stages;
-    }
-    // Several phases over all the data turn among themselves.
-    const auto covers_all = [](const Cut& cut) { return cut.covers_all; };
-    if (std::count_if(cuts.begin(), cuts.end(), covers_all) == 1) {
-        Phase& phase = phases_[std::find_if(cuts.begin(), cuts.end(), covers_all) - cuts.begin()];
-        phase.takes_turns = is_worth_turning(bytes_, phase.workers);
-    }
+    if (formula.unit_slot >= 0) plan_retry(formula, cuts, placement[formula.unit_slot]);
+    plan_turns(cuts);
     for (const Stage& stage : formula.stages)
         if (stage.sampled) numbers_[stage.sample_weight] = 1.f / float(sample_size(stage, space));
     strides_ = std::move(space.table);
+}
+
+void Schedule::plan_retry(const Formula& formula, std::span<const Cut> cuts, const Room& units) {
+    retry_ = {formula.unit_slot, units.length};
+    for (const Cut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
+    if (retry_.phases == 0) retry_.passes = formula.retried_stages;
+}
+
+// Several phases over all the data turn among themselves.
+void Schedule::plan_turns(std::span<const Cut> cuts) {
+    const bool is_alone = std::count_if(cuts.begin(), cuts.end(), std::mem_fn(&Cut::covers_all)) == 1;
+    for (size_t index = 0; index < cuts.size(); ++index) {
+        Phase& phase = phases_[index];
+        phase.takes_turns = is_alone && cuts[index].covers_all && is_worth_turning(bytes_, phase.workers);
+        phase.turns_blocks =
+            turns_in_stretches(bytes_, phase.workers) && !(phase.takes_turns && phase.sums_across_blocks());
+    }
 }
 
 // Gives a temporary the strides of a tensor with those of `extents` that lie on its own axes.
@@ -173,16 +181,12 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
         const Fold fold = formula.slots[slot].fold;
         std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
-        accumulators.push_back({slot, fold, identity_bits(fold), placement[slot].length,
-                                placement[slot].copies, placement[slot].pitch});
+        accumulators.push_back({placement[slot], slot, fold, identity_bits(fold)});
     });
     if (cut.axis >= 0) divide(phase, formula, space, cut, placement);
-    phase.turns_blocks =
-        turns_in_stretches(bytes_, phase.workers) && (cut.backwards || !phase.sums_across_blocks());
     Dim merged = 0;
     for (const Accumulator& shared : phase.shared)
         merged += bytes_of(dnnl_f32, shared.length * (shared.copies - 1));
-
     if (merged > most_bytes_merged_alone)
         phase.merging_workers = workers_for(double(merged) / merged_bytes_per_second, phase.workers);
     return phase;
@@ -242,7 +246,6 @@ void Schedule::prepare() {
 // Folds some cache lines of all copies into the first, as a tree.
 void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy, Range lines) {
     constexpr Dim branches = 256;
-
     for (Dim distance = 1; distance < accumulator.copies; distance *= branches) {
         const Dim strides[] = {0, distance * accumulator.pitch};
         for (Dim copy = 0; copy + distance < accumulator.copies; copy += distance * branches) {

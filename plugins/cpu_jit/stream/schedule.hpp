@@ -19,12 +19,19 @@ public:
     double seconds() const { return seconds_; }
 
 private:
+    // The room that a temporary takes.
+    struct Room {
+        Dim length; // Of one copy, in f32 elements that fill whole cache lines.
+        Dim copies;
+        Dim pitch; // From one copy to the next, in bytes.
+    };
+    using Placement = PerSlot<Room>;
+
     // A stretch of scratch memory that must hold a fold's identity before the fold begins.
-    struct Accumulator {
+    struct Accumulator : Room {
         int slot;
         Fold fold;
         uint32_t identity;
-        Dim length, copies, pitch;
         Sweep merge;
     };
 
@@ -47,7 +54,7 @@ private:
         bool backwards = false;
         bool takes_turns = false;  // at going backwards
         bool turns_blocks = false; // Going backwards reverses the blocks of each piece too.
-        bool streams = false;
+        bool streams = false;      // past the caches
         int merging_workers = 1;
         Dim pieces = 1;
         Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
@@ -68,14 +75,6 @@ private:
         Dim offset;
     };
 
-    // The room that a temporary takes.
-    struct Room {
-        Dim length; // Of one copy, in f32 elements that fill whole cache lines.
-        Dim copies;
-        Dim pitch; // From one copy to the next, in bytes.
-    };
-    using Placement = PerSlot<Room>;
-
     static Room lay_out(const Formula& formula, int slot, const Extents& extents, const Cut& cut,
                         Space& space);
     Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
@@ -84,9 +83,12 @@ private:
                 const Placement& placement) const;
     Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
                      Slots streamed) const;
+    void plan_retry(const Formula& formula, std::span<const Cut> cuts, const Room& units);
+    void plan_turns(std::span<const Cut> cuts);
+    Prefetches prefetches_for(const Phase& phase, const Pass& pass) const;
+
     void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
                    bool backwards) const;
-    Prefetches prefetches_for(const Phase& phase, const Pass& pass) const;
     void run_phase(const Execution& execution, const Phase& phase) const;
     void run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const;
     void run_block(const Phase& phase, Tile& tile, Dim extent) const;
