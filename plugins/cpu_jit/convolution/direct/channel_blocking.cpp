@@ -3,50 +3,12 @@
 #include <cmath>
 
 #include "convolution/cost.hpp"
-#include "convolution/direct/by_channels.hpp"
+#include "convolution/direct/box_cost.hpp"
 #include "convolution/direct/line_kernel.hpp"
 #include "convolution/direct/padded_box.hpp"
 
 namespace plugdnn::jit {
 namespace {
-
-// Spans of an axis that are alike, and their averages.
-struct SpanKind {
-    double spans = 0, outputs = 0, taps = 0;
-
-    void add(const Span& span) {
-        const auto pixels = double(span.outputs.size()), before = spans * outputs;
-        if (pixels <= 0) return;
-        taps = (taps * before + double(span.taps.size()) * pixels) / (before + pixels);
-        outputs = (before + pixels) / ++spans;
-    }
-
-    // Those in an average box, once an axis of `size` is cut into boxes of `extent`.
-    SpanKind in_box(Dim size, Dim extent) const {
-        if (spans == 0 || extent == size) return *this;
-        const double cut = std::min(outputs, double(extent));
-        return {spans * outputs / cut * double(extent) / double(size), cut, taps};
-    }
-};
-
-// The spans that reach across the axis, and the others.
-using SpanKinds = std::array<SpanKind, 2>;
-
-SpanKinds spans_by_pixel(const WindowAxis& axis) {
-    SpanKinds kinds;
-    for_each_span(axis, {0, axis.out},
-                  [&](const Span& span) { kinds[span.taps.size() < axis.kernel].add(span); });
-    return kinds;
-}
-
-SpanKinds spans_by_tap(const WindowAxis& axis) {
-    SpanKinds kinds;
-    for (Dim tap = 0; tap < axis.kernel; ++tap) {
-        const Range outputs = real_outputs(axis, tap);
-        kinds[outputs.size() < axis.out].add({outputs, {tap, tap + 1}});
-    }
-    return kinds;
-}
 
 // Whether a copy of the source at twice the size is read often enough, and keeps scratch memory within
 // bounds.
@@ -60,6 +22,12 @@ bool is_worth_converting(const Workload& workload) {
                         double(sweep.source_pixels() * sweep.phases());
     return uses >= 6 * workload.target.lanes &&
            (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
+}
+
+bool suits_dots(const Workload& workload) {
+    return workload.depth_contiguous && !workload.source_block && !workload.target_block &&
+           workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
+           workload.sweep.source_channels >= workload.target.lanes;
 }
 
 // Whether a plane's pixels are evenly spaced in the target, and in all that the epilogue reads.
@@ -90,47 +58,41 @@ bool suits_flat(const Workload& workload) {
            std::all_of(workload.sweep.window.begin(), workload.sweep.window.end(), is_modest);
 }
 
+// Fills in what follows from the walk, the blocks and the types.
+ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
+    BrgemmTile& tile = blocking.tile;
+    tile.streams_b = tile.amx; // Other taps and panels read the same rows.
+    tile.d_block = blocking.has_plain_target() ? 0 : blocking.target_block;
+
+    Sweep& sweep = blocking.sweep;
+    sweep.join_pointwise_axes(workload.even_from);
+    if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1 &&
+        !tile.has_a_sums && blocking.walk != WalkKind::flat)
+        sweep.source_channels = round_up(sweep.source_channels, tile.group());
+    tile.depth_remainder = int(sweep.source_channels % tile.group());
+    blocking.packs = workload.strided_weights && !blocking.takes_dots();
+    const Dim target_bytes =
+        bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
+    blocking.fetches_target = !workload.strided_weights && !tile.amx && !tile.d_block &&
+                              blocking.walk == WalkKind::by_pixel && sweep.joined_from == pixel::image &&
+                              target_bytes > caches().l3 / 2;
+    tile.looks_ahead = !tile.amx && (blocking.packs || blocking.fetches_target); // It only slows AMX.
+    tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
+                     !tile.has_a_sums && is_worth_converting(workload);
+
+    // Without dot products of bytes, a call's first tile widens the weights for the others.
+    constexpr Dim rows_worth_a_copy = 24;
+    tile.copies_b = wants_widened_a(workload.target, tile) &&
+                    sweep.largest_phase()[pixel::width].out >= rows_worth_a_copy;
+    return blocking;
+}
+
 // The best blocking that has the tile and the blocks of `start`, and its walk; or by taps if that is by
 // pixels.
 class Search {
 public:
-    Search(const Workload& workload, const ChannelBlocking& start) : workload_(workload), best_(start) {
-        BrgemmTile& tile = best_.tile;
-        tile.d_block = best_.has_plain_target() ? 0 : best_.target_block;
-
-        Sweep& sweep = best_.sweep;
-        sweep.join_pointwise_axes(workload.even_from);
-        if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1 &&
-            !tile.has_a_sums && best_.walk != WalkKind::flat)
-            sweep.source_channels = round_up(sweep.source_channels, tile.group());
-        tile.depth_remainder = int(sweep.source_channels % tile.group());
-        best_.packs = workload.strided_weights && !best_.takes_dots();
-        const Dim target_bytes =
-            bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
-        best_.fetches_target = !workload.strided_weights && !tile.d_block &&
-                               best_.walk == WalkKind::by_pixel && sweep.joined_from == pixel::image &&
-                               target_bytes > caches().l3 / 2;
-        tile.looks_ahead = best_.packs || best_.fetches_target;
-        tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
-                         !tile.has_a_sums && is_worth_converting(workload);
-
-        phase_ = sweep.largest_phase();
-        // Without dot products of bytes, a call's first tile widens the weights for the others.
-        constexpr Dim rows_worth_a_copy = 24;
-        tile.copies_b =
-            wants_widened_a(workload.target, tile) && phase_[pixel::width].out >= rows_worth_a_copy;
-        phase_weight_ = double(sweep.taps());
-        for (int axis = 0; axis < pixel::axes; ++axis) {
-            sizes_[axis] = phase_[axis].out;
-            phase_weight_ /= double(phase_[axis].kernel);
-        }
-        const SpanKinds depths = spans_by_pixel(phase_[pixel::depth]);
-        depth_taps_ = 0;
-        for (const SpanKind& kind : depths)
-            depth_taps_ += kind.spans * kind.outputs * kind.taps / double(sizes_[pixel::depth]);
-        heights_ = spans_by_pixel(phase_[pixel::height]);
-        widths_ = {spans_by_pixel(phase_[pixel::width]), spans_by_tap(phase_[pixel::width])};
-    }
+    Search(const Workload& workload, const ChannelBlocking& start)
+        : workload_(workload), best_(completed(workload, start)) {}
 
     // Empty if it cannot beat these cycles.
     std::optional<ChannelBlocking> run(double to_beat) {
@@ -144,7 +106,7 @@ public:
         if (best_.takes_dots()) {
             // The first tile of a panel would wait for all its weights, and the others for none.
             const Dim tiles = sizes_[pixel::width] / best_.parts[pixel::width] /
-                              product_cost(best_.tile.columns).most_rows();
+                              cost_.panel(best_.tile.columns).product.most_rows();
             if (tiles > 1)
                 best_.tile.prefetches = uint8_t(std::min<Dim>(ceil_div(best_.tile.columns, tiles), 3));
         }
@@ -158,7 +120,7 @@ private:
     Dim room_for_block() const {
         if (best_.takes_dots()) return caches().l1 * 3 / 4;
         // Packing into the first cache is twice as fast, and only this walk's calls are cheap enough for it.
-        if (packs_near()) return caches().l1 * 4 / 8;
+        if (packs_near()) return caches().l1 / 2;
         // A block that is packed shares the cache with the weights that the next will be packed from.
         return caches().l2 * (best_.packs ? 3 : 6) / 10;
     }
@@ -180,103 +142,8 @@ private:
         const Dim even = round_up(ceil_div(channels, blocks), packs_near() ? 1 : unit);
         best_.depth_block =
             blocks == 1 ? channels : std::min<Dim>(std::max<Dim>(even / unit, 1) * unit, channels);
-        // Neighbouring taps of the flat walk read the same rows.
-        tile.streams_b = tile.amx && (best_.walk == WalkKind::flat || best_.block_bytes() > caches().l1 / 2);
         if (workload_.given_panel_width)
             best_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
-    }
-
-    ProductCost product_cost(Dim columns) const {
-        BrgemmTile tile = best_.tile;
-        tile.columns = int(columns);
-        return {workload_.target, tile, workload_.finish};
-    }
-
-    // What one panel of some width costs.
-    struct PanelCost {
-        ProductCost product;
-        int vectors;
-        double line_step = 0, segments = 0; // by lines: one step of depth along a whole line, and its parts
-    };
-
-    PanelCost panel_cost(Dim columns) const {
-        const Target target = workload_.target;
-        PanelCost cost{product_cost(columns), int(ceil_div(columns, target.lanes))};
-        if (!by_line()) return cost;
-        const PhaseAxis& width = phase_[pixel::width];
-        const Dim count = ceil_div(width.out, best_.most_rows(target));
-        const auto step = [&](Dim segment) {
-            return line_step_cycles(target, LineSegment::of(width, even_share(width.out, count, segment)),
-                                    cost.vectors, best_.block_bytes() <= caches().l1 / 2);
-        };
-        cost.segments = double(count);
-        cost.line_step = step(0) + (count > 1 ? step(count - 1) : 0) +
-                         (count > 2 ? step(count / 2) * double(count - 2) : 0);
-        return cost;
-    }
-
-    // Of a box of all phases on one panel.
-    double box_cycles(const PanelCost& cost, const PerPixelAxis<Dim>& box) const {
-        return phase_weight_ * (by_line()                      ? lines_cycles(cost, box)
-                                : best_.walk == WalkKind::flat ? flat_cycles(cost.product, box)
-                                                               : regions_cycles(cost.product, box));
-    }
-
-    double lines_cycles(const PanelCost& cost, const PerPixelAxis<Dim>& box) const {
-        constexpr double band_start = 100, call = 40, tile_start = 12, member_start = 4;
-        const auto channels = double(best_.sweep.source_channels), blocks = double(best_.depth_blocks());
-        const double runs = best_.has_source_blocks() ? channels / best_.source_block : blocks;
-        const double planes = double(box[pixel::image] * box[pixel::depth]);
-        const double results = double(box[pixel::width] * cost.vectors);
-        double cycles = 0;
-        for (const SpanKind& all_heights : heights_) {
-            const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
-            const double line = depth_taps_ * height.taps *
-                                    (channels * cost.line_step + runs * cost.segments * member_start) +
-                                blocks * (cost.segments * tile_start + results / 2) +
-                                results * workload_.finish / 2;
-            cycles += height.spans * (blocks * band_start +
-                                      planes * (blocks * cost.segments * call + height.outputs * line));
-        }
-        const double transposed =
-            best_.has_plain_target() ? double(volume(box) * cost.vectors * workload_.target.lanes) : 0;
-        // No arithmetic hides the wait for the target.
-        return cycles + 1.5 * transposition_cycles(workload_.target, transposed);
-    }
-
-    double flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
-        const PaddedBox padded(phase_, box[pixel::height], {0, box[pixel::width]}, 1);
-        const auto width_taps = double(phase_[pixel::width].kernel);
-        const double folded = best_.folds_padded_width() ? width_taps : 1;
-        return double(box[pixel::image] * box[pixel::depth]) *
-               product(double(padded.rows(box[pixel::height], box[pixel::width])),
-                       folded * double(best_.padded_channels()),
-                       depth_taps_ * double(phase_[pixel::height].kernel) * width_taps / folded);
-    }
-
-    double regions_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
-        const double blocks = double(best_.depth_blocks()),
-                     depth = double(best_.sweep.source_channels) / blocks;
-        const double runs = best_.source_block ? depth / best_.source_block : 1;
-        const double images = double(box[pixel::image]), planes = double(box[pixel::depth]);
-        const auto height_of = [&](double rows) { return rows / std::ceil(rows / product.most_rows()); };
-        constexpr double region_cycles = 100;
-        double cycles = 0;
-        for (const SpanKind& all_heights : heights_) {
-            for (const SpanKind& all_widths : widths_[best_.walk == WalkKind::by_tap]) {
-                const SpanKind height = all_heights.in_box(sizes_[pixel::height], box[pixel::height]);
-                const SpanKind width = all_widths.in_box(sizes_[pixel::width], box[pixel::width]);
-                if (height.spans == 0 || width.spans == 0) continue;
-                double rows = width.outputs;
-                for (const double other : {height.outputs, images})
-                    if (height_of(other) > height_of(rows)) rows = other;
-                const double calls =
-                    height.spans * width.spans * images * planes * height.outputs * width.outputs / rows;
-                cycles += calls * product(rows, depth / runs, runs * depth_taps_ * height.taps * width.taps) +
-                          height.spans * width.spans * region_cycles;
-            }
-        }
-        return std::max(cycles, region_cycles) * blocks;
     }
 
     struct Widths {
@@ -302,7 +169,7 @@ private:
         const Dim channels = best_.sweep.target_channels;
         const auto [narrowest, usual, widest, step] = panel_widths();
         const bool may_go_by_tap =
-            best_.walk == WalkKind::by_pixel && widths_[0][1].spans > 0 && !workload_.channel_zero_points;
+            best_.walk == WalkKind::by_pixel && cost_.has_edges() && !workload_.channel_zero_points;
         const std::array<WalkKind, 2> walks{best_.walk, WalkKind::by_tap};
         double least = HUGE_VAL, least_waiting = 0;
         std::pair<int, WalkKind> choice;
@@ -312,8 +179,8 @@ private:
             for (const WalkKind walk : std::span(walks).first(may_go_by_tap ? 2 : 1)) {
                 best_.walk = walk;
                 const Dim whole_panels = channels / width;
-                double cycles = double(whole_panels) * box_cycles(panel_cost(width), sizes_);
-                if (channels % width != 0) cycles += box_cycles(panel_cost(channels % width), sizes_);
+                double cycles = double(whole_panels) * cost_(cost_.panel(width), sizes_);
+                if (channels % width != 0) cycles += cost_(cost_.panel(channels % width), sizes_);
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
                 if (width != usual && !by_line()) cycles *= 1.02;
                 if (packs_near() && best_.block_bytes() > room_for_block()) cycles *= 1.05;
@@ -333,40 +200,53 @@ private:
         best_.walk = choice.second;
         set_panel_width(choice.first);
         best_.workers = workers_for_cycles(least * double(best_.sweep.groups), workload_.threads);
-        panel_weight_ = least / double(best_.group_panels()) / box_cycles(panel_cost(choice.first), sizes_);
+        panel_weight_ = least / double(best_.group_panels()) / cost_(cost_.panel(choice.first), sizes_);
         return least * double(best_.sweep.groups);
     }
 
     void choose_pieces() {
-        const PanelCost product = panel_cost(best_.tile.columns);
+        const BoxCost::Panel panel = cost_.panel(best_.tile.columns);
         // Lines must stay whole, and a flat box is within a plane.
-        const Dim fewest_boxes =
-            best_.walk == WalkKind::flat ? sizes_[pixel::image] * sizes_[pixel::depth] : 1;
+        const Dim planes = best_.walk == WalkKind::flat ? sizes_[pixel::image] * sizes_[pixel::depth] : 1;
         const Dim most_boxes = volume(sizes_) / (by_line() ? sizes_[pixel::width] : 1);
         const Dim panels = best_.sweep.groups * best_.group_panels();
-        const Dim fewest_sets = by_line() && best_.packs
-                                    ? panels
-                                    : ceil_div(panels, std::max<Dim>(caches().l2 / 3 / best_.set_bytes(), 1));
+        const Dim largest_set = by_line() && best_.packs ? 1 : caches().l2 / 3 / best_.set_bytes();
         std::tuple<double, Dim, PerPixelAxis<Dim>> choice{HUGE_VAL, 1, sizes_};
-        for (Dim sets = fewest_sets;; sets = std::min(2 * sets, panels)) {
+        for (Dim sets = ceil_div(panels, std::max<Dim>(largest_set, 1));; sets = std::min(2 * sets, panels)) {
             best_.set_size = ceil_div(panels, sets);
             double least = HUGE_VAL;
-            for_each_count(most_boxes / fewest_boxes, best_.sets() * fewest_boxes, best_.workers,
-                           [&](Dim count) {
-                               const Dim boxes = count * fewest_boxes;
-                               best_.parts = parts_for(boxes, sizes_);
-                               const double cycles = loop_cycles(product);
-                               if (cycles < std::get<0>(choice))
-                                   choice = {cycles, best_.set_size, best_.parts};
-                               least = std::min(least, cycles);
-                               return cycles <= least * 1.01 || boxes * best_.sets() < 4 * best_.workers;
-                           });
+            const auto consider = [&](Dim count) {
+                best_.parts = parts_for(count * planes, sizes_);
+                const double cycles = loop_cycles(panel);
+                if (cycles < std::get<0>(choice)) choice = {cycles, best_.set_size, best_.parts};
+                least = std::min(least, cycles);
+                return cycles <= least * 1.01 || count * planes * best_.sets() < 4 * best_.workers;
+            };
+            for_each_count(most_boxes / planes, best_.sets() * planes, best_.workers, consider);
             if (sets == panels || sets >= 4 * best_.workers) break;
         }
         std::tie(best_.cycles, best_.set_size, best_.parts) = choice;
     }
 
-    double loop_cycles(const PanelCost& product) const {
+    // Little hides behind the products of AMX.
+    double fetching(double bytes) const { return fetch_cycles(bytes) * (best_.tile.amx ? 8 : 1); }
+
+    double loop_cycles(const BoxCost::Panel& panel) const {
+        const Dim pieces = best_.sets() * best_.boxes();
+        const Dim own_pieces = ceil_div(pieces, best_.workers),
+                  own_sets = ceil_div(own_pieces, best_.boxes());
+        const auto set_bytes = double(best_.set_bytes());
+        const Dim fetches = best_.depth_blocks() > 1 && !packs_near() ? own_pieces : own_sets;
+        const Dim packings = !best_.packs               ? 0
+                             : best_.keeps_packed_set() ? own_sets
+                                                        : own_pieces * best_.sweep.phases();
+        const double packing =
+            (packs_near() ? 0.9 : 1.8) * transposition_cycles(workload_.target, set_bytes / sizeof(float));
+        return parallel_cycles(pieces, cycles_of_piece(panel), best_.workers) +
+               fetching(set_bytes) * double(fetches) + packing * double(packings);
+    }
+
+    double cycles_of_piece(const BoxCost::Panel& panel) const {
         const Sweep& sweep = best_.sweep;
         PerPixelAxis<Dim> box{};
         double read_pixels = 1;
@@ -379,67 +259,50 @@ private:
         const auto set_size = double(best_.set_size), l2 = double(caches().l2);
         const double sums_bytes = double(volume(box)) * set_size * best_.tile.columns * sizeof(float);
         if (best_.has_partial_sums() && sums_bytes > l2 / 3 && volume(box) > 1) return HUGE_VAL;
-        const Dim padded_bytes = best_.walk == WalkKind::flat ? best_.padded_box_bytes() : 0;
-        if (padded_bytes > std::min(caches().l2 / 3, worker_scratch_limit / 3)) return HUGE_VAL;
-        if (best_.packs && best_.block_bytes() > worker_scratch_limit && best_.walk != WalkKind::by_pixel)
-            return HUGE_VAL;
-        // Little hides behind the products of AMX.
-        const auto fetch = [&](double bytes) { return fetch_cycles(bytes) * (best_.tile.amx ? 8 : 1); };
 
         // A box's source serves all panels of its group if it stays in cache.
         const double source_bytes = read_pixels * double(bytes_of(best_.tile.a_type, sweep.source_channels));
-        const double source_reads =
-            source_bytes > l2 / 4 ? set_size : std::ceil(set_size / double(best_.group_panels()));
-        double piece =
-            box_cycles(product, box) * panel_weight_ * set_size + fetch(source_bytes * source_reads);
-        constexpr double copied_line = 3;
-        const double copies = best_.boxes() * sweep.phases() * sweep.groups == 1
-                                  ? 1 / double(ceil_div(best_.sets(), best_.workers))
-                                  : phase_weight_ * std::ceil(set_size / double(best_.group_panels()));
-        piece += copies * double(padded_bytes) / cache_line * copied_line;
+        const double groups = std::ceil(set_size / double(best_.group_panels()));
+        double cycles = cost_(panel, box) * panel_weight_ * set_size +
+                        fetching(source_bytes * (source_bytes > l2 / 4 ? set_size : groups));
+        if (best_.walk == WalkKind::flat) cycles += padding_cycles(groups);
 
         if (best_.fetches_target && sums_bytes > l2 / 4)
-            piece *= 1.05; // The next box would crowd this one out.
+            cycles *= 1.05; // The next box would crowd this one out.
         // A shallow product waits for its stores, if each panel must find the box's pixels again.
         if (sweep.source_channels * sweep.taps() < 32 && best_.set_size > 1 && sums_bytes > l2 / 2)
-            piece *= 1.05;
+            cycles *= 1.05;
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;
         if (best_.workers > 1 && best_.sets() > 1 && !best_.target_block)
-            piece += shared_pixel_cycles * double(volume(box));
+            cycles += shared_pixel_cycles * double(volume(box));
         // The regions along the edges come back to pixels that a large box has lost from the cache.
         if (sweep.taps() > 1 && !best_.has_plain_source() &&
             source_bytes > l2 / 4 * double(best_.depth_blocks()))
-            piece *= 1.02;
-
-        const Dim pieces = best_.sets() * best_.boxes();
-        const Dim own_pieces = ceil_div(pieces, best_.workers),
-                  own_sets = ceil_div(own_pieces, best_.boxes());
-        const auto set_bytes = double(best_.set_bytes());
-        const Dim fetches = best_.depth_blocks() > 1 && !packs_near() ? own_pieces : own_sets;
-        double cycles = parallel_cycles(pieces, piece, best_.workers) + fetch(set_bytes) * double(fetches);
-        if (best_.packs) {
-            const Dim packings = best_.keeps_packed_set() ? own_sets : own_pieces * sweep.phases();
-            cycles += (packs_near() ? 0.9 : 1.8) *
-                      transposition_cycles(workload_.target, set_bytes / sizeof(float)) * double(packings);
-        }
+            cycles *= 1.02;
         return cycles;
+    }
+
+    // Of a piece's padded copies. A worker that has only one box keeps its copy.
+    double padding_cycles(double groups) const {
+        constexpr double cycles_of_line = 3;
+        const Dim bytes = best_.padded_box_bytes();
+        if (bytes > std::min(caches().l2, worker_scratch_limit) / 3 ||
+            (best_.packs && best_.block_bytes() > worker_scratch_limit))
+            return HUGE_VAL;
+        const bool is_kept = best_.boxes() * best_.sweep.phases() * best_.sweep.groups == 1;
+        const double copies =
+            is_kept ? 1 / double(ceil_div(best_.sets(), best_.workers)) : cost_.phase_weight() * groups;
+        return copies * double(bytes) / cache_line * cycles_of_line;
     }
 
     const Workload& workload_;
     ChannelBlocking best_;
-    Phase phase_;
-    PerPixelAxis<Dim> sizes_{};
-    double phase_weight_;     // all phases against the largest
+    const BoxCost cost_{workload_, best_};
+    const Phase& phase_ = cost_.phase();
+    const PerPixelAxis<Dim>& sizes_ = cost_.sizes();
     double panel_weight_ = 1; // the average panel against a whole one
-    double depth_taps_;
-    SpanKinds heights_;
-    std::array<SpanKinds, 2> widths_; // by pixel and by tap
 };
-
-void improve(std::optional<ChannelBlocking>& best, const Workload& workload, const ChannelBlocking& start) {
-    if (auto better = Search(workload, start).run(best ? best->cycles : HUGE_VAL)) best = better;
-}
 
 } // namespace
 
@@ -504,36 +367,31 @@ BrgemmTile channel_tile(const Workload& workload) {
 }
 
 ChannelBlocking block_by_channels(const Workload& workload) {
-    const ChannelBlocking usual{workload.sweep, channel_tile(workload), workload.source_block,
-                                workload.target_block};
-    std::optional<ChannelBlocking> best;
-    const auto consider = [&](const auto& change) {
-        ChannelBlocking start = usual;
-        change(start);
-        improve(best, workload, start);
+    const BrgemmTile tile = channel_tile(workload);
+    ChannelBlocking best =
+        Search(workload, {workload.sweep, tile, workload.source_block, workload.target_block})
+            .run(HUGE_VAL)
+            .value();
+    const auto consider = [&](const BrgemmTile& other, WalkKind walk) {
+        const int source_block = walk == WalkKind::flat ? 0 : workload.source_block;
+        best = Search(workload, {workload.sweep, other, source_block, workload.target_block, walk})
+                   .run(best.cycles)
+                   .value_or(best);
     };
-    improve(best, workload, usual);
-    if (workload.depth_contiguous && !workload.source_block && !workload.target_block &&
-        workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
-        workload.sweep.source_channels >= workload.target.lanes) {
-        consider([](ChannelBlocking& start) {
-            start.tile.b_layout = BLayout::transposed;
-            start.tile.b_padded = false;
-        });
+    if (suits_dots(workload)) {
+        BrgemmTile dots = tile;
+        dots.b_layout = BLayout::transposed;
+        dots.b_padded = false;
+        consider(dots, WalkKind::by_pixel);
     }
-    if (suits_lines(workload, usual.tile))
-        consider([](ChannelBlocking& start) { start.walk = WalkKind::by_line; });
-    if (suits_amx(workload.target, usual.tile)) {
-        consider([](ChannelBlocking& start) { start.tile.amx = true; });
-        if (suits_flat(workload)) {
-            consider([](ChannelBlocking& start) {
-                start.tile.amx = true;
-                start.walk = WalkKind::flat;
-                start.source_block = 0;
-            });
-        }
+    if (suits_lines(workload, tile)) consider(tile, WalkKind::by_line);
+    if (suits_amx(workload.target, tile)) {
+        BrgemmTile on_amx = tile;
+        on_amx.amx = true;
+        consider(on_amx, WalkKind::by_pixel);
+        if (suits_flat(workload)) consider(on_amx, WalkKind::flat);
     }
-    return *best;
+    return best;
 }
 
 std::optional<ChannelBlocking> block_plain_by_channels(const Workload& workload, double cycles) {

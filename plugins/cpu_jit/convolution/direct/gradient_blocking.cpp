@@ -105,6 +105,7 @@ private:
         }
         if (trial_.is_mirrored()) {
             tile.amx = true;
+            tile.streams_b = true;
             tile.rows = amx_tile_rows;
             tile.columns =
                 sweep.target_channels > workload_.target.lanes ? amx_panel_width : workload_.target.lanes;
