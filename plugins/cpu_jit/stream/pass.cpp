@@ -22,6 +22,24 @@ RowStride classify(Dim stride, Dim dense) {
     return stride == dense ? RowStride::dense : RowStride::any;
 }
 
+// Going along makes fewer streams through memory. It is the better way unless rows are too short to fill its
+// bundles, or what they share is written, or would not stay in the first cache.
+Direction direction_for(std::span<const Step> steps, Dim length, Target target) {
+    constexpr Dim short_row_vectors = 6;
+    int streams = 0;
+    Dim shared_bytes = 0;
+    for (const Step& step : steps) {
+        streams += step.along_row && step.moves();
+        if (step.reads() && step.along_row && !step.moves())
+            shared_bytes += bytes_of(step.data_type(), length);
+    }
+    const bool folds_columns = std::any_of(steps.begin(), steps.end(), std::mem_fn(&Step::folds_columns));
+    // Four long rows of each of several tensors are too many streams in any case.
+    if (length >= longest_short_row && streams >= (folds_columns ? 2 : 3)) return Direction::along;
+    const bool shares = folds_columns || shared_bytes >= caches().l1 / 3;
+    return shares || length <= short_row_vectors * target.lanes ? Direction::down : Direction::along;
+}
+
 } // namespace
 
 Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed)
@@ -83,28 +101,28 @@ void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
     const bool folds_rows = std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
     if (length <= target.lanes && !folds_rows && !row_.is_cut && volume >= many_elements &&
         rows_.count(extent) >= many_rows)
-        short_length_ = static_cast<int>(length);
+        course_.short_length = static_cast<uint8_t>(length);
     for (Step& step : steps_)
         if (step.has_slot())
             step.row_stride = classify(rows_.strides[step.slot],
-                                       bytes_of(step.data_type(), step.along_row ? short_length_ : 1));
+                                       bytes_of(step.data_type(), step.along_row ? course_.short_length : 1));
     splits_rows_ = length > longest_folded_row && folds_rows;
     for_each_slot(streamed_, [&](int slot) { has_ragged_rows_ |= rows_.strides[slot] % cache_line != 0; });
     if (length <= target.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
         streamed_ = 0;
-    goes_down_ = rows_.count(extent) > 1 &&
-                 (length <= Dim{short_row_vectors} * target.lanes ||
-                  std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_columns)));
+    if (rows_.count(extent) > 1) course_.direction = direction_for(steps_, length, target);
     has_short_rows_ = length <= longest_short_row;
 }
 
 void Pass::prepare(Target target, Prefetches prefetches) {
-    sweep_ = Sweep(target, steps_, prefetches, short_length_);
+    course_.prefetches = prefetches;
+    sweep_ = Sweep(target, steps_, course_);
     if (!streamed_) return;
     std::vector<Step> steps = steps_;
     for (Step& step : steps)
         if (step.writes() && (streamed_ & slot_bit(step.slot))) step.operation = Operation::write_streaming;
-    streaming_sweep_ = Sweep(target, steps, {prefetches.near & ~streamed_, prefetches.far & ~streamed_});
+    streaming_sweep_ = Sweep(
+        target, steps, {course_.direction, 0, {prefetches.near & ~streamed_, prefetches.far & ~streamed_}});
 }
 
 // An output that is also an input is in the cache already.

@@ -14,8 +14,7 @@ public:
 
     Slots reads() const { return reads_; }
     bool streams() const { return streamed_ != 0; }
-    // Whether its sweep is likely to take several rows at a time.
-    bool goes_down() const { return goes_down_; }
+    bool goes_down() const { return course_.direction == Direction::down; }
     bool has_short_rows() const { return has_short_rows_; }
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
@@ -57,10 +56,10 @@ private:
 
     Sweep sweep_, streaming_sweep_;
     Slots reads_, slots_, streamed_;
-    bool folds_, goes_down_ = false, has_short_rows_ = false;
+    bool folds_, has_short_rows_ = false;
     bool splits_rows_ = false;
     bool has_ragged_rows_ = false; // Those of a streamed output start anywhere in a cache line.
-    int short_length_ = 0;
+    Course course_;
     std::vector<Loop> outer_; // Innermost first.
     Loop rows_, row_;
     std::vector<Step> steps_;

@@ -238,7 +238,7 @@ void Schedule::prepare() {
             const Step steps[] = {
                 {Operation::read, 1, dnnl_f32, true, RowStride::any},
                 {Operation::fold, 0, dnnl_f32, true, RowStride::zero, accumulator.fold, {0, -1, -1}}};
-            accumulator.merge = Sweep(target_, steps);
+            accumulator.merge = Sweep(target_, steps, {Direction::down});
         }
     }
 }

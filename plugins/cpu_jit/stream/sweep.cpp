@@ -12,23 +12,19 @@
 namespace plugdnn::jit::stream {
 namespace {
 
-// Where the parts of a bundle lie: side by side in one row, or in the same place of consecutive rows. Going
-// down fills the bundles on short rows, and shares what belongs to a column.
-enum class Direction : uint8_t { along, down };
-
 // For the loops' counters and for addresses.
 constexpr int spare_general_registers = 6;
 
-constexpr int long_row = 512; // elements
 // How many bytes ahead to prefetch when going down.
 constexpr int rows_lookahead = 4096;
 constexpr int block_lookahead = 16384;
 
 class SweepGenerator {
 public:
-    SweepGenerator(std::span<const Step> steps, Prefetches prefetches)
+    SweepGenerator(std::span<const Step> steps, const Course& course)
         : steps_(steps),
-          prefetches_(prefetches),
+          direction_(course.direction),
+          prefetches_(course.prefetches),
           vectors_end_(spill(length() & -lanes())),
           tail_(length() & (lanes() - 1)),
           cursors_(steps, spare_general_registers) {
@@ -96,27 +92,8 @@ private:
                 rows -= together;
             });
         };
-        if (count_steps(&Step::moves) > 0) {
-            const Label along;
-            skip_if_along_is_better(along);
-            loop(Direction::down, widest(Direction::down));
-            along.place();
-        }
+        if (direction_ == Direction::down) loop(Direction::down, widest(Direction::down));
         loop(Direction::along, widest(Direction::along));
-    }
-
-    // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill
-    // its bundles, or so long that what they share would not stay in the first cache, or their columns are
-    // folded. Long rows of many tensors are too many streams in any case.
-    void skip_if_along_is_better(const Label& along) const {
-        const bool folds_columns = count_steps(&Step::folds_columns) > 0;
-        if (count_steps(&Step::is_stream) >= (folds_columns ? 2 : 3)) along.jump_if(length() >= long_row);
-        if (folds_columns) return;
-        Dim shared_bytes = 0;
-        for (const Step& step : steps_)
-            if (step.reads() && step.along_row && !step.moves()) shared_bytes += bytes_of(step.data_type());
-        const auto skip = [&] { along.jump_if(length() > short_row_vectors * lanes()); };
-        shared_bytes == 0 ? skip() : when(length() < caches().l1 / 3 / shared_bytes, skip);
     }
 
     // Goes once from the start to the end of `rows` rows.
@@ -264,6 +241,7 @@ private:
     }
 
     std::span<const Step> steps_;
+    Direction direction_;
     Prefetches prefetches_;
     Address vectors_end_;
     Tail tail_;
@@ -274,21 +252,20 @@ private:
     Int parked_bytes_;
 };
 
-void generate_sweep(std::span<const Step> steps, Prefetches prefetches, int short_length) {
-    short_length > 0 ? generate_short_rows(steps, short_length)
-                     : SweepGenerator(steps, prefetches).generate();
+void generate_sweep(std::span<const Step> steps, const Course& course) {
+    course.short_length > 0 ? generate_short_rows(steps, course.short_length)
+                            : SweepGenerator(steps, course).generate();
 }
 
 } // namespace
 
-Sweep::Sweep(Target target, std::span<const Step> steps, Prefetches prefetches, int short_length) {
+Sweep::Sweep(Target target, std::span<const Step> steps, const Course& course) {
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
-    key.append(reinterpret_cast<const char*>(&prefetches), sizeof prefetches) +=
-        static_cast<char>(short_length);
-
+    key.append(reinterpret_cast<const char*>(&course.prefetches), sizeof course.prefetches);
+    key += {static_cast<char>(course.direction), static_cast<char>(course.short_length)};
     entry_ = find_or_generate(target, reinterpret_cast<const void*>(generate_sweep), key,
-                              [&] { generate_sweep(steps, prefetches, short_length); });
+                              [&] { generate_sweep(steps, course); });
 }
 
 } // namespace plugdnn::jit::stream

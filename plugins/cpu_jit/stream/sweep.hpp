@@ -21,8 +21,6 @@ constexpr Slots slot_bit(int slot) { return Slots{1} << slot; }
 
 // The most vectors that a sweep takes through its steps together.
 inline constexpr int widest_bundle = 4;
-// Rows of so few vectors leave too much to the loops for single vectors, so a sweep takes several at a time.
-inline constexpr int short_row_vectors = 6;
 
 // How a reduction combines two values. `peak` is a cheaper maximum that may drop a NaN.
 enum class Fold : uint8_t { sum, product, max, min, peak, sum_s32, max_s32, min_s32 };
@@ -75,7 +73,7 @@ struct Step {
     bool writes_bytes() const { return writes() && bit_width(data_type()) == 8; }
     bool has_slot() const { return reads() || writes(); }
     bool moves() const { return row_stride != RowStride::zero; } // from row to row
-    bool is_stream() const { return along_row && moves(); }
+
     bool folds_rows() const { return operation == Operation::fold && !along_row; }
     bool folds_columns() const { return operation == Operation::fold && along_row && !moves(); }
     // A transcendental function.
@@ -89,17 +87,28 @@ struct Tile {
     PerSlot<std::byte*> data;
 };
 
+// Where the parts of a bundle lie: side by side in one row, or in the same place of consecutive rows. Going
+// down fills the bundles on short rows, and shares what belongs to a column.
+enum class Direction : uint8_t { along, down };
+
 // The slots that a sweep prefetches.
 struct Prefetches {
     Slots near = 0; // For itself, into the first cache.
     Slots far = 0;  // For the next block, into the second, while it works on one that is cached.
 };
 
+// How a sweep goes through its tile.
+struct Course {
+    Direction direction = Direction::along;
+    uint8_t short_length =
+        0; // If set, it is at most a vector, and the code is for many rows of just that length.
+    Prefetches prefetches;
+};
+
 class Sweep {
 public:
     Sweep() = default;
-    // With a `short_length` of at most a vector, the code is for many rows of just that length.
-    Sweep(Target target, std::span<const Step> steps, Prefetches prefetches = {}, int short_length = 0);
+    Sweep(Target target, std::span<const Step> steps, const Course& course);
 
     // After `write_streaming`, the caller must fence.
     void operator()(const Tile& tile) const {
