@@ -35,25 +35,30 @@ TEST(DepthwiseConvolution, FusesAttributesInEveryType) {
                                  {"--attr-post-ops=sum+gelu_erf+mul:f32:2 g20mb2ic20ih6iw35oc20kh3ph1"}});
 }
 
-// Crowded pixels, short rows and strides get blocks of several vectors, and tall images get bands.
-TEST(DepthwiseConvolution, TakesBlocksOfEveryShape) {
-    const Texts sizes{"g512mb1ic512ih5iw9oc512kh3ph1", "g87mb1ic87ih11iw7oc87kh3ph1",
-                      "g37mb2ic37ih21iw23oc37kh3sh2ph1", "g32mb1ic32ih13iw17oc32kh5kw2ph2pw0",
-                      "g256mb1ic256ih2iw65oc256kh1kw3dh0dw23ph0pw24"};
-    expect_all_agree(depthwise, {{"conv --tag=axb:any:axb"}, passes, sizes});
+// Crowded pixels, short rows and strides get blocks of several vectors.
+TEST(DepthwiseConvolution, TakesDeepBlocks) {
+    expect_all_agree(depthwise, {{"conv --tag=axb:any:axb"},
+                                 passes,
+                                 {"g512mb1ic512ih3iw9oc512kh3ph1", "g87mb1ic87ih4iw7oc87kh3ph1",
+                                  "g37mb1ic37ih5iw23oc37kh3sh2ph1", "g256mb1ic256iw65oc256kw3dw23pw24"}});
+}
+
+// Only a large problem gets bands.
+TEST(DepthwiseConvolution, TakesBands) {
+    expect_all_agree(depthwise, {{"conv --dir=fwd_b --attr-post-ops=sum+relu", "conv --dir=bwd_wb"},
+                                 {"--tag=axb:any:axb g17mb1ic17ih97iw93oc17kh3ph1"}});
     expect_all_agree(depthwise,
                      {{"conv --dir=fwd_i --tag=axb:any:axb"},
-                      {"--attr-post-ops=sum+relu", "--dt=u8:s8:s32",
-                       "--dt=s8:s8:s8 --attr-scales=wei:3 --attr-zero-points=src:2",
+                      {"--dt=u8:s8:s32", "--dt=s8:s8:s8 --attr-scales=wei:3 --attr-zero-points=src:2",
                        "--dt=u8:s8:u8 --attr-scales=wei:3 --attr-zero-points=src:0 --attr-post-ops=relu"},
-                      sizes});
+                      {"g17mb1ic17ih49iw47oc17kh3ph1", "g33mb1ic33ih50iw47oc33kh5sh2ph2"}});
 }
 
 TEST(DepthwiseConvolution, SumsBytesExactly) {
     testing::expect_values("conv --dir=fwd_i --dt=u8:s8:s32 g17mb1ic17ih16oc17kh16",
                            {{DNNL_ARG_SRC, {255}}, {DNNL_ARG_WEIGHTS, {-127}}},
                            {{DNNL_ARG_DST, {-255 * 127 * 256}}}, 0);
-    testing::expect_values("conv --dir=fwd_i --dt=s8:s8:s32 g17mb1ic17ih16oc17kh7",
+    testing::expect_values("conv --dir=fwd_i --dt=s8:s8:s32 g17mb1ic17ih28oc17kh7",
                            {{DNNL_ARG_SRC, {-128}}, {DNNL_ARG_WEIGHTS, {-128}}},
                            {{DNNL_ARG_DST, {128 * 128 * 49}}}, 0);
     const std::string shifted =

@@ -49,6 +49,14 @@ TEST(Window, FusesPostOps) {
                               {"mb2ic176ih7oh3", "mb1ic48ih3oh7"}});
 }
 
+// These are long enough for runs made to measure.
+TEST(Window, TakesLargeImages) {
+    expect_all_agree(window,
+                     {{"pool --alg=max mb1ic32ih99kh3sh2ph1", "resampling --alg=linear mb1ic32ih37oh99"},
+                      {"--dir=fwd_i", "--dir=bwd_d"},
+                      {"--tag=axb"}});
+}
+
 TEST(Window, JoinsShortRows) {
     expect_all_agree(window, {{"pool --alg=max mb2ic5ih7kh7", "pool --alg=avg_p mb2ic5ih6iw14kh2sh2ph0",
                                "resampling --alg=nearest mb1ic3id2ih3od3oh7"},

@@ -54,12 +54,14 @@ public:
 
     bool backwards() const { return backwards_; }
     Dim stretches() const { return stretches_; }
+    // All but the last are whole multiples of `unit`.
     template <class Visit>
-    void for_each_stretch(Range range, const Visit& visit) const {
-        const Dim count = std::min(stretches(), range.size());
+    void for_each_stretch(Range range, Dim unit, const Visit& visit) const {
+        const Dim units = ceil_div(range.size(), unit), count = std::min(stretches(), units);
         for (Dim index = count - 1; index >= 0; --index) {
-            const Range share = even_share(range.size(), count, index);
-            visit(Range{range.begin + share.begin, range.begin + share.end});
+            const Range share = even_share(units, count, index);
+            visit(
+                Range{range.begin + share.begin * unit, std::min(range.begin + share.end * unit, range.end)});
         }
     }
 

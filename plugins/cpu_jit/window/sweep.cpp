@@ -92,9 +92,15 @@ int Sweep::set_width(int most_vectors) {
 // Lists the longest runs of these lengths that read at most so many columns.
 bool Sweep::try_runs(const TapList& columns, int longest, int shortest, int most_columns) {
     tile_.column_stride = shape_.channels;
-    for (int length = std::min(longest, RunPattern::most_outputs); length >= shortest; --length) {
-        length = even_size(columns.outputs(), length);
-        if (columns_.list_runs(columns, length, most_columns, tile_)) return true;
+    // A short job gains less from runs made to measure than from code that other shapes have generated.
+    const bool is_short = seconds_ < 1e-5;
+    const Dim outputs = columns.outputs();
+    for (int length = std::min(longest, is_short ? 4 : RunPattern::most_outputs); length >= shortest;
+         --length) {
+        if (!is_short || outputs < 2 * length) length = even_size(outputs, length);
+        const bool wastes_little = is_short || 12 * round_up(outputs, length) <= 13 * outputs;
+        const bool may_overlap = wastes_little && !epilogue_.reads_destination();
+        if (columns_.list_runs(columns, length, most_columns, may_overlap, tile_)) return true;
     }
     tile_.column_stride = 0;
     return false;
@@ -208,7 +214,7 @@ void Sweep::operator()(const Execution& execution, const FoldArguments& argument
         Range* outer = &box.planes;
         for (Range* inner : {&box.rows, &box.columns})
             if (outer->size() < std::min(turn.stretches(), inner->size())) outer = inner;
-        turn.for_each_stretch(*outer, [&](Range stretch) {
+        turn.for_each_stretch(*outer, 1, [&](Range stretch) {
             *outer = stretch;
             run_box(execution, arguments, box);
         });

@@ -87,8 +87,13 @@ void StopTable::list_taps(const TapList& taps, Dim input_stride, Dim output_stri
     link_stops();
 }
 
-bool StopTable::list_runs(const TapList& taps, int length, int most_columns, FoldTile& tile) {
-    const auto run_from = [&](Dim first) { return Range{first, std::min(first + length, taps.outputs())}; };
+bool StopTable::list_runs(const TapList& taps, int length, int most_columns, bool may_overlap,
+                          FoldTile& tile) {
+    // A last run that overlaps the one before has a usual pattern, so that more shapes share their code.
+    const auto run_from = [&](Dim first) {
+        const Dim end = std::min(first + length, taps.outputs());
+        return Range{may_overlap ? end - length : first, end};
+    };
     std::vector<RunPattern> patterns;
     std::vector<Dim> numbers;
     for (Dim first = 0; first < taps.outputs(); first += length) {
@@ -106,7 +111,7 @@ bool StopTable::list_runs(const TapList& taps, int length, int most_columns, Fol
         reads_.push_back({first_column(taps, run) * tile.column_stride});
         for (Dim output = run.begin; output < run.end; ++output)
             for (const Tap& tap : taps[output]) reads_.push_back({0, tap.value});
-        end_stop(first * tile.column_stride, false);
+        end_stop(run.begin * tile.column_stride, false);
     }
     link_stops();
     for (size_t run = 0; run < stops_.size(); ++run) stops_[run].count = numbers[run];

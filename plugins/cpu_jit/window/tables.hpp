@@ -21,7 +21,7 @@ public:
     void list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first);
     // One stop for each run of `length` outputs, whose patterns go into the tile. False, with nothing listed,
     // if there are too many, or one reads more than `most_columns`.
-    bool list_runs(const TapList& taps, int length, int most_columns, FoldTile& tile);
+    bool list_runs(const TapList& taps, int length, int most_columns, bool may_overlap, FoldTile& tile);
     // One stop for each vector of a row whose pixels have `channels` elements, and fetches with picks.
     void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, const FoldTile& tile);
     void number_pixels(Dim channels) {

@@ -37,7 +37,7 @@ public:
                 const bool has_planes =
                     work_.channels_outermost && box[cut::channels].size() >= turn.stretches();
                 Range& outer = box[has_planes ? cut::channels : cut::places];
-                turn.for_each_stretch(outer, [&](Range stretch) {
+                turn.for_each_stretch(outer, has_planes ? 1 : 2 * phase.band_rows(), [&](Range stretch) {
                     outer = stretch;
                     phase.run(execution, epilogue_, buffers, box, goes_upwards(piece));
                 });

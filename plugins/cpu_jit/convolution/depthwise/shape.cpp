@@ -40,8 +40,11 @@ double row_cycles(Target target, const SlideTile& tile, int outputs, double line
                (tile.along_rows ? 1 + 0.5 * tile.epilogue.count : 0.3 * tile.epilogue.count);
 }
 
-std::vector<SlideBand> possible_bands(Target target, const SlideTile& tile, const PhaseAxis& high) {
+std::vector<SlideBand> possible_bands(Target target, const SlideTile& tile, const PhaseAxis& high,
+                                      double products) {
     constexpr Dim most_unrolled_taps = 49;
+    // A band takes as long to generate as a small problem gains in a hundred calls.
+    if (products < (tile.source_type == dnnl_f32 ? 160e3 : 40e3)) return {{}};
     if (tile.along_rows || high.step != 1 || high.stride > high.kernel || high.kernel == 1 ||
         high.kernel * tile.taps > most_unrolled_taps || tile.held_taps < tile.taps || tile.taps == 0)
         return {{}};
@@ -79,14 +82,14 @@ bool has_few_segments(const PhaseAxis& axis, int outputs) {
 } // namespace
 
 SlideShape choose_slide_shape(Target target, SlideTile tile, const Phase& phase, Dim inner_lines,
-                              Dim most_vectors) {
+                              Dim most_vectors, double products) {
     const PhaseAxis &high = phase[pixel::height], &wide = phase[pixel::width];
     const PhaseAxis& sliding = tile.along_rows ? high : wide;
     const auto lines = double(inner_lines * (tile.along_rows ? wide : high).kernel);
     const auto [least, most] = possible_vectors(target, tile, sliding.out, most_vectors);
     std::optional<SlideShape> best;
     for (tile.vectors = least; tile.vectors <= most; tile.vectors *= 2) {
-        for (const SlideBand& band : possible_bands(target, tile, high)) {
+        for (const SlideBand& band : possible_bands(target, tile, high, products)) {
             SlideTile banded = tile;
             banded.band = band;
             // A band of f32 that is any wider reads more streams than the prefetchers follow.

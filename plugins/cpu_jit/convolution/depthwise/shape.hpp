@@ -13,8 +13,9 @@ struct SlideShape {
 };
 
 // `tile` has all but its block and segments. A block may have `most_vectors`, or must have those of the tile
-// if it has any. `inner_lines` counts the lines along the depth and the source's channels.
+// if it has any. `inner_lines` counts the lines along the depth and the source's channels, and `products` the
+// vector products of the whole problem.
 SlideShape choose_slide_shape(Target target, SlideTile tile, const Phase& phase, Dim inner_lines,
-                              Dim most_vectors);
+                              Dim most_vectors, double products);
 
 } // namespace plugdnn::jit

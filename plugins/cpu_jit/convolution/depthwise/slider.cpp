@@ -55,8 +55,10 @@ std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& s
     const Dim most_vectors = tile.along_rows || tile.copies > 1 ? 1
                              : layouts.target.block_count > 0   ? std::gcd<Dim>(vectors_of_run, 4)
                                                                 : vectors_of_run;
+    const double products = double(sweep.target_pixels()) * double(sweep.taps()) / double(sweep.phases()) *
+                            double(ceil_div(slider.channels_, target.lanes));
     slider.shape_ =
-        choose_slide_shape(target, tile, phase, depth.kernel * sweep.source_channels, most_vectors);
+        choose_slide_shape(target, tile, phase, depth.kernel * sweep.source_channels, most_vectors, products);
     slider.settle_vectors(extent, stride_bytes(layouts.source, 1, slider.run_));
     if (!slider.cut_into_segments()) return std::nullopt;
     slider.find_strides(sweep, layouts);

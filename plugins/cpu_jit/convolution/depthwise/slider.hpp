@@ -23,6 +23,7 @@ public:
 
     const SlideCuts& sizes() const { return sizes_; }
     int block_vectors() const { return tile_.vectors; }
+    int band_rows() const { return shape_.band.rows; }
     // The planes, or single vectors of channels, of a piece.
     Range units_of(const SlidePiece& piece) const;
     double cycles() const { return shape_.cycles * double(volume(sizes_)); }
