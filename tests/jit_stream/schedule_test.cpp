@@ -50,6 +50,11 @@ TEST(Streaming, CopiesSuitTheirRows) {
              "concat --axis=1 --dt=bf16 --stag=aBcd16b --dtag=aBcd16b 40x16x3x3:40x32x3x3"});
 }
 
+TEST(Streaming, BlockedShufflesGoInSlices) {
+    examine({"shuffle --group=3 --tag=aBcd16b 3x57x14x23", "shuffle --group=2 --dt=bf16 --tag=aBc8b 50x24x37",
+             "shuffle --dir=BWD_D --group=4 --tag=ABcd4a4b 7x12x19x19"});
+}
+
 TEST(Streaming, ShortRowsShareVectors) {
     examine({"bnorm --tag=nhwc --flags=CH mb1ic3ih67",
              "bnorm --dir=BWD_DW --tag=aBcd8b --flags=CH mb2ic16ih23",

@@ -96,7 +96,7 @@ public:
 
     void execute(const Execution& execution) const override {
         void* const* data = execution.call().data;
-        auto* const destination = static_cast<std::byte*>(execution.data(DNNL_ARG_DST));
+        std::byte* const destination = execution.data(DNNL_ARG_DST);
         share_copy(execution, seconds(), bytes(), rows_, [&](Dim part, Dim parts) {
             const Range rows = even_share(rows_, parts, part);
             for (Dim row = rows.begin; row < rows.end; ++row)

@@ -1,7 +1,7 @@
 #include "reorder/primitives.hpp"
 
 #include <cmath>
-#include <plugdnn/sdk/lowering/copies.hpp>
+#include <plugdnn/sdk/layout.hpp>
 
 #include "reorder/reorder.hpp"
 
@@ -145,27 +145,12 @@ Outcome plan_reorder(const Planner& planner, Target target) {
     return std::make_unique<RouteKernel>(planner, std::move(route), arguments);
 }
 
-Outcome plan_shuffle(const Planner& planner, Target target) {
-    planner.choose_default_layouts();
-    const Shuffle shuffle(planner.problem());
-    const Tensor& from = planner.problem()[shuffle.input];
-    const Tensor& to = planner.problem()[shuffle.output];
-    const Route start(target, planner.threads());
-    const auto through = [&](const Tensor& unblocked) {
-        const auto views = shuffle.views(unblocked, unblocked);
-        return Route(start).then(from, unblocked).then(views->first, views->second).then(unblocked, to);
-    };
-    if (from.rank == DNNL_MAX_NDIMS) return planner.decline("the tensor has too many axes");
-    Route route = start;
-    if (const auto views = shuffle.views(from, to)) {
-        route.then(views->first, views->second);
-    } else { // Blocks on the axis are undone first.
-        route = std::min(through(channels_last(from)), through(row_major(from)),
-                         [](const Route& a, const Route& b) { return a.seconds(1) < b.seconds(1); });
-    }
-    if (!route.exists()) return planner.decline(no_copy_kernel);
+Outcome plan_copy(const Planner& planner, Target target, const Tensor& from, const Tensor& to,
+                  std::array<int, 2> arguments) {
+    Route route(target, planner.threads());
+    if (!route.then(from, to).exists()) return planner.decline(no_copy_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route),
-                                         PerBuffer<int>{shuffle.input, shuffle.output});
+                                         PerBuffer<int>{arguments[0], arguments[1]});
 }
 
 } // namespace plugdnn::jit

@@ -14,4 +14,8 @@ Outcome plan_reorder(const Planner& planner, Target target);
 Outcome plan_concat(const Planner& planner, Target target);
 Outcome plan_shuffle(const Planner& planner, Target target);
 
+// A plain reorder from the first of `arguments` to the second, seen as these tensors.
+Outcome plan_copy(const Planner& planner, Target target, const Tensor& from, const Tensor& to,
+                  std::array<int, 2> arguments);
+
 } // namespace plugdnn::jit
