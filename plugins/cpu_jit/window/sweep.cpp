@@ -25,7 +25,8 @@ Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilo
     const bool has_words = bit_width(tile_.input) == 32 && bit_width(tile_.output) == 32;
     tile_.picks = shape_.channels < (target_.avx512() ? 5 : has_words && !uses_indices(tile_.fold) ? 3 : 8);
 
-    constexpr double bytes_per_second = 60e9, seconds_per_tap = .3e-9;
+    constexpr double bytes_per_second = 120e9;
+    const double seconds_per_tap = tile_.picks ? .25e-9 : .1e-9;
     const auto elements = [&](const SweepShape::Side& side) {
         return double(shape_.images * shape_.planes * shape_.channels * side.rows * side.columns);
     };
@@ -33,7 +34,8 @@ Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilo
                  elements(shape_.output) * double(bytes_of(tile_.output)));
     seconds_ = double(bytes_) / bytes_per_second +
                elements(shape_.output) / target_.lanes * shape_.taps * seconds_per_tap;
-    workers_ = workers_for(seconds_, threads);
+    // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
+    workers_ = workers_for(0.6 * seconds_, threads);
 }
 
 // Copies and maxima of bytes need no conversion, so a lane can hold several channels.
@@ -93,7 +95,7 @@ int Sweep::set_width(int most_vectors) {
 bool Sweep::try_runs(const TapList& columns, int longest, int shortest, int most_columns) {
     tile_.column_stride = shape_.channels;
     // A short job gains less from runs made to measure than from code that other shapes have generated.
-    const bool is_short = seconds_ < 1e-5;
+    const bool is_short = seconds_ < 4e-6;
     const Dim outputs = columns.outputs();
     for (int length = std::min(longest, is_short ? 4 : RunPattern::most_outputs); length >= shortest;
          --length) {
