@@ -80,7 +80,20 @@ void absorb_extreme_rate(Bundle& x, float& rate) {
 
 // Splits a positive x into 2^exponent * (1 + fraction), with 1 + fraction within [sqrt 1/2, sqrt 2).
 struct Logarithm {
-    explicit Logarithm(const Bundle& x) {
+    explicit Logarithm(const Bundle& x) { target().avx512() ? split(x) : split_bits(x); }
+
+    // The exponent of zero, an infinity or a NaN is its logarithm.
+    void split(const Bundle& x) {
+        for (int part = 0; part < x.size(); ++part) {
+            const Operand value = Bundle(x).take(part, x.size());
+            Vec mantissa = mantissa_of(abs(value));
+            const Mask is_large = mantissa >= std::numbers::sqrt2_v<float>;
+            fraction.add(fms(std::move(mantissa), select(is_large, .5f, 1.f), 1.f));
+            exponent.add(exponent_of(value) + keep(is_large, 1.f));
+        }
+    }
+
+    void split_bits(const Bundle& x) {
         const auto root_half = std::bit_cast<uint32_t>(std::numbers::sqrt2_v<float> / 2);
         const auto if_subnormal = [](const Operand& x, float value) {
             return keep(abs(x) < 0x1p-126f, value);
@@ -196,6 +209,7 @@ Bundle log(Bundle x) {
     result =
         fma(std::move(logarithm.exponent), rounded_ln2, std::move(result) + std::move(logarithm.fraction));
     const auto with_limits = [](const Operand& x, Operand result) {
+        if (target().avx512()) return select(x < 0.f, NAN, std::move(result));
         Vec fixed = select(x < INFINITY, std::move(result), x);
         fixed = select(x < 0.f, NAN, std::move(fixed));
         return select(x == 0.f, -INFINITY, std::move(fixed));
