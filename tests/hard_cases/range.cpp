@@ -33,6 +33,11 @@ TEST(Range, NormalizationsTakeHugeValues) {
     expect_mapping("lnorm --flags=M 2x2", {3e30, -4e30}, {0.848528, -1.131371}, 1e-5);
 }
 
+TEST(Range, NormalizationsTakeHugeValuesInPlace) {
+    for (const std::string& problem : normalizations)
+        expect_values(problem, {{src, times(ramp, 1e30)}}, {{dst, normal_ramp}}, 1e-4, {.in_place = true});
+}
+
 TEST(Range, NormalizationsTakeTinyValues) {
     for (const std::string& problem : normalizations)
         for (const double size : {1e-20, 1e-36})
