@@ -3,7 +3,6 @@
 #include "convolution/scratch_limit.hpp"
 
 #include <plugdnn/sdk/values.hpp>
-#include <random>
 
 #include "convolution/chain.hpp"
 #include "convolution/depthwise/depthwise.hpp"
@@ -100,13 +99,12 @@ Buffers results_of(ProblemView problem, const jit::Subproblem::Plan& implementat
     kernel->prepare();
     Buffers buffers;
     std::vector<void*> data;
-    std::minstd_rand random;
     for (const Argument& argument : problem.arguments()) {
         const Tensor& tensor = *argument.tensor;
         data.push_back(buffers.emplace_back(byte_span(tensor)).data());
         for (Dim each = 0; each < volume(tensor); ++each)
             store_value(data.back(), tensor.type, offset_of(tensor, unravel(each, shape_of(tensor))),
-                        double(random() % 3));
+                        double(each * (each + argument.id) % 101 % 3));
     }
     struct alignas(64) Line {};
     std::vector<Line> scratch(plan.scratch_size / sizeof(Line) + 1);

@@ -288,6 +288,7 @@ void ByPixels::multiply(BrgemmArguments& call) const {
 void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) const {
     const Dim depth = call.batch_size * call.depth, leftover = blocking_.leftover;
     call.columns -= leftover;
+    product_(call); // first, so that the leftover pixels are in cache
     auto* const pixels = job.execution.scratch<float>(leftover_, job.worker);
     for (Dim channel = 0; channel < depth && !job.has_source; ++channel) {
         const auto* row = reinterpret_cast<const float*>(static_cast<const std::byte*>(call.b) +
@@ -295,7 +296,6 @@ void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) cons
         for (Dim column = 0; column < leftover; ++column)
             pixels[column * depth + channel] = row[call.columns + column];
     }
-    product_(call);
     call.b = pixels;
     call.d = static_cast<std::byte*>(call.d) + bytes_of(target_type_, call.columns);
     call.column += call.columns;

@@ -34,14 +34,16 @@ GradientForm form_for(const Workload& workload, bool plain) {
     return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;
 }
 
-// The box of at most `pixels` that cuts the target most evenly.
-PerPixelAxis<Dim> box_within(const Sweep& sweep, Dim pixels) {
+// The box of about `pixels` at most that cuts the target most evenly, and lines only into multiples of
+// `step`.
+PerPixelAxis<Dim> box_within(const Sweep& sweep, Dim pixels, Dim step) {
     PerPixelAxis<Dim> box{};
     for (int axis = pixel::width; axis >= 0; --axis) {
         const Dim size = sweep.target_size(axis);
         box[axis] = ceil_div(size, ceil_div(size, std::max<Dim>(pixels, 1)));
         pixels /= size;
     }
+    box[pixel::width] = std::min(round_up(box[pixel::width], step), sweep.target_size(pixel::width));
     return box;
 }
 
@@ -173,11 +175,9 @@ private:
         trial_.parts = 1;
         for_each_count(most, volume(trial_.task_grid()), trial_.workers, [&](Dim parts) {
             for (const Dim boxes_of_part : {1, 8}) {
-                trial_.box = box_within(trial_.sweep,
-                                        std::min(largest_box(), ceil_div(pixels, parts * boxes_of_part)));
-                if (Dim& width = trial_.box[pixel::width];
-                    trial_.tile.amx) // Whole steps of depth are cheapest.
-                    width = std::min(round_up(width, 16), trial_.sweep.target_size(pixel::width));
+                trial_.box =
+                    box_within(trial_.sweep, std::min(largest_box(), ceil_div(pixels, parts * boxes_of_part)),
+                               trial_.tile.amx ? 16 : 1);
                 trial_.parts = std::min(parts, volume(trial_.box_grid()));
                 trial_.cycles = loop_cycles(product);
                 if (trial_.cycles < best_.cycles) best_ = trial_;

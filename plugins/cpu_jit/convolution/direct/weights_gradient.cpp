@@ -133,6 +133,9 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
     Job job{execution, worker, task[0], task[1],
             block_of(sweep_.source_channels, blocking_.channel_block, task[3])};
     const Range panels = block_of(blocking_.group_panels(), blocking_.set_size, task[2]);
+    // The unrolled form multiplies a panel's spare columns too, which would be slow if they held denormals.
+    if (unrolled_ && packs_ && sweep_.target_channels % tile_.columns != 0)
+        std::memset(execution.scratch(packed_, worker), 0, volume(blocking_.box) * row_bytes_);
     const PerPixelAxis<Dim> grid = blocking_.box_grid();
     const Range boxes = spread_share(volume(grid), blocking_.parts, job.part);
     for (Dim box = boxes.begin; box < boxes.end; ++box) {
