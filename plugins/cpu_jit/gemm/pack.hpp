@@ -16,7 +16,8 @@ struct PackTile {
     int width = 0;                           // a multiple of the lanes, up to four vectors
     // For BrgemmTile::a_widened: each four bytes of a row become 16-bit integers, in the order 0, 2, 1, 3.
     bool widens = false;
-    bool exact = false; // whether a transposition makes a row-major matrix that has no spare columns
+    // Whether a transposition within one type makes a row-major matrix, and writes no spare columns.
+    bool exact = false;
 };
 
 // Strides are in bytes. The copy must have room for whole panels, and its spare columns are left undefined.

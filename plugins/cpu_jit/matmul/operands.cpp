@@ -9,9 +9,11 @@ namespace {
 // `order`.
 Tensor in_panels(const Tensor& tensor, Target target, DataType a_type, const AxisOrder& order, int columns) {
     const int depth = order[tensor.rank - 1];
-    const int group = depth_group(tensor.type, best_b_layout(a_type, tensor.type));
-    const std::array<Block, 2> blocks{
-        {{columns, best_panel_width(target, tensor.dims[columns])}, {depth, group}}};
+    const BrgemmTile tile{
+        .a_type = a_type, .b_type = tensor.type, .b_layout = best_b_layout(a_type, tensor.type)};
+    const int group = tile.group(), usual = best_panel_width(target, tensor.dims[columns]);
+    const int width = suits_amx(target, tile) ? std::min(usual, amx_panel_width) : usual;
+    const std::array<Block, 2> blocks{{{columns, width}, {depth, group}}};
     return with_order(tensor, order, std::span(blocks).first(group > 1 ? 2 : 1));
 }
 

@@ -1,0 +1,333 @@
+// Running a product: the tasks, their blocks, and what each packs and fetches ahead.
+
+#include <plugdnn/sdk/parallel.hpp>
+#include <tuple>
+#include <utility>
+
+#include "gemm/gemm.hpp"
+#include "vector/amx.hpp"
+
+namespace plugdnn::jit {
+namespace {
+
+// Offsets into four-bit data are even.
+template <class Pointer>
+Pointer* skip(Pointer* data, DataType type, Dim elements) {
+    using Byte = std::conditional_t<std::is_const_v<Pointer>, const std::byte, std::byte>;
+    return static_cast<Byte*>(data) + elements * bit_width(type) / 8;
+}
+
+Dim leading_stride(const Matrix& matrix) {
+    return bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
+}
+
+Range part_of(Dim total, Dim size, Dim index) { return {index * size, std::min(total, (index + 1) * size)}; }
+
+// Calls `body` for each block of a range, and once for an empty range.
+template <class Body>
+void for_blocks(Range range, Dim size, Body body) {
+    Dim begin = range.begin;
+    do {
+        body(Range{begin, std::min(begin + size, range.end)});
+    } while ((begin += size) < range.end);
+}
+
+template <class Sum>
+void add_row(std::byte* total, const std::byte* more, Dim count) {
+#pragma omp simd
+    for (Dim i = 0; i < count; ++i) reinterpret_cast<Sum*>(total)[i] += reinterpret_cast<const Sum*>(more)[i];
+}
+
+} // namespace
+
+// One worker's box of rows, columns and depth, for a run of the batch.
+class Gemm::Task {
+public:
+    Task(const Gemm& gemm, const Execution& execution, const GemmData& data, int worker)
+        : gemm_(gemm),
+          problem_(gemm.problem_),
+          blocking_(gemm.blocking_),
+          execution_(execution),
+          data_(data),
+          scratch_(data.scratch + gemm.shared_bytes_ + worker * gemm.worker_bytes_),
+          call_(gemm.common_) {
+        call_.a_zero_point = data.a_zero_point;
+        call_.operands = &operands_;
+        call_.lookahead = &lookahead_;
+        if (gemm.b_copy_) call_.b_copy = scratch_ + gemm.b_copy_.offset;
+    }
+
+    void run(Dim index) {
+        const AmxScope scope(blocking_.tile.amx);
+        const auto take = [&](Dim count) {
+            return count == 1 ? 0 : std::exchange(index, index / count) % count;
+        };
+        columns_ = part_of(problem_.n, blocking_.task.columns, take(blocking_.parts.columns));
+        rows_ = part_of(problem_.m, blocking_.task.rows, take(blocking_.parts.rows));
+        depth_part_ = take(blocking_.parts.depth);
+        depth_ = part_of(problem_.k, blocking_.task.depth, depth_part_);
+
+        const Range batch = part_of(problem_.batch(), blocking_.batches_per_task, index);
+        const Shape shape(problem_.batch_shape.data(), problem_.batch_rank);
+        Index position = unravel(batch.begin, shape);
+        for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
+            enter(position);
+            if (gemm_.whole_) {
+                multiply_whole();
+            } else {
+                for_blocks(columns_, blocking_.block.columns,
+                           [&](Range columns) { multiply_columns(columns); });
+            }
+        }
+    }
+
+private:
+    using Held = std::tuple<const void*, Dim, Dim>; // the start and size of a block that a buffer holds
+
+    static bool replaces(Held& held, const Held& block) { return std::exchange(held, block) != block; }
+
+    void enter(const Index& position) {
+        Dim a = 0, b = 0, c = 0;
+        for (int axis = 0; axis < problem_.batch_rank; ++axis) {
+            a += position[axis] * problem_.a.batch_strides[axis];
+            b += position[axis] * problem_.b.batch_strides[axis];
+            c += position[axis] * problem_.c.batch_strides[axis];
+        }
+        a_ = skip(data_.a, problem_.a.type, a);
+        b_ = skip(data_.b, problem_.b.type, b);
+        c_ = skip(data_.c, problem_.c.type, c);
+        if (!gemm_.epilogue_.empty()) operands_ = gemm_.epilogue_.locate(execution_, position);
+    }
+
+    void multiply_whole() {
+        call_.a = a_;
+        call_.b = b_;
+        call_.d = c_;
+        gemm_.whole_(call_);
+    }
+
+    void multiply_columns(Range columns) {
+        call_.column = columns.begin;
+        call_.columns = columns.size();
+        for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
+            call_.b = block_of_b(depth, columns);
+            set_depth(depth, columns);
+            if (blocking_.fetching == Fetching::next_b) aim_at_next_b(columns, depth);
+            for_blocks(rows_, blocking_.block.rows,
+                       [&](Range rows) { multiply_block(rows, columns, depth); });
+        });
+    }
+
+    void multiply_block(Range rows, Range columns, Range depth) {
+        struct Sums {
+            void* data;
+            Dim stride;
+        };
+        const Matrix& c = problem_.c;
+        void* const in_c = skip(c_, c.type, rows.begin * c.row_stride + columns.begin * c.column_stride);
+        const Buffer& turned = gemm_.turned_c_;
+        const Sums result =
+            turned ? Sums{scratch_ + turned.offset, turned.stride} : Sums{in_c, gemm_.common_.d_stride};
+        const bool splits_depth = blocking_.parts.depth > 1;
+        const Dim part_stride = gemm_.part_stride_;
+        const Sums last = !splits_depth
+                              ? result
+                              : Sums{data_.scratch + (depth_part_ * problem_.m + rows.begin) * part_stride +
+                                         columns.begin * 4,
+                                     part_stride};
+        const Buffer& buffer = gemm_.partial_;
+        const Sums partial =
+            buffer
+                ? Sums{scratch_ + buffer.offset + (rows.begin - rows_.begin) * buffer.stride, buffer.stride}
+                : last;
+
+        const bool goes_on = depth.begin > depth_.begin, ends = depth.end == depth_.end;
+        const Sums from = goes_on ? partial : problem_.accumulates && depth_part_ == 0 ? result : Sums{};
+        const Sums to = ends ? last : partial;
+        call_.a = block_of_a(rows, depth);
+        if (gemm_.a_sums_) call_.a_sums = sum_rows(call_.a, rows, depth);
+        call_.c = from.data;
+        call_.c_stride = from.stride;
+        call_.d = to.data;
+        call_.d_stride = to.stride;
+        call_.row = rows.begin;
+        call_.rows = rows.size();
+        if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
+        if (blocking_.fetching == Fetching::next_panel) aim_at_next_panel(rows, columns, depth);
+        (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
+        if (ends && turned) turn_result(in_c, rows.size(), columns.size());
+    }
+
+    // A few rows of C at a time, each from end to end, since stores to many rows would evict each other's
+    // lines.
+    void turn_result(void* in_c, Dim rows, Dim columns) const {
+        const Matrix& c = problem_.c;
+        const Buffer& turned = gemm_.turned_c_;
+        for_blocks({0, columns}, 16, [&](Range few) {
+            gemm_.c_turner_({skip(scratch_ + turned.offset, c.type, few.begin),
+                             skip(in_c, c.type, few.begin * c.column_stride), few.size(), rows, turned.stride,
+                             leading_stride(c), turned.panel_stride});
+        });
+    }
+
+    // The block after this one, which is the first again after the last.
+    static Range following(Range block, Range all) {
+        const Dim begin = block.end < all.end ? block.end : all.begin;
+        return {begin, std::min(begin + block.size(), all.end)};
+    }
+
+    // Has `runs` of memory fetched by the time that the `work` is done.
+    void aim(const void* first, Dim runs, Dim run_bytes, Dim stride, const GemmBox& work) {
+        const BrgemmTile& tile = blocking_.tile;
+        const Dim turns = ceil_div(work.rows, tile.amx ? amx_tile_rows : tile.rows) *
+                          ceil_div(work.columns, tile.amx ? amx_panel_width : tile.columns) *
+                          (work.depth / tile.group() / Lookahead::steps);
+        const Dim pace = ceil_div(runs * run_bytes, std::max<Dim>(turns, 1));
+        lookahead_ = {first, tile.amx ? pace
+                                      : std::min<Dim>(round_up(pace, tile.looks_ahead),
+                                                      tile.looks_ahead * Lookahead::fastest)};
+        if (stride <= run_bytes) return;
+        lookahead_.run_end = reinterpret_cast<intptr_t>(first) + run_bytes;
+        lookahead_.gap = stride - run_bytes;
+        lookahead_.stride = stride;
+    }
+
+    void aim(const void* data, const Matrix& matrix, Range rows, Range columns, const GemmBox& work) {
+        const void* first = corner(data, matrix, rows, columns);
+        if (matrix.column_stride != 1) std::swap(rows, columns);
+        aim(first, rows.size(), bytes_of(matrix.type, columns.size()), leading_stride(matrix), work);
+    }
+
+    void aim_at_next_a(Range rows, Range columns, Range depth) {
+        aim(a_, problem_.a, following(rows, rows_), rows.end < rows_.end ? depth : following(depth, depth_),
+            {rows.size(), columns.size(), depth.size()});
+    }
+
+    void aim_at_next_b(Range columns, Range depth) {
+        aim(b_, problem_.b, following(depth, depth_),
+            depth.end < depth_.end ? columns : following(columns, columns_),
+            {rows_.size(), columns.size(), depth.size()});
+    }
+
+    void aim_at_next_panel(Range rows, Range columns, Range depth) {
+        const BrgemmTile& tile = blocking_.tile;
+        aim(skip(call_.b, dnnl_u8, call_.b_panel_stride), ceil_div(columns.size(), tile.columns),
+            ceil_div(depth.size(), tile.group()) * call_.b_stride, call_.b_panel_stride,
+            {rows.size(), columns.size(), depth.size()});
+    }
+
+    // Quantized weights make a batch of the depth, with a member for each group.
+    void set_depth(Range depth, Range columns) {
+        const Dim group = problem_.quantization_depth();
+        call_.depth = group > 0 ? group : depth.size();
+        if (group > 0) call_.batch_size = depth.size() / group;
+        const auto first = [&](const void* values, const GemmProblem::Quantization& kind) {
+            const Dim row = kind.depth > 0 ? depth.begin / kind.depth : 0;
+            return skip(values, kind.type, kind.per_column ? row * problem_.n + columns.begin : row);
+        };
+        if (problem_.b_scales) call_.b_scales = first(data_.b_scales, problem_.b_scales);
+        if (problem_.b_zero_points) call_.b_zero_points = first(data_.b_zero_points, problem_.b_zero_points);
+    }
+
+    static const void* corner(const void* data, const Matrix& matrix, Range rows, Range columns) {
+        return skip(data, matrix.type, rows.begin * matrix.row_stride + columns.begin * matrix.column_stride);
+    }
+
+    // Packs a block, unless the buffer holds it already.
+    const void* pack(const Packer& packer, const Buffer& buffer, Held& held, const void* from,
+                     const Matrix& matrix, Dim rows, Dim columns) const {
+        if (replaces(held, {from, rows, columns}))
+            packer({from, scratch_ + buffer.offset, rows, columns, leading_stride(matrix), buffer.stride,
+                    buffer.panel_stride});
+        return scratch_ + buffer.offset;
+    }
+
+    const void* block_of_a(Range rows, Range depth) {
+        const void* first = corner(a_, problem_.a, rows, depth);
+        if (!blocking_.packs_a) return first;
+        return pack(gemm_.a_packer_, gemm_.packed_a_, held_a_, first, problem_.a, rows.size(), depth.size());
+    }
+
+    const void* block_of_b(Range depth, Range columns) {
+        const Matrix& b = problem_.b;
+        if (b.is_packed())
+            return skip(b_, b.type,
+                        columns.begin / b.panel_width * b.panel_stride + depth.begin * b.panel_width);
+        const void* first = corner(b_, b, depth, columns);
+        if (!blocking_.packs_b) return first;
+        if (blocking_.tile.b_layout == BLayout::transposed) std::swap(depth, columns);
+        return pack(gemm_.b_packer_, gemm_.packed_b_, held_b_, first, b, depth.size(), columns.size());
+    }
+
+    // The sums of a block's rows are its product with a column of ones. `block` is what block_of_a() gave.
+    const int32_t* sum_rows(const void* block, Range rows, Range depth) {
+        auto* const sums = reinterpret_cast<int32_t*>(scratch_ + gemm_.a_sums_.offset);
+        const Matrix& a = problem_.a;
+        const void* first = corner(a_, a, rows, depth);
+        if (!replaces(summed_, {first, rows.size(), depth.size()})) return sums;
+        const bool in_place = a.column_stride == 1;
+        const uint32_t zero_points = static_cast<uint32_t>(-depth.size()) * data_.a_zero_point;
+        gemm_.row_summer_({.a = in_place ? first : block,
+                           .b = gemm_.ones_.data(),
+                           .c = &zero_points,
+                           .d = sums,
+                           .rows = rows.size(),
+                           .columns = 1,
+                           .depth = depth.size(),
+                           .a_row_stride = in_place ? a.row_stride : call_.a_row_stride,
+                           .d_stride = sizeof *sums});
+        return sums;
+    }
+
+    const Gemm& gemm_;
+    const GemmProblem& problem_;
+    const GemmBlocking& blocking_;
+    const Execution& execution_;
+    const GemmData& data_;
+    std::byte* const scratch_;
+    BrgemmArguments call_;
+    EpilogueOperands operands_;
+    Lookahead lookahead_;
+    Range rows_, columns_, depth_;
+    Dim depth_part_;
+    const void *a_, *b_;
+    void* c_;
+    Held held_a_, held_b_, summed_;
+};
+
+void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) const {
+    const auto add = problem_.sums_integers() ? add_row<uint32_t> : add_row<float>;
+    for (Dim part = 1; part < blocking_.parts.depth; ++part)
+        for (Dim row = 0; row < problem_.m; ++row)
+            add(data.scratch + row * part_stride_, data.scratch + (part * problem_.m + row) * part_stride_,
+                problem_.n);
+
+    // A product of no depth is the epilogue alone.
+    const AmxScope scope(blocking_.tile.amx);
+    const EpilogueOperands operands = epilogue_.locate(execution);
+    BrgemmArguments call = common_;
+    call.c = data.scratch;
+    call.c_stride = part_stride_;
+    call.d = data.c;
+    call.rows = problem_.m;
+    call.columns = problem_.n;
+    call.operands = &operands;
+    call.b_scales = data.b_scales;
+    call.b_zero_points = data.b_zero_points;
+    finishing_(call);
+}
+
+void Gemm::operator()(const Execution& execution, const GemmData& data) const {
+    if (whole_ && problem_.batch_rank == 0 && epilogue_.empty()) {
+        BrgemmArguments call = common_;
+        call.a = data.a;
+        call.b = data.b;
+        call.d = data.c;
+        return whole_(call);
+    }
+    parallel_for(execution, blocking_.workers, blocking_.tasks,
+                 [&](Dim task, int worker) { Task(*this, execution, data, worker).run(task); });
+    if (blocking_.parts.depth > 1) merge_depth_parts(execution, data);
+}
+
+} // namespace plugdnn::jit
