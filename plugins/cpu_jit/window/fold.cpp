@@ -106,21 +106,32 @@ private:
         });
     }
 
+    // For a fetch whose lanes are in place already.
+    void take_whole(const Address& column) {
+        const Operand value = broadcast(member(column, offsetof(Read, value)));
+        if (divisor_) divisor_ = max(divisor_, value);
+        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool) {
+            const Vec weight = join_values(value_of(row), value);
+            Int offset = Int(member(column, offsetof(Read, offset))) + member(row, offsetof(Read, offset));
+            fetch(offset, 0, [&](int unit, Operand x, const Vec& workspace) {
+                combine_fetched(totals_[unit], std::move(x), workspace, weight, false);
+            });
+            watch_for_nan(totals_);
+        });
+    }
+
     // Folding the rows first leaves one pick for each tap of a row, however many rows there are.
     void fold_rows_then_pick() {
         for_each_read(column_, 0, [&](const Address& column, bool) {
-            const Int column_start = member(column, offsetof(Read, offset));
-            Vecs folded = unset(inputs_.count());
-            fold_rows(column_start, folded);
-            if (!tile_.has_whole_fetches) return take_picks(column, folded, Vecs(1), Vec());
-            const auto take_whole = [&] {
-                const Vec weight = value_of(column);
-                if (divisor_) divisor_ = max(divisor_, broadcast(member(column, offsetof(Read, value))));
-                for (int plane = 0; plane < tile_.planes; ++plane)
-                    combine(totals_[plane], folded[plane], weight, false);
+            const auto pick = [&] {
+                Vecs folded = unset(inputs_.count());
+                fold_rows(member(column, offsetof(Read, offset)), folded);
+                take_picks(column, folded, Vecs(1), Vec());
             };
-            when(load_int(dnnl_s32, member(column, offsetof(Read, pick_count))) == 0, take_whole,
-                 [&] { take_picks(column, folded, Vecs(1), Vec()); });
+            if (!tile_.has_whole_fetches) return pick();
+            when(
+                load_int(dnnl_s32, member(column, offsetof(Read, pick_count))) == 0,
+                [&] { take_whole(column); }, pick);
         });
     }
 

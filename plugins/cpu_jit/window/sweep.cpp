@@ -151,8 +151,8 @@ void Sweep::choose_vectors(const TapList& columns, Dim row_taps) {
     columns_.list_taps(columns, shape_.channels, shape_.channels, takes_last_tap_first(tile_.fold));
 }
 
-// Cuts the outermost axes that divide evenly. A short job has one part for each worker, so that the same core
-// gets the same data in every call.
+// Cuts the outermost axes that divide evenly enough. A short job has one part for each worker, so that the
+// same core gets the same data in every call.
 void Sweep::choose_parts() {
     constexpr double shortest_spare_part = 100e-6;
     if (workers_ == 1) return;
@@ -165,7 +165,8 @@ void Sweep::choose_parts() {
                     Axis{parts_.rows, Dim(rows_.stops().size())},
                     Axis{parts_.columns, Dim(columns_.stops().size())}, Axis{parts_.strips, chunks()}};
     for (const Axis& axis : axes) {
-        axis.parts = axis.count >= 12 * left ? left : std::gcd(axis.count, left);
+        const bool is_even = 20 * axis.count >= 17 * round_up(axis.count, left);
+        axis.parts = is_even ? left : std::gcd(axis.count, left);
         left /= axis.parts;
     }
     const Axis& longest = *std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
