@@ -1,7 +1,7 @@
 // Times the OpenCL plugin on the first gpu engine: products beside CLBlast on the same buffers, and
 // streaming primitives beside the device's own copy. Results are compared before anything is timed.
 //
-// usage: plugdnn-opencl-bench [gemm] [conv] [stream]
+// usage: plugdnn-opencl-bench [gemm] [conv] [products] [stream] [reuse]
 #include <clblast.h>
 
 #include <chrono>
@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <oneapi/dnnl/dnnl_ocl.hpp>
 #include <plugdnn/sdk/lowering/convolution.hpp>
+#include <plugdnn/sdk/lowering/matrix_product.hpp>
+#include <plugdnn/sdk/lowering/recurrent.hpp>
 #include <set>
 
 #include "cublas_gemm.hpp"
@@ -43,6 +45,17 @@ int calls_for(double seconds) {
 double median(std::vector<double> values) {
     std::sort(values.begin(), values.end());
     return values[values.size() / 2];
+}
+
+double flops_of(ProblemView problem) {
+    if (problem.kind() == dnnl_rnn) return Recurrence(problem).flops();
+    return problem.kind() == dnnl_matmul ? MatrixProduct(problem).flops() : Convolution(problem).flops();
+}
+
+size_t bytes_moved_by(const Trial& trial) {
+    size_t bytes = 0;
+    for (const auto& [id, memory] : trial.arguments()) bytes += memory.get_desc().get_size();
+    return bytes;
 }
 
 class Bench {
@@ -105,23 +118,44 @@ public:
         end_table();
     }
 
-    // Each reads one tensor and writes one of the same size, as a copy does.
-    void streaming() {
-        start_table("GB/s", "copy");
-        for (const std::string problem :
-             {"eltwise --alg=relu 16384x1024", "eltwise --alg=gelu_erf 16384x1024",
-              "reorder --stag=nchw --dtag=nhwc 16x64x128x128", "softmax 16384x1024",
-              "lnorm --dir=fwd_i 16384x1024", "bnorm --dir=fwd_i --flags=G mb16ic64ih128"}) {
+    // Products that CLBlast does not have.
+    void products() const {
+        std::printf("\n%-64s %9s %9s\n", "", "us", "GFLOPS");
+        for (const char* problem :
+             {"matmul --dt=bf16:bf16:bf16 2048x1024:1024x2048", "matmul --dt=u8:s8:s8 2048x1024:1024x2048",
+              "matmul --bia-dt=f32 --attr-post-ops=gelu_erf 2048x768:768x3072", "matmul 1999x1001:1001x2003",
+              "matmul 16x4096:4096x4096", "matmul 96x512x64:96x64x512",
+              "conv --dir=fwd_i mb32ic128ih28oc128kh3ph1", "conv --dir=bwd_d mb32ic128ih56oc128kh3sh2ph1",
+              "conv --dir=bwd_wb mb32ic128ih28oc128kh3ph1",
+              "rnn --alg=vanilla_lstm --dir=fwd_i t32mb64sic512"}) {
             Trial trial(describe(problem));
-            const size_t bytes = trial.arguments().at(DNNL_ARG_SRC).get_desc().get_size();
             trial.reset();
-            add_row(
-                problem, trial, 2 * double(bytes), race(trial, [&](const Trial& on) {
-                    check(clEnqueueCopyBuffer(queue_, buffer_of(on, DNNL_ARG_SRC),
-                                              buffer_of(on, DNNL_ARG_DST), 0, 0, bytes, 0, nullptr, nullptr));
-                }));
+            const double seconds = race(trial, [](const Trial&) {}).ours;
+            std::printf("%-64s %9.1f %9.1f\n", problem, seconds * 1e6,
+                        flops_of(harness::problem_of(trial.descriptor())) / seconds / 1e9);
         }
-        end_table();
+    }
+
+    // Primitives that need to fetch each element from memory only once, as a copy does.
+    void streaming() {
+        beside_copy({"eltwise --alg=relu 16384x1024", "eltwise --alg=gelu_erf 16384x1024",
+                     "reorder --stag=nchw --dtag=nhwc 16x64x128x128", "softmax 16384x1024",
+                     "lnorm --dir=fwd_i 16384x1024", "bnorm --dir=fwd_i --flags=G mb16ic64ih128",
+                     "eltwise --alg=relu --dt=f16 32768x1024", "binary --alg=add 16384x1023:1x1023",
+                     "softmax 20000x777", "reduction --alg=sum 16384x2048:16384x1",
+                     "reduction --alg=sum 16384x2048:1x2048", "matmul 1x4096:4096x8192"});
+    }
+
+    // Those that come back to their elements, in windows or in further passes. Each byte counts once.
+    void reusing() {
+        beside_copy({"pool --dir=fwd_i --alg=max --tag=nhwc mb32ic64ih112kh3sh2ph1",
+                     "pool --dir=fwd_i --alg=max --tag=nchw mb32ic64ih112kh3sh2ph1",
+                     "pool --dir=bwd_d --alg=max --tag=nhwc mb32ic64ih112kh3sh2ph1",
+                     "conv --dir=fwd_i g128mb32ic128ih56oc128kh3ph1",
+                     "conv --dir=bwd_w g128mb32ic128ih56oc128kh3ph1",
+                     "bnorm --dir=fwd_d --flags=CH --tag=nchw mb32ic128ih56",
+                     "bnorm --dir=bwd_dw --flags=CH --tag=nhwc mb32ic128ih56",
+                     "lnorm --dir=bwd_dw --flags=CH 16384x768"});
     }
 
 private:
@@ -155,14 +189,32 @@ private:
         return race(trial, rival);
     }
 
+    // The copy reads and writes as many bytes as the problem's arguments have.
+    void beside_copy(const std::vector<std::string>& problems) {
+        start_table("GB/s", "copy");
+        for (const std::string& problem : problems) {
+            Trial trial(describe(problem));
+            trial.reset();
+            const size_t bytes = bytes_moved_by(trial);
+            Trial copy(describe("reorder " + std::to_string(bytes / 2 / sizeof(float))));
+            copy.reset();
+            add_row(problem, trial, double(bytes), race(trial, [&](const Trial&) {
+                        check(clEnqueueCopyBuffer(queue_, buffer_of(copy, DNNL_ARG_SRC),
+                                                  buffer_of(copy, DNNL_ARG_DST), 0, 0,
+                                                  bytes_moved_by(copy) / 2, 0, nullptr, nullptr));
+                    }));
+        }
+        end_table();
+    }
+
     void start_table(const char* unit, const char* rival) {
         ratios_.clear();
-        std::printf("\n%-48s %9s %9s %7s\n", unit, "plugdnn", rival, "ratio");
+        std::printf("\n%-64s %9s %9s %7s\n", unit, "plugdnn", rival, "ratio");
     }
 
     void add_row(const std::string& name, const Trial& trial, double work, Timing timing) {
         ratios_.push_back(timing.theirs / timing.ours);
-        std::printf("%-48s %9.1f %9.1f %6.2fx  %s\n", name.c_str(), work / timing.ours / 1e9,
+        std::printf("%-64s %9.1f %9.1f %6.2fx  %s\n", name.c_str(), work / timing.ours / 1e9,
                     work / timing.theirs / 1e9, ratios_.back(), trial.descriptor().impl_info_str());
     }
 
@@ -183,16 +235,18 @@ private:
 } // namespace
 
 int main(int count, char** words) try {
-    const std::set<std::string> all{"conv", "gemm", "stream"};
+    const std::set<std::string> all{"conv", "gemm", "products", "reuse", "stream"};
     const std::set<std::string> chosen = count > 1 ? std::set<std::string>(words + 1, words + count) : all;
     if (!std::includes(all.begin(), all.end(), chosen.begin(), chosen.end())) {
-        std::fputs("usage: plugdnn-opencl-bench [gemm] [conv] [stream]\n", stderr);
+        std::fputs("usage: plugdnn-opencl-bench [gemm] [conv] [products] [stream] [reuse]\n", stderr);
         return 2;
     }
     Bench bench;
     if (chosen.contains("gemm")) bench.gemm();
     if (chosen.contains("conv")) bench.convolutions();
+    if (chosen.contains("products")) bench.products();
     if (chosen.contains("stream")) bench.streaming();
+    if (chosen.contains("reuse")) bench.reusing();
     return 0;
 } catch (const std::exception& failure) {
     std::fprintf(stderr, "plugdnn-opencl-bench: %s\n", failure.what());

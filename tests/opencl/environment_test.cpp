@@ -60,7 +60,7 @@ TEST(Faults, AFailedBuildDeclinesWithTheCompilersLog) {
                                                              {"POCL_CACHE_DIR", cache.path()},
                                                              {"POCL_EXTRA_BUILD_FLAGS", "-Dtile_items=1"}});
     EXPECT_CONTAINS(explained.out, "the kernel map did not build");
-    EXPECT_CONTAINS(explained.out, "evaluate.cl:");
+    EXPECT_CONTAINS(explained.out, "index.cl:");
     EXPECT_CONTAINS(explained.out, "cpu_ref:naive");
 }
 

@@ -1,6 +1,9 @@
 // Chosen problems on every implementation, against cpu_ref. `plugdnn check opencl` has the random ones.
 #include <gtest/gtest.h>
 
+#include <numeric>
+#include <oneapi/dnnl/dnnl_ocl.hpp>
+
 #include "harness/trial.hpp"
 
 namespace plugdnn::testing {
@@ -38,13 +41,66 @@ TEST(Kernels, Reduce) {
 
 TEST(Kernels, Window) {
     expect_right({"pool --dir=bwd_d --alg=max mb1ic2iw9kw3sw2pw1",
-                  "pool --alg=avg_np --tag=nhwc mb1ic19ih3kh2", "resampling --alg=linear mb1ic1ih3oh5"});
+                  "pool --alg=avg_np --tag=nhwc mb1ic19ih3kh2", "resampling --alg=linear mb1ic1ih3oh5",
+                  "pool --alg=avg_p mb2ic3ih3kh3"});
 }
 
 TEST(Kernels, Product) {
     expect_right({"matmul --attr-post-ops=sum 5x35:35x67",
                   "matmul --dt=u8:s8:s32 --stag=ba --wtag=ba 5x6:6x7",
                   "conv --dir=bwd_d mb1ic3iw7oc3kw3sw2pw1", "rnn --alg=vanilla_lstm t2mb3sic3"});
+}
+
+// ---- From 256 elements on, the simulator's one compute unit takes specialized programs ----
+
+TEST(Kernels, SpecializedMap) {
+    expect_right({"binary --alg=add --sdt=bf16:s8 --ddt=u8 9x32:1x32", "eltwise --alg=tanh 7x43",
+                  "reorder --stag=ab --dtag=ba 24x13"});
+}
+
+TEST(Kernels, SpecializedReduce) {
+    expect_right(
+        {"lnorm --dir=fwd_d --flags=CH 3x168", "bnorm --dir=bwd_dw --flags=CH --tag=nwc mb3ic5iw19"});
+}
+
+TEST(Kernels, SpecializedWindow) {
+    expect_right(
+        {"pool --alg=max --tag=nchw mb1ic9ih6kh3sh2ph1", "conv --dir=bwd_d g8mb1ic8ih6oc8kh3sh2ph1"});
+}
+
+TEST(Kernels, SpecializedProduct) {
+    expect_right({"matmul --stag=ab --wtag=ab 124x20:20x132",
+                  "matmul --dt=bf16:bf16:f32 --stag=ba --wtag=ba 36x8:8x33",
+                  "conv --dir=fwd_i --stag=nchw --dtag=nchw mb1ic3ih10oc5kh3ph1",
+                  "conv --dir=bwd_w mb1ic4ih8oc4kh3ph1"});
+}
+
+TEST(Kernels, SpecializedProgramsServeOtherShapesAndConstants) {
+    const dnnl::engine gpu(dnnl::engine::kind::gpu, 0);
+    from_text(gpu, "eltwise --alg=linear --alpha=2 --beta=3 512", "opencl");
+    const std::vector<uint8_t> programs = dnnl::ocl_interop::get_engine_cache_blob(gpu);
+    from_text(gpu, "eltwise --alg=linear --alpha=5 --beta=7 4x25x8", "opencl");
+    EXPECT_EQ(dnnl::ocl_interop::get_engine_cache_blob(gpu), programs);
+}
+
+TEST(Kernels, SubmemoryAtAnOddOffset) {
+    using dnnl::memory;
+    const dnnl::engine gpu(dnnl::engine::kind::gpu, 0);
+    constexpr int length = 512;
+    const memory::desc whole({length + 1}, memory::data_type::f32, memory::format_tag::a);
+    memory from(whole.submemory_desc({length}, {1}), gpu, DNNL_MEMORY_NONE);
+    memory all(whole, gpu), to(whole.submemory_desc({length}, {0}), gpu);
+    from.set_data_handle(all.get_data_handle());
+    auto* values = all.map_data<float>();
+    std::iota(values, values + length + 1, 0.0F);
+    all.unmap_data(values);
+
+    dnnl::stream stream(gpu);
+    dnnl::reorder(from, to).execute(stream, from, to);
+    stream.wait();
+    values = to.map_data<float>();
+    for (int position = 0; position < length; ++position) ASSERT_EQ(values[position], float(position + 1));
+    to.unmap_data(values);
 }
 
 // ---- Paths that small random problems do not reach ----
@@ -59,12 +115,22 @@ TEST(RarePaths, MoreInputsThanAKernelHasBuffers) {
 
 TEST(RarePaths, SumsDividedAmongWorkGroups) {
     expect_right({"matmul --attr-post-ops=sum+relu 5x4100:4100x7", "conv --dir=bwd_wb mb4ic3ih40oc5kh3ph1",
+                  "matmul --dt=u8:s8:s32 5x4100:4100x7", "matmul --dt=s8:s8:f32 5x4100:4100x7",
                   "reduction --alg=sum 1x300007:1x1", "reduction --alg=max 40011x7:1x7", "softmax 1x300001"});
+}
+
+TEST(RarePaths, MeansEstimatedFromASample) {
+    expect_right({"bnorm --dir=fwd_d --flags=CH mb9ic3ih65", "gnorm --dir=fwd_d --tag=nhwc g2mb2ic6ih107"});
 }
 
 TEST(RarePaths, LargeTiles) {
     expect_right({"matmul --stag=ab --wtag=ab --attr-post-ops=relu 1020x21:21x1009",
                   "matmul --stag=ba --wtag=ba --dtag=ba --dt=bf16:bf16:f32 509x33:33x500"});
+}
+
+TEST(RarePaths, PaddingAtAndBeyondTheWidestThatIsReadInPlace) {
+    expect_right({"conv --dir=fwd_i mb2ic3id4ih9iw8oc5kd3kh3kw15dd0dh6dw0pd2ph7pw7",
+                  "conv --dir=bwd_w mb2ic3ih9oc5kh3dh7ph8", "conv --dir=bwd_d mb2ic3ih20oc5kh15sh2ph1"});
 }
 
 TEST(RarePaths, WeightsThatNeedNoPacking) {

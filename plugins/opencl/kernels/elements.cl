@@ -17,16 +17,6 @@ typedef WIDE(uint) Bits;
 #define load_lanes WIDE(vload)
 #define store_lanes WIDE(vstore)
 
-#define INLINED __attribute__((always_inline))
-#define RARE __attribute__((noinline))
-// A processor's compiler is slow on many copies of a large function. A GPU needs them, because whatever
-// a call passes by address leaves the registers.
-#if WORKERS == 1
-#define LARGE RARE
-#else
-#define LARGE INLINED
-#endif
-
 constant int lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 Integers first_lanes(int count) { return load_lanes(0, lane_numbers) < count; }
@@ -97,13 +87,13 @@ INLINED Bits encode(Vector value, int type) {
     return as_bits(isnan(value) ? (Integers)0 : whole);
 }
 
-uint read_element(global const uchar* data, int bytes, long offset) {
+uint read_element(global const uchar* data, int bytes, Offset offset) {
     if (bytes == 4) return ((global const uint*)data)[offset];
     if (bytes == 2) return ((global const ushort*)data)[offset];
     return bytes == 1 ? data[offset] : data[offset >> 1] >> (offset & 1) * 4;
 }
 
-void write_element(global uchar* data, int bytes, long offset, uint bits) {
+void write_element(global uchar* data, int bytes, Offset offset, uint bits) {
     if (bytes == 4) {
         ((global uint*)data)[offset] = bits;
     } else if (bytes == 2) {
@@ -114,22 +104,27 @@ void write_element(global uchar* data, int bytes, long offset, uint bits) {
 }
 
 // A GPU moves a vector in one instruction only if it knows that the address is aligned.
-bool is_aligned(global const uchar* address) { return WORKERS > 1 && (size_t)address % sizeof(Bits) == 0; }
+#if SPECIALIZED && !defined(HAS_MISALIGNED_BUFFERS)
+#define READ_LANES(type, address) (*(global const WIDE(type)*)(address))
+#define WRITE_LANES(type, address, lanes) (*(global WIDE(type)*)(address) = (lanes))
+#else
+#define READ_LANES(type, address) load_lanes(0, (global const type*)(address))
+#define WRITE_LANES(type, address, lanes) store_lanes(lanes, 0, (global type*)(address))
+#endif
 
-Bits read_vector(global const uchar* address, int bytes) {
-    if (bytes == 1) return to_bits(load_lanes(0, address));
-    if (bytes == 2) return to_bits(load_lanes(0, (global const ushort*)address));
-    return is_aligned(address) ? *(global const Bits*)address : load_lanes(0, (global const uint*)address);
+INLINED Bits read_vector(global const uchar* data, int bytes, Offset offset) {
+    global const uchar* address = data + (long)offset * bytes;
+    if (bytes == 1) return to_bits(READ_LANES(uchar, address));
+    return bytes == 2 ? to_bits(READ_LANES(ushort, address)) : READ_LANES(uint, address);
 }
 
-void write_vector(global uchar* address, int bytes, Bits bits) {
+INLINED void write_vector(global uchar* data, int bytes, Offset offset, Bits bits) {
+    global uchar* address = data + (long)offset * bytes;
     if (bytes == 1) {
-        store_lanes(WIDE(convert_uchar)(bits), 0, address);
+        WRITE_LANES(uchar, address, WIDE(convert_uchar)(bits));
     } else if (bytes == 2) {
-        store_lanes(WIDE(convert_ushort)(bits), 0, (global ushort*)address);
-    } else if (is_aligned(address)) {
-        *(global Bits*)address = bits;
+        WRITE_LANES(ushort, address, WIDE(convert_ushort)(bits));
     } else {
-        store_lanes(bits, 0, (global uint*)address);
+        WRITE_LANES(uint, address, bits);
     }
 }

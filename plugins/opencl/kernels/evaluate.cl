@@ -4,6 +4,23 @@
 Vector maximum(Vector a, Vector b) { return ((a > b) | (a != a)) ? a : b; }
 Vector minimum(Vector a, Vector b) { return ((a < b) | (a != a)) ? a : b; }
 
+// A sum that carries its rounding error along (Kahan).
+typedef struct {
+    Vector value, excess;
+} Sum;
+
+Sum sum_from(Vector value) {
+    const Sum sum = {value, (Vector)0};
+    return sum;
+}
+
+Sum add_compensated(Sum sum, Vector term) {
+    term -= sum.excess;
+    const Vector value = sum.value + term;
+    const Sum next = {value, fabs(value) < INFINITY ? (value - sum.value) - term : (Vector)0};
+    return next;
+}
+
 Vector truth(Integers condition) { return condition ? (Vector)1 : (Vector)0; }
 
 // A GPU computes lane by lane in any case, and needs fewer registers if it is told to.
@@ -12,6 +29,18 @@ typedef Vector Piece;
 #else
 typedef float Piece;
 #endif
+
+// A device's own branches on its argument, and so a GPU's workers take every branch. The polynomial
+// interpolates erfc(x) exp(x^2) / t at Chebyshev points, within 3e-7 of its value until erfc underflows.
+INLINED Piece complementary_error(Piece x) {
+    const Piece t = 1 / (1 + 0.5f * fmin(fabs(x), 16.0f));
+    const Piece high =
+        (((-0.0597803257f * t + 0.28807655f) * t - 0.494476676f) * t + 0.28636688f) * t - 0.0322781987f;
+    const Piece polynomial =
+        (((high * t + 0.205026954f) * t + 0.242532179f) * t + 0.282450199f) * t + 0.282082409f;
+    const Piece tail = polynomial * t * exp(-x * x);
+    return x < 0 ? 2 - tail : tail;
+}
 
 RARE Piece transcendental_piece(int operation, Piece a, Piece b) {
     switch (operation) {
@@ -22,7 +51,7 @@ RARE Piece transcendental_piece(int operation, Piece a, Piece b) {
         case op_log1p: return log1p(a);
         // A device's own may stop just short of one, and then a slope never reaches zero.
         case op_tanh: return fabs(a) > 10.0f ? sign(a) : tanh(a);
-        default: return erfc(a);
+        default: return complementary_error(a);
     }
 }
 
@@ -52,6 +81,7 @@ INLINED Vector apply(int operation, Vector a, Vector b) {
         case op_only_if: return b != 0 ? a : (Vector)0;
         case op_unless: return b != 0 ? (Vector)0 : a;
         case op_merge: return as_vector(as_bits(a) | as_bits(b));
+        case op_from_integer: return to_vector(as_integers(a));
         case op_abs: return fabs(a);
         case op_sqrt: return sqrt(a);
         case op_round: return rint(a);
@@ -59,40 +89,45 @@ INLINED Vector apply(int operation, Vector a, Vector b) {
     }
 }
 
-// Starts from `value`, and returns the last value. Only the first `count` lanes touch memory.
-LARGE Vector evaluate(const Memory* memory, struct Code code, const Index* index, int count, Vector value) {
-    global const struct Instruction* instructions =
-        (global const struct Instruction*)(memory->tables + code.position);
-    Vector temporaries[temporary_count];
-#pragma nounroll
-    for (int next = 0; next < code.length; ++next) {
-        const struct Instruction instruction = instructions[next];
-        const Access tensor = (Access)(memory->tables + instruction.place);
-        if (instruction.operation == op_store) {
-            if (instruction.operand_kind == operand_tensor) {
-                store(memory, tensor, index, count, value);
-            } else {
-                temporaries[instruction.place] = value;
-            }
-            continue;
+// Returns the machine's next value.
+INLINED Vector execute(const Memory* memory, FORM struct Instruction* instruction,
+                       global const struct Statement* statement, const Index* index, Vector* temporaries,
+                       Vector value) {
+    const Access tensor = {&instruction->tensor, &statement->tensor};
+    if (instruction->operation == op_store) {
+        if (instruction->operand_kind == operand_tensor) {
+            store(memory, tensor, *index, value);
+        } else {
+            temporaries[instruction->temporary] = value;
         }
-        Vector operand = instruction.number;
-        if (instruction.operand_kind == operand_tensor)
-            operand = load(memory, tensor, line_offset(memory, tensor, index), index->column, count);
-        if (instruction.operand_kind == operand_temporary) operand = temporaries[instruction.place];
-        const Vector left = instruction.is_swapped ? operand : value;
-        const Vector right = instruction.is_swapped ? value : operand;
-        value = apply(instruction.operation, left, right);
+        return value;
     }
+    Vector operand = statement->constant_operand;
+    if (instruction->operand_kind == operand_tensor)
+        operand = load(memory, tensor, line_offset(memory, tensor, index), *index);
+    if (instruction->operand_kind == operand_temporary) operand = temporaries[instruction->temporary];
+    const Vector left = instruction->is_swapped ? operand : value;
+    const Vector right = instruction->is_swapped ? value : operand;
+    return apply(instruction->operation, left, right);
+}
+
+#if SPECIALIZED
+constant struct Instruction instructions[] = {INSTRUCTIONS};
+#endif
+
+// Starts from `value`, and returns the last value.
+LARGE Vector evaluate(const Memory* memory, FORM struct Code* code, const Index* index, Vector value) {
+    global const struct Statement* statements = memory->statements;
+    Vector temporaries[temporary_count];
+#if SPECIALIZED
+#define EXECUTE(next)                            \
+    if (code->begin <= next && next < code->end) \
+        value = execute(memory, &instructions[next], &statements[next], index, temporaries, value);
+    EACH_INSTRUCTION(EXECUTE)
+#else
+#pragma nounroll
+    for (int next = code->begin, end = code->end; next < end; ++next)
+        value = execute(memory, &statements[next].instruction, &statements[next], index, temporaries, value);
+#endif
     return value;
 }
-
-// Moves `index` from the start of a tile to its vector number `item`, and returns the lanes to work on.
-int enter_tile(global const struct Grid* grid, int item, Index* index) {
-    const int width = grid->tile_columns / LANES;
-    index->row += item >> (31 - clz(width));
-    index->column += (item & (width - 1)) * LANES;
-    return index->row < grid->rows ? lanes_within(grid->columns - index->column) : 0;
-}
-
-int tile_items(global const struct Grid* grid) { return grid->tile_rows * (grid->tile_columns / LANES); }

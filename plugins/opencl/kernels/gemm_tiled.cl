@@ -1,135 +1,200 @@
-// The matrix product for GPUs. A group of SIDE x SIDE workers takes a square tile. It brings DEPTH
-// positions of both operands into local memory at a time, and fetches the next ones while it
-// multiplies. Each worker keeps VECTORS x VECTORS blocks of 4 x 4 sums in registers, spread over the
-// tile so that neighbours read neighbouring words.
-//
-// An operand's Access has as its columns whichever of its two directions is contiguous in memory, and
-// the other as its rows. A *line* is a row of A or a column of B.
+// The matrix product for GPUs. A group of ROW_WORKERS x COLUMN_WORKERS workers takes a tile. It brings a
+// *slab* of DEPTH positions of both operands into local memory at a time, and fetches the next one while
+// it multiplies. Each worker keeps ROW_BLOCKS x COLUMN_BLOCKS blocks of 4 x 4 sums in registers, spread
+// over the tile so that neighbours read neighbouring words.
 
-#define TILE (SIDE * VECTORS * 4)
-#define FETCHES (TILE * DEPTH / 4 / WORKERS)
-// One spare vector spreads a transposing write over the banks.
-#define PITCH (TILE / 4 + 1)
+#define TILE_ROWS (ROW_WORKERS * ROW_BLOCKS * 4)
+#define TILE_COLUMNS (COLUMN_WORKERS * COLUMN_BLOCKS * 4)
+#define SUMS (ROW_BLOCKS * 4 * COLUMN_BLOCKS)
+// The vectors in each position of a slab. A spare one spreads a transposing write over the banks.
+#define PITCH(lines) ((lines) / 4 + 1)
+// The vectors that a worker fetches for each slab.
+#define FETCHES(lines) ((lines)*DEPTH / 4 / WORKERS)
+#define MOST_FETCHES FETCHES(TILE_ROWS > TILE_COLUMNS ? TILE_ROWS : TILE_COLUMNS)
 
 typedef struct {
     int line, depth;
 } Place;
 
-// Where in the slab the vector lies that this worker fetches as its number `fetch`.
-Place place_of(int fetch, bool along_depth) {
-    const int item = fetch * WORKERS + get_local_id(0);
-    const Place place = {along_depth ? item / (DEPTH / 4) : item % (TILE / 4) * 4,
-                         along_depth ? item % (DEPTH / 4) * 4 : item / (TILE / 4)};
+// An operand, and a worker's share of its slab on the way to local memory.
+typedef struct {
+    Access access;
+    int lines; // Of the tile.
+    bool runs_along_depth, has_vectors, has_padding;
+    Place own; // Of the worker's first element in a slab.
+    Coordinate depths;
+    long line_offsets[MOST_FETCHES][4];
+    Bits fetched[MOST_FETCHES];
+} Operand;
+
+// Workers take a slab's items in turn. Those are vectors, or if the operand has none, single elements.
+Place place_of_item(const Operand* operand, uint item, uint lane) {
+    const uint width = operand->has_vectors ? 4 : 1;
+    const uint span = (operand->runs_along_depth ? DEPTH : operand->lines) / width;
+    const int along = item % span * width + lane % width;
+    const int across = item / span;
+    const Place place = {operand->runs_along_depth ? across : along,
+                         operand->runs_along_depth ? along : across};
     return place;
 }
 
-typedef struct {
-    Access access;
-    global const uchar* data;
-    long batch_offset;
-    long first_line, line_end;
-    bool along_depth;
-} Operand;
-
-INLINED Operand operand_of(const Memory* memory, Access access, Index start, long first_line, long line_end,
-                           bool along_depth) {
-    const Operand operand = {
-        access,     buffer_of(memory, access), batch_offset(memory, access, &start), first_line, line_end,
-        along_depth};
-    return operand;
+// From a worker's first element to a lane of one of its fetches. It is the same for all workers.
+Place shift_to(const Operand* operand, int fetch, int lane) {
+    return place_of_item(operand, (operand->has_vectors ? fetch : fetch * 4 + lane) * WORKERS, lane);
 }
 
-// Four elements of an operand, with zeros beyond its edges.
-INLINED Bits fetch_bits(const Memory* memory, const Operand* operand, int fetch, long first_depth,
-                        long depth_end) {
-    const bool along_depth = operand->along_depth;
-    const Place place = place_of(fetch, along_depth);
-    const long line = operand->first_line + place.line;
-    const long depth = first_depth + place.depth;
-    if (line >= operand->line_end || depth >= depth_end) return 0;
-    const long row_offset = coordinate_offset(memory, operand->access->row, along_depth ? line : depth);
-    return load_bits(memory, operand->access, operand->data, operand->batch_offset + row_offset,
-                     along_depth ? depth : line,
-                     lanes_within(along_depth ? depth_end - depth : operand->line_end - line));
-}
-
-INLINED void deposit(local Numbers* slab, const Operand* operand, int fetch, Bits bits) {
-    const Place place = place_of(fetch, operand->along_depth);
-    const Numbers vector = to_numbers(decode(bits, operand->access->type));
-    if (!operand->along_depth) {
-        slab[place.depth * PITCH + place.line / 4] = vector;
-        return;
+// Lines beyond the operand's edge repeat its last ones. Their sums are dropped.
+INLINED void open_operand(Operand* operand, const Memory* memory, FORM struct OperandForm* form,
+                          global const struct Offsets* offsets, const Index* start, int lines,
+                          Offset first_line, Offset line_end) {
+    const Access access = {&form->access, offsets};
+    operand->access = access;
+    operand->lines = lines;
+    operand->runs_along_depth = form->runs_along_depth;
+    operand->has_vectors = SPECIALIZED && form->access.contiguity == vectors_aligned;
+    operand->has_padding = form->has_padding;
+    operand->own = place_of_item(operand, get_local_id(0), 0);
+    operand->depths = coordinate_of(memory, access, depth_axis);
+    const Offset last_line = line_end - (operand->has_vectors && !operand->runs_along_depth ? 4 : 1);
+#pragma unroll
+    for (int element = 0; element < MOST_FETCHES * 4; ++element) {
+        const Offset line = first_line + operand->own.line + shift_to(operand, element / 4, element % 4).line;
+        operand->line_offsets[element / 4][element % 4] =
+            batch_offset(memory, access, start) +
+            offset_along(memory, access, row_axis, min(line, last_line));
     }
-    local NUMBER* first = (local NUMBER*)(slab + place.depth * PITCH) + place.line;
-    first[0] = vector.s0;
-    first[4 * PITCH] = vector.s1;
-    first[8 * PITCH] = vector.s2;
-    first[12 * PITCH] = vector.s3;
 }
 
-KERNEL(gemm_tiled) {
-    local Numbers a_slab[DEPTH * PITCH];
-    local Numbers b_slab[DEPTH * PITCH];
-    const Memory memory = KERNEL_MEMORY;
-    const Task task = KERNEL_TASK(ProductTask);
-    const Index start = tile_start(&task->grid, first_group, step);
-    const Operand a =
-        operand_of(&memory, &task->a, start, start.row, task->grid.rows, task->a_runs_along_depth);
-    const Operand b =
-        operand_of(&memory, &task->b, start, start.column, task->grid.columns, task->b_runs_along_depth);
-    const int x = get_local_id(0) % SIDE;
-    const int y = get_local_id(0) / SIDE;
+// False for an element that reads as zero, because it lies in the padding or beyond the last depth.
+INLINED bool locate(const Operand* operand, int fetch, int lane, Offset first_depth, Offset depth_end,
+                    Offset* offset) {
+    const Offset depth = first_depth + operand->own.depth + shift_to(operand, fetch, lane).depth;
+    const Offset readable =
+        operand->depths.progression == progression_listed ? min(depth, depth_end - 1) : depth;
+    const long sum = operand->line_offsets[fetch][lane] + offset_at(operand->depths, readable);
+    *offset = sum & ((1L << offset_bits) - 1);
+    return (depth < depth_end) & !(operand->has_padding && (sum & PADDING_FLAGS));
+}
 
-    Numbers sums[VECTORS * 4][VECTORS];
+// Nothing here waits for the bits to arrive, so the worker multiplies while they do.
+INLINED void fetch_slab(Operand* operand, const Memory* memory, Offset first_depth, Offset depth_end) {
+    global const uchar* data = buffer_of(memory, operand->access);
+    const int bytes = bytes_of(operand->access.form->type);
 #pragma unroll
-    for (int sum = 0; sum < VECTORS * 4 * VECTORS; ++sum) sums[sum / VECTORS][sum % VECTORS] = 0;
-
-    // The first round has nothing to multiply yet, and the last nothing to fetch.
-    const long begin = share_begin(&task->depths, start.depth);
-    const long end = share_end(&task->depths, start.depth);
-    for (long depth = begin; depth < end + DEPTH; depth += DEPTH) {
-        Bits a_next[FETCHES], b_next[FETCHES];
-#pragma unroll
-        for (int fetch = 0; fetch < FETCHES; ++fetch) {
-            a_next[fetch] = fetch_bits(&memory, &a, fetch, depth, end);
-            b_next[fetch] = fetch_bits(&memory, &b, fetch, depth, end);
+    for (int fetch = 0; fetch < MOST_FETCHES; ++fetch) {
+        if (fetch >= FETCHES(operand->lines)) continue;
+        Offset offset;
+        if (operand->has_vectors) {
+            const bool exists = locate(operand, fetch, 0, first_depth, depth_end, &offset);
+            operand->fetched[fetch] = exists ? read_vector(data, bytes, offset) : (Bits)0;
+            continue;
         }
-        if (depth > begin) {
-#pragma unroll 4
-            for (int k = 0; k < DEPTH; ++k) {
+        uint lanes[4];
 #pragma unroll
-                for (int block = 0; block < VECTORS * VECTORS; ++block) {
-                    const int i = block / VECTORS;
-                    const int j = block % VECTORS;
-                    const Numbers left = a_slab[k * PITCH + i * SIDE + y];
-                    const Numbers right = b_slab[k * PITCH + j * SIDE + x];
-                    sums[i * 4][j] += left.s0 * right;
-                    sums[i * 4 + 1][j] += left.s1 * right;
-                    sums[i * 4 + 2][j] += left.s2 * right;
-                    sums[i * 4 + 3][j] += left.s3 * right;
-                }
-            }
+        for (int lane = 0; lane < 4; ++lane) {
+            const bool exists = locate(operand, fetch, lane, first_depth, depth_end, &offset);
+            lanes[lane] = exists ? read_element(data, bytes, offset) : 0;
         }
-        barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-        for (int fetch = 0; fetch < FETCHES; ++fetch) {
-            deposit(a_slab, &a, fetch, a_next[fetch]);
-            deposit(b_slab, &b, fetch, b_next[fetch]);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
+        operand->fetched[fetch] = (Bits)(lanes[0], lanes[1], lanes[2], lanes[3]);
     }
+}
 
+INLINED local NUMBER* moved(local NUMBER* element, const Operand* operand, Place shift) {
+    return element + (shift.depth * PITCH(operand->lines) * 4 + shift.line);
+}
+
+INLINED void deposit_slab(const Operand* operand, local Numbers* slab) {
+    local NUMBER* own = moved((local NUMBER*)slab, operand, operand->own);
+#pragma unroll
+    for (int fetch = 0; fetch < MOST_FETCHES; ++fetch) {
+        if (fetch >= FETCHES(operand->lines)) continue;
+        const Numbers vector = to_numbers(decode(operand->fetched[fetch], operand->access.form->type));
+        if (operand->has_vectors && !operand->runs_along_depth) {
+            *(local Numbers*)moved(own, operand, shift_to(operand, fetch, 0)) = vector;
+            continue;
+        }
+        const NUMBER lanes[4] = {vector.s0, vector.s1, vector.s2, vector.s3};
+#pragma unroll
+        for (int lane = 0; lane < 4; ++lane)
+            *moved(own, operand, shift_to(operand, fetch, lane)) = lanes[lane];
+    }
+}
+
+// `a` and `b` point at this worker's first vectors. `sums` goes row by row.
+INLINED void multiply_slabs(local const Numbers* a, local const Numbers* b, Numbers* sums) {
+#pragma unroll
+    for (int depth = 0; depth < DEPTH; ++depth) {
+#pragma unroll
+        for (int block = 0; block < ROW_BLOCKS * COLUMN_BLOCKS; ++block) {
+            const int i = block / COLUMN_BLOCKS;
+            const int j = block % COLUMN_BLOCKS;
+            const Numbers left = a[depth * PITCH(TILE_ROWS) + i * ROW_WORKERS];
+            const Numbers right = b[depth * PITCH(TILE_COLUMNS) + j * COLUMN_WORKERS];
+            sums[(i * 4 + 0) * COLUMN_BLOCKS + j] += left.s0 * right;
+            sums[(i * 4 + 1) * COLUMN_BLOCKS + j] += left.s1 * right;
+            sums[(i * 4 + 2) * COLUMN_BLOCKS + j] += left.s2 * right;
+            sums[(i * 4 + 3) * COLUMN_BLOCKS + j] += left.s3 * right;
+        }
+    }
+}
+
+INLINED void finish_sums(const Memory* memory, Task task, Form form, Index start, int y, int x,
+                         const Numbers* sums) {
+    // With the first vector certain, a compiler reads the formula's numbers only once.
+    Index first = start;
+    if (!enter_vector(&task->grid, form->lane_layout, y * 4, x, &first)) return;
     // A copy takes the varying subscript, so that the sums themselves can stay in registers.
-    Vector results[VECTORS * 4 * VECTORS];
+    Vector results[SUMS];
 #pragma unroll
-    for (int sum = 0; sum < VECTORS * 4 * VECTORS; ++sum)
-        results[sum] = to_result(task, sums[sum / VECTORS][sum % VECTORS]);
+    for (int sum = 0; sum < SUMS; ++sum) results[sum] = as_vector(sums[sum]);
+#if SPECIALIZED && INSTRUCTION_COUNT <= 8
+#pragma unroll
+#else
 #pragma nounroll
-    for (int sum = 0; sum < VECTORS * 4 * VECTORS; ++sum) {
-        const int row = sum / VECTORS;
+#endif
+    for (int sum = 0; sum < SUMS; ++sum) {
+        const int row = sum / COLUMN_BLOCKS;
         Index index = start;
-        const int item = ((row / 4 * SIDE + y) * 4 + row % 4) * (TILE / 4) + sum % VECTORS * SIDE + x;
-        const int count = enter_tile(&task->grid, item, &index);
-        if (count > 0) evaluate(&memory, task->finish, &index, count, results[sum]);
+        if (enter_vector(&task->grid, form->lane_layout, (row / 4 * ROW_WORKERS + y) * 4 + row % 4,
+                         sum % COLUMN_BLOCKS * COLUMN_WORKERS + x, &index))
+            evaluate(memory, &form->finish, &index, results[sum]);
     }
+}
+
+KERNEL(gemm_tiled, ProductForm) {
+    // Two of each, so that one barrier a round is enough.
+    local Numbers a_slabs[2][DEPTH * PITCH(TILE_ROWS)];
+    local Numbers b_slabs[2][DEPTH * PITCH(TILE_COLUMNS)];
+    const Task task = KERNEL_TASK(ProductTask);
+    const Form form = FORM_OF(task);
+    const Memory memory = KERNEL_MEMORY(task);
+    const Index start = tile_start(&task->grid, first_group, step);
+    Operand a, b;
+    open_operand(&a, &memory, &form->a, &task->a, &start, TILE_ROWS, start.row, task->grid.rows);
+    open_operand(&b, &memory, &form->b, &task->b, &start, TILE_COLUMNS, start.column, task->grid.columns);
+    // Pairs of workers share their columns, which halves the distinct words that neighbours read.
+    const uint worker = get_local_id(0);
+    const int x = worker / 2 % COLUMN_WORKERS;
+    const int y = worker % 2 + worker / (2 * COLUMN_WORKERS) * 2;
+
+    Numbers sums[SUMS];
+#pragma unroll
+    for (int sum = 0; sum < SUMS; ++sum) sums[sum] = 0;
+
+    const Offset begin = share_begin(&task->depths, start.depth);
+    const Offset end = share_end(&task->depths, start.depth);
+    fetch_slab(&a, &memory, begin, end);
+    fetch_slab(&b, &memory, begin, end);
+    int side = 0;
+#pragma nounroll
+    for (Offset depth = begin; depth < end; depth += DEPTH, side ^= 1) {
+        deposit_slab(&a, a_slabs[side]);
+        deposit_slab(&b, b_slabs[side]);
+        // After the barrier, a compiler would put these off until the multiplications are nearly done.
+        fetch_slab(&a, &memory, depth + DEPTH, end);
+        fetch_slab(&b, &memory, depth + DEPTH, end);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        multiply_slabs(a_slabs[side] + y, b_slabs[side] + x, sums);
+    }
+    finish_sums(&memory, task, form, start, y, x, sums);
 }

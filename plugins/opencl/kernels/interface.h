@@ -1,12 +1,17 @@
 // What the host tells a kernel. This file is compiled both as C++ and as OpenCL C.
 //
-// Shapes, layouts, element types and formulas are data, so that a handful of programs serve every
-// problem. A primitive keeps them in one read-only buffer of 64-bit words, its *tables*. A position
-// in the tables counts words, and is never zero.
+// A launch's *task* has two parts. Its numbers are sizes, strides and constants. Its *form* is whatever
+// decides which code runs: element types, kinds of layout, and formulas. A primitive keeps its tasks in
+// one read-only buffer of 64-bit words, its *tables*, where a general program finds both parts. A
+// specialized program has the form as a constant instead, and so serves all tasks of that form.
+//
+// Forms hold nothing but ints. A position in the tables counts words.
 #ifndef PLUGDNN_OPENCL_INTERFACE_H
 #define PLUGDNN_OPENCL_INTERFACE_H
 
 enum { buffer_slots = 12, temporary_count = 16, window_axis_count = 3 };
+
+// ---- Tensors ----
 
 enum ElementType {
     type_f32,
@@ -21,22 +26,45 @@ enum ElementType {
     type_u4
 };
 
-// The offset that one coordinate adds: `position * stride`, or an entry of `table` if there is one.
-struct Coordinate {
-    long stride;
-    long table;
+// The coordinates of a launch's index space. The step counts the repetitions of a launch.
+enum CoordinateAxis { batch_axis, row_axis, depth_axis, column_axis, step_axis, coordinate_count };
+
+// The offset that a coordinate adds: nothing, its position, a multiple of that, or an entry of a table.
+enum Progression { progression_constant, progression_unit, progression_strided, progression_listed };
+
+// Which columns the lanes of a worker's vector are.
+enum LaneLayout {
+    lanes_whole,  // Neighbours, and no vector crosses the last column.
+    lanes_ragged, // Neighbours.
+    lanes_spaced  // As far apart as there are workers across, so that those touch neighbouring elements.
 };
 
-// Where a tensor keeps each element of a launch's index space. The lanes of a vector are neighbouring
-// columns. Offsets count elements.
-struct Access {
-    long origin;
-    long step_stride;
-    struct Coordinate batch, row, depth, column;
-    short slot; // Which of the kernel's buffers.
-    short type;
-    int columns_increase; // If so, the two ends of a vector tell whether it is contiguous.
+enum Contiguity {
+    vectors_scattered,
+    vectors_increasing, // The two ends of a vector tell whether it is contiguous.
+    vectors_aligned     // Each is contiguous, at an offset that is a multiple of its length.
 };
+
+struct AccessForm {
+    int slot; // Which of the kernel's buffers.
+    int type;
+    int contiguity;
+    int progressions[coordinate_count];
+};
+
+// Where a tensor keeps each element of the index space. Offsets count elements.
+struct Offsets {
+    long origin;
+    long coordinates[coordinate_count]; // Each is a stride, or the position of a table.
+};
+
+// In a view with padding, the high bits of an offset hold six small counters, which add up as offsets
+// do. An element lies in the padding, and reads as zero, if a counter's top bit is set or the rest of
+// the offset is negative.
+enum { offset_bits = 39, counter_bits = 4 };
+#define PADDING_FLAGS (0x1111111L << (offset_bits - 1))
+
+// ---- Formulas ----
 
 // A formula is code for a machine with one vector register, the *value*.
 enum Operation {
@@ -54,7 +82,9 @@ enum Operation {
     op_equal,
     op_only_if, // The value where the operand is not zero, and elsewhere no bits at all.
     op_unless,
-    op_merge, // Bitwise or.
+    op_merge,        // Bitwise or.
+    op_add_integers, // These two take the bits as an s32. Only a reduction adds them.
+    op_from_integer,
     op_abs,
     op_sqrt,
     op_round,
@@ -69,17 +99,26 @@ enum Operation {
 enum OperandKind { operand_constant, operand_temporary, operand_tensor };
 
 struct Instruction {
-    short operation;
-    short operand_kind;
+    int operation;
+    int operand_kind;
     int is_swapped; // Whether the operand is on the left.
-    int place;      // The number of a temporary, or the position of a tensor's Access.
-    float number;   // A constant operand.
+    int temporary;
+    struct AccessForm tensor;
 };
 
-struct Code {
-    int position;
-    int length;
+// An instruction with its numbers. Those of all of a task's formulas follow it in the tables.
+struct Statement {
+    struct Instruction instruction;
+    float constant_operand;
+    struct Offsets tensor;
 };
+
+// A range of a task's statements.
+struct Code {
+    int begin, end;
+};
+
+// ---- Tasks ----
 
 // How work-groups cover the index space: one tile each, for each batch and each part of a split sum.
 struct Grid {
@@ -93,57 +132,101 @@ struct Share {
     long extent, step, length;
 };
 
-struct MapTask {
-    struct Grid grid;
+struct MapForm {
+    int lane_layout;
     struct Code code;
 };
 
-// A pass without `finish` runs only for the stores in its `term`.
-struct ReducePass {
+struct MapTask {
+    struct MapForm form;
+    struct Grid grid;
+};
+
+enum { most_passes = 3, most_reducers = 2, most_terms_at_once = 4 };
+
+struct Reducer {
+    int operation;
     struct Code term, finish;
-    long operation;
+};
+
+// One sweep over the terms. A pass whose reducer has no `finish` runs only for the stores in its `term`.
+struct ReducePass {
+    int reducer_count;
+    struct Reducer reducers[most_reducers];
+};
+
+struct ReduceForm {
+    int lane_layout;
+    int reduces_columns;
+    int terms_at_once; // That a worker asks memory for before it waits.
+    int pass_count;
+    struct ReducePass passes[most_passes];
 };
 
 struct ReduceTask {
+    struct ReduceForm form;
     struct Grid grid;
     struct Share depths, columns;
-    int passes, pass_count; // The position of the first.
-    long reduces_columns;
     int column_workers, depth_workers; // Powers of two. The other workers take other rows.
 };
 
+// What a window makes of its taps, and of the tensor that is its *companion*.
 enum WindowMode {
+    window_sum,
     window_weighted_sum,
+    window_sum_of_squares,
     window_mean,
-    window_max,       // Also writes the number of the winning tap to `choices`.
-    window_chosen_sum // Sums the taps whose number `choices` holds.
+    window_max,        // Also writes the number of the winning tap to the companion, if there is one.
+    window_chosen_sum, // Sums the taps whose number the companion holds.
+    window_filter      // Sums the taps times the companion's elements.
 };
 
 // One source position along one axis. A tap of the whole window has one of these from each axis.
 struct Tap {
-    long offset, choice_offset;
+    long offset, companion_offset;
     float weight;
     int number;
 };
 
-struct WindowTask {
-    struct Grid grid;
-    struct Access source, choices;
-    // Each leads to two words of the tables: where an output's taps along that axis begin and end.
-    struct Access taps[window_axis_count];
+enum { most_taps_at_once = 4 };
+
+struct WindowForm {
+    int lane_layout;
+    int mode;
+    int has_companion;
+    int is_compensated; // Whether sums are long enough to carry their rounding error along.
+    int axis_count;
+    int taps_at_once; // That a worker asks memory for before it waits.
+    struct AccessForm source, companion, taps[window_axis_count];
     struct Code finish;
-    short mode;
-    short has_choices;
-    int lanes_share_taps;
+};
+
+struct WindowTask {
+    struct WindowForm form;
+    struct Grid grid;
+    struct Offsets source, companion;
+    // From the innermost axis. Each leads to two words of the tables: where an output's taps begin and end.
+    struct Offsets taps[window_axis_count];
+};
+
+// For a tiled product, both operands have their rows or columns, their *lines*, as rows.
+struct OperandForm {
+    struct AccessForm access;
+    int runs_along_depth; // Whether that is the direction of neighbouring elements, and of vectors.
+    int has_padding;
+};
+
+struct ProductForm {
+    int lane_layout;
+    struct OperandForm a, b;
+    struct Code finish; // Starts from the bits of the sum, even if that is an integer.
 };
 
 struct ProductTask {
+    struct ProductForm form;
     struct Grid grid;
     struct Share depths;
-    struct Access a, b;
-    struct Code finish;
-    short a_runs_along_depth, b_runs_along_depth;
-    int keeps_integer_bits; // Hands an integer sum to `finish` unconverted, since a float would round it.
+    struct Offsets a, b;
 };
 
 #endif

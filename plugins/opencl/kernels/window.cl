@@ -1,95 +1,111 @@
 // Combines, for each output, the source elements that a list of taps per axis selects. The lists make
-// it pooling, resampling or LRN, forward or backward. Every output gathers, so nothing needs atomics.
+// it pooling, resampling, LRN or a depthwise filter, forward or backward. Every output gathers, so nothing
+// needs atomics. The columns run along no axis of the window, so the lanes of a vector share their taps.
 
 typedef global const struct WindowTask* Task;
-typedef global const struct Tap* TapPointer;
+typedef FORM struct WindowForm* Form;
 
 typedef struct {
-    TapPointer begin, end;
+    global const struct Tap* first;
+    int count;
 } TapList;
 
 typedef struct {
-    Vector value;
+    Sum sum; // Or the maximum.
     Vector choice;
+    int taps;
 } Outcome;
 
-TapList taps_along(const Memory* memory, Task task, int axis, const Index* index) {
-    const Access access = &task->taps[axis];
-    global const long* bounds =
-        memory->tables + line_offset(memory, access, index) + column_offset(memory, access, index->column);
-    const TapList list = {(TapPointer)(memory->tables + bounds[0]), (TapPointer)(memory->tables + bounds[1])};
-    return list;
+// An axis that the window lacks has one tap, which changes nothing.
+INLINED void find_taps(const Memory* memory, Task task, Form form, int axis, const Index* index,
+                       TapList* list) {
+    list->count = 1;
+    if (axis >= form->axis_count) return;
+    const Access access = {&form->taps[axis], &task->taps[axis]};
+    global const long* bounds = memory->tables + line_offset(memory, access, index);
+    list->first = (global const struct Tap*)(memory->tables + (Offset)bounds[0]);
+    list->count = (uint)(bounds[1] - bounds[0]) / (uint)(sizeof(struct Tap) / sizeof(long));
 }
 
-LARGE Vector load_tap(const Memory* memory, Access access, long line, long column, int count) {
-    return load(memory, access, line, column, count);
+struct Tap joined(Form form, struct Tap outer, int axis, TapList list, int number) {
+    if (axis >= form->axis_count) return outer;
+    global const struct Tap* own = list.first + number;
+    const struct Tap tap = {outer.offset + own->offset, outer.companion_offset + own->companion_offset,
+                            outer.weight * own->weight, outer.number + own->number};
+    return tap;
 }
 
-// `count` neighbouring outputs that have the same taps.
-INLINED Outcome slide(const Memory* memory, Task task, const Index* index, int count) {
-    const TapList depths = taps_along(memory, task, 0, index);
-    const TapList heights = taps_along(memory, task, 1, index);
-    const TapList widths = taps_along(memory, task, 2, index);
-    const long source_line = line_offset(memory, &task->source, index);
-    const long choice_line = line_offset(memory, &task->choices, index);
-    Outcome outcome = {task->mode == window_max ? -FLT_MAX : 0, 0};
-    Vector lost = 0; // What rounding has added to a weighted sum.
-    long seen = 0;
+LARGE Vector load_tap(const Memory* memory, Access access, Offset line, const Index* index) {
+    return load(memory, access, line, *index);
+}
+
+// A repeated tap changes nothing. It stands in for a branch, which would keep loads from overlapping.
+INLINED void take_tap(const Memory* memory, Task task, Form form, const Index* index, struct Tap tap,
+                      bool is_repeat, Outcome* outcome) {
+    const Access source = {&form->source, &task->source};
+    const Access companion = {&form->companion, &task->companion};
+    const Vector number = (float)tap.number;
+    const Vector so_far = outcome->sum.value;
+    Vector value = load_tap(memory, source, tap.offset, index);
+    const bool is_first = outcome->taps == 0;
+    outcome->taps += !is_repeat;
+    if (form->mode == window_max) {
+        const Integers wins = is_first ? (Integers)-1 : !(value <= so_far) & (so_far == so_far);
+        outcome->sum.value = wins ? value : so_far;
+        outcome->choice = wins ? number : outcome->choice;
+        return;
+    }
+    if (form->mode == window_weighted_sum) value *= tap.weight;
+    if (form->mode == window_sum_of_squares) value *= value;
+    if (form->mode == window_chosen_sum || form->mode == window_filter) {
+        const Vector other = load_tap(memory, companion, tap.companion_offset, index);
+        value = form->mode == window_filter ? value * other : other == number ? value : (Vector)0;
+    }
+    if (is_repeat) value = 0;
+    outcome->sum = form->is_compensated ? add_compensated(outcome->sum, value) : sum_from(so_far + value);
+}
+
+INLINED Vector slide(const Memory* memory, Task task, Form form, const Index* index) {
+    const Access source = {&form->source, &task->source};
+    const Access companion = {&form->companion, &task->companion};
+    TapList widths, heights, depths;
+    find_taps(memory, task, form, 0, index, &widths);
+    find_taps(memory, task, form, 1, index, &heights);
+    find_taps(memory, task, form, 2, index, &depths);
+    const int at_once = SPECIALIZED ? form->taps_at_once : 1;
+    const struct Tap origin = {line_offset(memory, source, index), line_offset(memory, companion, index), 1,
+                               0};
+    Outcome outcome = {sum_from(form->mode == window_max ? -FLT_MAX : 0), (Vector)0, 0};
 #pragma nounroll
-    for (TapPointer d = depths.begin; d < depths.end; ++d) {
+    for (int d = 0; d < depths.count; ++d) {
+        const struct Tap plane = joined(form, origin, 2, depths, d);
 #pragma nounroll
-        for (TapPointer h = heights.begin; h < heights.end; ++h) {
+        for (int h = 0; h < heights.count; ++h) {
+            const struct Tap line = joined(form, plane, 1, heights, h);
 #pragma nounroll
-            for (TapPointer w = widths.begin; w < widths.end; ++w, ++seen) {
-                const long offset = d->offset + h->offset + w->offset;
-                const Vector value =
-                    load_tap(memory, &task->source, source_line + offset, index->column, count);
-                const Vector number = (float)(d->number + h->number + w->number);
-                if (task->mode == window_max) {
-                    const Vector best = outcome.value;
-                    const Integers wins =
-                        seen ? (value > best) | ((value != value) & (best == best)) : (Integers)-1;
-                    outcome.value = wins ? value : best;
-                    outcome.choice = wins ? number : outcome.choice;
-                } else if (task->mode == window_chosen_sum) {
-                    const long line = choice_line + d->choice_offset + h->choice_offset + w->choice_offset;
-                    const Vector choice = load_tap(memory, &task->choices, line, index->column, count);
-                    outcome.value += choice == number ? value : (Vector)0;
-                } else {
-                    const Vector term = value * (d->weight * h->weight * w->weight) - lost;
-                    const Vector total = outcome.value + term;
-                    lost = isfinite(total) ? total - outcome.value - term : (Vector)0;
-                    outcome.value = total;
+            for (int w = 0; w < widths.count; w += at_once) {
+                FOR_EACH(next, at_once, most_taps_at_once) {
+                    const bool is_repeat = next > 0 && w + next >= widths.count;
+                    const struct Tap tap = joined(form, line, 0, widths, is_repeat ? w : w + next);
+                    take_tap(memory, task, form, index, tap, is_repeat, &outcome);
                 }
             }
         }
     }
-    if (task->mode == window_mean && seen) outcome.value /= (float)seen;
-    return outcome;
+    if (form->mode == window_max && form->has_companion) store(memory, companion, *index, outcome.choice);
+    return form->mode == window_mean && outcome.taps ? outcome.sum.value / (float)outcome.taps
+                                                     : outcome.sum.value;
 }
 
-KERNEL(window) {
-    const Memory memory = KERNEL_MEMORY;
+KERNEL(window, WindowForm) {
     const Task task = KERNEL_TASK(WindowTask);
+    const Form form = FORM_OF(task);
+    const Memory memory = KERNEL_MEMORY(task);
     const Index start = tile_start(&task->grid, first_group, step);
 #pragma nounroll
     for (int item = get_local_id(0); item < tile_items(&task->grid); item += WORKERS) {
         Index index = start;
-        const int count = enter_tile(&task->grid, item, &index);
-        if (count == 0) continue;
-        const int together = task->lanes_share_taps ? count : 1;
-        Outcome outcome = {0, 0};
-#pragma nounroll
-        for (int lane = 0; lane < count; lane += together) {
-            Index own = index;
-            own.column += lane;
-            const Outcome found = slide(&memory, task, &own, together);
-            outcome.value = lane ? (first_lanes(lane) ? outcome.value : (Vector)found.value.s0) : found.value;
-            outcome.choice =
-                lane ? (first_lanes(lane) ? outcome.choice : (Vector)found.choice.s0) : found.choice;
-        }
-        if (task->mode == window_max && task->has_choices)
-            store(&memory, &task->choices, &index, count, outcome.choice);
-        evaluate(&memory, task->finish, &index, count, outcome.value);
+        if (enter_item(&task->grid, form->lane_layout, item, &index))
+            evaluate(&memory, &form->finish, &index, slide(&memory, task, form, &index));
     }
 }

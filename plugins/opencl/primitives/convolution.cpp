@@ -1,6 +1,6 @@
 // Convolution and deconvolution as implicit matrix products: the windows are a view of the source.
 //
-// A source with padding is copied between borders of zeros, so that no kernel tests bounds. The
+// The tiled product reads narrow padding as zeros. Any other is copied around the source first. The
 // gradient of the data is one product for each residue of the position modulo the stride, because
 // positions with one residue are reached through the same taps.
 #include <numeric>
@@ -23,6 +23,7 @@ enum {
 };
 
 constexpr int first_spatial = 2; // Of a data tensor.
+constexpr Dim widest_marked_border = (1 << (counter_bits - 1)) - 1;
 
 // Some positions along one axis of the plane, with the taps and source positions that go with them.
 struct Sweep {
@@ -71,6 +72,27 @@ std::vector<Sweep> backward_sweeps(const WindowAxis& window) {
     return sweeps;
 }
 
+// Marks the windows' elements that lie in one border of an axis, in the counter of that number.
+//
+// Counted from that end, an element is in a border of b where position * stride + tap * step < b. With
+// each of the two terms cut off at b, what they fall short of it adds up to more than b just there.
+void mark_border(View& windows, int axis, const Sweep& sweep, bool is_end, Dim border) {
+    if (border <= 0) return;
+    const Dim unit = Dim{1} << (offset_bits + (2 * axis + int(is_end)) * counter_bits);
+    const auto add_shortfall = [&](Axis& own, Dim count, Dim step) {
+        const auto shortfall = [&](Dim i) {
+            return std::max<Dim>(border - (is_end ? count - 1 - i : i) * step, 0);
+        };
+        own = Axis::listed(
+            tabulate(count, [&](Dim i) { return own.offset(i) + (shortfall(i) - shortfall(0)) * unit; }));
+        windows.origin += shortfall(0) * unit;
+    };
+    add_shortfall(windows.axes[first_position + axis], sweep.count, sweep.source_stride);
+    add_shortfall(windows.axes[first_tap + axis], sweep.taps, sweep.source_step);
+    windows.origin += (widest_marked_border - border) * unit;
+    windows.has_padding = true;
+}
+
 // Appends the axes that play depth, height and width in a view whose spatial axes start at `first`.
 Axes with_spatial_axes(Axes order, const View& view, int first) {
     for (int axis = view.rank() - spatial_axes; axis < view.rank(); ++axis)
@@ -99,6 +121,7 @@ public:
     }
 
     void write() {
+        if (method_ == Method::direct && schedule_depthwise(schedule_)) return;
         sizes_.pass == Convolution::Pass::backward_weights ? write_weights_gradient() : write_plane();
     }
 
@@ -134,6 +157,7 @@ private:
 
     std::optional<View> windows_of(View source, const Sweeps& sweeps) const {
         std::vector<Walk> walks = walk_channels(source_channel, source_channels_);
+        const Sizes shape = source.shape();
         for (int axis = 0; axis < spatial_axes; ++axis) {
             const Sweep& sweep = sweeps[axis];
             if (!sweep.reads_source()) continue;
@@ -143,7 +167,15 @@ private:
             walks[first_position + axis] = {own, sweep.count, sweep.source_stride};
             walks[first_tap + axis] = {own, sweep.taps, sweep.source_step};
         }
-        return source.walked(walks);
+        std::optional<View> windows = source.walked(walks);
+        for (int axis = 0; axis < spatial_axes && windows; ++axis) {
+            const Sweep& sweep = sweeps[axis];
+            if (!sweep.reads_source()) continue;
+            mark_border(*windows, axis, sweep, false, -sweep.source_first - border_[axis]);
+            mark_border(*windows, axis, sweep, true,
+                        sweep.source_end() + border_[axis] - shape[first_spatial + axis]);
+        }
+        return windows;
     }
 
     // False where a group of channels straddles the blocks of the layout.
@@ -196,31 +228,41 @@ private:
 
     // ---- The source's copy ----
 
-    // Sets `border_`, and returns the source's shape with both borders.
-    Sizes add_borders(Sizes shape) {
-        for (int axis = 0; axis < spatial_axes; ++axis) {
-            Dim& size = shape[first_spatial + axis];
-            for (const Sweep& sweep : sweeps_[axis]) {
-                if (!sweep.reads_source()) continue;
-                border_[axis] = std::max(border_[axis], -sweep.source_first);
-                size = std::max(size, sweep.source_end());
-            }
-            size += border_[axis];
+    // The positions that windows reach before the source's first, and after its last.
+    std::pair<Dim, Dim> borders_of(const View& source, int axis) const {
+        Dim before = 0, after = 0;
+        for (const Sweep& sweep : sweeps_[axis]) {
+            if (!sweep.reads_source()) continue;
+            before = std::max(before, -sweep.source_first);
+            after = std::max(after, sweep.source_end() - source.axes[first_spatial + axis].size);
         }
-        return shape;
+        return {before, after};
     }
 
-    // The source as a tensor that holds every window: itself if it can be.
+    bool has_windows_in_place(const View& source) const {
+        for (int axis = 0; axis < spatial_axes; ++axis) {
+            const Axis& own = source.axes[first_spatial + axis];
+            const bool can_mark = reads_padding(schedule_, method_) && !own.table && own.size > 1;
+            const auto [before, after] = borders_of(source, axis);
+            if (std::max(before, after) > (can_mark ? widest_marked_border : 0)) return false;
+        }
+        const std::vector<Sweeps> all = all_sweeps();
+        return std::all_of(all.begin(), all.end(),
+                           [&](const Sweeps& sweeps) { return windows_of(source, sweeps).has_value(); });
+    }
+
+    // The source as a tensor that holds every window: itself if it can be. A copy sets `border_`.
     View readable_source(const Expression& value, bool is_integer) {
         View source = as_volume(schedule_.view(source_id_));
-        const Sizes shape = add_borders(source.shape());
         const DataType type =
             required_type(schedule_, method_, is_integer).value_or(value.view() ? source.type : dnnl_f32);
-        const std::vector<Sweeps> all = all_sweeps();
-        if (value.view() && type == source.type && shape == source.shape() &&
-            std::all_of(all.begin(), all.end(),
-                        [&](const Sweeps& sweeps) { return windows_of(source, sweeps).has_value(); }))
-            return source;
+        if (value.view() && type == source.type && has_windows_in_place(source)) return source;
+        Sizes shape = source.shape();
+        for (int axis = 0; axis < spatial_axes; ++axis) {
+            const auto [before, after] = borders_of(source, axis);
+            border_[axis] = before;
+            shape[first_spatial + axis] += before + after;
+        }
         View copy = schedule_.temporary(shape, type, source);
         View interior = copy;
         for (int axis = 0; axis < spatial_axes; ++axis) {

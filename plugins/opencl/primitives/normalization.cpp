@@ -26,7 +26,7 @@ public:
                              schedule_.operand(DNNL_ARG_SRC_1, shape_, 0);
         Stores stores = write_result(schedule_, has_relu() ? max(y, 0) : y);
         if (has_relu() && problem_.is_training()) stores.push_back({passed_relu(), y > 0});
-        reduce_then_map(schedule_, reductions_, stores);
+        reduce_then_map(schedule_, passes_, stores);
     }
 
     void backward() {
@@ -35,26 +35,30 @@ public:
         const Expression dy =
             only_if(has_relu() ? Expression(passed_relu()) : 1, schedule_.view(DNNL_ARG_DIFF_DST));
         // These come first, because the source's gradient may overwrite the destination's.
-        sum_per_channel(DNNL_ARG_DIFF_SHIFT, dy);
-        sum_per_channel(DNNL_ARG_DIFF_SCALE, dy * y);
-        const Expression scaled = dy * scale_;
-        Expression centered = scaled;
+        Pass per_channel;
+        add_channel_sum(per_channel, DNNL_ARG_DIFF_SHIFT, dy);
+        add_channel_sum(per_channel, DNNL_ARG_DIFF_SCALE, dy * y);
+        Expression centered = dy * scale_;
         if (!problem_.has_flag(dnnl_use_global_stats)) {
-            if (is_centered()) centered = centered - average(scaled);
-            centered = centered - y * average(scaled * y);
+            Pass pass;
+            if (is_centered()) centered = centered - scaled_average(pass, dy, DNNL_ARG_DIFF_SHIFT);
+            centered = centered - y * scaled_average(pass, dy * y, DNNL_ARG_DIFF_SCALE);
+            if (is_batch()) per_channel.clear();
+            sum_populations(pass);
         }
+        if (!per_channel.empty()) reduce(schedule_, shape_, per_channel);
         Stores stores{{schedule_.view(DNNL_ARG_DIFF_SRC), centered * inverse_deviation_}};
         if (const View addend = schedule_.view(DNNL_ARG_DIFF_SRC_1)) stores.push_back({addend, dy});
-        reduce_then_map(schedule_, reductions_, stores);
+        reduce_then_map(schedule_, passes_, stores);
     }
 
 private:
+    bool is_batch() const { return problem_.kind() == dnnl_batch_normalization; }
     bool is_centered() const { return !problem_.has_flag(dnnl_rms_norm); }
     bool has_relu() const { return problem_.has_flag(dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu); }
     View passed_relu() const { return schedule_.workspace(plain_like(problem_[DNNL_ARG_SRC], dnnl_u8)); }
     View temporary(const Sizes& shape) const { return schedule_.temporary(shape, dnnl_f32, source_); }
-    Expression deviation() const { return source_ - mean_ - drift_; }
-    Expression normalized() const { return deviation() * inverse_deviation_; }
+    Expression normalized() const { return (source_ - mean_ - drift_) * inverse_deviation_; }
     Expression inverse_deviation(const Expression& variance) const {
         return 1 / sqrt(variance + problem_.parameters().epsilon);
     }
@@ -64,7 +68,7 @@ private:
         Sizes shape(shape_.size(), 1);
         if (problem_.kind() == dnnl_layer_normalization) {
             std::copy(shape_.begin(), shape_.end() - 1, shape.begin());
-        } else if (problem_.kind() == dnnl_batch_normalization) {
+        } else if (is_batch()) {
             shape[1] = shape_[1];
         } else {
             shape[0] = shape_[0];
@@ -74,68 +78,120 @@ private:
     }
 
     View statistic(int argument) const {
-        return schedule_.view(argument).placed(problem_.kind() == dnnl_batch_normalization ? 1 : 0,
-                                               source_.rank());
+        return schedule_.view(argument).placed(is_batch() ? 1 : 0, source_.rank());
     }
 
-    // In `finish`, the result is the sum of `term` over each population.
-    void sum_populations(const Expression& term, const Stores& finish) {
-        if (problem_.kind() != dnnl_group_normalization) return reductions_.push_back({op_add, term, finish});
+    // In each `finish`, the result is the sum of the term over a population.
+    void sum_populations(const Pass& pass) {
+        problem_.kind() == dnnl_group_normalization ? sum_groups(shape_, pass) : passes_.push_back(pass);
+    }
+
+    void sum_groups(const Sizes& shape, Pass pass) const {
         // By channel first: in a blocked layout, the channels of a group may not be a regular run.
         Sizes per_channel = statistics_shape();
         const Dim groups = std::exchange(per_channel[1], shape_[1]);
-        const View sums = temporary(per_channel);
-        reduce(schedule_, op_add, shape_, term, {{sums, Expression::result()}});
         const Dim members = shape_[1] / groups;
-        reduce(schedule_, op_add, {shape_[0], groups, members},
-               *sums.walked({{0, shape_[0]}, {1, groups, members}, {1, members}}),
-               with_views(finish, [](const View& view) {
-                   return view.arranged({0, 1, new_axis});
-               }));
-    }
-
-    Expression mean_of_terms() const {
-        const Dim count = volume(shape_) / std::max<Dim>(volume(statistics_shape()), 1);
-        return Expression::result() / float(std::max<Dim>(count, 1));
-    }
-
-    // The average of `term` over each population, which goes to `argument` too if the problem has that.
-    // For the variance, it returns the inverse deviation.
-    Expression average(const Expression& term, int argument = DNNL_ARG_UNDEF) {
-        const View kept = temporary(statistics_shape());
-        const Expression value = mean_of_terms();
-        Stores finish{{kept, argument == DNNL_ARG_VARIANCE ? inverse_deviation(value) : value}};
-        if (problem_.has(argument)) finish.push_back({statistic(argument), value});
-        sum_populations(term, finish);
-        return kept.stretched(shape_);
-    }
-
-    void measure_statistics() {
-        if (is_centered()) {
-            // A large mean has lost its last digits, which the average deviation from it gives back.
-            const View estimate = temporary(statistics_shape()), drift = temporary(statistics_shape());
-            sum_populations(source_, {{estimate, mean_of_terms()}});
-            mean_ = estimate.stretched(shape_);
-            Stores finish{{drift, mean_of_terms()}};
-            if (problem_.has(DNNL_ARG_MEAN))
-                finish.push_back({statistic(DNNL_ARG_MEAN), estimate + mean_of_terms()});
-            sum_populations(source_ - mean_, finish);
-            drift_ = drift.stretched(shape_);
+        Pass over_members;
+        for (Reduction& reduction : pass) {
+            const View sums = temporary(per_channel);
+            over_members.push_back({op_add,
+                                    *sums.walked({{0, shape_[0]}, {1, groups, members}, {1, members}}),
+                                    with_views(reduction.finish, [](const View& view) {
+                                        return view.arranged({0, 1, new_axis});
+                                    })});
+            reduction.finish = {{sums, Expression::result()}};
         }
-        inverse_deviation_ = average(square(deviation()), DNNL_ARG_VARIANCE);
+        reduce(schedule_, shape, pass);
+        reduce(schedule_, {shape_[0], groups, members}, over_members);
+    }
+
+    Dim population(const Sizes& shape) const {
+        return std::max<Dim>(volume(shape) / std::max<Dim>(volume(statistics_shape()), 1), 1);
+    }
+    Expression mean_of_terms() const { return Expression::result() / float(population(shape_)); }
+
+    // Adds the sum of `term` to `pass`, and keeps `value` for each population.
+    View keep(Pass& pass, const Expression& term, const Expression& value) const {
+        View kept = temporary(statistics_shape());
+        pass.push_back({op_add, term, {{kept, value}}});
+        return kept;
+    }
+
+    // Lets the last sum of `pass` write an argument too, if the problem has that.
+    void also_write(Pass& pass, int argument, const Expression& value) const {
+        if (problem_.has(argument)) pass.back().finish.push_back({statistic(argument), value});
+    }
+
+    // The average of `term` times the scale. In a batch normalization the populations are the channels,
+    // so the same sum gives the gradient `per_channel`.
+    Expression scaled_average(Pass& pass, const Expression& term, int per_channel) const {
+        if (!is_batch()) return keep(pass, term * scale_, mean_of_terms()).stretched(shape_);
+        const View average = keep(pass, term, mean_of_terms() * scale_);
+        also_write(pass, per_channel, Expression::result());
+        return average;
+    }
+
+    // An eighth of each population that is too large for the cache, and otherwise false. The mean of any
+    // eighth lies within three deviations of the whole's, so the variance around it loses three bits at most.
+    View sample() const {
+        constexpr Dim share = 8;
+        const Sizes statistics = statistics_shape();
+        if (population(shape_) <= cached_terms) return {};
+        for (const int axis : memory_order(source_, all_axes(source_.rank())))
+            if (axis != channel_axis_ && statistics[axis] == 1 && shape_[axis] >= share)
+                return source_.slice(axis, 0, ceil_div(shape_[axis], share));
+        return {};
+    }
+
+    View estimate_mean() {
+        const View part = sample();
+        const View terms = part ? part : source_;
+        Pass pass;
+        View estimate = keep(pass, terms, Expression::result() / float(population(terms.shape())));
+        if (!part) {
+            sum_populations(pass);
+        } else {
+            is_batch() ? reduce(schedule_, part.shape(), pass) : sum_groups(part.shape(), pass);
+        }
+        return estimate;
+    }
+
+    // The average deviation from the estimate, the drift, corrects it, and gives a large mean its last
+    // digits.
+    void measure_statistics() {
+        Pass around_mean;
+        Expression variance = mean_of_terms();
+        if (is_centered()) {
+            const View estimate = estimate_mean();
+            mean_ = estimate.stretched(shape_);
+            const View drift = keep(around_mean, source_ - mean_, mean_of_terms());
+            also_write(around_mean, DNNL_ARG_MEAN, estimate + mean_of_terms());
+            drift_ = drift.stretched(shape_);
+            variance = max(variance - square(drift), 0);
+        }
+        inverse_deviation_ =
+            keep(around_mean, square(source_ - mean_), inverse_deviation(variance)).stretched(shape_);
+        also_write(around_mean, DNNL_ARG_VARIANCE, variance);
+        sum_populations(around_mean);
     }
 
     void read_statistics() {
         if (is_centered()) mean_ = statistic(DNNL_ARG_MEAN).stretched(shape_);
+        const View variance = statistic(DNNL_ARG_VARIANCE);
+        // In one sweep, a GPU takes a root for each element sooner than it takes another launch.
+        if (!problem_.is_backward() && schedule_.style() == Style::workgroup) {
+            inverse_deviation_ = inverse_deviation(variance.stretched(shape_));
+            return;
+        }
         const View inverse = temporary(statistics_shape());
-        map(schedule_, {{inverse, inverse_deviation(statistic(DNNL_ARG_VARIANCE))}});
+        map(schedule_, {{inverse, inverse_deviation(variance)}});
         inverse_deviation_ = inverse.stretched(shape_);
     }
 
-    void sum_per_channel(int argument, const Expression& term) const {
+    void add_channel_sum(Pass& pass, int argument, const Expression& term) const {
         if (const View sums = schedule_.view(argument))
-            reduce(schedule_, op_add, shape_, term,
-                   {{sums.placed(channel_axis_, source_.rank()), Expression::result()}});
+            pass.push_back(
+                {op_add, term, {{sums.placed(channel_axis_, source_.rank()), Expression::result()}}});
     }
 
     Schedule& schedule_;
@@ -146,7 +202,7 @@ private:
     Expression scale_;
     Expression mean_ = 0, drift_ = 0;
     Expression inverse_deviation_ = 1;
-    std::vector<Reduction> reductions_; // Those that may share a launch with the final map.
+    std::vector<Pass> passes_; // Those that may share a launch with the final map.
 };
 
 } // namespace

@@ -21,6 +21,9 @@ void schedule_softmax(Schedule& schedule);
 void schedule_lrn(Schedule& schedule);
 void schedule_pooling(Schedule& schedule);
 void schedule_resampling(Schedule& schedule);
+// For a convolution whose layouts are chosen. False, with nothing written, unless it is depthwise and a
+// window can take it.
+bool schedule_depthwise(Schedule& schedule);
 
 void schedule_convolution(Schedule& schedule, Method method);
 void schedule_matrix_product(Schedule& schedule, Method method);

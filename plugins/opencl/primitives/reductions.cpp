@@ -38,7 +38,7 @@ void softmax_backward(Schedule& schedule) {
     const View y = schedule.view(DNNL_ARG_DST);
     const Expression dy = schedule.view(DNNL_ARG_DIFF_DST);
     const View total = per_line(schedule, y);
-    reduce_then_map(schedule, {{op_add, is_log ? dy : dy * y, {{total, Expression::result()}}}},
+    reduce_then_map(schedule, {Pass{{op_add, is_log ? dy : dy * y, {{total, Expression::result()}}}}},
                     {{schedule.view(DNNL_ARG_DIFF_SRC), is_log ? dy - exp(y) * total : (dy - total) * y}});
 }
 
@@ -65,8 +65,8 @@ void schedule_softmax(Schedule& schedule) {
     // oneDNN applies the source's scale to the result.
     const Expression scale = schedule.operand(scales_of(DNNL_ARG_SRC), source.shape(), 1);
     reduce_then_map(schedule,
-                    {{op_max, source, {{largest, total}}},
-                     {op_add, exp(shifted), {{normalizer, is_log ? log(total) : 1 / total}}}},
+                    {Pass{{op_max, source, {{largest, total}}}},
+                     Pass{{op_add, exp(shifted), {{normalizer, is_log ? log(total) : 1 / total}}}}},
                     write_result(schedule, value * scale));
 }
 

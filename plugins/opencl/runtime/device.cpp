@@ -88,18 +88,22 @@ BufferHandle Device::allocate(size_t bytes, const void* contents) const {
                                std::max<size_t>(bytes, 1), const_cast<void*>(contents)));
 }
 
-const Program& Device::program(const ProgramSpec& spec) {
+std::shared_ptr<const Program> Device::program(const ProgramSpec& spec) {
+    constexpr size_t most_programs = 1024;
+    const std::string key = spec.key();
     const std::lock_guard lock(programs_mutex_);
-    Entry& entry = programs_[spec.key()];
+    if (programs_.size() >= most_programs && !programs_.contains(key))
+        std::erase_if(programs_, [](const auto& entry) { return entry.second.program.use_count() <= 1; });
+    Entry& entry = programs_[key];
     if (!entry.failure.empty()) throw Error(dnnl_unimplemented, entry.failure);
     try {
         if (!entry.program)
-            entry.program = std::make_unique<Program>(context_.get(), device_, spec, entry.binary);
+            entry.program = std::make_shared<Program>(context_.get(), device_, spec, entry.binary);
     } catch (const Error& error) {
         if (error.status() == dnnl_unimplemented) entry.failure = error.what();
         throw;
     }
-    return *entry.program;
+    return entry.program;
 }
 
 std::string Device::save_programs() {

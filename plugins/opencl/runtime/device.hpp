@@ -34,14 +34,14 @@ public:
     BufferHandle allocate(size_t bytes, const void* contents = nullptr) const;
 
     // Builds each program once. A failed build throws the same Error each time.
-    const Program& program(const ProgramSpec& spec);
+    std::shared_ptr<const Program> program(const ProgramSpec& spec);
 
     std::string save_programs();
     void load_programs(std::string_view blob);
 
 private:
     struct Entry {
-        std::unique_ptr<Program> program;
+        std::shared_ptr<const Program> program;
         std::string binary; // From a cache blob.
         std::string failure;
     };

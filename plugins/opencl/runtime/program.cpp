@@ -16,7 +16,8 @@ constexpr SourceFile source_files[] = {
 };
 
 std::string source_of(const std::string& kernel) {
-    std::vector<std::string> names{"interface.h", "elements.cl", "access.cl", "evaluate.cl"};
+    std::vector<std::string> names{"interface.h", "program.cl", "elements.cl",
+                                   "index.cl",    "access.cl",  "evaluate.cl"};
     if (kernel.starts_with("gemm")) names.emplace_back("product.cl");
     names.push_back(kernel + ".cl");
     std::string source;
@@ -36,8 +37,19 @@ void set_argument(cl_kernel kernel, cl_uint index, const Value& value) {
 
 } // namespace
 
-std::string ProgramSpec::options() const {
-    return "-DLANES=" + std::to_string(lanes) + " -DWORKERS=" + std::to_string(workers) + definitions;
+void ProgramSpec::define(const char* name, const std::string& text) {
+    definitions.append("#define ").append(name).append(" ").append(text).append("\n");
+}
+
+std::string ProgramSpec::preamble() const {
+    std::string slots;
+    for (int slot = 0; slot < buffers; ++slot)
+        slots += "X(" + std::to_string(slot) + ',' + "0123456789abcdef"[slot] + ')';
+    ProgramSpec whole = *this;
+    whole.define("EACH_SLOT(X)", slots);
+    whole.define("LANES", lanes);
+    whole.define("WORKERS", workers);
+    return whole.definitions;
 }
 
 size_t kernel_sources_hash() {
@@ -46,20 +58,22 @@ size_t kernel_sources_hash() {
     return hash;
 }
 
-Program::Program(cl_context context, cl_device_id device, const ProgramSpec& spec, const std::string& binary)
-    : device_(device), workers_(spec.workers) {
-    std::string options = "-cl-std=CL1.2 -w " + spec.options();
+Program::Program(cl_context context, cl_device_id device, ProgramSpec spec, const std::string& binary)
+    : device_(device), spec_(std::move(spec)) {
+    std::string options = "-cl-std=CL1.2 -w";
     if (query<cl_device_fp_config>(clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) &
         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     const bool is_loaded = !binary.empty() && load(context, binary, options);
-    if (!is_loaded) compile(context, spec.kernel, options);
-    log_message(plugdnn_log_debug,
-                (is_loaded ? "loaded the program " : "compiled the program ") + spec.key());
+    if (!is_loaded) compile(context, options);
+    log_message(plugdnn_log_debug, std::string(is_loaded ? "loaded" : "compiled") +
+                                       (spec_.is_specialized ? " a specialized " : " the general ") +
+                                       spec_.kernel);
 
-    kernel_.reset(create("clCreateKernel", clCreateKernel, program_.get(), spec.kernel.c_str()));
-    if (query<size_t>(clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE) < workers_)
-        throw Error(dnnl_unimplemented, "the device cannot run the work-groups of " + spec.key());
+    kernel_.reset(create("clCreateKernel", clCreateKernel, program_.get(), spec_.kernel.c_str()));
+    if (query<size_t>(clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE) <
+        size_t(spec_.workers))
+        throw Error(dnnl_unimplemented, "the device cannot run the work-groups of " + spec_.kernel);
 }
 
 bool Program::load(cl_context context, const std::string& binary, const std::string& options) {
@@ -71,8 +85,8 @@ bool Program::load(cl_context context, const std::string& binary, const std::str
            clBuildProgram(program_.get(), 1, &device_, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
 }
 
-void Program::compile(cl_context context, const std::string& kernel, const std::string& options) {
-    const std::string source = source_of(kernel);
+void Program::compile(cl_context context, const std::string& options) {
+    const std::string source = spec_.preamble() + source_of(spec_.kernel);
     const char* text = source.c_str();
     program_.reset(
         create("clCreateProgramWithSource", clCreateProgramWithSource, context, 1, &text, nullptr));
@@ -80,7 +94,7 @@ void Program::compile(cl_context context, const std::string& kernel, const std::
     if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS ||
         status == CL_COMPILER_NOT_AVAILABLE)
         throw Error(dnnl_unimplemented,
-                    "the kernel " + kernel + " did not build: " +
+                    "the kernel " + spec_.kernel + " did not build: " +
                         query_text(clGetProgramBuildInfo, program_.get(), device_, CL_PROGRAM_BUILD_LOG));
     check(status, "clBuildProgram");
 }
@@ -94,12 +108,12 @@ void Program::enqueue(cl_command_queue queue, const KernelArguments& arguments, 
     set_argument(kernel, Parameter::task, arguments.task);
     set_argument(kernel, Parameter::step, arguments.step);
     set_argument(kernel, Parameter::offsets, arguments.offsets);
-    for (cl_uint slot = 0; slot < buffer_slots; ++slot)
+    for (int slot = 0; slot < spec_.buffers; ++slot)
         set_argument(kernel, Parameter::first_buffer + slot, arguments.buffers[slot]);
     for (size_t first = 0; first < groups; first += most_groups) {
         set_argument(kernel, Parameter::first_group, cl_uint(first));
-        const std::array<size_t, 2> global{workers_, std::min(groups - first, most_groups)};
-        const std::array<size_t, 2> local{workers_, 1};
+        const std::array<size_t, 2> global{size_t(spec_.workers), std::min(groups - first, most_groups)};
+        const std::array<size_t, 2> local{global[0], 1};
         check(clEnqueueNDRangeKernel(queue, kernel, 2, nullptr, global.data(), local.data(), 0, nullptr,
                                      nullptr),
               "clEnqueueNDRangeKernel");

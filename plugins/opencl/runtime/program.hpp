@@ -14,11 +14,15 @@ namespace plugdnn::opencl {
 struct ProgramSpec {
     std::string kernel;
     int lanes;
-    int workers; // Of a work-group.
-    std::string definitions;
+    int workers;                // Of a work-group.
+    std::string definitions;    // Further lines that go before the source.
+    int buffers = buffer_slots; // That the kernel takes. Each adds to the time of a launch.
+    bool is_specialized = false;
 
-    std::string options() const;
-    std::string key() const { return kernel + ' ' + options(); }
+    void define(const char* name, const std::string& text);
+    void define(const char* name, int number) { define(name, std::to_string(number)); }
+    std::string preamble() const;
+    std::string key() const { return kernel + '\n' + preamble(); }
 };
 
 struct KernelArguments {
@@ -36,17 +40,17 @@ class Program {
 public:
     // Loads `binary` if the driver takes it, and otherwise compiles. A failed build throws
     // `dnnl_unimplemented` with the compiler's log.
-    Program(cl_context context, cl_device_id device, const ProgramSpec& spec, const std::string& binary);
+    Program(cl_context context, cl_device_id device, ProgramSpec spec, const std::string& binary);
 
     void enqueue(cl_command_queue queue, const KernelArguments& arguments, size_t groups) const;
     std::string binary() const;
 
 private:
     bool load(cl_context context, const std::string& binary, const std::string& options);
-    void compile(cl_context context, const std::string& kernel, const std::string& options);
+    void compile(cl_context context, const std::string& options);
 
     cl_device_id device_;
-    size_t workers_;
+    ProgramSpec spec_;
     ProgramHandle program_;
     KernelHandle kernel_;
     mutable std::mutex arguments_mutex_; // A kernel object holds its arguments until it is enqueued.

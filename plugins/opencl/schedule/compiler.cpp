@@ -38,10 +38,10 @@ public:
         held_ = &node;
     }
 
-    void store(const View& target) { code_.push_back({op_store, operand_tensor, false, place_(target)}); }
+    void store(const View& target) { code_.push_back(on_tensor(op_store, target)); }
 
-    std::vector<Instruction> finish() {
-        std::vector<Instruction> code;
+    std::vector<Statement> finish() {
+        std::vector<Statement> code;
         for (size_t number = 0; number < code_.size(); ++number)
             if (!is_unread_[number]) code.push_back(code_[number]);
         return code;
@@ -64,9 +64,13 @@ private:
                (node.kind == Kind::tensor && state.uses == 1);
     }
 
+    Statement on_tensor(Operation operation, const View& view) const {
+        const auto [form, offsets] = place_(view);
+        return {{operation, operand_tensor, false, 0, form}, 0, offsets};
+    }
+
     void produce(const Node& node) {
-        if (node.kind == Kind::tensor)
-            return code_.push_back({op_take, operand_tensor, false, place_(node.view)});
+        if (node.kind == Kind::tensor) return code_.push_back(on_tensor(op_take, node.view));
         const Node& left = *node.left;
         const Node& right = *node.right;
         if (is_operand(left) && &left != &right && (!is_operand(right) || &right == held_)) {
@@ -85,16 +89,15 @@ private:
 
     void emit(Operation operation, const Node& operand, Side side = Side::right) {
         const State& state = states_[&operand];
-        Instruction instruction{short(operation), operand_constant, side == Side::left, 0, operand.constant};
+        Statement statement{{operation, operand_constant}, operand.constant};
         if (state.temporary >= 0) {
-            instruction.operand_kind = operand_temporary;
-            instruction.place = state.temporary;
+            statement = {{operation, operand_temporary, false, state.temporary}};
             is_unread_[state.kept_by] = false;
         } else if (operand.kind == Kind::tensor) {
-            instruction.operand_kind = operand_tensor;
-            instruction.place = place_(operand.view);
+            statement = on_tensor(operation, operand.view);
         }
-        code_.push_back(instruction);
+        statement.instruction.is_swapped = side == Side::left;
+        code_.push_back(statement);
         release(operand);
     }
 
@@ -106,7 +109,7 @@ private:
         busy_temporaries_ |= 1U << state.temporary;
         state.kept_by = code_.size();
         is_unread_[state.kept_by] = true;
-        code_.push_back({op_store, operand_temporary, false, state.temporary});
+        code_.push_back({{op_store, operand_temporary, false, state.temporary}});
     }
 
     void release(const Node& node) {
@@ -117,7 +120,7 @@ private:
     const PlaceView& place_;
     std::map<const Node*, State> states_;
     std::map<size_t, bool> is_unread_;
-    std::vector<Instruction> code_;
+    std::vector<Statement> code_;
     const Node* held_ = nullptr;
     unsigned busy_temporaries_ = 0;
 };
@@ -131,7 +134,7 @@ Store with_exact_copy(const Store& store) {
 
 } // namespace
 
-std::vector<Instruction> compile(const Stores& stores, const PlaceView& place) {
+std::vector<Statement> compile(const Stores& stores, const PlaceView& place) {
     Stores exact;
     Compiler compiler(place);
     for (const Store& store : stores)
@@ -146,7 +149,7 @@ std::vector<Instruction> compile(const Stores& stores, const PlaceView& place) {
     return compiler.finish();
 }
 
-std::vector<Instruction> compile(const Expression& formula, const PlaceView& place) {
+std::vector<Statement> compile(const Expression& formula, const PlaceView& place) {
     Compiler compiler(place);
     compiler.count_use(formula.node());
     compiler.begin();

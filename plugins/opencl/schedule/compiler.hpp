@@ -5,11 +5,12 @@
 
 namespace plugdnn::opencl {
 
-// Gives the position in the tables of a view's Access.
-using PlaceView = std::function<int(const View&)>;
+// How a kernel reaches a view.
+using Access = std::pair<AccessForm, Offsets>;
+using PlaceView = std::function<Access(const View&)>;
 
-std::vector<Instruction> compile(const Stores& stores, const PlaceView& place);
+std::vector<Statement> compile(const Stores& stores, const PlaceView& place);
 // Code that leaves the formula as the machine's value.
-std::vector<Instruction> compile(const Expression& formula, const PlaceView& place);
+std::vector<Statement> compile(const Expression& formula, const PlaceView& place);
 
 } // namespace plugdnn::opencl

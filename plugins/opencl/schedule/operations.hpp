@@ -25,9 +25,18 @@ struct Reduction {
     Stores finish;
 };
 
-// Reductions over the same axes, and then a map over all of their terms' indices. Each may read what the
-// earlier ones stored. They are one launch where the terms of a result stay in the cache.
-void reduce_then_map(Schedule& schedule, const std::vector<Reduction>& reductions, const Stores& stores);
+// One or two reductions over the same axes, which share one sweep over memory. The second's `finish` may
+// read what the first stored, but its `term` may not.
+using Pass = std::vector<Reduction>;
+
+void reduce(Schedule& schedule, const Sizes& shape, const Pass& pass);
+
+// The most terms that a work-group can expect to find in the cache on a second pass.
+inline constexpr Dim cached_terms = 1 << 15;
+
+// Up to two passes over the same axes, and then a map over all of their terms' indices. Each may read what
+// the earlier ones stored. They are one launch where the terms of a result stay in the cache.
+void reduce_then_map(Schedule& schedule, const std::vector<Pass>& passes, const Stores& stores);
 
 // ---- Slide ----
 
@@ -47,7 +56,9 @@ struct Sliding {
     WindowMode mode;
     View source;
     std::vector<TapLists> axes; // At most `window_axis_count`.
-    View choices;               // In the shape of the result for `window_max`, and else of the source.
+    // In the shape of the result for `window_max`, and of the source for `window_chosen_sum`. For
+    // `window_filter`, its positions along the window's axes are the numbers of the taps.
+    View companion;
 };
 
 void slide(Schedule& schedule, const Sliding& sliding, const Stores& finish);
@@ -70,6 +81,8 @@ enum class Method {
 
 // The type in which the method needs `a`, if it cannot read every type. Another is copied first.
 std::optional<DataType> required_type(const Schedule& schedule, Method method, bool is_integer);
+// Whether the method takes a view with padding as `a`.
+bool reads_padding(const Schedule& schedule, Method method);
 // The width of the blocks of columns in which to store weights, or 1 if blocks would gain nothing.
 Dim preferred_panel(const Schedule& schedule, Method method, DataType type, Dim columns);
 

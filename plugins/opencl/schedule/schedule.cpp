@@ -9,8 +9,9 @@ namespace {
 // One execution's commands.
 class Submission {
 public:
-    Submission(const Execution& execution, cl_mem tables)
-        : execution_(execution),
+    Submission(Device& device, const Execution& execution, cl_mem tables)
+        : device_(device),
+          execution_(execution),
           queue_(static_cast<cl_command_queue>(execution.call().queue)),
           tables_(tables),
           is_out_of_order_(
@@ -29,7 +30,7 @@ public:
         for (size_t slot = 0; slot < launch.arguments.size(); ++slot)
             std::tie(arguments.buffers[slot], arguments.offsets.s[slot]) = locate(launch.arguments[slot]);
         keep_order();
-        launch.program->enqueue(queue_, arguments, launch.groups);
+        program_for(launch, arguments)->enqueue(queue_, arguments, launch.groups);
     }
 
     void flush() const {
@@ -38,6 +39,18 @@ public:
     }
 
 private:
+    // A specialized program counts on aligned buffers. Only a call shows where a submemory starts.
+    std::shared_ptr<const Program> program_for(const Launch& launch, const KernelArguments& arguments) const {
+        const ProgramSpec& spec = launch.spec;
+        const auto is_aligned = [&](cl_long offset) { return offset % bytes_of(dnnl_f32, spec.lanes) == 0; };
+        if (!spec.is_specialized ||
+            std::all_of(arguments.offsets.s, std::end(arguments.offsets.s), is_aligned))
+            return launch.program;
+        ProgramSpec careful = spec;
+        careful.define("HAS_MISALIGNED_BUFFERS", 1);
+        return device_.program(careful);
+    }
+
     std::pair<cl_mem, size_t> locate(int argument) const {
         const plugdnn_execution& call = execution_.call();
         if (argument == scratch_argument) return {static_cast<cl_mem>(call.scratch), 0};
@@ -51,6 +64,7 @@ private:
             check(clEnqueueBarrierWithWaitList(queue_, 0, nullptr, nullptr), "clEnqueueBarrierWithWaitList");
     }
 
+    Device& device_;
     const Execution& execution_;
     cl_command_queue queue_;
     cl_mem tables_;
@@ -68,7 +82,7 @@ public:
     }
 
     void execute(const Execution& execution) const override {
-        const Submission submission(execution, tables_.get());
+        const Submission submission(*device_, execution, tables_.get());
         for (const Stage& stage : stages_)
             for (Dim step = 0; step < stage.repetitions; ++step)
                 for (const Launch& launch : stage.launches) submission.enqueue(launch, step);
@@ -76,11 +90,21 @@ public:
     }
 
 private:
-    std::shared_ptr<Device> device_; // Owns the programs.
+    std::shared_ptr<Device> device_;
     Sizes host_tables_;
     BufferHandle tables_;
     std::vector<Stage> stages_;
 };
+
+// The elements of the largest tensor, with its gaps.
+Dim largest_extent(ProblemView problem) {
+    Dim largest = 0;
+    for (const Argument& argument : problem.arguments()) {
+        const Tensor& tensor = *argument.tensor;
+        largest = std::max({largest, volume(tensor), Dim(byte_span(tensor)) * 8 / bit_width(tensor.type)});
+    }
+    return largest;
+}
 
 } // namespace
 
@@ -90,10 +114,23 @@ Schedule::Schedule(const Planner& planner, std::optional<Style> style)
                          static_cast<cl_context>(planner.plan().device->context))),
       style_(style.value_or(native_style())) {}
 
-ProgramSpec Schedule::spec_for(const char* kernel, Style style) const {
+ProgramSpec Schedule::spec_for(const char* kernel, Style style, DataType streamed) const {
     if (style == Style::vector) return {kernel, limits().vector_lanes, 1};
-    // Eight lanes halve the instructions per byte, and keep twice the bytes on their way from memory.
-    return {kernel, 8, limits().workers};
+    // Memory serves 16 bytes a worker best. Otherwise eight lanes halve the instructions for each element.
+    const bool has_words = is_one_of(streamed, dnnl_f32, dnnl_s32);
+    return {kernel, has_words && is_specialized() ? 4 : 8, limits().workers};
+}
+
+// On a processor a build takes seconds, and wide vectors hide the cost of reading the form.
+bool Schedule::is_specialized() const {
+    constexpr Dim elements_per_unit = 256;
+    return !limits().is_processor && largest_extent(problem()) >= elements_per_unit * limits().compute_units;
+}
+
+bool Schedule::has_short_offsets() const {
+    const Tensor* workspace = planner_.plan().workspace;
+    return std::max({largest_extent(problem()), Dim(planner_.plan().scratch_size), std::ssize(tables_),
+                     workspace ? volume(*workspace) : 0}) < INT32_MAX / 4 * 3;
 }
 
 View Schedule::view(int argument) const {
@@ -158,13 +195,14 @@ Dim Schedule::append(const void* data, size_t bytes) {
     return Dim(position);
 }
 
-void Schedule::add(const ProgramSpec& spec, Launch launch) {
+void Schedule::add(Launch launch) {
     if (launch.groups > UINT32_MAX) throw Error(dnnl_unimplemented, "it needs more than 2^32 work-groups");
-    launch.program = &device_->program(spec);
     stages_[open_stage_].launches.push_back(std::move(launch));
 }
 
 Outcome Schedule::into_kernel() {
+    for (Stage& stage : stages_)
+        for (Launch& launch : stage.launches) launch.program = device_->program(launch.spec);
     return std::make_unique<ScheduledKernel>(device_, std::move(tables_), std::move(stages_));
 }
 

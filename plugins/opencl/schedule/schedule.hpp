@@ -21,8 +21,9 @@ struct Spill {
 };
 
 struct Launch {
-    const Program* program;
-    Dim task; // Its position in the tables.
+    ProgramSpec spec;
+    std::shared_ptr<const Program> program; // Once the schedule is complete.
+    Dim task;                               // Its position in the tables.
     Dim groups;
     std::vector<int> arguments; // By slot.
     std::vector<Spill> spills;
@@ -43,7 +44,12 @@ public:
     const Limits& limits() const { return device_->limits(); }
     Style style() const { return style_; }
     Style native_style() const { return limits().is_processor ? Style::vector : Style::workgroup; }
-    ProgramSpec spec_for(const char* kernel, Style style) const;
+    // `streamed` is the element type of the main tensor, for a kernel whose speed is that of memory.
+    ProgramSpec spec_for(const char* kernel, Style style, DataType streamed = {}) const;
+    // Whether the problem repays programs of its own, which a small one leaves to the general ones.
+    bool is_specialized() const;
+    // Whether an int holds every position and offset so far, with room to spare.
+    bool has_short_offsets() const;
 
     // False for an argument that the problem lacks.
     View view(int argument) const;
@@ -66,10 +72,10 @@ public:
         return append(list.data(), list.size() * sizeof(Element));
     }
 
-    // Builds the program if it is new, so that a failed build declines the problem.
-    void add(const ProgramSpec& spec, Launch launch);
+    void add(Launch launch);
 
-    // Leaves the schedule empty.
+    // Builds the programs that are new, so that a failed build declines the problem. Leaves the schedule
+    // empty.
     Outcome into_kernel();
 
 private:

@@ -5,14 +5,28 @@ namespace {
 
 // In elements: the columns and the rows that are worth a table of offsets, and the longest such table.
 constexpr Dim full_vector = 16;
-constexpr Dim full_tile = 256;
-constexpr Dim longest_table = 1 << 14;
+constexpr Dim full_tile = 1024;
+constexpr Dim longest_table = 1 << 16;
 // A summed axis that is shorter, as a window's taps are, would leave most lanes empty.
 constexpr Dim fewest_summed_columns = 6;
 
-// The size of a streaming kernel's tile, and its width if it transposes.
+// The least size of a streaming kernel's tile.
 constexpr int tile_vectors = 256;
-constexpr int transposed_columns = 64;
+constexpr int tile_elements = 2048;
+
+// In vectors: a few cache lines, which spaced lanes fill with twice the workers.
+int narrow_width(int lanes, LaneLayout lane_layout) {
+    if (lane_layout == lanes_ragged) return 64 / lanes;
+    return lane_layout == lanes_spaced ? 16 : 8;
+}
+
+// Whether a tile should be narrow, so that its rows use the rest of each cache line that a column brings in.
+bool interleaves_rows(const View& view) {
+    const Axis& rows = view.axes[row_axis];
+    const Axis& columns = view.axes[column_axis];
+    return !rows.is_constant() && (columns.table ? rows.first_step() < columns.distance(columns.size - 1)
+                                                 : rows.is_inside(columns) && !columns.is_constant());
+}
 
 // The one stride that steps through all of `axes`, if there is one.
 std::optional<Dim> joint_stride(const View& view, const Axes& axes, const Sizes& shape) {
@@ -104,6 +118,48 @@ Space choose_space(Sizes shape, const std::vector<View>& views, const Axes& summ
     return space;
 }
 
+Space choose_space_across(Sizes shape, const std::vector<View>& views, const Axes& avoided) {
+    Space space{std::move(shape)};
+    const View& leader = views.front();
+    Axes free;
+    for (const int axis : memory_order(leader, all_axes(leader.rank()))) {
+        if (space.shape[axis] == 1) continue;
+        space.batch.push_back(axis);
+        if (std::find(avoided.begin(), avoided.end(), axis) == avoided.end()) free.push_back(axis);
+    }
+    // The innermost that fills a vector, or else the longest.
+    const auto filled = [&](int axis) { return std::min(space.shape[axis], full_vector); };
+    const auto best =
+        std::max_element(free.rbegin(), free.rend(), [&](int a, int b) { return filled(a) < filled(b); });
+    if (best != free.rend()) {
+        space.column = {*best};
+        std::erase(space.batch, *best);
+    }
+    space.row = take_run(space.batch, space, views, full_tile);
+    return space;
+}
+
+bool has_aligned_vectors(const View& view, int axis, int lanes) {
+    if (bit_width(view.type) < 8 || view.origin % lanes != 0 || view.step_stride % lanes != 0 ||
+        view.axes[axis].size % lanes != 0)
+        return false;
+    for (int other = 0; other < view.rank(); ++other) {
+        const Axis& own = view.axes[other];
+        const Dim run = other == axis ? lanes : 1;
+        // The first two positions of a regular axis stand for all.
+        for (Dim position = 1; position < (own.table ? own.size : 2); ++position) {
+            const Dim start = own.offset(position / run * run);
+            if (start % lanes != 0 || own.offset(position) != start + position % run) return false;
+        }
+    }
+    return true;
+}
+
+LaneLayout lane_layout_for(const View& leader, const ProgramSpec& spec) {
+    if (spec.workers == 1) return lanes_ragged;
+    return has_aligned_vectors(leader, column_axis, spec.lanes) ? lanes_whole : lanes_spaced;
+}
+
 Grid grid_of(Dim batches, Dim rows, Dim columns, int tile_rows, int tile_columns) {
     return {batches,
             rows,
@@ -114,17 +170,17 @@ Grid grid_of(Dim batches, Dim rows, Dim columns, int tile_rows, int tile_columns
             unsigned(ceil_div(columns, tile_columns))};
 }
 
-Grid streaming_grid(const Space& space, const std::vector<View>& views, int lanes) {
+Grid streaming_grid(const Space& space, const std::vector<View>& views, int lanes, LaneLayout lane_layout,
+                    bool rows_overlap) {
     const Dim columns = space.extent(space.column);
     const Dim vectors = ceil_div(columns, lanes);
-    // A narrow tile lets its rows use the rest of each cache line that a strided column brings in.
-    const bool transposes = std::any_of(
-        views.begin(), views.end(), [](const View& view) { return view.axes[column_axis].first_step() > 1; });
-    int width = transposes ? transposed_columns / lanes : tile_vectors;
+    const int size = std::max(tile_vectors, tile_elements / lanes);
+    const int narrow = narrow_width(lanes, lane_layout);
+    int width = rows_overlap || std::any_of(views.begin(), views.end(), interleaves_rows) ? narrow : size;
+    if (views.front().axes[row_axis].is_inside(views.front().axes[column_axis])) width = 1;
     // The last tile may add a quarter of idle vectors.
     while (width > 1 && round_up(vectors, width) * 4 > vectors * 5) width /= 2;
-    return grid_of(space.extent(space.batch), space.extent(space.row), columns, tile_vectors / width,
-                   width * lanes);
+    return grid_of(space.extent(space.batch), space.extent(space.row), columns, size / width, width * lanes);
 }
 
 Dim group_count(const Grid& grid) {

@@ -6,8 +6,6 @@
 
 namespace plugdnn::opencl {
 
-enum CoordinateAxis { batch_axis, row_axis, depth_axis, column_axis, coordinate_count };
-
 struct Space {
     Sizes shape;
     Axes batch, row, depth, column; // From the outermost axis to the innermost.
@@ -23,11 +21,19 @@ struct Space {
 // Gives the coordinates long runs that are regular in all `views`, in the memory order of the first.
 // A sum goes over the axes in `summed`: the depth gets them, and the columns too if they are innermost.
 Space choose_space(Sizes shape, const std::vector<View>& views, const Axes& summed = {});
+// The same for a map whose columns run along none of the axes in `avoided`.
+Space choose_space_across(Sizes shape, const std::vector<View>& views, const Axes& avoided);
+
+// Whether a view falls into vectors of `lanes` along the axis that are all contiguous and aligned.
+bool has_aligned_vectors(const View& view, int axis, int lanes);
+// The one in which the workers touch the folded view `leader` in the fewest pieces.
+LaneLayout lane_layout_for(const View& leader, const ProgramSpec& spec);
 
 // Covers a space with tiles of `tile_rows` by `tile_columns`.
 Grid grid_of(Dim batches, Dim rows, Dim columns, int tile_rows, int tile_columns);
-// Tiles for a kernel that does little for each element. `views` are folded.
-Grid streaming_grid(const Space& space, const std::vector<View>& views, int lanes);
+// Tiles for a kernel that does little for each element. `views` are folded, and the first is the result.
+Grid streaming_grid(const Space& space, const std::vector<View>& views, int lanes, LaneLayout lane_layout,
+                    bool rows_overlap = false);
 Dim group_count(const Grid& grid);
 
 // About `parts` shares, each a multiple of `granule` long.

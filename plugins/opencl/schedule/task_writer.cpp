@@ -1,6 +1,7 @@
 #include "schedule/task_writer.hpp"
 
-#include "schedule/compiler.hpp"
+#include <cstring>
+
 #include "schedule/space.hpp"
 
 namespace plugdnn::opencl {
@@ -20,39 +21,59 @@ bool is_input(ProblemView problem, int argument) {
     return row >= 0 && problem.arguments()[row].access == plugdnn_read;
 }
 
+Progression progression_of(const Axis& axis) {
+    if (axis.table) return progression_listed;
+    return axis.stride == 0   ? progression_constant
+           : axis.stride == 1 ? progression_unit
+                              : progression_strided;
+}
+
+// The ints of a form, as the source text of its initializer.
+std::string initializer(const void* form, size_t bytes) {
+    std::vector<int> numbers(bytes / sizeof(int));
+    std::memcpy(numbers.data(), form, bytes);
+    std::string text;
+    for (const int number : numbers) text += std::to_string(number) + ',';
+    return text;
+}
+
 } // namespace
 
 bool is_supported(DataType type) { return element_type(type) < element_types.size(); }
 
-Coordinate TaskWriter::coordinate(const Axis& axis) {
-    return {axis.stride, axis.table ? schedule_.append(*axis.table) : 0};
+Contiguity TaskWriter::contiguity_of(const View& view) const {
+    if (launch_.spec.workers == 1)
+        return view.axes[column_axis].increases() ? vectors_increasing : vectors_scattered;
+    return lane_layout_ == lanes_whole && has_aligned_vectors(view, column_axis, launch_.spec.lanes)
+               ? vectors_aligned
+               : vectors_scattered;
 }
 
 Access TaskWriter::offsets(const View& view) {
-    return {.origin = view.origin,
-            .step_stride = view.step_stride,
-            .batch = coordinate(view.axes[batch_axis]),
-            .row = coordinate(view.axes[row_axis]),
-            .depth = coordinate(view.axes[depth_axis]),
-            .column = coordinate(view.axes[column_axis]),
-            .type = short(element_type(view.type)),
-            .columns_increase = view.axes[column_axis].increases()};
+    AccessForm form{.type = int(element_type(view.type)), .contiguity = contiguity_of(view)};
+    Offsets offsets{view.origin};
+    for (int coordinate = 0; coordinate < coordinate_count; ++coordinate) {
+        const Axis axis = coordinate == step_axis ? Axis{.stride = view.step_stride} : view.axes[coordinate];
+        form.progressions[coordinate] = progression_of(axis);
+        offsets.coordinates[coordinate] = axis.table ? schedule_.append(*axis.table) : axis.stride;
+    }
+    return {form, offsets};
 }
 
 Access TaskWriter::access(const View& view) {
-    constexpr size_t slots_for_outputs = 3;
+    constexpr size_t reserved_slots = 4; // For outputs and scratch memory.
     const std::vector<int>& taken = launch_.arguments;
-    const bool has_no_slot = taken.size() >= buffer_slots - slots_for_outputs &&
+    const bool has_no_slot = taken.size() >= buffer_slots - reserved_slots &&
                              std::find(taken.begin(), taken.end(), view.argument) == taken.end();
     if (has_no_slot && is_input(schedule_.problem(), view.argument)) return access(spilled(view));
     Access access = offsets(view);
-    access.slot = slot_of(view.argument);
+    access.first.slot = slot_of(view.argument);
     return access;
 }
 
-short TaskWriter::slot_of(int argument) {
+int TaskWriter::slot_of(int argument) {
     std::vector<int>& taken = launch_.arguments;
-    const auto slot = short(std::find(taken.begin(), taken.end(), argument) - taken.begin());
+    const auto slot = int(std::find(taken.begin(), taken.end(), argument) - taken.begin());
     if (slot >= buffer_slots) throw Error(dnnl_unimplemented, "a kernel would write too many buffers");
     if (slot == std::ssize(taken)) taken.push_back(argument);
     return slot;
@@ -70,14 +91,34 @@ View TaskWriter::spilled(const View& view) {
 
 template <class Source>
 Code TaskWriter::write_code(const Source& source) {
-    const std::vector<Instruction> instructions = compile(source, [this](const View& view) {
-        const Access written = access(view);
-        return int(schedule_.append(&written, sizeof written));
-    });
-    return {int(schedule_.append(instructions)), int(instructions.size())};
+    const std::vector<Statement> code = compile(source, [this](const View& view) { return access(view); });
+    const int begin = int(statements_.size());
+    statements_.insert(statements_.end(), code.begin(), code.end());
+    return {begin, int(statements_.size())};
 }
 
 Code TaskWriter::code(const Stores& stores) { return write_code(stores); }
 Code TaskWriter::code(const Expression& formula) { return write_code(formula); }
+
+void TaskWriter::specialize(const void* form, size_t bytes) {
+    std::string instructions, calls;
+    for (size_t number = 0; number < statements_.size(); ++number) {
+        instructions += initializer(&statements_[number].instruction, sizeof(Instruction));
+        calls += "X(" + std::to_string(number) + ')';
+    }
+    launch_.spec.is_specialized = true;
+    launch_.spec.buffers = int(launch_.arguments.size());
+    launch_.spec.define("TASK_FORM", initializer(form, bytes));
+    launch_.spec.define("INSTRUCTIONS", instructions);
+    launch_.spec.define("INSTRUCTION_COUNT", int(statements_.size()));
+    launch_.spec.define("EACH_INSTRUCTION(X)", calls);
+    if (schedule_.has_short_offsets()) launch_.spec.define("HAS_SHORT_OFFSETS", 1);
+}
+
+void TaskWriter::finish_launch(const void* form, size_t bytes) {
+    schedule_.append(statements_);
+    if (launch_.spec.workers > 1 && schedule_.is_specialized()) specialize(form, bytes);
+    schedule_.add(std::move(launch_));
+}
 
 } // namespace plugdnn::opencl

@@ -1,7 +1,8 @@
-// Writes the task of one launch into a schedule's tables, and assigns its buffers to the kernel's slots.
-// All views here are folded: see space.hpp.
+// Writes the task of one launch into a schedule's tables, assigns its buffers to the kernel's slots, and
+// specializes its program. All views here are folded: see space.hpp.
 #pragma once
 
+#include "schedule/compiler.hpp"
 #include "schedule/schedule.hpp"
 
 namespace plugdnn::opencl {
@@ -11,7 +12,8 @@ bool is_supported(DataType type);
 
 class TaskWriter {
 public:
-    explicit TaskWriter(Schedule& schedule) : schedule_(schedule) {}
+    TaskWriter(Schedule& schedule, ProgramSpec spec, LaneLayout lane_layout)
+        : schedule_(schedule), lane_layout_(lane_layout), launch_{.spec = std::move(spec)} {}
 
     Access access(const View& view);
     // For a view that stands for positions in the tables, and has no buffer.
@@ -20,21 +22,26 @@ public:
     Code code(const Expression& formula);
 
     template <class Task>
-    void launch(const ProgramSpec& spec, const Task& task, Dim groups) {
+    void launch(Task task, Dim groups) {
+        task.form.lane_layout = lane_layout_;
         launch_.task = schedule_.append(&task, sizeof task);
         launch_.groups = groups;
-        schedule_.add(spec, std::move(launch_));
+        finish_launch(&task.form, sizeof task.form);
     }
 
 private:
-    Coordinate coordinate(const Axis& axis);
-    short slot_of(int argument);
+    Contiguity contiguity_of(const View& view) const;
+    int slot_of(int argument);
     View spilled(const View& view);
     template <class Source>
     Code write_code(const Source& source);
+    void specialize(const void* form, size_t bytes);
+    void finish_launch(const void* form, size_t bytes);
 
     Schedule& schedule_;
-    Launch launch_{.arguments = {scratch_argument}};
+    LaneLayout lane_layout_;
+    std::vector<Statement> statements_;
+    Launch launch_;
 };
 
 } // namespace plugdnn::opencl

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <plugdnn/sdk/host.hpp>
 
+#include "runtime/program.hpp"
+
 namespace plugdnn::opencl {
 namespace {
 
@@ -32,6 +34,11 @@ Axis Axis::listed(Sizes offsets) {
         if (offsets[position] != position * offsets[1])
             return {size, 0, std::make_shared<Sizes>(std::move(offsets))};
     return regular(size, size > 1 ? offsets[1] : 0);
+}
+
+Dim Axis::distance(Dim position) const {
+    constexpr int counters = 64 - offset_bits;
+    return std::abs(offset(position) << counters >> counters);
 }
 
 bool Axis::increases() const {
@@ -88,7 +95,7 @@ View View::stepping(int axis, Dim start, Dim step) const {
 }
 
 View View::arranged(const Axes& order) const {
-    View view{argument, type, origin, step_stride};
+    View view{argument, type, origin, step_stride, {}, has_padding};
     for (const int axis : order) view.axes.push_back(axis >= 0 && axis < rank() ? axes[axis] : Axis{});
     return view;
 }
@@ -115,7 +122,7 @@ std::optional<View> View::walked(const std::vector<Walk>& walks) const {
         std::erase_if(along, [&](const Walk& walk) { return walk.axis != axis; });
         if (!is_additive(axes[axis], along)) return std::nullopt;
     }
-    View view{argument, type, origin, step_stride};
+    View view{argument, type, origin, step_stride, {}, has_padding};
     for (const Walk& walk : walks)
         view.axes.push_back(
             walk.axis == new_axis ? Axis{} : slice(walk.axis, 0, walk.count, walk.step).axes[walk.axis]);

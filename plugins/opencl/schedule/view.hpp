@@ -31,7 +31,9 @@ struct Axis {
     static Axis listed(Sizes offsets);
 
     Dim offset(Dim position) const { return table ? (*table)[position] : position * stride; }
-    Dim first_step() const { return size > 1 ? std::abs(offset(1)) : 0; }
+    // In memory, from the first position.
+    Dim distance(Dim position) const;
+    Dim first_step() const { return size > 1 ? distance(1) : 0; }
     bool is_constant() const { return !table && stride == 0; }
     bool increases() const;
     // An axis that broadcasts counts as outermost, where it does not break up contiguous runs.
@@ -57,6 +59,7 @@ struct View {
     Dim origin = 0;
     Dim step_stride = 0; // What each step of `Schedule::repeat` adds.
     std::vector<Axis> axes;
+    bool has_padding = false; // Its offsets hold the counters of kernels/interface.h.
 
     static View of(int argument, const Tensor& tensor);
 
