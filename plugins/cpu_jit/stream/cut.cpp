@@ -39,9 +39,6 @@ constexpr Dim bundle_elements = 64;
 constexpr Dim bundle_rows = 4;
 constexpr Dim rows_finished_together = 16;
 
-// The most rows that are added to one running sum.
-constexpr Dim deepest_fold = 2048;
-
 // A sample is at least this part of its population, in whole vectors.
 constexpr Dim sample_divisor = 32;
 constexpr Dim sample_granule = 16;
@@ -98,8 +95,9 @@ private:
     struct Load {
         Extents sizes;
         Dim volume;
-        Slots streamed; // The slots that have a value for each element.
-        bool has_rows;  // Whether a sweep can run along the last axis.
+        Slots streamed;         // The slots that have a value for each element.
+        bool has_rows;          // Whether a sweep can run along the last axis,
+        bool has_short_columns; // and keeps the results of its folds, one for each column, in registers.
         double seconds;
     };
 
@@ -122,6 +120,8 @@ private:
             load.has_rows =
                 load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
+        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= target.lanes &&
+                                 load.volume >= many_elements && !any_spans(stage.folds, rank_ - 1);
         double instructions = 0;
         for (const Step& step : stage.steps)
             instructions += step.is_heavy() ? instructions_per_heavy_step : 1;
@@ -211,14 +211,19 @@ private:
         return found;
     }
 
-    // The most rows that one running result takes in. A sweep folds within a row by itself.
+    // The most rows that one running result takes in. A sweep folds within a row by itself, and down short
+    // rows.
     Dim depth(const Cut& cut) const {
         Dim deepest = 1;
         for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
             for_each_slot(formula_.stages[stage].folds, [&](int slot) {
                 Dim rows = 1;
-                for (int axis = 0; axis < rank_ - loads_[stage].has_rows; ++axis)
-                    if (spans(slot, axis)) rows *= std::min(cut.piece[axis], loads_[stage].sizes[axis]);
+                const Load& load = loads_[stage];
+                for (int axis = 0; axis < rank_ - load.has_rows; ++axis) {
+                    const Dim extent = spans(slot, axis) ? std::min(cut.piece[axis], load.sizes[axis]) : 1;
+                    rows *=
+                        load.has_short_columns && axis == rank_ - 2 ? ceil_div(extent, deepest_fold) : extent;
+                }
                 deepest = std::max(deepest, rows);
             });
         }

@@ -13,6 +13,12 @@ namespace plugdnn::jit::stream {
 // One size for each axis of a space. A block or a group at most doubles the axes of a tensor.
 using Extents = std::array<Dim, 2 * DNNL_MAX_NDIMS + 1>;
 
+// The most rows that are added to one running sum.
+inline constexpr Dim deepest_fold = 2048;
+
+// Code for one length must repay its generation, or a growing shape would generate at every step.
+inline constexpr Dim many_elements = 8192;
+
 struct Cut {
     int first_stage, end_stage;
     Extents sizes; // What the stages cover together.

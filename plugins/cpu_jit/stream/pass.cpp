@@ -9,8 +9,7 @@ namespace {
 constexpr Dim longest_folded_row = 16384;
 // In elements. Rather than make smaller calls, a tile takes its rows from an outer loop.
 constexpr Dim worth_a_call = 256;
-// Code for one length must repay its generation, or a growing shape would generate at every step.
-constexpr Dim many_elements = 8192;
+// Fewer short rows do not repay code of their own.
 constexpr Dim many_rows = 8;
 // Four of these rows lie within a page, where the prefetcher sees one stream that jumps about.
 constexpr Dim longest_short_row = 256;
@@ -106,7 +105,8 @@ void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
         if (step.has_slot())
             step.row_stride = classify(rows_.strides[step.slot],
                                        bytes_of(step.data_type(), step.along_row ? course_.short_length : 1));
-    splits_rows_ = length > longest_folded_row && folds_rows;
+    if (length > longest_folded_row && folds_rows) part_length_ = longest_folded_row;
+    if (rows_.count(extent) > deepest_fold && folds_ && course_.short_length > 0) part_rows_ = deepest_fold;
     for_each_slot(streamed_, [&](int slot) { has_ragged_rows_ |= rows_.strides[slot] % cache_line != 0; });
     if (length <= target.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
         streamed_ = 0;
@@ -173,13 +173,15 @@ void Pass::walk(Tile& tile, Dim extent, int level) const {
         const Loop& loop = outer_[level - 1];
         return step_along(tile, loop, loop.count(extent), 1, [&](Dim) { walk(tile, extent, level - 1); });
     }
-    const Dim length = row_.count(extent);
-    const Dim rows = rows_.count(extent);
-    const Dim part = splits_rows_ ? longest_folded_row : length;
-    step_along(tile, row_, length, part, [&](Dim done) {
-        const Dim count = std::min(part, length - done);
-        streamed_ && !writes_in_place(tile) ? stream_rows(tile, rows, count)
-                                            : sweep(tile, rows, count, sweep_);
+    const Dim all_rows = rows_.count(extent);
+    const Dim whole_length = row_.count(extent);
+    step_along(tile, rows_, all_rows, part_rows_, [&](Dim rows_done) {
+        const Dim rows = std::min(part_rows_, all_rows - rows_done);
+        step_along(tile, row_, whole_length, part_length_, [&](Dim done) {
+            const Dim length = std::min(part_length_, whole_length - done);
+            streamed_ && !writes_in_place(tile) ? stream_rows(tile, rows, length)
+                                                : sweep(tile, rows, length, sweep_);
+        });
     });
 }
 

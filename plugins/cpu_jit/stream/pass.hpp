@@ -20,13 +20,14 @@ public:
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
     // `extent` long on the axis that is cut.
     void run(Tile& tile, Dim extent) const {
-        if (outer_.empty() && !splits_rows_ && !streamed_)
+        if (outer_.empty() && part_rows_ == unsplit && part_length_ == unsplit && !streamed_)
             return sweep(tile, rows_.count(extent), row_.count(extent), sweep_);
         walk(tile, extent, static_cast<int>(outer_.size()));
     }
 
 private:
     static constexpr PerSlot<Dim> no_strides{};
+    static constexpr Dim unsplit = INT64_MAX;
 
     struct Loop {
         Dim size = 1;
@@ -57,7 +58,7 @@ private:
     Sweep sweep_, streaming_sweep_;
     Slots reads_, slots_, streamed_;
     bool folds_, has_short_rows_ = false;
-    bool splits_rows_ = false;
+    Dim part_rows_ = unsplit, part_length_ = unsplit; // The most that one sweep folds.
     bool has_ragged_rows_ = false; // Those of a streamed output start anywhere in a cache line.
     Course course_;
     std::vector<Loop> outer_; // Innermost first.
