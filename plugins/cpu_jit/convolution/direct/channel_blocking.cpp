@@ -269,8 +269,9 @@ private:
 
         if (best_.fetches_target && sums_bytes > l2 / 4)
             cycles *= 1.05; // The next box would crowd this one out.
-        // A shallow product waits for its stores, if each panel must find the box's pixels again.
-        if (sweep.source_channels * sweep.taps() < 32 && best_.set_size > 1 && sums_bytes > l2 / 2)
+        // A shallow product waits for its stores, unless a box has all channels and stays in cache.
+        if (sweep.source_channels * sweep.taps() < 32 && best_.group_panels() > 1 &&
+            (best_.set_size < best_.group_panels() || sums_bytes > l2 / 2))
             cycles *= 1.05;
         // Workers that write different channels of a pixel prefetch each other's cache lines.
         constexpr double shared_pixel_cycles = 8;

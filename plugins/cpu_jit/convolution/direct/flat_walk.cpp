@@ -79,7 +79,8 @@ FlatWalk::FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue
 void FlatWalk::prepare() {
     BrgemmTile tile = blocking_.tile;
     tile.epilogue = epilogue_.steps();
-    tile.has_gaps = true;
+    tile.has_gaps = blocking_.largest_box()[pixel::height] > 1 &&
+                    (sweep_.backward || sweep_.taps_along(pixel::width) > 1);
     product_ = Brgemm(layout_.target, tile, sweep_.target_channels);
     product_.prepare_for_any_rows();
     copy_pixels_ = {layout_.target, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
