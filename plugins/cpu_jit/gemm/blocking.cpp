@@ -112,9 +112,10 @@ private:
         const bool beyond_own_cache = footprint > static_cast<double>(caches().l2);
         best_.tile.streams_b = method.streams_b(block, beyond_own_cache);
         if (beyond_own_cache) {
-            best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
-            best_.fetching = method.fetching();
+            best_.fetching = method.fetching(task);
             best_.tile.looks_ahead = best_.fetching != Fetching::nothing;
+            if (!best_.tile.looks_ahead)
+                best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
         }
         return cycles;
     }

@@ -60,6 +60,11 @@ bool GemmMethod::b_is_scattered() const {
 // Whether all rows of a panel compete for the same few sets of the caches, too.
 bool GemmMethod::b_is_crowded() const { return b_is_scattered() && b_stride() % 1024 == 0; }
 
+// Such rows come from memory best in runs as wide as a block, if enough tiles share the fetching.
+bool GemmMethod::fetches_crowded_blocks(const GemmBox& task) const {
+    return b_is_crowded() && !packs_a_ && task.rows >= 6 * tile_.rows;
+}
+
 // How many vectors of sums each of so many rows can have. See most_tile_rows().
 Dim GemmMethod::sums_per_row(Dim rows) const {
     const int registers = target_.registers() - 1 - needs_spare_register(target_, tile_);
@@ -196,6 +201,8 @@ GemmBox GemmMethod::block_of(const GemmBox& task) const {
     if (b_is_scattered() && block.depth <= 128 && (block.depth < task.depth || !packs_a_))
         columns = std::min(columns, caches().l2 / 16 / block.rows);
     if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));
+    if (fetches_crowded_blocks(task))
+        columns = std::min(columns, static_cast<Dim>(l2 / 8 / b_size() / real(block.depth)));
     block.columns = even_block_size(task.columns, columns, tile_.columns);
     return block;
 }
@@ -242,7 +249,7 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
     const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
     const double b_bytes = depth * columns * b_size();
     // What is fetched ahead is packed from the core's own cache.
-    const bool b_arrives_early = fetching() == Fetching::next_b;
+    const bool b_arrives_early = fetching(task) == Fetching::next_b;
     const double waiting =
         ((packs_a_ ? 0 : a_bytes) + (packs_b_ && !b_arrives_early ? 0 : b_bytes) + rows * columns * 4) /
         bytes_per_cycle;
@@ -274,11 +281,11 @@ uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
     return b_is_scattered() || (!transposed() && tiles > units) ? 1 : 0;
 }
 
-Fetching GemmMethod::fetching() const {
+Fetching GemmMethod::fetching(const GemmBox& task) const {
     // Prefetches would take the buffers that AMX's loads need.
     if (transposed() || tile_.amx) return Fetching::nothing;
     if (problem_.transposes_c()) return Fetching::next_a;
-    return packs_b_ ? Fetching::next_b : Fetching::nothing;
+    return packs_b_ || fetches_crowded_blocks(task) ? Fetching::next_b : Fetching::nothing;
 }
 
 bool GemmMethod::streams_b(const GemmBox& block, bool beyond_own_cache) const {

@@ -42,7 +42,7 @@ public:
                           double bytes_per_cycle) const;
     // See BrgemmTile. For a B that does not stay in the second cache, nor perhaps in the third.
     uint8_t prefetches(const GemmBox& block, bool from_memory) const;
-    Fetching fetching() const;
+    Fetching fetching(const GemmBox& task) const;
     bool streams_b(const GemmBox& block, bool beyond_own_cache) const;
 
 private:
@@ -54,6 +54,7 @@ private:
     Dim b_stride() const;
     bool b_is_scattered() const;
     bool b_is_crowded() const;
+    bool fetches_crowded_blocks(const GemmBox& task) const;
 
     Dim sums_per_row(Dim rows) const;
     int panel_width() const;
