@@ -60,16 +60,18 @@ Matrix strided(DataType type, Dim rows, Dim columns, bool transposed) {
     return {.type = type, .row_stride = transposed ? 1 : stride, .column_stride = transposed ? stride : 1};
 }
 
-GemmProblem random_problem(Target target) {
+GemmProblem random_problem(Target target, Dim scale = 1) {
     static constexpr std::pair<DataType, DataType> types[] = {
         {dnnl_f32, dnnl_f32}, {dnnl_f32, dnnl_f32}, {dnnl_bf16, dnnl_bf16}, {dnnl_f16, dnnl_f16},
         {dnnl_u8, dnnl_s8},   {dnnl_s8, dnnl_s8},   {dnnl_s8, dnnl_u8},     {dnnl_u8, dnnl_u8},
         {dnnl_f32, dnnl_s8},  {dnnl_bf16, dnnl_u4}, {dnnl_f32, dnnl_s4},    {dnnl_s8, dnnl_s4},
         {dnnl_f32, dnnl_bf16}};
     const auto [a, b] = types[between(0, std::size(types) - 1)];
-    const auto size = [](Dim large) { return between(1, one_in(3) ? 4 : one_in(3) ? large : 40); };
+    const auto size = [&](Dim large) {
+        return between(1, one_in(3) ? 4 : one_in(3) ? large : 40) * (one_in(3) ? 1 : scale);
+    };
     GemmProblem problem{.m = size(150), .n = size(300), .k = one_in(20) ? 0 : size(5000)};
-    problem.k = std::min(problem.k, 1000000 / (problem.m * problem.n));
+    problem.k = scale > 1 ? problem.k : std::min(problem.k, 1000000 / (problem.m * problem.n));
     if (is_integer(b) && problem.k > 0 && one_in(2)) {
         const Dim depth = one_in(2) ? 8 * between(1, 4) : 0;
         problem.k = round_up(problem.k, std::max<Dim>(depth, 1));
@@ -138,6 +140,17 @@ TEST(Gemm, MatchesItsDefinition) {
     for (const Target target : runnable_targets())
         for (int index = 0; index < 500 && !HasFailure(); ++index)
             check(target, random_problem(target), int(between(1, 9)));
+}
+
+// Only these fetch ahead, which takes registers.
+TEST(Gemm, GeneratesCodeForProductsBeyondTheCaches) {
+    for (const Target target : runnable_targets()) {
+        for (int index = 0; index < 500; ++index) {
+            const GemmProblem problem = random_problem(target, 256);
+            EXPECT_NO_THROW(Gemm(target, problem, int(between(1, 9))).prepare())
+                << problem.m << "x" << problem.n << "x" << problem.k;
+        }
+    }
 }
 
 TEST(Gemm, MatchesItsDefinitionOnAmx) {

@@ -49,6 +49,11 @@ TEST(Matmul, ReadsLargeTransposedWeightsInPlace) {
     expect_as_reference("matmul --wtag=ba --dt=u8:s8:u8 --attr-scales=wei:per_oc 31x900:900x250");
 }
 
+TEST(Matmul, FetchesLargeWeightsAhead) {
+    expect_as_reference("matmul --wtag=ab 37x300:300x4096");
+    expect_as_reference("matmul 2x1100:1100x1100");
+}
+
 TEST(Matmul, DequantizesWhatTheKernelCannot) {
     expect_as_reference("matmul --dt=s8:s8:f32 --attr-scales=src:3:f32:1x32+wei:3:f32:32x1 7x128:128x40");
     expect_as_reference("matmul --dt=u8:s8:f32 --attr-scales=src:1 --attr-zero-points=src:1 7x128:128x40");

@@ -3,7 +3,7 @@
 // The heights are arguments, so one piece of code serves any rows. All halves of a call are equally high,
 // since the registers' shapes are slow to change: the last is moved up to end with A, and the rows that it
 // repeats are dropped. Sums leave the registers through the stack, and are finished a few rows at a time
-// while the next tile is multiplied.
+// while the next tile is multiplied. Nothing is prefetched, which would take the buffers that the loads need.
 
 #include "gemm/generator.hpp"
 #include "vector/amx.hpp"
@@ -42,10 +42,6 @@ public:
         b_step_ = spill((step_bytes_ >> 2) * b_stride());
         state_.a = spill(argument(&Arguments::a));
         waiting_ = {spill(0), local(), local(), local()};
-        if (tile_.looks_ahead) {
-            lookahead_.emplace();
-            owed_bytes_ = spill(0);
-        }
         // Zero points are found for each panel, and lines are followed from a panel's first row.
         if (tile_.streams_b && !tile_.a_zero_point && !tile_.has_gaps) {
             for_each_tile_of_rows([&] { for_each_panel([&] { multiply_tile(); }); });
@@ -57,7 +53,6 @@ public:
             });
         }
         if (corrections_.empty()) finish_all();
-        if (lookahead_) lookahead_->save();
     }
 
 private:
@@ -140,7 +135,6 @@ private:
             a += step_bytes_;
             b += b_step_;
             store_int(left, left - step_bytes_);
-            if (lookahead_) fetch_ahead();
             when(waiting_.rows >= rows_finished_together, [&] { finish_some(); });
         });
         when(left > 0, [&] { multiply_rest(a, b, left); });
@@ -189,15 +183,6 @@ private:
         a = address_of(a_rest_);
         b = address_of(b_rest_);
         multiply_step(a, row_bytes, second_half_ * row_bytes, b, sums_stride_);
-    }
-
-    void fetch_ahead() const {
-        Int owed = lookahead_->pace() * (amx::most_rows / Lookahead::steps) + owed_bytes_;
-        loop_while(owed > 0, [&] {
-            lookahead_->advance(Lookahead::fastest);
-            owed -= Lookahead::fastest;
-        });
-        store_int(owed_bytes_, owed);
     }
 
     // One step's share of the rows that wait.
@@ -267,8 +252,7 @@ private:
     // Variables.
     const IntOperand height_ = argument(&Arguments::amx_height),
                      step_bytes_ = argument(&Arguments::amx_step_bytes);
-    Address depth_bytes_, b_step_, row_, column_, owed_bytes_;
-    std::optional<LookaheadCursor> lookahead_;
+    Address depth_bytes_, b_step_, row_, column_;
     Address first_half_;                  // its row
     Address second_half_, a_half_offset_; // below the first, in rows and in bytes; zero if there is none
     struct {

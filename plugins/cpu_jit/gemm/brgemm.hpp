@@ -77,15 +77,14 @@ struct BrgemmTile {
     // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
     // read.
     bool copies_b = false;
-    uint8_t looks_ahead =
-        0; // 1, 2 or 4: how many times Lookahead::fastest the pace may be; not for a transposed B
+    bool looks_ahead = false; // whether to advance `lookahead`; not for a transposed B
     // Whether B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead.
     bool streams_b = false;
     GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
     // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
     bool has_a_sums = false;
     // Only where suits_amx() and amx_permitted(), and with an AmxScope around the calls. It takes any number
-    // of rows, and none of `has_spare_row`, `a_widened`, `copies_b` and `prefetches`.
+    // of rows, fetches nothing ahead, and takes none of `has_spare_row`, `a_widened` and `copies_b`.
     bool amx = false;
     bool has_gaps = false; // on AMX: whether the rows come in lines; see `line_rows`
     EpilogueSteps epilogue;

@@ -44,6 +44,41 @@ private:
     Address current_;
 };
 
+// A copy of the call's Lookahead on the stack, for a loop that takes so many groups of depth in each turn.
+class LookaheadCursor {
+public:
+    explicit LookaheadCursor(int groups) {
+        const Int state = argument(&Arguments::lookahead);
+        next_ = spill(at(state, offsetof(Lookahead, next)));
+        pace_ = spill(Int(at(state, offsetof(Lookahead, pace))) >>
+                      std::countr_zero(unsigned(Lookahead::steps / groups)));
+        run_end_ = spill(at(state, offsetof(Lookahead, run_end)));
+        gap_ = spill(at(state, offsetof(Lookahead, gap)));
+        stride_ = spill(at(state, offsetof(Lookahead, stride)));
+    }
+
+    void advance() const {
+        Int next = next_;
+        for (int line = 0; line < Lookahead::fastest; line += cache_line)
+            prefetch(at(next, line), Prefetch::l2);
+        next += pace_;
+        when(next >= run_end_, [&] {
+            next += gap_;
+            add_to(run_end_, stride_);
+        });
+        store_int(next_, next);
+    }
+
+    void save() const {
+        const Int state = argument(&Arguments::lookahead);
+        store_int(at(state, offsetof(Lookahead, next)), next_);
+        store_int(at(state, offsetof(Lookahead, run_end)), run_end_);
+    }
+
+private:
+    Address next_, pace_, run_end_, gap_, stride_;
+};
+
 enum class Pass : uint8_t {
     usual,
     column_sums,      // as if A were a row of ones
@@ -76,7 +111,7 @@ public:
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
         if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
-        if (tile_.looks_ahead && pass_ != Pass::column_sums) resume_lookahead();
+        if (tile_.looks_ahead && pass_ != Pass::column_sums) lookahead_.emplace(unroll_);
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
         if (lookahead_) lookahead_->save();
         merge_sets(tile_, sums_, size_);
@@ -115,12 +150,6 @@ private:
         for (int i = 0; i < size_; ++i) sums_[i] = total(i);
     }
 
-    void resume_lookahead() {
-        const Address& pace = lookahead_.emplace().pace();
-        if (const unsigned turns = Lookahead::steps / unroll_ * tile_.looks_ahead; turns > 1)
-            store_int(pace, Int(pace) >> std::countr_zero(turns));
-    }
-
     void convert_zero_points() {
         converted_zero_points_ = local(state_.vectors * target().bytes());
         for (int vector = 0; vector < state_.vectors; ++vector)
@@ -147,8 +176,7 @@ private:
         // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
         if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
         const auto steps = [&](int count) {
-            for (int turn = 0; lookahead_ && count == unroll_ && turn < tile_.looks_ahead; ++turn)
-                lookahead_->advance(lookahead_->pace());
+            if (lookahead_ && count == unroll_) lookahead_->advance();
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? step * b_step.number : 0;
                 for (int line = 0; prefetches() && line < tile_.prefetches; ++line)

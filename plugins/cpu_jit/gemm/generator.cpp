@@ -169,32 +169,6 @@ void finish_sums(const TileState& state, std::vector<Vec> sums, const Address& r
     Finisher(state, row, column).finish(std::move(sums));
 }
 
-LookaheadCursor::LookaheadCursor() {
-    const Int state = argument(&Arguments::lookahead);
-    next_ = spill(at(state, offsetof(Lookahead, next)));
-    pace_ = spill(at(state, offsetof(Lookahead, pace)));
-    run_end_ = spill(at(state, offsetof(Lookahead, run_end)));
-    gap_ = spill(at(state, offsetof(Lookahead, gap)));
-    stride_ = spill(at(state, offsetof(Lookahead, stride)));
-}
-
-void LookaheadCursor::save() const {
-    const Int state = argument(&Arguments::lookahead);
-    store_int(at(state, offsetof(Lookahead, next)), next_);
-    store_int(at(state, offsetof(Lookahead, run_end)), run_end_);
-}
-
-void LookaheadCursor::advance(const IntOperand& bytes) const {
-    Int next = next_;
-    for (int line = 0; line < Lookahead::fastest; line += cache_line) prefetch(at(next, line), Prefetch::l2);
-    next += bytes;
-    when(next >= run_end_, [&] {
-        next += gap_;
-        add_to(run_end_, stride_);
-    });
-    store_int(next_, next);
-}
-
 void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {
     Int factor = -flip_offset(tile);
     if (tile.a_zero_point) factor -= argument(&Arguments::a_zero_point);

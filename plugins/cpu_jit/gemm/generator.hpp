@@ -73,19 +73,6 @@ inline Int prefetch_lead(const TileState& state, int units, const IntOperand& un
     return lead;
 }
 
-// A copy of the call's Lookahead on the stack.
-class LookaheadCursor {
-public:
-    LookaheadCursor();
-    void save() const;
-    const Address& pace() const { return pace_; }
-    // Fetches Lookahead::fastest bytes, and moves on by so many.
-    void advance(const IntOperand& bytes) const;
-
-private:
-    Address next_, pace_, run_end_, gap_, stride_;
-};
-
 // Calls `product(a, b)` with the start of A and of B in each member of the batch.
 template <class Product>
 void for_each_member(const TileState& state, Product product) {

@@ -248,25 +248,27 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int
         tile_.amx ? amx_cycles(task, block, epilogue_cost) : vector_cycles(task, block, epilogue_cost);
     const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
     const double b_bytes = depth * columns * b_size();
-    // What is fetched ahead is packed from the core's own cache.
-    const bool b_arrives_early = fetching(task) == Fetching::next_b;
+    const bool awaits_b = !packs_b_ || fetching(task) == Fetching::next_b;
     const double waiting =
-        ((packs_a_ ? 0 : a_bytes) + (packs_b_ && !b_arrives_early ? 0 : b_bytes) + rows * columns * 4) /
-        bytes_per_cycle;
-    const auto packing = [&](double bytes, double cycles_per_vector, bool is_cached = false) {
-        return call_cycles + 1.5 * bytes / (is_cached ? 24 : bytes_per_cycle) +
-               bytes / target_.bytes() * cycles_per_vector;
+        ((packs_a_ ? 0 : a_bytes) + (awaits_b ? b_bytes : 0) + rows * columns * 4) / bytes_per_cycle;
+    const double overlap = (tile_.amx ? 0.5 : 5.0 / 6) * std::min(computing, waiting);
+    double cycles = call_cycles * depth_blocks + computing + waiting - overlap;
+
+    const auto add_copy = [&](double bytes, double cycles_per_vector, double bandwidth) {
+        cycles += call_cycles + 1.5 * bytes / bandwidth + bytes / target_.bytes() * cycles_per_vector;
     };
-    const double packing_b = transposed() || problem_.b.column_stride != 1 ? 3 : tile_.group() > 1 ? 5 : 1;
-    const double transposing =
-        problem_.transposes_c() ? packing(real(round_up(task.rows, target_.lanes)) * columns * 4, 3) : 0;
-    const double overlap = tile_.amx ? 0.5 : 5.0 / 6;
-    return call_cycles * depth_blocks + transposing + computing + waiting -
-           overlap * std::min(computing, waiting) +
-           (packs_a_ ? packing(a_bytes, problem_.a.column_stride != 1 ? 3 : 1) : 0) +
-           (packs_b_ ? packing(b_bytes * whole_vectors / columns, packing_b,
-                               b_arrives_early && bytes_per_cycle < 24)
-                     : 0);
+    if (packs_a_) add_copy(a_bytes, problem_.a.column_stride != 1 ? 3 : 1, bytes_per_cycle);
+    if (packs_b_) {
+        constexpr double once_fetched = 24; // bytes for each cycle
+        add_copy(b_bytes * whole_vectors / columns,
+                 transposed() || problem_.b.column_stride != 1 ? 3
+                 : tile_.group() > 1                           ? 5
+                                                               : 1,
+                 awaits_b ? std::max(bytes_per_cycle, once_fetched) : bytes_per_cycle);
+    }
+    if (problem_.transposes_c())
+        add_copy(real(round_up(task.rows, target_.lanes)) * columns * 4, 3, bytes_per_cycle);
+    return cycles;
 }
 
 // One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
@@ -282,7 +284,6 @@ uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
 }
 
 Fetching GemmMethod::fetching(const GemmBox& task) const {
-    // Prefetches would take the buffers that AMX's loads need.
     if (transposed() || tile_.amx) return Fetching::nothing;
     if (problem_.transposes_c()) return Fetching::next_a;
     return packs_b_ || fetches_crowded_blocks(task) ? Fetching::next_b : Fetching::nothing;

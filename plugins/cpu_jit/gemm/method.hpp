@@ -20,7 +20,7 @@ inline Dim even_block_size(Dim total, Dim most, Dim unit) {
 }
 
 // What a task fetches while it multiplies a block.
-enum class Fetching : uint8_t { nothing, next_a, next_b, next_panel };
+enum class Fetching : uint8_t { nothing, next_a, next_b };
 
 class GemmMethod {
 public:

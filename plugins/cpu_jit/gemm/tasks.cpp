@@ -153,7 +153,6 @@ private:
         call_.row = rows.begin;
         call_.rows = rows.size();
         if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
-        if (blocking_.fetching == Fetching::next_panel) aim_at_next_panel(rows, columns, depth);
         (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
         if (ends && turned) turn_result(in_c, rows.size(), columns.size());
     }
@@ -176,26 +175,20 @@ private:
         return {begin, std::min(begin + block.size(), all.end)};
     }
 
-    // Has `runs` of memory fetched by the time that the `work` is done.
-    void aim(const void* first, Dim runs, Dim run_bytes, Dim stride, const GemmBox& work) {
+    // Has a block of a matrix fetched by the time that the `work` is done.
+    void aim(const void* data, const Matrix& matrix, Range rows, Range columns, const GemmBox& work) {
+        const void* first = corner(data, matrix, rows, columns);
+        if (matrix.column_stride != 1) std::swap(rows, columns);
+        const Dim run_bytes = bytes_of(matrix.type, columns.size()), stride = leading_stride(matrix);
         const BrgemmTile& tile = blocking_.tile;
-        const Dim turns = ceil_div(work.rows, tile.amx ? amx_tile_rows : tile.rows) *
-                          ceil_div(work.columns, tile.amx ? amx_panel_width : tile.columns) *
+        const Dim turns = ceil_div(work.rows, tile.rows) * ceil_div(work.columns, tile.columns) *
                           (work.depth / tile.group() / Lookahead::steps);
-        const Dim pace = ceil_div(runs * run_bytes, std::max<Dim>(turns, 1));
-        lookahead_ = {first, tile.amx ? pace
-                                      : std::min<Dim>(round_up(pace, tile.looks_ahead),
-                                                      tile.looks_ahead * Lookahead::fastest)};
+        const Dim pace = ceil_div(rows.size() * run_bytes, std::max<Dim>(turns, 1));
+        lookahead_ = {first, std::min<Dim>(pace, Lookahead::fastest)};
         if (stride <= run_bytes) return;
         lookahead_.run_end = reinterpret_cast<intptr_t>(first) + run_bytes;
         lookahead_.gap = stride - run_bytes;
         lookahead_.stride = stride;
-    }
-
-    void aim(const void* data, const Matrix& matrix, Range rows, Range columns, const GemmBox& work) {
-        const void* first = corner(data, matrix, rows, columns);
-        if (matrix.column_stride != 1) std::swap(rows, columns);
-        aim(first, rows.size(), bytes_of(matrix.type, columns.size()), leading_stride(matrix), work);
     }
 
     void aim_at_next_a(Range rows, Range columns, Range depth) {
@@ -207,13 +200,6 @@ private:
         aim(b_, problem_.b, following(depth, depth_),
             depth.end < depth_.end ? columns : following(columns, columns_),
             {rows_.size(), columns.size(), depth.size()});
-    }
-
-    void aim_at_next_panel(Range rows, Range columns, Range depth) {
-        const BrgemmTile& tile = blocking_.tile;
-        aim(skip(call_.b, dnnl_u8, call_.b_panel_stride), ceil_div(columns.size(), tile.columns),
-            ceil_div(depth.size(), tile.group()) * call_.b_stride, call_.b_panel_stride,
-            {rows.size(), columns.size(), depth.size()});
     }
 
     // Quantized weights make a batch of the depth, with a member for each group.

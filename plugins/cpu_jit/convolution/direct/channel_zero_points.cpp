@@ -21,7 +21,7 @@ void ChannelZeroPoints::prepare(Target target) {
     BrgemmTile tile = blocking_.tile;
     tile.a_type = dnnl_u8;
     tile.a_widened = tile.copies_b = tile.has_a_sums = false;
-    tile.looks_ahead = 0;
+    tile.looks_ahead = false;
     tile.d_type = dnnl_s32;
     tile.d_block = 0;
     tile.b_zero_points = {};
