@@ -65,7 +65,7 @@ TEST(Kernels, SpecializedReduce) {
 
 TEST(Kernels, SpecializedWindow) {
     expect_right(
-        {"pool --alg=max --tag=nchw mb1ic9ih6kh3sh2ph1", "conv --dir=bwd_d g8mb1ic8ih6oc8kh3sh2ph1"});
+        {"pool --alg=max --tag=nchw mb1ic9ih6kh3sh2ph1", "conv --dir=fwd_i g8mb1ic8ih6oc8kh3sh2ph1"});
 }
 
 TEST(Kernels, SpecializedProduct) {
