@@ -46,7 +46,9 @@ void expect_all_within_limit(const std::vector<jit::Implementation>& implementat
                 int takers = 0;
                 for (const jit::Implementation implementation : implementations) {
                     plugdnn_plan plan{.problem = &*problem, .threads = threads};
-                    if (!jit::plan_within_scratch_limit(implementation, Planner(plan), target)) continue;
+                    if (!jit::plan_within(jit::scratch_limit(problem, threads), implementation, Planner(plan),
+                                          target))
+                        continue;
                     ++takers;
                     EXPECT_LE(plan.scratch_size, std::max(tensors, threads * Dim{4 << 20}))
                         << int(target.lanes) << " lanes, " << threads << " threads";
@@ -76,7 +78,8 @@ TEST_F(ScratchLimit, HoldsForConvolutions) {
 }
 
 TEST_F(ScratchLimit, HoldsForWinogradAndChains) {
-    const Texts large{"mb16ic64ih112oc64kh3ph1", "mb1ic32ih1000oc192kh3ph1", "mb1ic1024ih14oc1024kh3ph1"};
+    const Texts large{"mb16ic64ih112oc64kh3ph1", "mb1ic32ih1000oc192kh3ph1", "mb1ic1024ih14oc1024kh3ph1",
+                      "mb1ic3000ih100oc13kh3ph1"};
     expect_all_within_limit({jit::plan_winograd}, {{"conv --alg=wino"}, layouts, large});
     expect_all_within_limit({jit::plan_convolution_chain},
                             {{"conv --attr-post-ops=dw:k3s2p1"}, layouts, large});

@@ -4,7 +4,7 @@
 
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
-#include "convolution/subproblem.hpp"
+#include "convolution/scratch_limit.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -72,9 +72,10 @@ public:
 
     // False if no implementation takes a link.
     bool plan(const Planner& planner, Target target) {
+        const size_t limit = scratch_limit(planner.problem(), planner.threads());
         const auto either = [&](const Planner& link) {
-            Outcome kernel = plan_depthwise(link, target);
-            return kernel ? std::move(kernel) : plan_direct_convolution(link, target);
+            Outcome kernel = plan_within(limit, plan_depthwise, link, target);
+            return kernel ? std::move(kernel) : plan_within(limit, plan_direct_convolution, link, target);
         };
         if (!first_.plan(planner, either) || !second_.plan(planner, either)) return false;
         planner.book_scratch(std::max(first_.scratch_bytes(), second_.scratch_bytes()));

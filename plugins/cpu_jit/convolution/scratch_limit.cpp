@@ -5,14 +5,6 @@
 namespace plugdnn::jit {
 namespace {
 
-size_t scratch_limit(ProblemView problem, int threads) {
-    constexpr Dim thread_limit = 4'000'000;
-    Dim bytes = 0;
-    for (const Argument& argument : problem.arguments())
-        bytes += bytes_of(argument.tensor->type, volume(*argument.tensor));
-    return size_t(std::max(bytes, threads * thread_limit));
-}
-
 // An output that both halves make. They are added in f32, in the output itself if it has that type.
 struct AddedOutput {
     int id;
@@ -92,14 +84,13 @@ private:
 
 class Halving {
 public:
-    Halving(Implementation implementation, Target target)
-        : implementation_(implementation), target_(target) {}
+    Halving(Implementation implementation, Target target, size_t limit)
+        : implementation_(implementation), target_(target), limit_(limit) {}
 
     Outcome plan(const Planner& planner, int cuts_left) {
         plugdnn_plan chosen = planner.plan();
         Outcome kernel = implementation_(Planner(chosen), target_);
         if (!kernel) return nullptr;
-        if (limit_ == 0) limit_ = scratch_limit(planner.problem(), planner.threads());
         planner.resolve_algorithm(chosen.algorithm);
         const std::optional<Cut> cut = chosen.scratch_size > limit_ && cuts_left > 0
                                            ? best_cut(planner, chosen.scratch_size)
@@ -135,10 +126,19 @@ private:
 
     const Implementation implementation_;
     const Target target_;
-    size_t limit_ = 0; // of the whole problem
+    const size_t limit_;
 };
 
 } // namespace
+
+size_t scratch_limit(ProblemView problem, int threads) {
+    constexpr Dim thread_limit = 4'000'000;
+    Dim bytes = 0;
+    for (const Argument& argument : problem.arguments())
+        bytes += bytes_of(argument.tensor->type, volume(*argument.tensor));
+    // The margin is for callers who leave scales and the like out of their count.
+    return size_t(std::max(bytes - bytes / 64, threads * thread_limit));
+}
 
 Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
                        const Subproblem::Plan& plan_half) {
@@ -146,9 +146,9 @@ Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
     return halves->plan(planner, plan_half) ? std::move(halves) : nullptr;
 }
 
-Outcome plan_within_scratch_limit(Implementation implementation, const Planner& planner, Target target) {
+Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner, Target target) {
     constexpr int most_cuts = 8;
-    return Halving(implementation, target).plan(planner, most_cuts);
+    return Halving(implementation, target, limit).plan(planner, most_cuts);
 }
 
 } // namespace plugdnn::jit

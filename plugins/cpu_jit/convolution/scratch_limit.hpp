@@ -18,12 +18,14 @@ using Implementation = Outcome (*)(const Planner&, Target);
 Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
                        const Subproblem::Plan& plan_half);
 
-// For a convolution, a deconvolution, an inner product or a matmul.
-Outcome plan_within_scratch_limit(Implementation implementation, const Planner& planner, Target target);
+size_t scratch_limit(ProblemView problem, int threads);
+// For a convolution, a deconvolution, an inner product or a matmul. The limit includes what is booked
+// already.
+Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner, Target target);
 
 template <Implementation implementation>
 Outcome within_scratch_limit(const Planner& planner, Target target) {
-    return plan_within_scratch_limit(implementation, planner, target);
+    return plan_within(scratch_limit(planner.problem(), planner.threads()), implementation, planner, target);
 }
 
 } // namespace plugdnn::jit
