@@ -166,7 +166,7 @@ void Sweep::choose_parts() {
                     Axis{parts_.columns, Dim(columns_.stops().size())}, Axis{parts_.strips, chunks()}};
     for (const Axis& axis : axes) {
         const bool is_even = 20 * axis.count >= 17 * round_up(axis.count, left);
-        axis.parts = is_even ? left : std::gcd(axis.count, left);
+        axis.parts = is_even ? std::min(left, axis.count) : std::gcd(axis.count, left);
         left /= axis.parts;
     }
     const Axis& longest = *std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
