@@ -198,10 +198,11 @@ private:
             const size_t bytes = bytes_moved_by(trial);
             Trial copy(describe("reorder " + std::to_string(bytes / 2 / sizeof(float))));
             copy.reset();
+            const size_t copied = bytes_moved_by(copy) / 2;
             add_row(problem, trial, double(bytes), race(trial, [&](const Trial&) {
                         check(clEnqueueCopyBuffer(queue_, buffer_of(copy, DNNL_ARG_SRC),
-                                                  buffer_of(copy, DNNL_ARG_DST), 0, 0,
-                                                  bytes_moved_by(copy) / 2, 0, nullptr, nullptr));
+                                                  buffer_of(copy, DNNL_ARG_DST), 0, 0, copied, 0, nullptr,
+                                                  nullptr));
                     }));
         }
         end_table();

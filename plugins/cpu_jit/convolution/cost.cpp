@@ -42,7 +42,7 @@ double ProductCost::operator()(double rows, double depth, double members) const 
 
 double parallel_cycles(Dim pieces, double cycles_of_piece, int workers) {
     // A worker that starts late holds up the others by a part of a piece.
-    const double lateness = workers > 1 ? 0.01 * 6 : 0;
+    const double lateness = workers > 1 ? 0.06 : 0;
     return (double(ceil_div(pieces, workers)) + lateness) * (cycles_of_piece + piece_cycles);
 }
 

@@ -4,24 +4,12 @@
 #include <numeric>
 
 #include "vector/amx.hpp"
+#include "vector/speeds.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
 constexpr double hand_over_cycles = 1200, cycles_per_worker = 100, smallest_share_cycles = 3000;
-
-// Bandwidths are one core's, in bytes for each cycle.
-struct Speeds {
-    double cycles_per_second, own_cache, last_cache, memory;
-};
-
-// The cores of Intel's servers run slower than others, and reach their last cache through a mesh.
-const Speeds& speeds() {
-    static const Speeds known = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f")
-                                    ? Speeds{2.5e9, 40, 9, 5}
-                                    : Speeds{4e9, 56, 28, 9};
-    return known;
-}
 
 // The size of `count` parts that are whole units but for the last. Lowers the count if fewer will do.
 Dim part_size(Dim total, Dim& count, Dim unit) {

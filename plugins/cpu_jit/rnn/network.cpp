@@ -6,13 +6,17 @@ namespace {
 // Narrow rows are worth having only where an instruction multiplies them as they are.
 DataType state_type_of(ProblemView problem, Target target) {
     const DataType source = problem[DNNL_ARG_SRC_LAYER].type;
-    const bool has_dot_products = target.bf16_dots && source == dnnl_bf16 &&
-                                  problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16 &&
-                                  problem.propagation() == dnnl_forward_inference;
-    return is_integer(source) || has_dot_products || target.amx ? source : dnnl_f32;
+    const bool has_dot_products = (target.bf16_dots || target.amx) && infers_on_narrow_types(problem);
+    return is_integer(source) || has_dot_products ? source : dnnl_f32;
 }
 
 } // namespace
+
+bool infers_on_narrow_types(ProblemView problem) {
+    const DataType source = problem[DNNL_ARG_SRC_LAYER].type;
+    return problem.propagation() == dnnl_forward_inference &&
+           (is_integer(source) || (source == dnnl_bf16 && problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16));
+}
 
 Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes)
     : count_(count), granule_(granule), team_size_(schedule.team_size()) {

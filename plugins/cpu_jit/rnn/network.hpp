@@ -8,6 +8,9 @@
 
 namespace plugdnn::jit::rnn {
 
+// Whether the states may be kept as bytes or bf16, for dot products or AMX. Training keeps them in f32.
+bool infers_on_narrow_types(ProblemView problem);
+
 // The columns of one product, as a team shares them and as each member walks its share: in blocks whose sums
 // stay in the first cache until the cell has read them.
 class Columns {

@@ -29,15 +29,6 @@ bool is_too_large(const Recurrence& sizes) {
     return double(sizes.layers) * double(sizes.steps) * double(sizes.batch) * double(widest) > 0x1p48;
 }
 
-// Training keeps its states in f32, which AMX does not multiply.
-bool gains_from_amx(ProblemView problem, const Recurrence& sizes) {
-    const DataType source = problem[DNNL_ARG_SRC_LAYER].type;
-    const bool is_narrow =
-        is_integer(source) || (source == dnnl_bf16 && problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16);
-    return is_narrow && problem.propagation() == dnnl_forward_inference &&
-           rnn::prefers_amx(source, sizes.steps * sizes.batch, sizes.state_channels);
-}
-
 // The layout that an argument must be given or be copied to, if any. The products see to the weights.
 std::optional<Tensor> required_layout(const Argument& argument, const Recurrence& sizes) {
     const Tensor& tensor = *argument.tensor;
@@ -65,7 +56,10 @@ Outcome plan_rnn(const Planner& planner, Target target) {
     const Recurrence sizes(problem);
     if (is_too_large(sizes)) return planner.decline("its states would not fit the address space");
 
-    target.amx = target.amx && gains_from_amx(problem, sizes) && amx_permitted();
+    target.amx =
+        target.amx && rnn::infers_on_narrow_types(problem) &&
+        rnn::prefers_amx(problem[DNNL_ARG_SRC_LAYER].type, sizes.steps * sizes.batch, sizes.state_channels) &&
+        amx_permitted();
     Restaging restaging(planner, target);
     for (const Argument& argument : problem.arguments())
         if (const auto layout = required_layout(argument, sizes)) restaging.require(argument.id, *layout);
