@@ -120,7 +120,8 @@ void check(Target target, const GemmProblem& problem, int threads) {
                     : otherwise;
     };
     std::vector<int> weights(k);
-    for (Dim column = 0; column < n; ++column) {
+    const Dim column_step = 1 + m * n * k / 4'000'000; // A large product is sampled.
+    for (Dim column = n - 1; column >= 0; column -= column_step) {
         for (Dim i = 0; i < k; ++i)
             weights[i] = (b.row(i)[column] - value(zero_points, problem.b_zero_points, i, column, 0)) *
                          value(scales, problem.b_scales, i, column, 1);
@@ -140,6 +141,19 @@ TEST(Gemm, MatchesItsDefinition) {
     for (const Target target : runnable_targets())
         for (int index = 0; index < 500 && !HasFailure(); ++index)
             check(target, random_problem(target), int(between(1, 9)));
+}
+
+// These fetch ahead, and have threads that share the depth.
+TEST(Gemm, MergesThePartsOfALongDepth) {
+    const auto product = [](DataType type, Dim m, Dim n, Dim k, bool transposed_b) {
+        const Matrix b{type, transposed_b ? 1 : n, transposed_b ? k : 1};
+        return GemmProblem{m, n, k, {type, k}, b, {dnnl_f32, n}};
+    };
+    for (const Target target : runnable_targets()) {
+        check(target, product(dnnl_f32, 256, 64, 2048, true), 2);
+        check(target, product(dnnl_f32, 64, 256, 4096, false), 8);
+        check(target, product(dnnl_bf16, 128, 32, 8192, false), 2);
+    }
 }
 
 // Only these fetch ahead, which takes registers.

@@ -291,7 +291,9 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
     // A product of no depth is the epilogue alone.
     const AmxScope scope(blocking_.tile.amx);
     const EpilogueOperands operands = epilogue_.locate(execution);
+    Lookahead nothing{};
     BrgemmArguments call = common_;
+    call.lookahead = &nothing;
     call.c = data.scratch;
     call.c_stride = part_stride_;
     call.d = data.c;
