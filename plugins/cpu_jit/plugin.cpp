@@ -2,10 +2,10 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "compose/scratch_limit.hpp"
 #include "convolution/chain.hpp"
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
-#include "convolution/scratch_limit.hpp"
 #include "convolution/winograd/winograd.hpp"
 #include "exactness.hpp"
 #include "matmul/matmul.hpp"

@@ -1,6 +1,6 @@
 // Scratch memory stays within the larger of the tensors' own size and 4 MB a thread.
 
-#include "convolution/scratch_limit.hpp"
+#include "compose/scratch_limit.hpp"
 
 #include <plugdnn/sdk/values.hpp>
 

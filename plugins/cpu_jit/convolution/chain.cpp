@@ -2,9 +2,9 @@
 
 #include <plugdnn/sdk/lowering/depthwise.hpp>
 
+#include "compose/scratch_limit.hpp"
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
-#include "convolution/scratch_limit.hpp"
 
 namespace plugdnn::jit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <plugdnn/sdk/values.hpp>
 
-#include "convolution/restaging.hpp"
+#include "compose/restaging.hpp"
 #include "gemm/gemm.hpp"
 #include "matmul/operands.hpp"
 #include "matmul/quantization.hpp"

@@ -10,7 +10,7 @@
 #include <plugdnn/sdk/planner.hpp>
 #include <utility>
 
-#include "convolution/restaging.hpp"
+#include "compose/restaging.hpp"
 #include "gemm/brgemm.hpp"
 #include "gemm/pack.hpp"
 #include "rnn/cells.hpp"

@@ -1,6 +1,6 @@
 #include "rnn/rnn.hpp"
 
-#include "convolution/restaging.hpp"
+#include "compose/restaging.hpp"
 #include "rnn/network.hpp"
 #include "vector/amx.hpp"
 

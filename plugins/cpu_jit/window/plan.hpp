@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "convolution/restaging.hpp"
+#include "compose/restaging.hpp"
 #include "window/sweep.hpp"
 
 namespace plugdnn::jit::window {

@@ -2,10 +2,10 @@
 
 #include <plugdnn/sdk/exactness.hpp>
 
+#include "compose/restaging.hpp"
 #include "convolution/cost.hpp"
 #include "convolution/depthwise/passes.hpp"
 #include "convolution/direct/finish.hpp"
-#include "convolution/restaging.hpp"
 #include "epilogue/apply.hpp"
 
 namespace plugdnn::jit {

@@ -2,12 +2,12 @@
 
 #include <plugdnn/sdk/exactness.hpp>
 
+#include "compose/restaging.hpp"
 #include "convolution/cost.hpp"
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/direct/weights_gradient.hpp"
-#include "convolution/restaging.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "compose/restaging.hpp"
 #include "convolution/cost.hpp"
 #include "convolution/direct/finish.hpp"
-#include "convolution/restaging.hpp"
 #include "convolution/winograd/direct_sum.hpp"
 #include "vector/speeds.hpp"
 

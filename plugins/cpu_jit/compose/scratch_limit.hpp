@@ -6,8 +6,8 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "convolution/cuts.hpp"
-#include "convolution/subproblem.hpp"
+#include "compose/cuts.hpp"
+#include "compose/subproblem.hpp"
 #include "vector/machine.hpp"
 
 namespace plugdnn::jit {

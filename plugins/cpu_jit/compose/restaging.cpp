@@ -1,4 +1,4 @@
-#include "convolution/restaging.hpp"
+#include "compose/restaging.hpp"
 
 namespace plugdnn::jit {
 namespace {

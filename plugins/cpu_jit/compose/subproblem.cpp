@@ -1,4 +1,4 @@
-#include "convolution/subproblem.hpp"
+#include "compose/subproblem.hpp"
 
 namespace plugdnn::jit {
 

@@ -1,4 +1,4 @@
-#include "convolution/scratch_limit.hpp"
+#include "compose/scratch_limit.hpp"
 
 #include "reorder/reorder.hpp"
 

@@ -1,4 +1,4 @@
-#include "convolution/cuts.hpp"
+#include "compose/cuts.hpp"
 
 #include <plugdnn/sdk/lowering/convolution.hpp>
 
