@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 
 plugdnn_find_sources(sources)
-file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp tuning/tuning_file.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp platform/processor_name.cpp tuning/tuning_file.cpp)
 list(REMOVE_ITEM sources ${shared_sources} ${CMAKE_CURRENT_SOURCE_DIR}/threads/tbb_module.cpp)
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -24,7 +24,7 @@ target_link_libraries(plugdnn_core
     PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(plugdnn_core SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
 target_compile_definitions(plugdnn_core PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(runtime/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
+set_source_files_properties(platform/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
 set_source_files_properties(registry/shared_library.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)
 
 add_library(plugdnn SHARED)

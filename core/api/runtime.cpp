@@ -4,8 +4,8 @@
 
 #include "api/handles.hpp"
 #include "observe/observe.hpp"
-#include "runtime/processor.hpp"
-#include "runtime/settings.hpp"
+#include "platform/processor.hpp"
+#include "platform/settings.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;

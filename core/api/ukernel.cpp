@@ -4,7 +4,7 @@
 
 #include "api/handles.hpp"
 #include "dispatch/direct_call.hpp"
-#include "runtime/processor.hpp"
+#include "platform/processor.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;

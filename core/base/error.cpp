@@ -1,7 +1,8 @@
 #include "base/error.hpp"
 
 #include <charconv>
-#include <cstdio>
+
+#include "base/printable.hpp"
 
 namespace plugdnn::core {
 
@@ -24,8 +25,7 @@ void append_text(std::string& text, double number) {
 }
 
 void set_last_error(const char* reason) noexcept {
-    if (reason != last_error_text.data())
-        std::snprintf(last_error_text.data(), last_error_text.size(), "%s", reason ? reason : "");
+    if (reason != last_error_text.data()) copy_printable(reason ? reason : "", last_error_text);
 }
 
 const char* last_error() noexcept { return last_error_text.data(); }

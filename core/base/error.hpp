@@ -44,7 +44,7 @@ Object& non_null(Object* pointer, const char* name) {
     return *pointer;
 }
 
-// This thread's last failure, from the core or from a plugin.
+// This thread's last failure, from the core or from a plugin. It is kept `printable`.
 void set_last_error(const char* reason) noexcept;
 const char* last_error() noexcept;
 

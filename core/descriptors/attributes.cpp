@@ -1,7 +1,7 @@
 #include "descriptors/attributes.hpp"
 
 #include "base/error.hpp"
-#include "runtime/settings.hpp"
+#include "platform/settings.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;

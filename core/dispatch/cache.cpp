@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/forever.hpp"
-#include "runtime/settings.hpp"
+#include "platform/settings.hpp"
 
 namespace plugdnn::core {
 namespace {

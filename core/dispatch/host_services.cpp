@@ -1,7 +1,7 @@
 // The function table through which plugins reach the core.
 #include "dispatch/primitive.hpp"
-#include "runtime/log.hpp"
-#include "runtime/processor.hpp"
+#include "platform/log.hpp"
+#include "platform/processor.hpp"
 
 struct plugdnn_nested {
     dnnl_primitive_desc desc;

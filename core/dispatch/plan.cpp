@@ -1,8 +1,8 @@
 #include "dispatch/plan.hpp"
 
+#include "platform/log.hpp"
 #include "problem/rules.hpp"
 #include "problem/schema.hpp"
-#include "runtime/log.hpp"
 #include "runtime/memory.hpp"
 
 namespace plugdnn::core {

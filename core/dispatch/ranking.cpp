@@ -1,9 +1,9 @@
 #include "dispatch/ranking.hpp"
 
 #include "dispatch/cache.hpp"
+#include "platform/log.hpp"
 #include "problem/runtime_dims.hpp"
 #include "problem/schema.hpp"
-#include "runtime/log.hpp"
 #include "text/text.hpp"
 
 namespace plugdnn::core {

@@ -5,7 +5,7 @@
 #include "observe/shadow.hpp"
 #include "observe/stopwatch.hpp"
 #include "observe/verbose.hpp"
-#include "runtime/settings.hpp"
+#include "platform/settings.hpp"
 
 namespace plugdnn::core {
 

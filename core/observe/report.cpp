@@ -10,8 +10,8 @@
 
 #include "base/forever.hpp"
 #include "observe/stopwatch.hpp"
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
+#include "platform/log.hpp"
+#include "platform/settings.hpp"
 
 namespace plugdnn::core {
 namespace {

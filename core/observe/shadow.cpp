@@ -8,8 +8,8 @@
 #include "base/forever.hpp"
 #include "observe/report.hpp"
 #include "observe/stopwatch.hpp"
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
+#include "platform/log.hpp"
+#include "platform/settings.hpp"
 #include "text/text.hpp"
 
 namespace plugdnn::core {

@@ -8,10 +8,10 @@
 
 #include "base/forever.hpp"
 #include "base/split.hpp"
+#include "platform/log.hpp"
+#include "platform/processor.hpp"
+#include "platform/settings.hpp"
 #include "problem/schema.hpp"
-#include "runtime/log.hpp"
-#include "runtime/processor.hpp"
-#include "runtime/settings.hpp"
 #include "text/text.hpp"
 
 namespace plugdnn::core {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
-#include "runtime/log.hpp"
+#include "platform/log.hpp"
 
 namespace plugdnn::core {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "base/forever.hpp"
 #include "base/split.hpp"
+#include "platform/location.hpp"
+#include "platform/log.hpp"
+#include "platform/processor.hpp"
+#include "platform/settings.hpp"
 #include "registry/shared_library.hpp"
-#include "runtime/location.hpp"
-#include "runtime/log.hpp"
-#include "runtime/processor.hpp"
-#include "runtime/settings.hpp"
 
 namespace plugdnn::core {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "base/forever.hpp"
 #include "base/split.hpp"
+#include "platform/log.hpp"
+#include "platform/settings.hpp"
 #include "problem/schema.hpp"
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
 
 namespace plugdnn::core {
 namespace {

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "base/forever.hpp"
-#include "runtime/location.hpp"
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
+#include "platform/location.hpp"
+#include "platform/log.hpp"
+#include "platform/settings.hpp"
 #include "threads/team.hpp"
 
 namespace plugdnn::core {

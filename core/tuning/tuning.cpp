@@ -4,10 +4,10 @@
 
 #include "base/files.hpp"
 #include "base/forever.hpp"
-#include "base/processor_name.hpp"
+#include "platform/log.hpp"
+#include "platform/processor_name.hpp"
+#include "platform/settings.hpp"
 #include "registry/plugin.hpp"
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
 #include "text/text.hpp"
 #include "tuning/tuning_file.hpp"
 

@@ -1,5 +1,5 @@
 // The file that `plugdnn tune` writes and PLUGDNN_TUNING reads: versioned JSON, one entry for each
-// problem on each processor, engine and thread count.
+// problem on each processor, instruction set, engine, device and thread count.
 #pragma once
 
 #include <string>
@@ -15,6 +15,9 @@ struct TuningEntry {
     std::string implementation;
     std::string plugin_version;
     double seconds = 0;
+    // Where a file lacks these two, its entry holds for any.
+    std::string isa;    // `dnnl_cpu_isa2str` of the effective instruction set.
+    std::string device; // The name of a gpu engine's device.
 };
 
 inline constexpr size_t largest_tuning_file = size_t{256} << 20;

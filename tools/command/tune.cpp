@@ -9,11 +9,11 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/processor_name.hpp"
 #include "command/backends.hpp"
 #include "command/commands.hpp"
 #include "command/json_reports.hpp"
 #include "command/output.hpp"
+#include "platform/processor_name.hpp"
 #include "tuning/tuning_file.hpp"
 
 namespace plugdnn::command {

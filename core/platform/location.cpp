@@ -1,4 +1,4 @@
-#include "runtime/location.hpp"
+#include "platform/location.hpp"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/settings.hpp"
+#include "platform/settings.hpp"
 
 #include <sched.h>
 
@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/forever.hpp"
-#include "runtime/log.hpp"
+#include "platform/log.hpp"
 
 namespace plugdnn::core {
 namespace {

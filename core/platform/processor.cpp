@@ -1,11 +1,11 @@
-#include "runtime/processor.hpp"
+#include "platform/processor.hpp"
 
 #include <asm/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/log.hpp"
-#include "runtime/settings.hpp"
+#include "platform/log.hpp"
+#include "platform/settings.hpp"
 
 namespace plugdnn::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/processor_name.hpp"
+#include "platform/processor_name.hpp"
 
 #include <cpuid.h>
 

@@ -1,10 +1,11 @@
-#include "runtime/log.hpp"
+#include "platform/log.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/forever.hpp"
-#include "runtime/settings.hpp"
+#include "base/printable.hpp"
+#include "platform/settings.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -20,7 +21,7 @@ spdlog::logger& make_logger() {
     const bool known = level != spdlog::level::off || name == "off";
     logger.set_level(known ? level : spdlog::level::warn);
     if (!known && !name.empty())
-        logger.log(spdlog::level::warn, join("PLUGDNN_LOG=", name,
+        logger.log(spdlog::level::warn, join("PLUGDNN_LOG=", printable(name),
                                              " is ignored: expected trace, debug, info, warn, error or off"));
     return logger;
 }
@@ -35,7 +36,7 @@ spdlog::logger& logger() {
 bool logs(plugdnn_log_level level) { return logger().should_log(spdlog::level::level_enum(level)); }
 
 void write_log(plugdnn_log_level level, const char* message) {
-    logger().log(spdlog::level::level_enum(level), spdlog::string_view_t(message));
+    logger().log(spdlog::level::level_enum(level), printable(message));
 }
 
 } // namespace plugdnn::core
