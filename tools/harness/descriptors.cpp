@@ -1,5 +1,7 @@
 #include "harness/descriptors.hpp"
 
+#include "harness/host_tensor.hpp"
+
 namespace plugdnn::harness {
 
 std::vector<Descriptor> ranked_list(const dnnl::engine& engine, const std::string& problem,
@@ -28,5 +30,11 @@ Descriptor forward_of(const Descriptor& backward) {
 }
 
 ProblemView problem_of(const dnnl::primitive_desc_base& descriptor) { return *descriptor.query_op_desc(); }
+
+dnnl::memory::desc argument_desc(const Descriptor& descriptor, int id) {
+    const bool is_quantization = id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
+    return is_quantization ? row_major_desc(problem_of(descriptor)[id])
+                           : descriptor.query_md(dnnl::query::exec_arg_md, id);
+}
 
 } // namespace plugdnn::harness

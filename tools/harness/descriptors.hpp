@@ -22,6 +22,9 @@ Descriptor forward_of(const Descriptor& backward);
 // The problem with its layouts chosen. It lasts as long as the descriptor.
 ProblemView problem_of(const dnnl::primitive_desc_base& descriptor);
 
+// That of the memory to pass as an argument. Scales and zero points have one too.
+dnnl::memory::desc argument_desc(const Descriptor& descriptor, int id);
+
 using core::argument_name;
 
 } // namespace plugdnn::harness

@@ -64,9 +64,7 @@ dnnl::memory Trial::make_argument(int id, const Tensor& tensor) const {
     const Shape shape = shape_of(tensor);
     if (std::count(shape.begin(), shape.end(), DNNL_RUNTIME_DIM_VAL) > 0)
         throw dnnl::error(dnnl_unimplemented, "a problem with run-time dimensions has no size to run at");
-    const bool is_quantization = id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
-    const dnnl::memory::desc desc =
-        is_quantization ? row_major_desc(tensor) : descriptor_.query_md(dnnl::query::exec_arg_md, id);
+    const dnnl::memory::desc desc = argument_desc(descriptor_, id);
     const dnnl::engine engine = descriptor_.get_engine();
     return options_.allocate ? options_.allocate(desc, engine) : dnnl::memory(desc, engine);
 }

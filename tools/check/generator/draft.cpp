@@ -1,47 +1,43 @@
 #include "check/generator/draft.hpp"
 
-#include <charconv>
+#include <bit>
 #include <numeric>
 
 namespace plugdnn::check {
 
-Text text_of(const Dims& shape) {
-    Text text;
-    for (const Dim dim : shape) text += (text.empty() ? "" : "x") + std::to_string(dim);
-    return text;
-}
-
-Text text_of(double number) {
-    std::array<char, 32> digits{};
-    return {digits.data(), std::to_chars(digits.begin(), digits.end(), float(number)).ptr};
-}
-
-Draft::Draft(harness::Random& random, bool is_large)
-    : random_(random), is_large_(is_large), style_(any_style()), prefers_any_(chance(0.3)) {
+Draft::Draft(harness::Random& random, Sizes sizes)
+    : Dice(random),
+      is_large_(sizes != Sizes::small),
+      is_stretched_(sizes == Sizes::stretched),
+      style_(any_style()),
+      prefers_any_(chance(0.3)) {
     // A scratchpad of our own can be poisoned and guarded.
     attribute("attr-scratchpad", "user");
 }
 
-Text Draft::weighted(std::initializer_list<Odds> odds) {
-    double total = 0;
-    for (const Odds& entry : odds) total += entry.weight;
-    double draw = total * random_.fraction();
-    const Odds* entry = odds.begin();
-    for (; entry + 1 != odds.end() && draw >= entry->weight; ++entry) draw -= entry->weight;
-    return entry->choice;
+Dim Draft::stretch(Dim usual, Dim highest, double probability) {
+    if (!is_stretched_ || !chance(probability)) return usual;
+    const Dim size = any_magnitude(1, highest);
+    // Round sizes leave no tails, and have strides that crowd the caches.
+    return chance(0.4) ? Dim(std::bit_floor(uint64_t(size))) : size;
 }
 
-Dim Draft::batch() { return chance(0.01) ? 0 : one_of({Dim{1}, Dim{2}, between(1, is_large_ ? 33 : 5)}); }
+Dim Draft::batch() {
+    return chance(0.01) ? 0 : stretch(one_of({Dim{1}, Dim{2}, between(1, is_large_ ? 33 : 5)}), 5000, 0.3);
+}
 
 Dim Draft::channels() {
-    return one_of({between(1, 4), between(1, 20), 8 * between(1, 9) + between(-1, 1), 16 * between(1, 4),
-                   between(1, is_large_ ? 1100 : 200), Dim{8} << between(0, is_large_ ? 7 : 4)});
+    return stretch(
+        one_of({between(1, 4), between(1, 20), 8 * between(1, 9) + between(-1, 1), 16 * between(1, 4),
+                between(1, is_large_ ? 1100 : 200), Dim{8} << between(0, is_large_ ? 7 : 4)}),
+        30'000);
 }
 
 Dim Draft::extent(Dim spatial_rank) {
     constexpr Dim longest_by_rank[] = {100, 30, 9};
+    constexpr Dim stretched_by_rank[] = {2'000'000, 20'000, 500};
     const Dim longest = longest_by_rank[spatial_rank - 1] * (is_large_ ? 4 : 1);
-    return between(1, chance(0.4) ? 7 : longest);
+    return stretch(between(1, chance(0.4) ? 7 : longest), stretched_by_rank[spatial_rank - 1], 0.4);
 }
 
 Dims Draft::image(Dim lowest_rank, Dim highest_rank) {
@@ -55,8 +51,8 @@ Dims Draft::image(Dim lowest_rank, Dim highest_rank) {
 Dims Draft::any_shape(Dim lowest_rank) {
     if (chance(0.5)) return image(2);
     Dims shape(between(lowest_rank, chance(0.9) ? 3 : 7));
-    for (Dim& dim : shape) dim = shape.size() > 3 ? between(1, 6) : channels();
-    if (chance(0.15)) shape.back() = between(200, is_large_ ? 100'000 : 5000);
+    for (Dim& dim : shape) dim = shape.size() > 3 ? stretch(between(1, 6), 200, 0.3) : channels();
+    if (chance(0.15)) shape.back() = stretch(between(200, is_large_ ? 100'000 : 5000), 5'000'000);
     return shape;
 }
 
@@ -139,9 +135,7 @@ void Draft::tensor(const Text& name, const Text& type, const Dims& shape, Style 
     append(tensors_, ' ',
            name + ":" + type + (style == Style::any ? "::any:" : "::blocked:") + layout + ":f0" + flags);
     // An empty tensor counts too, since the others of its problem are as large as ever.
-    double elements = 1;
-    for (const Dim dim : shape) elements *= double(std::max<Dim>(dim, 1));
-    elements_ += elements;
+    cost_.elements += elements_of(shape);
 }
 
 void Draft::matrix(const Text& name, const Text& type, Dim leading, Dim packing) {

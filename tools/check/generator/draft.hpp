@@ -1,43 +1,23 @@
 // A problem being drawn, field by field, as a line of a trace.
 #pragma once
 
-#include <plugdnn/sdk/tensor.hpp>
-#include <string>
-#include <vector>
-
-#include "harness/random.hpp"
+#include "check/generator/dice.hpp"
 
 namespace plugdnn::check {
 
-using Dims = std::vector<Dim>;
-using Text = std::string;
-
-Text text_of(const Dims& shape);
-Text text_of(double number);
-
 enum class Style { any, plain, channels_last, blocked_by_8, blocked_by_16, permuted, tiled, gaps };
 
-struct Odds {
-    double weight;
-    const char* choice;
-};
+// Stretched sizes have any magnitude, so that problems come out long, thin or flat.
+enum class Sizes { small, large, stretched };
 
-class Draft {
+class Draft : public Dice {
 public:
-    Draft(harness::Random& random, bool is_large);
-
-    // ---- Chance ----
-
-    bool chance(double probability) { return random_.chance(probability); }
-    Dim between(Dim lowest, Dim highest) { return random_.between(lowest, highest); }
-    template <class Choice>
-    Choice one_of(std::initializer_list<Choice> choices) {
-        return choices.begin()[between(0, Dim(choices.size()) - 1)];
-    }
-    Text weighted(std::initializer_list<Odds> odds);
+    Draft(harness::Random& random, Sizes sizes);
 
     // ---- Sizes ----
 
+    // `usual`, or with some probability any size up to `highest` if sizes are stretched.
+    Dim stretch(Dim usual, Dim highest, double probability = 0.5);
     Dim batch();
     Dim channels();
     Dim extent(Dim spatial_rank);
@@ -78,10 +58,10 @@ public:
     void shape(const Dims& dims) { append(sizes_, ':', text_of(dims)); }
     // As "id", "ih" and "iw" for the prefix 'i'.
     void spatial_sizes(char prefix, const Dims& shape);
-    void count_elements(Dim elements) { elements_ += double(elements); }
-    void count_flops(double flops) { flops_ += flops; }
+    void count_elements(Dim elements) { cost_.elements += double(elements); }
+    void count_flops(double flops) { cost_.flops += flops; }
 
-    bool fits(double elements, double flops) const { return elements_ <= elements && flops_ <= flops; }
+    const Budget& cost() const { return cost_; }
     Text line(const Text& primitive) const;
 
 private:
@@ -91,14 +71,12 @@ private:
     Style any_style();
     Text strides_with_gaps(const Dims& shape);
 
-    harness::Random& random_;
-    bool is_large_;
+    bool is_large_, is_stretched_;
     Style style_;
     bool prefers_any_;
     Text pass_ = "undef";
     Text tensors_, attributes_, parameters_, sizes_;
-    double elements_ = 0;
-    double flops_ = 0;
+    Budget cost_;
 };
 
 // With some probability, up to three post-ops on a result of this type and rank.

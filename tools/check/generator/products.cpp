@@ -72,11 +72,12 @@ void draw_forward_attributes(Draft& draft, const WeightedShapes& shapes, const P
 // One in which every window has some of the input in it, if `must_overlap`.
 WindowAxis draw_window_axis(Draft& draft, Dim in, bool must_overlap) {
     while (true) {
-        WindowAxis axis{
-            .in = in,
-            .kernel = draft.one_of<Dim>({1, 2, 3, 3, 3, 5, draft.between(1, 8), must_overlap ? in : 1}),
-            .stride = draft.one_of({1, 1, 1, 2, 2, 3, 4}),
-            .step = draft.chance(0.15) ? draft.between(2, 3) : 1};
+        WindowAxis axis{.in = in,
+                        .kernel = draft.stretch(
+                            draft.one_of<Dim>({1, 2, 3, 3, 3, 5, draft.between(1, 8), must_overlap ? in : 1}),
+                            1000, 0.15),
+                        .stride = draft.stretch(draft.one_of({1, 1, 1, 2, 2, 3, 4}), 300, 0.1),
+                        .step = draft.chance(0.15) ? draft.stretch(draft.between(2, 3), 1000) : 1};
         const auto padding = [&] {
             return draft.between(0, axis.reach() - (must_overlap || draft.chance(0.8) ? 1 : -2));
         };
@@ -131,7 +132,7 @@ WeightedShapes draw_convolution_shapes(Draft& draft, Purpose purpose) {
         is_winograd ? "none" : draft.weighted({{6, "none"}, {2, "groups"}, {2, "depthwise"}});
     Dim groups = 1;
     if (grouping != "none") {
-        groups = grouping == "groups" ? draft.between(1, 4) : draft.channels();
+        groups = grouping == "groups" ? draft.stretch(draft.between(1, 4), 200) : draft.channels();
         draft.size("g", groups);
     }
     in[1] = groups * (grouping == "depthwise" ? 1 : in[1]);
@@ -144,7 +145,7 @@ WeightedShapes draw_convolution_shapes(Draft& draft, Purpose purpose) {
     Dims weights = draw_window(draft, in, out, purpose);
     weights.insert(weights.begin(), {result[1] / groups, source[1] / groups});
     if (grouping != "none") weights.insert(weights.begin(), groups);
-    draft.count_flops(2 * double(volume(weights)) * double(volume(out)) / double(out[1]));
+    draft.count_flops(2 * elements_of(weights) * elements_of(out) / double(out[1]));
     return {source, weights, result};
 }
 
@@ -209,7 +210,7 @@ void draw_inner_product(Draft& draft) {
     draft.size("ic", source[1]);
     draft.spatial_sizes('i', source);
     draft.size("oc", weights[0]);
-    draft.count_flops(2 * double(volume(weights)) * double(source[0]));
+    draft.count_flops(2 * elements_of(weights) * double(source[0]));
     const WeightedShapes shapes{source, weights, {source[0], weights[0]}};
     const ProductTypes types = draw_types(draft);
     draw_weighted(draft, shapes, types);
@@ -218,7 +219,7 @@ void draw_inner_product(Draft& draft) {
 
 void draw_matmul(Draft& draft) {
     Dims result(draft.one_of({0, 0, 0, 1, 1, 2}));
-    for (Dim& batch : result) batch = draft.between(1, 4);
+    for (Dim& batch : result) batch = draft.stretch(draft.between(1, 4), 1000, 0.3);
     const auto some_batches = [&] {
         return result.empty() || draft.chance(0.6) ? result : draft.broadcast(result);
     };
@@ -273,6 +274,7 @@ void draw_brgemm(Draft& draft) {
     draft.matrix("dst", result, leading(n));
     for (const Dims& shape : {Dims{m, k}, {k, n}, {batch, 2}}) draft.shape(shape);
     draft.count_elements(m * k + k * n + m * n);
+    draft.count_flops(2 * double(batch * m * n * k));
     if (!has_epilogue) return;
     for (const char* scales : {"src:0", draft.one_of({"wei:0", "wei:2"}), "dst:0"})
         if (draft.chance(0.4)) draft.attribute("attr-scales", scales);
@@ -293,7 +295,7 @@ void draw_pooling(Draft& draft) {
     draft.parameter("alg", algorithm);
     const double cost_of_a_tap =
         is_forward || algorithm != "avg_exclude_padding" ? 30 : 30 + double(volume(kernel));
-    draft.count_flops(cost_of_a_tap * double(volume(kernel)) * double(volume(is_forward ? out : in)));
+    draft.count_flops(cost_of_a_tap * double(volume(kernel)) * elements_of(is_forward ? out : in));
     const Text type = draft.pass() == "forward_inference" ? draft.any_type() : draft.real_type();
     const Text result = draft.pass() == "forward_inference" ? draft.type_after(type) : type;
     draft.data("src", type, in);

@@ -20,8 +20,8 @@ Network draw_network(Draft& draft) {
         .direction = draft.one_of({"unidirectional_left2right", "unidirectional_left2right",
                                    "unidirectional_right2left", "bidirectional_concat", "bidirectional_sum"}),
         .layers = draft.one_of({1, 1, 2, 3}),
-        .steps = draft.between(1, 6),
-        .batch = draft.one_of({Dim{1}, draft.between(1, 9), draft.between(1, 40)}),
+        .steps = draft.stretch(draft.between(1, 6), 1000),
+        .batch = draft.stretch(draft.one_of({Dim{1}, draft.between(1, 9), draft.between(1, 40)}), 2000, 0.3),
         .hidden = draft.channels()};
     network.directions = network.direction.starts_with("bi") ? 2 : 1;
     network.gates = network.is_lstm() ? 4 : network.cell == "vanilla_rnn" ? 1 : 3;
