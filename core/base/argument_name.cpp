@@ -7,7 +7,20 @@
 namespace plugdnn::core {
 namespace {
 
+std::string_view attention_name(int id) {
+    switch (id) {
+        case PLUGDNN_ARG_QUERIES: return "queries";
+        case PLUGDNN_ARG_KEYS: return "keys";
+        case PLUGDNN_ARG_VALUES: return "values";
+        case PLUGDNN_ARG_MASK: return "mask";
+        case PLUGDNN_ARG_LENGTHS: return "lengths";
+        case PLUGDNN_ARG_STATISTICS: return "statistics";
+        default: return {};
+    }
+}
+
 std::string_view primal_name(dnnl_primitive_kind_t kind, int id) {
+    if (kind == plugdnn_attention && !attention_name(id).empty()) return attention_name(id);
     const bool recurrent = kind == dnnl_rnn;
     switch (id) {
         case DNNL_ARG_SRC_0: return recurrent ? "src_layer" : "src";

@@ -1,4 +1,5 @@
 // The function table through which plugins reach the core.
+#include "base/sized.hpp"
 #include "dispatch/primitive.hpp"
 #include "platform/log.hpp"
 #include "platform/processor.hpp"
@@ -15,15 +16,16 @@ void parallel(const plugdnn_execution* execution, int32_t workers, void (*task)(
     run_parallel({task, context, workers}, execution->pool);
 }
 
-dnnl_status_t plan_nested(const plugdnn_plan* parent, const plugdnn_problem* problem, const char* backends,
+dnnl_status_t plan_nested(const plugdnn_plan* parent, const plugdnn_problem* given, const char* backends,
                           plugdnn_nested** nested, size_t* scratch_size) {
     return guarded([&] {
-        Request request{.problem = request_from(*problem),
+        const plugdnn_problem problem = copy_sized(given, "a nested problem");
+        Request request{.problem = request_from(problem),
                         .engine = reinterpret_cast<const Question*>(parent)->engine,
                         .threads = parent->threads};
         request.problem.attributes.backends = backends && *backends ? backends : "*";
         const PrimitiveDesc desc(ranking_for(std::move(request)));
-        const ProblemView theirs(*problem);
+        const ProblemView theirs(problem);
         require_support(&desc.plan().engine() == &desc.engine(), "a nested primitive cannot be offloaded");
         require(desc.plan().bindings().size() == theirs.arguments().size(),
                 "a nested problem must list each of its arguments once");
@@ -32,6 +34,8 @@ dnnl_status_t plan_nested(const plugdnn_plan* parent, const plugdnn_problem* pro
             const Argument& argument = theirs.arguments()[slot];
             require(argument.id == desc.plan().bindings()[slot].id,
                     "a nested problem must list its arguments by ascending id");
+            require(is_any(*argument.tensor) || same_layout(*argument.tensor, desc.problem()[argument.id]),
+                    "the scales, zero points and slopes of a nested problem must be dense");
             *argument.tensor = desc.problem()[argument.id];
         }
         *scratch_size = desc.plan().scratch_size();
@@ -42,7 +46,7 @@ dnnl_status_t plan_nested(const plugdnn_plan* parent, const plugdnn_problem* pro
 dnnl_status_t execute_nested(plugdnn_nested* nested, const plugdnn_execution* execution) {
     return guarded([&] {
         nested->desc.plan().prepare();
-        nested->desc.plan().run(*execution);
+        nested->desc.plan().run(copy_sized(execution, "a nested execution"));
     });
 }
 

@@ -106,6 +106,7 @@ void Plan::accept(const plugdnn_plan& answer) {
             answer.algorithm == dnnl_convolution_winograd ? answer.algorithm : dnnl_convolution_direct;
         abi_.set_algorithm(problem_.algorithm);
     }
+    if (answer.kernel) kernel_ = answer.kernel;
     state_ = answer.state;
     scratch_size_ = answer.scratch_size;
     seconds_ = answer.seconds;

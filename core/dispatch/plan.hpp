@@ -31,6 +31,8 @@ public:
     bool offer_to(const Implementation& implementation, Engine& engine, bool wants_reason);
 
     const Implementation& implementation() const { return *implementation_; }
+    // What runs beneath a wrapper. Empty for most implementations.
+    const std::string& kernel() const { return kernel_; }
     const Problem& problem() const { return problem_; }
     ProblemView view() const { return abi_.view(); }
     // Where the kernel runs. For a CPU program that is offloaded, this is a device.
@@ -62,6 +64,7 @@ private:
     int threads_;
     int workspace_format_;
     const Implementation* implementation_ = nullptr;
+    std::string kernel_;
     EngineRef engine_;
     void* state_ = nullptr;
     size_t scratch_size_ = 0;

@@ -3,6 +3,28 @@
 #include "problem/rules.hpp"
 
 namespace plugdnn::core {
+namespace {
+
+// The mask and the groups that give scales or zero points their shape.
+Quantization quantization_from(ProblemView problem, const Argument& argument) {
+    const Tensor& own = *argument.tensor;
+    const Tensor& tensor = problem[argument.id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)];
+    Quantization entry{.id = argument.id, .mask = varying_axes(shape_of(own)), .type = own.type};
+    for (int axis = std::max(own.rank - 2, 0); axis < own.rank; ++axis)
+        if (own.dims[axis] > 1) entry.groups[axis + 2 - own.rank] = tensor.dims[axis] / own.dims[axis];
+    return entry;
+}
+
+PostOpEntry post_op_from(ProblemView problem, size_t index) {
+    const auto operand = [&](int role) -> const Tensor& { return problem[post_op_argument(index, role)]; };
+    const auto desc = [&](int role) { return operand(role).rank ? make_desc(operand(role)) : nullptr; };
+    const PostOp& step = problem.post_ops()[index];
+    require_support(step.kind != dnnl_convolution, "a nested problem takes no depthwise post-op");
+    return {step, desc(DNNL_ARG_SRC_1), desc(DNNL_ARG_SRC_2),
+            varying_axes(shape_of(operand(DNNL_ARG_WEIGHTS)))};
+}
+
+} // namespace
 
 AbiProblem::AbiProblem(const Problem& problem, int workspace_format) {
     const Attributes& attributes = problem.attributes;
@@ -61,10 +83,21 @@ void AbiProblem::append_workspace(const Tensor& workspace) {
 }
 
 Problem request_from(ProblemView problem) {
-    require(problem.post_ops().empty(), "a nested problem takes no attributes");
     Problem request{problem.kind(), problem.propagation(), problem.algorithm(), problem.parameters()};
-    for (const Argument& argument : problem.arguments())
-        request.set(argument.id, make_desc(*argument.tensor));
+    Attributes& attributes = request.attributes;
+    for (const Argument& argument : problem.arguments()) {
+        if (argument.id < DNNL_ARG_ATTR_SCALES) {
+            request.set(argument.id, make_desc(*argument.tensor));
+        } else if (argument.id < DNNL_ARG_ATTR_POST_OP_DW) {
+            attributes.set_quantization(quantization_from(problem, argument));
+        }
+    }
+    for (size_t index = 0; index < problem.post_ops().size(); ++index)
+        attributes.post_ops.append(post_op_from(problem, index));
+    attributes.fpmath_mode = checked_fpmath_mode(problem->fpmath_mode);
+    attributes.fpmath_on_integers = problem->fpmath_on_integers;
+    attributes.accumulation_mode = problem->accumulation_mode;
+    attributes.deterministic = problem->deterministic;
     if (problem.kind() == dnnl_sum)
         request.sum_scales.assign(problem->sum_scales, problem->sum_scales + problem.source_count());
     return request;

@@ -63,6 +63,9 @@ void complete_group_normalization(Problem& problem);
 // rules_rnn.cpp
 void complete_rnn(Problem& problem);
 
+// rules_attention.cpp
+void complete_attention(Problem& problem);
+
 // rules_attributes.cpp
 void add_attribute_arguments(Problem& problem);
 // The plugdnn_feature_... values that the attributes ask for.

@@ -12,6 +12,7 @@ Tensor masked(const Tensor& tensor, int mask, DataType type) {
 }
 
 bool takes_quantization(const Problem& problem, int argument) {
+    if (problem.kind == plugdnn_attention) return is_one_of(argument, PLUGDNN_ARG_KEYS, PLUGDNN_ARG_VALUES);
     if (argument >= DNNL_ARG_MULTIPLE_SRC && argument < DNNL_ARG_MULTIPLE_DST)
         return problem.kind == dnnl_concat;
     if (argument == DNNL_ARG_SRC_1) return problem.kind == dnnl_binary;

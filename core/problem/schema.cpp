@@ -14,7 +14,7 @@ constexpr uint32_t quantized = post_ops | features::quantization;
 constexpr unsigned normalizing = has_epsilon | has_flags;
 
 // clang-format off
-constexpr std::array<Schema, 21> table{{
+constexpr std::array<Schema, 22> table{{
     {dnnl_reorder, "reorder", "reorder", Passes::none, 0, plugdnn_feature_sum | features::quantization, complete_reorder},
     {dnnl_shuffle, "shuffle", "shuffle", Passes::data, has_axis | has_group_size, features::none, complete_shuffle},
     {dnnl_concat, "concat", "concat", Passes::none, has_axis, plugdnn_feature_scales, complete_concat},
@@ -45,6 +45,8 @@ constexpr std::array<Schema, 21> table{{
     {dnnl_group_normalization, "group_normalization", "gnorm", Passes::data_or_joint, normalizing | has_group_size,
      scaled, complete_group_normalization},
     {plugdnn_brgemm, "brgemm", "brgemm", Passes::none, 0, scaled, complete_brgemm},
+    {plugdnn_attention, "attention", "sdpa", Passes::joint, has_flags | has_window_and_cap, features::quantization,
+     complete_attention},
 }};
 // clang-format on
 

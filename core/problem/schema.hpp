@@ -19,6 +19,7 @@ enum ParameterGroup : unsigned {
     has_factors = 1U << 9,
     has_cell = 1U << 10, // Cell kind, direction and activation.
     has_group_size = 1U << 11,
+    has_window_and_cap = 1U << 12, // Attention's, in `local_size` and `alpha`.
 };
 
 enum class Passes {

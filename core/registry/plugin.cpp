@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/forever.hpp"
+#include "base/sized.hpp"
 #include "base/split.hpp"
 #include "platform/location.hpp"
 #include "platform/log.hpp"
@@ -12,16 +13,6 @@
 
 namespace plugdnn::core {
 namespace {
-
-// Our version of a sized struct: fields that the plugin's is too old for are zero, and newer ones are
-// dropped.
-template <class Sized>
-Sized copy_sized(const Sized* theirs) {
-    require(theirs != nullptr, "its description has a null entry");
-    Sized ours{};
-    std::memcpy(&ours, theirs, std::min(theirs->struct_size, sizeof ours));
-    return ours;
-}
 
 bool all_set(auto... functions) { return (... && (functions != nullptr)); }
 
@@ -78,7 +69,7 @@ void Plugin::load() {
     set_last_error("it gave no reason");
     const plugdnn_plugin* description = start(&host_services());
     require(description != nullptr, "it failed to start: ", last_error());
-    adopt(copy_sized(description));
+    adopt(copy_sized(description, "its description"));
 }
 
 void Plugin::adopt(const plugdnn_plugin& description) {
@@ -88,7 +79,7 @@ void Plugin::adopt(const plugdnn_plugin& description) {
             "its list of implementations is null");
     for (const plugdnn_implementation* theirs :
          std::span(description.implementations, description.implementation_count)) {
-        const plugdnn_implementation calls = copy_sized(theirs);
+        const plugdnn_implementation calls = copy_sized(theirs, "one of its implementations");
         require(all_set(calls.name, calls.plan, calls.execute),
                 "an implementation lacks its name, `plan` or `execute`");
         // A name goes into comma-separated traces and into the selection grammar.
@@ -101,7 +92,7 @@ void Plugin::adopt(const plugdnn_plugin& description) {
         implementations_.push_back({this, full_name, calls});
     }
     if (!description.devices) return;
-    const plugdnn_device_api& api = devices_.emplace(copy_sized(description.devices));
+    const plugdnn_device_api& api = devices_.emplace(copy_sized(description.devices, "its device table"));
     require(runs_on_device(), "it provides devices, but its manifest names no runtime");
     require(all_set(api.count, api.name, api.open, api.adopt, api.close, api.open_queue, api.close_queue,
                     api.finish, api.wait_for_events, api.record_event, api.allocate, api.retain, api.release,

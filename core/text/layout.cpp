@@ -99,12 +99,6 @@ Desc make_desc(Shape full_shape, const Layout& layout) {
     return make_desc(tensor, layout.offset);
 }
 
-int varying_axes(Shape shape) {
-    int mask = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) mask |= int(shape[axis] != 1) << axis;
-    return mask;
-}
-
 Layout read_layout(const Parts& parts) {
     Layout layout{.type = type_named(parts[0])};
     if (layout.is_absent()) return layout;

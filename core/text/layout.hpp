@@ -24,8 +24,6 @@ struct Layout {
 Layout layout_of(const dnnl_memory_desc* desc);
 Desc make_desc(Shape shape, const Layout& layout);
 
-int varying_axes(Shape shape);
-
 // `parts` starts at the type. A layout that the library chose is read as `any`.
 Layout read_layout(const Parts& parts);
 

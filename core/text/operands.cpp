@@ -3,6 +3,7 @@
 #include <plugdnn/sdk/lowering/recurrent.hpp>
 
 #include "problem/rules.hpp"
+#include "text/attention.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -90,6 +91,7 @@ Operands many_operands(int first_id, size_t count) {
 std::vector<Operand> operands_of(const Problem& problem, size_t source_count) {
     const int source = source_id(problem);
     const int destination = destination_id(problem);
+    if (problem.kind == plugdnn_attention) return attention_operands(problem);
     if (problem.kind == plugdnn_brgemm) {
         return {{"src", source},
                 {"wei", DNNL_ARG_WEIGHTS},

@@ -21,6 +21,12 @@ constexpr Named<std::string_view> algorithm_nicknames[] = {
 
 constexpr std::string_view normalization_letters = "GCHRAM"; // One per bit, from the lowest.
 constexpr std::string_view recurrent_letters = "O";
+constexpr std::string_view attention_letters = "CBZ";
+
+std::string_view flag_letters(dnnl_primitive_kind_t kind) {
+    if (kind == plugdnn_attention) return attention_letters;
+    return kind == dnnl_rnn ? recurrent_letters : normalization_letters;
+}
 
 dnnl_alg_kind_t default_algorithm(dnnl_primitive_kind_t kind) {
     switch (kind) {
@@ -51,6 +57,10 @@ void for_each_parameter(AnyProblem& problem, Field&& field) {
         field("activation", values.activation, activates ? dnnl_eltwise_relu : dnnl_alg_kind_undef, always);
     }
     if (groups & has_flags) field("flags", values.flags, 0U, always);
+    if (groups & has_window_and_cap) {
+        field("window", values.local_size, Dim{0}, unless_default);
+        field("cap", values.alpha, 0.F, unless_default);
+    }
     if (groups & has_local_size_and_k) {
         field("ls", values.local_size, Dim{5}, with_the_shape);
         field("beta", values.beta, 0.75F, with_the_shape);
@@ -75,8 +85,7 @@ void for_each_parameter(AnyProblem& problem, Field&& field) {
 class Spelling {
 public:
     explicit Spelling(dnnl_primitive_kind_t kind)
-        : family_(kind == dnnl_rnn ? "vanilla" : schema_of(kind).name),
-          letters_(kind == dnnl_rnn ? recurrent_letters : normalization_letters) {}
+        : family_(kind == dnnl_rnn ? "vanilla" : schema_of(kind).name), letters_(flag_letters(kind)) {}
 
     static std::string text(float value) { return float_text(value); }
     static std::string text(std::signed_integral auto value) { return std::to_string(value); }
@@ -112,7 +121,8 @@ public:
     void read(std::string_view /*key*/, std::string_view text, unsigned& flags) const {
         for (const char letter : text) {
             const size_t bit = letters_.find(letter);
-            const bool is_scale_and_shift = letter == 'S'; // One flag before oneDNN 3.
+            const bool is_scale_and_shift =
+                letter == 'S' && letters_ == normalization_letters; // One flag before oneDNN 3.
             require(bit != std::string_view::npos || is_scale_and_shift, "flags '", text,
                     "' are not letters of ", letters_);
             flags |= is_scale_and_shift ? dnnl_use_scale | dnnl_use_shift : 1U << bit;

@@ -1,6 +1,7 @@
 #include <charconv>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
 
+#include "text/attention.hpp"
 #include "text/shapes.hpp"
 #include "text/window.hpp"
 
@@ -204,6 +205,10 @@ void add_named_sizes(std::string_view text, Options& options) {
 
 Shapes read_shapes(std::string_view text, Options& options, Problem& problem) {
     Shapes shapes;
+    if (problem.kind == plugdnn_attention) {
+        read_attention_shapes(is_list(text) ? read_list(text, 2, 3) : std::vector<Dims>(), options, shapes);
+        return shapes;
+    }
     switch (problem.kind == plugdnn_brgemm ? dnnl_matmul : problem.kind) {
         case dnnl_convolution:
         case dnnl_deconvolution:

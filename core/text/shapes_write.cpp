@@ -1,3 +1,4 @@
+#include "text/attention.hpp"
 #include "text/operands.hpp"
 #include "text/shapes.hpp"
 #include "text/window.hpp"
@@ -67,6 +68,7 @@ std::string recurrent_text(const Problem& problem) {
 } // namespace
 
 std::string shapes_text(const Problem& problem, std::string& auxiliary) {
+    if (problem.kind == plugdnn_attention) return attention_shapes_text(problem);
     const Tensor& source = tensor_of(problem, DNNL_ARG_SRC);
     const Parameters& parameters = problem.parameters;
     switch (problem.kind == plugdnn_brgemm ? dnnl_matmul : problem.kind) {

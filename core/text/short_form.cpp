@@ -1,5 +1,6 @@
 // Reads benchdnn's short form, such as `conv --dt=u8:s8:u8 --stag=nhwc mb1ic64ih56oc64kh3ph1`.
 #include "problem/schema.hpp"
+#include "text/attention.hpp"
 #include "text/attributes.hpp"
 #include "text/forms.hpp"
 #include "text/names.hpp"
@@ -59,6 +60,7 @@ std::string_view read_options(const Parts& words, Options& options) {
 Direction read_direction(Options& options, const Schema& schema) {
     if (schema.passes == Passes::none) return {dnnl_prop_kind_undef};
     std::string_view name = schema.passes == Passes::data_and_weights ? "fwd_b" : "fwd_d";
+    if (schema.kind == plugdnn_attention) name = "fwd_i";
     if (schema.kind == dnnl_rnn) name = options.take("prop").value_or("fwd_i");
     return named(directions, lower_case(options.take("dir").value_or(name)), "direction");
 }
@@ -117,6 +119,10 @@ public:
         const int primal = primal_of(id);
         if (primal >= DNNL_ARG_MULTIPLE_SRC && primal < DNNL_ARG_MULTIPLE_DST)
             return source(primal - DNNL_ARG_MULTIPLE_SRC);
+        if (problem_.kind == plugdnn_attention && !is_one_of(primal, DNNL_ARG_SRC, DNNL_ARG_DST)) {
+            const bool is_cached = is_one_of(primal, PLUGDNN_ARG_KEYS, PLUGDNN_ARG_VALUES);
+            return is_cached ? weights() : optional_attention_layout(options_, problem_, id);
+        }
         switch (primal) {
             case DNNL_ARG_SRC: return source(0);
             case DNNL_ARG_DST: return destination();

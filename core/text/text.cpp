@@ -24,12 +24,18 @@ bool is_listed(const Operand& operand, const Problem& problem, LineKind line) {
     }
 }
 
+// Whether the sizes leave open along which axes the tensor varies.
+bool is_broadcast(dnnl_primitive_kind_t kind, int id) {
+    if (kind == plugdnn_attention) return is_one_of(id, PLUGDNN_ARG_MASK, PLUGDNN_ARG_LENGTHS);
+    return kind == dnnl_matmul && id == DNNL_ARG_BIAS;
+}
+
 std::string tensors_text(const Problem& asked, const Problem& resolved, LineKind line) {
     std::string text;
     for (const Operand& operand : operands_of(asked, source_count_of(asked))) {
         if (!is_listed(operand, resolved, line)) continue;
         const LayoutMarks marks{.chosen = is_any(asked[operand.id]) && !is_any(resolved[operand.id]),
-                                .masked = asked.kind == dnnl_matmul && operand.id == DNNL_ARG_BIAS};
+                                .masked = is_broadcast(asked.kind, operand.id)};
         append_item(text, ' ', join(operand.name, ":", layout_text(resolved.find(operand.id), marks)));
     }
     return text;

@@ -1,5 +1,6 @@
 // cpu_ref: every primitive, for every type, layout and attribute, computed in double precision.
 #include <plugdnn/sdk.hpp>
+#include <plugdnn/sdk/lowering/attention.hpp>
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
@@ -11,7 +12,7 @@ namespace {
 
 using Compute = void (*)(const Execution&);
 
-constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 21> primitives{{
+constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 22> primitives{{
     {dnnl_batch_normalization, compute_normalization},
     {dnnl_binary, compute_binary},
     {dnnl_concat, compute_concat},
@@ -32,6 +33,7 @@ constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 21> primitives{{
     {dnnl_shuffle, compute_shuffle},
     {dnnl_softmax, compute_softmax},
     {dnnl_sum, compute_sum},
+    {plugdnn_attention, compute_attention},
     {plugdnn_brgemm, compute_brgemm},
 }};
 
@@ -64,6 +66,7 @@ double flops_of(ProblemView problem) {
     const dnnl_primitive_kind_t kind = problem.kind();
     if (is_one_of(kind, dnnl_convolution, dnnl_deconvolution)) return Convolution(problem).flops();
     if (is_one_of(kind, dnnl_matmul, dnnl_inner_product)) return MatrixProduct(problem).flops();
+    if (kind == plugdnn_attention) return Attention(problem).flops() * (problem.is_backward() ? 3 : 1);
     return kind == dnnl_rnn ? Recurrence(problem).flops() * (problem.is_backward() ? 4 : 1) : 0;
 }
 

@@ -61,6 +61,15 @@ TEST(Loading, PluginsForOlderAndNewerMinorVersionsRun) {
     }
 }
 
+TEST(Loading, APluginForTheFirstAbiTakesScalesAndNests) {
+    const Finished finished =
+        run_program({PLUGDNN_COMMAND, "compare", "--backends", "veteran", "matmul", "--wtag=acb", "--wdt=s8",
+                     "--attr-scales=src:common+wei:per_oc", "2x5x7:1x7x9"},
+                    {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/compatible"}});
+    EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+    EXPECT_CONTAINS(finished.out, "veteran:loops");
+}
+
 TEST(Loading, AManifestSavedOnWindowsIsRead) {
     const TemporaryFolder folder;
     folder.write("saved.json",

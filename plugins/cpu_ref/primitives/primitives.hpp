@@ -6,6 +6,7 @@
 
 namespace plugdnn::reference {
 
+void compute_attention(const Execution& execution);
 void compute_binary(const Execution& execution);
 void compute_brgemm(const Execution& execution);
 void compute_concat(const Execution& execution);

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 #define PLUGDNN_ABI_MAJOR 1
-#define PLUGDNN_ABI_MINOR 0
+#define PLUGDNN_ABI_MINOR 1
 
 /* An open device. The handles are its runtime's own, so any plugin for that runtime can use them.
  * For "opencl": cl_device_id, cl_context, and elsewhere cl_command_queue, cl_mem and cl_event. */
@@ -46,6 +46,9 @@ typedef struct plugdnn_plan {
     int32_t workspace_format;
     dnnl_alg_kind_t algorithm; /* What `dnnl_convolution_auto` became. Zero is direct. */
     int32_t zeroes_padding;    /* Unless set, the core zeroes the padding of outputs after each call. */
+
+    /* Since 1.1. A wrapper names what runs beneath it, or leaves this null. The core copies the text. */
+    const char* kernel;
 } plugdnn_plan;
 
 typedef struct plugdnn_execution {
@@ -150,7 +153,7 @@ typedef struct plugdnn_host {
 
     /* Plans a problem as a step of `parent`, on its device, with `backends` in the grammar of
      * PLUGDNN_BACKENDS. The core chooses the `any` layouts of `problem` in place. The problem lists
-     * its primitive's own tensors and parameters, without attributes. */
+     * its arguments by ascending id. Since 1.1 it may have post-ops, scales and zero points. */
     dnnl_status_t (*plan_nested)(const plugdnn_plan* parent, const plugdnn_problem* problem,
                                  const char* backends, plugdnn_nested** nested, size_t* scratch_size);
     /* `execution` is the parent's, with the step's data, offsets and scratch memory. */

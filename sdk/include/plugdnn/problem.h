@@ -21,6 +21,34 @@
  * It runs on the calling thread and gets no scratch memory. */
 #define plugdnn_brgemm ((dnnl_primitive_kind_t)0x100)
 
+/* The kind of scaled dot-product attention, since ABI 1.1: dst = softmax(score) V, where
+ *     score = soft_cap(scale * Q K^T) + mask,    soft_cap(x) = alpha * tanh(x / alpha) unless alpha is zero.
+ * All tensors but the scale have one rank. The last two axes are a matrix, and the others count sequences
+ * and heads. Along each of those, one matrix of keys and values serves `dims / own dims` neighbours. */
+#define plugdnn_attention ((dnnl_primitive_kind_t)0x101)
+
+#define PLUGDNN_ARG_QUERIES DNNL_ARG_SRC_0 /* queries x depth */
+#define PLUGDNN_ARG_KEYS DNNL_ARG_SRC_1    /* keys x depth; may have scales and zero points */
+#define PLUGDNN_ARG_VALUES DNNL_ARG_SRC_2  /* keys x value size; likewise */
+/* DNNL_ARG_DST is queries x value size. The next three are optional, and so is DNNL_ARG_SCALE: one f32, which
+ * is otherwise 1 / sqrt(depth). */
+/* queries x keys, broadcast. Of bytes, it is not added: a zero hides its key. */
+#define PLUGDNN_ARG_MASK DNNL_ARG_BIAS
+/* 1 x 1 of s32, broadcast over the keys' other axes: how many of them count. The rest reach no result. */
+#define PLUGDNN_ARG_LENGTHS DNNL_ARG_SRC_3
+/* queries x 1 of f32: log(sum(exp(score))). The backward pass needs it, and DNNL_ARG_DST. */
+#define PLUGDNN_ARG_STATISTICS DNNL_ARG_DST_1
+#define PLUGDNN_ARG_DIFF_QUERIES DNNL_ARG_DIFF_SRC_0
+#define PLUGDNN_ARG_DIFF_KEYS DNNL_ARG_DIFF_SRC_1
+#define PLUGDNN_ARG_DIFF_VALUES DNNL_ARG_DIFF_SRC_2
+
+/* Query i lies on the diagonal at key i. A window (`local_size`) hides the keys that far from it or more. */
+enum {
+    plugdnn_attention_causal = 1 << 0,         /* The keys after the diagonal are hidden. */
+    plugdnn_attention_bottom_right = 1 << 1,   /* The last query's diagonal is the last key that counts. */
+    plugdnn_attention_zero_empty_rows = 1 << 2 /* A query that sees no key gives zeros, not NaN. */
+};
+
 /* A layout that only one plugin understands. That plugin supplies the reorders for it. */
 typedef struct plugdnn_opaque_layout {
     char owner[PLUGDNN_NAME_CAPACITY]; /* The plugin's name, filled in by the core. */
@@ -65,15 +93,15 @@ typedef struct plugdnn_parameters {
     dnnl_dim_t padding_left[PLUGDNN_MAX_SPATIAL_RANK];
     dnnl_dim_t padding_right[PLUGDNN_MAX_SPATIAL_RANK];
     dnnl_dim_t kernel[PLUGDNN_MAX_SPATIAL_RANK];
-    dnnl_dim_t local_size;                   /* LRN */
+    dnnl_dim_t local_size;                   /* LRN; the window of attention. */
     dnnl_dim_t group_size;                   /* Shuffle; in group normalization, the number of groups. */
-    float alpha, beta;                       /* Eltwise, LRN, vanilla RNN */
+    float alpha, beta;                       /* Eltwise, LRN, vanilla RNN; the soft cap of attention. */
     float epsilon;                           /* Normalizations, reduction */
     float k;                                 /* LRN */
     float p;                                 /* Reduction */
     float factors[PLUGDNN_MAX_SPATIAL_RANK]; /* Resampling: destination size over source size. */
     int32_t axis;                            /* Softmax, shuffle, concat */
-    uint32_t flags;                          /* dnnl_normalization_flags_t or dnnl_rnn_flags_t */
+    uint32_t flags;                          /* Of a normalization, an RNN or attention. */
     dnnl_alg_kind_t activation;              /* Vanilla RNN */
     dnnl_rnn_direction_t direction;
 } plugdnn_parameters;

@@ -64,6 +64,13 @@ public:
         plan_->workspace_format = format;
     }
 
+    // For a wrapper: what runs beneath it, which reports show beside the implementation's name.
+    void name_kernel(std::string name) const {
+        static thread_local std::string kept; // The core copies it when planning returns.
+        kept = std::move(name);
+        if (plan_->struct_size > offsetof(plugdnn_plan, kernel)) plan_->kernel = kept.c_str();
+    }
+
     void estimate_seconds(double seconds) const { plan_->seconds = seconds; }
     void resolve_algorithm(dnnl_alg_kind_t algorithm) const { plan_->algorithm = algorithm; }
     // Spares the core its pass over the padding of blocked outputs.

@@ -26,6 +26,13 @@ inline Dim volume(Shape shape) {
 
 inline Dim volume(const Tensor& tensor) { return tensor.rank ? volume(shape_of(tensor)) : 0; }
 
+// One bit for each axis along which a tensor of this shape is not broadcast.
+inline int varying_axes(Shape shape) {
+    int mask = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) mask |= int(shape[axis] != 1) << axis;
+    return mask;
+}
+
 inline bool same_shape(const Tensor& a, const Tensor& b) {
     return a.rank == b.rank && std::equal(a.dims, a.dims + a.rank, b.dims);
 }
