@@ -1,4 +1,4 @@
-// The ranked list of cpu_jit. Each implementation is listed once for each target, widest first.
+// The ranked list of cpu_jit. Each implementation is listed once for each instruction set, widest first.
 
 #include <plugdnn/sdk/plugin.hpp>
 
@@ -20,26 +20,24 @@ namespace {
 
 class RankedList {
 public:
-    using Plan = Outcome (*)(const Planner&, Target);
+    using Plan = Outcome (*)(const Planner&, const Machine&);
 
-    explicit RankedList(PluginBuilder& plugin) : plugin_(plugin) {
-        for (const Isa isa : {Isa::avx512, Isa::avx2})
-            if (const auto target = find_target(isa, host().max_isa)) targets_.push_back(*target);
-        if (targets_.empty())
+    explicit RankedList(PluginBuilder& plugin) : plugin_(plugin), machines_(host_machines(host().max_isa)) {
+        if (machines_.empty())
             throw Error(dnnl_unimplemented, "it needs AVX2, which ONEDNN_MAX_CPU_ISA rules out");
         // Where generated code is forbidden, fail now, so that the next plugin gets the work.
-        find_or_generate(targets_.front(), nullptr, {}, [] {});
+        find_or_generate(machines_.front(), nullptr, {}, [] {});
     }
 
     void add(std::initializer_list<dnnl_primitive_kind_t> kinds, const std::string& name, uint32_t features,
              Plan plan) {
         for (const dnnl_primitive_kind_t kind : kinds) {
-            for (const Target target : targets_) {
-                plugin_.add(kind, name + (target.avx512() ? ":avx512" : ":avx2"), features,
+            for (const Machine& machine : machines_) {
+                plugin_.add(kind, name + ":" + machine.name, features,
                             [=](const Planner& planner) -> Outcome {
                                 if (const char* reason = inexactness(planner.problem()))
                                     return planner.decline(reason);
-                                return plan(planner, target);
+                                return plan(planner, machine.with_cores(planner.threads()));
                             });
             }
         }
@@ -47,7 +45,7 @@ public:
 
 private:
     PluginBuilder& plugin_;
-    std::vector<Target> targets_;
+    std::vector<Machine> machines_;
 };
 
 void list_implementations(RankedList list) {

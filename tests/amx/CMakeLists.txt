@@ -1,4 +1,4 @@
-# Tests of other areas once more, on emulated AMX. The emulator needs AVX-512 with BF16, and does nothing without.
+# Tests of other areas once more, on emulated AMX. The emulator needs AVX-512 with BF16, and they are skipped without.
 add_library(amx_emulator MODULE emulator.cpp)
 target_link_libraries(amx_emulator PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(amx_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
@@ -9,9 +9,8 @@ endif()
 
 # add_amx_test(<name> <grant|refuse> <command>...)
 function(add_amx_test name mode)
-    add_test(NAME amx_${name} COMMAND ${ARGN})
-    set_tests_properties(amx_${name} PROPERTIES
-        ENVIRONMENT "LD_PRELOAD=$<TARGET_FILE:amx_emulator>;AMX_EMULATOR=${mode}" TIMEOUT 600)
+    add_test(NAME amx_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:amx_emulator> ${mode} ${ARGN})
+    set_tests_properties(amx_${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
 add_amx_test(gemm grant jit_gemm_tests --gtest_brief=1 --gtest_filter=*Amx*:Matmul.*)

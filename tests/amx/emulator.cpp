@@ -1,10 +1,12 @@
 // AMX for processors without it, as a library to preload. It answers the system calls that offer and grant
 // the registers, and carries out each of their instructions when the processor refuses it. It aborts where a
 // real one would fault. With AMX_EMULATOR=refuse it denies the permission. A processor with AMX never calls
-// it.
+// it. All processes count their products and refusals in the file that AMX_EMULATOR_COUNTER names.
 
 #include <asm/prctl.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -25,6 +27,7 @@ namespace {
 
 constexpr int tile_data = 18;
 std::atomic<bool> permitted;
+std::atomic<uint64_t> own_counter, *counter = &own_counter;
 
 void require(bool holds, const char* otherwise) {
     if (holds) return;
@@ -124,6 +127,7 @@ void multiply(const Instruction& instruction, Add add) {
             for (int column = 0; column < 16; ++column)
                 sums[row][column] = add(sums[row][column], left[row][depth], right[depth][column]);
     matrices[c] = sums;
+    ++*counter;
 }
 
 void multiply_bf16(const Instruction& instruction) {
@@ -173,6 +177,14 @@ void emulate(int /*signal*/, siginfo_t* info, void* context) {
     action.sa_sigaction = emulate;
     action.sa_flags = SA_SIGINFO;
     sigaction(SIGILL, &action, nullptr);
+
+    const char* path = std::getenv("AMX_EMULATOR_COUNTER");
+    if (!path) return;
+    const int file = open(path, O_RDWR);
+    void* shared = mmap(nullptr, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    require(shared != MAP_FAILED, "the counter cannot be opened");
+    counter = static_cast<std::atomic<uint64_t>*>(shared);
+    close(file);
 }
 
 } // namespace
@@ -196,6 +208,7 @@ extern "C" [[gnu::visibility("default")]] long syscall(long number, ...) noexcep
     }
     if (request != ARCH_REQ_XCOMP_PERM) return pass_on();
     if (const char* mode = std::getenv("AMX_EMULATOR"); mode && mode == std::string_view("refuse")) {
+        ++*counter;
         errno = EPERM;
         return -1;
     }

@@ -9,6 +9,7 @@
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/weights_gradient.hpp"
 #include "harness/descriptors.hpp"
+#include "support/machines.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -77,8 +78,8 @@ std::vector<Workload> large_workloads(const std::string& pass) {
     for (const char* shape :
          {"mb1ic64ih56oc64kh3ph1", "mb1ic512ih7oc512kh3ph1", "mb3ic256ih14oc1024kh1",
           "mb5ic3ih224oc64kh7sh2ph3", "mb1ic80iw3000oc384kw3pw1", "g32mb7ic128ih56oc128kh3ph1"})
-        for (const Target target : {Target{Isa::avx2, 8}, Target{Isa::avx512, 16}})
-            workloads.push_back({sweep_of("conv --dir=" + pass + " " + shape), target, many_threads});
+        for (const Machine& machine : {zen3, zen5})
+            workloads.push_back({sweep_of("conv --dir=" + pass + " " + shape), machine, many_threads});
     return workloads;
 }
 
@@ -105,24 +106,24 @@ TEST(DirectBlocking, SplitsWeightGradientsEvenlyOverManyThreads) {
 }
 
 TEST(DirectBlocking, WalksNarrowPanelsAndPlainDataByLines) {
-    const Target target{Isa::avx512, 16};
-    EXPECT_EQ(block_by_channels({sweep_of("conv g16mb1ic256ih14oc256kh3ph1"), target, 2}).walk,
+    const Machine machine = zen5;
+    EXPECT_EQ(block_by_channels({sweep_of("conv g16mb1ic256ih14oc256kh3ph1"), machine, 2}).walk,
               WalkKind::by_line);
-    const Workload plain{sweep_of("conv mb1ic100ih7oc70kh3ph1"), target, 2};
+    const Workload plain{sweep_of("conv mb1ic100ih7oc70kh3ph1"), machine, 2};
     EXPECT_TRUE(block_plain_by_channels(plain, 2 * block_by_channels(plain).cycles));
 }
 
 TEST(DirectBlocking, ChoosesAmxForDenseLayers) {
-    const Target target{Isa::avx512, 16, true, true, false, true};
-    Workload workload{sweep_of("conv mb2ic64ih13oc48kh3ph1"), target, 2, dnnl_bf16, dnnl_bf16, dnnl_bf16};
+    const Machine machine = sapphire_rapids;
+    Workload workload{sweep_of("conv mb2ic64ih13oc48kh3ph1"), machine, 2, dnnl_bf16, dnnl_bf16, dnnl_bf16};
     EXPECT_EQ(block_by_channels(workload).walk, WalkKind::flat);
-    EXPECT_TRUE(block_weights_gradient(workload, false).tile.amx);
+    EXPECT_TRUE(block_weights_gradient(workload, false).tile.amx());
     workload.sweep = sweep_of("conv mb2ic70ih9oc33kh1");
-    EXPECT_TRUE(block_by_channels(workload).tile.amx);
+    EXPECT_TRUE(block_by_channels(workload).tile.amx());
 }
 
 TEST(DirectBlocking, KeepsATinyProblemOnOneThread) {
-    const Workload workload{sweep_of("conv mb1ic8ih4oc8kh3ph1"), Target{}, many_threads};
+    const Workload workload{sweep_of("conv mb1ic8ih4oc8kh3ph1"), zen3, many_threads};
     EXPECT_EQ(block_by_channels(workload).workers, 1);
     EXPECT_EQ(block_by_pixels(workload)->workers, 1);
 }

@@ -11,6 +11,7 @@
 #include "harness/descriptors.hpp"
 #include "matmul/matmul.hpp"
 #include "support/agreement.hpp"
+#include "support/machines.hpp"
 
 namespace plugdnn::harness {
 namespace {
@@ -40,18 +41,17 @@ void expect_all_within_limit(const std::vector<jit::Implementation>& implementat
     for_each_problem(choices, [&](ProblemView problem) {
         Dim tensors = 0;
         for (const Argument& argument : problem.arguments()) tensors += byte_span(*argument.tensor);
-        for (const jit::Target target :
-             {jit::Target{}, jit::Target{jit::Isa::avx512, 16, true, true, true}}) {
+        for (const jit::Machine& machine : {jit::zen3, jit::zen5}) {
             for (const int threads : {1, 2, 3, 16, 64}) {
                 int takers = 0;
                 for (const jit::Implementation implementation : implementations) {
                     plugdnn_plan plan{.problem = &*problem, .threads = threads};
                     if (!jit::plan_within(jit::scratch_limit(problem, threads), implementation, Planner(plan),
-                                          target))
+                                          machine))
                         continue;
                     ++takers;
                     EXPECT_LE(plan.scratch_size, std::max(tensors, threads * Dim{4 << 20}))
-                        << int(target.lanes) << " lanes, " << threads << " threads";
+                        << int(machine.lanes) << " lanes, " << threads << " threads";
                 }
                 EXPECT_GT(takers, 0);
             }
@@ -120,15 +120,15 @@ Buffers results_of(ProblemView problem, const jit::Subproblem::Plan& implementat
 }
 
 void expect_every_cut_agrees(jit::Implementation implementation, const std::vector<Texts>& choices) {
-    const jit::Target target;
-    const auto whole = [&](const Planner& planner) { return implementation(planner, target); };
+    const jit::Machine machine;
+    const auto whole = [&](const Planner& planner) { return implementation(planner, machine); };
     for_each_problem(choices, [&](ProblemView problem) {
         const Buffers expected = results_of(problem, whole);
         const std::vector<jit::Cut> cuts = jit::cuts_of(problem);
         ASSERT_FALSE(expected.empty() || cuts.empty());
         for (const jit::Cut& cut : cuts) {
             const auto halves = [&](const Planner& planner) {
-                return plan_in_halves(planner, target, cut, whole);
+                return plan_in_halves(planner, machine, cut, whole);
             };
             EXPECT_TRUE(results_of(problem, halves) == expected) << "cut " << &cut - cuts.data();
         }

@@ -2,6 +2,7 @@
 
 #include "convolution/winograd/blocking.hpp"
 #include "support/agreement.hpp"
+#include "support/machines.hpp"
 
 namespace plugdnn::harness {
 namespace {
@@ -164,8 +165,8 @@ TEST(Winograd, SplitsEvenlyOverManyThreads) {
         const Descriptor descriptor = from_text(cpu, "conv " + sizes + "kh3ph1", "cpu_ref");
         const WinogradShape shape{Convolution(problem_of(descriptor))};
         const Tensor weights = any_tensor(shape_of(problem_of(descriptor)[DNNL_ARG_WEIGHTS]), dnnl_f32);
-        for (const Target target : {Target{}, Target{Isa::avx512, 16}}) {
-            const WinogradBlocking blocking = *choose_winograd_blocking(target, shape, weights, 2, 64);
+        for (const Machine& machine : {zen3, zen5}) {
+            const WinogradBlocking blocking = *choose_winograd_blocking(machine, shape, weights, 2, 64);
             const Dim tiles = shape.tiles(blocking.weights.tile), blocks = blocking.weights.blocks_of_group();
             const Dim heaviest = ceil_div(blocking.bands * blocking.channel_splits, blocking.workers) *
                                  ceil_div(tiles, blocking.bands) * ceil_div(blocks, blocking.channel_splits);

@@ -32,7 +32,7 @@ std::vector<float> multiply_ones(Dim m, Dim n, Dim k) {
 
 class Amx : public testing::Test {
     void SetUp() override {
-        if (!amx_target()) GTEST_SKIP() << "needs AMX";
+        if (!amx_machine()) GTEST_SKIP() << "needs AMX";
     }
 };
 

@@ -60,7 +60,7 @@ Matrix strided(DataType type, Dim rows, Dim columns, bool transposed) {
     return {.type = type, .row_stride = transposed ? 1 : stride, .column_stride = transposed ? stride : 1};
 }
 
-GemmProblem random_problem(Target target, Dim scale = 1) {
+GemmProblem random_problem(const Machine& machine, Dim scale = 1) {
     static constexpr std::pair<DataType, DataType> types[] = {
         {dnnl_f32, dnnl_f32}, {dnnl_f32, dnnl_f32}, {dnnl_bf16, dnnl_bf16}, {dnnl_f16, dnnl_f16},
         {dnnl_u8, dnnl_s8},   {dnnl_s8, dnnl_s8},   {dnnl_s8, dnnl_u8},     {dnnl_u8, dnnl_u8},
@@ -79,7 +79,7 @@ GemmProblem random_problem(Target target, Dim scale = 1) {
         if (one_in(2)) problem.b_zero_points = {{dnnl_s8, one_in(2)}, one_in(2) ? depth : 0};
     }
     problem.a = strided(a, problem.m, problem.k, one_in(4));
-    problem.b = one_in(3) ? packed_matrix(b, problem.k, best_panel_width(target, problem.n),
+    problem.b = one_in(3) ? packed_matrix(b, problem.k, best_panel_width(machine, problem.n),
                                           depth_group(b, best_b_layout(a, b)))
                           : strided(b, problem.k, problem.n, one_in(2));
     problem.a_zero_point = problem.sums_integers() && one_in(3);
@@ -88,9 +88,10 @@ GemmProblem random_problem(Target target, Dim scale = 1) {
     return problem;
 }
 
-void check(Target target, const GemmProblem& problem, int threads) {
-    SCOPED_TRACE(testing::Message() << int(target.lanes) << " lanes: " << problem.m << "x" << problem.n << "x"
-                                    << problem.k << ", types " << problem.a.type << ":" << problem.b.type);
+void check(const Machine& machine, const GemmProblem& problem, int threads) {
+    SCOPED_TRACE(testing::Message() << int(machine.lanes) << " lanes: " << problem.m << "x" << problem.n
+                                    << "x" << problem.k << ", types " << problem.a.type << ":"
+                                    << problem.b.type);
     static plugdnn_host one_after_another{.parallel = [](const plugdnn_execution*, int32_t workers,
                                                          void (*task)(void*, int32_t), void* context) {
         while (workers-- > 0) task(context, workers);
@@ -106,7 +107,7 @@ void check(Target target, const GemmProblem& problem, int threads) {
     const Filled scales = group_values(problem.b_scales), zero_points = group_values(problem.b_zero_points);
     const int a_zero_point = problem.a_zero_point ? int(between(-9, 9)) : 0;
 
-    Gemm gemm(target, problem, threads);
+    Gemm gemm(machine, problem, threads);
     gemm.prepare();
     const GuardedBuffer scratch(Dim(gemm.scratch_bytes()));
     const plugdnn_problem no_arguments{};
@@ -138,9 +139,9 @@ void check(Target target, const GemmProblem& problem, int threads) {
 }
 
 TEST(Gemm, MatchesItsDefinition) {
-    for (const Target target : runnable_targets())
+    for (const Machine& machine : runnable_machines())
         for (int index = 0; index < 500 && !HasFailure(); ++index)
-            check(target, random_problem(target), int(between(1, 9)));
+            check(machine, random_problem(machine), int(between(1, 9)));
 }
 
 // These fetch ahead, and have threads that share the depth.
@@ -149,35 +150,35 @@ TEST(Gemm, MergesThePartsOfALongDepth) {
         const Matrix b{type, transposed_b ? 1 : n, transposed_b ? k : 1};
         return GemmProblem{m, n, k, {type, k}, b, {dnnl_f32, n}};
     };
-    for (const Target target : runnable_targets()) {
-        check(target, product(dnnl_f32, 256, 64, 2048, true), 2);
-        check(target, product(dnnl_f32, 64, 256, 4096, false), 8);
-        check(target, product(dnnl_bf16, 128, 32, 8192, false), 2);
+    for (const Machine& machine : runnable_machines()) {
+        check(machine, product(dnnl_f32, 256, 64, 2048, true), 2);
+        check(machine, product(dnnl_f32, 64, 256, 4096, false), 8);
+        check(machine, product(dnnl_bf16, 128, 32, 8192, false), 2);
     }
 }
 
 // Only these fetch ahead, which takes registers.
 TEST(Gemm, GeneratesCodeForProductsBeyondTheCaches) {
-    for (const Target target : runnable_targets()) {
+    for (const Machine& machine : runnable_machines()) {
         for (int index = 0; index < 500; ++index) {
-            const GemmProblem problem = random_problem(target, 256);
-            EXPECT_NO_THROW(Gemm(target, problem, int(between(1, 9))).prepare())
+            const GemmProblem problem = random_problem(machine, 256);
+            EXPECT_NO_THROW(Gemm(machine, problem, int(between(1, 9))).prepare())
                 << problem.m << "x" << problem.n << "x" << problem.k;
         }
     }
 }
 
 TEST(Gemm, MatchesItsDefinitionOnAmx) {
-    auto target = amx_target();
-    if (!target) GTEST_SKIP() << "needs AMX";
-    target->bf16_dots = false; // as on every processor that has it
+    auto machine = amx_machine();
+    if (!machine) GTEST_SKIP() << "needs AMX";
+    machine->bf16_dots = false; // as on every processor that has it
     const Matrix square{.type = dnnl_bf16, .row_stride = 256};
-    EXPECT_TRUE(choose_blocking(*target, {256, 256, 256, square, square, square}, 2).tile.amx);
+    EXPECT_TRUE(choose_blocking(*machine, {256, 256, 256, square, square, square}, 2).tile.amx());
     for (int checked = 0; checked < 300 && !HasFailure();) {
-        const GemmProblem problem = random_problem(*target);
+        const GemmProblem problem = random_problem(*machine);
         const int threads = int(between(1, 9));
-        if (!choose_blocking(*target, problem, threads).tile.amx) continue;
-        check(*target, problem, threads);
+        if (!choose_blocking(*machine, problem, threads).tile.amx()) continue;
+        check(*machine, problem, threads);
         ++checked;
     }
 }

@@ -4,25 +4,14 @@
 
 #include <vector>
 
+#include "support/machines.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 
-// Every target that this processor can run, with and without its dot-product instructions.
-inline std::vector<Target> runnable_targets() {
-    std::vector<Target> found;
-    for (const auto& [isa, limit] : {std::pair{Isa::avx2, dnnl_cpu_isa_avx2},
-                                     {Isa::avx2, dnnl_cpu_isa_default},
-                                     {Isa::avx512, dnnl_cpu_isa_avx512_core},
-                                     {Isa::avx512, dnnl_cpu_isa_default}}) {
-        const auto target = find_target(isa, limit);
-        if (target && (found.empty() || found.back() != *target)) found.push_back(*target);
-    }
-    return found;
-}
-
-inline std::optional<Target> amx_target() {
-    return amx_permitted() ? find_target(Isa::avx512, dnnl_cpu_isa_avx512_core_amx) : std::nullopt;
+inline std::optional<Machine> amx_machine() {
+    const auto machine = host_machine("avx512", dnnl_cpu_isa_avx512_core_amx);
+    return machine && machine->claim_amx() ? machine : std::nullopt;
 }
 
 // Zeroed memory that ends at an unreadable page.

@@ -1,4 +1,4 @@
-// The vector layer, on every target that this processor can run.
+// The vector layer, on every instruction set that this processor can run.
 
 #include "vector/vector.hpp"
 
@@ -22,27 +22,28 @@ struct Arguments {
 };
 using Generator = std::function<void(const Int& in, const Int& out)>;
 
-void run(Target target, const Generator& generator, const Arguments& arguments) {
+void run(Isa isa, const Generator& generator, const Arguments& arguments) {
     struct Description {
         const Generator* generator;
         int serial;
     };
     static int serial = 0;
     Code<Arguments>(
-        target, Description{&generator, ++serial}, +[](const Description& description) {
+        isa, Description{&generator, ++serial}, +[](const Description& description) {
             (*description.generator)(argument(&Arguments::in), argument(&Arguments::out));
         })(arguments);
 }
 
-std::vector<Target> targets() {
-    std::vector<Target> found = runnable_targets();
-    if (found.back().avx512()) found.push_back(found.back().narrowed());
+std::vector<Isa> instruction_sets() {
+    std::vector<Isa> found;
+    for (const Isa isa : runnable_machines()) found.push_back(isa);
+    if (found.back().lanes > 8) found.push_back(found.back().narrowed());
     return found;
 }
 
 bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
-class VectorLayer : public testing::TestWithParam<Target> {
+class VectorLayer : public testing::TestWithParam<Isa> {
 protected:
     // Checks an operation on the vectors a = 0, 1, ... and b = lanes, lanes + 1, ...
     static void expect_lanes(const std::function<Vec(Vec&, Vec&)>& operation,
@@ -217,7 +218,7 @@ TEST_P(VectorLayer, TellsDescriptionsApartByEveryByte) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, VectorLayer, testing::ValuesIn(targets()));
+INSTANTIATE_TEST_SUITE_P(InstructionSets, VectorLayer, testing::ValuesIn(instruction_sets()));
 
 } // namespace
 } // namespace plugdnn::jit

@@ -1,4 +1,4 @@
-// The reorder planner against the definition of a layout, on random pairs of layouts and every target.
+// The reorder planner against the definition of a layout, on random pairs of layouts and every machine.
 
 #include "reorder/reorder.hpp"
 
@@ -10,6 +10,7 @@
 #include <random>
 
 #include "jit_gemm/support.hpp"
+#include "support/machines.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -32,12 +33,12 @@ private:
     Dim size_;
 };
 
-class ReorderTest : public testing::TestWithParam<Isa> {
+class ReorderTest : public testing::TestWithParam<const char*> {
 protected:
     void SetUp() override {
-        const auto found = find_target(GetParam(), dnnl_cpu_isa_default);
+        const auto found = host_machine(GetParam());
         if (!found) GTEST_SKIP() << "this processor lacks the instruction set";
-        target = *found;
+        machine = *found;
     }
 
     template <class Value>
@@ -66,7 +67,7 @@ protected:
 
     // Checks every byte of the destination: values, padding, gaps, and what lies before it.
     void check(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
-        auto reorder = Reorder::plan(target, from, to, options);
+        auto reorder = Reorder::plan(machine, from, to, options);
         ASSERT_TRUE(reorder);
         reorder->prepare();
         const Tensor* scales = options.operands[buffer::from_scales];
@@ -95,8 +96,8 @@ protected:
         ASSERT_TRUE(actual.all_bytes() == expected.all_bytes());
     }
 
-    Target target;
-    std::mt19937 random{1 + unsigned(GetParam())};
+    Machine machine;
+    std::mt19937 random{1 + unsigned(GetParam() == std::string_view("avx512"))};
 };
 
 TEST_P(ReorderTest, MovesAnyLayoutToAnyOther) {
@@ -157,7 +158,7 @@ TEST_P(ReorderTest, RoundsEveryBf16ToEightBitFloatsAndReadsThemBack) {
     const Tensor wide = row_major({Dim(source.size())}, dnnl_bf16);
     for (const DataType type : {dnnl_f8_e5m2, dnnl_f8_e4m3}) {
         std::vector<uint8_t> codes(source.size());
-        Reorder narrow(target, wide, with_type(wide, type)), widen(target, with_type(wide, type), wide);
+        Reorder narrow(machine, wide, with_type(wide, type)), widen(machine, with_type(wide, type), wide);
         narrow.prepare();
         widen.prepare();
         narrow(source.data(), codes.data());
@@ -177,7 +178,7 @@ TEST_P(ReorderTest, KeepsEveryBitWithinOneType) {
     const Tensor from = row_major({19, 21}, dnnl_s32);
     std::vector<uint32_t> source(19 * 21), result(source.size());
     for (uint32_t& bits : source) bits = random() | 0x7f800001; // as f32 it would be NaN, and it exceeds 2^24
-    Reorder reorder(target, from, *with_tag(from, "ba"));
+    Reorder reorder(machine, from, *with_tag(from, "ba"));
     reorder.prepare();
     reorder(source.data(), result.data());
     for (size_t i = 0; i < source.size(); ++i) ASSERT_EQ(result[i % 21 * 19 + i / 21], source[i]);
@@ -186,10 +187,10 @@ TEST_P(ReorderTest, KeepsEveryBitWithinOneType) {
 TEST_P(ReorderTest, HasWorkForSixtyFourThreads) {
     const Tensor image = row_major({1, 64, 112, 112}, dnnl_f32);
     for (const char* tag : {"abcd", "acdb", "aBcd8b"})
-        EXPECT_GE(Reorder(target, image, *with_tag(image, tag)).parts(), 64) << tag;
+        EXPECT_GE(Reorder(machine, image, *with_tag(image, tag)).parts(), 64) << tag;
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, ReorderTest, testing::Values(Isa::avx2, Isa::avx512));
+INSTANTIATE_TEST_SUITE_P(InstructionSets, ReorderTest, testing::Values("avx2", "avx512"));
 
 } // namespace
 } // namespace plugdnn::jit

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "support/machines.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -109,12 +110,12 @@ void generate(const Sweep& sweep) {
     Int values = argument(&Arguments::values), count = argument(&Arguments::count);
     loop_while(count > 0, [&] {
         Bundle x;
-        for (int i = 0; i < sweep.vectors; ++i) x.add(load(at(values, i * target().bytes())));
+        for (int i = 0; i < sweep.vectors; ++i) x.add(load(at(values, i * isa().bytes())));
         x = sweep.slope ? activation_slope(sweep.algorithm, sweep.alpha, sweep.beta, std::move(x))
                         : activate(sweep.algorithm, sweep.alpha, sweep.beta, std::move(x));
         for (int i = 0; i < sweep.vectors; ++i)
-            store(at(values, i * target().bytes()), x.take(i, sweep.vectors));
-        values += sweep.vectors * target().bytes();
+            store(at(values, i * isa().bytes()), x.take(i, sweep.vectors));
+        values += sweep.vectors * isa().bytes();
         count -= sweep.vectors * lanes();
     });
 }
@@ -144,22 +145,20 @@ void check(const Function& function, bool slope) {
     const int least = is_light_activation(function.algorithm) && !slope ? 2
                       : function.algorithm == dnnl_eltwise_pow          ? 5
                                                                         : 4;
-    for (const Isa isa : {Isa::avx2, Isa::avx512}) {
-        const auto target = find_target(isa, dnnl_cpu_isa_default);
-        if (!target) continue;
+    for (const Machine& machine : host_machines()) {
         SCOPED_TRACE(testing::Message() << function.name << (slope ? " slope " : " ") << function.alpha << ' '
-                                        << function.beta << " on " << int(target->lanes) << " lanes");
+                                        << function.beta << " on " << int(machine.lanes) << " lanes");
         const auto run = [&](int vectors, int spare) {
             std::vector<float> values = inputs;
             const Sweep sweep{function.algorithm, function.alpha, function.beta, slope, vectors, spare};
-            EXPECT_NO_THROW(Code<Arguments>(*target, sweep, generate)({values.data(), std::ssize(values)}))
+            EXPECT_NO_THROW(Code<Arguments>(machine, sweep, generate)({values.data(), std::ssize(values)}))
                 << spare;
             return values;
         };
         const std::vector<float> alone = run(1, least), together = run(4, 32);
         for (int spare = least; spare < 24; ++spare) {
             const Sweep sweep{function.algorithm, function.alpha, function.beta, slope, 4, spare};
-            EXPECT_NO_THROW(Code<Arguments>(*target, sweep, generate)) << spare << " spare registers";
+            EXPECT_NO_THROW(Code<Arguments>(machine, sweep, generate)) << spare << " spare registers";
         }
         double worst = 0;
         float where = 0;

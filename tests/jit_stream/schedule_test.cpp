@@ -1,8 +1,8 @@
 // Problems large or odd enough to take each path of the streaming scheduler, and the digits they must keep.
 
 #include "check/examination.hpp"
+#include "plan/caches.hpp"
 #include "support/worked_example.hpp"
-#include "vector/residence.hpp"
 
 namespace plugdnn::testing {
 namespace {
@@ -37,7 +37,8 @@ TEST(Streaming, PiecesKeepPartialResults) {
 
 // The kit runs each problem several times, and the results must repeat bit for bit.
 TEST(Streaming, LargeTensorsAreGoneThroughBothWays) {
-    const std::string rows = std::to_string(std::min<Dim>(jit::caches().l2 / 1500, 1500));
+    const std::string rows =
+        std::to_string(std::min<Dim>(jit::host_machines().front().caches.l2 / 1500, 1500));
     examine({"eltwise --alg=relu " + rows + "x333", "binary --alg=add 7x" + rows + "x47:7x1x47",
              "softmax " + rows + "x333", "reduction --alg=sum " + rows + "x700:1x700",
              "reorder --dtag=ba " + rows + "x333", "concat --axis=1 " + rows + "x300:" + rows + "x33"});
@@ -114,7 +115,7 @@ TEST(Streaming, IntegersStayExact) {
 }
 
 TEST(Streaming, HugeOutputsBypassTheCaches) {
-    const Dim rows = jit::share_of_last_cache(3) / 1024 / 4;
+    const Dim rows = jit::share_of_last_cache(jit::host_machines().front(), 3) / 1024 / 4;
     for (const Dim length : {1024, 1001}) {
         const std::string row = "x" + std::to_string(length);
         const std::string problem =

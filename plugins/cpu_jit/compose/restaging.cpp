@@ -58,7 +58,7 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
     options.operands[buffer::from_scales] = find(scales_of(id));
     options.operands[buffer::from_zero_points] = find(zero_points_of(id));
     const auto plan = [&](std::optional<Reorder>& reorder, const Tensor& from, const Tensor& to) {
-        reorder = Reorder::plan(target_, from, to, options);
+        reorder = Reorder::plan(machine_, from, to, options);
         failed_ |= !reorder;
         if (reorder) seconds_ += reorder->seconds() / workers_for(reorder->seconds(), planner_.threads());
     };

@@ -11,7 +11,7 @@ namespace plugdnn::jit {
 
 class Restaging {
 public:
-    Restaging(const Planner& planner, Target target) : planner_(planner), target_(target) {}
+    Restaging(const Planner& planner, const Machine& machine) : planner_(planner), machine_(machine) {}
     Restaging(const Restaging&) = delete;
     Restaging& operator=(const Restaging&) = delete;
 
@@ -34,7 +34,7 @@ public:
 
 private:
     const Planner& planner_;
-    Target target_;
+    Machine machine_;
     plugdnn_problem problem_{};
     std::vector<Argument> arguments_;
     std::list<Tensor> layouts_;

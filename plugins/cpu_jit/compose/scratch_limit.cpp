@@ -16,7 +16,7 @@ struct AddedOutput {
 
 class Halves : public Kernel {
 public:
-    Halves(const Planner& planner, Target target, const Cut& cut)
+    Halves(const Planner& planner, const Machine& machine, const Cut& cut)
         : halves_{Subproblem(planner.problem()), Subproblem(planner.problem())} {
         const ProblemView problem = planner.problem();
         for (const int side : {0, 1}) {
@@ -25,7 +25,7 @@ public:
         }
         for (const Argument& argument : problem.arguments()) {
             if (cut.adds_results && argument.access & plugdnn_write) {
-                add_output(planner, target, argument);
+                add_output(planner, machine, argument);
                 continue;
             }
             for (const int side : {0, 1})
@@ -61,7 +61,7 @@ public:
     }
 
 private:
-    void add_output(const Planner& planner, Target target, const Argument& argument) {
+    void add_output(const Planner& planner, const Machine& machine, const Argument& argument) {
         static constexpr PostOp sum{.kind = dnnl_sum, .scale = 1};
         const Tensor& given = *argument.tensor;
         const Tensor sums = with_layout_of(with_type(given, dnnl_f32), given);
@@ -72,10 +72,10 @@ private:
             halves_[0].take(argument.id, argument.id);
         } else {
             output.first = planner.book_scratch(byte_span(sums));
-            output.convert = Reorder(target, sums, given);
+            output.convert = Reorder(machine, sums, given);
             halves_[0].take_scratch(argument.id, sums, *output.first, true);
         }
-        output.add = Reorder::plan(target, sums, output.first ? sums : given, {.sum = &sum}).value();
+        output.add = Reorder::plan(machine, sums, output.first ? sums : given, {.sum = &sum}).value();
     }
 
     std::array<Subproblem, 2> halves_;
@@ -84,12 +84,12 @@ private:
 
 class Halving {
 public:
-    Halving(Implementation implementation, Target target, size_t limit)
-        : implementation_(implementation), target_(target), limit_(limit) {}
+    Halving(Implementation implementation, const Machine& machine, size_t limit)
+        : implementation_(implementation), machine_(machine), limit_(limit) {}
 
     Outcome plan(const Planner& planner, int cuts_left) {
         plugdnn_plan chosen = planner.plan();
-        Outcome kernel = implementation_(Planner(chosen), target_);
+        Outcome kernel = implementation_(Planner(chosen), machine_);
         if (!kernel) return nullptr;
         planner.resolve_algorithm(chosen.algorithm);
         const std::optional<Cut> cut = chosen.scratch_size > limit_ && cuts_left > 0
@@ -97,7 +97,7 @@ public:
                                            : std::nullopt;
         if (cut) {
             chosen = planner.plan();
-            kernel = plan_in_halves(Planner(chosen), target_, *cut,
+            kernel = plan_in_halves(Planner(chosen), machine_, *cut,
                                     [&](const Planner& half) { return plan(half, cuts_left - 1); });
         }
         planner.book_scratch(chosen.scratch_size - planner.plan().scratch_size);
@@ -113,8 +113,8 @@ private:
         size_t least = uncut_scratch;
         for (const Cut& cut : cuts_of(planner.problem())) {
             plugdnn_plan trial = planner.plan();
-            if (!plan_in_halves(Planner(trial), target_, cut,
-                                [&](const Planner& half) { return implementation_(half, target_); }))
+            if (!plan_in_halves(Planner(trial), machine_, cut,
+                                [&](const Planner& half) { return implementation_(half, machine_); }))
                 continue;
             if (trial.scratch_size <= limit_) return cut;
             if (trial.scratch_size >= least - least / 16) continue;
@@ -125,7 +125,7 @@ private:
     }
 
     const Implementation implementation_;
-    const Target target_;
+    const Machine machine_;
     const size_t limit_;
 };
 
@@ -140,15 +140,16 @@ size_t scratch_limit(ProblemView problem, int threads) {
     return size_t(std::max(bytes - bytes / 64, threads * thread_limit));
 }
 
-Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
+Outcome plan_in_halves(const Planner& planner, const Machine& machine, const Cut& cut,
                        const Subproblem::Plan& plan_half) {
-    auto halves = std::make_unique<Halves>(planner, target, cut);
+    auto halves = std::make_unique<Halves>(planner, machine, cut);
     return halves->plan(planner, plan_half) ? std::move(halves) : nullptr;
 }
 
-Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner, Target target) {
+Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner,
+                    const Machine& machine) {
     constexpr int most_cuts = 8;
-    return Halving(implementation, target, limit).plan(planner, most_cuts);
+    return Halving(implementation, machine, limit).plan(planner, most_cuts);
 }
 
 } // namespace plugdnn::jit

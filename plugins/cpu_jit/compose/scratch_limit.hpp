@@ -8,24 +8,25 @@
 
 #include "compose/cuts.hpp"
 #include "compose/subproblem.hpp"
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-using Implementation = Outcome (*)(const Planner&, Target);
+using Implementation = Outcome (*)(const Planner&, const Machine&);
 
 // The problem must have all of its layouts. Null if a half is declined.
-Outcome plan_in_halves(const Planner& planner, Target target, const Cut& cut,
+Outcome plan_in_halves(const Planner& planner, const Machine& machine, const Cut& cut,
                        const Subproblem::Plan& plan_half);
 
 size_t scratch_limit(ProblemView problem, int threads);
 // For a convolution, a deconvolution, an inner product or a matmul. The limit includes what is booked
 // already.
-Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner, Target target);
+Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner,
+                    const Machine& machine);
 
 template <Implementation implementation>
-Outcome within_scratch_limit(const Planner& planner, Target target) {
-    return plan_within(scratch_limit(planner.problem(), planner.threads()), implementation, planner, target);
+Outcome within_scratch_limit(const Planner& planner, const Machine& machine) {
+    return plan_within(scratch_limit(planner.problem(), planner.threads()), implementation, planner, machine);
 }
 
 } // namespace plugdnn::jit

@@ -71,11 +71,11 @@ public:
     }
 
     // False if no implementation takes a link.
-    bool plan(const Planner& planner, Target target) {
+    bool plan(const Planner& planner, const Machine& machine) {
         const size_t limit = scratch_limit(planner.problem(), planner.threads());
         const auto either = [&](const Planner& link) {
-            Outcome kernel = plan_within(limit, plan_depthwise, link, target);
-            return kernel ? std::move(kernel) : plan_within(limit, plan_direct_convolution, link, target);
+            Outcome kernel = plan_within(limit, plan_depthwise, link, machine);
+            return kernel ? std::move(kernel) : plan_within(limit, plan_direct_convolution, link, machine);
         };
         if (!first_.plan(planner, either) || !second_.plan(planner, either)) return false;
         planner.book_scratch(std::max(first_.scratch_bytes(), second_.scratch_bytes()));
@@ -102,7 +102,7 @@ private:
 
 } // namespace
 
-Outcome plan_convolution_chain(const Planner& planner, Target target) {
+Outcome plan_convolution_chain(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     if (!problem.has_feature(plugdnn_feature_depthwise))
         return planner.decline("there is no depthwise post-op");
@@ -123,7 +123,7 @@ Outcome plan_convolution_chain(const Planner& planner, Target target) {
     auto chain =
         std::make_unique<Chain>(planner, between, planner.book_scratch(byte_span(between)), before.size());
     // A convolution that declines has said why.
-    return chain->plan(planner, target) ? std::move(chain) : nullptr;
+    return chain->plan(planner, machine) ? std::move(chain) : nullptr;
 }
 
 } // namespace plugdnn::jit

@@ -4,10 +4,10 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_convolution_chain(const Planner& planner, Target target);
+Outcome plan_convolution_chain(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

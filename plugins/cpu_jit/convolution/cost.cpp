@@ -6,20 +6,20 @@
 namespace plugdnn::jit {
 namespace {
 
-double steps_per_depth(Target target, const BrgemmTile& tile) {
-    if (tile.b_layout == BLayout::transposed) return 1.0 / target.lanes;
-    if (tile.sum_type() == dnnl_s32) return target.vnni ? 0.25 : 0.6;
-    return tile.group() == 2 && target.bf16_dots ? 0.5 : 1;
+double steps_per_depth(const Machine& machine, const BrgemmTile& tile) {
+    if (tile.b_layout == BLayout::transposed) return 1.0 / machine.lanes;
+    if (tile.sum_type() == dnnl_s32) return machine.vnni ? 0.25 : 0.6;
+    return tile.group() == 2 && machine.bf16_dots ? 0.5 : 1;
 }
 
 } // namespace
 
-ProductCost::ProductCost(Target target, const BrgemmTile& tile, double finish)
-    : on_amx_(tile.amx ? std::optional(tile) : std::nullopt),
+ProductCost::ProductCost(const Machine& machine, const BrgemmTile& tile, double finish)
+    : on_amx_(tile.amx() ? std::optional(tile) : std::nullopt),
       takes_dots_(tile.b_layout == BLayout::transposed),
-      vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, target.lanes))),
-      most_rows_(std::min(most_tile_rows(target, tile), tile.rows > 0 ? tile.rows : amx_tile_rows)),
-      steps_per_depth_(steps_per_depth(target, tile)),
+      vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, machine.lanes))),
+      most_rows_(std::min(most_tile_rows(machine, tile), tile.rows > 0 ? tile.rows : amx_tile_rows)),
+      steps_per_depth_(steps_per_depth(machine, tile)),
       finish_(finish) {}
 
 double ProductCost::operator()(double rows, double depth, double members) const {
@@ -49,7 +49,5 @@ double parallel_cycles(Dim pieces, double cycles_of_piece, int workers) {
 int workers_for_cycles(double cycles, int threads) { return workers_for(seconds_of(cycles), threads); }
 
 double seconds_of(double cycles) { return cycles / 3.5e9; }
-
-Target widest_target() { return find_target(Isa::avx512, host().max_isa).value_or(Target{}); }
 
 } // namespace plugdnn::jit

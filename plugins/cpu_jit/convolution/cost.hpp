@@ -2,14 +2,15 @@
 // with two multiply-add units: they rank the ways to block a problem, and give its time estimate.
 #pragma once
 
-#include "gemm/brgemm.hpp"
+#include "brgemm/brgemm.hpp"
+#include "plan/caches.hpp"
 
 namespace plugdnn::jit {
 
 class ProductCost {
 public:
     // `finish` is what the epilogue spends on a vector of results.
-    ProductCost(Target target, const BrgemmTile& tile, double finish);
+    ProductCost(const Machine& machine, const BrgemmTile& tile, double finish);
 
     int most_rows() const { return most_rows_; }
     // One call on one panel.
@@ -22,13 +23,16 @@ private:
     double steps_per_depth_, finish_;
 };
 
-// How many rows that are `stride` bytes apart the first-level cache can hold a line of, on any processor.
-inline int rows_in_cache(Dim stride) { return stride % 4096 == 0 ? 8 : Brgemm::tallest_tile; }
+inline int tile_rows_in_cache(Dim stride) {
+    return int(std::min<Dim>(rows_in_cache(stride), Brgemm::tallest_tile));
+}
 
 // Bringing bytes from the shared cache, as far as arithmetic does not hide it.
 inline double fetch_cycles(double bytes) { return bytes / 128; }
 // Copying elements into another order.
-inline double transposition_cycles(Target target, double elements) { return elements * 4 / target.lanes; }
+inline double transposition_cycles(const Machine& machine, double elements) {
+    return elements * 4 / machine.lanes;
+}
 // Whatever a piece of a parallel loop does besides its work.
 inline constexpr double piece_cycles = 200;
 
@@ -36,11 +40,5 @@ inline constexpr double piece_cycles = 200;
 double parallel_cycles(Dim pieces, double cycles_of_piece, int workers);
 int workers_for_cycles(double cycles, int threads);
 double seconds_of(double cycles);
-
-// What a kernel that declines for the sake of speed leaves the problem to.
-Target widest_target();
-
-// The most that a worker keeps in scratch memory for its own use.
-inline constexpr Dim worker_scratch_limit = 3 << 20;
 
 } // namespace plugdnn::jit

@@ -58,7 +58,7 @@ private:
     // Strides may exceed the 32 bits of a gather's indices, and elements may be narrower than its lanes.
     Operand collect(int vector, const Tail& tail) const {
         const int size = static_cast<int>(bytes_of(step_.type()));
-        const Address side_by_side = local(target().bytes());
+        const Address side_by_side = local(isa().bytes());
         Int from = column_stride_ * (vector * lanes()) + row_, lane = 0;
         do_while(
             [&] {
@@ -228,12 +228,12 @@ void finish_block(const EpilogueSteps& all_steps, const ResultBlock& block, cons
         return store_block(block, type, to, row_stride, column_stride);
     }
 
-    const int rows = block.rows(), vector_bytes = target().bytes();
+    const int rows = block.rows(), vector_bytes = isa().bytes();
     const Address parked = local(static_cast<int>(block.values.size()) * vector_bytes);
     for (size_t i = 0; i < block.values.size(); ++i)
         store(parked + i * vector_bytes, std::move(block.values[i]));
 
-    const int strip = target().avx512() ? 4 : 2;
+    const int strip = isa().has_many_registers() ? 4 : 2;
     const Tail whole;
     for (int first = 0; first < block.vectors; first += strip) {
         const int vectors = std::min(strip, block.vectors - first);

@@ -8,7 +8,7 @@
 #include <array>
 #include <span>
 
-#include "vector/machine.hpp"
+#include "machine/isa.hpp"
 
 namespace plugdnn::jit {
 

@@ -3,9 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "vector/amx.hpp"
-#include "vector/speeds.hpp"
-
 namespace plugdnn::jit {
 namespace {
 
@@ -21,8 +18,12 @@ Dim part_size(Dim total, Dim& count, Dim unit) {
 // Keeps the fastest of the partitions that it is shown.
 class Search {
 public:
-    Search(const GemmProblem& problem, int threads, int epilogue_cost)
-        : problem_(problem), batch_(problem.batch()), threads_(threads), epilogue_cost_(epilogue_cost) {}
+    Search(const Machine& machine, const GemmProblem& problem, int threads, int epilogue_cost)
+        : machine_(machine),
+          problem_(problem),
+          batch_(problem.batch()),
+          threads_(threads),
+          epilogue_cost_(epilogue_cost) {}
 
     void consider(const GemmMethod& method) {
         const double alone = consider(method, {1, 1, 1}, 1);
@@ -51,14 +52,15 @@ private:
 
     // A core's bytes per cycle, when it keeps returning to so many bytes.
     double bandwidth(const GemmMethod& method, double bytes, int workers) const {
-        if (bytes < static_cast<double>(caches().l2) * 0.8) return speeds().own_cache;
-        return fits_last_cache(method) ? speeds().last_cache
-                                       : std::clamp(60.0 / workers, 2.0, speeds().memory);
+        if (bytes < static_cast<double>(machine_.caches.l2) * 0.8) return machine_.speeds.reading.own_cache;
+        return fits_last_cache(method)
+                   ? machine_.speeds.reading.last_cache
+                   : std::clamp(machine_.speeds.shared_memory / workers, 2.0, machine_.speeds.reading.memory);
     }
 
     bool fits_last_cache(const GemmMethod& method) const {
         return static_cast<double>(batch_) * method.bytes_of_task({problem_.m, problem_.n, problem_.k}) <
-               static_cast<double>(caches().l3);
+               static_cast<double>(machine_.caches.l3);
     }
 
     // Returns its cycles.
@@ -81,7 +83,7 @@ private:
             parts.depth > 1 ? 400 + static_cast<double>(problem_.m * problem_.n * parts.depth) : 0;
         const double cycles = GemmMethod::call_cycles + working + merging +
                               (workers > 1 ? hand_over_cycles + cycles_per_worker * workers : 0);
-        const double seconds = cycles / speeds().cycles_per_second;
+        const double seconds = cycles / machine_.speeds.cycles_per_second;
         if (seconds >= best_.seconds) return cycles;
 
         // Whole products of a batch go in runs, a few to each worker, so that a late one can be helped.
@@ -97,29 +99,32 @@ private:
                  .tasks = ceil_div(batch_, run) * pieces,
                  .workers = workers,
                  .seconds = seconds};
-        const bool beyond_own_cache = footprint > static_cast<double>(caches().l2);
-        best_.tile.streams_b = method.streams_b(block, beyond_own_cache);
-        if (beyond_own_cache) {
-            best_.fetching = method.fetching(task);
-            best_.tile.looks_ahead = best_.fetching != Fetching::nothing;
-            if (!best_.tile.looks_ahead)
-                best_.tile.prefetches = method.prefetches(block, !fits_last_cache(method));
+        const bool beyond_own_cache = footprint > static_cast<double>(machine_.caches.l2);
+        if (beyond_own_cache) best_.fetching = method.fetching(task);
+        if (best_.fetching != Fetching::nothing) {
+            best_.tile.fetch = Fetch::lookahead;
+        } else if (method.streams_b(block, beyond_own_cache)) {
+            best_.tile.fetch = Fetch::stream;
+        } else if (beyond_own_cache) {
+            best_.tile.fetch_next_panel(method.prefetches(block, !fits_last_cache(method)));
         }
         return cycles;
     }
 
+    const Machine& machine_;
     const GemmProblem& problem_;
     const Dim batch_;
     const int threads_, epilogue_cost_;
     GemmBlocking best_{.seconds = HUGE_VAL};
 };
 
-GemmBlocking fastest_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
-    Search search(problem, threads, epilogue_cost);
+GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem, int threads,
+                              int epilogue_cost) {
+    Search search(machine, problem, threads, epilogue_cost);
     const auto consider = [&](BLayout layout, bool packs_b) {
-        const GemmMethod on_amx(target, problem, layout, packs_b, true);
-        search.consider(GemmMethod(target, problem, layout, packs_b));
-        if (suits_amx(target, on_amx.tile())) search.consider(on_amx);
+        const GemmMethod on_amx(machine, problem, layout, packs_b, true);
+        search.consider(GemmMethod(machine, problem, layout, packs_b));
+        if (suits_amx(machine, on_amx.tile())) search.consider(on_amx);
     };
     const Matrix& b = problem.b;
     if (b.is_packed()) {
@@ -132,18 +137,20 @@ GemmBlocking fastest_blocking(Target target, const GemmProblem& problem, int thr
     const bool has_nibbles =
         bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
     if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles && !problem.transposes_c() &&
-        (b.row_stride == 1 || problem.n < target.lanes))
+        (b.row_stride == 1 || problem.n < machine.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();
 }
 
 } // namespace
 
-GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost) {
-    const GemmBlocking fastest = fastest_blocking(target, problem, threads, epilogue_cost);
-    if (!fastest.tile.amx || amx_permitted()) return fastest;
-    target.amx = false;
-    return fastest_blocking(target, problem, threads, epilogue_cost);
+GemmBlocking choose_blocking(const Machine& machine, const GemmProblem& problem, int threads,
+                             int epilogue_cost) {
+    const GemmBlocking fastest = fastest_blocking(machine, problem, threads, epilogue_cost);
+    if (!fastest.tile.amx() || machine.claim_amx()) return fastest;
+    Machine without_amx = machine;
+    without_amx.amx = false;
+    return fastest_blocking(without_amx, problem, threads, epilogue_cost);
 }
 
 } // namespace plugdnn::jit

@@ -21,6 +21,7 @@ struct GemmBlocking {
 };
 
 // `epilogue_cost` is as Epilogue::cost() counts.
-GemmBlocking choose_blocking(Target target, const GemmProblem& problem, int threads, int epilogue_cost = 0);
+GemmBlocking choose_blocking(const Machine& machine, const GemmProblem& problem, int threads,
+                             int epilogue_cost = 0);
 
 } // namespace plugdnn::jit

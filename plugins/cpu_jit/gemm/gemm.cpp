@@ -3,21 +3,17 @@
 #include <tuple>
 #include <utility>
 
+#include "plan/caches.hpp"
+
 namespace plugdnn::jit {
-namespace {
 
-// An odd number of cache lines, so that rows spread over all of a cache's sets.
-Dim spread_stride(Dim bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
-
-} // namespace
-
-Gemm::Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue)
-    : target_(target), problem_(problem), epilogue_(std::move(epilogue)) {
+Gemm::Gemm(const Machine& machine, const GemmProblem& problem, int threads, Epilogue epilogue)
+    : machine_(machine), problem_(problem), epilogue_(std::move(epilogue)) {
     if (problem.m == 0 || problem.n == 0 || problem.batch() == 0) return;
     // The stride of an axis of one element means nothing.
     if (problem_.k == 1 || problem_.k == 0) problem_.a.column_stride = 1;
     if (problem_.n == 1 && problem_.b.row_stride != 1) problem_.b.column_stride = 1;
-    blocking_ = choose_blocking(target, problem_, threads, epilogue_.cost());
+    blocking_ = choose_blocking(machine, problem_, threads, epilogue_.cost());
     lay_out_scratch();
 }
 
@@ -28,8 +24,8 @@ void Gemm::lay_out_scratch() {
         return std::exchange(worker_bytes_, worker_bytes_ + round_up(bytes, cache_line));
     };
     const auto row_major = [&](DataType type, Dim rows, Dim columns) {
-        const Dim stride = spread_stride(bytes_of(type, round_up(columns, target_.lanes)));
-        return Buffer{reserve(rows * stride), stride, bytes_of(type, target_.lanes)};
+        const Dim stride = spread_stride(bytes_of(type, round_up(columns, machine_.lanes)));
+        return Buffer{reserve(rows * stride), stride, bytes_of(type, machine_.lanes)};
     };
     if (blocking_.packs_a) packed_a_ = row_major(tile.a_storage(), block.rows, block.depth);
     if (blocking_.packs_b && tile.b_layout == BLayout::transposed) {
@@ -39,7 +35,7 @@ void Gemm::lay_out_scratch() {
         packed_b_ = {reserve(block.columns / tile.columns * panel), tile.b_stride, panel};
     }
 
-    if (tile.copies_b) b_copy_ = {reserve(b_copy_bytes(target_, tile, block.depth))};
+    if (tile.copies_b()) b_copy_ = {reserve(b_copy_bytes(machine_, tile, block.depth))};
 
     if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
     if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
@@ -92,32 +88,32 @@ void Gemm::prepare() {
     describe_calls();
     BrgemmTile tile = blocking_.tile;
     if (packed_a_) {
-        a_packer_ = Packer(target_, {problem_.a.type, tile.a_storage(), problem_.a.column_stride != 1, 1,
-                                     target_.lanes, tile.a_widened, problem_.a.type == tile.a_storage()});
+        a_packer_ = Packer(machine_, {problem_.a.type, tile.a_storage(), problem_.a.column_stride != 1, 1,
+                                      machine_.lanes, tile.a_widened, problem_.a.type == tile.a_storage()});
     }
     if (packed_b_ && tile.b_layout == BLayout::transposed) {
-        b_packer_ = Packer(target_, {tile.b_type, tile.b_type, true, 1, target_.lanes});
+        b_packer_ = Packer(machine_, {tile.b_type, tile.b_type, true, 1, machine_.lanes});
     } else if (packed_b_) {
         b_packer_ = Packer(
-            target_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
+            machine_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
     }
 
     if (turned_c_)
-        c_turner_ = Packer(target_, {.from = problem_.c.type,
-                                     .to = problem_.c.type,
-                                     .transposed = true,
-                                     .width = target_.lanes,
-                                     .exact = true});
+        c_turner_ = Packer(machine_, {.from = problem_.c.type,
+                                      .to = problem_.c.type,
+                                      .transposed = true,
+                                      .width = machine_.lanes,
+                                      .exact = true});
 
     if (a_sums_) {
         const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;
-        row_summer_ = Brgemm(target_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
+        row_summer_ = BareBrgemm(machine_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
         row_summer_.prepare_for_any_rows();
         ones_.assign(blocking_.block.depth, 1);
     }
 
     const auto kernel = [&] {
-        Brgemm result(target_, tile, problem_.n);
+        Brgemm result(machine_, tile, problem_.n);
         // The first and the last block, of the first task and of the last.
         for (const Dim rows : {blocking_.task.rows, (problem_.m - 1) % blocking_.task.rows + 1}) {
             result.prepare(std::min(rows, blocking_.block.rows));
@@ -134,7 +130,7 @@ void Gemm::prepare() {
 
     const GemmBox& block = blocking_.block;
     if (block.rows >= problem_.m && block.columns >= problem_.n && block.depth >= problem_.k &&
-        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 && !tile.looks_ahead &&
+        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 &&
         !problem_.is_quantized() && !problem_.accumulates) {
         common_.rows = problem_.m;
         common_.columns = problem_.n;

@@ -1,7 +1,7 @@
 // The product driver: a whole matrix product, blocked for the caches, packed where that pays, and shared
 // among threads. Results do not depend on which thread takes which part.
 //
-//     Gemm gemm(target, {.m = m, .n = n, .k = k, .a = {.row_stride = k}, .b = {...}, .c = {...}}, threads);
+//     Gemm gemm(machine, {.m = m, .n = n, .k = k, .a = {.row_stride = k}, .b = {...}, .c = {...}}, threads);
 //     scratch = planner.book_scratch(gemm.scratch_bytes());    // when planning
 //     gemm.prepare();                                          // generates the code
 //     gemm(execution, {.a = a, .b = b, .c = c, .scratch = execution.scratch(scratch)});
@@ -11,9 +11,9 @@
 // Made for one thread, it starts no parallel loop, so a worker may call it.
 #pragma once
 
+#include "brgemm/pack.hpp"
 #include "epilogue/epilogue.hpp"
 #include "gemm/blocking.hpp"
-#include "gemm/pack.hpp"
 
 namespace plugdnn::jit {
 
@@ -28,7 +28,7 @@ struct GemmData {
 
 class Gemm {
 public:
-    Gemm(Target target, const GemmProblem& problem, int threads, Epilogue epilogue = {});
+    Gemm(const Machine& machine, const GemmProblem& problem, int threads, Epilogue epilogue = {});
 
     double seconds() const { return blocking_.seconds; }
     size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
@@ -49,7 +49,7 @@ private:
     void describe_calls();
     void merge_depth_parts(const Execution& execution, const GemmData& data) const;
 
-    Target target_;
+    Machine machine_;
     GemmProblem problem_;
     Epilogue epilogue_;
     GemmBlocking blocking_;
@@ -60,11 +60,11 @@ private:
         part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
 
     Packer a_packer_, b_packer_, c_turner_;
-    Brgemm summing_, finishing_;  // the first stores raw sums, for a later call to go on from
-    Code<BrgemmArguments> whole_; // if one call does a whole small product
-    BrgemmArguments common_{};    // what all calls share
+    Brgemm summing_, finishing_; // the first stores raw sums, for a later call to go on from
+    Brgemm::Shortcut whole_;     // if one call does a whole small product
+    BrgemmArguments common_{};   // what all calls share
     std::vector<BatchOffsets> quantization_groups_;
-    Brgemm row_summer_; // for the zero points of B in integer sums
+    BareBrgemm row_summer_; // for the zero points of B in integer sums
     std::vector<uint8_t> ones_;
 };
 

@@ -27,7 +27,8 @@ public:
     static constexpr double call_cycles = 60;
     static constexpr Dim most_partial_bytes = 2 << 20; // of unfinished sums, for each worker
 
-    GemmMethod(Target target, const GemmProblem& problem, BLayout layout, bool packs_b, bool amx = false);
+    GemmMethod(const Machine& machine, const GemmProblem& problem, BLayout layout, bool packs_b,
+               bool amx = false);
 
     const BrgemmTile& tile() const { return tile_; }
     bool packs_a() const { return packs_a_; }
@@ -47,7 +48,7 @@ public:
 
 private:
     bool transposed() const { return tile_.b_layout == BLayout::transposed; }
-    int spare_rows() const { return transposed() && tile_.has_spare_row ? 1 : 0; }
+    int spare_rows() const { return transposed() && tile_.has_spare_row() ? 1 : 0; }
     bool b_in_place() const { return !packs_b_ && !problem_.b.is_packed(); }
     double a_size() const { return bit_width(tile_.a_storage()) / 8.0; }
     double b_size() const { return bit_width(tile_.b_type) / 8.0; }
@@ -69,7 +70,7 @@ private:
     GemmBox block_for_streaming_a(const GemmBox& task) const;
     bool packs_strips(const GemmBox& task, Dim depth) const;
 
-    Target target_;
+    Machine machine_;
     const GemmProblem& problem_;
     BrgemmTile tile_;
     bool packs_a_ = false, packs_b_;

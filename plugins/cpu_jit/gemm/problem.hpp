@@ -3,7 +3,8 @@
 
 #include <plugdnn/sdk/tensor.hpp>
 
-#include "gemm/brgemm.hpp"
+#include "brgemm/brgemm.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 

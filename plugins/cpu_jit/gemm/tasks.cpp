@@ -52,13 +52,11 @@ public:
           scratch_(data.scratch + gemm.shared_bytes_ + worker * gemm.worker_bytes_),
           call_(gemm.common_) {
         call_.a_zero_point = data.a_zero_point;
-        call_.operands = &operands_;
         call_.lookahead = &lookahead_;
-        if (gemm.b_copy_) call_.b_copy = scratch_ + gemm.b_copy_.offset;
     }
 
     void run(Dim index) {
-        const AmxScope scope(blocking_.tile.amx);
+        const AmxScope scope(blocking_.tile.amx());
         const auto take = [&](Dim count) {
             return count == 1 ? 0 : std::exchange(index, index / count) % count;
         };
@@ -72,7 +70,7 @@ public:
         Index position = unravel(batch.begin, shape);
         for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
             enter(position);
-            if (gemm_.whole_) {
+            if (gemm_.whole_.code) {
                 multiply_whole();
             } else {
                 for_blocks(columns_, blocking_.block.columns,
@@ -103,7 +101,7 @@ private:
         call_.a = a_;
         call_.b = b_;
         call_.d = c_;
-        gemm_.whole_(call_);
+        gemm_.whole_(call_, &operands_);
     }
 
     void multiply_columns(Range columns) {
@@ -153,7 +151,10 @@ private:
         call_.row = rows.begin;
         call_.rows = rows.size();
         if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
-        (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(call_);
+        (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(
+            call_, {.operands = &operands_,
+                    .b_copy = scratch_ + gemm_.b_copy_.offset,
+                    .b_quantization = quantization_});
         if (ends && turned) turn_result(in_c, rows.size(), columns.size());
     }
 
@@ -211,8 +212,9 @@ private:
             const Dim row = kind.depth > 0 ? depth.begin / kind.depth : 0;
             return skip(values, kind.type, kind.per_column ? row * problem_.n + columns.begin : row);
         };
-        if (problem_.b_scales) call_.b_scales = first(data_.b_scales, problem_.b_scales);
-        if (problem_.b_zero_points) call_.b_zero_points = first(data_.b_zero_points, problem_.b_zero_points);
+        if (problem_.b_scales) quantization_.scales = first(data_.b_scales, problem_.b_scales);
+        if (problem_.b_zero_points)
+            quantization_.zero_points = first(data_.b_zero_points, problem_.b_zero_points);
     }
 
     static const void* corner(const void* data, const Matrix& matrix, Range rows, Range columns) {
@@ -274,6 +276,7 @@ private:
     BrgemmArguments call_;
     EpilogueOperands operands_;
     Lookahead lookahead_;
+    BQuantization quantization_{};
     Range rows_, columns_, depth_;
     Dim depth_part_;
     const void *a_, *b_;
@@ -289,29 +292,26 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
                 problem_.n);
 
     // A product of no depth is the epilogue alone.
-    const AmxScope scope(blocking_.tile.amx);
+    const AmxScope scope(blocking_.tile.amx());
     const EpilogueOperands operands = epilogue_.locate(execution);
-    Lookahead nothing{};
     BrgemmArguments call = common_;
-    call.lookahead = &nothing;
     call.c = data.scratch;
     call.c_stride = part_stride_;
     call.d = data.c;
     call.rows = problem_.m;
     call.columns = problem_.n;
-    call.operands = &operands;
-    call.b_scales = data.b_scales;
-    call.b_zero_points = data.b_zero_points;
-    finishing_(call);
+    finishing_(call, {.operands = &operands,
+                      .b_copy = unused,
+                      .b_quantization = BQuantization{data.b_scales, data.b_zero_points}});
 }
 
 void Gemm::operator()(const Execution& execution, const GemmData& data) const {
-    if (whole_ && problem_.batch_rank == 0 && epilogue_.empty()) {
+    if (whole_.code && problem_.batch_rank == 0 && epilogue_.empty()) {
         BrgemmArguments call = common_;
         call.a = data.a;
         call.b = data.b;
         call.d = data.c;
-        return whole_(call);
+        return whole_(call, nullptr);
     }
     parallel_for(execution, blocking_.workers, blocking_.tasks,
                  [&](Dim task, int worker) { Task(*this, execution, data, worker).run(task); });

@@ -67,7 +67,7 @@ Bundle exp_in_range(Bundle x, float rate, Reduction reduction, float addend = 0)
 
 // x * 2^n for a whole n within [-250, 250], rounded once even where the result is subnormal.
 Vec scaled(Operand x, Operand n) {
-    if (target().avx512()) return scale_by_power_of_two(std::move(x), std::move(n));
+    if (isa().has_exponent_instructions()) return scale_by_power_of_two(std::move(x), std::move(n));
     Vec half = fma(n, .5f, rounder);
     Vec rest = (std::move(n) + rounder) - half + rounder;
     return std::move(x) * (std::move(half) << 23) * (std::move(rest) << 23);
@@ -80,7 +80,7 @@ void absorb_extreme_rate(Bundle& x, float& rate) {
 
 // Splits a positive x into 2^exponent * (1 + fraction), with 1 + fraction within [sqrt 1/2, sqrt 2).
 struct Logarithm {
-    explicit Logarithm(const Bundle& x) { target().avx512() ? split(x) : split_bits(x); }
+    explicit Logarithm(const Bundle& x) { isa().has_exponent_instructions() ? split(x) : split_bits(x); }
 
     // The exponent of zero, an infinity or a NaN is its logarithm.
     void split(const Bundle& x) {
@@ -209,7 +209,7 @@ Bundle log(Bundle x) {
     result =
         fma(std::move(logarithm.exponent), rounded_ln2, std::move(result) + std::move(logarithm.fraction));
     const auto with_limits = [](const Operand& x, Operand result) {
-        if (target().avx512()) return select(x < 0.f, NAN, std::move(result));
+        if (isa().has_exponent_instructions()) return select(x < 0.f, NAN, std::move(result));
         Vec fixed = select(x < INFINITY, std::move(result), x);
         fixed = select(x < 0.f, NAN, std::move(fixed));
         return select(x == 0.f, -INFINITY, std::move(fixed));

@@ -46,12 +46,12 @@ bool join_last_batch_axis(GemmProblem& gemm) {
 }
 
 // Finds the matrices of the product, and has those tensors copied that are of no use where they lie.
-bool find_matrices(Restaging& restaging, Target target, const InputQuantization& quantization,
+bool find_matrices(Restaging& restaging, const Machine& machine, const InputQuantization& quantization,
                    GemmProblem& gemm) {
     const auto find = [&](Role role, Matrix& matrix) {
         const MatrixProduct product(restaging.problem());
         const auto tensor = product.matrix(operand_of(product, role));
-        const auto found = tensor ? as_matrix(*tensor, role, target) : std::nullopt;
+        const auto found = tensor ? as_matrix(*tensor, role, machine) : std::nullopt;
         matrix = found.value_or(matrix);
         return found && (role != Role::c || matrix.column_stride == 1 || is_better_swapped(gemm));
     };
@@ -59,7 +59,7 @@ bool find_matrices(Restaging& restaging, Target target, const InputQuantization&
         if (!dequantizes && find(role, matrix)) return true;
         const MatrixProduct product(restaging.problem());
         restaging.require(operand_of(product, role).id,
-                          usable_layout(restaging.problem(), target, product, role, dequantizes),
+                          usable_layout(restaging.problem(), machine, product, role, dequantizes),
                           dequantizes);
         return find(role, matrix);
     };
@@ -74,7 +74,7 @@ struct Arrangement {
 };
 
 // Empty if the epilogue does not fit.
-std::optional<Arrangement> arrange(const Planner& planner, Target target, ProblemView problem,
+std::optional<Arrangement> arrange(const Planner& planner, const Machine& machine, ProblemView problem,
                                    GemmProblem gemm, bool swapped, unsigned epilogue_parts) {
     const int rank = problem.kind() == dnnl_matmul ? problem[DNNL_ARG_DST].rank : 2;
     const auto epilogue_of = [&](const GemmProblem& product) {
@@ -97,7 +97,7 @@ std::optional<Arrangement> arrange(const Planner& planner, Target target, Proble
         std::swap(gemm.a, gemm.b);
         for (Matrix* matrix : {&gemm.a, &gemm.b, &gemm.c}) transpose(*matrix);
     }
-    return Arrangement{Gemm(target, gemm, planner.threads(), std::move(*epilogue)), swapped};
+    return Arrangement{Gemm(machine, gemm, planner.threads(), std::move(*epilogue)), swapped};
 }
 
 // An inner product's bias gradient, the sums of A's rows, is a row of ones times A transposed.
@@ -109,15 +109,16 @@ GemmProblem sums_of_rows(const GemmProblem& gemm, DataType type) {
 
 class MatmulKernel final : public Kernel {
 public:
-    MatmulKernel(const Planner& planner, Target target, const GemmProblem& gemm, Arrangement arrangement,
-                 const std::optional<GemmProblem>& bias_gradient)
+    MatmulKernel(const Planner& planner, const Machine& machine, const GemmProblem& gemm,
+                 Arrangement arrangement, const std::optional<GemmProblem>& bias_gradient)
         : gemm_(std::move(arrangement.gemm)), depth_(gemm.k), quantized_(gemm.is_quantized()) {
         const MatrixProduct product(planner.problem());
         a_ = arrangement.swapped ? product.b.id : product.a.id;
         b_ = arrangement.swapped ? product.a.id : product.b.id;
         c_ = product.c.id;
         gradient_ = product.a.id;
-        if (bias_gradient) bias_gradient_ = std::make_unique<Gemm>(target, *bias_gradient, planner.threads());
+        if (bias_gradient)
+            bias_gradient_ = std::make_unique<Gemm>(machine, *bias_gradient, planner.threads());
         scratch_ = planner.book_scratch(
             std::max(gemm_.scratch_bytes(), bias_gradient_ ? bias_gradient_->scratch_bytes() : 0));
     }
@@ -162,7 +163,7 @@ private:
 
 } // namespace
 
-Outcome plan_matmul(const Planner& planner, Target target) {
+Outcome plan_matmul(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     const MatrixProduct product(problem);
     GemmProblem gemm{.m = product.m, .n = product.n, .k = product.k};
@@ -175,9 +176,10 @@ Outcome plan_matmul(const Planner& planner, Target target) {
     const auto quantization = assign_quantization(problem, gemm);
     if (!quantization) return planner.decline("cannot keep integer sums exact with these zero points");
 
-    choose_product_layouts(planner, target, product);
-    Restaging restaging(planner, target);
-    if (!find_matrices(restaging, target, *quantization, gemm)) return planner.decline("unsupported layouts");
+    choose_product_layouts(planner, machine, product);
+    Restaging restaging(planner, machine);
+    if (!find_matrices(restaging, machine, *quantization, gemm))
+        return planner.decline("unsupported layouts");
     for (const Argument& argument : problem.arguments()) {
         const bool is_operand =
             argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_BIAS;
@@ -188,14 +190,14 @@ Outcome plan_matmul(const Planner& planner, Target target) {
     const auto bias_gradient =
         diff_bias.rank > 0 ? std::optional(sums_of_rows(gemm, diff_bias.type)) : std::nullopt;
     const auto arranged = [&](bool swapped) {
-        return arrange(planner, target, restaging.problem(), gemm, swapped, quantization->epilogue_parts);
+        return arrange(planner, machine, restaging.problem(), gemm, swapped, quantization->epilogue_parts);
     };
     auto best = arranged(is_better_swapped(gemm));
     if (!best) return planner.decline(Epilogue::unsupported);
     if (!best->swapped && may_pay_to_swap(gemm))
         if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds())
             best = std::move(other);
-    auto kernel = std::make_unique<MatmulKernel>(planner, target, gemm, std::move(*best), bias_gradient);
+    auto kernel = std::make_unique<MatmulKernel>(planner, machine, gemm, std::move(*best), bias_gradient);
     planner.estimate_seconds(kernel->seconds() + restaging.seconds());
     return restaging.around(std::move(kernel));
 }

@@ -3,13 +3,13 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
 inline constexpr uint32_t product_features = features::post_ops | features::quantization;
 
-Outcome plan_matmul(const Planner& planner, Target target);
-Outcome plan_ukernel(const Planner& planner, Target target);
+Outcome plan_matmul(const Planner& planner, const Machine& machine);
+Outcome plan_ukernel(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

@@ -7,12 +7,13 @@ namespace {
 
 // `tensor` with its axis `columns` cut into panels, and the other axes in the order that they have in
 // `order`.
-Tensor in_panels(const Tensor& tensor, Target target, DataType a_type, const AxisOrder& order, int columns) {
+Tensor in_panels(const Tensor& tensor, const Machine& machine, DataType a_type, const AxisOrder& order,
+                 int columns) {
     const int depth = order[tensor.rank - 1];
     const BrgemmTile tile{
         .a_type = a_type, .b_type = tensor.type, .b_layout = best_b_layout(a_type, tensor.type)};
-    const int group = tile.group(), usual = best_panel_width(target, tensor.dims[columns]);
-    const int width = suits_amx(target, tile) ? std::min(usual, amx_panel_width) : usual;
+    const int group = tile.group(), usual = best_panel_width(machine, tensor.dims[columns]);
+    const int width = suits_amx(machine, tile) ? std::min(usual, amx_panel_width) : usual;
     const std::array<Block, 2> blocks{{{columns, width}, {depth, group}}};
     return with_order(tensor, order, std::span(blocks).first(group > 1 ? 2 : 1));
 }
@@ -25,8 +26,8 @@ AxisOrder columns_before_depth(int rank) {
 }
 
 // Panels would leave most lanes idle, where dot products along the depth fill them.
-bool is_narrow(const MatrixProduct& product, Target target) {
-    return product.n <= target.lanes / 2 && product.k >= 4 * target.lanes;
+bool is_narrow(const MatrixProduct& product, const Machine& machine) {
+    return product.n <= machine.lanes / 2 && product.k >= 4 * machine.lanes;
 }
 
 // An inner product's weights, with channels and spatial axes in the order of its source.
@@ -38,7 +39,8 @@ AxisOrder order_of_source(ProblemView problem) {
     return order;
 }
 
-void choose_inner_product_layouts(const Planner& planner, Target target, const MatrixProduct& product) {
+void choose_inner_product_layouts(const Planner& planner, const Machine& machine,
+                                  const MatrixProduct& product) {
     const ProblemView problem = planner.problem();
     const int source = problem.primal_or_gradient(DNNL_ARG_SRC),
               weights = problem.primal_or_gradient(DNNL_ARG_WEIGHTS);
@@ -52,20 +54,20 @@ void choose_inner_product_layouts(const Planner& planner, Target target, const M
 
     // Training changes the weights between calls, so panels would be packed for each call anyway.
     const AxisOrder order = order_of_source(problem);
-    const Tensor panels = in_panels(problem[weights], target, problem[source].type, order, 0);
+    const Tensor panels = in_panels(problem[weights], machine, problem[source].type, order, 0);
     const int depth = order[panels.rank - 1];
-    const bool packs = problem.propagation() == dnnl_forward_inference && !is_narrow(product, target) &&
+    const bool packs = problem.propagation() == dnnl_forward_inference && !is_narrow(product, machine) &&
                        (panels.rank == 2 || panels.padded_dims[depth] == panels.dims[depth]);
     planner.choose_layout(weights, packs ? panels : with_order(problem[weights], order));
 }
 
-std::optional<Matrix> as_packed_matrix(const Tensor& tensor, Target target, Matrix matrix) {
+std::optional<Matrix> as_packed_matrix(const Tensor& tensor, const Machine& machine, Matrix matrix) {
     const int depth = tensor.rank - 2, columns = tensor.rank - 1;
     const Dim width = tensor.block_sizes[0], group = tile_extent(tensor, depth);
     const bool grouped = tensor.block_count == 2 && group * bit_width(tensor.type) == 32;
-    const int widest = (target.avx512() ? 4 : 2) * target.lanes;
+    const int widest = (machine.has_many_registers() ? 4 : 2) * machine.lanes;
     if (tensor.block_axes[0] != columns || !(tensor.block_count == 1 || grouped) ||
-        width % target.lanes != 0 || width > widest ||
+        width % machine.lanes != 0 || width > widest ||
         (tile_count(tensor, depth) > 1 && tensor.strides[depth] != width * group))
         return std::nullopt;
     matrix.panel_width = static_cast<int>(width);
@@ -85,23 +87,23 @@ bool starts_on_bytes(const Tensor& tensor) {
 } // namespace
 
 bool are_product_types(DataType a, DataType b, DataType c) {
-    return is_one_of(a, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8) && is_vector_type(b) &&
-           b != dnnl_s32 && is_vector_type(c) && bit_width(c) >= 8;
+    return (is_ordinary_float(a) || is_byte(a)) && is_vector_type(b) && b != dnnl_s32 && is_vector_type(c) &&
+           bit_width(c) >= 8;
 }
 
-void choose_product_layouts(const Planner& planner, Target target, const MatrixProduct& product) {
+void choose_product_layouts(const Planner& planner, const Machine& machine, const MatrixProduct& product) {
     const ProblemView problem = planner.problem();
     if (problem.kind() == dnnl_inner_product) {
-        choose_inner_product_layouts(planner, target, product);
+        choose_inner_product_layouts(planner, machine, product);
     } else if (const Tensor& weights = problem[DNNL_ARG_WEIGHTS]; is_any(weights) && product.k > 0) {
-        const bool dots = is_narrow(product, target) && bit_width(weights.type) >= 8;
+        const bool dots = is_narrow(product, machine) && bit_width(weights.type) >= 8;
         planner.choose_layout(DNNL_ARG_WEIGHTS, dots ? with_order(weights, columns_before_depth(weights.rank))
-                                                     : usable_layout(problem, target, product, Role::b));
+                                                     : usable_layout(problem, machine, product, Role::b));
     }
     planner.choose_default_layouts();
 }
 
-std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target) {
+std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, const Machine& machine) {
     if (!is_blocked(tensor) || !starts_on_bytes(tensor)) return std::nullopt;
     const int rows = tensor.rank - 2, columns = tensor.rank - 1;
     Matrix matrix{
@@ -110,7 +112,7 @@ std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target) 
         matrix.batch_strides[axis] = tensor.dims[axis] > 1 ? tensor.strides[axis] : 0;
     if (volume(tensor) == 0) return Matrix{.type = tensor.type};
     if (tensor.block_count > 0)
-        return role == Role::b ? as_packed_matrix(tensor, target, matrix) : std::nullopt;
+        return role == Role::b ? as_packed_matrix(tensor, machine, matrix) : std::nullopt;
 
     // An axis of one element may take whichever stride helps.
     if (tensor.dims[columns] == 1 && (matrix.row_stride != 1 || bit_width(tensor.type) >= 8))
@@ -122,14 +124,14 @@ std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target) 
     return matrix;
 }
 
-Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role,
+Tensor usable_layout(ProblemView problem, const Machine& machine, const MatrixProduct& product, Role role,
                      bool dequantized) {
     Tensor tensor = problem[operand_of(product, role).id];
     if (dequantized) tensor.type = dnnl_f32;
     if (problem.kind() == dnnl_inner_product)
         return tensor.rank > 2 ? with_order(tensor, order_of_source(problem)) : row_major(tensor);
     if (role != Role::b || dequantized) return row_major(tensor);
-    return in_panels(tensor, target, problem[product.a.id].type, columns_before_depth(tensor.rank),
+    return in_panels(tensor, machine, problem[product.a.id].type, columns_before_depth(tensor.rank),
                      tensor.rank - 1);
 }
 

@@ -9,7 +9,7 @@
 namespace plugdnn::jit {
 
 // Settles every `any` layout: panels for weights that will be used many times, and plain layouts otherwise.
-void choose_product_layouts(const Planner& planner, Target target, const MatrixProduct& product);
+void choose_product_layouts(const Planner& planner, const Machine& machine, const MatrixProduct& product);
 
 enum class Role : uint8_t { a, b, c };
 
@@ -18,10 +18,10 @@ inline MatrixProduct::Operand operand_of(const MatrixProduct& product, Role role
 }
 
 // A tensor whose last two axes are rows and columns, if the driver can use it in that role where it lies.
-std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, Target target);
+std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, const Machine& machine);
 
 // The tensor of that role in a layout that the driver can use, and in f32 if it is to be `dequantized`.
-Tensor usable_layout(ProblemView problem, Target target, const MatrixProduct& product, Role role,
+Tensor usable_layout(ProblemView problem, const Machine& machine, const MatrixProduct& product, Role role,
                      bool dequantized = false);
 
 // Whether A and B are of types that can be multiplied, and C of one that can be stored.

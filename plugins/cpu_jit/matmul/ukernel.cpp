@@ -1,7 +1,7 @@
 // The public ukernel is the batch-reduce GEMM itself, with the caller's own batch.
 
+#include "brgemm/brgemm.hpp"
 #include "epilogue/epilogue.hpp"
-#include "gemm/brgemm.hpp"
 #include "matmul/matmul.hpp"
 #include "matmul/operands.hpp"
 #include "vector/amx.hpp"
@@ -10,24 +10,24 @@ namespace plugdnn::jit {
 namespace {
 
 // Against dot products of vectors, at two a cycle or their equal.
-bool is_faster_on_amx(Target target, BrgemmTile tile, const BrgemmArguments& sizes) {
+bool is_faster_on_amx(const Machine& machine, BrgemmTile tile, const BrgemmArguments& sizes) {
     constexpr double setup_cycles = 100;
     tile.columns = static_cast<int>(sizes.columns);
     const Dim words =
-        sizes.rows * ceil_div(sizes.columns, target.lanes) * ceil_div(sizes.depth, tile.group());
+        sizes.rows * ceil_div(sizes.columns, machine.lanes) * ceil_div(sizes.depth, tile.group());
     return setup_cycles + amx_cycles(tile, sizes.rows, sizes.depth, double(sizes.batch_size), 0) <
-           double(words * sizes.batch_size) * (tile.a_type == dnnl_bf16 && !target.bf16_dots ? 1 : 0.5);
+           double(words * sizes.batch_size) * (tile.a_type == dnnl_bf16 && !machine.bf16_dots ? 1 : 0.5);
 }
 
 class Ukernel final : public Kernel {
 public:
-    Ukernel(ProblemView problem, Target target, Epilogue epilogue) : epilogue_(std::move(epilogue)) {
+    Ukernel(ProblemView problem, const Machine& machine, Epilogue epilogue) : epilogue_(std::move(epilogue)) {
         const Tensor &a = problem[DNNL_ARG_SRC], &b = problem[DNNL_ARG_WEIGHTS], &d = problem[DNNL_ARG_DST];
         BrgemmTile tile{.a_type = a.type,
                         .b_type = b.type,
                         .d_type = d.type,
                         .b_layout = b.type == dnnl_f32 ? BLayout::plain : BLayout::grouped,
-                        .columns = best_panel_width(target, d.dims[1]),
+                        .columns = best_panel_width(machine, d.dims[1]),
                         .batched = true,
                         .epilogue = epilogue_.steps()};
         tile.depth_remainder = static_cast<int>(a.dims[1] % tile.group());
@@ -39,14 +39,15 @@ public:
                   .c_stride = problem[DNNL_ARG_SRC_2].strides[0] * 4,
                   .d_stride = bytes_of(d.type, d.strides[0]),
                   .batch_size = volume(problem[DNNL_ARG_SRC_1]) / 2};
-        tile.amx = suits_amx(target, tile) && is_faster_on_amx(target, tile, sizes_) && amx_permitted();
-        if (tile.amx) tile.columns = amx_panel_width;
+        if (suits_amx(machine, tile) && is_faster_on_amx(machine, tile, sizes_) && machine.claim_amx())
+            tile.form = BrgemmForm::amx;
+        if (tile.amx()) tile.columns = amx_panel_width;
         sizes_.b_panel_stride = Dim{tile.columns} * 4;
-        brgemm_ = Brgemm(target, tile, sizes_.columns);
+        brgemm_ = Brgemm(machine, tile, sizes_.columns);
     }
 
     void prepare() override {
-        if (brgemm_.tile().amx) return brgemm_.prepare(sizes_.rows);
+        if (brgemm_.tile().amx()) return brgemm_.prepare(sizes_.rows);
         code_ = brgemm_.specialize(sizes_);
     }
 
@@ -63,9 +64,8 @@ public:
         arguments.c = call.c;
         arguments.d = call.d;
         arguments.batch = reinterpret_cast<const BatchOffsets*>(call.offsets);
-        arguments.operands = &operands;
         const LastingAmxScope scope;
-        brgemm_.consume(arguments);
+        brgemm_.consume(arguments, {.operands = &operands, .b_copy = unused, .b_quantization = unused});
     }
 
     plugdnn_brgemm_function brgemm_function() const override {
@@ -81,7 +81,7 @@ private:
 
 } // namespace
 
-Outcome plan_ukernel(const Planner& planner, Target target) {
+Outcome plan_ukernel(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     if (!are_product_types(problem[DNNL_ARG_SRC].type, problem[DNNL_ARG_WEIGHTS].type,
                            problem[DNNL_ARG_DST].type))
@@ -90,7 +90,7 @@ Outcome plan_ukernel(const Planner& planner, Target target) {
         return planner.decline("the inputs may have no zero points");
     auto epilogue = Epilogue::of(problem, {.rows = axes(0), .columns = axes(1)});
     if (!epilogue) return planner.decline(Epilogue::unsupported);
-    return std::make_unique<Ukernel>(problem, target, std::move(*epilogue));
+    return std::make_unique<Ukernel>(problem, machine, std::move(*epilogue));
 }
 
 } // namespace plugdnn::jit

@@ -23,8 +23,8 @@ double row_cycles(const CopyTile& tile, Dim vectors) {
     return double(vectors) * per_vector + (tile.tail ? 1 : 0) + (tile.vectors < 0 ? 2 : .5);
 }
 
-double block_cycles(const TransposeTile& tile, Target target) {
-    return tile.is_thin() ? 3.0 * tile.fewest_rows() : 2.5 * target.lanes;
+double block_cycles(const TransposeTile& tile, const Machine& machine) {
+    return tile.is_thin() ? 3.0 * tile.fewest_rows() : 2.5 * machine.lanes;
 }
 
 // ---- Loops and types ----
@@ -72,13 +72,13 @@ DataType type_of_width(Dim bits) {
 
 } // namespace
 
-std::optional<BoxMover> BoxMover::plan(Target target, ReorderBox box, const CopyTile& formula,
+std::optional<BoxMover> BoxMover::plan(const Machine& machine, ReorderBox box, const CopyTile& formula,
                                        Dim piece_volume) {
     CopyTile tile =
         box.is_padding ? CopyTile{.types = {dnnl_data_type_undef, formula.types[buffer::to]}} : formula;
     const BoxLoop row = take_row(box);
     BoxMover mover;
-    mover.target_ = target;
+    mover.machine_ = machine;
     mover.piece_volume_ = piece_volume;
     mover.offsets_ = box.offsets;
     if (!to_bytes(mover.offsets_, tile.types)) return std::nullopt;
@@ -102,10 +102,10 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     }
     tile.streaming &= tile.keeps_bits() && length >= streamed_row;
     tile.as_strings = tile.keeps_bits() && tile.types[buffer::from] && !tile.streaming &&
-                      length >= long_row && has_fast_strings();
+                      length >= long_row && machine_.fast_strings;
     tile.prefetches &= !tile.streaming && bytes_of(tile.types[buffer::to], length) >= long_row;
-    if (length <= tile.elements_per_vector(target_.narrowed())) target_ = target_.narrowed();
-    const int step = tile.elements_per_vector(target_);
+    if (length <= tile.elements_per_vector(machine_.narrowed())) machine_ = machine_.narrowed();
+    const int step = tile.elements_per_vector(machine_);
     tile.tail = uint8_t(length % step);
     const Dim whole = length / step;
     if (whole <= most_unrolled_vectors) tile.vectors = int8_t(whole);
@@ -128,7 +128,7 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
         if (tile.vectors >= 0 && stride > loop.strides[buffer::to] && crowds_cache(stride))
             loop.longest_chunk = cache_ways;
     }
-    grow_pieces(piece_volume_ / target_.lanes);
+    grow_pieces(piece_volume_ / machine_.lanes);
     return true;
 }
 
@@ -147,13 +147,13 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
 
     const auto [fewest, most] = std::minmax({rows(buffer::from), rows(buffer::to)});
     if (fewest <= narrow_lanes && (fewest > TransposeTile::few_rows || most <= narrow_lanes))
-        target_ = target_.narrowed();
+        machine_ = machine_.narrowed();
     TransposeTile tile{};
     tile.follows_source = should_follow_source(in_slot(buffer::from).strides[buffer::from],
                                                in_slot(buffer::to).strides[buffer::to]);
     for (const int side : both_sides) {
         tile.sides[side] = {types[side], placing(side, bytes_of(types[side])),
-                            uint8_t(std::min<Dim>(rows(side), target_.lanes))};
+                            uint8_t(std::min<Dim>(rows(side), machine_.lanes))};
         Loop& loop = in_slot(side);
         // The processor's prefetcher cannot follow many rows at once. But in one set, they would evict each
         // other.
@@ -161,12 +161,12 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
                                       tile.sides[side].placing != TransposeTile::Rows::adjacent &&
                                       (side == buffer::from || !crowds_cache(loop.strides[side] / 2));
         loop.chunk = loop.granule =
-            std::min(loop.count, target_.lanes / std::gcd<Dim>(target_.lanes, loop.inner_count));
+            std::min(loop.count, machine_.lanes / std::gcd<Dim>(machine_.lanes, loop.inner_count));
     }
     tile_ = tile;
-    cycles_ = block_cycles(tile, target_);
+    cycles_ = block_cycles(tile, machine_);
     for (const Loop& loop : loops_)
-        cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), target_.lanes));
+        cycles_ *= double(loop.slot < 0 ? loop.count : ceil_div(rows(loop.slot), machine_.lanes));
 
     grow_pieces(piece_volume_);
     return true;
@@ -202,7 +202,7 @@ TransposeTile::Rows BoxMover::placing(int side, Dim element_bytes) {
 // Joins a short counter with the loop that continues it in memory on the other side.
 void BoxMover::lengthen_rows(int side, Dim element_bytes) {
     const Loop inner = in_slot(side);
-    if (inner.count % target_.lanes == 0 || inner.count > 4 * target_.lanes) return;
+    if (inner.count % machine_.lanes == 0 || inner.count > 4 * machine_.lanes) return;
     const auto outer = std::find_if(loops_.begin(), loops_.end(), [&](const Loop& loop) {
         return loop.slot < 0 && loop.strides[other(side)] == inner.count * element_bytes;
     });
@@ -256,10 +256,10 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
 
 void BoxMover::prepare() {
     if (const auto* copy = std::get_if<CopyTile>(&tile_)) {
-        code_ = {target_, *copy, generate_copy};
+        code_ = {machine_, *copy, generate_copy};
         return;
     }
-    code_ = {target_, std::get<TransposeTile>(tile_), generate_transpose};
+    code_ = {machine_, std::get<TransposeTile>(tile_), generate_transpose};
     for (const Loop& loop : loops_) {
         if (loop.inner_count == 1) continue;
         std::vector<Dim>& offsets = row_offsets_[loop.slot];
@@ -280,7 +280,7 @@ Dim BoxMover::kernel_count(const Loop& loop, Range range) const {
     const Dim count = range.size() * loop.inner_count;
     const auto* copy = std::get_if<CopyTile>(&tile_);
     if (!copy || loop.slot != 0) return count;
-    return count * copy->elements_per_vector(target_) + (range.end == loop.count ? copy->tail : 0);
+    return count * copy->elements_per_vector(machine_) + (range.end == loop.count ? copy->tail : 0);
 }
 
 void BoxMover::run(Range pieces, MoveArguments call) const {

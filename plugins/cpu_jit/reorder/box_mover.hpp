@@ -7,6 +7,7 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <variant>
 
+#include "machine/machine.hpp"
 #include "reorder/tiles.hpp"
 
 namespace plugdnn::jit {
@@ -15,7 +16,7 @@ class BoxMover {
 public:
     // `formula` gives the types, the sum, and how to treat the caches.
     // Empty if four-bit rows start within a byte.
-    static std::optional<BoxMover> plan(Target target, ReorderBox box, const CopyTile& formula,
+    static std::optional<BoxMover> plan(const Machine& machine, ReorderBox box, const CopyTile& formula,
                                         Dim piece_volume);
     void prepare();
 
@@ -50,7 +51,7 @@ private:
     Dim rows(int side) { return in_slot(side).count * in_slot(side).inner_count; }
     Dim kernel_count(const Loop& loop, Range range) const;
 
-    Target target_;
+    Machine machine_;
     std::variant<CopyTile, TransposeTile> tile_;
     PerBuffer<Dim> offsets_{};
     std::vector<Loop> loops_;

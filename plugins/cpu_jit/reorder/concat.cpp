@@ -11,12 +11,14 @@ namespace {
 
 class ConcatKernel : public Kernel {
 public:
-    bool add(const Planner& planner, Target target, const ConcatPart& part) {
+    explicit ConcatKernel(const Machine& machine) : machine_(machine) {}
+
+    bool add(const Planner& planner, const Machine& machine, const ConcatPart& part) {
         const ProblemView problem = planner.problem();
         ReorderOptions options{.start = part.start, .threads = planner.threads()};
         const int scales = scales_of(part.source);
         if (problem.has(scales)) options.operands[buffer::from_scales] = &problem[scales];
-        auto reorder = Reorder::plan(target, problem[part.source], problem[DNNL_ARG_DST], options);
+        auto reorder = Reorder::plan(machine, problem[part.source], problem[DNNL_ARG_DST], options);
         if (!reorder) return false;
         seconds_ += reorder->seconds();
         bytes_ += reorder->bytes();
@@ -36,7 +38,7 @@ public:
         void* const destination = execution.data(DNNL_ARG_DST);
         // The steps go through the first fraction of every source, then through the second, and so on.
         const Dim count = Dim(sources_.size());
-        share_copy(execution, seconds_, bytes_, parts_ * count, [&](Dim part, Dim parts) {
+        share_copy(machine_, execution, seconds_, bytes_, parts_ * count, [&](Dim part, Dim parts) {
             const Dim fractions = std::min(parts, parts_);
             const Range steps = even_share(fractions * count, parts, part);
             for (Dim step = steps.begin; step < steps.end; ++step) {
@@ -56,6 +58,7 @@ private:
 
     std::vector<Source> sources_;
     Dim parts_ = 1, bytes_ = 0;
+    Machine machine_;
     double seconds_ = 0;
 };
 
@@ -63,6 +66,8 @@ private:
 // end is far faster than in one strip for each source.
 class RowWeaver : public Kernel {
 public:
+    explicit RowWeaver(const Machine& machine) : machine_(machine) {}
+
     // False unless the part is plain rows, as many as the others have.
     bool add(ProblemView problem, const ConcatPart& part) {
         const Tensor& from = problem[part.source];
@@ -92,12 +97,12 @@ public:
                rows_ >= least_rows_per_thread * threads;
     }
 
-    double seconds() const { return copy_seconds(0, bytes()); }
+    double seconds() const { return copy_seconds(machine_, 0, bytes()); }
 
     void execute(const Execution& execution) const override {
         void* const* data = execution.call().data;
         std::byte* const destination = execution.data(DNNL_ARG_DST);
-        share_copy(execution, seconds(), bytes(), rows_, [&](Dim part, Dim parts) {
+        share_copy(machine_, execution, seconds(), bytes(), rows_, [&](Dim part, Dim parts) {
             const Range rows = even_share(rows_, parts, part);
             for (Dim row = rows.begin; row < rows.end; ++row)
                 for (const Strip& strip : strips_)
@@ -122,27 +127,28 @@ private:
     Dim bytes() const { return 2 * rows_ * row_bytes_; }
 
     std::vector<Strip> strips_;
+    Machine machine_;
     Dim rows_ = 0, row_bytes_ = 0;
 };
 
 } // namespace
 
-Outcome plan_concat(const Planner& planner, Target target) {
+Outcome plan_concat(const Planner& planner, const Machine& machine) {
     planner.choose_default_layouts();
     planner.promise_zero_padding();
     const auto parts = concat_parts(planner.problem());
     const auto estimate = [&](double seconds) {
         planner.estimate_seconds(seconds / workers_for_copy(seconds, planner.threads()));
     };
-    auto weaver = std::make_unique<RowWeaver>();
+    auto weaver = std::make_unique<RowWeaver>(machine);
     const auto weave = [&](const ConcatPart& part) { return weaver->add(planner.problem(), part); };
     if (std::all_of(parts.begin(), parts.end(), weave) && weaver->pays(planner.threads())) {
         estimate(weaver->seconds());
         return weaver;
     }
-    auto kernel = std::make_unique<ConcatKernel>();
+    auto kernel = std::make_unique<ConcatKernel>(machine);
     for (const ConcatPart& part : parts)
-        if (!kernel->add(planner, target, part)) return planner.decline(no_copy_kernel);
+        if (!kernel->add(planner, machine, part)) return planner.decline(no_copy_kernel);
     estimate(kernel->seconds());
     return kernel;
 }

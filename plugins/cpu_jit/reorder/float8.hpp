@@ -6,8 +6,6 @@
 
 namespace plugdnn::jit {
 
-constexpr bool is_float8(DataType type) { return is_one_of(type, dnnl_f8_e5m2, dnnl_f8_e4m3); }
-
 Operand load_any(DataType type, const Address& from, const Tail& tail);
 void store_any(DataType type, const Address& to, Vec x, const Tail& tail);
 

@@ -11,11 +11,11 @@ namespace {
 // Reorders that run one after another, each on what the one before left in scratch memory.
 class Route {
 public:
-    Route(Target target, int threads) : target_(target), threads_(threads) {}
+    Route(const Machine& machine, int threads) : machine_(machine), threads_(threads) {}
 
     Route& then(const Tensor& from, const Tensor& to, ReorderOptions options = {}) {
         options.threads = threads_;
-        auto reorder = exists_ ? Reorder::plan(target_, from, to, options) : std::nullopt;
+        auto reorder = exists_ ? Reorder::plan(machine_, from, to, options) : std::nullopt;
         exists_ = reorder.has_value();
         if (exists_) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
         return *this;
@@ -52,7 +52,7 @@ private:
         ScratchSlot result;
     };
 
-    Target target_;
+    Machine machine_;
     int threads_;
     std::vector<Leg> legs_;
     bool exists_ = true;
@@ -116,7 +116,7 @@ Route route_through_bytes(Route route, const Tensor& from, const Tensor& to, con
 
 } // namespace
 
-Outcome plan_reorder(const Planner& planner, Target target) {
+Outcome plan_reorder(const Planner& planner, const Machine& machine) {
     constexpr PerBuffer<int> arguments{DNNL_ARG_FROM,
                                        DNNL_ARG_TO,
                                        zero_points_of(DNNL_ARG_FROM),
@@ -135,7 +135,7 @@ Outcome plan_reorder(const Planner& planner, Target target) {
             return planner.decline("it takes one sum, in the destination's own type");
         options.sum = &sum;
     }
-    const Route start(target, planner.threads());
+    const Route start(machine, planner.threads());
     Route route = fastest_route(start, from, to, options);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
         Route through_bytes = route_through_bytes(start, from, to, options);
@@ -145,9 +145,9 @@ Outcome plan_reorder(const Planner& planner, Target target) {
     return std::make_unique<RouteKernel>(planner, std::move(route), arguments);
 }
 
-Outcome plan_copy(const Planner& planner, Target target, const Tensor& from, const Tensor& to,
+Outcome plan_copy(const Planner& planner, const Machine& machine, const Tensor& from, const Tensor& to,
                   std::array<int, 2> arguments) {
-    Route route(target, planner.threads());
+    Route route(machine, planner.threads());
     if (!route.then(from, to).exists()) return planner.decline(no_copy_kernel);
     return std::make_unique<RouteKernel>(planner, std::move(route),
                                          PerBuffer<int>{arguments[0], arguments[1]});

@@ -3,19 +3,19 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
 inline constexpr const char* no_copy_kernel =
     "it has no kernel for these types, or for four-bit data in these layouts";
 
-Outcome plan_reorder(const Planner& planner, Target target);
-Outcome plan_concat(const Planner& planner, Target target);
-Outcome plan_shuffle(const Planner& planner, Target target);
+Outcome plan_reorder(const Planner& planner, const Machine& machine);
+Outcome plan_concat(const Planner& planner, const Machine& machine);
+Outcome plan_shuffle(const Planner& planner, const Machine& machine);
 
 // A plain reorder from the first of `arguments` to the second, seen as these tensors.
-Outcome plan_copy(const Planner& planner, Target target, const Tensor& from, const Tensor& to,
+Outcome plan_copy(const Planner& planner, const Machine& machine, const Tensor& from, const Tensor& to,
                   std::array<int, 2> arguments);
 
 } // namespace plugdnn::jit

@@ -1,7 +1,7 @@
 #include "reorder/reorder.hpp"
 
+#include "plan/caches.hpp"
 #include "reorder/float8.hpp"
-#include "vector/residence.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -25,19 +25,19 @@ bool has_kernel(const CopyTile& formula) {
 
 } // namespace
 
-double copy_seconds(double cycles, Dim bytes) {
+double copy_seconds(const Machine& machine, double cycles, Dim bytes) {
     constexpr double cycles_per_second = 3.5e9;
-    const double bytes_per_cycle = bytes < caches().l2 ? 32 : bytes < caches().l3 ? 20 : 8;
+    const double bytes_per_cycle = bytes < machine.caches.l2 ? 32 : bytes < machine.caches.l3 ? 20 : 8;
     return std::max(cycles, double(bytes) / bytes_per_cycle) / cycles_per_second;
 }
 
-Reorder::Reorder(Target target, const Tensor& from, const Tensor& to) {
-    auto planned = plan(target, from, to);
+Reorder::Reorder(const Machine& machine, const Tensor& from, const Tensor& to) {
+    auto planned = plan(machine, from, to);
     if (!planned) throw Error(dnnl_unimplemented, "no kernel copies between these types and layouts");
     *this = std::move(*planned);
 }
 
-std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Tensor& to,
+std::optional<Reorder> Reorder::plan(const Machine& machine, const Tensor& from, const Tensor& to,
                                      const ReorderOptions& options) {
     PerBuffer<const Tensor*> tensors = options.operands;
     tensors[buffer::from] = &from;
@@ -45,8 +45,8 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
     const int threads = options.threads.value_or(2);
     CopyTile formula{.sums = options.sum != nullptr,
-                     .streaming = bytes > 2 * share_of_last_cache(threads),
-                     .prefetches = residence_of(bytes, threads) == Residence::last_cache};
+                     .streaming = bytes > 2 * share_of_last_cache(machine, threads),
+                     .prefetches = residence_of(machine, bytes, threads) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;
@@ -58,14 +58,15 @@ std::optional<Reorder> Reorder::plan(Target target, const Tensor& from, const Te
     reorder.boxes_.reserve(boxes->size());
     for (ReorderBox& box : *boxes) {
         auto mover =
-            BoxMover::plan(target, std::move(box), formula, piece_volume_for(volume(from), options.threads));
+            BoxMover::plan(machine, std::move(box), formula, piece_volume_for(volume(from), options.threads));
         if (!mover) return std::nullopt;
         cycles += mover->cycles();
         reorder.parts_ = std::max(reorder.parts_, mover->pieces());
         reorder.boxes_.push_back(std::move(*mover));
     }
-    reorder.seconds_ = copy_seconds(cycles, bytes);
+    reorder.seconds_ = copy_seconds(machine, cycles, bytes);
     reorder.bytes_ = bytes;
+    reorder.machine_ = machine;
 
     if (options.sum) {
         reorder.sum_scale_ = options.sum->scale;
@@ -79,7 +80,7 @@ void Reorder::prepare() {
 }
 
 void Reorder::run(const Execution& execution, const Buffers& buffers) const {
-    share_copy(execution, seconds_, bytes_, parts_,
+    share_copy(machine_, execution, seconds_, bytes_, parts_,
                [&](Dim part, Dim parts) { run_part(part, parts, buffers); });
 }
 

@@ -1,7 +1,7 @@
 // Copies a tensor from any blocked layout and type to any other. It is the reorder primitive, and it is how
 // other kernels pack, transpose and convert:
 //
-//     pack_ = Reorder(target, from, to);     // while planning: a microsecond or two
+//     pack_ = Reorder(machine, from, to);     // while planning: a microsecond or two
 //     pack_.prepare();                       // generates code, unless the tile is known
 //     pack_(src, packed);                    // on this thread, also within a parallel loop
 //     pack_(execution, src, packed);         // on all threads
@@ -11,8 +11,8 @@
 // scratch memory.
 #pragma once
 
+#include "plan/turning.hpp"
 #include "reorder/box_mover.hpp"
-#include "vector/turning.hpp"
 
 namespace plugdnn::jit {
 
@@ -32,9 +32,9 @@ public:
 
     Reorder() = default;
     // Throws unless the types are f32, bf16, f16, f8, s32, s8 or u8, or one whole-byte type on both sides.
-    Reorder(Target target, const Tensor& from, const Tensor& to);
+    Reorder(const Machine& machine, const Tensor& from, const Tensor& to);
     // Empty for other types, and for four-bit elements that do not move in whole bytes.
-    static std::optional<Reorder> plan(Target target, const Tensor& from, const Tensor& to,
+    static std::optional<Reorder> plan(const Machine& machine, const Tensor& from, const Tensor& to,
                                        const ReorderOptions& options = {});
     void prepare();
 
@@ -52,25 +52,27 @@ public:
 
 private:
     std::vector<BoxMover> boxes_;
+    Machine machine_;
     Dim parts_ = 1, bytes_ = 0;
     double seconds_ = 0;
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };
 
 // On one thread, for a kernel that takes `cycles` on data in the first cache.
-double copy_seconds(double cycles, Dim bytes);
+double copy_seconds(const Machine& machine, double cycles, Dim bytes);
 // Copies share no data, so they repay a thread at half the usual size.
 inline int workers_for_copy(double seconds, int threads) { return workers_for(2 * seconds, threads); }
 
 // Calls `body(part, parts)` for at most `most_parts` parts of a copy, on as many threads as it is worth.
 template <class Body>
-void share_copy(const Execution& execution, double seconds, Dim bytes, Dim most_parts, const Body& body) {
+void share_copy(const Machine& machine, const Execution& execution, double seconds, Dim bytes, Dim most_parts,
+                const Body& body) {
     const int workers = int(std::min<Dim>(workers_for_copy(seconds, execution.threads()), most_parts));
-    if (!is_worth_turning(bytes, workers))
+    if (!is_worth_turning(machine, bytes, workers))
         return run_workers(execution, workers, [&](int worker) { body(worker, workers); });
     const Dim pieces = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
-    const Dim parts = turns_in_stretches(bytes, workers)
-                          ? std::clamp(bytes / stretch_bytes(), pieces, most_parts) / pieces * pieces
+    const Dim parts = turns_in_stretches(machine, bytes, workers)
+                          ? std::clamp(bytes / stretch_bytes(machine), pieces, most_parts) / pieces * pieces
                           : pieces;
     const bool backwards = take_turn();
     parallel_for(execution, workers, pieces, [&](Dim claim, int) {

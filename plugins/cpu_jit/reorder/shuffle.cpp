@@ -3,9 +3,9 @@
 
 #include <plugdnn/sdk/lowering/copies.hpp>
 
+#include "plan/caches.hpp"
 #include "reorder/primitives.hpp"
 #include "reorder/reorder.hpp"
-#include "vector/residence.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -38,24 +38,24 @@ Index slice_shape(const Tensor& from, const Tensor& to, int shuffled_axis) {
 struct Legs {
     std::array<Reorder, 3> reorders;
 
-    Legs(Target target, const Shuffle& shuffle, const Tensor& from, const Tensor& to,
+    Legs(const Machine& machine, const Shuffle& shuffle, const Tensor& from, const Tensor& to,
          const Tensor& unblocked) {
         const auto [read, written] = shuffle.views(unblocked, unblocked).value();
-        reorders = {Reorder(target, from, unblocked), Reorder(target, read, written),
-                    Reorder(target, unblocked, to)};
+        reorders = {Reorder(machine, from, unblocked), Reorder(machine, read, written),
+                    Reorder(machine, unblocked, to)};
     }
     double seconds() const { return reorders[0].seconds() + reorders[1].seconds() + reorders[2].seconds(); }
 };
 
 class SlicedShuffle : public Kernel {
 public:
-    SlicedShuffle(const Planner& planner, Target target, const Shuffle& shuffle)
+    SlicedShuffle(const Planner& planner, const Machine& machine, const Shuffle& shuffle)
         : shuffle_(shuffle),
           from_(planner.problem()[shuffle.input]),
           to_(planner.problem()[shuffle.output]),
           shape_(slice_shape(from_, to_, shuffle.axis)),
           order_(axis_order(to_)),
-          legs_(fastest_legs(target)) {
+          legs_(fastest_legs(machine)) {
         const Dim elements = volume(Shape(shape_.data(), to_.rank));
         slices_ = volume(to_) / elements;
         const double seconds = legs_.seconds() * double(slices_);
@@ -87,11 +87,11 @@ public:
     }
 
 private:
-    Legs fastest_legs(Target target) const {
+    Legs fastest_legs(const Machine& machine) const {
         const Tensor from = slice(from_, Shape(shape_.data(), to_.rank), {}).value().tensor;
         const Tensor to = slice(to_, Shape(shape_.data(), to_.rank), {}).value().tensor;
-        return std::min(Legs(target, shuffle_, from, to, channels_last(from)),
-                        Legs(target, shuffle_, from, to, row_major(from)),
+        return std::min(Legs(machine, shuffle_, from, to, channels_last(from)),
+                        Legs(machine, shuffle_, from, to, row_major(from)),
                         [](const Legs& a, const Legs& b) { return a.seconds() < b.seconds(); });
     }
 
@@ -118,16 +118,16 @@ private:
 
 } // namespace
 
-Outcome plan_shuffle(const Planner& planner, Target target) {
+Outcome plan_shuffle(const Planner& planner, const Machine& machine) {
     planner.choose_default_layouts();
     const Shuffle shuffle(planner.problem());
     const Tensor& from = planner.problem()[shuffle.input];
     if (const auto views = shuffle.views(from, planner.problem()[shuffle.output]))
-        return plan_copy(planner, target, views->first, views->second, {shuffle.input, shuffle.output});
+        return plan_copy(planner, machine, views->first, views->second, {shuffle.input, shuffle.output});
     if (from.rank == DNNL_MAX_NDIMS) return planner.decline("the tensor has too many axes");
     if (bit_width(from.type) < 8) return planner.decline(no_copy_kernel);
     planner.promise_zero_padding();
-    return std::make_unique<SlicedShuffle>(planner, target, shuffle);
+    return std::make_unique<SlicedShuffle>(planner, machine, shuffle);
 }
 
 } // namespace plugdnn::jit

@@ -1,7 +1,7 @@
 #include "reorder/tiles.hpp"
 
+#include "plan/caches.hpp"
 #include "reorder/float8.hpp"
-#include "vector/residence.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -36,7 +36,7 @@ void nest(int first, int last, Pointers& pointers, Body body) {
 
 class RowCopier {
 public:
-    explicit RowCopier(const CopyTile& tile) : tile_(tile), step_(tile.elements_per_vector(target())) {
+    explicit RowCopier(const CopyTile& tile) : tile_(tile), step_(tile.elements_per_vector(isa())) {
         for (int each = 0; each < buffer::count; ++each)
             if (uses(each)) pointers_[each] = data_of(each);
         if (!uses(buffer::from)) zero_ = 0.f;
@@ -134,7 +134,7 @@ private:
     }
 
     void copy_vectors(int count, Stores stores) const {
-        for (int offset = 0; offset < count * target().bytes(); offset += target().bytes())
+        for (int offset = 0; offset < count * isa().bytes(); offset += isa().bytes())
             stores == Stores::streaming
                 ? store_streaming(row(buffer::to) + offset, bits_at(offset, 4, whole_))
                 : move_bits(offset, 4, whole_);
@@ -319,7 +319,7 @@ private:
         for (int source = 0; source < int(block.size()); ++source) {
             const uint32_t wanted = lanes_from(source, vector);
             if (wanted == 0) continue;
-            if (!target().avx512()) {
+            if (!isa().permutes_two_vectors()) {
                 Vec moved = permute(per_lane(origin), block[source]);
                 result = result ? select(Mask::of_bits(wanted), std::move(moved), result) : std::move(moved);
             } else if (first < 0) {

@@ -39,8 +39,8 @@ struct CopyTile {
         return !computes() && !ends_within_byte() &&
                is_one_of(types[buffer::from], types[buffer::to], dnnl_data_type_undef);
     }
-    int elements_per_vector(Target target) const {
-        return keeps_bits() ? target.bytes() * 8 / bit_width(types[buffer::to]) : target.lanes;
+    int elements_per_vector(Isa isa) const {
+        return keeps_bits() ? isa.bytes() * 8 / bit_width(types[buffer::to]) : isa.lanes;
     }
 };
 void generate_copy(const CopyTile& tile);

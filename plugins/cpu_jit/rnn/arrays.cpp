@@ -59,10 +59,10 @@ Array ArrayHeap::add_slices(DataType type, const Size& size, Dim slices) {
     return array;
 }
 
-void RowCopy::prepare(Target target, ProblemView problem, const Array& to, const Array& from,
+void RowCopy::prepare(const Machine& machine, ProblemView problem, const Array& to, const Array& from,
                       const Array& addend) {
     if (!to) return;
-    code_ = {target, RowCopyTile{to.type, from.type, addend.type}, generate_row_copy};
+    code_ = {machine, RowCopyTile{to.type, from.type, addend.type}, generate_row_copy};
     scale_ = problem->rnn_data_scale;
     shift_ = problem->rnn_data_shift;
 }

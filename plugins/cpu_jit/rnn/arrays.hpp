@@ -9,6 +9,7 @@
 #include <plugdnn/sdk/planner.hpp>
 #include <utility>
 
+#include "machine/machine.hpp"
 #include "rnn/cells.hpp"
 
 namespace plugdnn::jit::rnn {
@@ -70,15 +71,15 @@ private:
 constexpr Dim padded(Dim channels) { return round_up(channels, 16); }
 
 // Asks for rows that other cores have just written, all at once: a product would wait for them one by one.
-inline void fetch_rows(const Rows& rows, Dim count) {
-    const Dim bytes = std::min(count * rows.row_stride, caches().l1 / 4);
+inline void fetch_rows(const Machine& machine, const Rows& rows, Dim count) {
+    const Dim bytes = std::min(count * rows.row_stride, machine.caches.l1 / 4);
     for (Dim offset = 0; offset < bytes; offset += cache_line) __builtin_prefetch(rows.data + offset);
 }
 
 // to = from + addend, converting types. An absent array counts as zeros.
 class RowCopy {
 public:
-    void prepare(Target target, ProblemView problem, const Array& to, const Array& from,
+    void prepare(const Machine& machine, ProblemView problem, const Array& to, const Array& from,
                  const Array& addend = {});
     explicit operator bool() const { return bool(code_); }
     void operator()(RowCopyArguments operands, Dim steps, Dim rows, Range columns) const;

@@ -9,7 +9,7 @@ namespace {
 
 class Backward : public Network {
 public:
-    Backward(const Planner& planner, Restaging& restaging, Target target);
+    Backward(const Planner& planner, Restaging& restaging, const Machine& machine);
     void prepare() override;
     void execute(const Execution& execution) const override;
 
@@ -33,7 +33,7 @@ private:
     RowCopy gather_source_, start_hidden_, start_cell_, end_hidden_, end_cell_, add_, add_directions_;
     std::vector<WeightGradient> lowest_gradients_, upper_gradients_, common_gradients_;
     ScratchSlot gradient_scratch_;
-    Brgemm row_sums_;
+    BareBrgemm row_sums_;
     std::vector<float> ones_;
 };
 
@@ -134,8 +134,8 @@ private:
     const Backward& pass_;
 };
 
-Backward::Backward(const Planner& planner, Restaging& restaging, Target target)
-    : Network(planner, restaging, target),
+Backward::Backward(const Planner& planner, Restaging& restaging, const Machine& machine)
+    : Network(planner, restaging, machine),
       diff_result_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_DST_LAYER, sizes_)),
       diff_source_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_SRC_LAYER, sizes_)),
       diff_attention_(user_sequence(restaging.problem(), DNNL_ARG_DIFF_AUGRU_ATTENTION, sizes_)),
@@ -151,7 +151,7 @@ Backward::Backward(const Planner& planner, Restaging& restaging, Target target)
     constexpr Dim most_rows = 96;
     const double pass_down_seconds =
         double(sizes_.directions) *
-        product_seconds(target, all_rows(), sizes_.gates * sizes_.hidden_channels * sizes_.input_channels,
+        product_seconds(machine, all_rows(), sizes_.gates * sizes_.hidden_channels * sizes_.input_channels,
                         problem_[DNNL_ARG_WEIGHTS_LAYER].type, input_product_.bytes());
     pass_down_workers_ = workers_for(pass_down_seconds, planner.threads());
     row_blocks_ = ceil_div(all_rows(), most_rows);
@@ -200,7 +200,7 @@ void Backward::plan_gradients(const Planner& planner, ProblemView staged) {
     const auto add = [&](std::vector<WeightGradient>& list, const GradientParts& parts) {
         if (!problem_.has(parts.id)) return;
         scratch_bytes = std::max(
-            scratch_bytes, list.emplace_back(staged, target_, parts, planner.threads()).scratch_bytes());
+            scratch_bytes, list.emplace_back(staged, machine_, parts, planner.threads()).scratch_bytes());
     };
     const Dim gates = sizes_.gates;
     add(lowest_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, gathered_, diff_gates_, 0});
@@ -229,20 +229,20 @@ void Backward::prepare() {
     for (auto* gradients : {&lowest_gradients_, &upper_gradients_, &common_gradients_})
         for (WeightGradient& gradient : *gradients) gradient.prepare();
     if (attention_) {
-        row_sums_ = Brgemm(target_, {.b_layout = BLayout::transposed, .columns = 1}, 1);
+        row_sums_ = BareBrgemm(machine_, {.b_layout = BLayout::transposed, .columns = 1}, 1);
         for (const Dim rows : block_rows) row_sums_.prepare(rows);
         ones_.assign(sizes_.hidden_channels, 1);
     }
 
     gates_code_ = generate(Stage::gates);
     if (resets_first_) second_code_ = generate(Stage::reset);
-    if (gathered_.home != source_.home) gather_source_.prepare(target_, problem_, gathered_, source_);
-    start_hidden_.prepare(target_, problem_, carried_, diff_last_hidden_);
-    start_cell_.prepare(target_, problem_, carried_cell_, diff_last_cell_);
-    end_hidden_.prepare(target_, problem_, diff_first_hidden_, carried_);
-    end_cell_.prepare(target_, problem_, diff_first_cell_, carried_cell_);
-    add_.prepare(target_, problem_, diff_projected_, diff_result_, carried_);
-    add_directions_.prepare(target_, problem_, diff_source_, diff_input_,
+    if (gathered_.home != source_.home) gather_source_.prepare(machine_, problem_, gathered_, source_);
+    start_hidden_.prepare(machine_, problem_, carried_, diff_last_hidden_);
+    start_cell_.prepare(machine_, problem_, carried_cell_, diff_last_cell_);
+    end_hidden_.prepare(machine_, problem_, diff_first_hidden_, carried_);
+    end_cell_.prepare(machine_, problem_, diff_first_cell_, carried_cell_);
+    add_.prepare(machine_, problem_, diff_projected_, diff_result_, carried_);
+    add_directions_.prepare(machine_, problem_, diff_source_, diff_input_,
                             sizes_.directions > 1 ? diff_input_ : Array{});
 }
 
@@ -304,8 +304,8 @@ void Backward::execute(const Execution& execution) const {
 
 } // namespace
 
-Outcome plan_backward(const Planner& planner, Restaging& restaging, Target target) {
-    return std::make_unique<Backward>(planner, restaging, target);
+Outcome plan_backward(const Planner& planner, Restaging& restaging, const Machine& machine) {
+    return std::make_unique<Backward>(planner, restaging, machine);
 }
 
 } // namespace plugdnn::jit::rnn

@@ -9,7 +9,7 @@ namespace {
 
 class Forward : public Network {
 public:
-    Forward(const Planner& planner, Restaging& restaging, Target target);
+    Forward(const Planner& planner, Restaging& restaging, const Machine& machine);
     void prepare() override;
     void execute(const Execution& execution) const override;
 
@@ -114,7 +114,8 @@ private:
                const Multiply& multiply) {
         phase([&](int piece) {
             if (job_.team.is_shared())
-                fetch_rows((is_first ? cell_.hidden_before : cell_.middle).from(step()), rows_);
+                fetch_rows(pass_.machine_, (is_first ? cell_.hidden_before : cell_.middle).from(step()),
+                           rows_);
             cell_.from_input = from_input_.from(-chunk_.begin);
             if (is_first && step() == chunk_.begin) bring_in_chunk(columns.share(piece));
             columns.for_each_block(piece, step(), [&](Range block, bool backwards) {
@@ -162,8 +163,8 @@ private:
     Range chunk_{};
 };
 
-Forward::Forward(const Planner& planner, Restaging& restaging, Target target)
-    : Network(planner, restaging, target),
+Forward::Forward(const Planner& planner, Restaging& restaging, const Machine& machine)
+    : Network(planner, restaging, machine),
       chunk_(choose_chunk()),
       bias_(user_gate_vectors(restaging.problem(), DNNL_ARG_BIAS)),
       result_(user_sequence(restaging.problem(), DNNL_ARG_DST_LAYER, sizes_)),
@@ -186,7 +187,7 @@ Forward::Forward(const Planner& planner, Restaging& restaging, Target target)
 Dim Forward::choose_chunk() const {
     constexpr Dim fewest_rows = 48, most_rows = 256;
     const Dim team = schedule_.team_size(),
-              room = caches().l2 - (input_product_.bytes() + state_product_.bytes()) / team;
+              room = machine_.caches.l2 - (input_product_.bytes() + state_product_.bytes()) / team;
     const Dim row_bytes = bytes_of(dnnl_f32, sizes_.gates * sizes_.hidden_channels);
     const Dim rows = room > 0 ? std::clamp(room / 4 * team / row_bytes, fewest_rows, most_rows) : most_rows;
     Dim steps = ceil_div(rows, schedule_.most_rows());
@@ -238,19 +239,19 @@ void Forward::prepare() {
 
     gates_code_ = generate(Stage::gates);
     if (projects_ || resets_first_) second_code_ = generate(projects_ ? Stage::projection : Stage::reset);
-    gather_source_.prepare(target_, problem_, gathered_, source_);
-    gather_hidden_.prepare(target_, problem_, gathered_, hidden_);
-    start_hidden_.prepare(target_, problem_, hidden_, first_hidden_);
+    gather_source_.prepare(machine_, problem_, gathered_, source_);
+    gather_hidden_.prepare(machine_, problem_, gathered_, hidden_);
+    start_hidden_.prepare(machine_, problem_, hidden_, first_hidden_);
     const Array& cell = cell_ ? cell_ : passing_cell_;
-    start_cell_.prepare(target_, problem_, cell, first_cell_);
-    write_result_.prepare(target_, problem_, result_, hidden_, sums_directions() ? hidden_ : Array{});
-    end_hidden_.prepare(target_, problem_, last_hidden_, hidden_);
-    end_cell_.prepare(target_, problem_, last_cell_, cell);
+    start_cell_.prepare(machine_, problem_, cell, first_cell_);
+    write_result_.prepare(machine_, problem_, result_, hidden_, sums_directions() ? hidden_ : Array{});
+    end_hidden_.prepare(machine_, problem_, last_hidden_, hidden_);
+    end_cell_.prepare(machine_, problem_, last_cell_, cell);
 }
 
 void Forward::execute(const Execution& execution) const {
     schedule_.run(execution, {0, sizes_.layers}, [&](const Job& job) {
-        const AmxScope scope(target_.amx);
+        const AmxScope scope(machine_.amx);
         Layer(*this, execution, job).run();
     });
     if (sums_directions())
@@ -260,8 +261,8 @@ void Forward::execute(const Execution& execution) const {
 
 } // namespace
 
-Outcome plan_forward(const Planner& planner, Restaging& restaging, Target target) {
-    return std::make_unique<Forward>(planner, restaging, target);
+Outcome plan_forward(const Planner& planner, Restaging& restaging, const Machine& machine) {
+    return std::make_unique<Forward>(planner, restaging, machine);
 }
 
 } // namespace plugdnn::jit::rnn

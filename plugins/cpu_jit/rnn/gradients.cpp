@@ -13,8 +13,9 @@ Tensor with_all_axes(const Tensor& tensor, int id) {
 
 } // namespace
 
-WeightGradient::WeightGradient(ProblemView problem, Target target, const GradientParts& parts, int threads)
-    : parts_(parts), gemm_(target, describe(problem), threads) {}
+WeightGradient::WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts,
+                               int threads)
+    : parts_(parts), gemm_(machine, describe(problem), threads) {}
 
 GemmProblem WeightGradient::describe(ProblemView problem) {
     const Recurrence sizes(problem);

@@ -17,7 +17,7 @@ struct GradientParts {
 
 class WeightGradient {
 public:
-    WeightGradient(ProblemView problem, Target target, const GradientParts& parts, int threads);
+    WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts, int threads);
 
     double seconds() const { return gemm_.seconds(); }
     size_t scratch_bytes() const { return gemm_.scratch_bytes(); }

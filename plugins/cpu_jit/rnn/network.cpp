@@ -4,9 +4,9 @@ namespace plugdnn::jit::rnn {
 namespace {
 
 // Narrow rows are worth having only where an instruction multiplies them as they are.
-DataType state_type_of(ProblemView problem, Target target) {
+DataType state_type_of(ProblemView problem, const Machine& machine) {
     const DataType source = problem[DNNL_ARG_SRC_LAYER].type;
-    const bool has_dot_products = (target.bf16_dots || target.amx) && infers_on_narrow_types(problem);
+    const bool has_dot_products = (machine.bf16_dots || machine.amx) && infers_on_narrow_types(problem);
     return is_integer(source) || has_dot_products ? source : dnnl_f32;
 }
 
@@ -20,21 +20,21 @@ bool infers_on_narrow_types(ProblemView problem) {
 
 Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes)
     : count_(count), granule_(granule), team_size_(schedule.team_size()) {
-    alternates_ = weight_bytes / team_size_ > caches().l1 * 3 / 4;
-    const Dim most = caches().l1 / 4 / bytes_of(dnnl_f32, schedule.most_rows() * gates);
+    alternates_ = weight_bytes / team_size_ > schedule.machine().caches.l1 * 3 / 4;
+    const Dim most = schedule.machine().caches.l1 / 4 / bytes_of(dnnl_f32, schedule.most_rows() * gates);
     // A call on AMX is too slow to start for the smallest blocks.
-    block_ = alternates_ && !schedule.target().amx ? granule : std::max(most / granule, Dim{1}) * granule;
+    block_ = alternates_ && !schedule.machine().amx ? granule : std::max(most / granule, Dim{1}) * granule;
 }
 
-Network::Network(const Planner& planner, Restaging& restaging, Target target)
+Network::Network(const Planner& planner, Restaging& restaging, const Machine& machine)
     : problem_(planner.problem()),
-      target_(target),
+      machine_(machine),
       sizes_(problem_),
       projects_(problem_.has(DNNL_ARG_WEIGHTS_PROJECTION)),
       is_lstm_(sizes_.cell == dnnl_vanilla_lstm),
       resets_first_(is_one_of(sizes_.cell, dnnl_vanilla_gru, dnnl_vanilla_augru)),
-      state_type_(state_type_of(problem_, target)),
-      schedule_(planner, target, sizes_),
+      state_type_(state_type_of(problem_, machine)),
+      schedule_(planner, machine, sizes_),
       kept_(DNNL_ARG_WORKSPACE),
       source_(user_sequence(restaging.problem(), DNNL_ARG_SRC_LAYER, sizes_)),
       peephole_(user_gate_vectors(restaging.problem(), DNNL_ARG_WEIGHTS_PEEPHOLE)),
@@ -46,9 +46,9 @@ Network::Network(const Planner& planner, Restaging& restaging, Target target)
     // A team shares the units of both forward products in the same way, so their panels must be alike.
     const bool is_shared = schedule_.team_size() > 1 && !problem_.is_backward();
     input_product_ =
-        Product(planner, restaging, target, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
-    state_product_ = Product(planner, restaging, target, DNNL_ARG_WEIGHTS_ITER, each_step);
-    if (projects_) projection_ = Product(planner, restaging, target, DNNL_ARG_WEIGHTS_PROJECTION, each_step);
+        Product(planner, restaging, machine, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
+    state_product_ = Product(planner, restaging, machine, DNNL_ARG_WEIGHTS_ITER, each_step);
+    if (projects_) projection_ = Product(planner, restaging, machine, DNNL_ARG_WEIGHTS_PROJECTION, each_step);
 
     const bool infers = problem_.propagation() == dnnl_forward_inference;
     if (infers) kept_ = ArrayHeap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
@@ -78,21 +78,22 @@ double Network::packing_seconds() const {
 
 Code<CellArguments> Network::generate(Stage stage) const {
     const bool backward = problem_.is_backward();
-    const Dim most_vectors = target_.registers() / (backward ? 16 : 8);
-    const CellTile tile{.cell = sizes_.cell,
-                        .activation = problem_.parameters().activation,
-                        .alpha = problem_.parameters().alpha,
-                        .state = state_type_,
-                        .bias = problem_[DNNL_ARG_BIAS].type,
-                        .peephole = peephole_.type,
-                        .attention = attention_.type,
-                        .vectors = int(std::clamp<Dim>(
-                            sizes_.hidden_channels / schedule_.team_size() / target_.lanes, 1, most_vectors)),
-                        .stage = stage,
-                        .projects = projects_,
-                        .training = problem_.is_training(),
-                        .backward = backward};
-    return {target_, tile, generate_cell};
+    const Dim most_vectors = machine_.registers() / (backward ? 16 : 8);
+    const CellTile tile{
+        .cell = sizes_.cell,
+        .activation = problem_.parameters().activation,
+        .alpha = problem_.parameters().alpha,
+        .state = state_type_,
+        .bias = problem_[DNNL_ARG_BIAS].type,
+        .peephole = peephole_.type,
+        .attention = attention_.type,
+        .vectors = int(std::clamp<Dim>(sizes_.hidden_channels / schedule_.team_size() / machine_.lanes, 1,
+                                       most_vectors)),
+        .stage = stage,
+        .projects = projects_,
+        .training = problem_.is_training(),
+        .backward = backward};
+    return {machine_, tile, generate_cell};
 }
 
 void Network::join_directions(const Execution& execution, const RowCopy& copy, const Array& to,

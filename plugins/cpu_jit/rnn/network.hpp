@@ -2,6 +2,7 @@
 // pass leaves for the backward one.
 #pragma once
 
+#include "machine/machine.hpp"
 #include "rnn/arrays.hpp"
 #include "rnn/product.hpp"
 #include "rnn/schedule.hpp"
@@ -49,7 +50,7 @@ private:
 
 class Network : public Kernel {
 protected:
-    Network(const Planner& planner, Restaging& restaging, Target target);
+    Network(const Planner& planner, Restaging& restaging, const Machine& machine);
 
     class TimeLoop;
 
@@ -66,7 +67,7 @@ protected:
     Array outputs_of(Dim layer) const;
 
     ProblemView problem_;
-    Target target_;
+    Machine machine_;
     Recurrence sizes_;
     const bool projects_, is_lstm_;
     const bool resets_first_; // a GRU whose reset gate comes before a product
@@ -127,8 +128,8 @@ private:
     const Network& network_;
 };
 
-Outcome plan_forward(const Planner& planner, Restaging& restaging, Target target);
-Outcome plan_backward(const Planner& planner, Restaging& restaging, Target target);
+Outcome plan_forward(const Planner& planner, Restaging& restaging, const Machine& machine);
+Outcome plan_backward(const Planner& planner, Restaging& restaging, const Machine& machine);
 
 inline constexpr int workspace_format = 1;
 

@@ -14,11 +14,12 @@ BLayout panel_layout(DataType row_type, DataType weights_type) {
 }
 
 // The width whose tiles take the busiest member of a team the least time.
-int panel_width(Target target, Dim columns, const ProductUse& use) {
-    const Dim vectors = ceil_div(columns, target.lanes);
-    if (target.amx) return int(std::min<Dim>(vectors * target.lanes, amx_panel_width));
+int panel_width(const Machine& machine, Dim columns, const ProductUse& use) {
+    const Dim vectors = ceil_div(columns, machine.lanes);
+    if (machine.amx) return int(std::min<Dim>(vectors * machine.lanes, amx_panel_width));
     const auto panel_cycles = [&](Dim width) {
-        const Dim tiles = ceil_div(use.rows, most_tile_rows(target, {.columns = int(width) * target.lanes}));
+        const Dim tiles =
+            ceil_div(use.rows, most_tile_rows(machine, {.columns = int(width) * machine.lanes}));
         const auto products = double(use.rows * width), loads = double(use.rows + tiles * width);
         return std::max(products, loads) + .15 * loads;
     };
@@ -27,20 +28,21 @@ int panel_width(Target target, Dim columns, const ProductUse& use) {
         for (int piece = 0; piece < use.team_size; ++piece)
             most = std::max(
                 most,
-                column_share(vectors, std::lcm<Dim>(width, 16 / target.lanes), use.team_size, piece).size());
+                column_share(vectors, std::lcm<Dim>(width, 16 / machine.lanes), use.team_size, piece).size());
         const Dim panels = most / width, rest = most % width;
         return double(panels) * panel_cycles(width) + (rest > 0 ? panel_cycles(rest) : 0);
     };
     Dim best = std::min<Dim>(vectors, 4);
     for (Dim width = best - 1; width >= 2; --width)
         if (cycles(width) < cycles(best)) best = width;
-    return int(best) * target.lanes;
+    return int(best) * machine.lanes;
 }
 
 } // namespace
 
-Product::Product(const Planner& planner, Restaging& restaging, Target target, int id, const ProductUse& use)
-    : target_(target), id_(id), team_size_(use.team_size), backward_(planner.problem().is_backward()) {
+Product::Product(const Planner& planner, Restaging& restaging, const Machine& machine, int id,
+                 const ProductUse& use)
+    : machine_(machine), id_(id), team_size_(use.team_size), backward_(planner.problem().is_backward()) {
     // Training changes its weights between calls, so a layout of our own would only cost the user a reorder.
     const Tensor& given = planner.problem()[id];
     if (planner.problem().is_training()) planner.choose_layout(id, with_inputs_innermost(given));
@@ -59,7 +61,7 @@ Product::Product(const Planner& planner, Restaging& restaging, Target target, in
     const bool is_readable = is_plain ? read_plain(weights, use) : read_panels(weights);
     // Each team packs a copy of its own, unless so many copies would crowd the last cache.
     const int teams = use.seats / use.team_size;
-    packs_ = !is_readable && is_plain && (teams - 1) * bytes() <= caches().l3;
+    packs_ = !is_readable && is_plain && (teams - 1) * bytes() <= machine.caches.l3;
     if (!is_readable && !packs_) {
         weights = in_panels(weights, use);
         restaging.require(id, as_given(weights, given.rank));
@@ -72,10 +74,12 @@ Product::Product(const Planner& planner, Restaging& restaging, Target target, in
         read_panels(in_panels(weights, use));
         packed_ = planner.book_scratch_per_worker(gates_ * gate_stride_, teams);
     }
-    tile_.amx = suits_amx(target, tile_) && prefers_amx(tile_.b_type, use.rows, depth_);
-    tile_.streams_b = tile_.amx && use.rows <= amx_tile_rows;
-    tile_.prefetches =
-        !tile_.amx && use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > caches().l2 / 2;
+    if (suits_amx(machine, tile_) && prefers_amx(tile_.b_type, use.rows, depth_)) {
+        tile_.form = BrgemmForm::amx;
+        if (use.rows <= amx_tile_rows) tile_.fetch = Fetch::stream;
+    } else if (use.rows >= 24 && tile_.b_padded && bytes() / use.team_size > machine.caches.l2 / 2) {
+        tile_.fetch_next_panel(1);
+    }
 }
 
 // A projection gets a gate, and the backward pass swaps inputs and outputs.
@@ -92,7 +96,7 @@ Tensor Product::as_given(const Tensor& oriented, int rank) const {
 Tensor Product::in_panels(const Tensor& weights, const ProductUse& use) const {
     const int group = depth_group(weights.type, panel_layout(use.row_type, weights.type));
     const std::array<plugdnn::Block, 2> blocks{
-        {{column_axis, panel_width(target_, columns_, use)}, {depth_axis, group}}};
+        {{column_axis, panel_width(machine_, columns_, use)}, {depth_axis, group}}};
     return with_order(weights, {layer_axis, direction_axis, gate_axis, column_axis, depth_axis},
                       std::span(blocks).first(group > 1 ? 2 : 1));
 }
@@ -104,7 +108,7 @@ bool Product::read_panels(const Tensor& weights) {
     const bool has_groups =
         weights.block_count == 2 && weights.block_axes[1] == depth_axis && weights.block_sizes[1] == group;
     if (!(group > 1 ? has_groups : weights.block_count == 1) || weights.block_axes[0] != column_axis ||
-        width % target_.lanes != 0 || width > 4 * target_.lanes ||
+        width % machine_.lanes != 0 || width > 4 * machine_.lanes ||
         (depth_ > group && weights.strides[depth_axis] != width * group))
         return false;
     tile_.columns = int(width);
@@ -118,16 +122,16 @@ bool Product::read_panels(const Tensor& weights) {
 
 // Sets the tile up to read strided weights in place, unless packing them pays: that costs about two steps.
 bool Product::read_plain(const Tensor& weights, const ProductUse& use) {
-    if (use.total_rows > (transposes_ || target_.avx512() ? 12 : 4)) return false;
+    if (use.total_rows > (transposes_ || machine_.has_many_registers() ? 12 : 4)) return false;
     if (transposes_) {
         tile_.b_layout = BLayout::transposed;
-        tile_.columns = target_.avx512() || use.rows == 1 ? 8 : 4;
+        tile_.columns = machine_.has_many_registers() || use.rows == 1 ? 8 : 4;
     } else {
         // A single row takes long runs, since the rows of the weights are far apart.
-        const int widest = 8 * target_.lanes;
+        const int widest = 8 * machine_.lanes;
         tile_.columns = use.rows == 1 && columns_ % (Dim{widest} * use.team_size) == 0
                             ? widest
-                            : panel_width(target_, columns_, use);
+                            : panel_width(machine_, columns_, use);
     }
     b_stride_ = bytes_of(weights.type, weights.strides[transposes_ ? column_axis : depth_axis]);
     panel_stride_ = transposes_ ? b_stride_ * tile_.columns : bytes_of(weights.type, tile_.columns);
@@ -138,9 +142,9 @@ bool Product::read_plain(const Tensor& weights, const ProductUse& use) {
 void Product::prepare(std::initializer_list<Dim> row_counts) {
     if (id_ == DNNL_ARG_UNDEF) return;
     if (packs_)
-        packer_ = Packer(target_, {tile_.b_type, tile_.b_type, transposes_, tile_.group(), tile_.columns});
+        packer_ = Packer(machine_, {tile_.b_type, tile_.b_type, transposes_, tile_.group(), tile_.columns});
     common_ = {.depth = depth_, .b_stride = b_stride_, .b_panel_stride = panel_stride_};
-    brgemm_ = Brgemm(target_, tile_, columns_);
+    brgemm_ = BareBrgemm(machine_, tile_, columns_);
     for (const Dim rows : row_counts) brgemm_.prepare(rows);
 }
 
@@ -214,7 +218,7 @@ void Product::multiply_back(const Block& block, const Rows& from, const Rows& to
     // Several tiles of rows share a panel only if it stays in the first cache, so they take the gates one by
     // one.
     const bool takes_turns =
-        block.rows > 6 && bytes_of(tile_.b_type, gates_ * depth_ * tile_.columns) > caches().l1;
+        block.rows > 6 && bytes_of(tile_.b_type, gates_ * depth_ * tile_.columns) > machine_.caches.l1;
     const Dim together = takes_turns ? 1 : block.gates.size();
     for (Dim gate = block.gates.begin; gate < block.gates.end; gate += together) {
         call.members = std::span(members).subspan(gate, together);

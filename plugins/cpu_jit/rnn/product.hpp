@@ -10,9 +10,9 @@
 #include <plugdnn/sdk/planner.hpp>
 #include <utility>
 
+#include "brgemm/brgemm.hpp"
+#include "brgemm/pack.hpp"
 #include "compose/restaging.hpp"
-#include "gemm/brgemm.hpp"
-#include "gemm/pack.hpp"
 #include "rnn/cells.hpp"
 
 namespace plugdnn::jit::rnn {
@@ -43,7 +43,8 @@ class Product {
 public:
     Product() = default;
     // Chooses the layout of the argument, if that is left to us.
-    Product(const Planner& planner, Restaging& restaging, Target target, int id, const ProductUse& use);
+    Product(const Planner& planner, Restaging& restaging, const Machine& machine, int id,
+            const ProductUse& use);
 
     // Ranges of columns must start at a multiple of this, and end at one or at the last column.
     Dim granule() const { return std::lcm<Dim>(tile_.columns, 16); }
@@ -97,14 +98,14 @@ private:
     Call first_call(const Block& block, const Rows& to) const;
     void run(const Block& block, const Rows& from, const Rows& to, const Call& call) const;
 
-    Target target_;
+    Machine machine_;
     int id_ = DNNL_ARG_UNDEF, team_size_ = 1;
     bool backward_ = false;
     Dim depth_ = 0, gates_ = 0, columns_ = 0;
     Strides given_{};
     Dim gate_stride_ = 0, b_stride_ = 0, panel_stride_ = 0; // of what the kernel reads
     BrgemmTile tile_;
-    Brgemm brgemm_;
+    BareBrgemm brgemm_;
     BrgemmArguments common_{};
     bool packs_ = false, transposes_ = false;
     Packer packer_;

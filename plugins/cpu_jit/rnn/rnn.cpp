@@ -2,7 +2,6 @@
 
 #include "compose/restaging.hpp"
 #include "rnn/network.hpp"
-#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -14,13 +13,13 @@ bool is_matrix(int id) {
 
 bool has_supported_type(ProblemView problem, const Argument& argument) {
     const DataType type = argument.tensor->type, source = problem[DNNL_ARG_SRC_LAYER].type;
-    const bool is_float = is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16);
+    const bool is_float = is_ordinary_float(type);
     if (argument.id == DNNL_ARG_WORKSPACE) return true;
     if (!is_integer(source)) return is_float;
     if (is_matrix(argument.id)) return type == dnnl_s8;
     const bool is_state =
         is_one_of(argument.id, DNNL_ARG_SRC_LAYER, DNNL_ARG_SRC_ITER, DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER);
-    return is_float || (is_state && is_one_of(type, dnnl_u8, dnnl_s8));
+    return is_float || (is_state && is_byte(type));
 }
 
 bool is_too_large(const Recurrence& sizes) {
@@ -47,7 +46,7 @@ std::optional<Tensor> required_layout(const Argument& argument, const Recurrence
 
 } // namespace
 
-Outcome plan_rnn(const Planner& planner, Target target) {
+Outcome plan_rnn(const Planner& planner, const Machine& given) {
     const ProblemView problem = planner.problem();
     for (const Argument& argument : problem.arguments())
         if (!has_supported_type(problem, argument)) return planner.decline("no kernel for this mix of types");
@@ -56,15 +55,16 @@ Outcome plan_rnn(const Planner& planner, Target target) {
     const Recurrence sizes(problem);
     if (is_too_large(sizes)) return planner.decline("its states would not fit the address space");
 
-    target.amx =
-        target.amx && rnn::infers_on_narrow_types(problem) &&
+    Machine machine = given;
+    machine.amx =
+        machine.amx && rnn::infers_on_narrow_types(problem) &&
         rnn::prefers_amx(problem[DNNL_ARG_SRC_LAYER].type, sizes.steps * sizes.batch, sizes.state_channels) &&
-        amx_permitted();
-    Restaging restaging(planner, target);
+        machine.claim_amx();
+    Restaging restaging(planner, machine);
     for (const Argument& argument : problem.arguments())
         if (const auto layout = required_layout(argument, sizes)) restaging.require(argument.id, *layout);
     const auto plan = problem.is_backward() ? rnn::plan_backward : rnn::plan_forward;
-    Outcome kernel = plan(planner, restaging, target);
+    Outcome kernel = plan(planner, restaging, machine);
     planner.estimate_seconds(planner.plan().seconds + restaging.seconds());
     return restaging.around(std::move(kernel));
 }

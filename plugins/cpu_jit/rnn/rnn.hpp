@@ -3,10 +3,10 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_rnn(const Planner& planner, Target target);
+Outcome plan_rnn(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

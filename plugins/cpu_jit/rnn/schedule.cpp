@@ -11,11 +11,12 @@ constexpr Dim largest_slice = 128; // rows, so that the states of a step stay in
 
 // Cycles for each line of weights that are read over and over. Turning round at each end, a walk finds a
 // cache's worth of them still there.
-double cycles_per_line(Dim bytes) {
+double cycles_per_line(const Machine& machine, Dim bytes) {
     const auto share_beyond = [&](Dim cache) {
         return std::max(1 - .7 * double(cache) / double(bytes), 0.0);
     };
-    return .5 + share_beyond(caches().l1) + 1.5 * share_beyond(caches().l2) + 4 * share_beyond(caches().l3);
+    return .5 + share_beyond(machine.caches.l1) + 1.5 * share_beyond(machine.caches.l2) +
+           4 * share_beyond(machine.caches.l3);
 }
 
 } // namespace
@@ -25,17 +26,19 @@ bool prefers_amx(DataType type, Dim rows, Dim depth) {
     return rows >= (is_integer(type) ? 2 : 1) && bytes_of(type, depth) >= cache_line;
 }
 
-double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident) {
-    const int per_lane = is_integer(type) && target.vnni ? 4 : type == dnnl_bf16 && target.bf16_dots ? 2 : 1;
+double product_seconds(const Machine& machine, Dim rows, Dim count, DataType type, Dim resident) {
+    const int per_lane = is_integer(type) && machine.vnni         ? 4
+                         : type == dnnl_bf16 && machine.bf16_dots ? 2
+                                                                  : 1;
     const double lines = double(bytes_of(type, count)) / cache_line;
-    double arithmetic = double(rows * count) / (2 * target.lanes * per_lane);
-    if (target.amx) arithmetic = std::min(arithmetic, 1.5 * lines * double(ceil_div(rows, 16)));
-    const double reading = lines * cycles_per_line(resident);
+    double arithmetic = double(rows * count) / (2 * machine.lanes * per_lane);
+    if (machine.amx) arithmetic = std::min(arithmetic, 1.5 * lines * double(ceil_div(rows, 16)));
+    const double reading = lines * cycles_per_line(machine, resident);
     return (std::max(arithmetic, reading) + .2 * std::min(arithmetic, reading)) * cycle;
 }
 
-Schedule::Schedule(const Planner& planner, Target target, const Recurrence& sizes)
-    : target_(target),
+Schedule::Schedule(const Planner& planner, const Machine& machine, const Recurrence& sizes)
+    : machine_(machine),
       sizes_(sizes),
       weights_type_(planner.problem()[DNNL_ARG_WEIGHTS_ITER].type),
       backward_(planner.problem().is_backward()),
@@ -56,7 +59,7 @@ Schedule::Schedule(const Planner& planner, Target target, const Recurrence& size
 }
 
 double Schedule::step_seconds(Dim rows, int team_size) const {
-    const Dim units = round_up(ceil_div(sizes_.hidden_channels, team_size), target_.lanes);
+    const Dim units = round_up(ceil_div(sizes_.hidden_channels, team_size), machine_.lanes);
     const Dim recurrent =
         units * (sizes_.gates * sizes_.state_channels + (projects_ ? sizes_.output_channels : 0));
     const Dim input = backward_ ? 0 : units * sizes_.gates * sizes_.input_channels;
@@ -65,14 +68,14 @@ double Schedule::step_seconds(Dim rows, int team_size) const {
     // A single step reads both kinds of weights in turn.
     const Dim resident = recurrent_bytes + (sizes_.steps == 1 ? input_bytes : 0);
     double seconds =
-        product_seconds(target_, rows, recurrent, weights_type_, resident) +
-        product_seconds(target_, rows * sizes_.steps, input, weights_type_, input_bytes + recurrent_bytes) /
+        product_seconds(machine_, rows, recurrent, weights_type_, resident) +
+        product_seconds(machine_, rows * sizes_.steps, input, weights_type_, input_bytes + recurrent_bytes) /
             double(sizes_.steps);
 
     const bool has_two_stages = projects_ || is_one_of(sizes_.cell, dnnl_vanilla_gru, dnnl_vanilla_augru);
     const int stages = has_two_stages ? 2 : 1;
     constexpr Dim stage_cycles = 200, activation_cycles = 12;
-    const Dim activations = rows * sizes_.gates * units / target_.lanes;
+    const Dim activations = rows * sizes_.gates * units / machine_.lanes;
     seconds += double(stages * stage_cycles + activations * activation_cycles) * cycle;
     if (team_size == 1) return seconds;
     const Dim shared = rows * (sizes_.hidden_channels - units) * (backward_ ? sizes_.gates : stages);

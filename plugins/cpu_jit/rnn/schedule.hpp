@@ -10,9 +10,9 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 
+#include "machine/machine.hpp"
 #include "rnn/arrays.hpp"
 #include "rnn/team.hpp"
-#include "vector/machine.hpp"
 
 namespace plugdnn::jit::rnn {
 
@@ -38,14 +38,14 @@ bool prefers_amx(DataType type, Dim rows, Dim depth);
 
 // The rough time of a product on one core: `rows` by weights of `count` elements, `resident` bytes of which
 // compete for the cache.
-double product_seconds(Target target, Dim rows, Dim count, DataType type, Dim resident);
+double product_seconds(const Machine& machine, Dim rows, Dim count, DataType type, Dim resident);
 
 class Schedule {
 public:
     // Forward, it covers whole networks. Backward, it covers the recurrent part of one layer.
-    Schedule(const Planner& planner, Target target, const Recurrence& sizes);
+    Schedule(const Planner& planner, const Machine& machine, const Recurrence& sizes);
 
-    Target target() const { return target_; }
+    const Machine& machine() const { return machine_; }
     int team_size() const { return team_size_; }
     int workers() const { return teams_ * team_size_; }
     bool overlaps_layers() const { return overlaps_layers_; }
@@ -98,7 +98,7 @@ private:
     double step_seconds(Dim rows, int team_size) const;
     void consider(int threads, int team_size, Dim slices, bool overlaps_layers);
 
-    Target target_;
+    Machine machine_;
     Recurrence sizes_;
     DataType weights_type_;
     bool backward_, projects_;

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <plugdnn/sdk/parallel.hpp>
 
-#include "vector/turning.hpp"
+#include "plan/turning.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -15,9 +15,9 @@ constexpr double call_seconds = 1e-8;
 constexpr double instructions_per_second = 8e9;
 constexpr double instructions_per_heavy_step = 16;
 
-double bytes_per_second(double bytes) {
-    if (bytes < double(caches().l2)) return 120e9;
-    return bytes < double(caches().l3) ? 70e9 : 25e9;
+double bytes_per_second(const Machine& machine, double bytes) {
+    if (bytes < double(machine.caches.l2)) return 120e9;
+    return bytes < double(machine.caches.l3) ? 70e9 : 25e9;
 }
 
 // ---- Sizes of pieces and blocks ----
@@ -45,11 +45,15 @@ constexpr Dim sample_granule = 16;
 
 class Cutter {
 public:
-    Cutter(const Formula& formula, const Space& space, Target target, int threads)
-        : formula_(formula), space_(space), rank_(static_cast<int>(space.axes.size())), threads_(threads) {
+    Cutter(const Formula& formula, const Space& space, const Machine& machine, int threads)
+        : machine_(machine),
+          formula_(formula),
+          space_(space),
+          rank_(static_cast<int>(space.axes.size())),
+          threads_(threads) {
         loads_.reserve(formula.stages.size());
         for (const Stage& stage : formula.stages)
-            seconds_ += loads_.emplace_back(load_of(stage, target)).seconds;
+            seconds_ += loads_.emplace_back(load_of(stage, machine)).seconds;
     }
 
     std::vector<Cut> cuts() {
@@ -111,7 +115,7 @@ private:
         return bytes;
     }
 
-    Load load_of(const Stage& stage, Target target) const {
+    Load load_of(const Stage& stage, const Machine& machine) const {
         Load load{extents_of(stage, space_)};
         load.volume = volume_of(load.sizes);
         load.has_rows = rank_ > 0;
@@ -120,15 +124,15 @@ private:
             load.has_rows =
                 load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
-        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= target.lanes &&
+        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= machine.lanes &&
                                  load.volume >= many_elements && !any_spans(stage.folds, rank_ - 1);
         double instructions = 0;
         for (const Step& step : stage.steps)
             instructions += step.is_heavy() ? instructions_per_heavy_step : 1;
         const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
-        const double vectors = double(load.volume) / double(std::clamp<Dim>(row, 4, target.lanes));
+        const double vectors = double(load.volume) / double(std::clamp<Dim>(row, 4, machine.lanes));
         const double bytes = double(load.volume) * double(element_bytes(load.streamed));
-        load.seconds = call_seconds + std::max(bytes / bytes_per_second(bytes),
+        load.seconds = call_seconds + std::max(bytes / bytes_per_second(machine, bytes),
                                                vectors * instructions / instructions_per_second);
         return load;
     }
@@ -192,12 +196,12 @@ private:
                         .folds = slots_of(formula_, cut, &Stage::folds),
                         .writes = (streamed & slots_of(formula_, cut, &Stage::writes)) != 0,
                         .reuses = passes > 1,
-                        .cached_volume = caches().l2 / 2 / bytes};
-        demands.block_volume = demands.reuses ? caches().l1 * 2 / 3 / bytes : demands.cached_volume;
+                        .cached_volume = machine_.caches.l2 / 2 / bytes};
+        demands.block_volume = demands.reuses ? machine_.caches.l1 * 2 / 3 / bytes : demands.cached_volume;
         if (loads_of(cut).size() == 1) demands.block_volume = largest;
         // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
-        if (turns_in_stretches(largest * bytes, cut.workers))
-            demands.block_volume = std::min(demands.block_volume, stretch_bytes() / bytes);
+        if (turns_in_stretches(machine_, largest * bytes, cut.workers))
+            demands.block_volume = std::min(demands.block_volume, stretch_bytes(machine_) / bytes);
         return demands;
     }
 
@@ -311,6 +315,7 @@ private:
                (demands.reuses && block_volume <= demands.cached_volume);
     }
 
+    const Machine& machine_;
     const Formula& formula_;
     const Space& space_;
     int rank_;
@@ -345,8 +350,9 @@ Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
     return slots;
 }
 
-std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads) {
-    std::vector<Cut> cuts = Cutter(formula, space, target, threads).cuts();
+std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine,
+                             int threads) {
+    std::vector<Cut> cuts = Cutter(formula, space, machine, threads).cuts();
     for (Cut& cut : cuts) {
         Dim pieces = 1;
         for (size_t axis = 0; axis < space.axes.size(); ++axis)

@@ -6,6 +6,7 @@
 // across its folds: each piece then keeps partial results, which are merged in a fixed order.
 #pragma once
 
+#include "machine/machine.hpp"
 #include "stream/space.hpp"
 
 namespace plugdnn::jit::stream {
@@ -41,6 +42,6 @@ struct Cut {
 Extents extents_of(const Stage& stage, const Space& space);
 // What the stages of a phase read, write or fold.
 Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind);
-std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, Target target, int threads);
+std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine, int threads);
 
 } // namespace plugdnn::jit::stream

@@ -80,7 +80,7 @@ bool keeps_zero(ProblemView problem) {
 
 } // namespace
 
-Outcome plan_elementwise(const Planner& planner, Target target) {
+Outcome plan_elementwise(const Planner& planner, const Machine& machine) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
     // The loops follow the result, so that only inputs are ever copied.
@@ -99,7 +99,7 @@ Outcome plan_elementwise(const Planner& planner, Target target) {
         case dnnl_prelu: describe_prelu(formula); break;
         default: describe_sum(formula);
     }
-    return plan_pipeline(planner, target, formula);
+    return plan_pipeline(planner, machine, formula);
 }
 
 } // namespace plugdnn::jit::stream

@@ -123,7 +123,7 @@ int Formula::float_node_of(Value x) {
 }
 
 int Formula::add_slot(const Slot& slot) {
-    if (!is_one_of(slot.type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s32, dnnl_s8, dnnl_u8))
+    if (!is_ordinary_float(slot.type) && !is_byte(slot.type) && slot.type != dnnl_s32)
         refusal = "a tensor's type is not f32, bf16, f16, s32, s8 or u8";
     if (slots.size() == most_slots) {
         refusal = "it has more than 64 operands and temporaries";

@@ -211,7 +211,7 @@ private:
 
 } // namespace
 
-Outcome plan_normalization(const Planner& planner, Target target) {
+Outcome plan_normalization(const Planner& planner, const Machine& machine) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
     const Tensor& source = problem[DNNL_ARG_SRC];
@@ -222,7 +222,7 @@ Outcome plan_normalization(const Planner& planner, Target target) {
     if (keeps_mask) planner.keep_workspace(workspace, 0);
     Normalization normalization(formula);
     problem.is_backward() ? normalization.backward() : normalization.forward(workspace);
-    return plan_pipeline(planner, target, formula);
+    return plan_pipeline(planner, machine, formula);
 }
 
 } // namespace plugdnn::jit::stream

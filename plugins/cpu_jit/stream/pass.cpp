@@ -23,7 +23,7 @@ RowStride classify(Dim stride, Dim dense) {
 
 // Going along makes fewer streams through memory. It is the better way unless rows are too short to fill its
 // bundles, or what they share is written, or would not stay in the first cache.
-Direction direction_for(std::span<const Step> steps, Dim length, Target target) {
+Direction direction_for(std::span<const Step> steps, Dim length, const Machine& machine) {
     constexpr Dim short_row_vectors = 6;
     int streams = 0;
     Dim shared_bytes = 0;
@@ -35,13 +35,13 @@ Direction direction_for(std::span<const Step> steps, Dim length, Target target) 
     const bool folds_columns = std::any_of(steps.begin(), steps.end(), std::mem_fn(&Step::folds_columns));
     // Four long rows of each of several tensors are too many streams in any case.
     if (length >= longest_short_row && streams >= (folds_columns ? 2 : 3)) return Direction::along;
-    const bool shares = folds_columns || shared_bytes >= caches().l1 / 3;
-    return shares || length <= short_row_vectors * target.lanes ? Direction::down : Direction::along;
+    const bool shares = folds_columns || shared_bytes >= machine.caches.l1 / 3;
+    return shares || length <= short_row_vectors * machine.lanes ? Direction::down : Direction::along;
 }
 
 } // namespace
 
-Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed)
+Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, const Machine& machine, Slots streamed)
     : reads_(stage.reads),
       slots_(stage.reads | stage.writes),
       streamed_(streamed & stage.writes),
@@ -49,7 +49,7 @@ Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, Target target
       steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);
-    choose_sweep(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), target);
+    choose_sweep(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), machine);
 }
 
 void Pass::find_loops(const Stage& stage, const Space& space, const Cut& cut) {
@@ -93,12 +93,12 @@ void Pass::choose_tile(Dim extent) {
     take(keeps_order ? outer_.begin() : std::max_element(outer_.begin(), outer_.end(), shorter), rows_);
 }
 
-void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
+void Pass::choose_sweep(Dim extent, Dim volume, const Machine& machine) {
     const Dim length = row_.count(extent);
     for (Step& step : steps_)
         if (step.has_slot()) step.along_row = row_.strides[step.slot] != 0 || (step.writes() && length == 1);
     const bool folds_rows = std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
-    if (length <= target.lanes && !folds_rows && !row_.is_cut && volume >= many_elements &&
+    if (length <= machine.lanes && !folds_rows && !row_.is_cut && volume >= many_elements &&
         rows_.count(extent) >= many_rows)
         course_.short_length = static_cast<uint8_t>(length);
     for (Step& step : steps_)
@@ -108,21 +108,21 @@ void Pass::choose_sweep(Dim extent, Dim volume, Target target) {
     if (length > longest_folded_row && folds_rows) part_length_ = longest_folded_row;
     if (rows_.count(extent) > deepest_fold && folds_ && course_.short_length > 0) part_rows_ = deepest_fold;
     for_each_slot(streamed_, [&](int slot) { has_ragged_rows_ |= rows_.strides[slot] % cache_line != 0; });
-    if (length <= target.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
+    if (length <= machine.lanes || (has_ragged_rows_ && (folds_ || length < shortest_ragged_row)))
         streamed_ = 0;
-    if (rows_.count(extent) > 1) course_.direction = direction_for(steps_, length, target);
+    if (rows_.count(extent) > 1) course_.direction = direction_for(steps_, length, machine);
     has_short_rows_ = length <= longest_short_row;
 }
 
-void Pass::prepare(Target target, Prefetches prefetches) {
+void Pass::prepare(const Machine& machine, Prefetches prefetches) {
     course_.prefetches = prefetches;
-    sweep_ = Sweep(target, steps_, course_);
+    sweep_ = Sweep(machine, steps_, course_);
     if (!streamed_) return;
     std::vector<Step> steps = steps_;
     for (Step& step : steps)
         if (step.writes() && (streamed_ & slot_bit(step.slot))) step.operation = Operation::write_streaming;
     streaming_sweep_ = Sweep(
-        target, steps, {course_.direction, 0, {prefetches.near & ~streamed_, prefetches.far & ~streamed_}});
+        machine, steps, {course_.direction, 0, {prefetches.near & ~streamed_, prefetches.far & ~streamed_}});
 }
 
 // An output that is also an input is in the cache already.

@@ -1,6 +1,7 @@
 // One stage's way through one block: plain loops over the outer axes, around a sweep over the two innermost.
 #pragma once
 
+#include "machine/machine.hpp"
 #include "stream/cut.hpp"
 
 namespace plugdnn::jit::stream {
@@ -9,8 +10,8 @@ class Pass {
 public:
     // `space` has the strides of the temporaries too, and they must outlive the pass. The slots in `streamed`
     // are written past the caches.
-    Pass(const Stage& stage, const Space& space, const Cut& cut, Target target, Slots streamed);
-    void prepare(Target target, Prefetches prefetches);
+    Pass(const Stage& stage, const Space& space, const Cut& cut, const Machine& machine, Slots streamed);
+    void prepare(const Machine& machine, Prefetches prefetches);
 
     Slots reads() const { return reads_; }
     bool streams() const { return streamed_ != 0; }
@@ -40,7 +41,7 @@ private:
     void find_loops(const Stage& stage, const Space& space, const Cut& cut);
     bool continues(const Loop& inner, const Dim* strides) const;
     void choose_tile(Dim extent);
-    void choose_sweep(Dim extent, Dim volume, Target target);
+    void choose_sweep(Dim extent, Dim volume, const Machine& machine);
     template <class Body>
     void step_along(Tile& tile, const Loop& loop, Dim count, Dim step, const Body& body) const;
     void walk(Tile& tile, Dim extent, int level) const;

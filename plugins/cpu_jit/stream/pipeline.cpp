@@ -11,22 +11,22 @@ namespace {
 
 class Pipeline final : public Kernel {
 public:
-    Pipeline(const Planner& planner, Target target, Formula& formula) {
+    Pipeline(const Planner& planner, const Machine& machine, Formula& formula) {
         const LoopOrder order(formula);
         std::forward_list<Tensor> replacements;
         std::vector<Slot> padded;
         for (Slot& slot : formula.slots) {
             if (const std::optional<Tensor> replacement = order.replacement_for(slot)) {
-                restage(planner, target, slot, replacements.emplace_front(*replacement));
+                restage(planner, machine, slot, replacements.emplace_front(*replacement));
             } else if (slot.role == Slot::Role::output && has_padding(*slot.tensor)) {
                 padded.push_back(slot);
             }
         }
-        schedule(planner, target, formula, order);
+        schedule(planner, machine, formula, order);
         // The core sees to the padding of several blocks, which is rare.
         if (!padded.empty() && std::all_of(padded.begin(), padded.end(),
                                            [](const Slot& slot) { return slot.tensor->block_count == 1; })) {
-            for (const Slot& slot : padded) clear_padding(planner, target, slot);
+            for (const Slot& slot : padded) clear_padding(planner, machine, slot);
             planner.promise_zero_padding();
         }
         planner.estimate_seconds(seconds_);
@@ -58,13 +58,14 @@ private:
         }
     };
 
-    void schedule(const Planner& planner, Target target, const Formula& formula, const LoopOrder& order) {
+    void schedule(const Planner& planner, const Machine& machine, const Formula& formula,
+                  const LoopOrder& order) {
         for (Space& space : order.spaces())
-            seconds_ += schedules_.emplace_back(planner, target, formula, std::move(space)).seconds();
+            seconds_ += schedules_.emplace_back(planner, machine, formula, std::move(space)).seconds();
     }
 
     // The end of each last block is a strided tensor of its own.
-    void clear_padding(const Planner& planner, Target target, Slot slot) {
+    void clear_padding(const Planner& planner, const Machine& machine, Slot slot) {
         Tensor padding = *slot.tensor;
         const auto axis = static_cast<int>(padding.block_axes[0]);
         slot.offset = bytes_of(slot.type, axis_offset(padding, axis, padding.dims[axis]));
@@ -74,14 +75,14 @@ private:
         padding.block_count = 0;
         Formula zeros(planner.problem(), padding);
         zeros.output(padding, slot.row, slot.offset, 0.f);
-        schedule(planner, target, zeros, LoopOrder(zeros));
+        schedule(planner, machine, zeros, LoopOrder(zeros));
     }
 
-    void restage(const Planner& planner, Target target, Slot& slot, const Tensor& replacement) {
+    void restage(const Planner& planner, const Machine& machine, Slot& slot, const Tensor& replacement) {
         const bool is_input = slot.role == Slot::Role::input;
         const ScratchSlot place = planner.book_scratch(byte_span(replacement));
-        Reorder reorder = is_input ? Reorder(target, *slot.tensor, replacement)
-                                   : Reorder(target, replacement, *slot.tensor);
+        Reorder reorder = is_input ? Reorder(machine, *slot.tensor, replacement)
+                                   : Reorder(machine, replacement, *slot.tensor);
         const Copy& copy =
             (is_input ? before_ : after_).emplace_back(std::move(reorder), slot.row, slot.offset, place);
         slot.tensor = &replacement;
@@ -118,9 +119,9 @@ void output_with_post_ops(Formula& formula, Value x) {
     formula.output(DNNL_ARG_DST, x * (1.f / formula.input_or(1, scales_of(DNNL_ARG_DST))));
 }
 
-Outcome plan_pipeline(const Planner& planner, Target target, Formula& formula) {
+Outcome plan_pipeline(const Planner& planner, const Machine& machine, Formula& formula) {
     if (formula.refusal) return planner.decline(formula.refusal);
-    return std::make_unique<Pipeline>(planner, target, formula);
+    return std::make_unique<Pipeline>(planner, machine, formula);
 }
 
 } // namespace plugdnn::jit::stream

@@ -6,6 +6,7 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "machine/machine.hpp"
 #include "stream/formula.hpp"
 
 namespace plugdnn::jit::stream {
@@ -14,6 +15,6 @@ namespace plugdnn::jit::stream {
 void output_with_post_ops(Formula& formula, Value x);
 
 // Declines if the formula has a refusal. Otherwise it books scratch memory and sets the plan's time estimate.
-Outcome plan_pipeline(const Planner& planner, Target target, Formula& formula);
+Outcome plan_pipeline(const Planner& planner, const Machine& machine, Formula& formula);
 
 } // namespace plugdnn::jit::stream

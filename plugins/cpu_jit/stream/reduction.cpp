@@ -8,9 +8,7 @@ namespace plugdnn::jit::stream {
 namespace {
 
 // Whether no sum of `count` elements can overflow s32.
-bool sums_fit_s32(DataType type, Dim count) {
-    return is_one_of(type, dnnl_s8, dnnl_u8) && count <= INT32_MAX / UINT8_MAX;
-}
+bool sums_fit_s32(DataType type, Dim count) { return is_byte(type) && count <= INT32_MAX / UINT8_MAX; }
 
 Value magnitude(Value x) { return activate(dnnl_eltwise_abs, x); }
 
@@ -79,7 +77,7 @@ Value mean_of_floats(Formula& formula, Axes remaining, Dim count) {
 
 } // namespace
 
-Outcome plan_reduction(const Planner& planner, Target target) {
+Outcome plan_reduction(const Planner& planner, const Machine& machine) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
     const Tensor& source = problem[DNNL_ARG_SRC];
@@ -111,7 +109,7 @@ Outcome plan_reduction(const Planner& planner, Target target) {
         }
     };
     output_with_post_ops(formula, value());
-    return plan_pipeline(planner, target, formula);
+    return plan_pipeline(planner, machine, formula);
 }
 
 } // namespace plugdnn::jit::stream

@@ -5,8 +5,8 @@
 #include <functional>
 #include <utility>
 
-#include "vector/residence.hpp"
-#include "vector/turning.hpp"
+#include "plan/caches.hpp"
+#include "plan/turning.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -76,17 +76,18 @@ Dim sample_size(const Stage& stage, const Space& space) {
 
 } // namespace
 
-Schedule::Schedule(const Planner& planner, Target target, const Formula& formula, Space space)
+Schedule::Schedule(const Planner& planner, const Machine& machine, const Formula& formula, Space space)
     : numbers_(formula.numbers),
       full_tensors_(full_tensors_of(formula)),
-      target_(target),
+      machine_(machine),
       bytes_(full_tensor_bytes(formula)),
       origins_(formula.slots.size()) {
-    const std::vector<Cut> cuts = choose_cuts(formula, space, target, planner.threads());
+    const std::vector<Cut> cuts = choose_cuts(formula, space, machine, planner.threads());
     for (size_t slot = 0; slot < origins_.size(); ++slot)
         origins_[slot] = {formula.slots[slot].row, space.table[slot]};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
-    const Slots streamed = outputs_to_stream(formula, bytes_, share_of_last_cache(planner.threads()));
+    const Slots streamed =
+        outputs_to_stream(formula, bytes_, share_of_last_cache(machine_, planner.threads()));
     phases_.reserve(cuts.size());
     for (const Cut& cut : cuts) {
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
@@ -110,9 +111,10 @@ void Schedule::plan_turns(std::span<const Cut> cuts) {
     const bool is_alone = std::count_if(cuts.begin(), cuts.end(), std::mem_fn(&Cut::covers_all)) == 1;
     for (size_t index = 0; index < cuts.size(); ++index) {
         Phase& phase = phases_[index];
-        phase.takes_turns = is_alone && cuts[index].covers_all && is_worth_turning(bytes_, phase.workers);
-        phase.turns_blocks =
-            turns_in_stretches(bytes_, phase.workers) && !(phase.takes_turns && phase.sums_across_blocks());
+        phase.takes_turns =
+            is_alone && cuts[index].covers_all && is_worth_turning(machine_, bytes_, phase.workers);
+        phase.turns_blocks = turns_in_stretches(machine_, bytes_, phase.workers) &&
+                             !(phase.takes_turns && phase.sums_across_blocks());
     }
 }
 
@@ -177,7 +179,7 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
         phase.streams |=
-            phase.passes.emplace_back(formula.stages[stage], space, cut, target_, streamed).streams();
+            phase.passes.emplace_back(formula.stages[stage], space, cut, machine_, streamed).streams();
     for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
         const Fold fold = formula.slots[slot].fold;
         std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
@@ -217,12 +219,12 @@ void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, 
 }
 
 Prefetches Schedule::prefetches_for(const Phase& phase, const Pass& pass) const {
-    const Residence residence = residence_of(bytes_, phase.workers);
+    const Residence residence = residence_of(machine_, bytes_, phase.workers);
     Slots earlier = 0, later = 0;
     for (const Pass& other : phase.passes)
         if (&other != &pass) (&other < &pass ? earlier : later) |= other.reads() & full_tensors_;
     // The last pass to read a block finds it cached, and so has time to fetch the next.
-    if (earlier || later) return {.far = bytes_ > caches().l3 ? earlier & ~later : 0};
+    if (earlier || later) return {.far = bytes_ > machine_.caches.l3 ? earlier & ~later : 0};
     if (residence == Residence::own_caches) return {};
     // The processor's own prefetcher does better on a long run from memory, and on several long rows.
     const bool pays =
@@ -232,13 +234,13 @@ Prefetches Schedule::prefetches_for(const Phase& phase, const Pass& pass) const 
 
 void Schedule::prepare() {
     for (Phase& phase : phases_) {
-        for (Pass& pass : phase.passes) pass.prepare(target_, prefetches_for(phase, pass));
+        for (Pass& pass : phase.passes) pass.prepare(machine_, prefetches_for(phase, pass));
         for (Accumulator& accumulator : phase.shared) {
             if (accumulator.copies == 1) continue;
             const Step steps[] = {
                 {Operation::read, 1, dnnl_f32, true, RowStride::any},
                 {Operation::fold, 0, dnnl_f32, true, RowStride::zero, accumulator.fold, {0, -1, -1}}};
-            accumulator.merge = Sweep(target_, steps, {Direction::down});
+            accumulator.merge = Sweep(machine_, steps, {Direction::down});
         }
     }
 }

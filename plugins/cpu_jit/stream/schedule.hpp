@@ -7,13 +7,14 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 
+#include "machine/machine.hpp"
 #include "stream/pass.hpp"
 
 namespace plugdnn::jit::stream {
 
 class Schedule {
 public:
-    Schedule(const Planner& planner, Target target, const Formula& formula, Space space);
+    Schedule(const Planner& planner, const Machine& machine, const Formula& formula, Space space);
     void prepare();
     void run(const Execution& execution) const;
     double seconds() const { return seconds_; }
@@ -99,7 +100,7 @@ private:
     Retry retry_;
     Slots own_slots_ = 0, full_tensors_;
     Dim worker_stride_ = 0;
-    Target target_;
+    Machine machine_;
     Dim bytes_; // Of the tensors that have every axis.
     double seconds_ = 0;
     std::vector<Origin> origins_; // By slot.

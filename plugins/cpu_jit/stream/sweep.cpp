@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <string>
 
+#include "plan/caches.hpp"
 #include "stream/cursors.hpp"
 #include "stream/evaluator.hpp"
 #include "stream/short_rows.hpp"
-#include "vector/residence.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
@@ -29,9 +29,9 @@ public:
           tail_(length() & (lanes() - 1)),
           cursors_(steps, spare_general_registers) {
         for (const Step& step : steps_) {
-            if (is_parked(step)) parking_[step.slot] = local(lanes() * target().bytes());
+            if (is_parked(step)) parking_[step.slot] = local(lanes() * isa().bytes());
             if (!step.folds_columns()) continue;
-            tail_totals_[step.slot] = local(target().bytes());
+            tail_totals_[step.slot] = local(isa().bytes());
             store(tail_totals_[step.slot], bits(identity_bits(step.fold)));
         }
     }
@@ -152,7 +152,7 @@ private:
 
     // Without an instruction that narrows to bf16, it pays to leave the elements out of order.
     bool takes_pairs(const Position& position) const {
-        return !target().bf16 && position.direction == Direction::along && position.parts > 1 &&
+        return !isa().bf16 && position.direction == Direction::along && position.parts > 1 &&
                std::all_of(steps_.begin(), steps_.end(),
                            [](const Step& step) { return !step.along_row || step.data_type() == dnnl_bf16; });
     }
@@ -202,7 +202,7 @@ private:
             std::vector<Vec> totals = std::exchange(totals_[step.slot], {});
             if (is_parked(step)) {
                 const Address to = element(parking_[step.slot], parked_bytes_);
-                for (int row = 0; row < rows; ++row) store(to + row * target().bytes(), totals[row]);
+                for (int row = 0; row < rows; ++row) store(to + row * isa().bytes(), totals[row]);
                 continue;
             }
             cursors_.for_rows(step, rows, 1, [&](int row, const Address& to) {
@@ -211,7 +211,7 @@ private:
                           sizeof(float));
             });
         }
-        if (!parking_.empty()) parked_bytes_ += rows * target().bytes();
+        if (!parking_.empty()) parked_bytes_ += rows * isa().bytes();
     }
 
     void fold_tail_totals() {
@@ -225,14 +225,14 @@ private:
     }
 
     void fold_parked_rows() {
-        const Int count = parked_bytes_ >> std::countr_zero(static_cast<unsigned>(target().bytes()));
+        const Int count = parked_bytes_ >> std::countr_zero(static_cast<unsigned>(isa().bytes()));
         const Tail real(count);
         const Int back = count * -int{sizeof(float)};
         for (const Step& step : steps_) {
             if (!is_parked(step)) continue;
             std::vector<Vec> rows(lanes());
             for (int row = 0; row < lanes(); ++row)
-                rows[row] = load(parking_[step.slot] + row * target().bytes());
+                rows[row] = load(parking_[step.slot] + row * isa().bytes());
             Vec results = reduce_each(std::move(rows), combiner(step.fold));
             cursors_.for_rows(step, 1, 1, [&](int, const Address& end) {
                 fold_into(step.fold, element(end, back), std::move(results), real);
@@ -259,12 +259,12 @@ void generate_sweep(std::span<const Step> steps, const Course& course) {
 
 } // namespace
 
-Sweep::Sweep(Target target, std::span<const Step> steps, const Course& course) {
+Sweep::Sweep(const Machine& machine, std::span<const Step> steps, const Course& course) {
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
     key.append(reinterpret_cast<const char*>(&course.prefetches), sizeof course.prefetches);
     key += {static_cast<char>(course.direction), static_cast<char>(course.short_length)};
-    entry_ = find_or_generate(target, reinterpret_cast<const void*>(generate_sweep), key,
+    entry_ = find_or_generate(machine, reinterpret_cast<const void*>(generate_sweep), key,
                               [&] { generate_sweep(steps, course); });
 }
 

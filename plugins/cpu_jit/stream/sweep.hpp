@@ -7,6 +7,7 @@
 #include <array>
 #include <span>
 
+#include "machine/machine.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit::stream {
@@ -108,7 +109,7 @@ struct Course {
 class Sweep {
 public:
     Sweep() = default;
-    Sweep(Target target, std::span<const Step> steps, const Course& course);
+    Sweep(const Machine& machine, std::span<const Step> steps, const Course& course);
 
     // After `write_streaming`, the caller must fence.
     void operator()(const Tile& tile) const {

@@ -1,9 +1,5 @@
 #include "vector/amx.hpp"
 
-#include <asm/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "vector/assembler.hpp"
 #include "vector/vector.hpp"
 
@@ -24,12 +20,6 @@ LastingAmxScope::LastingAmxScope() : foreign_(has_foreign_shapes()) {}
 
 LastingAmxScope::~LastingAmxScope() {
     if (!foreign_.active()) left_shapes = present_amx_shapes();
-}
-
-bool amx_permitted() {
-    constexpr long tile_data = 18;
-    static const bool granted = syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, tile_data) == 0;
-    return granted;
 }
 
 namespace amx {

@@ -10,10 +10,6 @@
 
 namespace plugdnn::jit {
 
-// Whether the system lets this process use the registers. The first call asks, and a grant makes every signal
-// frame 8 KB larger for good, so call it only once a plan has chosen AMX.
-bool amx_permitted();
-
 using AmxShapes = std::array<uint8_t, 64>; // zeros while the registers are free
 inline AmxShapes present_amx_shapes() {
     AmxShapes shapes;

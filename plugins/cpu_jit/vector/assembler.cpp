@@ -23,16 +23,16 @@ size_t natural_alignment(size_t size) { return std::min<size_t>(std::bit_ceil(si
 } // namespace
 
 Assembler& assembler() { return *current; }
-const Target& target() { return current->target; }
+const Isa& isa() { return current->isa; }
 int free_registers(RegisterFile file) { return current->count_free(file); }
 
 Register::Register(RegisterFile file) : file_(file), index_(static_cast<int8_t>(current->take(file))) {}
 void Register::release() const noexcept { current->release(file_, index_); }
 
-Assembler::Assembler(Target target, uint8_t* buffer, size_t size)
+Assembler::Assembler(Isa isa, uint8_t* buffer, size_t size)
     : CodeGenerator(size, buffer),
-      target(target),
-      free_{0, target.avx512() ? 0xffffffffU : 0xffffU, target.avx512() ? 0xfeU : 0U},
+      isa(isa),
+      free_{0, isa.evex ? 0xffffffffU : 0xffffU, isa.evex ? 0xfeU : 0U},
       outer_(current) {
     for (const int index : general_order) release(RegisterFile::general, index);
     setDefaultJmpNEAR(true);
@@ -171,12 +171,12 @@ Image Assembler::finish() {
     return image;
 }
 
-Image assemble(Target target, Body generator) {
+Image assemble(Isa isa, Body generator) {
     // Generators are pure, so one that overflows its buffer simply runs again in a larger one.
     for (size_t size = 64 << 10;; size *= 4) {
         const auto buffer = std::make_unique_for_overwrite<uint8_t[]>(size);
         try {
-            Assembler function(target, buffer.get(), size);
+            Assembler function(isa, buffer.get(), size);
             generator();
             return function.finish();
         } catch (const Xbyak::Error& error) {
@@ -188,7 +188,7 @@ Image assemble(Target target, Body generator) {
 Operand in_register(Operand x) { return x.place.in_register() ? std::move(x) : Operand(Vec(std::move(x))); }
 
 Operand readable(Operand x) {
-    const bool needs_load = x.place.kind == Place::Kind::broadcast && !target().avx512();
+    const bool needs_load = x.place.kind == Place::Kind::broadcast && !isa().evex;
     return needs_load ? in_register(std::move(x)) : std::move(x);
 }
 

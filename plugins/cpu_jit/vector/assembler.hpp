@@ -40,7 +40,7 @@ public:
     // Never handed out: for offsets and numbers beyond 32 bits, and within one operation.
     static constexpr Xbyak::Reg64 scratch{Xbyak::Operand::R11};
 
-    Assembler(Target target, uint8_t* buffer, size_t size);
+    Assembler(Isa isa, uint8_t* buffer, size_t size);
     ~Assembler() override;
     Image finish();
 
@@ -53,7 +53,7 @@ public:
     Xbyak::Label& label(int id) { return labels_[id]; }
     void place(Xbyak::Label& label);
 
-    Xbyak::Xmm vector(int index) const { return vector(index, target.bytes()); }
+    Xbyak::Xmm vector(int index) const { return vector(index, isa.bytes()); }
     Xbyak::Xmm vector(const Place& place) const { return vector(place.index); }
     static Xbyak::Xmm vector(int index, int bytes);
     Xbyak::Address memory(const Address& address, const Xbyak::AddressFrame& frame);
@@ -65,7 +65,7 @@ public:
     // Makes the instruction just emitted write `to` instead of `from`, if that is what it wrote.
     bool redirect(int from, int to);
 
-    const Target target;
+    const Isa isa;
 
 private:
     uint32_t free_[3];

@@ -101,15 +101,15 @@ private:
 
 } // namespace
 
-Entry find_or_generate(Target target, const void* generator, std::string_view description, Body body) {
+Entry find_or_generate(Isa isa, const void* generator, std::string_view description, Body body) {
     std::string key;
-    key.reserve(sizeof target + sizeof generator + description.size());
-    key.append(reinterpret_cast<const char*>(&target), sizeof target);
+    key.reserve(sizeof isa + sizeof generator + description.size());
+    key.append(reinterpret_cast<const char*>(&isa), sizeof isa);
     key.append(reinterpret_cast<const char*>(&generator), sizeof generator).append(description);
 
     CodeCache& cache = CodeCache::instance();
     if (Entry entry = cache.find(key)) return entry;
-    const Image image = assemble(target, body);
+    const Image image = assemble(isa, body);
     Entry entry = install(image);
     cache.add(std::move(key), entry, image.bytes.size());
     return entry;

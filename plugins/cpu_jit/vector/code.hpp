@@ -1,6 +1,6 @@
 // Generated code, as the loop nests see it: describe a tile, get a function, call it with one struct.
 //
-//     Code<ScaleArguments> code(target, ScaleTile{.type = dnnl_bf16}, generate_scale);
+//     Code<ScaleArguments> code(isa, ScaleTile{.type = dnnl_bf16}, generate_scale);
 //     code({.src = src, .dst = dst, .count = count});
 //
 // The generator is a plain function of the description, so the description is all that can shape the code,
@@ -13,7 +13,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "vector/machine.hpp"
+#include "machine/isa.hpp"
 
 namespace plugdnn::jit {
 
@@ -32,8 +32,18 @@ private:
 
 // The entry point of the code that `generator` makes of `description`; `body` emits it if it is not cached.
 // Throws std::bad_alloc without memory, and std::system_error where the system forbids generated code.
-std::shared_ptr<const void> find_or_generate(Target target, const void* generator,
-                                             std::string_view description, Body body);
+std::shared_ptr<const void> find_or_generate(Isa isa, const void* generator, std::string_view description,
+                                             Body body);
+
+// A member of a call that its initializer cannot leave out. `unused` says that the code will not read it.
+inline constexpr struct Unused {
+} unused;
+template <class Value>
+struct Needed {
+    Needed(Value given) : value(given) {}
+    Needed(Unused /*unused*/) : value{} {}
+    Value value;
+};
 
 template <class Arguments>
 class Code {
@@ -41,7 +51,7 @@ public:
     Code() = default;
 
     template <class Description>
-    Code(Target target, const Description& description, void (*generator)(const Description&)) {
+    Code(Isa isa, const Description& description, void (*generator)(const Description&)) {
         static_assert(std::is_trivially_copyable_v<Description>, "a description is compared byte by byte");
         // GCC before 14.2 clears the wrong bytes of a struct with a long array, unless it is in a union.
         union {
@@ -50,7 +60,7 @@ public:
 #if __has_builtin(__builtin_clear_padding)
         __builtin_clear_padding(&key);
 #endif
-        entry_ = find_or_generate(target, reinterpret_cast<const void*>(generator),
+        entry_ = find_or_generate(isa, reinterpret_cast<const void*>(generator),
                                   {reinterpret_cast<const char*>(&key), sizeof key},
                                   [&] { generator(description); });
     }

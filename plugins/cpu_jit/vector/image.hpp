@@ -12,6 +12,6 @@ struct Image {
     size_t entry;      // offset of the first instruction
 };
 
-Image assemble(Target target, Body generator);
+Image assemble(Isa isa, Body generator);
 
 } // namespace plugdnn::jit

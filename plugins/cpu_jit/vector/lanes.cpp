@@ -14,7 +14,7 @@ Vec shuffle(Operand a, Operand b, int choice) {
 
 // The even or the odd 128-bit parts of a, then those of b.
 Vec alternate_parts(Operand a, Operand b, bool odd) {
-    if (!target().avx512()) {
+    if (!isa().evex) {
         return binary(std::move(a), std::move(b),
                       PLUGDNN_EMIT(vperm2f128(wide(d), wide(as.vector(i.a)), as.operand(i.b), i.immediate)),
                       odd ? 0x31 : 0x20);
@@ -44,7 +44,7 @@ Vec alternate_lanes(Operand a, Operand b, bool odd) {
 }
 
 Vec interleave(Operand a, Operand b, bool high) {
-    if (target().avx512()) {
+    if (isa().evex) {
         const auto source = [&](int lane) {
             return lane / 2 + lane % 2 * lanes() + (high ? lanes() / 2 : 0);
         };
@@ -85,7 +85,7 @@ Vec permute(Operand indices, Operand x) {
 
 Vec permute(Operand indices, Operand low, Operand high) {
     Assembler& as = assembler();
-    if (target().avx512()) {
+    if (isa().evex) {
         Vec result = std::move(indices);
         low = in_register(std::move(low));
         as.vpermi2ps(as.vector(result.index()), as.vector(low.place), as.operand(high.place));
@@ -121,8 +121,7 @@ Vec swap_lanes(Operand x, int distance) {
 
 Vec slide(Operand a, Operand b, int first) {
     if (first % lanes() == 0) return first == 0 ? std::move(a) : std::move(b);
-    if (target().avx512())
-        return binary(std::move(b), std::move(a), PLUGDNN_BINARY_IMMEDIATE(valignd), first);
+    if (isa().evex) return binary(std::move(b), std::move(a), PLUGDNN_BINARY_IMMEDIATE(valignd), first);
     Vec middle = binary(a, b, PLUGDNN_EMIT(vperm2f128(wide(d), wide(as.vector(i.a)), as.operand(i.b), 0x21)));
     if (first == 4) return middle;
     if (first < 4)

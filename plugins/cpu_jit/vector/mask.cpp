@@ -31,7 +31,7 @@ Mask define_mask(Emit emit) {
 // `emit` takes a destination of either kind.
 template <class Emit>
 Mask compare(Operand a, Operand b, int immediate, Emit emit) {
-    if (!target().avx512()) return from_vector(binary(std::move(a), std::move(b), emit, immediate));
+    if (!isa().evex) return from_vector(binary(std::move(a), std::move(b), emit, immediate));
     a = in_register(std::move(a));
     return define_mask([&](Assembler& as, const Opmask& result) {
         emit(as, result, {.a = a.place, .b = b.place, .immediate = immediate});
@@ -48,15 +48,14 @@ Mask compare(Operand a, Operand b, Predicate predicate) {
 } // namespace
 
 Mask Mask::of_bits(uint32_t lane_bits) {
-    if (!target().avx512())
-        return from_vector(per_lane([&](int lane) { return lane_bits >> lane & 1 ? -1 : 0; }));
+    if (!isa().evex) return from_vector(per_lane([&](int lane) { return lane_bits >> lane & 1 ? -1 : 0; }));
     return define_mask([&](Assembler& as, const Opmask& result) {
         as.kmovw(result, as.memory(as.add_constant(&lane_bits, sizeof lane_bits)));
     });
 }
 
 Mask Mask::of_bits(const Int& lane_bits) {
-    if (target().avx512())
+    if (isa().evex)
         return define_mask(
             [&](Assembler& as, const Opmask& k) { as.kmovw(k, Xbyak::Reg32(lane_bits.index())); });
     const Operand own_bit = per_lane([](int lane) { return 1 << lane; });
@@ -90,19 +89,19 @@ Mask greater_s32(Operand a, Operand b) {
 }
 
 Mask operator&(const Mask& a, const Mask& b) {
-    if (!target().avx512()) return from_vector(as_vector(a) & as_vector(b));
+    if (!isa().evex) return from_vector(as_vector(a) & as_vector(b));
     return define_mask(
         [&](Assembler& as, const Opmask& k) { as.kandw(k, Opmask(a.index()), Opmask(b.index())); });
 }
 
 Mask operator|(const Mask& a, const Mask& b) {
-    if (!target().avx512()) return from_vector(as_vector(a) | as_vector(b));
+    if (!isa().evex) return from_vector(as_vector(a) | as_vector(b));
     return define_mask(
         [&](Assembler& as, const Opmask& k) { as.korw(k, Opmask(a.index()), Opmask(b.index())); });
 }
 
 Mask operator~(const Mask& a) {
-    if (!target().avx512()) return from_vector(as_vector(a) ^ bits(~0U));
+    if (!isa().evex) return from_vector(as_vector(a) ^ bits(~0U));
     return define_mask([&](Assembler& as, const Opmask& k) {
         lanes() == 16 ? as.knotw(k, Opmask(a.index())) : as.knotb(k, Opmask(a.index()));
     });
@@ -110,7 +109,7 @@ Mask operator~(const Mask& a) {
 
 Vec select(const Mask& mask, Operand yes, Operand no) {
     if (no.place.zero) return keep(mask, std::move(yes));
-    if (target().avx512()) {
+    if (isa().evex) {
         return binary(std::move(no), std::move(yes),
                       PLUGDNN_EMIT(vblendmps(d | Opmask(i.immediate), as.vector(i.a), as.operand(i.b))),
                       mask.index());
@@ -122,7 +121,7 @@ Vec select(const Mask& mask, Operand yes, Operand no) {
 }
 
 Vec keep(const Mask& mask, Operand x) {
-    if (!target().avx512()) return as_vector(mask) & std::move(x);
+    if (!isa().evex) return as_vector(mask) & std::move(x);
     return unary(in_register(std::move(x)),
                  PLUGDNN_EMIT(vmovaps(d | Opmask(i.immediate) | as.T_z, as.operand(i.b))), mask.index());
 }
@@ -131,7 +130,7 @@ Int lane_bits(const Mask& mask) {
     Assembler& as = assembler();
     Int result{Register(RegisterFile::general)};
     const Xbyak::Reg32 to(result.index());
-    target().avx512() ? as.kmovw(to, Opmask(mask.index())) : as.vmovmskps(to, as.vector(mask.index()));
+    isa().evex ? as.kmovw(to, Opmask(mask.index())) : as.vmovmskps(to, as.vector(mask.index()));
     return result;
 }
 

@@ -15,7 +15,7 @@ Xmm zeroing(const Xmm& x, int mask) { return mask > 0 ? x | Opmask(mask) | Xbyak
 Xbyak::Address masked(const Xbyak::Address& to, const Tail& tail) {
     return tail.full() ? to : to | Opmask(tail.mask().index());
 }
-bool has_masks(const Tail& tail) { return tail.full() || target().avx512(); }
+bool has_masks(const Tail& tail) { return tail.full() || isa().evex; }
 bool is_four_bit(DataType type) { return bit_width(type) == 4; }
 
 // The bytes that hold the four-bit elements of a tail.
@@ -107,7 +107,7 @@ Vec load_masked(int size, const Address& from, const Tail& tail) {
 // Elements of one or two bytes, widened by the instruction that `emit` makes with WIDEN.
 Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::Emit emit) {
     if (tail.full()) return unary(from, emit);
-    return unary(target().avx512() ? load_masked(size, from, tail) : load_pieces(size, from, tail), emit);
+    return unary(isa().evex ? load_masked(size, from, tail) : load_pieces(size, from, tail), emit);
 }
 
 Encoded narrow_source(Assembler& as, const Place& place, int size) {
@@ -136,7 +136,7 @@ void store_words(const Address& to, Operand x, const Tail& tail) {
 // Stores elements of one or two bytes that lie side by side in the low part of a register.
 void store_packed(int size, const Address& to, Vec packed, const Tail& tail) {
     Assembler& as = assembler();
-    if (!target().avx512()) return store_pieces(size, to, std::move(packed), tail);
+    if (!isa().evex) return store_pieces(size, to, std::move(packed), tail);
     const Xmm x = Assembler::vector(packed.index(), lanes() * size);
     if (size == 2) return as.vmovdqu16(masked(as.memory(to), tail), x);
     lanes() == 8 && tail.full() ? as.vmovq(as.memory(to), x) : as.vmovdqu8(masked(as.memory(to), tail), x);
@@ -144,7 +144,7 @@ void store_packed(int size, const Address& to, Vec packed, const Tail& tail) {
 
 // Moves the low one or two bytes of each lane side by side; the lanes' other bits are zero.
 Vec pack(int size, Operand x) {
-    if (target().avx512()) {
+    if (isa().evex) {
         if (size == 1) return unary(std::move(x), PLUGDNN_EMIT(vpmovdb(Xmm(d.getIdx()), as.vector(i.b))));
         return unary(std::move(x), PLUGDNN_EMIT(vpmovdw(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b))));
     }
@@ -160,7 +160,7 @@ Vec pack_floats(DataType type, Operand x) {
     if (type == dnnl_f16)
         return unary(std::move(x),
                      PLUGDNN_EMIT(vcvtps2ph(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b), 0)));
-    if (!target().bf16) return pack(2, encode(type, std::move(x)));
+    if (!isa().bf16) return pack(2, encode(type, std::move(x)));
     return unary(std::move(x),
                  PLUGDNN_EMIT(vcvtneps2bf16(as.vector(d.getIdx(), lanes() * 2), as.vector(i.b))));
 }
@@ -173,36 +173,22 @@ Vec round_to_bf16(Operand x) {
     return select(nan, std::move(x) | bits(0x400000), std::move(rounded)) >> 16;
 }
 
-struct Limits {
-    int low, high;
-};
-
-Limits range_of(DataType type) {
-    switch (type) {
-        case dnnl_s8: return {-128, 127};
-        case dnnl_u8: return {0, 255};
-        case dnnl_s4: return {-8, 7};
-        default: return {0, 15};
-    }
-}
-
 // The low bits of s32 lanes that are within the range of `type`.
 Vec low_bits_of(DataType type, Vec x) {
-    const auto [low, high] = range_of(type);
-    return low < 0 ? std::move(x) & bits(high - low) : std::move(x);
+    return is_signed_integer(type) ? std::move(x) & bits((1U << bit_width(type)) - 1) : std::move(x);
 }
 
 Vec saturate(DataType type, Operand x) {
     x = in_register(std::move(x));
-    if (type == dnnl_u8 || type == dnnl_u4)
-        return to_s32(min(max(std::move(x), 0.f), static_cast<float>(range_of(type).high)));
+    if (!is_signed_integer(type))
+        return to_s32(min(max(std::move(x), 0.f), static_cast<float>(highest_integer(type))));
     const Operand same = x;
     Vec number = keep(same == same, std::move(x));
     if (type == dnnl_s32) {
         const Mask too_large = number >= 0x1p31f;
         return select(too_large, bits(INT32_MAX), to_s32(std::move(number)));
     }
-    const auto [low, high] = range_of(type);
+    const Dim low = lowest_integer(type), high = highest_integer(type);
     return low_bits_of(
         type, to_s32(min(max(std::move(number), static_cast<float>(low)), static_cast<float>(high))));
 }
@@ -238,7 +224,7 @@ Vec pack_bytes(DataType type, std::span<Vec, 4> values) {
 
 // The same of f32. NaN and all that is too small become INT32_MIN, which the packing saturates.
 Vec round_to_bytes(DataType type, std::span<Vec, 4> values) {
-    const Vec highest = static_cast<float>(range_of(type).high);
+    const Vec highest = static_cast<float>(highest_integer(type));
     for (Vec& x : values) {
         if (type == dnnl_s8) x = keep(x == x, x);
         x = to_s32(min(highest, x));
@@ -250,7 +236,7 @@ Vec round_to_bytes(DataType type, std::span<Vec, 4> values) {
 
 Tail::Tail(int count) : count_(count >= lanes() ? all : std::max(count, 0)) {
     if (full()) return;
-    if (target().avx512()) {
+    if (isa().evex) {
         mask_ = Mask::of_bits((1U << count_) - 1);
     } else {
         mask_address_ = per_lane([&](int lane) { return lane < count_ ? -1 : 0; }).place.address;
@@ -261,13 +247,13 @@ Tail::Tail(const Int& count) : count_(at_run_time) {
     Assembler& as = assembler();
     Int clamped = min(max(count, 0), lanes());
     count_variable_ = spill(clamped);
-    if (target().avx512()) {
+    if (isa().evex) {
         const Xbyak::Reg32 lane_bits(clamped.index());
         as.mov(Assembler::scratch.cvt32(), 0xffff);
         as.bzhi(lane_bits, Assembler::scratch.cvt32(), lane_bits);
         mask_ = Mask::of_bits(clamped);
     } else {
-        mask_address_ = local(target().bytes());
+        mask_address_ = local(isa().bytes());
         const Mask real = greater_s32(splat(clamped), lane_numbers());
         as.vmovups(as.memory(mask_address_), as.vector(real.index()));
     }
@@ -275,7 +261,7 @@ Tail::Tail(const Int& count) : count_(at_run_time) {
 
 Vec Tail::fill(Operand x, Operand filler) const {
     if (full()) return x;
-    if (target().avx512()) return select(mask_, std::move(x), std::move(filler));
+    if (isa().evex) return select(mask_, std::move(x), std::move(filler));
     if (filler.place.zero) return std::move(x) & mask_address_;
     return select_bits(mask_address_, std::move(x), std::move(filler));
 }
@@ -303,7 +289,7 @@ Vec repeat_bits(int element_bytes, const Address& from) {
         case 4: return broadcast(from);
         case 8: return unary(from, PLUGDNN_UNARY(vpbroadcastq));
         default:
-            if (target().avx512())
+            if (isa().evex)
                 return unary(from, PLUGDNN_EMIT(vbroadcastf32x4(wide(d), as.memory(i.b.address))));
             return unary(from, PLUGDNN_EMIT(vbroadcastf128(wide(d), as.memory(i.b.address))));
     }
@@ -317,7 +303,7 @@ Vec load_s32(DataType type, const Address& from, const Tail& tail) {
 
 void store_s32(DataType type, const Address& to, Operand x, const Tail& tail) {
     if (type == dnnl_s32) return store_bits(4, to, std::move(x), tail);
-    const auto [low, high] = range_of(type);
+    const Dim low = lowest_integer(type), high = highest_integer(type);
     store_encoded(type, to, low_bits_of(type, min_s32(max_s32(std::move(x), bits(low)), bits(high))), tail);
 }
 
@@ -331,7 +317,7 @@ Vec load(DataType type, const Address& from, const Tail& tail) {
 }
 
 Vec load_lanes(DataType type, const Address& from, const Mask& wanted) {
-    if (!target().avx512())
+    if (!isa().evex)
         return unary(from, PLUGDNN_EMIT(vmaskmovps(d, as.vector(i.immediate), as.memory(i.b.address))),
                      wanted.index());
     if (type == dnnl_f32) return unary(from, PLUGDNN_WIDEN(vmovups, 4), wanted.index());
@@ -347,7 +333,7 @@ void store(DataType type, const Address& to, Operand x, const Tail& tail) {
 }
 
 void store_run(DataType type, const Address& to, std::span<Vec> values) {
-    if (values.size() != 4 || !is_one_of(type, dnnl_s8, dnnl_u8)) {
+    if (values.size() != 4 || !is_byte(type)) {
         for (size_t i = 0; i < values.size(); ++i)
             store(type, to + bytes_of(type, Dim(i) * lanes()), std::move(values[i]));
         return;
@@ -358,11 +344,10 @@ void store_run(DataType type, const Address& to, std::span<Vec> values) {
 void store_byte_pairs(DataType type, const Address& first, const Address& second, std::span<Vec, 4> values) {
     Assembler& as = assembler();
     const Vec bytes = round_to_bytes(type, values);
-    as.vmovups(as.memory(first), Assembler::vector(bytes.index(), target().bytes() / 2));
+    as.vmovups(as.memory(first), Assembler::vector(bytes.index(), isa().bytes() / 2));
     if (lanes() == 16) return as.vextractf64x4(as.memory(second), Xbyak::Zmm(bytes.index()), 1);
     const Xbyak::Ymm whole(bytes.index());
-    target().avx512() ? as.vextractf32x4(as.memory(second), whole, 1)
-                      : as.vextractf128(as.memory(second), whole, 1);
+    isa().evex ? as.vextractf32x4(as.memory(second), whole, 1) : as.vextractf128(as.memory(second), whole, 1);
 }
 
 void store_bytes_s32(DataType type, const Address& to, std::span<Vec, 4> values) {
@@ -397,7 +382,7 @@ Vec decode(DataType type, Operand low_bits) {
 
 Vec encode(DataType type, Operand x) {
     if (type == dnnl_f32) return x;
-    if (type == dnnl_bf16 && !target().bf16) return round_to_bf16(std::move(x));
+    if (type == dnnl_bf16 && !isa().bf16) return round_to_bf16(std::move(x));
     if (type != dnnl_bf16 && type != dnnl_f16) return saturate(type, std::move(x));
     return unary(pack_floats(type, std::move(x)), PLUGDNN_WIDEN(vpmovzxwd, 2));
 }
@@ -408,7 +393,7 @@ Vec gather(const Int& base, const Vec& indices, int scale, const Tail& tail) {
     const Xmm to = as.vector(result.index());
     const Xbyak::Address from = as.ptr[Xbyak::Reg64(base.index()) + as.vector(indices.index()) * scale];
     // The instruction clears its mask as it goes.
-    if (target().avx512()) {
+    if (isa().evex) {
         const Mask pending = tail.full() ? Mask::of_bits(0xffff) : tail.mask() & tail.mask();
         as.vgatherdps(to | Opmask(pending.index()), from);
     } else {

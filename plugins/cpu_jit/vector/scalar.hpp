@@ -12,9 +12,9 @@
 
 namespace plugdnn::jit {
 
-// The target of the code being generated on this thread.
-const Target& target();
-inline int lanes() { return target().lanes; }
+// The instruction set of the code being generated on this thread.
+const Isa& isa();
+inline int lanes() { return isa().lanes; }
 
 enum class RegisterFile : uint8_t { general, vector, mask };
 

@@ -48,7 +48,7 @@ Vec fused(Operand a, Operand b, Operand c, Instruction::Emit emit) {
 
 Vec rounded(Operand x, int mode) {
     constexpr int quietly = 8;
-    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), mode | quietly);
+    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), mode | quietly);
     return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), mode | quietly);
 }
 
@@ -71,7 +71,7 @@ Operand Operand::of_float(float constant) { return bits(std::bit_cast<uint32_t>(
 
 Operand bits(uint32_t pattern) {
     const uint32_t copies[8] = {pattern, pattern, pattern, pattern, pattern, pattern, pattern, pattern};
-    const bool embedded = target().avx512();
+    const bool embedded = isa().evex;
     return Operand(
         Place{.kind = embedded ? Place::Kind::broadcast : Place::Kind::memory,
               .zero = pattern == 0,
@@ -142,16 +142,15 @@ void Vec::add_dot_bf16(Operand a, Operand b) {
 void Vec::add_dot_u8s8(Operand u8, Operand s8) {
     accumulate(*this, std::move(u8), std::move(s8),
                PLUGDNN_EMIT(vpdpbusd(d, as.vector(i.a), as.operand(i.b),
-                                     as.target.avx512() ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+                                     as.isa.evex ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
 }
 
 void Vec::add_dot_s16(Operand a, Operand b) {
     order(a, b);
-    if (target().vnni) {
-        return accumulate(
-            *this, std::move(a), std::move(b),
-            PLUGDNN_EMIT(vpdpwssd(d, as.vector(i.a), as.operand(i.b),
-                                  as.target.avx512() ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+    if (isa().vnni) {
+        return accumulate(*this, std::move(a), std::move(b),
+                          PLUGDNN_EMIT(vpdpwssd(d, as.vector(i.a), as.operand(i.b),
+                                                as.isa.evex ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
     }
     if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
     accumulate(*this, *this, binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaddwd)),
@@ -228,17 +227,17 @@ Vec max_bytes(DataType type, Operand a, Operand b) {
 }
 
 Vec approximate_reciprocal(Operand x) {
-    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY(vrcp14ps));
+    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY(vrcp14ps));
     return unary(std::move(x), PLUGDNN_UNARY(vrcpps));
 }
 
 Vec approximate_reciprocal_sqrt(Operand x) {
-    if (target().avx512()) return unary(std::move(x), PLUGDNN_UNARY(vrsqrt14ps));
+    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY(vrsqrt14ps));
     return unary(std::move(x), PLUGDNN_UNARY(vrsqrtps));
 }
 
 Vec select_bits(Operand mask, Operand ones, Operand zeros) {
-    if (!target().avx512()) return ((std::move(ones) ^ zeros) & std::move(mask)) ^ zeros;
+    if (!isa().evex) return ((std::move(ones) ^ zeros) & std::move(mask)) ^ zeros;
     Vec result = std::move(ones);
     accumulate(result, std::move(zeros), std::move(mask),
                PLUGDNN_EMIT(vpternlogd(d, as.vector(i.a), as.operand(i.b), 0xe4)));

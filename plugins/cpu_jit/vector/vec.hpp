@@ -71,15 +71,16 @@ public:
         return assign(std::forward<Value>(value));
     }
 
-    // These work in place, and need no spare register if the last operand is one that the target can read.
+    // These work in place, and need no spare register if the last operand is one that the instruction can
+    // read.
     Vec& operator+=(Operand value);
     Vec& operator-=(Operand value);
     Vec& operator*=(Operand value);
     Vec& operator/=(Operand value);
     void add_product(Operand a, Operand b);
     void subtract_product(Operand a, Operand b);
-    void add_dot_bf16(Operand a, Operand b);   // two bf16 products a lane; needs target().bf16
-    void add_dot_u8s8(Operand u8, Operand s8); // four products a lane, into s32; needs target().vnni
+    void add_dot_bf16(Operand a, Operand b);   // two bf16 products a lane; needs isa().bf16
+    void add_dot_u8s8(Operand u8, Operand s8); // four products a lane, into s32; needs isa().vnni
     void add_dot_s16(Operand a, Operand b);    // two products a lane, into s32; a spare register without vnni
 
     int index() const { return register_.index(); }

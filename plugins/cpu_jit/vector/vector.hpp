@@ -2,8 +2,8 @@
 //
 // A generator is a C++ function whose operations emit instructions instead of computing. Its C++ loops and
 // conditions unroll and specialize the code; when(), loop_while() and repeat() make branches and loops in
-// it. Registers are taken and given back as values come and go, and the target is a parameter, so each kernel
-// is written once for AVX2 and AVX-512:
+// it. Registers are taken and given back as values come and go, and the instruction set is a parameter, so
+// each kernel is written once for AVX2 and AVX-512:
 //
 //     void generate_scale(const ScaleTile& tile) {
 //         Int src = argument(&ScaleArguments::src), dst = argument(&ScaleArguments::dst);

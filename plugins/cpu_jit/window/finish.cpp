@@ -20,7 +20,7 @@ Bundle usual_power(const Bundle& x) {
     Bundle cube = root * root * root;
     Bundle error = fnma(std::move(root) * x, cube, 1.f);
     // The estimates of AVX-512 are good enough for one term.
-    error = target().avx512() ? std::move(error) * .75f : fma(error, 21.f / 32, .75f) * error;
+    error = isa().has_fine_estimates() ? std::move(error) * .75f : fma(error, 21.f / 32, .75f) * error;
     return fma(std::move(error), cube, cube);
 }
 
@@ -33,7 +33,7 @@ std::vector<Vec> normalizing_factors(std::span<Vec> totals, float beta) {
         if (is_usual) total = min(FLT_MAX, total);
         bases.add(total);
     }
-    const bool all_fit = target().avx512() && free_vectors() >= 2 * bases.size() + 2;
+    const bool all_fit = isa().has_many_registers() && free_vectors() >= 2 * bases.size() + 2;
     Bundle powers = !is_usual ? activate(dnnl_eltwise_pow, 1, -beta, std::move(bases))
                     : all_fit ? usual_power(bases)
                               : in_groups(3, std::move(bases), usual_power);
@@ -84,7 +84,7 @@ void write(const FoldTile& tile, const Unit& unit, const Int& output, std::span<
             store_run(tile.output, place - 3 * lanes(), totals.subspan(unit.number - 3, 4));
         return;
     }
-    if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || target().bf16 || !tile.epilogue.empty())
+    if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || isa().bf16 || !tile.epilogue.empty())
         return unit.write(output, tile.output, total);
     round_own_bf16(tile, total);
     if (!tile.pairs) return store_bits(2, place, total >> 16, unit.tail);

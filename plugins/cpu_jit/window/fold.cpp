@@ -20,7 +20,7 @@ public:
         const Label careful, folded, end;
         for_each_tile([&] {
             if (tile_.row_taps) careful.jump_if(at(row_, offsetof(Stop, count)) != tile_.row_taps);
-            start_watching(inputs_.count(), target().registers() / 8);
+            start_watching(inputs_.count(), isa().registers() / 8);
             fold();
             jump_if_suspicious(careful);
             folded.place();

@@ -45,13 +45,13 @@ WindowAxis centred_window(Dim length, Dim size) {
 
 } // namespace
 
-Outcome plan_lrn(const Planner& planner, Target target) {
+Outcome plan_lrn(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     const Parameters& parameters = problem.parameters();
     const Tensor& source = problem[DNNL_ARG_SRC];
     if (problem.is_backward() && problem->workspace_format != workspace_format)
         return planner.decline("the forward pass kept no workspace of ours");
-    WindowPlan plan(planner, target, &problem[DNNL_ARG_WORKSPACE]);
+    WindowPlan plan(planner, machine, &problem[DNNL_ARG_WORKSPACE]);
     if (problem.is_backward()) plan.require_layout(DNNL_ARG_SRC);
     if (problem.is_training()) {
         Tensor halves = with_type(source, dnnl_f32);

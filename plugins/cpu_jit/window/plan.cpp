@@ -28,11 +28,11 @@ public:
 
     // The sweep then writes to scratch memory, and a streaming kernel takes it from there. False if it
     // declines.
-    bool add_post_ops(const Planner& planner, Target target, const Tensor& unfinished) {
+    bool add_post_ops(const Planner& planner, const Machine& machine, const Tensor& unfinished) {
         unfinished_ = planner.book_scratch(byte_span(unfinished));
         stream::Formula formula(planner.problem(), unfinished);
         output_with_post_ops(formula, formula.input(unfinished, unfinished_));
-        post_ops_ = plan_pipeline(planner, target, formula);
+        post_ops_ = plan_pipeline(planner, machine, formula);
         return post_ops_ != nullptr;
     }
 
@@ -67,14 +67,14 @@ bool has_supported_types(ProblemView problem) {
     return std::all_of(problem.arguments().begin(), problem.arguments().end(), [](const Argument& argument) {
         // Lanes hold f32, which would round large integers.
         return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_WORKSPACE ||
-               is_one_of(argument.tensor->type, dnnl_f32, dnnl_bf16, dnnl_f16, dnnl_s8, dnnl_u8);
+               is_ordinary_float(argument.tensor->type) || is_byte(argument.tensor->type);
     });
 }
 
-WindowPlan::WindowPlan(const Planner& planner, Target target, const Tensor* model)
+WindowPlan::WindowPlan(const Planner& planner, const Machine& machine, const Tensor* model)
     : planner_(planner),
-      target_(target),
-      restaging_(planner, target),
+      machine_(machine),
+      restaging_(planner, machine),
       input_id_(planner.problem().is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC) {
     const ProblemView problem = planner.problem();
     const Tensor& output = problem[output_id(problem)];
@@ -122,7 +122,7 @@ std::optional<Epilogue> WindowPlan::fused_post_ops(Fold fold, const TapsOf& taps
     const ProblemView problem = planner_.problem();
     const Tensor& result = problem[DNNL_ARG_DST];
     const bool has_whole_vectors =
-        (channels_ == 8 || channels_ % target_.lanes == 0) && result.dims[1] % channels_ == 0;
+        (channels_ == 8 || channels_ % machine_.lanes == 0) && result.dims[1] % channels_ == 0;
     if (!has_whole_vectors || uses_indices(fold) || !same_layout(result, output_) ||
         f32_may_round_integers(problem))
         return std::nullopt;
@@ -142,10 +142,10 @@ Outcome WindowPlan::finish(FoldTile tile, const SweepShape& shape, TapsOf taps,
     const bool needs_pass = has_post_ops && !epilogue;
     tile.input = input().type;
     tile.output = epilogue ? planner_.problem()[DNNL_ARG_DST].type : output().type;
-    Sweep sweep(target_, tile, shape, std::move(epilogue).value_or(Epilogue()), planner_.threads());
+    Sweep sweep(machine_, tile, shape, std::move(epilogue).value_or(Epilogue()), planner_.threads());
     const double seconds = sweep.seconds() + restaging_.seconds();
     auto kernel = std::make_unique<WindowKernel>(std::move(sweep), std::move(taps), numbers);
-    if (needs_pass && !kernel->add_post_ops(planner_, target_, output_)) return nullptr;
+    if (needs_pass && !kernel->add_post_ops(planner_, machine_, output_)) return nullptr;
     planner_.estimate_seconds(planner_.plan().seconds + seconds);
     return restaging_.around(std::move(kernel));
 }

@@ -21,7 +21,7 @@ class WindowPlan {
 public:
     // The sweep follows the layout of `model` if there is one, or else of the input or the output. Tensors in
     // other layouts are copied.
-    WindowPlan(const Planner& planner, Target target, const Tensor* model = nullptr);
+    WindowPlan(const Planner& planner, const Machine& machine, const Tensor* model = nullptr);
 
     const Tensor& input() const { return restaging_.problem()[input_id_]; }
     const Tensor& output() const { return output_; }
@@ -38,7 +38,7 @@ private:
     std::optional<Epilogue> fused_post_ops(Fold fold, const TapsOf& taps) const;
 
     const Planner& planner_;
-    Target target_;
+    Machine machine_;
     Restaging restaging_;
     int input_id_;
     Tensor output_; // with post-ops, what they start from

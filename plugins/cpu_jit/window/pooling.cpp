@@ -43,7 +43,7 @@ bool is_reduction(ProblemView problem, const Window& window, double taps) {
            (taps > 256 || (is_blocked(source) && is_row_major(source)));
 }
 
-Outcome plan_as_reduction(const Planner& planner, Target target, double taps) {
+Outcome plan_as_reduction(const Planner& planner, const Machine& machine, double taps) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
     stream::Formula formula(problem, problem[DNNL_ARG_SRC]);
@@ -53,18 +53,18 @@ Outcome plan_as_reduction(const Planner& planner, Target target, double taps) {
     output_with_post_ops(formula, problem.algorithm() == dnnl_pooling_max
                                       ? fold(stream::Fold::max)
                                       : fold(stream::Fold::sum) / formula.number(float(taps)));
-    return plan_pipeline(planner, target, formula);
+    return plan_pipeline(planner, machine, formula);
 }
 
 } // namespace
 
-Outcome plan_pooling(const Planner& planner, Target target) {
+Outcome plan_pooling(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     const Tensor &source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)],
                  &result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
     const Window window = window_of(problem.parameters(), source, result);
     const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
-    if (is_reduction(problem, window, taps)) return plan_as_reduction(planner, target, taps);
+    if (is_reduction(problem, window, taps)) return plan_as_reduction(planner, machine, taps);
     const double listed_taps =
         std::max(double(window[2].out) * double(window[2].kernel),
                  double(window[0].out * window[1].out) * taps / double(window[2].kernel));
@@ -77,7 +77,7 @@ Outcome plan_pooling(const Planner& planner, Target target) {
         return planner.decline("the forward pass kept no workspace of ours");
     const Tensor& workspace = problem[DNNL_ARG_WORKSPACE];
     const bool is_open = is_any(source) && is_any(result);
-    WindowPlan plan(planner, target, is_open ? &workspace : nullptr);
+    WindowPlan plan(planner, machine, is_open ? &workspace : nullptr);
     if (uses_indices(tile.fold)) tile.workspace = taps <= 256 ? dnnl_u8 : dnnl_s32;
     if (tile.fold == Fold::routed_sum) plan.require_layout(DNNL_ARG_WORKSPACE);
     if (tile.fold == Fold::max_with_index)

@@ -22,7 +22,7 @@ TapList resampling_taps(const WindowAxis& axis, dnnl_alg_kind_t algorithm) {
 
 } // namespace
 
-Outcome plan_resampling(const Planner& planner, Target target) {
+Outcome plan_resampling(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     const Tensor &source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)],
                  &result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
@@ -31,7 +31,7 @@ Outcome plan_resampling(const Planner& planner, Target target) {
 
     if (backward && volume(result) / volume(source) > longest_sum) return planner.decline(sum_too_long);
 
-    WindowPlan plan(planner, target);
+    WindowPlan plan(planner, machine);
     const double taps =
         (is_nearest ? 1 : 1 << (source.rank - 2)) * double(volume(result)) / double(volume(plan.output()));
     return plan.finish({.fold = is_nearest && !backward ? Fold::copy : Fold::weighted_sum},

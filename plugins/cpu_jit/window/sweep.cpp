@@ -4,7 +4,7 @@
 #include <climits>
 #include <utility>
 
-#include "vector/turning.hpp"
+#include "plan/turning.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
@@ -17,13 +17,16 @@ int even_size(Dim count, Dim most) { return int(ceil_div(count, ceil_div(count, 
 
 } // namespace
 
-Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue, int threads)
-    : target_(target), tile_(tile), shape_(shape), epilogue_(std::move(epilogue)) {
+Sweep::Sweep(const Machine& machine, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue,
+             int threads)
+    : machine_(machine), tile_(tile), shape_(shape), epilogue_(std::move(epilogue)) {
     tile_.epilogue = epilogue_.steps();
     work_on_words();
     // A partial vector of channels beats picks unless most of it is empty, or AVX2 must load it in pieces.
     const bool has_words = bit_width(tile_.input) == 32 && bit_width(tile_.output) == 32;
-    tile_.picks = shape_.channels < (target_.avx512() ? 5 : has_words && !uses_indices(tile_.fold) ? 3 : 8);
+    tile_.picks = shape_.channels < (machine_.has_masks()                     ? 5
+                                     : has_words && !uses_indices(tile_.fold) ? 3
+                                                                              : 8);
 
     constexpr double bytes_per_second = 120e9;
     const double seconds_per_tap = tile_.picks ? .25e-9 : .1e-9;
@@ -33,7 +36,7 @@ Sweep::Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilo
     bytes_ = Dim(elements(shape_.input) * double(bytes_of(tile_.input)) +
                  elements(shape_.output) * double(bytes_of(tile_.output)));
     seconds_ = double(bytes_) / bytes_per_second +
-               elements(shape_.output) / target_.lanes * shape_.taps * seconds_per_tap;
+               elements(shape_.output) / machine_.lanes * shape_.taps * seconds_per_tap;
     // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
     workers_ = workers_for(0.6 * seconds_, threads);
 }
@@ -60,7 +63,7 @@ void Sweep::set_planes(int most) {
 
 // For vectors along the row.
 void Sweep::choose_fetches(const TapList& columns, Dim row_taps) {
-    const Dim lanes = target_.lanes, input_columns = shape_.input.columns,
+    const Dim lanes = machine_.lanes, input_columns = shape_.input.columns,
               output_columns = shape_.output.columns;
     const auto width = [&](Dim count, Dim most) {
         return int(shape_.blocks.size ? lanes : std::min(count * shape_.channels, most));
@@ -68,26 +71,28 @@ void Sweep::choose_fetches(const TapList& columns, Dim row_taps) {
     // AVX-512 picks from two vectors as fast as from one. AVX2 does better to fetch each tap of a row in
     // place.
     tile_.input_width =
-        width(input_columns, target_.avx512() && input_columns >= output_columns ? 2 * lanes : lanes);
+        width(input_columns,
+              machine_.permutes_two_vectors() && input_columns >= output_columns ? 2 * lanes : lanes);
     tile_.output_width = width(output_columns, lanes);
-    tile_.has_whole_fetches = !target_.avx512() && row_taps == 1 && input_columns == output_columns &&
-                              input_columns >= 2 * lanes && !shape_.blocks.size && !uses_indices(tile_.fold);
-    set_planes(target_.avx512()           ? (normalizes(tile_.fold) ? 8 : usual_planes)
-               : uses_indices(tile_.fold) ? 2
-                                          : usual_planes);
+    tile_.has_whole_fetches = !machine_.permutes_two_vectors() && row_taps == 1 &&
+                              input_columns == output_columns && input_columns >= 2 * lanes &&
+                              !shape_.blocks.size && !uses_indices(tile_.fold);
+    set_planes(machine_.has_many_registers() ? (normalizes(tile_.fold) ? 8 : usual_planes)
+               : uses_indices(tile_.fold)    ? 2
+                                             : usual_planes);
     if (row_taps <= small_window) tile_.row_taps = int(row_taps);
-    columns_.list_fetches(columns, shape_.channels, shape_.blocks, target_.lanes, tile_);
+    columns_.list_fetches(columns, shape_.channels, shape_.blocks, machine_.lanes, tile_);
 }
 
 // Returns how many vectors a tile then has of a pixel.
 int Sweep::set_width(int most_vectors) {
-    const Dim all = ceil_div(shape_.channels, target_.lanes);
+    const Dim all = ceil_div(shape_.channels, machine_.lanes);
     int vectors = even_size(all, most_vectors);
     // Chunks that overlap would read what they have already written.
     while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
-    tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * target_.lanes, shape_.channels));
+    tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * machine_.lanes, shape_.channels));
     tile_.has_chunks = tile_.output_width < shape_.channels;
-    tile_.pairs = can_pair() && tile_.output_width % (2 * target_.lanes) == 0;
+    tile_.pairs = can_pair() && tile_.output_width % (2 * machine_.lanes) == 0;
     return vectors;
 }
 
@@ -117,7 +122,7 @@ bool Sweep::try_shared_columns(const TapList& columns) {
     const auto try_width = [&](int most_vectors, Dim shortest) {
         const int vectors = set_width(most_vectors);
         return try_runs(columns, INT_MAX, int(std::min(shortest, columns.outputs())),
-                        (target_.registers() - spare) / vectors - for_output);
+                        (machine_.registers() - spare) / vectors - for_output);
     };
     const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= long_stride;
     const bool shares_little = columns.tap_count() < 2 * columns.inputs();
@@ -128,7 +133,7 @@ bool Sweep::try_shared_columns(const TapList& columns) {
 
 // Without bf16 instructions, that spares all shuffles. Nothing else may depend on the order of the lanes.
 bool Sweep::can_pair() const {
-    return tile_.input == dnnl_bf16 && tile_.output == dnnl_bf16 && !target_.bf16 && epilogue_.empty() &&
+    return tile_.input == dnnl_bf16 && tile_.output == dnnl_bf16 && !machine_.bf16 && epilogue_.empty() &&
            !uses_indices(tile_.fold) && !normalizes(tile_.fold);
 }
 
@@ -139,9 +144,9 @@ void Sweep::choose_vectors(const TapList& columns, Dim row_taps) {
     if (tile_.folds_rows_first) return;
 
     // A large window visits many pixels, and long runs of each suit the prefetchers.
-    int units = row_taps * columns.most_taps() <= small_window ? 8 : target_.avx512() ? 24 : 10;
-    if (tile_.fold == Fold::max_with_index) units = target_.avx512() ? 12 : 4;
-    if (normalizes(tile_.fold)) units = target_.registers() / 4;
+    int units = row_taps * columns.most_taps() <= small_window ? 8 : machine_.has_many_registers() ? 24 : 10;
+    if (tile_.fold == Fold::max_with_index) units = machine_.has_many_registers() ? 12 : 4;
+    if (normalizes(tile_.fold)) units = machine_.registers() / 4;
     const int vectors = set_width(tile_.fold == Fold::routed_sum ? 4 : units);
     const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
     // Planes share the work on a tap's index.
@@ -179,8 +184,8 @@ void Sweep::choose_parts() {
 bool Sweep::joins_rows(const TapList& rows) const {
     constexpr Dim largest_plane = 2048;
     const Dim row = shape_.output.columns * shape_.channels;
-    return tile_.picks && rows.outputs() > 1 && rows.most_taps() == 1 && row < 2 * target_.lanes &&
-           row % target_.lanes != 0 && row * rows.outputs() <= largest_plane;
+    return tile_.picks && rows.outputs() > 1 && rows.most_taps() == 1 && row < 2 * machine_.lanes &&
+           row % machine_.lanes != 0 && row * rows.outputs() <= largest_plane;
 }
 
 void Sweep::prepare(const TapList& depth, const TapList& height, const TapList& width) {
@@ -196,7 +201,7 @@ void Sweep::prepare(const TapList& rows, const TapList& columns) {
     const Dim channels = shape_.channels;
     rows_.list_taps(rows, columns.inputs() * channels, columns.outputs() * channels,
                     takes_last_tap_first(tile_.fold));
-    if ((channels <= 8 && !tile_.picks) || shape_.blocks.size % 16 != 0) target_ = target_.narrowed();
+    if ((channels <= 8 && !tile_.picks) || shape_.blocks.size % 16 != 0) machine_ = machine_.narrowed();
     tile_.picks ? choose_fetches(columns, rows.most_taps()) : choose_vectors(columns, rows.most_taps());
     if (is_one_of(tile_.fold, Fold::max, Fold::max_with_index) && tile_.output == dnnl_f32) {
         for (Dim row = 0; row < rows.outputs(); ++row)
@@ -207,11 +212,11 @@ void Sweep::prepare(const TapList& rows, const TapList& columns) {
     rows_.number_pixels(channels);
     columns_.number_pixels(channels);
     choose_parts();
-    code_ = {target_, tile_, tile_.pattern_count > 0 ? generate_runs : generate_fold};
+    code_ = {machine_, tile_, tile_.pattern_count > 0 ? generate_runs : generate_fold};
 }
 
 void Sweep::operator()(const Execution& execution, const FoldArguments& arguments) const {
-    const Turn turn(bytes_, workers_, parts_.count());
+    const Turn turn(machine_, bytes_, workers_, parts_.count());
     parallel_for(execution, workers_, parts_.count(), [&](Dim claim, int) {
         Box box = box_of(turn.backwards() ? mirrored(claim, parts_.count(), workers_) : claim);
         Range* outer = &box.planes;

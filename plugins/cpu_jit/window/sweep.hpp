@@ -4,6 +4,7 @@
 #include <plugdnn/sdk/parallel.hpp>
 
 #include "epilogue/epilogue.hpp"
+#include "machine/machine.hpp"
 #include "window/tables.hpp"
 
 namespace plugdnn::jit::window {
@@ -25,7 +26,8 @@ class Sweep {
 public:
     // The tile's fold and types are given, and the rest is chosen here. An epilogue's rows are pixels, and it
     // needs channels that are whole vectors, with no padding.
-    Sweep(Target target, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue, int threads);
+    Sweep(const Machine& machine, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue,
+          int threads);
 
     double seconds() const { return seconds_ / workers_; }
     void prepare(const TapList& depth, const TapList& height, const TapList& width);
@@ -58,7 +60,7 @@ private:
     void run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const;
     void mark_empty_windows(float* output) const;
 
-    Target target_;
+    Machine machine_;
     FoldTile tile_;
     SweepShape shape_;
     Epilogue epilogue_;

@@ -3,12 +3,12 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_pooling(const Planner& planner, Target target);
-Outcome plan_resampling(const Planner& planner, Target target);
-Outcome plan_lrn(const Planner& planner, Target target);
+Outcome plan_pooling(const Planner& planner, const Machine& machine);
+Outcome plan_resampling(const Planner& planner, const Machine& machine);
+Outcome plan_lrn(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

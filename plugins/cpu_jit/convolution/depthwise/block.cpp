@@ -78,7 +78,7 @@ Operand SlideBlock::zero_point(int vector) const {
     if (tile_.zero_points == ZeroPoints::none) return 0.f;
     const Int values = part_of(place_, cursor::zero_points);
     if (tile_.zero_points == ZeroPoints::common) return broadcast(dnnl_s32, at(values));
-    return load(dnnl_s32, at(values, vector * target().bytes()), tail_of(vector));
+    return load(dnnl_s32, at(values, vector * isa().bytes()), tail_of(vector));
 }
 
 void SlideBlock::start_sums() {
@@ -103,7 +103,7 @@ void SlideBlock::load_gradients() {
         Vec sum = outputs_[vector];
         for (size_t index = vector + vectors_; index < outputs_.size(); index += vectors_)
             sum += outputs_[index];
-        const Address total = at(bias, vector * target().bytes());
+        const Address total = at(bias, vector * isa().bytes());
         store(total, std::move(sum) + total);
     }
 }

@@ -24,8 +24,8 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
                    target = problem[sweep.target].type;
     const bool bytes =
         is_byte(source) && is_byte(weights) && !problem.is_backward() && sweep.taps() <= most_integer_terms;
-    if (!(bytes || (is_float(source) && is_float(weights))) ||
-        !(is_float(target) || is_byte(target) || target == dnnl_s32))
+    if (!(bytes || (is_ordinary_float(source) && is_ordinary_float(weights))) ||
+        !(is_ordinary_float(target) || is_byte(target) || target == dnnl_s32))
         return "it multiplies f32, bf16 and f16, or up to 256 taps of 8-bit integers in a forward pass";
     if (problem.is_backward() && problem->features != 0) return "a backward pass takes no attributes";
     if (convolution.transposed && problem.has(DNNL_ARG_DIFF_BIAS) &&
@@ -46,8 +46,8 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
 
 class DepthwisePlanner {
 public:
-    DepthwisePlanner(const Planner& planner, Target target, const Convolution& convolution)
-        : planner_(planner), widest_(target), convolution_(convolution), sweep_(convolution) {}
+    DepthwisePlanner(const Planner& planner, const Machine& machine, const Convolution& convolution)
+        : planner_(planner), widest_(machine), convolution_(convolution), sweep_(convolution) {}
 
     Outcome plan() const {
         std::optional<Form> form = describe(false);
@@ -78,7 +78,7 @@ private:
     // The layouts that the kernel works on. The weights have the axes of sweep_weights().
     struct Form {
         bool along_rows;
-        Target lanes;
+        Machine lanes;
         Tensor source, weights, target;
         double total_cycles = 0; // with the copies
     };
@@ -94,7 +94,7 @@ private:
     bool can_take_rows() const {
         const WindowAxis& row = sweep_.window[pixel::width];
         const DataType type = given(sweep_.source).type;
-        return row.stride <= (sweep_.backward ? 1 : 2) && is_float(type) &&
+        return row.stride <= (sweep_.backward ? 1 : 2) && is_ordinary_float(type) &&
                !problem_.has(zero_points_of(DNNL_ARG_SRC));
     }
 
@@ -132,7 +132,7 @@ private:
                     : block.size ? with_order(*data, row_major_order(), {&block, 1})
                                  : channels_last(*data);
         // AVX2 has no masks for narrower elements.
-        if (along_rows && !widest_.avx512()) form.source.type = dnnl_f32;
+        if (along_rows && !widest_.has_masks()) form.source.type = dnnl_f32;
         const Dim extent = along_rows ? sweep_.target_size(pixel::width) : form.target.dims[1];
         if (extent <= 8 || block.size % 16 == 8) form.lanes = widest_.narrowed();
         form.weights = weights_layout(form);
@@ -194,7 +194,7 @@ private:
         }
         if (problem_.has(DNNL_ARG_DIFF_BIAS) && convolution_.transposed)
             work.phases.push_back(source_summer(form, tile, layouts, work.phases.front().block_vectors()));
-        work.cycles = std::max(work.cycles, double(work.bytes) / (work.bytes < caches().l3 ? 20 : 8));
+        work.cycles = std::max(work.cycles, double(work.bytes) / (work.bytes < widest_.caches.l3 ? 20 : 8));
         return work;
     }
 
@@ -213,7 +213,7 @@ private:
 
     bool beats_product(const Form& rows) const {
         const double vectors =
-            double(sweep_.target_pixels() * ceil_div(sweep_.target_channels, widest_target().lanes));
+            double(sweep_.target_pixels() * ceil_div(sweep_.target_channels, widest_.widest.lanes));
         const bool users_are_plain = copy_cycles(sweep_.target, rows.target) == 0;
         const double transposition = gradient() && is_any(given_data()) ? 1 : 6;
         return users_are_plain && rows.total_cycles < vectors * (0.6 * double(sweep_.taps()) + transposition);
@@ -238,17 +238,17 @@ private:
 
     const Planner& planner_;
     const ProblemView problem_ = planner_.problem();
-    Target widest_;
+    Machine widest_;
     const Convolution& convolution_;
     Sweep sweep_;
 };
 
 } // namespace
 
-Outcome plan_depthwise(const Planner& planner, Target target) {
+Outcome plan_depthwise(const Planner& planner, const Machine& machine) {
     const Convolution convolution(planner.problem());
     if (const char* reason = objection(planner.problem(), convolution)) return planner.decline(reason);
-    return DepthwisePlanner(planner, target, convolution).plan();
+    return DepthwisePlanner(planner, machine, convolution).plan();
 }
 
 } // namespace plugdnn::jit

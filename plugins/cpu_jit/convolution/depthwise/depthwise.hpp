@@ -7,10 +7,10 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_depthwise(const Planner& planner, Target target);
+Outcome plan_depthwise(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "convolution/direct/workload.hpp"
-#include "vector/residence.hpp"
-#include "vector/turning.hpp"
+#include "plan/caches.hpp"
+#include "plan/turning.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -28,7 +28,7 @@ public:
         SlideCursor buffers{address(execution.data(sweep_.source)), address(execution.data(sweep_.weights)),
                             address(execution.data(sweep_.target))};
         buffers[cursor::zero_points] = address(execution.data(zero_points_of(DNNL_ARG_SRC)));
-        const Turn turn(work_.bytes, workers_, pieces_.count());
+        const Turn turn(work_.machine, work_.bytes, workers_, pieces_.count());
         parallel_for(execution, workers_, pieces_.count(), [&](Dim claim, int) {
             const Dim number = turn.backwards() ? mirrored(claim, pieces_.count(), workers_) : claim;
             const SlidePiece piece = pieces_.piece(number, {cut::places, cut::channels, cut::across});
@@ -50,14 +50,15 @@ private:
     // lines, which would cost a short job more than its work.
     bool goes_upwards(const SlidePiece& piece) const {
         return piece.parts[cut::places] > 1 && piece.index[cut::places] % 2 == 0 &&
-               residence_of(work_.bytes, workers_) == Residence::own_caches;
+               residence_of(work_.machine, work_.bytes, workers_) == Residence::own_caches;
     }
 
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
     SlidePieces cut_work() const {
         const Dim for_balance =
             workers_ == 1 ? 1 : std::clamp(Dim(work_.cycles / workers_ / 1e5), Dim{1}, Dim{8});
-        const Dim for_phases = work_.phases.size() == 1 ? 1 : work_.bytes / workers_ / (caches().l2 / 2);
+        const Dim for_phases =
+            work_.phases.size() == 1 ? 1 : work_.bytes / workers_ / (work_.machine.caches.l2 / 2);
         const Dim wanted = workers_ * std::max(for_balance, for_phases);
         // Following the order of memory leaves each worker the data that it had in the primitive before.
         const SlideCuts& sizes = work_.phases.front().sizes();
@@ -80,7 +81,7 @@ public:
     WeightsGradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work, const Tensor& sums)
         : sweep_(sweep),
           work_(std::move(work)),
-          lanes_(work_.target.lanes),
+          lanes_(work_.machine.lanes),
           channels_(sweep.groups * sweep.target_channels),
           taps_(sweep.taps() * sweep.source_channels),
           weights_size_(element_span(sums)),
@@ -93,14 +94,14 @@ public:
           partials_(planner.book_scratch(bytes_of(dnnl_f32, parts() * partial_size_))) {
         const Dim units = ceil_div(slider().sizes()[cut::channels], pieces_.parts(cut::channels)) *
                           slider().block_vectors();
-        vectors_ = book_apart(planner, units * (taps_ + 1) * work_.target.bytes(), workers_);
+        vectors_ = book_apart(planner, units * (taps_ + 1) * work_.machine.bytes(), workers_);
     }
 
     void prepare() override {
         for (Slider& each : work_.phases) each.prepare();
         // Products with a row of ones add up the parts, and the lanes of a vector.
         const auto adder = [&](const BrgemmTile& tile, Dim columns) {
-            Brgemm brgemm(work_.target, tile, columns);
+            BareBrgemm brgemm(work_.machine, tile, columns);
             brgemm.prepare(1);
             return brgemm;
         };
@@ -138,9 +139,9 @@ private:
         // A piece's sums stay in the first-level cache, and none takes so many terms that it loses digits.
         constexpr Dim most_terms = 2048;
         const SlideCuts& sizes = slider().sizes();
-        const Dim fitting =
-            std::max<Dim>(caches().l1 / 2 / ((taps_ + 1) * work_.target.bytes()), work_.along_rows ? 1 : 16) /
-            slider().block_vectors();
+        const Dim fitting = std::max<Dim>(work_.machine.caches.l1 / 2 / ((taps_ + 1) * work_.machine.bytes()),
+                                          work_.along_rows ? 1 : 16) /
+                            slider().block_vectors();
         const Dim affordable = std::max<Dim>(work_.bytes / 4 / bytes_of(dnnl_f32, partial_size_), 1);
         const Dim parts = std::min(ceil_div(sizes[cut::places] * sizes[cut::across], most_terms), affordable);
         SlideCuts least = {ceil_div(sizes[cut::channels], fitting), std::min(parts, sizes[cut::places]), 1};
@@ -155,7 +156,7 @@ private:
     // one for the bias. Then it hands them over.
     void sum_piece(const Execution& execution, const SlidePiece& piece, float* vectors, Sums sums) const {
         const Range units = slider().units_of(piece);
-        const Dim bytes = work_.target.bytes();
+        const Dim bytes = work_.machine.bytes();
         float* const bias = vectors + units.size() * taps_ * lanes_;
         std::fill_n(vectors, units.size() * (taps_ + 1) * lanes_, 0.f);
         SlideCursor buffers{address(execution.data(sweep_.source)),
@@ -172,7 +173,7 @@ private:
     void hand_over(const float* vectors, float* sums, Range range) const {
         if (!work_.along_rows)
             return void(std::copy_n(vectors, range.size() * lanes_, sums + range.begin * lanes_));
-        const Dim bytes = work_.target.bytes(), whole = range.size() / 8 * 8;
+        const Dim bytes = work_.machine.bytes(), whole = range.size() / 8 * 8;
         add_lanes_({.a = ones_.data(),
                     .b = vectors,
                     .d = sums + range.begin,
@@ -185,7 +186,7 @@ private:
             sums[range.begin + rest] = std::reduce(vectors + rest * lanes_, vectors + (rest + 1) * lanes_);
     }
 
-    void add_parts(const Execution& execution, const Brgemm& adder, const float* partials, float* sums,
+    void add_parts(const Execution& execution, const BareBrgemm& adder, const float* partials, float* sums,
                    Dim size) const {
         constexpr Dim chunk = 1024;
         const int workers = workers_for_cycles(double(size * parts()) / 4, workers_);
@@ -213,7 +214,7 @@ private:
     std::vector<float> ones_;
     ScratchSlot partials_, vectors_;
     Epilogue no_epilogue_;
-    Brgemm add_weights_, add_bias_, add_lanes_;
+    BareBrgemm add_weights_, add_bias_, add_lanes_;
 };
 
 } // namespace

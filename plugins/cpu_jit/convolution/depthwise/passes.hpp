@@ -10,7 +10,7 @@ namespace plugdnn::jit {
 
 // A convolution in layouts that the sliding kernel takes.
 struct DepthwiseWork {
-    Target target;
+    Machine machine;
     std::vector<Slider> phases;
     bool along_rows, channels_outermost;
     double cycles; // of one worker, memory included

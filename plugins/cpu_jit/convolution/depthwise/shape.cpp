@@ -16,21 +16,21 @@ double crowding_cycles(const SlideTile& tile) {
     return tile.input_bytes % 2048 == 0 ? 2.5 : tile.input_bytes % 1024 == 0 ? 1 : 0;
 }
 
-double load_cycles(Target target, const SlideTile& tile) {
+double load_cycles(const Machine& machine, const SlideTile& tile) {
     // A row's loads mostly straddle two cache lines.
     if (tile.along_rows) return 1.1 * tile.lane_stride;
     const Dim lines =
-        std::max<Dim>(bytes_of(tile.source_type, Dim{tile.vectors} * target.lanes) / cache_line, 1);
+        std::max<Dim>(bytes_of(tile.source_type, Dim{tile.vectors} * machine.lanes) / cache_line, 1);
     const double converting = tile.band.joined_lines > 1 ? 2 : tile.source_type == dnnl_f32 ? 0 : 0.6;
     return 0.7 + converting + crowding_cycles(tile) / double(lines);
 }
 
 // Of a row of a block. `lines` run in loops, around those that the band unrolls.
-double row_cycles(Target target, const SlideTile& tile, int outputs, double lines) {
+double row_cycles(const Machine& machine, const SlideTile& tile, int outputs, double lines) {
     const SlideBand& band = tile.band;
     const double products = outputs * tile.taps * double(ceil_div(band.taps, band.joined_lines)) / 2;
     const double loads = ((outputs - 1) * tile.stride + tile.taps) *
-                         double(ceil_div(band.lines(), band.joined_lines)) * load_cycles(target, tile) /
+                         double(ceil_div(band.lines(), band.joined_lines)) * load_cycles(machine, tile) /
                          band.rows;
     const double weight = tile.gradient ? 2 : tile.weights_type == dnnl_f32 ? 0.7 : 1.3;
     const double weights = tile.taps * band.taps * weight / band.rows;
@@ -40,7 +40,7 @@ double row_cycles(Target target, const SlideTile& tile, int outputs, double line
                (tile.along_rows ? 1 + 0.5 * tile.epilogue.count : 0.3 * tile.epilogue.count);
 }
 
-std::vector<SlideBand> possible_bands(Target target, const SlideTile& tile, const PhaseAxis& high,
+std::vector<SlideBand> possible_bands(const Machine& machine, const SlideTile& tile, const PhaseAxis& high,
                                       double products) {
     constexpr Dim most_unrolled_taps = 49;
     // A band takes as long to generate as a small problem gains in a hundred calls.
@@ -48,11 +48,11 @@ std::vector<SlideBand> possible_bands(Target target, const SlideTile& tile, cons
     if (tile.along_rows || high.step != 1 || high.stride > high.kernel || high.kernel == 1 ||
         high.kernel * tile.taps > most_unrolled_taps || tile.held_taps < tile.taps || tile.taps == 0)
         return {{}};
-    const bool takes_dots = target.vnni && target.lanes == 16 && tile.weights_type == dnnl_s8 &&
+    const bool takes_dots = machine.vnni && machine.lanes == 16 && tile.weights_type == dnnl_s8 &&
                             tile.copies == 1 && tile.line_loops == 1;
     // With few registers, or sums of weights to keep, the first and the last line would have too little to
     // do.
-    const int most_rows = target.avx512() && !tile.gradient ? 3 : 1;
+    const int most_rows = machine.has_many_registers() && !tile.gradient ? 3 : 1;
     std::vector<SlideBand> bands;
     for (int rows = 1; rows <= most_rows; ++rows)
         for (int joined = 1; joined <= (takes_dots ? bytes_in_lane : 1); joined *= bytes_in_lane)
@@ -62,9 +62,10 @@ std::vector<SlideBand> possible_bands(Target target, const SlideTile& tile, cons
 
 // The fewest and the most vectors to try. Deeper blocks are narrower, which pays only for crowded pixels, for
 // short rows, or with a stride: that is bound by reading, and goes fastest in long runs.
-std::pair<int, int> possible_vectors(Target target, const SlideTile& tile, Dim length, Dim most) {
+std::pair<int, int> possible_vectors(const Machine& machine, const SlideTile& tile, Dim length, Dim most) {
     if (tile.vectors > 0) return {tile.vectors, tile.vectors};
-    const bool streams = target.avx512() && tile.source_type == dnnl_f32 && tile.stride > 1 && tile.taps <= 5;
+    const bool streams =
+        machine.has_many_registers() && tile.source_type == dnnl_f32 && tile.stride > 1 && tile.taps <= 5;
     const int least = streams && most > 1 ? 2 : 1;
     return {least, crowding_cycles(tile) > 0 || length <= 8 ? int(std::min<Dim>(most, 4)) : least};
 }
@@ -81,27 +82,27 @@ bool has_few_segments(const PhaseAxis& axis, int outputs) {
 
 } // namespace
 
-SlideShape choose_slide_shape(Target target, SlideTile tile, const Phase& phase, Dim inner_lines,
+SlideShape choose_slide_shape(const Machine& machine, SlideTile tile, const Phase& phase, Dim inner_lines,
                               Dim most_vectors, double products) {
     const PhaseAxis &high = phase[pixel::height], &wide = phase[pixel::width];
     const PhaseAxis& sliding = tile.along_rows ? high : wide;
     const auto lines = double(inner_lines * (tile.along_rows ? wide : high).kernel);
-    const auto [least, most] = possible_vectors(target, tile, sliding.out, most_vectors);
+    const auto [least, most] = possible_vectors(machine, tile, sliding.out, most_vectors);
     std::optional<SlideShape> best;
     for (tile.vectors = least; tile.vectors <= most; tile.vectors *= 2) {
-        for (const SlideBand& band : possible_bands(target, tile, high, products)) {
+        for (const SlideBand& band : possible_bands(machine, tile, high, products)) {
             SlideTile banded = tile;
             banded.band = band;
             // A band of f32 that is any wider reads more streams than the prefetchers follow.
             const int widest = band.rows > 1 && tile.source_type == dnnl_f32 ? 8 : INT_MAX;
-            const int fitting = std::min({tile.most_outputs(target), banded.most_outputs(target), widest});
+            const int fitting = std::min({tile.most_outputs(machine), banded.most_outputs(machine), widest});
             if (best && (fitting < 1 || !has_few_segments(sliding, fitting))) continue;
             const int outputs = int(ceil_div(sliding.out, ceil_div(sliding.out, fitting)));
             // Each worker may have some rows left over.
             const Dim banded_rows =
                 band.lines() == 1 ? 0 : std::max<Dim>(inner_outputs(high) - band.rows + 1, 0);
-            const double cycles = std::lerp(row_cycles(target, tile, outputs, lines),
-                                            row_cycles(target, banded, outputs, double(inner_lines)),
+            const double cycles = std::lerp(row_cycles(machine, tile, outputs, lines),
+                                            row_cycles(machine, banded, outputs, double(inner_lines)),
                                             double(banded_rows) / double(high.out));
             if (!best || cycles * best->outputs * best->vectors < best->cycles * outputs * tile.vectors)
                 best = {outputs, tile.vectors, banded_rows > 0 ? band : SlideBand{}, cycles};

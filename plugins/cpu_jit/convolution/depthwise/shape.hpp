@@ -3,6 +3,7 @@
 
 #include "convolution/depthwise/slide.hpp"
 #include "convolution/sweep.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -15,7 +16,7 @@ struct SlideShape {
 // `tile` has all but its block and segments. A block may have `most_vectors`, or must have those of the tile
 // if it has any. `inner_lines` counts the lines along the depth and the source's channels, and `products` the
 // vector products of the whole problem.
-SlideShape choose_slide_shape(Target target, SlideTile tile, const Phase& phase, Dim inner_lines,
+SlideShape choose_slide_shape(const Machine& machine, SlideTile tile, const Phase& phase, Dim inner_lines,
                               Dim most_vectors, double products);
 
 } // namespace plugdnn::jit

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "epilogue/steps.hpp"
+#include "machine/machine.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit {
@@ -71,7 +72,7 @@ struct SlideTile {
     EpilogueSteps epilogue;
 
     // The outputs along the sliding axis that fit the registers.
-    int most_outputs(Target target) const;
+    int most_outputs(const Machine& machine) const;
 };
 
 // Loops nest in the order in which they are listed. A line of a row has 32 bits at its `masks`, one for each

@@ -23,10 +23,10 @@ void for_each_outer(Range range, Dim size, const Visit& visit) {
 
 } // namespace
 
-std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& sweep, const Phase& phase,
-                                   const SlideLayouts& layouts) {
+std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const Sweep& sweep,
+                                   const Phase& phase, const SlideLayouts& layouts) {
     Slider slider;
-    slider.target_ = target;
+    slider.machine_ = machine;
     slider.phase_ = phase;
     slider.channels_ = slider.run_ = sweep.groups * sweep.target_channels;
     if (tile.along_rows && sweep.target_channels > 1) slider.run_ = sweep.target_channels;
@@ -45,20 +45,20 @@ std::optional<Slider> Slider::plan(Target target, SlideTile tile, const Sweep& s
     const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
     tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
     tile.copies = tile.along_rows ? 1 : int(sweep.target_channels);
-    const Dim tap_groups = std::max<Dim>(ceil_div(tile.taps, target.avx512() ? 12 : 7), 1);
+    const Dim tap_groups = std::max<Dim>(ceil_div(tile.taps, machine.has_many_registers() ? 12 : 7), 1);
     tile.held_taps = int(ceil_div(tile.taps, tap_groups));
     tile.input_bytes = stride_bytes(layouts.source, (tile.along_rows ? pixel::height : pixel::width) + 1);
 
     slider.tile_ = tile;
     // The vectors of a block are neighbours, so they must divide a block of channels.
-    const Dim vectors_of_run = ceil_div(slider.run_, target.lanes);
+    const Dim vectors_of_run = ceil_div(slider.run_, machine.lanes);
     const Dim most_vectors = tile.along_rows || tile.copies > 1 ? 1
                              : layouts.target.block_count > 0   ? std::gcd<Dim>(vectors_of_run, 4)
                                                                 : vectors_of_run;
     const double products = double(sweep.target_pixels()) * double(sweep.taps()) / double(sweep.phases()) *
-                            double(ceil_div(slider.channels_, target.lanes));
-    slider.shape_ =
-        choose_slide_shape(target, tile, phase, depth.kernel * sweep.source_channels, most_vectors, products);
+                            double(ceil_div(slider.channels_, machine.lanes));
+    slider.shape_ = choose_slide_shape(machine, tile, phase, depth.kernel * sweep.source_channels,
+                                       most_vectors, products);
     slider.settle_vectors(extent, stride_bytes(layouts.source, 1, slider.run_));
     if (!slider.cut_into_segments()) return std::nullopt;
     slider.find_strides(sweep, layouts);
@@ -76,7 +76,7 @@ void Slider::settle_vectors(Dim extent, Dim plane_bytes) {
     tile_.vectors = shape_.vectors;
     // Blocks of channels with small planes share one call, unless the epilogue must find each in an operand.
     const auto steps = tile_.epilogue.all();
-    if (!tile_.along_rows && run_ == block_lanes() && plane_bytes <= caches().l1 / 3 &&
+    if (!tile_.along_rows && run_ == block_lanes() && plane_bytes <= machine_.caches.l1 / 3 &&
         std::none_of(steps.begin(), steps.end(), [](const EpilogueStep& step) { return step.varies_by_row; }))
         run_ = channels_;
     tile_.has_whole_vectors = extent >= block_lanes();
@@ -89,7 +89,7 @@ Range Slider::units_of(const SlidePiece& piece) const {
     const Range blocks = piece.share(sizes_, cut::channels);
     if (tile_.along_rows) return blocks;
     return overlap({blocks.begin * tile_.vectors, blocks.end * tile_.vectors},
-                   {0, ceil_div(channels_, target_.lanes)});
+                   {0, ceil_div(channels_, machine_.lanes)});
 }
 
 bool Slider::cut_into_segments() {
@@ -132,7 +132,7 @@ void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
                          stride_bytes(layouts.weights, 0, groups) +
                              stride_bytes(layouts.weights, 1, channels % sweep.target_channels),
                          stride_bytes(layouts.target, 1, channels)};
-        step[cursor::bias] = channels * (tile_.along_rows ? target_.bytes() : bytes_of(dnnl_f32));
+        step[cursor::bias] = channels * (tile_.along_rows ? machine_.bytes() : bytes_of(dnnl_f32));
         if (tile_.zero_points == SlideTile::ZeroPoints::per_channel)
             step[cursor::zero_points] = bytes_of(dnnl_s32, channels);
         return step;
@@ -144,7 +144,7 @@ void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
     } else {
         loops_.vectors.step = channel_step(block_lanes());
         loops_.vectors.step[cursor::column] = block_lanes();
-        tile_.vector_bytes = channel_step(target_.lanes)[cursor::weights];
+        tile_.vector_bytes = channel_step(machine_.lanes)[cursor::weights];
     }
 }
 
@@ -181,7 +181,7 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
         constexpr Dim margin = 2048;
         loops_.prefetch_distances = {loops_.block_step[cursor::source] + margin,
                                      loops_.block_step[cursor::target] + margin};
-        loops_.vectors.step = output_step(pixel::width, target_.lanes);
+        loops_.vectors.step = output_step(pixel::width, machine_.lanes);
         loops_.lines[0] = {phase_[pixel::width].kernel, tap_step(pixel::width)};
         loops_.lines[0].step[cursor::masks] = sizeof(uint32_t);
         loops_.vectors.step[cursor::masks] = phase_[pixel::width].kernel * Dim{sizeof(uint32_t)};
@@ -193,17 +193,17 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
 }
 
 void Slider::prepare() {
-    code_ = {target_, tile_, generate_slide};
+    code_ = {machine_, tile_, generate_slide};
     SlideTile banded = tile_;
     banded.band = shape_.band;
-    if (banded.band.lines() > 1) band_code_ = {target_, banded, generate_slide};
+    if (banded.band.lines() > 1) band_code_ = {machine_, banded, generate_slide};
     if (!tile_.along_rows) return;
     const PhaseAxis& row = phase_[pixel::width];
     masks_.assign(sizes_[cut::across] * row.kernel, 0);
     for (Dim tap = 0; tap < row.kernel; ++tap) {
         const Range outputs = real_outputs(row, tap);
         for (Dim output = outputs.begin; output < outputs.end; ++output)
-            masks_[output / target_.lanes * row.kernel + tap] |= 1U << output % target_.lanes * row.stride;
+            masks_[output / machine_.lanes * row.kernel + tap] |= 1U << output % machine_.lanes * row.stride;
     }
 }
 
@@ -256,11 +256,11 @@ void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range ve
     const Dim window_bytes = lines * shape_.outputs * tile_.stride * vector_bytes;
     // Shorter runs of channels would defeat the processor's prefetching.
     constexpr Dim shortest_run = 512;
-    const Dim fitting = std::max(caches().l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
+    const Dim fitting = std::max(machine_.caches.l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
     const Dim slices = ceil_div(vectors.size(), fitting);
     const Dim width = shape_.band.rows * shape_.vectors > 1
                           ? blocks.size()
-                          : std::max<Dim>(caches().l1 / 2 / (window_bytes * vectors.size()), 1);
+                          : std::max<Dim>(machine_.caches.l1 / 2 / (window_bytes * vectors.size()), 1);
     for (Dim first = blocks.begin; first < blocks.end; first += width) {
         for (Dim slice = 0; slice < slices; ++slice) {
             const Range share = even_share(vectors.size(), slices, slice);

@@ -5,6 +5,7 @@
 #include "convolution/depthwise/shape.hpp"
 #include "convolution/sweep.hpp"
 #include "epilogue/epilogue.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -17,8 +18,8 @@ class Slider {
 public:
     // `tile` says what to compute, and the geometry is filled in here, `vectors` too unless it is set. Empty
     // if the padding is so wide that too many blocks would need code of their own.
-    static std::optional<Slider> plan(Target target, SlideTile tile, const Sweep& sweep, const Phase& phase,
-                                      const SlideLayouts& layouts);
+    static std::optional<Slider> plan(const Machine& machine, SlideTile tile, const Sweep& sweep,
+                                      const Phase& phase, const SlideLayouts& layouts);
     void prepare();
 
     const SlideCuts& sizes() const { return sizes_; }
@@ -34,7 +35,7 @@ public:
 
 private:
     int sliding_axis() const { return tile_.along_rows ? pixel::height : pixel::width; }
-    Dim block_lanes() const { return Dim{tile_.vectors} * target_.lanes; }
+    Dim block_lanes() const { return Dim{tile_.vectors} * machine_.lanes; }
     void settle_vectors(Dim extent, Dim plane_bytes);
     bool cut_into_segments();
     void find_strides(const Sweep& sweep, const SlideLayouts& layouts);
@@ -48,7 +49,7 @@ private:
     void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels,
                     bool upwards) const;
 
-    Target target_;
+    Machine machine_;
     SlideTile tile_{}; // for a single row
     SlideShape shape_{};
     Phase phase_;

@@ -2,7 +2,8 @@
 
 namespace plugdnn::jit {
 
-BlockPacker::BlockPacker(Target target, const Tensor& whole, const Tensor& block, std::array<int, 2> cut)
+BlockPacker::BlockPacker(const Machine& machine, const Tensor& whole, const Tensor& block,
+                         std::array<int, 2> cut)
     : whole_(whole), cut_(cut), sizes_{block.dims[cut[0]], block.dims[cut[1]]}, reorders_(4) {
     for (unsigned short_axes = 0; short_axes < reorders_.size(); ++short_axes) {
         Tensor to = block;
@@ -16,7 +17,7 @@ BlockPacker::BlockPacker(Target target, const Tensor& whole, const Tensor& block
         }
         if (!occurs) continue;
         const Tensor from = with_strides(with_type(to, whole.type), {whole.strides, size_t(whole.rank)});
-        reorders_[short_axes] = Reorder(target, from, to);
+        reorders_[short_axes] = Reorder(machine, from, to);
         reorders_[short_axes].prepare();
     }
 }

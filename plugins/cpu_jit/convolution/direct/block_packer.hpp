@@ -13,7 +13,7 @@ public:
     BlockPacker() = default;
     // `block` is the buffer's layout. It has the size of a whole block along the `cut` axes, and along the
     // others says how much of the tensor to take.
-    BlockPacker(Target target, const Tensor& whole, const Tensor& block, std::array<int, 2> cut);
+    BlockPacker(const Machine& machine, const Tensor& whole, const Tensor& block, std::array<int, 2> cut);
 
     // Copies the block that starts at `start`.
     void operator()(const std::byte* whole, const Index& start, void* block) const;

@@ -55,16 +55,16 @@ BoxCost::BoxCost(const Workload& workload, const ChannelBlocking& blocking)
 }
 
 BoxCost::Panel BoxCost::panel(Dim columns) const {
-    const Target target = workload_.target;
+    const Machine& machine = workload_.machine;
     BrgemmTile tile = blocking_.tile;
     tile.columns = int(columns);
-    Panel cost{{target, tile, workload_.finish}, int(ceil_div(columns, target.lanes))};
+    Panel cost{{machine, tile, workload_.finish}, int(ceil_div(columns, machine.lanes))};
     if (blocking_.walk != WalkKind::by_line) return cost;
     const PhaseAxis& width = phase_[pixel::width];
-    const Dim count = ceil_div(width.out, blocking_.most_rows(target));
+    const Dim count = ceil_div(width.out, blocking_.most_rows(machine));
     const auto step = [&](Dim segment) {
-        return line_step_cycles(target, LineSegment::of(width, even_share(width.out, count, segment)),
-                                cost.vectors, blocking_.block_bytes() <= caches().l1 / 2);
+        return line_step_cycles(machine, LineSegment::of(width, even_share(width.out, count, segment)),
+                                cost.vectors, blocking_.block_bytes() <= workload_.machine.caches.l1 / 2);
     };
     cost.segments = double(count);
     cost.line_step =
@@ -94,9 +94,9 @@ double BoxCost::lines_cycles(const Panel& cost, const PerPixelAxis<Dim>& box) co
                   (blocks * band_start + planes * (blocks * cost.segments * call + height.outputs * line));
     }
     const double transposed =
-        blocking_.has_plain_target() ? double(volume(box) * cost.vectors * workload_.target.lanes) : 0;
+        blocking_.has_plain_target() ? double(volume(box) * cost.vectors * workload_.machine.lanes) : 0;
     // No arithmetic hides the wait for the target.
-    return cycles + 1.5 * transposition_cycles(workload_.target, transposed);
+    return cycles + 1.5 * transposition_cycles(workload_.machine, transposed);
 }
 
 double BoxCost::flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {

@@ -1,8 +1,8 @@
 #include "convolution/direct/by_channels.hpp"
 
+#include "brgemm/pack.hpp"
 #include "convolution/direct/channel_walk.hpp"
 #include "convolution/direct/finish.hpp"
-#include "gemm/pack.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
@@ -28,7 +28,7 @@ private:
     const ChannelBlocking& blocking_ = layout_.blocking;
     const Sweep& sweep_ = blocking_.sweep;
     const PanelSupply& weights_ = layout_.weights;
-    const int most_rows_ = blocking_.most_rows(layout_.target);
+    const int most_rows_ = blocking_.most_rows(layout_.machine);
     std::unique_ptr<ChannelWalk> walk_;
     bool joins_groups_; // Whether groups, of one panel each, share the work of setting up their calls.
     ScratchSlot sums_, widened_;
@@ -37,7 +37,7 @@ private:
 
 ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Workload& workload,
                        const ChannelBlocking& blocking)
-    : layout_(planner, problem, workload.target, blocking),
+    : layout_(planner, problem, workload.machine, blocking),
       walk_(blocking.walk == WalkKind::by_line ? walk_by_lines(problem, workload, layout_)
             : blocking.walk == WalkKind::flat  ? walk_flat(planner, problem, workload, layout_)
                                                : walk_by_regions(planner, problem, workload, layout_)),
@@ -46,26 +46,26 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
                     !blocking.tile.has_a_sums) {
     if (blocking.tile.a_widened) {
         const Dim bytes = layout_.source_strides[pixel::image] * sweep_.source_size(pixel::image);
-        widened_ = planner.book_scratch(round_up(bytes, 2 * layout_.target.bytes()));
+        widened_ = planner.book_scratch(round_up(bytes, 2 * layout_.machine.bytes()));
     }
     if (blocking.has_partial_sums()) {
         const Dim bytes =
             layout_.sum_strides[pixel::image] * blocking.largest_box()[pixel::image] +
-            layout_.sum_strides[pixel::width] * layout_.target.lanes; // for PlainFinishArguments
+            layout_.sum_strides[pixel::width] * layout_.machine.lanes; // for PlainFinishArguments
         sums_ = book_apart(planner, bytes, blocking.workers);
     }
 }
 
 void ByChannels::prepare() {
-    const Target target = layout_.target;
+    const Machine& machine = layout_.machine;
     if (blocking_.tile.a_widened) {
-        widener_ = std::make_unique<Packer>(target, PackTile{.from = blocking_.tile.a_type,
-                                                             .to = widened_byte,
-                                                             .width = 4 * target.lanes,
-                                                             .widens = true});
+        widener_ = std::make_unique<Packer>(machine, PackTile{.from = blocking_.tile.a_type,
+                                                              .to = widened_byte,
+                                                              .width = 4 * machine.lanes,
+                                                              .widens = true});
     }
     walk_->prepare();
-    layout_.weights.prepare(target);
+    layout_.weights.prepare(machine);
 }
 
 // Without dot products of bytes, each would otherwise be widened for every tap and panel.
@@ -78,7 +78,7 @@ void ByChannels::widen_source(const Execution& execution) const {
                      .to = execution.scratch(widened_) + bytes_of(widened_byte, range.begin),
                      .rows = 1,
                      .columns = range.size(),
-                     .to_panel_stride = bytes_of(widened_byte, 4 * layout_.target.lanes)});
+                     .to_panel_stride = bytes_of(widened_byte, 4 * layout_.machine.lanes)});
     });
 }
 
@@ -91,7 +91,7 @@ void ByChannels::execute(const Execution& execution) const {
 }
 
 void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) const {
-    const AmxScope scope(blocking_.tile.amx);
+    const AmxScope scope(blocking_.tile.amx());
     const Dim set = piece / blocking_.boxes(), box = piece % blocking_.boxes();
     const Dim group_panels = blocking_.group_panels(), phases = sweep_.phases();
     const PerPixelAxis<Dim> part = place_in(blocking_.parts, box);

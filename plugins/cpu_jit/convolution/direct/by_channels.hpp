@@ -11,8 +11,8 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "brgemm/brgemm.hpp"
 #include "convolution/direct/workload.hpp"
-#include "gemm/brgemm.hpp"
 
 namespace plugdnn::jit {
 
@@ -42,7 +42,7 @@ struct ChannelBlocking {
     Dim sets() const { return ceil_div(sweep.groups * group_panels(), set_size); }
     Dim boxes() const { return volume(parts); }
     PerPixelAxis<Dim> largest_box() const;
-    int most_rows(Target target) const; // of a tile
+    int most_rows(const Machine& machine) const; // of a tile
     bool has_source_blocks() const { return source_block > 1; }
     bool has_plain_source() const { return source_block == 1; }
     bool has_plain_target() const { return target_block == 1; }
@@ -71,7 +71,9 @@ struct ChannelBlocking {
     Dim padded_box_bytes() const;
 };
 
-inline int widest_panel(Target target) { return (target.avx512() ? 4 : 3) * target.lanes; }
+inline int widest_panel(const Machine& machine) {
+    return (machine.has_many_registers() ? 4 : 3) * machine.lanes;
+}
 // The types and layouts in which the kernel multiplies. Its A may be a converted copy of the source.
 BrgemmTile channel_tile(const Workload& workload);
 ChannelBlocking block_by_channels(const Workload& workload);

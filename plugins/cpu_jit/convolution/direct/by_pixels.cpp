@@ -41,11 +41,11 @@ private:
     void list_taps(const Job& job, BrgemmArguments& call) const;
     Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
     Lookahead next_weights(const Job& job, const BrgemmArguments& call) const;
-    void multiply(BrgemmArguments& call) const;
-    void multiply_with_leftover(const Job& job, BrgemmArguments call) const;
+    void multiply(BrgemmArguments& call, const BrgemmSupplies& supplies) const;
+    void multiply_with_leftover(const Job& job, BrgemmArguments call, const BrgemmSupplies& supplies) const;
     void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
 
-    const Target target_;
+    const Machine machine_;
     const DataType source_type_, target_type_;
     const PixelBlocking blocking_;
     const Sweep& sweep_ = blocking_.sweep;
@@ -72,7 +72,7 @@ private:
 
 ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& workload,
                    const PixelBlocking& blocking, Epilogue epilogue)
-    : target_(workload.target),
+    : machine_(workload.machine),
       source_type_(workload.source_type),
       target_type_(workload.target_type),
       blocking_(blocking),
@@ -125,21 +125,21 @@ void ByPixels::prepare() {
                           .a_step = a_step_ == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
                           .batched = true,
                           .b_padded = !blocking_.in_place,
-                          .looks_ahead = blocking_.fetches_weights,
+                          .fetch = blocking_.fetches_weights ? Fetch::lookahead : Fetch::nothing,
                           .epilogue = epilogue_.steps()};
-    product_ = Brgemm(target_, tile, blocking_.columns - blocking_.leftover);
-    tile_rows_ = tile.rows > 0 ? tile.rows : most_tile_rows(target_, tile);
+    product_ = Brgemm(machine_, tile, blocking_.columns - blocking_.leftover);
+    tile_rows_ = tile.rows > 0 ? tile.rows : most_tile_rows(machine_, tile);
     const Dim channels = sweep_.target_channels, block = blocking_.channel_block;
     for (const Dim part : {channels / blocking_.channel_parts, ceil_div(channels, blocking_.channel_parts)})
         for (const Dim rows : {std::min(part, block), part % block}) product_.prepare(rows);
-    if (blocking_.sweeps_rows()) product_.prepare_for_any_rows();
-    if (!blocking_.in_place) copier_ = {target_, source_type_, sweep_, blocking_.planes};
+    if (blocking_.sweeps_rows(machine_)) product_.prepare_for_any_rows();
+    if (!blocking_.in_place) copier_ = {machine_, source_type_, sweep_, blocking_.planes};
     if (blocking_.leftover == 0) return;
     const BrgemmTile dots{.d_type = target_type_,
                           .b_layout = BLayout::transposed,
                           .columns = int(blocking_.leftover),
                           .epilogue = tile.epilogue};
-    dots_ = std::make_unique<Brgemm>(target_, dots, blocking_.leftover);
+    dots_ = std::make_unique<Brgemm>(machine_, dots, blocking_.leftover);
     dots_->prepare_for_any_rows();
 }
 
@@ -247,7 +247,7 @@ void ByPixels::run_phase(const Job& job) const {
             execution, index_of(rank_, job.group * sweep_.target_channels, {job.image, job.depth, line, 0}));
     };
     EpilogueOperands operands = locate(job.lines.begin);
-    call.operands = &operands;
+    const BrgemmSupplies supplies{.operands = &operands, .b_copy = unused, .b_quantization = unused};
     for (Dim line = job.lines.begin; line < std::min(job.lines.end, height.out); ++line) {
         if (finish_by_pixel_ && line > job.lines.begin) operands = locate(line);
         call.columns = job.columns.size();
@@ -257,7 +257,7 @@ void ByPixels::run_phase(const Job& job) const {
                              : target + line * target_strides_[pixel::height] +
                                    job.columns.begin * target_strides_[pixel::width];
         const bool has_leftover = blocking_.leftover > 0 && job.columns.end == blocking_.columns;
-        has_leftover ? multiply_with_leftover(job, call) : multiply(call);
+        has_leftover ? multiply_with_leftover(job, call, supplies) : multiply(call, supplies);
         if (phases_ > 1) scatter(job, line, results, target);
     }
 }
@@ -271,8 +271,8 @@ Lookahead ByPixels::next_weights(const Job& job, const BrgemmArguments& call) co
             std::min<Dim>(pace, Lookahead::fastest)};
 }
 
-void ByPixels::multiply(BrgemmArguments& call) const {
-    if (!blocking_.sweeps_rows()) return product_.consume(call);
+void ByPixels::multiply(BrgemmArguments& call, const BrgemmSupplies& supplies) const {
+    if (!blocking_.sweeps_rows(machine_)) return product_.consume(call, supplies);
     const Dim parts = ceil_div(call.rows, tile_rows_);
     for (Dim part = 0; part < parts; ++part) {
         const Range rows = even_share(call.rows, parts, part);
@@ -281,14 +281,15 @@ void ByPixels::multiply(BrgemmArguments& call) const {
         some.d = static_cast<std::byte*>(call.d) + rows.begin * call.d_stride;
         some.row += rows.begin;
         some.rows = rows.size();
-        product_.consume(some);
+        product_.consume(some, supplies);
     }
 }
 
-void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) const {
+void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call,
+                                      const BrgemmSupplies& supplies) const {
     const Dim depth = call.batch_size * call.depth, leftover = blocking_.leftover;
     call.columns -= leftover;
-    product_(call); // first, so that the leftover pixels are in cache
+    product_(call, supplies); // first, so that the leftover pixels are in cache
     auto* const pixels = job.execution.scratch<float>(leftover_, job.worker);
     for (Dim channel = 0; channel < depth && !job.has_source; ++channel) {
         const auto* row = reinterpret_cast<const float*>(static_cast<const std::byte*>(call.b) +
@@ -302,7 +303,7 @@ void ByPixels::multiply_with_leftover(const Job& job, BrgemmArguments call) cons
     call.columns = leftover;
     call.depth = depth;
     call.b_stride = bytes_of(dnnl_f32, depth);
-    dots_->consume(call);
+    dots_->consume(call, supplies);
 }
 
 // Takes a line's results to the phase's own positions. Every phase computes as many as the largest has.

@@ -8,9 +8,9 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "brgemm/brgemm.hpp"
 #include "convolution/direct/planes.hpp"
 #include "convolution/direct/workload.hpp"
-#include "gemm/brgemm.hpp"
 
 namespace plugdnn::jit {
 
@@ -38,9 +38,9 @@ struct PixelBlocking {
     }
     // Whether a tile's rows take all panels before the next rows start. A product this shallow waits for its
     // stores, which then form a few streams.
-    bool sweeps_rows() const {
+    bool sweeps_rows(const Machine& machine) const {
         return sweep.taps() == 1 && sweep.source_channels <= 32 && piece_columns() >= 4 * panel_width &&
-               bytes_of(dnnl_f32, sweep.source_channels * piece_columns()) <= caches().l2 / 2;
+               bytes_of(dnnl_f32, sweep.source_channels * piece_columns()) <= machine.caches.l2 / 2;
     }
     // Channel part, image, group, depth, line part, panel part and channel block.
     std::array<Dim, 7> piece_grid() const;

@@ -20,14 +20,14 @@ bool is_worth_converting(const Workload& workload) {
         bytes_of(workload.target_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
     const double uses = double(sweep.target_channels * sweep.taps()) * double(sweep.target_pixels()) /
                         double(sweep.source_pixels() * sweep.phases());
-    return uses >= 6 * workload.target.lanes &&
+    return uses >= 6 * workload.machine.lanes &&
            (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
 }
 
 bool suits_dots(const Workload& workload) {
     return workload.depth_contiguous && !workload.source_block && !workload.target_block &&
            workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
-           workload.sweep.source_channels >= workload.target.lanes;
+           workload.sweep.source_channels >= workload.machine.lanes;
 }
 
 // Whether a plane's pixels are evenly spaced in the target, and in all that the epilogue reads.
@@ -61,29 +61,34 @@ bool suits_flat(const Workload& workload) {
 // Fills in what follows from the walk, the blocks and the types.
 ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
     BrgemmTile& tile = blocking.tile;
-    tile.streams_b = tile.amx; // Other taps and panels read the same rows.
     tile.d_block = blocking.has_plain_target() ? 0 : blocking.target_block;
 
     Sweep& sweep = blocking.sweep;
     sweep.join_pointwise_axes(workload.even_from);
-    if (sweep.groups == 1 && sweep.source_channels < workload.target.lanes && sweep.taps() > 1 &&
+    if (sweep.groups == 1 && sweep.source_channels < workload.machine.lanes && sweep.taps() > 1 &&
         !tile.has_a_sums && blocking.walk != WalkKind::flat)
         sweep.source_channels = round_up(sweep.source_channels, tile.group());
     tile.depth_remainder = int(sweep.source_channels % tile.group());
     blocking.packs = workload.strided_weights && !blocking.takes_dots();
     const Dim target_bytes =
         bytes_of(tile.d_type, sweep.groups * sweep.target_channels * sweep.target_pixels());
-    blocking.fetches_target = !workload.strided_weights && !tile.amx && !tile.d_block &&
+    blocking.fetches_target = !workload.strided_weights && !tile.amx() && !tile.d_block &&
                               blocking.walk == WalkKind::by_pixel && sweep.joined_from == pixel::image &&
-                              target_bytes > caches().l3 / 2;
-    tile.looks_ahead = !tile.amx && (blocking.packs || blocking.fetches_target); // It only slows AMX.
-    tile.a_widened = wants_widened_a(workload.target, tile) && tile.depth_remainder == 0 &&
+                              target_bytes > workload.machine.caches.l3 / 2;
+    if (tile.amx()) {
+        tile.fetch =
+            Fetch::stream; // Other taps and panels read the same rows, and looking ahead only slows AMX.
+        return blocking;
+    }
+    if (blocking.packs || blocking.fetches_target) tile.fetch = Fetch::lookahead;
+    tile.a_widened = wants_widened_a(workload.machine, tile) && tile.depth_remainder == 0 &&
                      !tile.has_a_sums && is_worth_converting(workload);
 
     // Without dot products of bytes, a call's first tile widens the weights for the others.
     constexpr Dim rows_worth_a_copy = 24;
-    tile.copies_b = wants_widened_a(workload.target, tile) &&
-                    sweep.largest_phase()[pixel::width].out >= rows_worth_a_copy;
+    if (wants_widened_a(workload.machine, tile) &&
+        sweep.largest_phase()[pixel::width].out >= rows_worth_a_copy)
+        tile.form = BrgemmForm::copying_b;
     return blocking;
 }
 
@@ -107,8 +112,7 @@ public:
             // The first tile of a panel would wait for all its weights, and the others for none.
             const Dim tiles = sizes_[pixel::width] / best_.parts[pixel::width] /
                               cost_.panel(best_.tile.columns).product.most_rows();
-            if (tiles > 1)
-                best_.tile.prefetches = uint8_t(std::min<Dim>(ceil_div(best_.tile.columns, tiles), 3));
+            if (tiles > 1) best_.tile.fetch_next_panel(std::min<Dim>(ceil_div(best_.tile.columns, tiles), 3));
         }
         return best_;
     }
@@ -118,27 +122,27 @@ private:
     bool packs_near() const { return by_line() && best_.packs && volume(sizes_) <= 1024; }
 
     Dim room_for_block() const {
-        if (best_.takes_dots()) return caches().l1 * 3 / 4;
+        if (best_.takes_dots()) return workload_.machine.caches.l1 * 3 / 4;
         // Packing into the first cache is twice as fast, and only this walk's calls are cheap enough for it.
-        if (packs_near()) return caches().l1 / 2;
+        if (packs_near()) return workload_.machine.caches.l1 / 2;
         // A block that is packed shares the cache with the weights that the next will be packed from.
-        return caches().l2 * (best_.packs ? 3 : 6) / 10;
+        return workload_.machine.caches.l2 * (best_.packs ? 3 : 6) / 10;
     }
 
     void set_panel_width(int width) {
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
-        tile.rows = tile.amx ? amx_tile_rows
-                             : rows_in_cache(best_.source_pixel_bytes() *
-                                             std::min<Dim>(phase_[pixel::width].stride, 4096));
+        tile.rows = tile.amx() ? amx_tile_rows
+                               : tile_rows_in_cache(best_.source_pixel_bytes() *
+                                                    std::min<Dim>(phase_[pixel::width].stride, 4096));
         if (!best_.takes_dots()) tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
         const bool is_one_block = workload_.channel_zero_points || best_.walk == WalkKind::flat;
         const Dim blocks = is_one_block ? 1 : ceil_div(bytes, room_for_block());
-        const int unit = best_.takes_dots() || tile.amx
+        const int unit = best_.takes_dots() || tile.amx()
                              ? 64
-                             : std::max(best_.source_block, by_line() ? workload_.target.lanes : 4);
+                             : std::max(best_.source_block, by_line() ? workload_.machine.lanes : 4);
         const Dim even = round_up(ceil_div(channels, blocks), packs_near() ? 1 : unit);
         best_.depth_block =
             blocks == 1 ? channels : std::min<Dim>(std::max<Dim>(even / unit, 1) * unit, channels);
@@ -151,17 +155,18 @@ private:
     };
 
     Widths panel_widths() const {
-        const int lanes = workload_.target.lanes, given = workload_.given_panel_width;
+        const int lanes = workload_.machine.lanes, given = workload_.given_panel_width;
         const Dim channels = best_.sweep.target_channels;
         if (given) return {given, given, given, lanes};
-        if (best_.takes_dots()) return workload_.target.avx512() ? Widths{4, 4, 8, 2} : Widths{3, 3, 4, 1};
-        if (best_.tile.amx) {
+        if (best_.takes_dots())
+            return workload_.machine.has_many_registers() ? Widths{4, 4, 8, 2} : Widths{3, 3, 4, 1};
+        if (best_.tile.amx()) {
             const int width = channels > lanes ? amx_panel_width : lanes;
             return {width, width, width, lanes};
         }
-        const int widest = int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.target)));
+        const int widest = int(std::min<Dim>(round_up(channels, lanes), widest_panel(workload_.machine)));
         return {by_line() ? std::max(lanes, best_.tile.d_block) : std::min(2 * lanes, widest),
-                best_panel_width(workload_.target, channels), widest, lanes};
+                best_panel_width(workload_.machine, channels), widest, lanes};
     }
 
     // Returns the cycles of one worker.
@@ -184,7 +189,7 @@ private:
                 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
                 if (width != usual && !by_line()) cycles *= 1.02;
                 if (packs_near() && best_.block_bytes() > room_for_block()) cycles *= 1.05;
-                if (width == workload_.target.lanes && width < channels)
+                if (width == workload_.machine.lanes && width < channels)
                     cycles *= best_.has_plain_source() ? 1.12 : 1.04;
                 // Nothing is fetched ahead for a worker's first panel, so it had better be small.
                 const Dim first_bytes = by_line() ? best_.block_bytes() : best_.panel_bytes();
@@ -210,7 +215,8 @@ private:
         const Dim planes = best_.walk == WalkKind::flat ? sizes_[pixel::image] * sizes_[pixel::depth] : 1;
         const Dim most_boxes = volume(sizes_) / (by_line() ? sizes_[pixel::width] : 1);
         const Dim panels = best_.sweep.groups * best_.group_panels();
-        const Dim largest_set = by_line() && best_.packs ? 1 : caches().l2 / 3 / best_.set_bytes();
+        const Dim largest_set =
+            by_line() && best_.packs ? 1 : workload_.machine.caches.l2 / 3 / best_.set_bytes();
         std::tuple<double, Dim, PerPixelAxis<Dim>> choice{HUGE_VAL, 1, sizes_};
         for (Dim sets = ceil_div(panels, std::max<Dim>(largest_set, 1));; sets = std::min(2 * sets, panels)) {
             best_.set_size = ceil_div(panels, sets);
@@ -229,7 +235,7 @@ private:
     }
 
     // Little hides behind the products of AMX.
-    double fetching(double bytes) const { return fetch_cycles(bytes) * (best_.tile.amx ? 8 : 1); }
+    double fetching(double bytes) const { return fetch_cycles(bytes) * (best_.tile.amx() ? 8 : 1); }
 
     double loop_cycles(const BoxCost::Panel& panel) const {
         const Dim pieces = best_.sets() * best_.boxes();
@@ -241,7 +247,7 @@ private:
                              : best_.keeps_packed_set() ? own_sets
                                                         : own_pieces * best_.sweep.phases();
         const double packing =
-            (packs_near() ? 0.9 : 1.8) * transposition_cycles(workload_.target, set_bytes / sizeof(float));
+            (packs_near() ? 0.9 : 1.8) * transposition_cycles(workload_.machine, set_bytes / sizeof(float));
         return parallel_cycles(pieces, cycles_of_piece(panel), best_.workers) +
                fetching(set_bytes) * double(fetches) + packing * double(packings);
     }
@@ -256,7 +262,7 @@ private:
             read_pixels *= double(std::min(
                 {box[axis] * along.kernel, (box[axis] - 1) * along.stride + along.reach(), along.in}));
         }
-        const auto set_size = double(best_.set_size), l2 = double(caches().l2);
+        const auto set_size = double(best_.set_size), l2 = double(workload_.machine.caches.l2);
         const double sums_bytes = double(volume(box)) * set_size * best_.tile.columns * sizeof(float);
         if (best_.has_partial_sums() && sums_bytes > l2 / 3 && volume(box) > 1) return HUGE_VAL;
 
@@ -288,7 +294,7 @@ private:
     double padding_cycles(double groups) const {
         constexpr double cycles_of_line = 3;
         const Dim bytes = best_.padded_box_bytes();
-        if (bytes > std::min(caches().l2, worker_scratch_limit) / 3 ||
+        if (bytes > std::min(workload_.machine.caches.l2, worker_scratch_limit) / 3 ||
             (best_.packs && best_.block_bytes() > worker_scratch_limit))
             return HUGE_VAL;
         const bool is_kept = best_.boxes() * best_.sweep.phases() * best_.sweep.groups == 1;
@@ -307,10 +313,10 @@ private:
 
 } // namespace
 
-int ChannelBlocking::most_rows(Target target) const {
+int ChannelBlocking::most_rows(const Machine& machine) const {
     return std::min(tile.rows, walk == WalkKind::by_line
-                                   ? longest_segment(target, tile.columns / target.lanes)
-                                   : most_tile_rows(target, tile));
+                                   ? longest_segment(machine, tile.columns / machine.lanes)
+                                   : most_tile_rows(machine, tile));
 }
 
 bool ChannelBlocking::folds_padded_width() const {
@@ -353,8 +359,9 @@ bool ChannelBlocking::keeps_packed_set() const {
 
 BrgemmTile channel_tile(const Workload& workload) {
     const DataType source = workload.source_type, weights = workload.weights_type;
-    const bool multiplies_as_is = is_integer(source) || (source == dnnl_bf16 && weights == dnnl_bf16 &&
-                                                         (workload.target.bf16_dots || workload.target.amx));
+    const bool multiplies_as_is =
+        is_integer(source) ||
+        (source == dnnl_bf16 && weights == dnnl_bf16 && (workload.machine.bf16_dots || workload.machine.amx));
     const DataType a_type = multiplies_as_is || !is_worth_converting(workload) ? source : dnnl_f32;
     return {.a_type = a_type,
             .b_type = weights,
@@ -386,9 +393,9 @@ ChannelBlocking block_by_channels(const Workload& workload) {
         consider(dots, WalkKind::by_pixel);
     }
     if (suits_lines(workload, tile)) consider(tile, WalkKind::by_line);
-    if (suits_amx(workload.target, tile)) {
+    if (suits_amx(workload.machine, tile)) {
         BrgemmTile on_amx = tile;
-        on_amx.amx = true;
+        on_amx.form = BrgemmForm::amx;
         consider(on_amx, WalkKind::by_pixel);
         if (suits_flat(workload)) consider(on_amx, WalkKind::flat);
     }

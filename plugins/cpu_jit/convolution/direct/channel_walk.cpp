@@ -11,9 +11,9 @@ Dim spread_blocks(PerPixelAxis<Dim>& strides, Dim channels, Dim block) {
 
 } // namespace
 
-ChannelLayout::ChannelLayout(const Planner& planner, ProblemView problem, Target target,
+ChannelLayout::ChannelLayout(const Planner& planner, ProblemView problem, const Machine& machine,
                              const ChannelBlocking& given)
-    : target(target),
+    : machine(machine),
       blocking(given),
       rank(problem[given.sweep.target].rank),
       weights(planner, problem, blocking),

@@ -5,6 +5,7 @@
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/panel_supply.hpp"
 #include "epilogue/epilogue.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -23,12 +24,13 @@ struct ChannelJob {
     std::byte *target, *sums;          // at the first of the columns
     const std::byte* next_weights;     // that will be packed after these, or null
     Lookahead lookahead;
+    const EpilogueOperands* operands;
     BrgemmArguments call;
 };
 
 // Where the pixels and the weights lie. Strides are in bytes.
 struct ChannelLayout {
-    ChannelLayout(const Planner& planner, ProblemView problem, Target target,
+    ChannelLayout(const Planner& planner, ProblemView problem, const Machine& machine,
                   const ChannelBlocking& blocking);
     ChannelLayout(const ChannelLayout&) = delete;
 
@@ -49,7 +51,7 @@ struct ChannelLayout {
     EpilogueOperands locate(const Epilogue& epilogue, const ChannelJob& job, PerPixelAxis<Dim> outputs,
                             int row_axis) const;
 
-    const Target target;
+    const Machine machine;
     const ChannelBlocking blocking;
     const int rank;
     PanelSupply weights;

@@ -17,15 +17,15 @@ ChannelZeroPoints::ChannelZeroPoints(const Planner& planner, const ChannelBlocki
       batch_(planner.book_scratch_per_worker(blocking.sweep.taps() * sizeof(BatchOffsets), blocking.workers)),
       sums_(planner.book_scratch_per_worker(bytes_of(dnnl_s32, word_bytes * columns_), blocking.workers)) {}
 
-void ChannelZeroPoints::prepare(Target target) {
+void ChannelZeroPoints::prepare(const Machine& machine) {
     BrgemmTile tile = blocking_.tile;
     tile.a_type = dnnl_u8;
-    tile.a_widened = tile.copies_b = tile.has_a_sums = false;
-    tile.looks_ahead = false;
+    tile.a_widened = tile.has_a_sums = false;
+    if (tile.copies_b()) tile.form = BrgemmForm::vectors;
     tile.d_type = dnnl_s32;
     tile.d_block = 0;
     tile.b_zero_points = {};
-    product_ = Brgemm(target, tile, blocking_.sweep.target_channels);
+    product_ = BareBrgemm(machine, tile, blocking_.sweep.target_channels);
     product_.prepare(word_bytes);
 }
 

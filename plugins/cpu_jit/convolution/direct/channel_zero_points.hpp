@@ -5,6 +5,7 @@
 #pragma once
 
 #include "convolution/direct/by_channels.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -12,7 +13,7 @@ class ChannelZeroPoints {
 public:
     // It keeps a reference to `blocking`, which must have no partial sums.
     ChannelZeroPoints(const Planner& planner, const ChannelBlocking& blocking);
-    void prepare(Target target);
+    void prepare(const Machine& machine);
 
     // Call it before the workers start.
     void split_into_bytes(const Execution& execution) const;
@@ -24,7 +25,7 @@ private:
     const ChannelBlocking& blocking_;
     const Dim channels_, columns_;
     ScratchSlot bytes_, batch_, sums_;
-    Brgemm product_;
+    BareBrgemm product_;
 };
 
 } // namespace plugdnn::jit

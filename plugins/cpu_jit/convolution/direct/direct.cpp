@@ -8,7 +8,6 @@
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/direct/weights_gradient.hpp"
-#include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -31,11 +30,11 @@ bool follow_output_channels(ProblemView problem) {
 
 // Null if there is none.
 const char* objection(ProblemView problem, const Workload& workload) {
-    const bool floats = is_float(workload.source_type) && is_float(workload.weights_type);
+    const bool floats = is_ordinary_float(workload.source_type) && is_ordinary_float(workload.weights_type);
     const bool bytes =
         is_byte(workload.source_type) && is_byte(workload.weights_type) && !problem.is_backward();
     const DataType result = workload.target_type;
-    if (!(floats || bytes) || !(is_float(result) || is_byte(result) || result == dnnl_s32))
+    if (!(floats || bytes) || !(is_ordinary_float(result) || is_byte(result) || result == dnnl_s32))
         return "it multiplies f32, bf16 and f16, or 8-bit integers in a forward pass";
     if (problem.is_backward() && problem.has_feature(features::post_ops | features::quantization))
         return "a backward pass takes no attributes";
@@ -56,7 +55,7 @@ public:
         : planner_(planner),
           convolution_(convolution),
           workload_(workload),
-          restaging_(planner, workload.target),
+          restaging_(planner, workload.machine),
           weights_(sweep_weights(convolution, problem_[sweep_.weights])) {
         const Tensor& source = problem_[sweep_.source];
         const Tensor& data = is_any(source) ? problem_[sweep_.target] : source;
@@ -64,7 +63,7 @@ public:
         const bool trains = problem_.propagation() != dnnl_forward_inference;
         const bool users_are_plain = is_any(data) ? trains : is_row_major(data) && !is_channels_last(data);
         users_layout_ = users_are_plain ? plain : channels_last;
-        if (problem_.is_training() && is_any(weights_) && is_float(workload.source_type))
+        if (problem_.is_training() && is_any(weights_) && is_ordinary_float(workload.source_type))
             planner.choose_layout(sweep_.weights, users_weights(users_are_plain || is_row_major(data)));
         for (const int id : {sweep_.source, sweep_.target})
             if (problem_.is_training()) planner.choose_layout(id, users_layout_(problem_[id]));
@@ -74,8 +73,8 @@ public:
 
     Outcome plan() {
         ChannelBlocking channels = choose_channel_blocking();
-        if (channels.tile.amx && !amx_permitted()) {
-            workload_.target.amx = false;
+        if (channels.tile.amx() && !workload_.machine.claim_amx()) {
+            workload_.machine.amx = false;
             channels = choose_channel_blocking();
         }
         const std::optional<PixelBlocking> pixels = block_by_pixels(workload_);
@@ -116,11 +115,11 @@ private:
         workload_.strided_weights = is_strided(weights_);
         workload_.depth_contiguous = is_strided(weights_) && weights_.strides[2] == 1;
         if (weights_.block_count == 0) return;
-        const int lanes = workload_.target.lanes;
+        const int lanes = workload_.machine.lanes;
         const Dim width = tile_extent(weights_, 1);
         const int group = channel_tile(workload_).group();
         const Dim depth = weights_.block_axes[0] == 2 ? tile_extent(weights_, 2) : 0;
-        if (width % lanes != 0 || width > widest_panel(workload_.target) || depth % group != 0) return;
+        if (width % lanes != 0 || width > widest_panel(workload_.machine) || depth % group != 0) return;
         if (depth > 0 && workload_.channel_zero_points) return;
         if (!same_layout(weights_, in_panels(weights_, int(width), group, depth))) return;
         workload_.given_panel_width = int(width);
@@ -145,7 +144,7 @@ private:
         const int target = channel_block(problem_[sweep_.target], sweep_.target_channels);
         if (source && !workload_.channel_zero_points && workload_.given_depth_block % source == 0)
             workload_.source_block = source;
-        if (target >= workload_.target.lanes && workload_.given_panel_width % target == 0)
+        if (target >= workload_.machine.lanes && workload_.given_panel_width % target == 0)
             workload_.target_block = target;
         if (workload_.source_block || workload_.target_block)
             workload_.even_from = std::max<int>(workload_.even_from, pixel::depth);
@@ -164,9 +163,9 @@ private:
             const Tensor& given = problem_[id];
             const Tensor wanted = in_form(id, id == sweep_.source ? source_block : target_block);
             if (same_layout(wanted, is_any(given) ? users_layout_(given) : given)) continue;
-            const double copy = 2 * transposition_cycles(workload_.target, double(volume(given)));
+            const double copy = 2 * transposition_cycles(workload_.machine, double(volume(given)));
             // Our own copy may leave the cache. A user's may never happen, if the next layer wants the same.
-            const double weight = !is_any(given)           ? (byte_span(given) > caches().l2 ? 2 : 1.5)
+            const double weight = !is_any(given) ? (byte_span(given) > workload_.machine.caches.l2 ? 2 : 1.5)
                                   : users_layout_ == plain ? 0.5
                                                            : 0.25;
             cycles += weight * (start + copy / workers_for_cycles(copy, workload_.threads));
@@ -241,18 +240,18 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
     const Sweep& sweep = workload.sweep;
     const Tensor &source = problem[sweep.source], &gradient = problem[sweep.target];
     // With so few channels there is too little arithmetic to hide a transposition behind.
-    const bool is_narrow = sweep.source_channels <= workload.target.lanes && sweep.taps() > 1 &&
-                           is_one_panel(sweep, workload.target);
+    const bool is_narrow = sweep.source_channels <= workload.machine.lanes && sweep.taps() > 1 &&
+                           is_one_panel(sweep, workload.machine);
     const bool is_plain = !is_any(source)    ? is_row_major(source)
                           : is_any(gradient) ? !is_narrow
                                              : is_row_major(gradient);
     GradientBlocking blocking = block_weights_gradient(workload, is_plain);
-    if (blocking.tile.amx && !amx_permitted()) {
-        workload.target.amx = false;
+    if (blocking.tile.amx() && !workload.machine.claim_amx()) {
+        workload.machine.amx = false;
         blocking = block_weights_gradient(workload, is_plain);
     }
 
-    Restaging restaging(planner, workload.target);
+    Restaging restaging(planner, workload.machine);
     for (const int id : {sweep.source, sweep.target}) {
         const Tensor& data = problem[id];
         const bool is_unrolled = id == sweep.source && blocking.form == GradientForm::unrolled;
@@ -281,24 +280,24 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
         (convolution.transposed || blocking.form == GradientForm::dots || blocking.is_mirrored())) {
         const GradientBlocking summing =
             block_bias_gradient(bias_workload(workload, convolution.transposed), blocking);
-        bias = weights_gradient(planner, restaging.problem(), workload.target, summing, true);
+        bias = weights_gradient(planner, restaging.problem(), workload.machine, summing, true);
     }
     planner.estimate_seconds(seconds_of(blocking.cycles) + restaging.seconds());
     const bool sums_bias = has_bias && !bias;
-    return restaging.around(weights_gradient(planner, restaging.problem(), workload.target, blocking,
+    return restaging.around(weights_gradient(planner, restaging.problem(), workload.machine, blocking,
                                              sums_bias, std::move(bias)));
 }
 
 } // namespace
 
-Outcome plan_direct_convolution(const Planner& planner, Target target) {
+Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     if (is_one_of(problem.algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd))
         return planner.decline("the problem asks for Winograd");
     const Convolution convolution(problem);
     const Sweep sweep(convolution);
     Workload workload{sweep,
-                      target,
+                      machine,
                       planner.threads(),
                       problem[sweep.source].type,
                       problem[sweep.weights].type,

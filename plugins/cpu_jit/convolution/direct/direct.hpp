@@ -6,10 +6,10 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_direct_convolution(const Planner& planner, Target target);
+Outcome plan_direct_convolution(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

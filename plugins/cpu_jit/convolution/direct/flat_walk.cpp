@@ -26,13 +26,13 @@ struct PixelCopyTile {
 void generate_pixel_copy(const PixelCopyTile& tile) {
     using Arguments = PixelCopyArguments;
     Int from = argument(&Arguments::from), to = argument(&Arguments::to);
-    const Int whole = Int(argument(&Arguments::bytes)) & -target().bytes();
+    const Int whole = Int(argument(&Arguments::bytes)) & -isa().bytes();
     const Mask rest = amx::first_bytes(Int(argument(&Arguments::bytes)) - whole);
     repeat(argument(&Arguments::pixels), [&] {
         Int done = 0;
         loop_while(done < whole, [&] {
             store(at(to, done), load(at(from, done)));
-            done += target().bytes();
+            done += isa().bytes();
         });
         if (tile.has_rest) store(at(to, done), amx::load_bytes(at(from, done), rest));
         from += argument(&Arguments::from_stride);
@@ -79,11 +79,12 @@ FlatWalk::FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue
 void FlatWalk::prepare() {
     BrgemmTile tile = blocking_.tile;
     tile.epilogue = epilogue_.steps();
-    tile.has_gaps = blocking_.largest_box()[pixel::height] > 1 &&
-                    (sweep_.backward || sweep_.taps_along(pixel::width) > 1);
-    product_ = Brgemm(layout_.target, tile, sweep_.target_channels);
+    if (blocking_.largest_box()[pixel::height] > 1 &&
+        (sweep_.backward || sweep_.taps_along(pixel::width) > 1))
+        tile.form = BrgemmForm::amx_with_gaps;
+    product_ = Brgemm(layout_.machine, tile, sweep_.target_channels);
     product_.prepare_for_any_rows();
-    copy_pixels_ = {layout_.target, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
+    copy_pixels_ = {layout_.machine, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
     if (fallback_) fallback_->prepare();
 }
 
@@ -110,7 +111,6 @@ void FlatWalk::run(ChannelJob& job) const {
 
     const PerPixelAxis<Dim> corner{images.begin, depths.begin, lines.begin, outputs.begin};
     const EpilogueOperands operands = layout_.locate(epilogue_, job, corner, pixel::width);
-    call.operands = &operands;
     call.a = buffer;
     call.b = job.weights;
     call.d = job.target + layout_.offsets_of(job, {}, corner).target;
@@ -122,8 +122,7 @@ void FlatWalk::run(ChannelJob& job) const {
     call.line_rows = outputs.size();
     call.a_gap = padded.pitch - outputs.size();
     call.d_gap = target_pitch(sweep_, job.phase) - outputs.size();
-    product_.consume(call);
-    call.operands = nullptr;
+    product_.consume(call, {.operands = &operands, .b_copy = unused, .b_quantization = unused});
 }
 
 void FlatWalk::list_taps(ChannelJob& job, const PaddedBox& padded) const {

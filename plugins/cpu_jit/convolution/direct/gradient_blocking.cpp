@@ -10,9 +10,9 @@ namespace plugdnn::jit {
 namespace {
 
 // Each tile is a piece of code, and the copy must be a small part of the work.
-bool suits_unrolling(const Sweep& sweep, Target target, bool plain) {
+bool suits_unrolling(const Sweep& sweep, const Machine& machine, bool plain) {
     const auto& [image, depth, height, width] = sweep.window;
-    const int tile_rows = most_unrolled_rows(target, gradient_panel_width(target, sweep.target_channels));
+    const int tile_rows = most_unrolled_rows(machine, gradient_panel_width(machine, sweep.target_channels));
     return depth.in == 1 && depth.out == 1 && depth.kernel == 1 && depth.padding == 0 && height.kernel > 1 &&
            height.reach() <= 16 && width.stride <= (plain ? 2 : 1) &&
            sweep.taps() * sweep.source_channels <= 6 * tile_rows;
@@ -22,15 +22,16 @@ GradientForm form_for(const Workload& workload, bool plain) {
     Sweep sweep = workload.sweep;
     sweep.join_pointwise_axes(pixel::depth);
     const WindowAxis& width = sweep.window[pixel::width];
-    const int lanes = workload.target.lanes;
+    const int lanes = workload.machine.lanes;
 
     if (sweep.target_channels <= lanes / 4 + 2 && width.stride == 1 && width.out >= lanes * 3 / 4 &&
         (plain || sweep.taps() > 1))
         return GradientForm::dots;
     if (sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1)
-        return suits_unrolling(sweep, workload.target, plain) ? GradientForm::unrolled : GradientForm::folded;
+        return suits_unrolling(sweep, workload.machine, plain) ? GradientForm::unrolled
+                                                               : GradientForm::folded;
     const bool has_pairs =
-        workload.target.bf16_dots && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
+        workload.machine.bf16_dots && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
     return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;
 }
 
@@ -65,8 +66,8 @@ public:
         plain_ = trial_.form == GradientForm::dots || trial_.is_mirrored() || is_unrolled() ||
                  (plain && trial_.form == GradientForm::usual);
         choose_tile();
-        const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.target.bytes();
-        trial_.workers = workers_for_cycles(steps / (trial_.tile.amx ? 8 : 2), workload.threads);
+        const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.machine.bytes();
+        trial_.workers = workers_for_cycles(steps / (trial_.tile.amx() ? 8 : 2), workload.threads);
     }
 
     GradientBlocking run() {
@@ -74,14 +75,15 @@ public:
         const Dim channels = std::max<Dim>(trial_.sweep.source_channels, 1), rows = trial_.tile.rows;
         for (Dim blocks = trial_.form == GradientForm::dots ? ceil_div(channels, rows) : 1;; blocks *= 2) {
             trial_.channel_block = std::min(round_up(ceil_div(channels, blocks), rows), channels);
-            const Dim fitting = std::clamp<Dim>(caches().l2 / 2 / panel_bytes(), 1, trial_.group_panels());
+            const Dim fitting =
+                std::clamp<Dim>(workload_.machine.caches.l2 / 2 / panel_bytes(), 1, trial_.group_panels());
             for (Dim sets = ceil_div(trial_.group_panels(), fitting);; sets *= 2) {
                 trial_.set_size = ceil_div(trial_.group_panels(), sets);
                 choose_parts();
                 if (trial_.set_size == 1 || sets >= trial_.workers) break;
             }
             if (trial_.form == GradientForm::folded || is_unrolled() ||
-                trial_.channel_block <= (trial_.tile.amx ? 1 : 2) * rows)
+                trial_.channel_block <= (trial_.tile.amx() ? 1 : 2) * rows)
                 return best_;
         }
     }
@@ -98,7 +100,7 @@ private:
             tile.b_type = workload_.target_type;
             tile.b_layout = BLayout::transposed;
             tile.columns = int(sweep.target_channels);
-            tile.rows = most_tile_rows(workload_.target, tile);
+            tile.rows = most_tile_rows(workload_.machine, tile);
             return;
         }
         if (trial_.has_pairs()) {
@@ -106,31 +108,31 @@ private:
             tile.b_layout = BLayout::grouped;
         }
         if (trial_.is_mirrored()) {
-            tile.amx = true;
-            tile.streams_b = true;
+            tile.form = BrgemmForm::amx;
+            tile.fetch = Fetch::stream;
             tile.rows = amx_tile_rows;
             tile.columns =
-                sweep.target_channels > workload_.target.lanes ? amx_panel_width : workload_.target.lanes;
+                sweep.target_channels > workload_.machine.lanes ? amx_panel_width : workload_.machine.lanes;
             return;
         }
-        tile.columns = gradient_panel_width(workload_.target, sweep.target_channels);
+        tile.columns = gradient_panel_width(workload_.machine, sweep.target_channels);
         tile.b_stride = int(bytes_of(dnnl_f32, tile.columns));
-        tile.looks_ahead = !plain_ || sweep.taps() == 1;
+        if (!plain_ || sweep.taps() == 1) tile.fetch = Fetch::lookahead;
         if (!plain_) tile.a_row_stride = int(bytes_of(tile.a_type, tile.group()));
-        tile.rows = most_tile_rows(workload_.target, tile);
+        tile.rows = most_tile_rows(workload_.machine, tile);
         if (is_unrolled()) {
-            tile.rows = most_unrolled_rows(workload_.target, tile.columns);
+            tile.rows = most_unrolled_rows(workload_.machine, tile.columns);
             return;
         }
         if (!plain_ || sweep.window[pixel::width].stride > 1) tile.a_step = BrgemmTile::run_time;
         // A single vector is short of loads, and worth code for its own stride.
         const Dim pixel_bytes = bytes_of(tile.a_type, tile.group() * sweep.groups * sweep.source_channels);
-        if (!plain_ && tile.columns == workload_.target.lanes && sweep.window[pixel::width].stride == 1 &&
+        if (!plain_ && tile.columns == workload_.machine.lanes && sweep.window[pixel::width].stride == 1 &&
             pixel_bytes <= 4096)
             tile.a_step = int(pixel_bytes);
         if (plain_)
-            tile.rows = std::min(tile.rows,
-                                 rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image]));
+            tile.rows = std::min(
+                tile.rows, tile_rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image]));
     }
 
     // Of a block of channels.
@@ -147,37 +149,39 @@ private:
         const Sweep& sweep = trial_.sweep;
         const BrgemmTile& tile = trial_.tile;
         if (trial_.form == GradientForm::dots)
-            return caches().l1 * 3 / 4 / bytes_of(dnnl_f32, trial_.channel_block + tile.columns);
-        if (tile.amx)
-            return caches().l1 * 2 / 3 / bytes_of(dnnl_f32, tile.columns); // B stays in the first cache.
-        const Dim pixels = std::min<Dim>(caches().l2 / 4 / tile.b_stride, 1024);
+            return workload_.machine.caches.l1 * 3 / 4 /
+                   bytes_of(dnnl_f32, trial_.channel_block + tile.columns);
+        if (tile.amx())
+            return workload_.machine.caches.l1 * 2 / 3 /
+                   bytes_of(dnnl_f32, tile.columns); // B stays in the first cache.
+        const Dim pixels = std::min<Dim>(workload_.machine.caches.l2 / 4 / tile.b_stride, 1024);
         if (is_unrolled())
             return std::min(pixels, sweep.target_size(pixel::height) * sweep.target_size(pixel::width));
-        if (!tile.looks_ahead) return pixels; // Planes stream best in long runs.
+        if (!tile.looks_ahead()) return pixels; // Planes stream best in long runs.
         if (plain_) {
             // This box and the next must fit the cache.
             const Dim channels = trial_.channel_block + trial_.set_size * tile.columns;
-            const Dim fitting = caches().l2 / 2 / bytes_of(dnnl_f32, channels);
+            const Dim fitting = workload_.machine.caches.l2 / 2 / bytes_of(dnnl_f32, channels);
             const Dim image = sweep.target_pixels() / sweep.target_size(pixel::image);
             return std::min(std::max<Dim>(std::min(fitting, image), 196), pixels);
         }
         // The box's input must stay in cache, and so must the next box's, which is fetched meanwhile.
         const Dim pixel_bytes = bytes_of(dnnl_f32, sweep.groups * std::max<Dim>(sweep.source_channels, 1)) *
                                 std::min<Dim>(sweep.window[pixel::width].stride, 2);
-        return std::min(std::max<Dim>(caches().l2 / 4 / pixel_bytes, 128), pixels);
+        return std::min(std::max<Dim>(workload_.machine.caches.l2 / 4 / pixel_bytes, 128), pixels);
     }
 
     void choose_parts() {
         const Dim pixels = trial_.sweep.target_pixels(), workers = trial_.workers;
         const Dim most =
             std::clamp<Dim>(worker_scratch_limit * workers / sums_bytes(), 1, std::min(2 * workers, pixels));
-        const ProductCost product(workload_.target, trial_.tile, 2);
+        const ProductCost product(workload_.machine, trial_.tile, 2);
         trial_.parts = 1;
         for_each_count(most, volume(trial_.task_grid()), trial_.workers, [&](Dim parts) {
             for (const Dim boxes_of_part : {1, 8}) {
                 trial_.box =
                     box_within(trial_.sweep, std::min(largest_box(), ceil_div(pixels, parts * boxes_of_part)),
-                               trial_.tile.amx ? 16 : 1);
+                               trial_.tile.amx() ? 16 : 1);
                 trial_.parts = std::min(parts, volume(trial_.box_grid()));
                 trial_.cycles = loop_cycles(product);
                 if (trial_.cycles < best_.cycles) best_ = trial_;
@@ -194,9 +198,10 @@ private:
         if (trial_.form == GradientForm::dots) {
             const double loads = 2 * channels + tile.columns,
                          step = std::max(channels * tile.columns, loads) / 2;
-            return taps * (200 + pixels / width * (4 + std::ceil(width / workload_.target.lanes) * step));
+            return taps * (200 + pixels / width * (4 + std::ceil(width / workload_.machine.lanes) * step));
         }
-        const double packing = tile.amx ? 0 : transposition_cycles(workload_.target, pixels * tile.columns);
+        const double packing =
+            tile.amx() ? 0 : transposition_cycles(workload_.machine, pixels * tile.columns);
         const double folded = is_unrolled() ? taps
                               : trial_.form == GradientForm::folded
                                   ? double(trial_.sweep.taps_along(pixel::width))
@@ -212,7 +217,8 @@ private:
         const auto boxes = double(ceil_div(volume(trial_.box_grid()), trial_.parts));
         // Sums that leave the cache between boxes must be fetched for each.
         const double task =
-            boxes * box + fetch_cycles(task_bytes) * (task_bytes > double(caches().l2) / 2 ? 2 * boxes : 2);
+            boxes * box +
+            fetch_cycles(task_bytes) * (task_bytes > double(workload_.machine.caches.l2) / 2 ? 2 * boxes : 2);
         const Dim tasks = volume(trial_.task_grid());
         constexpr double second_loop = 4000;
         const double adding = second_loop + 12 * fetch_cycles(task_bytes) * double(tasks) / trial_.workers;
@@ -226,11 +232,12 @@ private:
 
 } // namespace
 
-int gradient_panel_width(Target target, Dim channels) {
+int gradient_panel_width(const Machine& machine, Dim channels) {
     // A last panel of one vector runs at half speed, which three vectors to a panel may avoid.
-    const Dim vectors = ceil_div(channels, target.lanes);
-    const bool three_fit_better = !target.avx512() && vectors % 2 == 1 && vectors % 3 != 1 && vectors < 12;
-    return three_fit_better ? 3 * target.lanes : best_panel_width(target, channels);
+    const Dim vectors = ceil_div(channels, machine.lanes);
+    const bool three_fit_better =
+        !machine.has_many_registers() && vectors % 2 == 1 && vectors % 3 != 1 && vectors < 12;
+    return three_fit_better ? 3 * machine.lanes : best_panel_width(machine, channels);
 }
 
 PerPixelAxis<Dim> GradientBlocking::box_grid() const {
@@ -247,12 +254,12 @@ std::array<Dim, 4> GradientBlocking::task_grid() const {
 GradientBlocking block_weights_gradient(const Workload& workload, bool plain) {
     const GradientBlocking usual = Search(workload, form_for(workload, plain), plain).run();
     const Sweep& sweep = workload.sweep;
-    if (!workload.target.amx || workload.source_type != dnnl_bf16 || workload.target_type != dnnl_bf16)
+    if (!workload.machine.amx || workload.source_type != dnnl_bf16 || workload.target_type != dnnl_bf16)
         return usual;
     const GradientBlocking mirrored = Search(workload, GradientForm::mirrored, plain).run();
     const auto elements = double(sweep.groups * (sweep.source_channels * sweep.source_pixels() +
                                                  sweep.target_channels * sweep.target_pixels()));
-    const double pairing = transposition_cycles(workload.target, elements) / mirrored.workers;
+    const double pairing = transposition_cycles(workload.machine, elements) / mirrored.workers;
     return mirrored.cycles + pairing < usual.cycles ? mirrored : usual;
 }
 

@@ -7,8 +7,8 @@ namespace plugdnn::jit {
 namespace {
 
 // How many taps' vectors of B fit the registers beside the sums and a broadcast.
-int taps_held(Target target, const LineSegment& segment, int vectors) {
-    return std::clamp((target.registers() - 1) / vectors - segment.pixels, 1, std::max(segment.taps, 1));
+int taps_held(Isa isa, const LineSegment& segment, int vectors) {
+    return std::clamp((isa.registers() - 1) / vectors - segment.pixels, 1, std::max(segment.taps, 1));
 }
 
 // The pixel that `tap` serves from this source position, or -1.
@@ -78,7 +78,7 @@ private:
     }
 
     void multiply_step(std::span<Vec> sums, const Int& a, const Int& b) const {
-        const int held = taps_held(target(), segment_, vectors_);
+        const int held = taps_held(isa(), segment_, vectors_);
         for (int first = 0; first < segment_.taps; first += held) {
             const int taps = std::min(held, segment_.taps - first);
             std::vector<Vec> weights(size_t(taps) * vectors_);
@@ -104,7 +104,7 @@ private:
         Int c = Int(line) * argument(&Arguments::c_line_stride) + argument(&Arguments::c);
         for (int i = 0; i < int(sums.size()); ++i) {
             if (i > 0 && i % vectors_ == 0) c += argument(&Arguments::c_stride);
-            sums[i] += at(c, i % vectors_ * target().bytes());
+            sums[i] += at(c, i % vectors_ * isa().bytes());
         }
     }
 
@@ -135,14 +135,14 @@ LineSegment LineSegment::of(const WindowAxis& axis, Range pixels) {
 
 void generate_line_product(const LineTile& tile) { LineProduct(tile).generate(); }
 
-int longest_segment(Target target, int vectors) {
+int longest_segment(const Machine& machine, int vectors) {
     // Epilogues need three registers, and a single vector gains most from holding three taps.
-    return std::min((target.registers() - (vectors == 1 ? 4 : vectors + 1)) / vectors, Brgemm::tallest_tile);
+    return std::min((machine.registers() - (vectors == 1 ? 4 : vectors + 1)) / vectors, Brgemm::tallest_tile);
 }
 
-double line_step_cycles(Target target, const LineSegment& segment, int vectors, bool b_is_near) {
+double line_step_cycles(const Machine& machine, const LineSegment& segment, int vectors, bool b_is_near) {
     constexpr double latency = 4, cached_vector = 1.6, loop = 6, issue_width = 5;
-    const int held = taps_held(target, segment, vectors);
+    const int held = taps_held(machine, segment, vectors);
     int products = 0;
     for (int tap = 0; tap < segment.taps; ++tap) {
         const WindowAxis real{.in = segment.real_end - segment.first_real,

@@ -5,8 +5,9 @@
 // loads. Products with padding are left out of the code, so the ends of a line cost nothing apart.
 #pragma once
 
+#include "brgemm/brgemm.hpp"
 #include "convolution/sweep.hpp"
-#include "gemm/brgemm.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -55,9 +56,9 @@ struct LineArguments {
 void generate_line_product(const LineTile& tile);
 
 // The most pixels whose sums fit the registers.
-int longest_segment(Target target, int vectors);
+int longest_segment(const Machine& machine, int vectors);
 // What one step of depth costs a segment, if B comes from the first-level cache or else from the second.
-double line_step_cycles(Target target, const LineSegment& segment, int vectors, bool b_is_near);
+double line_step_cycles(const Machine& machine, const LineSegment& segment, int vectors, bool b_is_near);
 
 // Takes f32 sums, rows of channels, through the epilogue to a plain target, whose rows are the channels.
 struct PlainFinishTile {

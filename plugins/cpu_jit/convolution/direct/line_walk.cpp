@@ -51,8 +51,8 @@ private:
 };
 
 void LineWalk::prepare() {
-    const Target target = layout_.target;
-    const int longest = blocking_.most_rows(target);
+    const Machine& machine = layout_.machine;
+    const int longest = blocking_.most_rows(machine);
     for (Dim phase = 0; phase < sweep_.phases_along(pixel::width); ++phase) {
         const PhaseAxis width = sweep_.phase(phase)[pixel::width];
         std::vector<Segment>& segments = segments_.emplace_back();
@@ -69,10 +69,10 @@ void LineWalk::prepare() {
         fetch_list_.resize(fetch_list_.size() + blocking_.depth_block);
     }
     if (!blocking_.has_plain_target()) return;
-    const std::array<int, 2> channels{target.lanes, int(sweep_.target_channels % target.lanes)};
+    const std::array<int, 2> channels{machine.lanes, int(sweep_.target_channels % machine.lanes)};
     for (const int last : {0, 1})
         if (channels[last] > 0 && channels[last] <= sweep_.target_channels)
-            plain_finish_[last] = {target,
+            plain_finish_[last] = {machine,
                                    PlainFinishTile{blocking_.tile.d_type, channels[last], epilogue_.steps()},
                                    generate_plain_finish};
 }
@@ -100,23 +100,24 @@ LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels
     const std::array<int, 2> columns{panel.columns, int(sweep_.target_channels % panel.columns)};
     for (const int last : {0, 1}) {
         if (columns[last] == 0 || columns[last] > sweep_.target_channels) continue;
-        const Target target =
-            columns[last] <= 8 && !blocking_.has_partial_sums() ? layout_.target.narrowed() : layout_.target;
+        const Machine& machine = columns[last] <= 8 && !blocking_.has_partial_sums()
+                                     ? layout_.machine.narrowed()
+                                     : layout_.machine;
         LineTile tile{.segment = segment.shape,
                       .b_type = panel.b_type,
                       .d_type = dnnl_f32,
-                      .columns = int(round_up(columns[last], target.lanes)),
+                      .columns = int(round_up(columns[last], machine.lanes)),
                       .pixel_stride = layout_.source_strides[pixel::width],
                       .tap_stride = width.tap_step * layout_.weights.tap_strides()[pixel::width],
                       .fetches_source = blocking_.has_plain_source(),
                       .fetches_weights = blocking_.packs};
-        if (blocking_.has_partial_sums()) segment.partial[last] = {target, tile, generate_line_product};
+        if (blocking_.has_partial_sums()) segment.partial[last] = {machine, tile, generate_line_product};
         if (blocking_.has_plain_target()) continue;
         tile.d_type = panel.d_type;
         tile.columns = columns[last];
         tile.d_block = panel.d_block;
         tile.epilogue = epilogue_.steps();
-        segment.finishing[last] = {target, tile, generate_line_product};
+        segment.finishing[last] = {machine, tile, generate_line_product};
     }
     return segment;
 }
@@ -192,7 +193,7 @@ void LineWalk::run_plane(const ChannelJob& job, const Region& band, const PerPix
 // The box's part of a plane is one run of pixels, in the target and in the sums.
 void LineWalk::finish_plain(const ChannelJob& job) const {
     const auto& [images, depths, lines, outputs] = job.box;
-    const int lanes = layout_.target.lanes;
+    const int lanes = layout_.machine.lanes;
     for (Dim image = images.begin; image < images.end; ++image) {
         for (Dim depth = depths.begin; depth < depths.end; ++depth) {
             const PerPixelAxis<Dim> corner{image, depth, lines.begin, 0};

@@ -1,6 +1,6 @@
 #include "convolution/direct/padded_box.hpp"
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 

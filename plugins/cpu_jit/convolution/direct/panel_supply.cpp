@@ -45,9 +45,9 @@ Tensor PanelSupply::packed_block() const {
                                   : in_panels(block, tile.columns, tile.group());
 }
 
-void PanelSupply::prepare(Target target) {
+void PanelSupply::prepare(const Machine& machine) {
     if (blocking_.packs)
-        packer_ = std::make_unique<BlockPacker>(target, *strided_, packed_block(), std::array{1, 2});
+        packer_ = std::make_unique<BlockPacker>(machine, *strided_, packed_block(), std::array{1, 2});
 }
 
 void PanelSupply::reset(const Execution& execution) const {

@@ -4,6 +4,7 @@
 
 #include "convolution/direct/block_packer.hpp"
 #include "convolution/direct/by_channels.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -19,7 +20,7 @@ class PanelSupply {
 public:
     // It keeps a reference to `blocking`.
     PanelSupply(const Planner& planner, ProblemView problem, const ChannelBlocking& blocking);
-    void prepare(Target target);
+    void prepare(const Machine& machine);
 
     // Call it before the workers start.
     void reset(const Execution& execution) const;

@@ -4,8 +4,8 @@
 
 namespace plugdnn::jit {
 
-RowAdder::RowAdder(Target target, DataType type, int panel_width, Dim columns)
-    : product_(target,
+RowAdder::RowAdder(const Machine& machine, DataType type, int panel_width, Dim columns)
+    : product_(machine,
                {.a_type = type,
                 .b_type = type,
                 .b_layout = best_b_layout(type, type),
@@ -36,8 +36,8 @@ PartSums::PartSums(const Planner& planner, int id, Dim count, Dim parts)
       parts_(parts),
       others_(planner.book_scratch_per_worker(count * sizeof(float), int(parts - 1))) {}
 
-void PartSums::prepare(Target target) {
-    if (parts_ > 1 && count_ > 0) adder_ = {target, dnnl_f32, 4 * target.lanes, count_};
+void PartSums::prepare(const Machine& machine) {
+    if (parts_ > 1 && count_ > 0) adder_ = {machine, dnnl_f32, 4 * machine.lanes, count_};
 }
 
 float* PartSums::of_part(const Execution& execution, Dim part) const {

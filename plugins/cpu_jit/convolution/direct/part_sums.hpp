@@ -3,7 +3,8 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "gemm/brgemm.hpp"
+#include "brgemm/brgemm.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -11,21 +12,21 @@ namespace plugdnn::jit {
 class RowAdder {
 public:
     RowAdder() = default;
-    RowAdder(Target target, DataType type, int panel_width, Dim columns);
+    RowAdder(const Machine& machine, DataType type, int panel_width, Dim columns);
 
     // `start` may be null, or `sums`.
     void operator()(const void* matrix, Dim rows, Dim row_stride, Dim columns, const float* start,
                     float* sums) const;
 
 private:
-    Brgemm product_;
+    BareBrgemm product_;
 };
 
 // The first part's sums are an f32 argument itself, and the others' are scratch memory.
 class PartSums {
 public:
     PartSums(const Planner& planner, int id, Dim count, Dim parts);
-    void prepare(Target target);
+    void prepare(const Machine& machine);
 
     float* of_part(const Execution& execution, Dim part) const;
     void add_up(const Execution& execution, int workers) const;

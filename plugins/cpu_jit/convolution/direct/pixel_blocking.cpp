@@ -55,15 +55,15 @@ private:
     Dim channel_block(Dim channels, Dim pixels) const {
         constexpr Dim multiplications = 128 << 10, whole_tiles = 24;
         const Dim depth = trial_.sweep.source_channels * trial_.sweep.taps();
-        if (trial_.sweep.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > caches().l2 / 2)
+        if (trial_.sweep.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > workload_.machine.caches.l2 / 2)
             return channels;
-        const Dim rows = ceil_div(multiplications, depth * ceil_div(pixels, workload_.target.lanes));
+        const Dim rows = ceil_div(multiplications, depth * ceil_div(pixels, workload_.machine.lanes));
         const Dim blocks = std::max<Dim>(channels / round_up(rows, whole_tiles), 1);
         return std::min(round_up(ceil_div(channels, blocks), whole_tiles), channels);
     }
 
     ProductCost product_cost(Dim columns) const {
-        return {workload_.target,
+        return {workload_.machine,
                 {.columns = int(columns), .rows = most_channel_rows(int(columns))},
                 workload_.finish};
     }
@@ -74,14 +74,14 @@ private:
 
     double leftover_cycles(Dim columns) const {
         const auto depth = double(trial_.sweep.source_channels);
-        const ProductCost dots(workload_.target, {.b_layout = BLayout::transposed, .columns = int(columns)},
+        const ProductCost dots(workload_.machine, {.b_layout = BLayout::transposed, .columns = int(columns)},
                                workload_.finish);
         return dots(double(trial_.sweep.target_channels), depth, 1) + 2 * depth * double(columns);
     }
 
     Dim leftover() const {
         const Sweep& sweep = trial_.sweep;
-        const Dim lanes = workload_.target.lanes, rest = trial_.columns % lanes;
+        const Dim lanes = workload_.machine.lanes, rest = trial_.columns % lanes;
         if (sweep.taps() > 1 || sweep.phases() > 1 || trial_.lines > 1 || trial_.columns < lanes) return 0;
         if (rest == 0 || rest > lanes / 4 || (workload_.strided_weights && !workload_.depth_contiguous))
             return 0;
@@ -90,14 +90,14 @@ private:
 
     void choose_panel() {
         const Sweep& sweep = trial_.sweep;
-        const int lanes = workload_.target.lanes;
+        const int lanes = workload_.machine.lanes;
         trial_.leftover = leftover();
         const Dim vectors = ceil_div(trial_.columns - trial_.leftover, lanes), rows = sweep.target_channels;
         // A deep B comes from the second-level cache, of which a taller tile asks less.
         const bool is_deep = lanes == 16 && rows >= 24 && sweep.source_channels >= 64;
         const int usual =
-            is_deep ? 3 * lanes : best_panel_width(workload_.target, trial_.columns - trial_.leftover);
-        const Dim widest = std::min<Dim>(vectors, rows <= 6     ? workload_.target.registers() / 4
+            is_deep ? 3 * lanes : best_panel_width(workload_.machine, trial_.columns - trial_.leftover);
+        const Dim widest = std::min<Dim>(vectors, rows <= 6     ? workload_.machine.registers() / 4
                                                   : lanes == 16 ? 5
                                                                 : 3);
         double least = HUGE_VAL;
@@ -131,7 +131,8 @@ private:
                 trial_.line_parts = line_parts;
                 trial_.panel_parts = panel_parts;
                 consider(whole_panel * (panel_parts == 1 ? average_panel : 1));
-                return trial_.planes.bytes > caches().l1 / 2 || count * planes * parts < 16 * trial_.workers;
+                return trial_.planes.bytes > workload_.machine.caches.l1 / 2 ||
+                       count * planes * parts < 16 * trial_.workers;
             });
         }
     }
@@ -161,8 +162,8 @@ private:
         trial_.channel_block = channel_block(channels, lines * columns);
         const Dim pieces = volume(trial_.piece_grid()), blocks = ceil_div(channels, trial_.channel_block);
         const Dim weights_bytes = bytes_of(dnnl_f32, channels * sweep.source_channels * sweep.taps());
-        trial_.fetches_weights =
-            sweep.taps() == 1 && workload_.depth_contiguous && weights_bytes >= caches().l2 / 2;
+        trial_.fetches_weights = sweep.taps() == 1 && workload_.depth_contiguous &&
+                                 weights_bytes >= workload_.machine.caches.l2 / 2;
         // Large weights come from memory, and the more panels share a piece, the more time they have for
         // that.
         const double weights_wait =
@@ -180,12 +181,15 @@ private:
         if (!trial_.in_place) {
             // Taps read vectors that straddle cache lines, which costs more when many come from further away.
             const bool straddles = sweep.taps() > 1 && sweep.source_channels >= 16;
-            return (trial_.planes.bytes > caches().l2 / 2 ? 1.2 : 1) * (straddles ? 1.12 : 1);
+            return (trial_.planes.bytes > workload_.machine.caches.l2 / 2 ? 1.2 : 1) * (straddles ? 1.12 : 1);
         }
         const Dim plane_bytes = source_strides(sweep, sizeof(float))[pixel::image];
         if (plane_bytes % 1024 == 0 && sweep.source_channels > 8)
             return 1.3; // Its channels share few cache sets.
-        return bytes_of(dnnl_f32, sweep.source_channels * trial_.panel_width) > caches().l1 / 2 ? 1.03 : 1;
+        return bytes_of(dnnl_f32, sweep.source_channels * trial_.panel_width) >
+                       workload_.machine.caches.l1 / 2
+                   ? 1.03
+                   : 1;
     }
 
     double copy_cycles() const {
@@ -193,10 +197,11 @@ private:
         const PlaneLayout& planes = trial_.planes;
         const Dim stride = phase_[pixel::width].stride, length = planes.widths.length;
         const auto copies = double(phase_[pixel::depth].kernel * planes.heights.count * planes.widths.count);
-        const bool straddles = planes.row_stride % workload_.target.bytes() != 0;
-        const double store = (planes.bytes <= caches().l1 * 2 / 3 ? 1.5 : 1.8) * (straddles ? 1.4 : 1);
+        const bool straddles = planes.row_stride % workload_.machine.bytes() != 0;
+        const double store =
+            (planes.bytes <= workload_.machine.caches.l1 * 2 / 3 ? 1.5 : 1.8) * (straddles ? 1.4 : 1);
         const double row =
-            3 + (stride > 2 ? double(length) : double(ceil_div(length, workload_.target.lanes)) * store);
+            3 + (stride > 2 ? double(length) : double(ceil_div(length, workload_.machine.lanes)) * store);
         return copies *
                (40 + double(trial_.sweep.source_channels) * (6 + double(planes.heights.length) * row));
     }

@@ -50,7 +50,7 @@ private:
     void clear_up_to(const Int& end) {
         loop_while(to_ < end, [&] {
             store(at(to_), zero_);
-            to_ += target().bytes();
+            to_ += isa().bytes();
         });
     }
 
@@ -116,10 +116,10 @@ PlaneLayout::PlaneLayout(const Phase& phase, Dim channels, Dim rows, Dim columns
     bytes = copy_offset(phase[pixel::depth].kernel, 0, 0) + row_stride + overrun;
 }
 
-PlaneCopier::PlaneCopier(Target target, DataType type, const Sweep& sweep, const PlaneLayout& layout)
+PlaneCopier::PlaneCopier(const Machine& machine, DataType type, const Sweep& sweep, const PlaneLayout& layout)
     : layout_(layout), strides_(source_strides(sweep, bytes_of(type))), channels_(sweep.source_channels) {
     const Dim stride = sweep.backward ? 1 : sweep.window[pixel::width].stride;
-    code_ = {target, PlaneCopyTile{type, stride <= 2 ? int(stride) : 0}, generate_plane_copy};
+    code_ = {machine, PlaneCopyTile{type, stride <= 2 ? int(stride) : 0}, generate_plane_copy};
 }
 
 void PlaneCopier::operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "convolution/sweep.hpp"
+#include "machine/machine.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit {
@@ -60,7 +61,7 @@ struct PlaneCopyArguments {
 class PlaneCopier {
 public:
     PlaneCopier() = default;
-    PlaneCopier(Target target, DataType type, const Sweep& sweep, const PlaneLayout& layout);
+    PlaneCopier(const Machine& machine, DataType type, const Sweep& sweep, const PlaneLayout& layout);
 
     // Fills the buffer for the outputs from `first` on. `source` is the first channel of a group in an image.
     void operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,

@@ -39,13 +39,13 @@ private:
     int row_axis(const Region& region) const;
     void list_taps(ChannelJob& job, Region region) const;
     void multiply(ChannelJob& job, const Region& region, bool continues, bool finishes) const;
-    void finish(ChannelJob& job, int along, PerPixelAxis<Dim> outputs) const;
+    void finish(ChannelJob& job, int along, PerPixelAxis<Dim> outputs, BrgemmSupplies supplies) const;
 
     const ChannelLayout& layout_;
     const ChannelBlocking& blocking_ = layout_.blocking;
     const Sweep& sweep_ = blocking_.sweep;
     const RowEpilogues epilogues_;
-    const int most_rows_ = blocking_.most_rows(layout_.target);
+    const int most_rows_ = blocking_.most_rows(layout_.machine);
     std::unique_ptr<ChannelZeroPoints> zero_points_;
     std::unique_ptr<WindowSums> window_sums_;
     bool folds_width_; // Whether the taps along the width and their channels are one run of depth.
@@ -66,27 +66,27 @@ RegionWalk::RegionWalk(const Planner& planner, const Workload& workload, const C
                    blocking_.source_pixel_bytes() == bytes_of(tile.a_storage(), channels) &&
                    sweep_.window[pixel::width].step == 1 && blocking_.depth_block == channels &&
                    layout.weights.tap_strides()[pixel::width] == tap_bytes && !zero_points_;
-    if (tile.copies_b) {
+    if (tile.copies_b()) {
         const Dim depth = sweep_.taps() * round_up(blocking_.depth_block, tile.group());
-        widened_weights_ = book_apart(planner, b_copy_bytes(layout.target, tile, depth), blocking_.workers);
+        widened_weights_ = book_apart(planner, b_copy_bytes(layout.machine, tile, depth), blocking_.workers);
     }
 }
 
 void RegionWalk::prepare() {
-    const Target target = layout_.target;
+    const Machine& machine = layout_.machine;
     BrgemmTile tile = blocking_.tile;
     tile.epilogue = epilogues_.steps();
-    finishing_ = Brgemm(target, tile, sweep_.target_channels);
+    finishing_ = Brgemm(machine, tile, sweep_.target_channels);
     finishing_.prepare_for_any_rows();
     if (blocking_.has_partial_sums()) {
         tile.epilogue = {};
         tile.d_type = tile.sum_type();
         tile.d_block = 0;
-        partial_ = std::make_unique<Brgemm>(target, tile, sweep_.target_channels);
+        partial_ = std::make_unique<Brgemm>(machine, tile, sweep_.target_channels);
         partial_->prepare_for_any_rows();
     }
-    if (zero_points_) zero_points_->prepare(target);
-    if (window_sums_) window_sums_->prepare(target);
+    if (zero_points_) zero_points_->prepare(machine);
+    if (window_sums_) window_sums_->prepare(machine);
 }
 
 void RegionWalk::begin(const Execution& execution) const {
@@ -96,10 +96,9 @@ void RegionWalk::begin(const Execution& execution) const {
 void RegionWalk::run(ChannelJob& job) const {
     const EpilogueOperands operands =
         epilogues_.along(pixel::width).locate(job.execution, {0, job.group * sweep_.target_channels});
-    job.call.operands = &operands;
-    job.call.b_copy = job.execution.scratch(widened_weights_, job.worker);
+    job.operands = &operands;
     blocking_.walk == WalkKind::by_tap ? run_by_tap(job) : run_by_pixel(job);
-    job.call.operands = nullptr;
+    job.operands = nullptr;
 }
 
 void RegionWalk::run_by_pixel(ChannelJob& job) const {
@@ -170,6 +169,9 @@ void RegionWalk::multiply(ChannelJob& job, const Region& region, bool continues,
     const void* start =
         zero_points_ ? zero_points_->start_of(job.execution, job.worker, job.group, call) : nullptr;
 
+    BrgemmSupplies supplies{.operands = job.operands,
+                            .b_copy = job.execution.scratch(widened_weights_, job.worker),
+                            .b_quantization = unused};
     PerPixelAxis<Dim> outputs{};
     for (int axis = 0; axis < pixel::axes; ++axis) outputs[axis] = region[axis].outputs.begin;
     do {
@@ -181,8 +183,9 @@ void RegionWalk::multiply(ChannelJob& job, const Region& region, bool continues,
             call.d = finishes ? job.target + target : job.sums + sums;
             call.columns = job.columns.size();
             call.column = job.columns.begin + group * sweep_.target_channels;
-            if (window_sums_) window_sums_->complete(job.execution, job.worker, job.group, call);
-            finishes ? finish(job, along, outputs) : partial_->consume(call);
+            if (window_sums_)
+                supplies.b_quantization = window_sums_->complete(job.execution, job.worker, job.group, call);
+            finishes ? finish(job, along, outputs, supplies) : partial_->consume(call, supplies);
             source += sweep_.source_channels * layout_.source_channel_stride;
             target += sweep_.target_channels * layout_.target_channel_stride;
             sums += bytes_of(dnnl_f32, blocking_.tile.columns);
@@ -190,13 +193,13 @@ void RegionWalk::multiply(ChannelJob& job, const Region& region, bool continues,
     } while (next_line(outputs, region, along));
 }
 
-void RegionWalk::finish(ChannelJob& job, int along, PerPixelAxis<Dim> outputs) const {
-    if (!epilogues_.vary_by_pixel()) return finishing_.consume(job.call);
+void RegionWalk::finish(ChannelJob& job, int along, PerPixelAxis<Dim> outputs,
+                        BrgemmSupplies supplies) const {
+    if (!epilogues_.vary_by_pixel()) return finishing_.consume(job.call, supplies);
     outputs[along] = 0;
     const EpilogueOperands operands = layout_.locate(epilogues_.along(along), job, outputs, along);
-    job.call.operands = &operands;
-    finishing_.consume(job.call);
-    job.call.operands = nullptr;
+    supplies.operands = &operands;
+    finishing_.consume(job.call, supplies);
 }
 
 } // namespace

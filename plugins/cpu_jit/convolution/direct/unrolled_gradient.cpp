@@ -1,6 +1,6 @@
 #include "convolution/direct/unrolled_gradient.hpp"
 
-#include "gemm/generator.hpp"
+#include "brgemm/generator.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -13,7 +13,7 @@ struct UnrolledTile {
 // The first tile sums the bias, as a last row.
 void generate_unrolled_tile(const UnrolledTile& tile) {
     using Arguments = UnrolledArguments;
-    const int vectors = tile.columns / lanes(), size = tile.rows * vectors, bytes = target().bytes();
+    const int vectors = tile.columns / lanes(), size = tile.rows * vectors, bytes = isa().bytes();
     std::vector<Vec> sums(size + (tile.first_row == 0 ? vectors : 0));
     for (Vec& sum : sums) sum = 0.f;
     Int line = argument(&Arguments::planes), b = argument(&Arguments::gradient);
@@ -48,9 +48,9 @@ void generate_unrolled_tile(const UnrolledTile& tile) {
 
 } // namespace
 
-int most_unrolled_rows(Target target, int columns) {
-    const int vectors = columns / target.lanes;
-    return (target.registers() - vectors - 1) / vectors - 1;
+int most_unrolled_rows(const Machine& machine, int columns) {
+    const int vectors = columns / machine.lanes;
+    return (machine.registers() - vectors - 1) / vectors - 1;
 }
 
 UnrolledGradient::UnrolledGradient(const Planner& planner, const GradientBlocking& blocking)
@@ -59,9 +59,9 @@ UnrolledGradient::UnrolledGradient(const Planner& planner, const GradientBlockin
               blocking.box[pixel::width], false),
       planes_(book_apart(planner, layout_.bytes, blocking.workers)) {}
 
-void UnrolledGradient::prepare(Target target, DataType source_type) {
+void UnrolledGradient::prepare(const Machine& machine, DataType source_type) {
     const Sweep& sweep = blocking_.sweep;
-    copier_ = {target, source_type, sweep, layout_};
+    copier_ = {machine, source_type, sweep, layout_};
     const Dim channels = sweep.source_channels, rows = sweep.taps() * channels;
     const Dim width_taps = sweep.taps_along(pixel::width);
     for (Dim count = ceil_div(rows, blocking_.tile.rows), each = 0; each < count; ++each) {
@@ -71,7 +71,7 @@ void UnrolledGradient::prepare(Target target, DataType source_type) {
             tile.offsets[row - own.begin] =
                 int32_t(layout_.tap_offset(0, row / channels / width_taps, row / channels % width_taps) +
                         row % channels * layout_.channel_stride);
-        tiles_.emplace_back(target, tile, generate_unrolled_tile);
+        tiles_.emplace_back(machine, tile, generate_unrolled_tile);
     }
 }
 

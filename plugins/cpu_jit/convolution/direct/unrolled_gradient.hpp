@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "convolution/direct/weights_gradient.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -20,7 +21,7 @@ class UnrolledGradient {
 public:
     // It keeps a reference to `blocking`.
     UnrolledGradient(const Planner& planner, const GradientBlocking& blocking);
-    void prepare(Target target, DataType source_type);
+    void prepare(const Machine& machine, DataType source_type);
 
     void copy_box(const Execution& execution, int worker, const std::byte* image, const PixelBox& box) const;
     // `call` says where the panel's gradient and results are. The gradient's pixels are rows of the panel.
@@ -36,6 +37,6 @@ private:
 };
 
 // The most rows of a tile, which also sums the bias.
-int most_unrolled_rows(Target target, int columns);
+int most_unrolled_rows(const Machine& machine, int columns);
 
 } // namespace plugdnn::jit

@@ -24,7 +24,7 @@ Dim byte_stride(const Tensor& tensor, int axis) { return bytes_of(tensor.type, t
 
 class WeightsGradient : public Kernel {
 public:
-    WeightsGradient(const Planner& planner, ProblemView problem, Target target,
+    WeightsGradient(const Planner& planner, ProblemView problem, const Machine& machine,
                     const GradientBlocking& blocking, bool sums_bias, Outcome next);
 
     void prepare() override;
@@ -50,7 +50,7 @@ private:
     float* bias_of(const Job& job) const;
     void add_products(Job& job, const std::byte* gradient, bool starts) const;
 
-    const Target target_;
+    const Machine machine_;
     const GradientBlocking blocking_;
     const Sweep& sweep_ = blocking_.sweep;
     const BrgemmTile& tile_ = blocking_.tile;
@@ -64,14 +64,14 @@ private:
     ScratchSlot batch_, packed_;
     std::unique_ptr<UnrolledGradient> unrolled_;
     BlockPacker packer_;
-    Brgemm product_;
+    BareBrgemm product_;
     RowAdder bias_adder_;
     Outcome next_;
 };
 
-WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Target target,
+WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, const Machine& machine,
                                  const GradientBlocking& blocking, bool sums_bias, Outcome next)
-    : target_(target),
+    : machine_(machine),
       blocking_(blocking),
       sums_bias_(sums_bias),
       weights_(planner, sweep_.weights,
@@ -87,7 +87,7 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
     gradient_ = pixels_by_channels(problem[sweep_.target], b_sizes);
     gradient_.dims[channel_axis] = sweep_.target_channels;
     const bool is_packed =
-        is_one_panel(sweep_, target) && gradient_.type == dnnl_f32 && gradient_.strides[channel_axis] == 1;
+        is_one_panel(sweep_, machine) && gradient_.type == dnnl_f32 && gradient_.strides[channel_axis] == 1;
     packs_ = blocking.form != GradientForm::dots && !blocking.is_mirrored() && !is_packed;
     const PerPixelAxis<Dim>& box = blocking.box;
     batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
@@ -97,25 +97,25 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, Ta
     if (!packs_) return;
     packed_ = book_apart(planner, byte_span(b_), blocking.workers);
     // The processor prefetches a few planes at a time, but not a whole panel's.
-    if (gradient_.strides[channel_axis] > 1) b_.dims[channel_axis] = target.lanes;
+    if (gradient_.strides[channel_axis] > 1) b_.dims[channel_axis] = machine.lanes;
 }
 
 void WeightsGradient::prepare() {
     int cut = pixel::width;
     while (cut > 0 && blocking_.box[cut] == sweep_.target_size(cut)) --cut;
-    if (packs_) packer_ = {target_, gradient_, b_, {cut, channel_axis}};
-    product_ = Brgemm(target_, tile_, sweep_.target_channels);
+    if (packs_) packer_ = {machine_, gradient_, b_, {cut, channel_axis}};
+    product_ = BareBrgemm(machine_, tile_, sweep_.target_channels);
     if (unrolled_) {
-        unrolled_->prepare(target_, source_.type);
+        unrolled_->prepare(machine_, source_.type);
     } else if (blocking_.form == GradientForm::folded) {
         product_.prepare_for_any_rows();
     } else if (const Dim channels = sweep_.source_channels, block = blocking_.channel_block; channels > 0) {
         for (const Dim rows : {block, channels % block}) product_.prepare(rows);
     }
     if (sums_bias_ && !unrolled_)
-        bias_adder_ = {target_, tile_.b_type, tile_.columns, sweep_.target_channels};
-    weights_.prepare(target_);
-    bias_.prepare(target_);
+        bias_adder_ = {machine_, tile_.b_type, tile_.columns, sweep_.target_channels};
+    weights_.prepare(machine_);
+    bias_.prepare(machine_);
     if (next_) next_->prepare();
 }
 
@@ -129,7 +129,7 @@ void WeightsGradient::execute(const Execution& execution) const {
 }
 
 void WeightsGradient::run_task(const Execution& execution, const std::array<Dim, 4>& task, int worker) const {
-    const AmxScope scope(tile_.amx);
+    const AmxScope scope(tile_.amx());
     Job job{execution, worker, task[0], task[1],
             block_of(sweep_.source_channels, blocking_.channel_block, task[3])};
     const Range panels = block_of(blocking_.group_panels(), blocking_.set_size, task[2]);
@@ -142,7 +142,7 @@ void WeightsGradient::run_task(const Execution& execution, const std::array<Dim,
         const PerPixelAxis<Dim> place = place_in(grid, box);
         for (int axis = 0; axis < pixel::axes; ++axis)
             job.box[axis] = block_of(sweep_.target_size(axis), blocking_.box[axis], place[axis]);
-        if (job.channels.size() > 0 && tile_.looks_ahead)
+        if (job.channels.size() > 0 && tile_.looks_ahead())
             job.lookahead = fetch_box(job, box + 1 < boxes.end ? box + 1 : boxes.begin, panels);
         if (unrolled_) {
             const Dim image = job.box[pixel::image].begin * byte_stride(source_, pixel::image);
@@ -312,9 +312,9 @@ Tensor in_image_pairs(const Tensor& data, bool is_plain) {
     return with_order(data, order, pairs);
 }
 
-Outcome weights_gradient(const Planner& planner, ProblemView problem, Target target,
+Outcome weights_gradient(const Planner& planner, ProblemView problem, const Machine& machine,
                          const GradientBlocking& blocking, bool sums_bias, Outcome next) {
-    return std::make_unique<WeightsGradient>(planner, problem, target, blocking, sums_bias, std::move(next));
+    return std::make_unique<WeightsGradient>(planner, problem, machine, blocking, sums_bias, std::move(next));
 }
 
 } // namespace plugdnn::jit

@@ -13,9 +13,9 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "brgemm/brgemm.hpp"
 #include "convolution/direct/planes.hpp"
 #include "convolution/direct/workload.hpp"
-#include "gemm/brgemm.hpp"
 
 namespace plugdnn::jit {
 
@@ -56,11 +56,11 @@ struct GradientBlocking {
     std::array<Dim, 4> task_grid() const;
 };
 
-int gradient_panel_width(Target target, Dim channels);
+int gradient_panel_width(const Machine& machine, Dim channels);
 
 // Whether a pixel of a channels-last gradient is one row of a panel, so that it needs no packing.
-inline bool is_one_panel(const Sweep& sweep, Target target) {
-    return sweep.groups == 1 && sweep.target_channels == gradient_panel_width(target, sweep.target_channels);
+inline bool is_one_panel(const Sweep& sweep, const Machine& machine) {
+    return sweep.groups == 1 && sweep.target_channels == gradient_panel_width(machine, sweep.target_channels);
 }
 
 // Plain or channels-last data, with each element beside that of the next image.
@@ -73,7 +73,7 @@ GradientBlocking block_bias_gradient(const Workload& workload, const GradientBlo
 
 // `problem` has the layouts that the form needs, and f32 results. With a sweep of no source channels, the
 // kernel only sums the bias. It runs `next` afterwards, if there is one.
-Outcome weights_gradient(const Planner& planner, ProblemView problem, Target target,
+Outcome weights_gradient(const Planner& planner, ProblemView problem, const Machine& machine,
                          const GradientBlocking& blocking, bool sums_bias, Outcome next = nullptr);
 
 } // namespace plugdnn::jit

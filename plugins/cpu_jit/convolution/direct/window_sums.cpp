@@ -12,16 +12,16 @@ WindowSums::WindowSums(const Planner& planner, const ChannelBlocking& blocking)
         book_apart(planner, bytes_of(dnnl_s32, *std::max_element(box.begin(), box.end())), blocking.workers);
 }
 
-void WindowSums::prepare(Target target) {
+void WindowSums::prepare(const Machine& machine) {
     const DataType source = blocking_.tile.a_type;
-    product_ = Brgemm(target,
-                      {.a_type = source,
-                       .b_type = source == dnnl_u8 ? dnnl_s8 : dnnl_u8,
-                       .d_type = dnnl_s32,
-                       .b_layout = BLayout::transposed,
-                       .columns = 1,
-                       .batched = true},
-                      1);
+    product_ = BareBrgemm(machine,
+                          {.a_type = source,
+                           .b_type = source == dnnl_u8 ? dnnl_s8 : dnnl_u8,
+                           .d_type = dnnl_s32,
+                           .b_layout = BLayout::transposed,
+                           .columns = 1,
+                           .batched = true},
+                          1);
     product_.prepare_for_any_rows();
     ones_.assign(blocking_.depth_block * blocking_.sweep.taps_along(pixel::width), 1);
 }
@@ -39,7 +39,8 @@ uint32_t WindowSums::sum_of_source_zero_points(const Execution& execution, Dim g
     return sum;
 }
 
-void WindowSums::complete(const Execution& execution, int worker, Dim group, BrgemmArguments& call) const {
+BQuantization WindowSums::complete(const Execution& execution, int worker, Dim group,
+                                   BrgemmArguments& call) const {
     auto* const batch = execution.scratch<BatchOffsets>(batch_, worker);
     for (Dim member = 0; member < call.batch_size; ++member) batch[member] = {call.batch[member].a, 0};
     const uint32_t start =
@@ -60,7 +61,7 @@ void WindowSums::complete(const Execution& execution, int worker, Dim group, Brg
 
     const auto [type, per_column] = blocking_.tile.b_zero_points;
     const Dim first = per_column ? group * blocking_.sweep.target_channels + call.column : 0;
-    call.b_zero_points = execution.data(zero_points_of(DNNL_ARG_WEIGHTS)) + bytes_of(type, first);
+    return {.zero_points = execution.data(zero_points_of(DNNL_ARG_WEIGHTS)) + bytes_of(type, first)};
 }
 
 } // namespace plugdnn::jit

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "convolution/direct/by_channels.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -14,10 +15,10 @@ class WindowSums {
 public:
     // It keeps a reference to `blocking`, whose source must be neither widened nor padded.
     WindowSums(const Planner& planner, const ChannelBlocking& blocking);
-    void prepare(Target target);
+    void prepare(const Machine& machine);
 
-    // Gives the call its sums, which last until the worker asks again, and its zero points.
-    void complete(const Execution& execution, int worker, Dim group, BrgemmArguments& call) const;
+    // Gives the call its sums, which last until the worker asks again. Returns its zero points.
+    BQuantization complete(const Execution& execution, int worker, Dim group, BrgemmArguments& call) const;
 
 private:
     uint32_t sum_of_source_zero_points(const Execution& execution, Dim group, Dim depth) const;
@@ -25,7 +26,7 @@ private:
     const ChannelBlocking& blocking_;
     ScratchSlot batch_, sums_;
     std::vector<uint8_t> ones_;
-    Brgemm product_;
+    BareBrgemm product_;
 };
 
 } // namespace plugdnn::jit

@@ -4,18 +4,15 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
+#include "brgemm/brgemm.hpp"
 #include "convolution/sweep.hpp"
-#include "gemm/brgemm.hpp"
-#include "vector/residence.hpp"
+#include "plan/caches.hpp"
 
 namespace plugdnn::jit {
 
-constexpr bool is_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
-constexpr bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
-
 struct Workload {
     Sweep sweep;
-    Target target;
+    Machine machine;
     int threads = 1;
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
@@ -34,12 +31,6 @@ struct Workload {
     int given_panel_width = 0;     // if they come in panels that the user chose
     Dim given_depth_block = 0;
 };
-
-// Scratch memory that workers write all the time.
-inline ScratchSlot book_apart(const Planner& planner, Dim bytes, int workers) {
-    const Dim gap = workers > 1 ? gap_between_workers(bytes) : 0;
-    return planner.book_scratch_per_worker(bytes + gap, workers);
-}
 
 // How many parts to cut each axis into, outermost first, to get about `count` boxes.
 template <size_t axes>

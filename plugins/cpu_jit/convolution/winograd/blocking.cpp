@@ -5,30 +5,31 @@
 #include <utility>
 
 #include "convolution/cost.hpp"
-#include "vector/speeds.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
 // Of a worker's data, how much its second-level cache fails to keep.
-double missed_share(double bytes) {
-    return std::clamp((bytes / double(caches().l2) - 0.35) / 0.65, 0.0, 1.0);
+double missed_share(const Machine& machine, double bytes) {
+    return std::clamp((bytes / double(machine.caches.l2) - 0.35) / 0.65, 0.0, 1.0);
 }
 
 // These streams are prefetched far ahead, so they come somewhat faster than most.
 double cycles_of_line(double bytes_per_cycle) { return 0.85 * cache_line / bytes_per_cycle; }
 
 // Other cores and programs take their share of the last cache.
-double line_cycles(const WinogradWeights& weights) {
+double line_cycles(const Machine& machine, const WinogradWeights& weights) {
     const double from_memory =
-        std::clamp(double(weights.transformed_bytes()) / double(caches().l3) - 0.2, 0.0, 1.0);
-    return std::lerp(cycles_of_line(speeds().last_cache), cycles_of_line(speeds().memory), from_memory);
+        std::clamp(double(weights.transformed_bytes()) / double(machine.caches.l3) - 0.2, 0.0, 1.0);
+    return std::lerp(cycles_of_line(machine.speeds.reading.last_cache),
+                     cycles_of_line(machine.speeds.reading.memory), from_memory);
 }
 
 class Search {
 public:
-    Search(Target target, const WinogradShape& shape, bool transforms_weights, int threads)
-        : target_(target), shape_(shape), transforms_weights_(transforms_weights), threads_(threads) {}
+    Search(const Machine& machine, const WinogradShape& shape, bool transforms_weights, int threads)
+        : machine_(machine), shape_(shape), transforms_weights_(transforms_weights), threads_(threads) {}
 
     void try_cuts(const WinogradWeights& weights) {
         const Dim tiles = shape_.tiles(weights.tile), blocks = weights.blocks_of_group();
@@ -36,9 +37,9 @@ public:
             bytes_of(dnnl_f32, weights.tile.points() * (shape_.depth() + 16 + weights.block));
         const Dim room = worker_scratch_limit - weights.block_bytes(WinogradBlocking::transformed_depth);
         if (tile_bytes > room) return;
-        const ProductCost product(target_, {.columns = weights.panel}, 0);
+        const ProductCost product(machine_, {.columns = weights.panel}, 0);
         const double work = double(tiles * shape_.groups * weights.tile.points()) *
-                            double(shape_.depth() * shape_.target_channels) / (2 * target_.lanes);
+                            double(shape_.depth() * shape_.target_channels) / (2 * machine_.lanes);
         const int workers = workers_for_cycles(work, threads_);
         for (Dim splits = 1; splits <= std::min<Dim>(blocks, 2 * workers); ++splits) {
             if (workers % splits != 0 && (blocks % splits != 0 || workers == 1)) continue;
@@ -66,18 +67,18 @@ private:
         const auto points = double(weights.tile.points()), depth = double(shape_.depth()),
                    tiles = double(band);
         const double columns =
-            double(std::min(blocks * weights.block, round_up(shape_.target_channels, target_.lanes)));
+            double(std::min(blocks * weights.block, round_up(shape_.target_channels, machine_.lanes)));
         const double weights_bytes = 4 * points * depth * columns;
         const double tiles_bytes = 4 * points * tiles * (depth + weights.block);
         const double missed =
-            missed_share(weights_bytes * double(ceil_div(parts, blocking.workers)) + tiles_bytes);
+            missed_share(machine_, weights_bytes * double(ceil_div(parts, blocking.workers)) + tiles_bytes);
 
         // The weights of a block, as they stream past, push the tiles out of the cache.
         const double streamed = std::min(weights_bytes / double(blocks), weights_bytes * missed);
-        const double spilled_lines = missed_share(tiles_bytes + 0.3 * streamed) * points * tiles *
+        const double spilled_lines = missed_share(machine_, tiles_bytes + 0.3 * streamed) * points * tiles *
                                      (depth * (0.7 + 0.25 * double(blocks)) + 0.3 * columns) / 16;
-        double task = points * tiles * ((depth + columns) * 4.8 / target_.lanes + 2) +
-                      spilled_lines * cycles_of_line(speeds().last_cache);
+        double task = points * tiles * ((depth + columns) * 4.8 / machine_.lanes + 2) +
+                      spilled_lines * cycles_of_line(machine_.speeds.reading.last_cache);
         const double panels = points * columns / weights.panel;
         if (transforms_weights_) {
             const double pieces = std::ceil(depth / WinogradBlocking::transformed_depth);
@@ -90,14 +91,14 @@ private:
             const double multiplying = panels * product(tiles, depth, 1);
             const double hiding = multiplying * double(ceil_div(lines, prefetches)) / double(passes);
             const double reading =
-                missed * weights_bytes / cache_line * line_cycles(weights) * (lines > 2 ? 1.1 : 1);
+                missed * weights_bytes / cache_line * line_cycles(machine_, weights) * (lines > 2 ? 1.1 : 1);
             task += multiplying + std::max(reading - hiding, 0.0) + 0.2 * std::min(reading, hiding);
             if (missed > 0.75) blocking.prefetches = int(prefetches);
         }
         blocking.cycles = parallel_cycles(parts * blocking.bands, task, blocking.workers);
     }
 
-    Target target_;
+    Machine machine_;
     const WinogradShape& shape_;
     bool transforms_weights_;
     int threads_;
@@ -105,14 +106,14 @@ private:
 
 } // namespace
 
-std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const WinogradShape& shape,
+std::optional<WinogradBlocking> choose_winograd_blocking(const Machine& machine, const WinogradShape& shape,
                                                          const Tensor& weights, int spatial_rank,
                                                          int threads) {
-    Search search(target, shape, is_blocked(weights), threads);
+    Search search(machine, shape, is_blocked(weights), threads);
     if (is_opaque(weights)) {
         const auto given = WinogradWeights::of(weights);
-        if (given && given->backward == shape.backward && given->panel % target.lanes == 0 &&
-            given->panel <= best_panel_width(target, 64))
+        if (given && given->backward == shape.backward && given->panel % machine.lanes == 0 &&
+            given->panel <= best_panel_width(machine, 64))
             search.try_cuts(*given);
         return search.best;
     }
@@ -129,7 +130,7 @@ std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const Wi
             layout.panel = layout.block = 0;
             for (const auto& [widest_panel, widest_block] :
                  {std::pair(64, 64), {32, 64}, {32, 32}, {16, 16}}) {
-                const int panel = std::min(best_panel_width(target, shape.target_channels), widest_panel);
+                const int panel = std::min(best_panel_width(machine, shape.target_channels), widest_panel);
                 const auto block =
                     int(std::min<Dim>(round_up(shape.target_channels, panel), widest_block / panel * panel));
                 if (panel == layout.panel && block == layout.block) continue;

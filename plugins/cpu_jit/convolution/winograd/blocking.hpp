@@ -7,6 +7,7 @@
 
 #include "convolution/sweep.hpp"
 #include "convolution/winograd/weights.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -39,7 +40,7 @@ struct WinogradBlocking {
 };
 
 // `weights` may be `any`, blocked or in Winograd's layout. Empty if a tile would not fit scratch memory.
-std::optional<WinogradBlocking> choose_winograd_blocking(Target target, const WinogradShape& shape,
+std::optional<WinogradBlocking> choose_winograd_blocking(const Machine& machine, const WinogradShape& shape,
                                                          const Tensor& weights, int spatial_rank,
                                                          int threads);
 

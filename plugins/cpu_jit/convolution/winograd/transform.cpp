@@ -146,7 +146,7 @@ public:
             repeat(argument(&Arguments::vectors), [&] {
                 transform_vector(Tail());
                 source_offset_ += bytes_of(type_, lanes());
-                target_ += target().bytes();
+                target_ += isa().bytes();
             });
             if (tail_ > 0) transform_vector(Tail(tail_));
             add_to(source_run, argument(&Arguments::source_run_stride));
@@ -173,7 +173,7 @@ private:
             }
             multiplier_.multiply(down_, std::move(values), [&](size_t row, Operand x) {
                 if (room-- > 0) return void(half_done[row].emplace_back(Vec(std::move(x))));
-                const Address parked = local(target().bytes());
+                const Address parked = local(isa().bytes());
                 store(parked, std::move(x));
                 half_done[row].emplace_back(parked);
             });

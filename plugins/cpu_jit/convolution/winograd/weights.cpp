@@ -11,9 +11,9 @@ constexpr int64_t layout_name = 'W';
 // Either side may be opaque. It is then its packed copy that is read or written.
 class WeightsReorder : public Kernel {
 public:
-    WeightsReorder(Target target, Reorder copy, const std::optional<WinogradWeights>& from,
+    WeightsReorder(const Machine& machine, Reorder copy, const std::optional<WinogradWeights>& from,
                    const std::optional<WinogradWeights>& to)
-        : target_(target),
+        : machine_(machine),
           copy_(std::move(copy)),
           from_offset_(from ? from->transformed_bytes() : 0),
           to_(to) {}
@@ -22,7 +22,7 @@ public:
 
     void prepare() override {
         copy_.prepare();
-        if (to_) transformer_ = {target_, *to_};
+        if (to_) transformer_ = {machine_, *to_};
     }
 
     void execute(const Execution& execution) const override {
@@ -41,7 +41,7 @@ public:
     }
 
 private:
-    Target target_;
+    Machine machine_;
     Reorder copy_;
     Dim from_offset_;
     std::optional<WinogradWeights> to_;
@@ -84,12 +84,13 @@ Tensor WinogradWeights::packed() const {
     return with_order(shape, row_major_order(), blocks);
 }
 
-WeightsTransformer::WeightsTransformer(Target target, const WinogradWeights& weights) : weights_(weights) {
-    if (weights.panel % target.lanes != 0) target = target.narrowed();
-    lanes_ = target.lanes;
+WeightsTransformer::WeightsTransformer(const Machine& machine, const WinogradWeights& weights)
+    : weights_(weights) {
+    const Isa isa = weights.panel % machine.lanes == 0 ? machine : machine.narrowed();
+    lanes_ = isa.lanes;
     const auto of =
         weights.backward ? WinogradTransform::Of::mirrored_weights : WinogradTransform::Of::weights;
-    code_ = {target, WinogradTransform{of, weights.tile, weights.shape.type}, generate_transform};
+    code_ = {isa, WinogradTransform{of, weights.tile, weights.shape.type}, generate_transform};
 }
 
 void WeightsTransformer::operator()(const std::byte* packed, Dim block, Range part, void* transformed,
@@ -109,16 +110,16 @@ void WeightsTransformer::operator()(const std::byte* packed, Dim block, Range pa
     code_(call);
 }
 
-Outcome plan_winograd_reorder(const Planner& planner, Target target) {
+Outcome plan_winograd_reorder(const Planner& planner, const Machine& machine) {
     const Tensor &from = planner.problem()[DNNL_ARG_FROM], &to = planner.problem()[DNNL_ARG_TO];
     const auto source = WinogradWeights::of(from), destination = WinogradWeights::of(to);
     if ((!source && !destination) || (!source && !is_blocked(from)) || (!destination && !is_blocked(to)))
         return planner.decline("it is for weights in Winograd's layout");
     auto copy =
-        Reorder::plan(target, source ? source->packed() : from, destination ? destination->packed() : to);
-    if (!copy || (destination && !is_one_of(to.type, dnnl_f32, dnnl_bf16, dnnl_f16)))
+        Reorder::plan(machine, source ? source->packed() : from, destination ? destination->packed() : to);
+    if (!copy || (destination && !is_ordinary_float(to.type)))
         return planner.decline("it has no kernel for these types");
-    auto kernel = std::make_unique<WeightsReorder>(target, std::move(*copy), source, destination);
+    auto kernel = std::make_unique<WeightsReorder>(machine, std::move(*copy), source, destination);
     planner.estimate_seconds(kernel->seconds() / workers_for(kernel->seconds(), planner.threads()));
     planner.promise_zero_padding();
     return kernel;

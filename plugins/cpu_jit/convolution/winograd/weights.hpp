@@ -10,6 +10,7 @@
 #include <plugdnn/sdk/planner.hpp>
 
 #include "convolution/winograd/transform.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
@@ -46,7 +47,7 @@ private:
 class WeightsTransformer {
 public:
     WeightsTransformer() = default;
-    WeightsTransformer(Target target, const WinogradWeights& weights);
+    WeightsTransformer(const Machine& machine, const WinogradWeights& weights);
 
     // Transforms a part of the depth of one packed block, into a block that is `room` deep.
     void operator()(const std::byte* packed, Dim block, Range part, void* transformed, Dim room) const;
@@ -57,6 +58,6 @@ private:
     Code<TransformArguments> code_;
 };
 
-Outcome plan_winograd_reorder(const Planner& planner, Target target);
+Outcome plan_winograd_reorder(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

@@ -6,7 +6,7 @@
 #include "convolution/cost.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/winograd/direct_sum.hpp"
-#include "vector/speeds.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -15,9 +15,9 @@ namespace {
 // channels it multiplies at every point and transforms the products back.
 class Winograd : public Kernel {
 public:
-    Winograd(const Planner& planner, ProblemView problem, Target target, const WinogradShape& shape,
+    Winograd(const Planner& planner, ProblemView problem, const Machine& machine, const WinogradShape& shape,
              const WinogradBlocking& blocking, Epilogue epilogue)
-        : target_(target),
+        : machine_(machine),
           shape_(shape),
           blocking_(blocking),
           weights_(blocking.weights),
@@ -26,7 +26,7 @@ public:
           target_type_(problem[shape.target].type),
           epilogue_(std::move(epilogue)) {
         const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
-        input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), target.lanes));
+        input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), machine.lanes));
         input_point_stride_ = odd_cache_lines(band * input_stride_);
         product_point_stride_ = odd_cache_lines(band * pixel_bytes());
         // Each worker's arrays lie together, and apart from those of the others.
@@ -41,26 +41,26 @@ public:
     }
 
     void prepare() override {
-        const int tail = int(shape_.source_channels % target_.lanes);
-        transform_input_ = {target_,
+        const int tail = int(shape_.source_channels % machine_.lanes);
+        transform_input_ = {machine_,
                             WinogradTransform{WinogradTransform::Of::input, tile_, source_type_, tail},
                             generate_transform};
-        transform_output_ = {target_, WinogradTransform{WinogradTransform::Of::output, tile_},
+        transform_output_ = {machine_, WinogradTransform{WinogradTransform::Of::output, tile_},
                              generate_transform};
-        if (blocking_.transforms_weights) transform_weights_ = {target_, weights_};
+        if (blocking_.transforms_weights) transform_weights_ = {machine_, weights_};
         zeros_.resize(bytes_of(source_type_, shape_.source_channels));
 
         const int panel = weights_.panel;
         const Dim tiles = shape_.tiles(tile_);
-        const BrgemmTile product{
-            .columns = panel, .b_stride = panel * 4, .prefetches = uint8_t(blocking_.prefetches)};
-        multiply_ = {target_, product, round_up(shape_.target_channels, target_.lanes)};
+        BrgemmTile product{.columns = panel, .b_stride = panel * 4};
+        product.fetch_next_panel(blocking_.prefetches);
+        multiply_ = {machine_, product, round_up(shape_.target_channels, machine_.lanes)};
         for (const Dim band : {tiles / blocking_.bands, ceil_div(tiles, blocking_.bands)})
             multiply_.prepare(band);
         // A product of no depth is just the epilogue.
         const BrgemmTile finish{
             .d_type = target_type_, .columns = panel, .rows = 4, .epilogue = epilogue_.steps()};
-        finish_ = {target_, finish, shape_.target_channels};
+        finish_ = {machine_, finish, shape_.target_channels};
         finish_.prepare_for_any_rows();
     }
 
@@ -114,7 +114,7 @@ private:
             task.execution.data(shape_.source) + bytes_of(source_type_, task.group * channels);
         TransformArguments call{.target_row_stride = tile_[1].points() * input_point_stride_,
                                 .target_column_stride = input_point_stride_,
-                                .vectors = channels / target_.lanes,
+                                .vectors = channels / machine_.lanes,
                                 .runs = 1};
         for (Dim tile = 0; tile < task.tiles.size(); ++tile) {
             const Corner corner = corner_of(task.tiles.begin + tile);
@@ -151,7 +151,7 @@ private:
 
     void multiply_part(const Task& task, Dim block, Range depth, const std::byte* weights) const {
         BrgemmArguments call{.rows = task.tiles.size(),
-                             .columns = round_up(channels_of(block), target_.lanes),
+                             .columns = round_up(channels_of(block), machine_.lanes),
                              .depth = depth.size(),
                              .a_row_stride = input_stride_,
                              .b_panel_stride = bytes_of(dnnl_f32, depth.size() * weights_.panel),
@@ -172,7 +172,7 @@ private:
         TransformArguments call{.target = task.scratch + strip_,
                                 .target_row_stride = strip_tiles * tile_bytes,
                                 .target_column_stride = pixel_bytes(),
-                                .vectors = ceil_div(channels_of(block), target_.lanes),
+                                .vectors = ceil_div(channels_of(block), machine_.lanes),
                                 .source_run_stride = pixel_bytes(),
                                 .target_run_stride = tile_bytes};
         for (Dim tile = 0; tile < task.tiles.size(); tile += call.runs) {
@@ -206,7 +206,6 @@ private:
                              .columns = channels_of(block),
                              .c_stride = pixel_bytes(),
                              .d_stride = pixel,
-                             .operands = &operands,
                              .column = task.group * shape_.target_channels + block * weights_.block};
         std::byte* const image = task.execution.data(shape_.target) + bytes_of(target_type_, call.column) +
                                  corner.image * deep.out * high.out * wide.out * pixel;
@@ -219,11 +218,11 @@ private:
                      reinterpret_cast<float*>(sums));
             call.c = sums;
             call.d = image + call.row * pixel;
-            finish_(call);
+            finish_(call, {.operands = &operands, .b_copy = unused, .b_quantization = unused});
         }
     }
 
-    Target target_;
+    Machine machine_;
     WinogradShape shape_;
     WinogradBlocking blocking_;
     WinogradWeights weights_;
@@ -237,13 +236,14 @@ private:
     std::vector<std::byte> zeros_; // what padding reads as
     Code<TransformArguments> transform_input_, transform_output_;
     WeightsTransformer transform_weights_;
-    Brgemm multiply_, finish_;
+    BareBrgemm multiply_;
+    Brgemm finish_;
 };
 
 const char* objection(ProblemView problem, const Convolution& convolution) {
     if (convolution.pass == Convolution::Pass::backward_weights) return "it computes no weight gradients";
     for (const int id : {convolution.input, convolution.weights, convolution.output})
-        if (!is_float(problem[id].type)) return "it needs f32, bf16 or f16";
+        if (!is_ordinary_float(problem[id].type)) return "it needs f32, bf16 or f16";
     if (is_opaque(problem[convolution.input]) || is_opaque(problem[convolution.output]))
         return "the data is opaque";
     for (const WindowAxis& axis : convolution.window)
@@ -255,50 +255,50 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
 }
 
 // The direct kernel runs near the processor's peak, and skips the taps that fall on padding.
-double direct_cycles(const WinogradShape& shape, DataType type, int threads) {
-    const Target target = widest_target();
+double direct_cycles(const Machine& machine, const WinogradShape& shape, DataType type, int threads) {
     double products = double(shape.groups) * double(shape.source_channels) *
-                      double(ceil_div(shape.target_channels, target.lanes));
+                      double(ceil_div(shape.target_channels, machine.lanes));
     for (const WindowAxis& axis : shape.axes) {
         const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
         products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
     }
-    const double cycles = products * (type != dnnl_bf16  ? 0.52
-                                      : target.amx       ? 0.05
-                                      : target.bf16_dots ? 0.27
-                                                         : 0.54);
+    const double cycles = products * (type != dnnl_bf16   ? 0.52
+                                      : machine.amx       ? 0.05
+                                      : machine.bf16_dots ? 0.27
+                                                          : 0.54);
     return cycles / workers_for_cycles(cycles, threads);
 }
 
 // For the tensors that Winograd cannot take as they are.
-double copying_cycles(Target target, ProblemView problem, const WinogradShape& shape,
+double copying_cycles(const Machine& machine, ProblemView problem, const WinogradShape& shape,
                       const WinogradBlocking& blocking) {
     double elements = blocking.transforms_weights ? double(volume(problem[shape.weights])) : 0;
     // Data also makes a trip through the shared cache.
     for (const int id : {shape.source, shape.target})
         if (!is_any(problem[id]) && !is_channels_last(problem[id]))
             elements += 2.5 * double(volume(problem[id]));
-    return transposition_cycles(target, elements) / blocking.workers;
+    return transposition_cycles(machine, elements) / blocking.workers;
 }
 
 } // namespace
 
-Outcome plan_winograd(const Planner& planner, Target target) {
+Outcome plan_winograd(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     if (problem.algorithm() == dnnl_convolution_direct)
         return planner.decline("the direct algorithm was asked for");
     const Convolution convolution(problem);
     if (const char* reason = objection(problem, convolution)) return planner.decline(reason);
     const WinogradShape shape(convolution);
-    const auto blocking = choose_winograd_blocking(target, shape, problem[shape.weights],
+    const auto blocking = choose_winograd_blocking(machine, shape, problem[shape.weights],
                                                    convolution.spatial_rank, planner.threads());
     if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
     if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
-        blocking->cycles + copying_cycles(target, problem, shape, *blocking) >
-            0.9 * direct_cycles(shape, problem[shape.source].type, planner.threads()))
+        blocking->cycles + copying_cycles(machine, problem, shape, *blocking) >
+            0.9 * direct_cycles(machine.with_isa(machine.widest), shape, problem[shape.source].type,
+                                planner.threads()))
         return planner.decline("the direct algorithm is faster for this shape");
 
-    Restaging restaging(planner, target);
+    Restaging restaging(planner, machine);
     if (blocking->transforms_weights) restaging.require(shape.weights, blocking->weights.packed());
     planner.choose_layout(shape.weights, blocking->weights.opaque());
     for (const int id : {shape.source, shape.target}) restaging.require(id, channels_last(problem[id]));
@@ -309,9 +309,9 @@ Outcome plan_winograd(const Planner& planner, Target target) {
     if (!epilogue) return planner.decline(Epilogue::unsupported);
 
     planner.resolve_algorithm(dnnl_convolution_winograd);
-    planner.estimate_seconds(blocking->cycles / speeds().cycles_per_second + restaging.seconds());
-    return restaging.around(std::make_unique<Winograd>(planner, restaging.problem(), target, shape, *blocking,
-                                                       std::move(*epilogue)));
+    planner.estimate_seconds(blocking->cycles / machine.speeds.cycles_per_second + restaging.seconds());
+    return restaging.around(std::make_unique<Winograd>(planner, restaging.problem(), machine, shape,
+                                                       *blocking, std::move(*epilogue)));
 }
 
 } // namespace plugdnn::jit

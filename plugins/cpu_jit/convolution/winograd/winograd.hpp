@@ -7,9 +7,10 @@
 #pragma once
 
 #include "convolution/winograd/weights.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-Outcome plan_winograd(const Planner& planner, Target target);
+Outcome plan_winograd(const Planner& planner, const Machine& machine);
 
 } // namespace plugdnn::jit

@@ -1,7 +1,7 @@
 // How the product kernel multiplies: which instruction, and what must be done to its operands first.
 #pragma once
 
-#include "gemm/brgemm.hpp"
+#include "brgemm/brgemm.hpp"
 #include "vector/memory.hpp"
 
 namespace plugdnn::jit {
@@ -17,7 +17,7 @@ enum class Arithmetic : uint8_t {
     byte_pairs, // the even bytes, then the odd, as 16-bit integers: exact, where vpmaddubsw would saturate
 };
 
-Arithmetic arithmetic_of(Target target, const BrgemmTile& tile);
+Arithmetic arithmetic_of(Isa isa, const BrgemmTile& tile);
 // That of single elements, which also serves the depth that does not fill a word.
 inline Arithmetic element_arithmetic(const BrgemmTile& tile) {
     return tile.sum_type() == dnnl_s32 ? Arithmetic::integers : Arithmetic::floats;
@@ -26,7 +26,7 @@ inline bool on_words(Arithmetic arithmetic) { return arithmetic >= Arithmetic::b
 inline int word_phases(Arithmetic arithmetic) {
     return is_one_of(arithmetic, Arithmetic::bf16_halves, Arithmetic::byte_pairs) ? 2 : 1;
 }
-bool needs_spare_register(Target target, const BrgemmTile& tile);
+bool needs_spare_register(Isa isa, const BrgemmTile& tile);
 
 // Whether A's top bits must be flipped to give the dot-product instruction operands of opposite signedness,
 // and what that adds to each element.

@@ -35,7 +35,7 @@ inline int depth_group(DataType b_type, BLayout layout) {
     return layout == BLayout::grouped ? 32 / bit_width(b_type) : 1;
 }
 // The panel width, in whole vectors, that serves `columns` best.
-int best_panel_width(Target target, Dim columns);
+int best_panel_width(Isa isa, Dim columns);
 
 // Scales or zero points of B that change with each member of the batch: B's value is (b - zero point) *
 // scale.
@@ -44,6 +44,30 @@ struct GroupQuantization {
     bool per_column = true;
 
     explicit operator bool() const { return type != dnnl_data_type_undef; }
+};
+
+// How the sums are kept. Each form excludes the others.
+enum class BrgemmForm : uint8_t {
+    vectors,
+    // With room for a row of ones, which finds the share of A's zero point in the same pass as the product.
+    // That pays if a call has one tile, and is the only way for a transposed B.
+    with_spare_row,
+    // The first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to read.
+    copying_b,
+    // Only where suits_amx() and Machine::claim_amx(), with an AmxScope around the calls. Any rows make a
+    // tile.
+    amx,
+    amx_with_gaps, // The rows come in lines; see `line_rows`.
+};
+
+// What the code fetches while it multiplies.
+enum class Fetch : uint8_t {
+    nothing,
+    next_panel, // of a B that is not in cache; see fetch_next_panel()
+    lookahead,  // whatever the call's Lookahead names; not for a transposed B
+    // B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead. It is the
+    // only kind that AMX heeds.
+    stream,
 };
 
 struct BrgemmTile {
@@ -63,31 +87,31 @@ struct BrgemmTile {
     // starts at a column is `d_column_stride` times that column from the first.
     int d_block = 0;
 
-    int depth_remainder = 0; // depth % group
-    bool batched = false;    // otherwise there is one product, without offsets
-    bool b_padded = false;   // whether a last, partial vector of B may be read whole
-    // For a B that is not in cache: how much of the next panel each tile fetches meanwhile, in cache lines of
-    // every row, or in transposed columns.
-    uint8_t prefetches = 0;
-    // Whether a tile has room for a row of ones, which finds the share of A's zero point in the same pass as
-    // the product. That pays if a call has one tile, and is the only way for a transposed B.
-    bool has_spare_row = false;
-    bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
-    bool a_zero_point = false; // for integer sums
-    // Whether the first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to
-    // read.
-    bool copies_b = false;
-    bool looks_ahead = false; // whether to advance `lookahead`; not for a transposed B
-    // Whether B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead.
-    bool streams_b = false;
+    int depth_remainder = 0;                   // depth % group
+    bool batched = false;                      // otherwise there is one product, without offsets
+    bool b_padded = false;                     // whether a last, partial vector of B may be read whole
+    bool a_widened = false;                    // whether a Packer has widened A; only where wants_widened_a()
+    bool a_zero_point = false;                 // for integer sums
     GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
     // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
     bool has_a_sums = false;
-    // Only where suits_amx() and amx_permitted(), and with an AmxScope around the calls. It takes any number
-    // of rows, fetches nothing ahead, and takes none of `has_spare_row`, `a_widened` and `copies_b`.
-    bool amx = false;
-    bool has_gaps = false; // on AMX: whether the rows come in lines; see `line_rows`
+    BrgemmForm form = BrgemmForm::vectors;
+    Fetch fetch = Fetch::nothing;
+    uint8_t fetched_units = 0;
     EpilogueSteps epilogue;
+
+    // Each tile fetches this much of the next panel: cache lines of every row, or transposed columns.
+    void fetch_next_panel(Dim units) {
+        if (units > 0) fetch = Fetch::next_panel;
+        fetched_units = static_cast<uint8_t>(units);
+    }
+    int prefetches() const { return fetch == Fetch::next_panel ? fetched_units : 0; }
+    bool looks_ahead() const { return fetch == Fetch::lookahead; }
+    bool streams_b() const { return fetch == Fetch::stream; }
+    bool has_spare_row() const { return form == BrgemmForm::with_spare_row; }
+    bool copies_b() const { return form == BrgemmForm::copying_b; }
+    bool amx() const { return form >= BrgemmForm::amx; }
+    bool has_gaps() const { return form == BrgemmForm::amx_with_gaps; }
 
     int group() const { return depth_group(b_type, b_layout); }
     DataType a_storage() const { return a_widened ? widened_byte : a_type; }
@@ -99,19 +123,19 @@ struct BrgemmTile {
 };
 
 inline constexpr int amx_tile_rows = 32, amx_panel_width = 32; // the latter is best, but not needed
-bool suits_amx(Target target, const BrgemmTile& tile);
+bool suits_amx(Isa isa, const BrgemmTile& tile);
 // The cycles of a call on AMX with one panel. `finishing` is in vector instructions for each vector of
 // results.
 double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, double finishing);
 
 // The most rows whose sums fit the registers.
-int most_tile_rows(Target target, const BrgemmTile& tile);
+int most_tile_rows(Isa isa, const BrgemmTile& tile);
 
 // The size of `b_copy` for this much depth, which is that of all members together, each in whole groups.
-Dim b_copy_bytes(Target target, const BrgemmTile& tile, Dim depth);
+Dim b_copy_bytes(Isa isa, const BrgemmTile& tile, Dim depth);
 
 // Whether the code would widen the bytes of A again for every panel.
-bool wants_widened_a(Target target, const BrgemmTile& tile);
+bool wants_widened_a(Isa isa, const BrgemmTile& tile);
 
 struct BatchOffsets {
     Dim a, b; // in bytes
@@ -140,27 +164,40 @@ struct BrgemmArguments {
     const BatchOffsets* batch;
     Dim batch_size; // may be zero, as the depth may
 
-    const EpilogueOperands* operands;
     Dim row, column; // of D's first element, as the epilogue counts them
 
     Dim a_zero_point;
-    const void *b_scales, *b_zero_points;      // those of the first column in the first member of the batch
     Dim b_scales_stride, b_zero_points_stride; // from member to member
     const int32_t* a_sums;                     // of each row, less its zero points; null if there is no depth
 
-    // With `prefetches`: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
+    // With Fetch::next_panel: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
     Dim d_column_stride;
-    void* b_copy;
-    Lookahead* lookahead;
+    Lookahead* lookahead; // or null, to fetch nothing
 
-    // With `has_gaps`: after every `line_rows`, the results of `a_gap` rows of A are dropped, and `d_gap`
+    // With gaps: after every `line_rows`, the results of `a_gap` rows of A are dropped, and `d_gap`
     // rows of C, D and the epilogue are passed over. `rows` counts those of A.
     Dim line_rows, a_gap, d_gap;
 
     // Set by Brgemm for the generated code.
+    const EpilogueOperands* operands;
+    void* b_copy;
+    const void *b_scales, *b_zero_points;
     Dim row_tiles, panels, earlier_tiles;
     Dim amx_height, amx_step_bytes, amx_pace; // of half a tile; of A's depth; rows to finish in each step
+};
+
+// Those of the first column in the first member of the batch.
+struct BQuantization {
+    const void *scales, *zero_points;
+};
+
+// What the code reads only under some plans. Every call names each of them, so none is forgotten on a path
+// that a cost model seldom takes.
+struct BrgemmSupplies {
+    Needed<const EpilogueOperands*> operands; // with an epilogue
+    Needed<void*> b_copy;                     // with BrgemmForm::copying_b
+    Needed<BQuantization> b_quantization;     // with `b_scales` or `b_zero_points`
 };
 
 // All that code for known sizes needs. It starts as BrgemmArguments does.
@@ -175,21 +212,32 @@ public:
 
     Brgemm() = default;
     // For calls on whole panels, which may be followed by the `columns % tile.columns` that remain.
-    Brgemm(Target target, const BrgemmTile& tile, Dim columns);
+    Brgemm(Isa isa, const BrgemmTile& tile, Dim columns);
 
     // Generates the code for calls with this many rows. A call that was not prepared for still works, but
     // takes a lock to look for its code.
     void prepare(Dim rows);
     void prepare_for_any_rows();
 
-    void operator()(BrgemmArguments arguments) const { consume(arguments); }
+    void operator()(BrgemmArguments arguments, const BrgemmSupplies& supplies) const {
+        consume(arguments, supplies);
+    }
     // The same without a copy, whose loads would wait for the call before to finish. It leaves `b`, `c`, `d`,
-    // `columns`, `column` and B's quantization changed.
-    void consume(BrgemmArguments& arguments) const;
+    // `columns` and `column` changed.
+    void consume(BrgemmArguments& arguments, const BrgemmSupplies& supplies) const;
 
-    // If one piece of code does all of such a call, completes the arguments for it and returns it. Calling
-    // that directly, with other pointers each time, saves a few nanoseconds.
-    Code<BrgemmArguments> resolve(BrgemmArguments& arguments) const;
+    // One piece of code that does a whole call, and so saves a few nanoseconds.
+    struct Shortcut {
+        Code<BrgemmArguments> code;
+
+        void operator()(BrgemmArguments& arguments, const EpilogueOperands* operands) const {
+            arguments.operands = operands;
+            code(arguments);
+        }
+    };
+    // Completes the arguments for one, which then serve with any pointers. Its code is empty if there is
+    // none.
+    Shortcut resolve(BrgemmArguments& arguments) const;
 
     // Code for calls with these sizes and strides alone. Not for quantized operands, `d_block` or AMX.
     Code<BrgemmPointers> specialize(const BrgemmArguments& sizes) const;
@@ -208,9 +256,19 @@ private:
     void run_strip(const Strip& strip, BrgemmArguments& arguments) const;
     void skip_panels(BrgemmArguments& arguments, Dim panels) const;
 
-    Target target_;
+    Isa isa_;
     BrgemmTile tile_;
     Strip whole_, last_;
+};
+
+// The same for a tile that needs no supplies. It refuses any other when it is made.
+class BareBrgemm : public Brgemm {
+public:
+    BareBrgemm() = default;
+    BareBrgemm(Isa isa, const BrgemmTile& tile, Dim columns);
+
+    void operator()(BrgemmArguments arguments) const { consume(arguments); }
+    void consume(BrgemmArguments& arguments) const { Brgemm::consume(arguments, {unused, unused, unused}); }
 };
 
 } // namespace plugdnn::jit

@@ -9,16 +9,18 @@
 #include <atomic>
 #include <plugdnn/sdk/parallel.hpp>
 
-#include "vector/machine.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-inline bool is_worth_turning(Dim bytes, int workers) { return bytes > caches().l2 / 2 * workers; }
-// Where only the last cache has much to offer, whole pieces are turned, since memory prefers long runs.
-inline bool turns_in_stretches(Dim bytes, int workers) {
-    return is_worth_turning(bytes, workers) && bytes <= 8 * caches().l2 * workers;
+inline bool is_worth_turning(const Machine& machine, Dim bytes, int workers) {
+    return bytes > machine.caches.l2 / 2 * workers;
 }
-inline Dim stretch_bytes() { return caches().l2 / 8; }
+// Where only the last cache has much to offer, whole pieces are turned, since memory prefers long runs.
+inline bool turns_in_stretches(const Machine& machine, Dim bytes, int workers) {
+    return is_worth_turning(machine, bytes, workers) && bytes <= 8 * machine.caches.l2 * workers;
+}
+inline Dim stretch_bytes(const Machine& machine) { return machine.caches.l2 / 8; }
 
 // More pieces than workers let the quick ones help the slow, but a piece that changes hands changes caches.
 inline Dim pieces_per_worker(double seconds, int workers) {
@@ -48,9 +50,10 @@ inline Dim mirrored(Dim piece, Dim pieces, int workers) {
 class Turn {
 public:
     // Where only a small part of the data can be cached, the cuts cost more than they gain.
-    Turn(Dim bytes, int workers, Dim pieces)
-        : backwards_(is_worth_turning(bytes, workers) && bytes <= 3 * caches().l2 * workers && take_turn()),
-          stretches_(backwards_ ? ceil_div(bytes, pieces * stretch_bytes()) : 1) {}
+    Turn(const Machine& machine, Dim bytes, int workers, Dim pieces)
+        : backwards_(is_worth_turning(machine, bytes, workers) && bytes <= 3 * machine.caches.l2 * workers &&
+                     take_turn()),
+          stretches_(backwards_ ? ceil_div(bytes, pieces * stretch_bytes(machine)) : 1) {}
 
     bool backwards() const { return backwards_; }
     Dim stretches() const { return stretches_; }

@@ -1,4 +1,4 @@
-#include "gemm/pack.hpp"
+#include "brgemm/pack.hpp"
 
 #include <bit>
 #include <cstring>
@@ -56,7 +56,7 @@ void copy_four_rows(const PackTile& tile, const Address& first, const Address& t
     for (int half = 0; 2 * half < vectors; ++half) {
         const Vec even = interleave(half, rows[0], rows[2]), odd = interleave(half, rows[1], rows[3]);
         for (int vector = 2 * half; vector < std::min(2 * half + 2, vectors); ++vector)
-            store(to + vector * target().bytes(),
+            store(to + vector * isa().bytes(),
                   permute_bytes(interleave(vector % 2, even, odd), per_lane(column_of_square)));
     }
 }
@@ -149,7 +149,7 @@ void copy_transposed(const PackTile& tile) {
             transpose_columns(tile, from, Tail(), panel, true);
             from += argument(&Arguments::from_stride) * (in_word * lanes());
             add_to(left, -in_word * lanes());
-            add_to(panel, target().bytes());
+            add_to(panel, isa().bytes());
         });
     }
     loop_while(left >= lanes(), [&] {
@@ -182,7 +182,7 @@ void pack_last_words(const PackTile& tile, const PackArguments& arguments) {
 
 } // namespace
 
-Packer::Packer(Target target, const PackTile& tile) : tile_(tile), code_(target, tile, generate_packer) {}
+Packer::Packer(Isa isa, const PackTile& tile) : tile_(tile), code_(isa, tile, generate_packer) {}
 
 void Packer::operator()(const PackArguments& arguments) const {
     code_(arguments);

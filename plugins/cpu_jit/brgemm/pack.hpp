@@ -32,7 +32,7 @@ struct PackArguments {
 class Packer {
 public:
     Packer() = default;
-    Packer(Target target, const PackTile& tile);
+    Packer(Isa isa, const PackTile& tile);
     void operator()(const PackArguments& arguments) const;
 
 private:

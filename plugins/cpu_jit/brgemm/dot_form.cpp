@@ -1,7 +1,7 @@
 // The form of the product for a transposed B: vectors run along the depth, and lanes are summed at the end.
 
-#include "gemm/generator.hpp"
-#include "gemm/row_cursor.hpp"
+#include "brgemm/generator.hpp"
+#include "brgemm/row_cursor.hpp"
 #include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
@@ -24,8 +24,8 @@ void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start
     const BrgemmTile& tile = state.tile;
     const IntOperand b_stride = state.fixed_or(tile.b_stride, &Arguments::b_stride);
     std::optional<RowCursor> ahead;
-    if (tile.prefetches)
-        ahead.emplace(prefetch_lead(state, tile.columns, b_stride) + b_start, b_stride, tile.prefetches);
+    if (tile.prefetches())
+        ahead.emplace(prefetch_lead(state, tile.columns, b_stride) + b_start, b_stride, tile.prefetches());
     RowCursor a(std::move(a_start), state.fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
     RowCursor b(std::move(b_start), b_stride, tile.columns);
     const int size = rows_of_sums(tile) * tile.columns, sets = static_cast<int>(partial.size()) / size;
@@ -54,13 +54,14 @@ void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start
             for (int set = 0; set < vectors; ++set) multiply(arithmetic, set, set * each, Tail());
             a += bytes_of(tile.a_type, vectors * each);
             b += bytes_of(tile.b_type, vectors * each);
-            for (int column = 0; column < tile.prefetches; ++column) prefetch((*ahead)[column], Prefetch::l2);
+            for (int column = 0; column < tile.prefetches(); ++column)
+                prefetch((*ahead)[column], Prefetch::l2);
             if (ahead) *ahead += bytes_of(tile.b_type, vectors * each);
             left -= vectors * each;
         });
     };
 
-    const Arithmetic fastest = arithmetic_of(target(), tile), single = element_arithmetic(tile);
+    const Arithmetic fastest = arithmetic_of(isa(), tile), single = element_arithmetic(tile);
     loop(fastest, sets);
     if (sets > 1 || fastest != single) loop(single, 1);
     when(left > 0, [&] { multiply(single, 0, 0, Tail(left)); });

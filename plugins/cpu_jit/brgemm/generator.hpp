@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "gemm/arithmetic.hpp"
+#include "brgemm/arithmetic.hpp"
 #include "vector/memory.hpp"
 
 namespace plugdnn::jit {
@@ -66,8 +66,8 @@ void fold_spare_row(const TileState& state, std::vector<Vec>& sums);
 // `unit` bytes apart, and the tiles take them in turn; those that come after get zero.
 inline Int prefetch_lead(const TileState& state, int units, const IntOperand& unit) {
     Int lead = 0;
-    when(state.earlier_tiles < ceil_div(units, state.tile.prefetches), [&] {
-        lead = state.earlier_tiles * state.tile.prefetches * unit +
+    when(state.earlier_tiles < ceil_div(units, state.tile.prefetches()), [&] {
+        lead = state.earlier_tiles * state.tile.prefetches() * unit +
                argument(&BrgemmArguments::prefetch_distance);
     });
     return lead;

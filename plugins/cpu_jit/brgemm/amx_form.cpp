@@ -5,7 +5,7 @@
 // repeats are dropped. Sums leave the registers through the stack, and are finished a few rows at a time
 // while the next tile is multiplied. Nothing is prefetched, which would take the buffers that the loads need.
 
-#include "gemm/generator.hpp"
+#include "brgemm/generator.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
@@ -43,7 +43,7 @@ public:
         state_.a = spill(argument(&Arguments::a));
         waiting_ = {spill(0), local(), local(), local()};
         // Zero points are found for each panel, and lines are followed from a panel's first row.
-        if (tile_.streams_b && !tile_.a_zero_point && !tile_.has_gaps) {
+        if (tile_.streams_b() && !tile_.a_zero_point && !tile_.has_gaps()) {
             for_each_tile_of_rows([&] { for_each_panel([&] { multiply_tile(); }); });
         } else {
             for_each_panel([&] {
@@ -117,7 +117,7 @@ private:
                 amx::store(at(to, stride, 1, vector * row_bytes), sums_register(half, vector));
         });
         store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row_, height_ * 2));
-        tile_.has_gaps ? when(row_ == 0, [&] { start_lines(); }) : store_int(waiting_.row, row_);
+        tile_.has_gaps() ? when(row_ == 0, [&] { start_lines(); }) : store_int(waiting_.row, row_);
         store_int(waiting_.column, column_);
         store_int(waiting_.sums, (Int(row_) - first_half_) * sums_stride_ + address_of(sums_));
     }
@@ -145,10 +145,10 @@ private:
                        const Int& b_stride) const {
         for_each_half([&](int half) {
             const Int rows = half == 0 ? a : a + a_half_offset;
-            amx::load(a_register(half), at(rows, a_stride), !tile_.streams_b);
+            amx::load(a_register(half), at(rows, a_stride), !tile_.streams_b());
             for (int vector = 0; vector < state_.vectors; ++vector) {
                 if (half == 0)
-                    amx::load(b_register(vector), at(b, b_stride, 1, vector * row_bytes), tile_.streams_b);
+                    amx::load(b_register(vector), at(b, b_stride, 1, vector * row_bytes), tile_.streams_b());
                 amx::add_product(sums_register(half, vector), a_register(half), tile_.a_type,
                                  b_register(vector), tile_.b_type);
             }
@@ -190,11 +190,11 @@ private:
         const Address enough =
             spill(max(Int(waiting_.rows) - argument(&Arguments::amx_pace), rows_finished_together - 1));
         loop_while(IntOperand(waiting_.rows) > enough,
-                   [&] { tile_.has_gaps ? follow_line() : finish_rows(rows_finished_together); });
+                   [&] { tile_.has_gaps() ? follow_line() : finish_rows(rows_finished_together); });
     }
 
     void finish_all() const {
-        if (tile_.has_gaps) return loop_while(waiting_.rows > 0, [&] { follow_line(); });
+        if (tile_.has_gaps()) return loop_while(waiting_.rows > 0, [&] { follow_line(); });
         for (const int rows : {rows_finished_together, 1})
             loop_while(waiting_.rows >= rows, [&] { finish_rows(rows); });
     }

@@ -1,26 +1,26 @@
-#include "gemm/arithmetic.hpp"
+#include "brgemm/arithmetic.hpp"
 
 namespace plugdnn::jit {
 
-Arithmetic arithmetic_of(Target target, const BrgemmTile& tile) {
+Arithmetic arithmetic_of(Isa isa, const BrgemmTile& tile) {
     const Arithmetic single = element_arithmetic(tile);
     if (tile.b_layout == BLayout::plain || tile.dequantizes_b()) return single;
     if (tile.a_type == dnnl_bf16 && tile.b_type == dnnl_bf16)
-        return target.bf16_dots ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
+        return isa.bf16_dots ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
     if (single == Arithmetic::floats || bit_width(tile.b_type) != 8) return single;
     // Operands of one signedness need a correction, for which dot products need their spare row.
-    const bool may_correct = tile.b_layout == BLayout::grouped || tile.has_spare_row;
-    const bool has_quads = target.vnni && (tile.a_type != tile.b_type || may_correct);
+    const bool may_correct = tile.b_layout == BLayout::grouped || tile.has_spare_row();
+    const bool has_quads = isa.vnni && (tile.a_type != tile.b_type || may_correct);
     return has_quads ? Arithmetic::byte_quads : Arithmetic::byte_pairs;
 }
 
-bool needs_spare_register(Target target, const BrgemmTile& tile) {
-    return (tile.sum_type() == dnnl_s32 && !target.vnni) ||
+bool needs_spare_register(Isa isa, const BrgemmTile& tile) {
+    return (tile.sum_type() == dnnl_s32 && !isa.vnni) ||
            (tile.b_layout == BLayout::plain && bit_width(tile.b_type) == 4);
 }
 
 bool flips_a(const BrgemmTile& tile) {
-    return !tile.amx && arithmetic_of(target(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+    return !tile.amx() && arithmetic_of(isa(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
 }
 
 Operand ones(Arithmetic arithmetic) {
@@ -45,10 +45,9 @@ Vec word_element(Arithmetic arithmetic, DataType type, Operand words, int index)
         return decode(type, index == 0 ? std::move(words) & bits(0xffff) : std::move(words) >> 16);
 
     const int width = bit_width(type), above = 32 - width * (index + 1);
-    const bool is_signed = type == dnnl_s8 || type == dnnl_s4;
     if (above > 0) words = std::move(words) << above;
-    Vec value =
-        is_signed ? shift_right_signed(std::move(words), 32 - width) : std::move(words) >> (32 - width);
+    Vec value = is_signed_integer(type) ? shift_right_signed(std::move(words), 32 - width)
+                                        : std::move(words) >> (32 - width);
     return arithmetic == Arithmetic::floats ? to_f32(std::move(value)) : std::move(value);
 }
 

@@ -1,4 +1,4 @@
-#include "gemm/generator.hpp"
+#include "brgemm/generator.hpp"
 
 #include "epilogue/apply.hpp"
 #include "vector/lanes.hpp"
@@ -22,9 +22,8 @@ public:
             for (size_t i = 0; i < sums.size(); ++i) {
                 const int vector = static_cast<int>(i) % state_.vectors;
                 if (i > 0 && vector == 0) c += state_.size(&Arguments::c_stride);
-                sums[i] =
-                    add_sums(tile_, sums[i],
-                             operand(dnnl_f32, at(c, vector * target().bytes()), state_.tail_of(vector)));
+                sums[i] = add_sums(tile_, sums[i],
+                                   operand(dnnl_f32, at(c, vector * isa().bytes()), state_.tail_of(vector)));
             }
         });
         // Large integers would lose digits in f32.
@@ -123,7 +122,7 @@ private:
     void sweep_panel() {
         const IntOperand a_stride = state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride);
         state_.a = spill(Int(argument(&Arguments::a)) + first_row_ * a_stride.number);
-        const bool counts_tiles = tile_.prefetches || tile_.copies_b;
+        const bool counts_tiles = tile_.prefetches() > 0 || tile_.copies_b();
         if (counts_tiles) state_.earlier_tiles = spill(argument(&Arguments::earlier_tiles));
         row_ = spill(first_row_);
         corrections_ = zero_point_corrections(state_);

@@ -1,10 +1,11 @@
-#include "gemm/brgemm.hpp"
+#include "brgemm/brgemm.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
-#include "gemm/arithmetic.hpp"
-#include "gemm/generator.hpp"
+#include "brgemm/arithmetic.hpp"
+#include "brgemm/generator.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -37,6 +38,10 @@ void skip_rows(BrgemmArguments& arguments, Dim rows) {
     arguments.row += rows;
 }
 
+bool needs_more_than_operands(const BrgemmTile& tile) {
+    return tile.copies_b() || tile.b_scales || tile.b_zero_points;
+}
+
 struct KnownCall {
     BrgemmTile tile;
     BrgemmArguments sizes;
@@ -54,7 +59,7 @@ void generate_known_call(const KnownCall& call) {
         part.panels = panels;
         part.column = first_panel * width;
         part.row = 0;
-        const RowSplit split(part.rows, most_tile_rows(target(), tile));
+        const RowSplit split(part.rows, most_tile_rows(isa(), tile));
         tile.rows = split.height;
         for (const Dim tiles : {split.tall_tiles, split.low_tiles}) {
             part.row_tiles = tiles;
@@ -74,66 +79,66 @@ BLayout best_b_layout(DataType a_type, DataType b_type) {
     return has_dot_product || bit_width(b_type) == 4 ? BLayout::grouped : BLayout::plain;
 }
 
-int best_panel_width(Target target, Dim columns) {
-    const Dim vectors = std::max<Dim>(ceil_div(columns, target.lanes), 1);
-    if (!target.avx512()) return static_cast<int>(std::min<Dim>(vectors, 2)) * target.lanes;
+int best_panel_width(Isa isa, Dim columns) {
+    const Dim vectors = std::max<Dim>(ceil_div(columns, isa.lanes), 1);
+    if (!isa.has_many_registers()) return static_cast<int>(std::min<Dim>(vectors, 2)) * isa.lanes;
     // A last panel of one vector runs at half speed, which three vectors to a panel may avoid.
     const bool three_fit_better = vectors % 4 == 1 && vectors % 3 != 1 && vectors < 24;
-    return static_cast<int>(std::min<Dim>(vectors, three_fit_better || vectors == 6 ? 3 : 4)) * target.lanes;
+    return static_cast<int>(std::min<Dim>(vectors, three_fit_better || vectors == 6 ? 3 : 4)) * isa.lanes;
 }
 
-bool suits_amx(Target target, const BrgemmTile& tile) {
-    return target.amx && on_words(arithmetic_of(target, tile)) && tile.b_layout == BLayout::grouped &&
+bool suits_amx(Isa isa, const BrgemmTile& tile) {
+    return isa.amx && on_words(arithmetic_of(isa, tile)) && tile.b_layout == BLayout::grouped &&
            tile.a_step == BrgemmTile::contiguous && tile.b_vector_stride == BrgemmTile::contiguous;
 }
 
-int most_tile_rows(Target target, const BrgemmTile& tile) {
-    if (tile.amx) return amx_tile_rows;
+int most_tile_rows(Isa isa, const BrgemmTile& tile) {
+    if (tile.amx()) return amx_tile_rows;
     const bool transposed = tile.b_layout == BLayout::transposed;
-    const int per_row = transposed ? tile.columns : static_cast<int>(ceil_div(tile.columns, target.lanes));
-    const int spare = needs_spare_register(target, tile) ? 1 : 0;
+    const int per_row = transposed ? tile.columns : static_cast<int>(ceil_div(tile.columns, isa.lanes));
+    const int spare = needs_spare_register(isa, tile) ? 1 : 0;
     // The shorter side of the tile is held while the other passes through one register. Epilogues need three.
     const auto fits = [&](int rows) {
-        if (transposed && tile.has_spare_row) ++rows;
-        return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= target.registers();
+        if (transposed && tile.has_spare_row()) ++rows;
+        return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= isa.registers();
     };
     // General registers limit the height too.
-    int rows = transposed ? 8 : tile.copies_b ? 10 : target.avx512() ? Brgemm::tallest_tile : 12;
+    int rows = transposed ? 8 : tile.copies_b() ? 10 : isa.has_many_registers() ? Brgemm::tallest_tile : 12;
     while (rows > 1 && !fits(rows)) --rows;
     return rows;
 }
 
-Dim b_copy_bytes(Target target, const BrgemmTile& tile, Dim depth) {
-    const Arithmetic arithmetic = arithmetic_of(target, tile);
+Dim b_copy_bytes(Isa isa, const BrgemmTile& tile, Dim depth) {
+    const Arithmetic arithmetic = arithmetic_of(isa, tile);
     const int phases = on_words(arithmetic) ? word_phases(arithmetic) : tile.group();
-    return ceil_div(depth, tile.group()) * phases * round_up(tile.columns, target.lanes) * 4;
+    return ceil_div(depth, tile.group()) * phases * round_up(tile.columns, isa.lanes) * 4;
 }
 
-bool wants_widened_a(Target target, const BrgemmTile& tile) {
-    return tile.b_layout == BLayout::grouped && arithmetic_of(target, tile) == Arithmetic::byte_pairs;
+bool wants_widened_a(Isa isa, const BrgemmTile& tile) {
+    return tile.b_layout == BLayout::grouped && arithmetic_of(isa, tile) == Arithmetic::byte_pairs;
 }
 
-Brgemm::Brgemm(Target target, const BrgemmTile& tile, Dim columns) : target_(target), tile_(tile) {
+Brgemm::Brgemm(Isa isa, const BrgemmTile& tile, Dim columns) : isa_(isa), tile_(tile) {
     whole_.columns = columns >= tile.columns ? tile.columns : 0;
     last_.columns = static_cast<int>(columns % tile.columns);
     for (Strip* strip : {&whole_, &last_}) {
         if (strip->columns == 0) continue;
         tile_.columns = strip->columns;
-        strip->most_rows = std::min(most_tile_rows(target, tile_), tile.rows > 0 ? tile.rows : tallest_tile);
-        if (tile.amx) strip->most_rows = 1; // as `by_rows` counts: one piece of code serves all heights
+        strip->most_rows = std::min(most_tile_rows(isa, tile_), tile.rows > 0 ? tile.rows : tallest_tile);
+        if (tile.amx()) strip->most_rows = 1; // as `by_rows` counts: one piece of code serves all heights
     }
     tile_.columns = tile.columns;
 }
 
 Code<BrgemmArguments> Brgemm::generate(const Strip& strip, int rows) const {
     const bool transposed = tile_.b_layout == BLayout::transposed;
-    const Target target = strip.columns <= 8 && !transposed && !tile_.amx ? target_.narrowed() : target_;
+    const Isa isa = strip.columns <= 8 && !transposed && !tile_.amx() ? isa_.narrowed() : isa_;
     // Masks cost the same whether they are known or not, so one variant serves every tail.
-    BrgemmVariant variant{tile_, target.avx512() && !transposed && strip.columns % target.lanes != 0};
+    BrgemmVariant variant{tile_, isa.has_masks() && !transposed && strip.columns % isa.lanes != 0};
     variant.tile.rows = rows;
     variant.tile.columns =
-        variant.run_time_tail ? static_cast<int>(round_up(strip.columns, target.lanes)) : strip.columns;
-    return {target, variant, tile_.amx ? generate_amx_brgemm : generate_brgemm};
+        variant.run_time_tail ? static_cast<int>(round_up(strip.columns, isa.lanes)) : strip.columns;
+    return {isa, variant, tile_.amx() ? generate_amx_brgemm : generate_brgemm};
 }
 
 void Brgemm::prepare(Dim rows) {
@@ -168,7 +173,7 @@ void Brgemm::skip_panels(BrgemmArguments& arguments, Dim panels) const {
 
 // Leaves the arguments at the strip's last panel or its first, as `panels` then says.
 void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
-    if (tile_.amx) return run_tiles(strip, 1, arguments);
+    if (tile_.amx()) return run_tiles(strip, 1, arguments);
     const RowSplit split(arguments.rows, strip.most_rows);
     arguments.row_tiles = split.tall_tiles;
     arguments.earlier_tiles = 0;
@@ -189,28 +194,39 @@ void Brgemm::run_strip(const Strip& strip, BrgemmArguments& arguments) const {
     }
 }
 
-Code<BrgemmArguments> Brgemm::resolve(BrgemmArguments& arguments) const {
+Brgemm::Shortcut Brgemm::resolve(BrgemmArguments& arguments) const {
     const Strip& strip = arguments.columns < tile_.columns ? last_ : whole_;
-    if (tile_.amx || arguments.rows <= 0 || arguments.columns <= 0 || arguments.columns % strip.columns != 0)
-        return {};
+    if (tile_.amx() || tile_.looks_ahead() || needs_more_than_operands(tile_)) return {};
+    if (arguments.rows <= 0 || arguments.columns <= 0 || arguments.columns % strip.columns != 0) return {};
     const RowSplit split(arguments.rows, strip.most_rows);
     if (split.low_tiles > 0) return {};
     arguments.row_tiles = split.tall_tiles;
     arguments.panels = arguments.columns / strip.columns;
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
     const Code<BrgemmArguments>& prepared = strip.by_rows[split.height - 1];
-    return prepared ? prepared : generate(strip, split.height);
+    return {prepared ? prepared : generate(strip, split.height)};
 }
 
 Code<BrgemmPointers> Brgemm::specialize(const BrgemmArguments& sizes) const {
-    return {sizes.columns <= 8 ? target_.narrowed() : target_, KnownCall{tile_, sizes}, generate_known_call};
+    return {sizes.columns <= 8 ? isa_.narrowed() : isa_, KnownCall{tile_, sizes}, generate_known_call};
 }
 
-void Brgemm::consume(BrgemmArguments& arguments) const {
+void Brgemm::consume(BrgemmArguments& arguments, const BrgemmSupplies& supplies) const {
     if (arguments.rows <= 0) return;
+    if (tile_.looks_ahead() && !arguments.lookahead) {
+        Lookahead nothing{};
+        arguments.lookahead = &nothing;
+        consume(arguments, supplies);
+        arguments.lookahead = nullptr;
+        return;
+    }
+    arguments.operands = supplies.operands.value;
+    arguments.b_copy = supplies.b_copy.value;
+    arguments.b_scales = supplies.b_quantization.value.scales;
+    arguments.b_zero_points = supplies.b_quantization.value.zero_points;
     if (tile_.a_row_stride != BrgemmTile::run_time) arguments.a_row_stride = tile_.a_row_stride;
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
-    if (tile_.amx) choose_amx_steps(tile_, arguments);
+    if (tile_.amx()) choose_amx_steps(tile_, arguments);
     const Dim panels = arguments.columns < tile_.columns ? 0 : arguments.columns / tile_.columns;
     arguments.columns -= panels * tile_.columns;
     if (panels > 0) {
@@ -222,6 +238,11 @@ void Brgemm::consume(BrgemmArguments& arguments) const {
         arguments.panels = 1;
         run_strip(last_, arguments);
     }
+}
+
+BareBrgemm::BareBrgemm(Isa isa, const BrgemmTile& tile, Dim columns) : Brgemm(isa, tile, columns) {
+    if (!tile.epilogue.empty() || needs_more_than_operands(tile))
+        throw std::logic_error("a product needs supplies that its calls cannot give");
 }
 
 } // namespace plugdnn::jit

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gemm/generator.hpp"
-#include "gemm/row_cursor.hpp"
+#include "brgemm/generator.hpp"
+#include "brgemm/row_cursor.hpp"
 #include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
@@ -92,7 +92,7 @@ public:
     BroadcastForm(const TileState& state, std::vector<Vec>& sums, Pass pass)
         : state_(state),
           tile_(state.tile),
-          arithmetic_(arithmetic_of(target(), tile_)),
+          arithmetic_(arithmetic_of(isa(), tile_)),
           pass_(pass),
           sums_(sums),
           size_(static_cast<int>(sums.size())),
@@ -111,7 +111,7 @@ public:
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
         if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
         if (tile_.b_scales) return add_scaled_members();
-        if (tile_.looks_ahead && pass_ != Pass::column_sums) lookahead_.emplace(unroll_);
+        if (tile_.looks_ahead() && pass_ != Pass::column_sums) lookahead_.emplace(unroll_);
         for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
         if (lookahead_) lookahead_->save();
         merge_sets(tile_, sums_, size_);
@@ -124,7 +124,7 @@ private:
     bool looks_up_nibbles() const {
         return tile_.group() == 8 && arithmetic_ == Arithmetic::floats && lanes() == 16;
     }
-    bool prefetches() const { return tile_.prefetches && pass_ != Pass::column_sums; }
+    bool prefetches() const { return tile_.prefetches() && pass_ != Pass::column_sums; }
     int rows_of_a() const { return pass_ == Pass::column_sums ? 0 : tile_.rows; }
     int vector_bytes_of_b() const {
         return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
@@ -132,8 +132,8 @@ private:
 
     // Scaling the sums of each member is less work than scaling its B. The totals wait on the stack.
     void add_scaled_members() {
-        const Address totals = local(size_ * target().bytes());
-        const auto total = [&](int i) { return totals + i * target().bytes(); };
+        const Address totals = local(size_ * isa().bytes());
+        const auto total = [&](int i) { return totals + i * isa().bytes(); };
         for (int i = 0; i < size_; ++i) store(total(i), sums_[i]);
         for_each_member(state_, [&](Int a, Int b) {
             for (Vec& sum : sums_) sum = 0.f;
@@ -151,9 +151,9 @@ private:
     }
 
     void convert_zero_points() {
-        converted_zero_points_ = local(state_.vectors * target().bytes());
+        converted_zero_points_ = local(state_.vectors * isa().bytes());
         for (int vector = 0; vector < state_.vectors; ++vector)
-            store(converted_zero_points_ + vector * target().bytes(), zero_points_.read(vector));
+            store(converted_zero_points_ + vector * isa().bytes(), zero_points_.read(vector));
         zero_points_.advance();
     }
 
@@ -179,9 +179,9 @@ private:
             if (lookahead_ && count == unroll_) lookahead_->advance();
             for (int step = 0; step < count; ++step) {
                 const Dim b_offset = b_fixed ? step * b_step.number : 0;
-                for (int line = 0; prefetches() && line < tile_.prefetches; ++line)
+                for (int line = 0; prefetches() && line < tile_.prefetches(); ++line)
                     prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
-                for (int line = 0; tile_.streams_b && line < b_step.number; line += cache_line)
+                for (int line = 0; tile_.streams_b() && line < b_step.number; line += cache_line)
                     prefetch(b[0] + b_offset + line + stream_lead, Prefetch::l1);
                 multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
                 if (!a_fixed) a += argument(&Arguments::a_step);
@@ -209,7 +209,7 @@ private:
     }
 
     void advance_copy() {
-        if (pass_ >= Pass::making_copy) copy_ += std::exchange(copied_vectors_, 0) * target().bytes();
+        if (pass_ >= Pass::making_copy) copy_ += std::exchange(copied_vectors_, 0) * isa().bytes();
     }
 
     // The first `count` steps of depth in one group.
@@ -252,7 +252,7 @@ private:
 
     Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) {
         if (pass_ < Pass::making_copy) return decode_b(arithmetic, from, vector, phase);
-        const Address in_copy = at(copy_, copied_vectors_++ * target().bytes());
+        const Address in_copy = at(copy_, copied_vectors_++ * isa().bytes());
         if (pass_ == Pass::from_copy) return in_copy;
         Vec value = decode_b(arithmetic, from, vector, phase);
         store(in_copy, value);
@@ -274,7 +274,7 @@ private:
             value = word_element(arithmetic, tile_.b_type, std::move(value), phase);
         }
         if (tile_.decodes_zero_points())
-            value = std::move(value) - Operand(converted_zero_points_ + vector * target().bytes());
+            value = std::move(value) - Operand(converted_zero_points_ + vector * isa().bytes());
         return value;
     }
 
@@ -297,11 +297,11 @@ private:
 
 void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
     const auto pass = [&](Pass kind) { BroadcastForm(state, sums, kind).generate(); };
-    if (needs_correction(state.tile) && state.tile.has_spare_row) {
+    if (needs_correction(state.tile) && state.tile.has_spare_row()) {
         for (int vector = 0; vector < state.vectors; ++vector) sums.emplace_back(0.f);
         pass(Pass::with_column_sums);
         fold_spare_row(state, sums);
-    } else if (state.tile.copies_b) {
+    } else if (state.tile.copies_b()) {
         when(
             state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });
     } else {
@@ -310,13 +310,13 @@ void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
 }
 
 std::vector<Address> zero_point_corrections(const TileState& state) {
-    if (!needs_correction(state.tile) || state.tile.has_spare_row) return {};
+    if (!needs_correction(state.tile) || state.tile.has_spare_row()) return {};
     std::vector<Vec> sums(state.vectors);
     for (Vec& sum : sums) sum = 0.f;
     BroadcastForm(state, sums, Pass::column_sums).generate();
     scale_column_sums(state.tile, sums);
     std::vector<Address> corrections;
-    for (Vec& sum : sums) store(corrections.emplace_back(local(target().bytes())), std::move(sum));
+    for (Vec& sum : sums) store(corrections.emplace_back(local(isa().bytes())), std::move(sum));
     return corrections;
 }
 
