@@ -15,6 +15,8 @@ int main(int argc, char** argv) try {
     app.add_option("--seed", options.seed, "Another seed gives other problems");
     app.add_option("--cases", options.cases, "How many problems to generate");
     app.add_option("--scale", options.scale, "Multiplies their sizes")->check(CLI::Range(0.05, 20.0));
+    app.add_option("--share-run", options.share_run, "The share that is run; larger ones are only planned")
+        ->check(CLI::Range(0.0, 1.0));
     app.add_option("--timeout", options.timeout, "The seconds after which a call counts as hung");
     app.add_flag("--compare", options.compare, "Also compare the results on seeded data with each other");
     app.add_flag("--verbose", options.verbose, "Print each problem");

@@ -7,7 +7,7 @@ namespace plugdnn::sweep {
 namespace {
 
 constexpr check::Budget usual_budget{.elements = 2e6, .flops = 3e8};
-constexpr check::Budget planned_budget{.elements = 1e9, .flops = 1e13};
+constexpr Dim largest_planned_scale = 1000;
 
 int turns_of(dnnl_primitive_kind_t kind) {
     if (kind == dnnl_convolution) return 8;
@@ -21,8 +21,8 @@ bool is_called(const check::Primitive& primitive, const std::string& name) {
 
 } // namespace
 
-Problems::Problems(const std::vector<std::string>& primitives, uint64_t seed, double scale)
-    : seed_(seed), scale_(scale) {
+Problems::Problems(const std::vector<std::string>& primitives, uint64_t seed, double scale, double share_run)
+    : seed_(seed), scale_(scale), share_run_(share_run) {
     const std::span all = check::generated_primitives();
     for (const std::string& name : primitives)
         if (std::ranges::none_of(all, [&](const auto& primitive) { return is_called(primitive, name); }))
@@ -35,11 +35,11 @@ Problems::Problems(const std::vector<std::string>& primitives, uint64_t seed, do
 Case Problems::operator[](int number) const {
     const check::Primitive& primitive = *turns_[number % turns_.size()];
     harness::Random random(seed_, number);
-    const bool is_run = random.chance(0.8);
-    // A few are beyond the last cache.
-    const double scale = scale_ * (random.chance(0.03) ? 12 : 1);
-    const check::Budget budget =
-        is_run ? check::Budget{scale * usual_budget.elements, scale * usual_budget.flops} : planned_budget;
+    const bool is_run = random.chance(share_run_);
+    // A few of those that are run are beyond the last cache.
+    const double scale = is_run ? scale_ * (random.chance(0.03) ? 12 : 1)
+                                : double(check::Dice(random).any_magnitude(1, largest_planned_scale));
+    const check::Budget budget{scale * usual_budget.elements, is_run ? scale * usual_budget.flops : 1e15};
     if (!primitive.draw_layer || random.chance(0.6))
         return {generate_stretched_problem(primitive, seed_, number, budget), is_run};
     // A scratchpad of our own can be guarded.

@@ -111,7 +111,7 @@ struct Progress {
 } // namespace
 
 bool run_sweep(const Options& options) {
-    const Problems generated(options.primitives, options.seed, options.scale);
+    const Problems generated(options.primitives, options.seed, options.scale, options.share_run);
     const int count = options.problems.empty() ? options.cases : int(options.problems.size());
     Progress progress;
     const auto work = [&](const check::Send& send) {
@@ -131,7 +131,7 @@ bool run_sweep(const Options& options) {
     }
     std::cout << progress.number + 1 << " problems, " << progress.plans << " plans, " << progress.calls
               << " calls, " << progress.failures << " failures\n";
-    return progress.failures == 0 && progress.calls > 0;
+    return progress.failures == 0 && progress.plans > 0;
 }
 
 } // namespace plugdnn::sweep

@@ -18,13 +18,14 @@ struct Options {
     std::vector<int> threads{1, 2, 3, 8, 16, 56, 192};
     uint64_t seed = 0;
     int cases = 200;
-    double scale = 1;     // Of the generated problems' sizes.
-    bool compare = false; // Runs on seeded data too, and holds every result against the first.
+    double scale = 1;       // Of the generated problems' sizes.
+    double share_run = 0.8; // The others are only planned.
+    bool compare = false;   // Runs on seeded data too, and holds every result against the first.
     bool verbose = false;
     double timeout = 60; // The seconds after which a call counts as hung.
 };
 
-// Prints each failure and a summary. Returns whether something ran and nothing failed.
+// Prints each failure and a summary. Returns whether something was accepted and nothing failed.
 bool run_sweep(const Options& options);
 
 } // namespace plugdnn::sweep
