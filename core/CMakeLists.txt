@@ -22,6 +22,9 @@ add_library(plugdnn_core OBJECT ${sources})
 target_link_libraries(plugdnn_core
     PUBLIC plugdnn_base Boost::headers Threads::Threads ${CMAKE_DL_LIBS}
     PRIVATE nlohmann_json::nlohmann_json)
+# See base/static_guards.cpp.
+target_link_options(plugdnn_core INTERFACE
+    LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
 target_include_directories(plugdnn_core SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
 target_compile_definitions(plugdnn_core PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(platform/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")

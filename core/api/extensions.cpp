@@ -5,6 +5,7 @@
 
 #include "api/handles.hpp"
 #include "base/forever.hpp"
+#include "base/fork.hpp"
 #include "dispatch/primitive.hpp"
 #include "text/text.hpp"
 
@@ -58,7 +59,7 @@ private:
 const plugdnn_plugin_info& plugin_info(size_t index) {
     const std::vector<Plugin*>& plugins = installed_plugins();
     require(index < plugins.size(), "there is no plugin ", index, ": there are ", plugins.size());
-    static auto& mutex = forever<std::mutex>();
+    static auto& mutex = forever<Mutex>();
     static auto& reports = forever<std::map<size_t, PluginReport>>();
     const std::lock_guard lock(mutex);
     size_t first_device = 0;

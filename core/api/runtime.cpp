@@ -77,13 +77,13 @@ dnnl_status_t dnnl_threadpool_interop_stream_create(dnnl_stream_t* result, dnnl_
     return answer(result, [&] {
         require(non_null(engine, "the engine").is_cpu(), "a thread pool needs a cpu engine");
         auto* stream = new Stream(*engine);
-        stream->pool = threadpool;
+        stream->pool = pool_or_serial(threadpool);
         return stream;
     });
 }
 
 dnnl_status_t dnnl_threadpool_interop_stream_get_threadpool(dnnl_stream_t stream, void** threadpool) {
-    return answer(threadpool, [&] { return non_null(stream, "the stream").pool; });
+    return answer(threadpool, [&] { return applications_pool(non_null(stream, "the stream").pool); });
 }
 
 dnnl_status_t dnnl_threadpool_interop_set_max_concurrency(int threads) {
@@ -94,7 +94,7 @@ dnnl_status_t dnnl_threadpool_interop_set_max_concurrency(int threads) {
 }
 
 dnnl_status_t dnnl_threadpool_interop_get_max_concurrency(int* threads) {
-    return answer(threads, planning_threads);
+    return answer(threads, current_planning_threads);
 }
 
 dnnl_status_t dnnl_set_verbose(int level) {

@@ -57,19 +57,21 @@ constexpr int shard_count = 16;
 using Shards = std::array<Shard, shard_count>;
 
 Shards& shards() {
-    static Shards& all = []() -> Shards& {
-        // A child process must not inherit a lock that another thread holds.
-        const auto unlock = [] {
-            for (Shard& shard : shards()) shard.mutex().unlock();
-        };
-        pthread_atfork(
-            [] {
-                for (Shard& shard : shards()) shard.mutex().lock();
-            },
-            unlock, unlock);
-        return forever<Shards>();
-    }();
+    static auto& all = forever<Shards>();
     return all;
+}
+
+// A `Mutex` would do the same for `fork`, but would make every look-up write to one shared counter.
+[[gnu::constructor]] void lock_shards_around_fork() {
+    const auto lock = [] {
+        for (Shard& shard : shards()) shard.mutex().lock();
+    };
+    const auto unlock = [] {
+        for (Shard& shard : shards()) shard.mutex().unlock();
+    };
+    shards();
+    pthread_atfork(lock, unlock, unlock);
+    wait_before_other_fork_handlers();
 }
 
 size_t shard_capacity() { return ceil_div(settings().cache_capacity, shard_count); }

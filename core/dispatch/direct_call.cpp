@@ -18,6 +18,7 @@ void DirectCall::run_on(std::span<void*> data, void* pool, bool observed) const 
     const Plan& plan = desc_.plan();
     if (!plan.engine().is_cpu() || (observed && is_observing())) [[unlikely]]
         return run_on_memory_objects(data, pool);
+    if (pool) wait_for_pool(pool);
     for (size_t slot = 0; slot < data.size(); ++slot)
         data[slot] = static_cast<std::byte*>(data[slot]) + plan.bindings()[slot].byte_offset;
     plan.run_on_cpu(data.data(), pool);

@@ -39,6 +39,7 @@ Plan::Plan(Problem problem, int threads, int workspace_format)
       workspace_format_(workspace_format) {}
 
 Plan::~Plan() {
+    const ForkDelay delay;
     if (implementation_ && implementation_->calls.destroy) implementation_->calls.destroy(state_);
 }
 
@@ -133,6 +134,7 @@ bool Plan::prepare(std::string_view saved) const {
 }
 
 std::string Plan::save() const {
+    const ForkDelay delay;
     std::string saved;
     if (const auto write = implementation_->calls.save; write && has_work_)
         check(write(state_, append_bytes, &saved), implementation_->name);

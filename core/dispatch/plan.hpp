@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/fork.hpp"
 #include "dispatch/request.hpp"
 #include "problem/abi_problem.hpp"
 
@@ -73,7 +74,7 @@ private:
     bool leaves_padding_ = false;
     boost::container::small_vector<Binding, 6> bindings_;
     mutable std::atomic<bool> prepared_ = false;
-    mutable std::mutex preparing_;
+    mutable Mutex preparing_;
 };
 
 // What `plugdnn_host::plan_nested` needs to know about the question in progress.

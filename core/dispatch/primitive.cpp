@@ -125,6 +125,8 @@ void execute(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
         require(crosses_to_cpu || stream.engine->shares_memory_with(desc.engine()),
                 "the stream belongs to another engine than the primitive");
     }
+    if (stream.pool) [[unlikely]]
+        wait_for_pool(stream.pool);
     if (desc.choice->deferred) [[unlikely]]
         return execute(with_dims_of(desc, arguments), stream, arguments);
     if (is_observing()) [[unlikely]]
@@ -134,6 +136,7 @@ void execute(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
 
 const std::string& cache_blob_id(const PrimitiveDesc& desc) {
     const Choice& choice = *desc.choice;
+    const ForkDelay delay;
     std::call_once(choice.identified, [&] {
         const Plan& plan = desc.plan();
         const Engine& engine = plan.engine();

@@ -48,6 +48,7 @@ Candidates Ranking::candidates() const {
 
 std::unique_ptr<Choice> Ranking::ask(const Implementation& implementation, std::unique_ptr<Plan>& blank,
                                      bool wants_reason) const {
+    const ForkDelay delay;
     Engine* engine = request_.engine.get();
     RankingRef forward;
     const dnnl_status_t status = guarded([&] {

@@ -2,6 +2,7 @@
 // It grows as `next_impl` walks it, and every descriptor made from the same request shares it.
 #pragma once
 
+#include "base/fork.hpp"
 #include "dispatch/plan.hpp"
 #include "registry/candidates.hpp"
 #include "tuning/tuning.hpp"
@@ -65,7 +66,7 @@ private:
     const Problem asked_;
     const TunedChoice* const tuned_;
     std::atomic<const Choice*> best_ = nullptr;
-    std::mutex growing_;
+    Mutex growing_;
     Candidates remaining_;
     std::vector<std::unique_ptr<Choice>> choices_;
 };

@@ -4,6 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/forever.hpp"
+#include "base/fork.hpp"
 #include "base/printable.hpp"
 #include "platform/settings.hpp"
 
@@ -36,6 +37,7 @@ spdlog::logger& logger() {
 bool logs(plugdnn_log_level level) { return logger().should_log(spdlog::level::level_enum(level)); }
 
 void write_log(plugdnn_log_level level, const char* message) {
+    const ForkDelay delay;
     logger().log(spdlog::level::level_enum(level), printable(message));
 }
 

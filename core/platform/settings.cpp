@@ -1,7 +1,5 @@
 #include "platform/settings.hpp"
 
-#include <sched.h>
-
 #include <charconv>
 #include <cstdlib>
 
@@ -21,12 +19,9 @@ int number_or(int fallback, const char* variable, const std::string& text, int l
     return fallback;
 }
 
-int default_threads() {
-    constexpr int most_threads = 1024;
-    cpu_set_t allowed;
-    const int processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return std::min(number_or(processors, "OMP_NUM_THREADS", environment("OMP_NUM_THREADS"), 1),
-                    most_threads);
+std::optional<int> requested_threads() {
+    const int threads = number_or(0, "OMP_NUM_THREADS", environment("OMP_NUM_THREADS"), 1);
+    return threads > 0 ? std::optional(std::min(threads, most_threads)) : std::nullopt;
 }
 
 dnnl_fpmath_mode_t default_fpmath_mode() {
@@ -49,7 +44,7 @@ Settings::Settings()
       tuning_file(environment("PLUGDNN_TUNING")),
       shadow_backends(environment("PLUGDNN_SHADOW")),
       report_file(environment("PLUGDNN_REPORT")),
-      threads(default_threads()),
+      threads(requested_threads()),
       fpmath_mode(default_fpmath_mode()),
       cache_capacity(number_or(1024, "ONEDNN_PRIMITIVE_CACHE_CAPACITY",
                                onednn_environment("PRIMITIVE_CACHE_CAPACITY"), 0)) {}

@@ -4,9 +4,12 @@
 #include <oneapi/dnnl/dnnl_types.h>
 
 #include <atomic>
+#include <optional>
 #include <string>
 
 namespace plugdnn::core {
+
+inline constexpr int most_threads = 1024;
 
 struct Settings {
     Settings();
@@ -16,7 +19,7 @@ struct Settings {
     const std::string tuning_file;
     const std::string shadow_backends;
     const std::string report_file;
-    const int threads;
+    const std::optional<int> threads; // OMP_NUM_THREADS.
     std::atomic<dnnl_fpmath_mode_t> fpmath_mode;
     std::atomic<int> cache_capacity;
 };

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "base/forever.hpp"
+#include "base/fork.hpp"
+#include "base/printable.hpp"
 #include "base/sized.hpp"
 #include "base/split.hpp"
 #include "platform/location.hpp"
@@ -47,18 +49,24 @@ std::vector<Plugin*> discover() {
 } // namespace
 
 Plugin& Plugin::loaded() {
-    std::call_once(once_, [this] {
-        const dnnl_status_t status = guarded([this] { load(); });
-        if (status == dnnl_success)
-            return log_info("loaded ", name(), " ", manifest_.version, " from ", manifest_.library);
-        failure_ = last_error();
-        implementations_.clear();
-        devices_.reset();
-        // A plugin for another processor is no fault.
-        log_at(status == dnnl_unimplemented ? plugdnn_log_info : plugdnn_log_warn, "plugin ", name(),
-               " did not load: ", failure_);
-    });
+    if (tried_.load(std::memory_order_acquire)) return *this;
+    const std::lock_guard lock(loading_);
+    if (!tried_) try_to_load();
+    tried_ = true;
     return *this;
+}
+
+void Plugin::try_to_load() {
+    const dnnl_status_t status = guarded([this] { load(); });
+    wait_before_other_fork_handlers();
+    if (status == dnnl_success)
+        return log_info("loaded ", name(), " ", manifest_.version, " from ", manifest_.library);
+    failure_ = last_error();
+    implementations_.clear();
+    devices_.reset();
+    // A plugin for another processor is no fault.
+    log_at(status == dnnl_unimplemented ? plugdnn_log_info : plugdnn_log_warn, "plugin ", name(),
+           " did not load: ", failure_);
 }
 
 void Plugin::load() {
@@ -83,8 +91,9 @@ void Plugin::adopt(const plugdnn_plugin& description) {
         require(all_set(calls.name, calls.plan, calls.execute),
                 "an implementation lacks its name, `plan` or `execute`");
         // A name goes into comma-separated traces and into the selection grammar.
-        require(*calls.name && !std::strpbrk(calls.name, ",;= \t\r\n*?["), "'", calls.name,
-                "' is not a valid implementation name");
+        require(
+            *calls.name && !std::strpbrk(calls.name, ",;= \t\r\n*?[") && printable(calls.name) == calls.name,
+            "'", calls.name, "' is not a valid implementation name");
         const std::string full_name = join(name(), ":", calls.name);
         for (const Implementation& other : implementations_)
             require(other.calls.kind != calls.kind || other.name != full_name, "it lists ", full_name,

@@ -3,10 +3,11 @@
 
 #include <plugdnn/plugin.h>
 
-#include <mutex>
+#include <atomic>
 #include <optional>
 #include <span>
 
+#include "base/fork.hpp"
 #include "registry/manifest.hpp"
 
 namespace plugdnn::core {
@@ -34,11 +35,13 @@ public:
 
 private:
     Plugin& loaded();
+    void try_to_load();
     void load();
     void adopt(const plugdnn_plugin& description);
 
     Manifest manifest_;
-    std::once_flag once_;
+    Mutex loading_;
+    std::atomic<bool> tried_ = false;
     std::vector<Implementation> implementations_;
     std::optional<plugdnn_device_api> devices_;
     std::string failure_;

@@ -1,10 +1,10 @@
 #include "runtime/engine.hpp"
 
-#include <cstdlib>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/forever.hpp"
+#include "base/fork.hpp"
 
 using namespace plugdnn::core;
 
@@ -28,7 +28,7 @@ namespace plugdnn::core {
 namespace {
 
 Engine& open_engine(Plugin& provider, size_t index) {
-    static auto& mutex = forever<std::mutex>();
+    static auto& mutex = forever<Mutex>();
     static auto& engines = forever<std::map<std::pair<Plugin*, size_t>, Engine*>>();
     const std::lock_guard lock(mutex);
     Engine*& engine = engines[{&provider, index}];
@@ -40,26 +40,15 @@ Engine& open_engine(Plugin& provider, size_t index) {
     return *engine;
 }
 
-// glibc gives freed memory back to the system until it has seen one large block freed. Beside oneDNN, a
-// framework's copies of its weights are such blocks. We ask for none, so without this a framework would fault
-// its tensors in again at every layer. It touches no page, and yields to the application's own malloc
-// settings.
-void teach_malloc_to_keep_memory() {
-    void* volatile block = std::malloc(size_t{16} << 20);
-    std::free(block);
-}
-
 } // namespace
 
 Engine& cpu_engine() {
-    static auto& engine = []() -> Engine& {
-        teach_malloc_to_keep_memory();
-        return forever<Engine>();
-    }();
+    static auto& engine = forever<Engine>();
     return engine;
 }
 
 size_t device_count(Plugin& plugin) {
+    const ForkDelay delay;
     return plugin.runs_on_device() && plugin.devices() ? plugin.devices()->count() : 0;
 }
 

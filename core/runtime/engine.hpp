@@ -6,6 +6,7 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <functional>
 
+#include <mutex>
 #include "registry/plugin.hpp"
 
 struct dnnl_engine {

@@ -1,4 +1,5 @@
 #include "runtime/stream.hpp"
+#include "threads/pool.hpp"
 
 dnnl_stream::dnnl_stream(plugdnn::core::Engine& owner, void* native_queue)
     : engine(&owner), queue(native_queue) {
@@ -13,5 +14,6 @@ dnnl_stream::~dnnl_stream() {
 }
 
 void dnnl_stream::wait() const {
+    if (pool) plugdnn::core::wait_for_pool(pool);
     if (queue) engine->check(engine->api().finish(queue));
 }

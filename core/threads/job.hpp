@@ -1,9 +1,9 @@
 // One parallel call: a task to run once for each worker number.
 #pragma once
 
-#include <xmmintrin.h>
-
 #include <cstdint>
+
+#include "platform/instructions.hpp"
 
 namespace plugdnn::core {
 
@@ -12,15 +12,13 @@ struct Job {
     void* context;
     int workers;
     // Workers round and flush as the caller does, so a result does not depend on who ran which piece.
-    unsigned float_control = _mm_getcsr();
+    FloatControl callers_control = float_control();
 
     void run(int worker) const {
-        constexpr unsigned status_flags = 0x3F;
-        const unsigned own = _mm_getcsr();
-        const bool differs = ((own ^ float_control) & ~status_flags) != 0;
-        if (differs) _mm_setcsr(float_control);
+        const FloatControl own = float_control();
+        if (own != callers_control) set_float_control(callers_control);
         task(context, worker);
-        if (differs) _mm_setcsr(own);
+        if (own != callers_control) set_float_control(own);
     }
 
     // The share of one of `threads` threads, when there may be fewer of them than workers.

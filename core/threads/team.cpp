@@ -18,7 +18,7 @@ constexpr int spins_between_yields = 1000;
 bool spin_until(const auto& condition) {
     for (int spin = 0; spin < spins_between_yields; ++spin) {
         if (condition()) return true;
-        _mm_pause();
+        relax();
     }
     sched_yield();
     return false;
@@ -88,10 +88,11 @@ void Team::collect(std::span<Mailbox* const> engaged) {
     }
 }
 
-void Team::run(const Job& job) {
+void Team::run(const Job& job, int helpers) {
     boost::container::small_vector<Mailbox*, 256> engaged;
     engaged.reserve(job.workers);
-    for (size_t helper = 0; helper < mailboxes_.size() && std::ssize(engaged) + 1 < job.workers; ++helper)
+    const size_t usable = std::min<size_t>(helpers, mailboxes_.size());
+    for (size_t helper = 0; helper < usable && std::ssize(engaged) + 1 < job.workers; ++helper)
         if (!reserved_[helper].exchange(true, std::memory_order_acquire))
             engaged.push_back(&mailboxes_[helper]);
 

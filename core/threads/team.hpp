@@ -25,7 +25,8 @@ public:
 
     Team(int helpers, Spawn spawn);
 
-    void run(const Job& job);
+    // Uses only the first `helpers`, so that concurrent callers together keep to that limit.
+    void run(const Job& job, int helpers);
 
 private:
     enum class State { idle, offered, running };

@@ -1,0 +1,35 @@
+// The few instructions that the core needs and C++ does not have.
+#pragma once
+
+#include <cstdint>
+
+namespace plugdnn::core {
+
+// The calling thread's rounding mode, flushing of denormals and masks of exceptions.
+using FloatControl = uint32_t;
+
+#ifdef __x86_64__
+
+inline FloatControl float_control() {
+    constexpr uint32_t status_flags = 0x3F;
+    return __builtin_ia32_stmxcsr() & ~status_flags;
+}
+inline void set_float_control(FloatControl control) { __builtin_ia32_ldmxcsr(control); }
+// Tells the processor that this thread is spinning.
+inline void relax() { __builtin_ia32_pause(); }
+
+#else
+
+inline FloatControl float_control() {
+    uint64_t control = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(control));
+    return FloatControl(control);
+}
+inline void set_float_control(FloatControl control) {
+    asm volatile("msr fpcr, %0" : : "r"(uint64_t{control}));
+}
+inline void relax() { asm volatile("isb"); }
+
+#endif
+
+} // namespace plugdnn::core
