@@ -60,14 +60,30 @@ void run_on_openmp(const Job& job, const OpenMp& runtime, int threads) {
         &call, threads, 0);
 }
 
-void run_on_team(const Job& job, int threads) {
-    if (job.workers <= threads) return team(threads).run(job, threads - 1);
+void run_on_team(const Job& job, Team& helpers, int threads) {
+    if (job.workers <= threads) return helpers.run(job, threads - 1);
     std::pair call{&job, threads};
     const auto run_share = [](void* data, int32_t thread) {
         const auto& [whole, shares] = *static_cast<decltype(call)*>(data);
         whole->run_share(thread, shares);
     };
-    team(threads).run({run_share, &call, threads}, threads - 1);
+    helpers.run({run_share, &call, threads}, threads - 1);
+}
+
+// Who runs a job. With neither, the caller does.
+struct Crew {
+    int threads = 1;
+    const OpenMp* openmp = nullptr;
+    Team* team = nullptr;
+};
+
+Crew available_crew() try {
+    const auto [threads, openmp] = allowance(Freshness::microseconds);
+    if (threads <= 1 || in_openmp_region()) return {};
+    if (openmp && !openmp->origin.is_before_a_fork()) return {.threads = threads, .openmp = openmp};
+    return {.threads = threads, .team = &team(threads)};
+} catch (const std::bad_alloc&) {
+    return {}; // Nothing may be thrown at a plugin.
 }
 
 int threads_to_plan(Freshness freshness) {
@@ -93,11 +109,10 @@ bool has_planning_limit() { return thread_limit > 0; }
 void run_parallel(const Job& job, void* pool) {
     if (job.workers <= 1) return job.run_share(0, 1);
     if (pool) return run_on_pool(job, pool);
-    const Allowance allowed = allowance(Freshness::microseconds);
-    if (allowed.threads <= 1 || in_openmp_region()) return job.run_share(0, 1);
-    if (allowed.openmp && !allowed.openmp->origin.is_before_a_fork())
-        return run_on_openmp(job, *allowed.openmp, allowed.threads);
-    run_on_team(job, allowed.threads);
+    const Crew crew = available_crew();
+    if (crew.team) return run_on_team(job, *crew.team, crew.threads);
+    if (crew.openmp) return run_on_openmp(job, *crew.openmp, crew.threads);
+    job.run_share(0, 1);
 }
 
 const char* threading_runtime_name() { return allowance(Freshness::exact).openmp ? "OpenMP" : "TBB"; }

@@ -1,6 +1,5 @@
 #include "vector/code.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -87,13 +86,7 @@ private:
         size_t size;
     };
 
-    // A child must not inherit the lock from a thread that it does not have.
-    CodeCache() {
-        const auto unlock = [] { mutex_.unlock(); };
-        pthread_atfork([] { mutex_.lock(); }, unlock, unlock);
-    }
-
-    static inline std::mutex mutex_;
+    std::mutex mutex_; // Taken only while planning and preparing, for which `fork` waits.
     std::list<Item> items_;
     std::unordered_map<std::string_view, std::list<Item>::iterator> index_;
     size_t held_ = 0;

@@ -1,5 +1,6 @@
 /* Makes each allocation of a primitive's whole life fail in turn. Every failure must be reported as
  * `dnnl_out_of_memory`, and leave nothing allocated. */
+#include <dnnl_threadpool.h>
 #include <errno.h>
 #include <plugdnn/plugdnn.h>
 #include <stdio.h>
@@ -82,6 +83,9 @@ static int starve(const char* text, long settled) {
 int main(int count, char** words) {
     const char* text = words[count - 1];
     dnnl_set_primitive_cache_capacity(0);
-    /* The first life loads plugins and generates code, and the first exception sets up state. Those stay. */
-    return !(live_once(text) == dnnl_success && starve(text, -1) && starve(text, live_blocks));
+    /* The first life loads plugins and generates code, the question finds the threading runtimes that came
+     * with them, and the first exception sets up state. Those stay. */
+    int threads = 0;
+    if (live_once(text) || dnnl_threadpool_interop_get_max_concurrency(&threads)) return 1;
+    return !(starve(text, -1) && starve(text, live_blocks));
 }
