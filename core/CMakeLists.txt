@@ -5,14 +5,15 @@ find_package(Threads REQUIRED)
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 
 plugdnn_find_sources(sources)
-file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp platform/processor_name.cpp tuning/tuning_file.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp platform/processor_name.cpp tuning/tuning_file.cpp
+    usage/ledger.cpp)
 list(REMOVE_ITEM sources ${shared_sources} ${CMAKE_CURRENT_SOURCE_DIR}/threads/tbb_module.cpp)
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# What the command shares with the library: errors, names, files and the format of tuning files.
+# What the command shares with the library: errors, names, files, and the formats of tuning files and ledgers.
 add_library(plugdnn_base STATIC ${shared_sources})
 target_include_directories(plugdnn_base PUBLIC .)
 target_link_libraries(plugdnn_base PUBLIC plugdnn::sdk PRIVATE nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 #include "problem/rules.hpp"
 #include "problem/schema.hpp"
 #include "runtime/memory.hpp"
+#include "usage/counting.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -153,6 +154,7 @@ void Plan::run(const plugdnn_execution& execution) const {
 }
 
 void Plan::run_on_cpu(void* const* data, void* pool, void* scratch) const {
+    const CountedCall counted(implementation_->name);
     plugdnn_execution execution{
         .struct_size = sizeof execution, .data = data, .scratch = scratch, .pool = pool, .threads = threads_};
     if (scratch || scratch_size_ == 0) return run(execution);

@@ -6,6 +6,7 @@
 #include "problem/runtime_dims.hpp"
 #include "problem/schema.hpp"
 #include "text/text.hpp"
+#include "usage/counting.hpp"
 
 using namespace plugdnn::core;
 
@@ -66,7 +67,12 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
         }
     }
     const Memory* scratchpad = user_scratchpad(desc, arguments);
+    // A call that only enqueues can be timed only between two waits.
+    const bool is_timed = counts_calls();
+    if (is_timed) stream.wait();
+    const CountedCall counted(desc.plan().implementation().name);
     run_on_device(desc.plan(), stream, located, scratchpad ? scratchpad->handle() : nullptr);
+    if (is_timed) stream.wait();
 }
 
 // The descriptor of the concrete problem that the memory objects describe.

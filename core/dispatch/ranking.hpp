@@ -25,7 +25,7 @@ struct Choice {
     RankingRef forward;               // Of a backward pass that planned its own.
     size_t position = 0;
 
-    mutable std::atomic<bool> shadowed = false;
+    mutable std::atomic<ptrdiff_t> shadow_row = -1; // In the ledger, once a shadow run has seen it.
     mutable std::once_flag identified;
     mutable std::string blob_id;
 

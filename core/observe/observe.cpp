@@ -1,7 +1,6 @@
 #include "observe/observe.hpp"
 
 #include "base/error.hpp"
-#include "observe/report.hpp"
 #include "observe/shadow.hpp"
 #include "observe/stopwatch.hpp"
 #include "observe/verbose.hpp"
@@ -14,11 +13,10 @@ std::atomic<bool> observing = true;
 namespace {
 
 bool shadows() { return !settings().shadow_backends.empty(); }
-bool reports() { return shadows() || !settings().report_file.empty(); }
 
 // Turns the flag off if nothing watches, and returns it.
 bool still_observing() {
-    const bool watched = verbose().executions || verbose().creations || reports();
+    const bool watched = verbose().executions || verbose().creations || shadows();
     if (!watched) observing = false;
     return watched;
 }
@@ -51,7 +49,6 @@ void execute_observed(const PrimitiveDesc& desc, Stream& stream, Arguments argum
     stream.wait();
     const double seconds = stopwatch.seconds();
     if (verbose().executions) verbose().print("exec", desc, seconds);
-    if (reports()) record_call(desc, seconds);
 }
 
 } // namespace plugdnn::core

@@ -1,5 +1,5 @@
-// Watching calls: the trace of ONEDNN_VERBOSE, the summary of `plugdnn run`, and shadow runs. When all
-// are off, a call pays for one test of a flag.
+// Watching calls: the trace of ONEDNN_VERBOSE, and shadow runs. When both are off, a call pays for one test
+// of a flag.
 #pragma once
 
 #include "dispatch/primitive.hpp"

@@ -1,16 +1,16 @@
 #include "observe/shadow.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <map>
-#include <unordered_set>
 
-#include "base/forever.hpp"
-#include "observe/report.hpp"
+#include "observe/shadow_result.hpp"
 #include "observe/stopwatch.hpp"
 #include "platform/log.hpp"
 #include "platform/settings.hpp"
 #include "text/text.hpp"
+#include "usage/counting.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -60,11 +60,31 @@ public:
         }
     }
 
-    // The faster of two runs, the first of which warms the caches. A slow one runs only once.
-    double time() {
-        constexpr double slow = 0.05;
-        const double first = run();
-        return first > slow ? first : std::min(first, run());
+    // One call on the program's inputs. It also wakes the threads, and touches every page for the first time.
+    void run_first() {
+        load_inputs(plugdnn_read);
+        first_seconds_ = run();
+    }
+
+    // Calls in a row, as a program makes them. The early ones meet the other side's data and threads.
+    void take_turn() {
+        constexpr double turn_seconds = 2e-3;
+        constexpr double too_slow_to_repeat = 0.25;
+        constexpr size_t most_calls = 32;
+        if (first_seconds_ > too_slow_to_repeat) return;
+        std::vector<double> times;
+        for (const Stopwatch turn;
+             times.size() < 2 || (turn.seconds() < turn_seconds && times.size() < most_calls);) {
+            load_inputs(plugdnn_read | plugdnn_write);
+            times.push_back(run());
+        }
+        samples_.insert(samples_.end(), times.begin() + std::ssize(times) / 2, times.end());
+    }
+
+    // The median of the warm calls.
+    double seconds() {
+        std::sort(samples_.begin(), samples_.end());
+        return samples_.empty() ? first_seconds_ : samples_[(samples_.size() - 1) / 2];
     }
 
     // All that it wrote but its workspace, in logical order. Taken as one, so that a gradient which
@@ -85,9 +105,11 @@ public:
     }
 
 private:
-    double run() {
+    // Those that have all of this access.
+    void load_inputs(uint32_t access) {
         for (const Plan::Binding& binding : desc_.plan().bindings()) {
-            if (!(binding.access & plugdnn_read) || binding.constant || binding.needed_bytes == 0) continue;
+            if ((binding.access & access) != access || binding.constant || binding.needed_bytes == 0)
+                continue;
             if (binding.id == DNNL_ARG_WORKSPACE) {
                 load_workspace();
             } else {
@@ -97,6 +119,9 @@ private:
                 copy(*live_.at(binding.id), *own_.at(binding.id));
             }
         }
+    }
+
+    double run() {
         const Stopwatch stopwatch;
         run_and_wait(desc_, stream_, arguments_);
         return stopwatch.seconds();
@@ -106,7 +131,7 @@ private:
         std::unique_ptr<Memory> rebuilt;
         if (desc_.choice->forward) {
             Side forward(PrimitiveDesc(desc_.choice->forward), live_);
-            forward.run();
+            forward.run_first();
             rebuilt = std::move(forward.own_.at(DNNL_ARG_WORKSPACE));
         }
         const Memory& from = rebuilt ? *rebuilt : *live_.at(DNNL_ARG_WORKSPACE);
@@ -123,9 +148,25 @@ private:
     Stream stream_;
     Memories own_;
     std::vector<dnnl_exec_arg_t> arguments_;
+    double first_seconds_ = 0;
+    std::vector<double> samples_;
 };
 
-double relative_distance(const std::vector<float>& ours, const std::vector<float>& theirs) {
+// How far two right results may lie apart, over the largest: a few steps of the coarsest type in use. Sums
+// in f32 get more than that, since they cancel, and Winograd's transforms lose digits.
+double rounding_allowance(const Plan& plan) {
+    double allowance = plan.problem().attributes.fpmath_mode == dnnl_fpmath_mode_strict ? 1e-3 : 0x1p-5;
+    for (const Argument& argument : plan.view().arguments()) {
+        const DataType type = argument.tensor->type;
+        if (is_integer(type) || argument.id == DNNL_ARG_WORKSPACE) continue;
+        if (bit_width(type) == 16) allowance = std::max(allowance, type == dnnl_f16 ? 0x1p-7 : 0x1p-5);
+        if (bit_width(type) < 16 && (argument.access & plugdnn_write)) allowance = 0.5;
+    }
+    return allowance;
+}
+
+void compare(const std::vector<float>& ours, const std::vector<float>& theirs, const Plan& plan,
+             ShadowResult& result) {
     double distance = 0;
     double magnitude = 0;
     for (size_t index = 0; index < ours.size(); ++index) {
@@ -135,10 +176,12 @@ double relative_distance(const std::vector<float>& ours, const std::vector<float
             distance = std::max(distance, std::abs(a - b));
             magnitude = std::max({magnitude, std::abs(a), std::abs(b)});
         } else if (a != b && !(std::isnan(a) && std::isnan(b))) {
-            return HUGE_VAL;
+            distance = HUGE_VAL;
         }
     }
-    return magnitude > 0 ? distance / magnitude : 0;
+    const double tie = is_integer(plan.problem()[DNNL_ARG_DST].type) ? 1 : 0;
+    result.difference = magnitude > 0 ? distance / magnitude : distance;
+    result.agrees = distance <= tie + rounding_allowance(plan) * magnitude;
 }
 
 // The first of the shadow back ends that is not the program's own implementation.
@@ -168,21 +211,30 @@ void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& resul
     Side ours(desc, live);
     Side theirs(other, live);
     result.other = other.plan().implementation().name;
-    result.other_seconds = theirs.time();
-    result.seconds = ours.time();
-    result.difference = relative_distance(ours.outputs(), theirs.outputs());
+    theirs.run_first();
+    ours.run_first();
+    compare(ours.outputs(), theirs.outputs(), desc.plan(), result);
+    for (int round = 0; round < 2; ++round) {
+        theirs.take_turn();
+        ours.take_turn();
+    }
+    result.other_seconds = theirs.seconds();
+    result.seconds = ours.seconds();
 }
 
-// Remembers hashes only, and only so many, so that a program with ever new shapes stays in bounds.
-bool is_first_sight(const std::string& problem) {
-    constexpr size_t most_problems = 100'000;
-    static auto& mutex = forever<std::mutex>();
-    static auto& seen = forever<std::unordered_set<size_t>>();
-    const std::lock_guard lock(mutex);
-    if (seen.size() == most_problems || !seen.insert(std::hash<std::string>{}(problem)).second) return false;
-    if (seen.size() == most_problems)
-        log_warning("PLUGDNN_SHADOW: stopping after ", most_problems, " distinct problems");
-    return true;
+// Returns the problem's row in the ledger, which all the processes of one `plugdnn run` share.
+size_t shadow_if_new(const PrimitiveDesc& desc, Arguments arguments) {
+    const CountedCall counted(shadow_account);
+    ShadowResult result{.problem = canonical_text(desc.ranking->asked()),
+                        .implementation = desc.plan().implementation().name};
+    const auto [row, is_new] = ledger().enter_problem(result.problem + result.implementation);
+    if (!is_new) return row;
+    if (ledger().is_full())
+        log_warning("PLUGDNN_SHADOW: stopping after ", Ledger::most_problems, " distinct problems");
+    result.row = row;
+    if (guarded([&] { measure(desc, arguments, result); }) != dnnl_success) result.skipped = last_error();
+    record_shadow(result);
+    return row;
 }
 
 bool selection_is_valid() {
@@ -197,11 +249,10 @@ bool selection_is_valid() {
 } // namespace
 
 void shadow_once(const PrimitiveDesc& desc, Arguments arguments) {
-    if (!desc.plan().has_work() || desc.choice->shadowed.exchange(true) || !selection_is_valid()) return;
-    ShadowResult result{canonical_text(desc.ranking->asked()), desc.plan().implementation().name};
-    if (!is_first_sight(result.problem + result.implementation)) return;
-    if (guarded([&] { measure(desc, arguments, result); }) != dnnl_success) result.skipped = last_error();
-    record_shadow(result);
+    if (!desc.plan().has_work() || !selection_is_valid()) return;
+    std::atomic<ptrdiff_t>& row = desc.choice->shadow_row;
+    if (row < 0) row = ptrdiff_t(shadow_if_new(desc, arguments));
+    ledger().add_problem_call(row);
 }
 
 } // namespace plugdnn::core

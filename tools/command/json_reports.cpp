@@ -95,18 +95,27 @@ json rejection_json(const Workload::Rejection& rejection) {
     return {{"origin", rejection.origin}, {"reason", rejection.reason}, {"lines", rejection.lines}};
 }
 
-json usage_json(const std::pair<const std::string, RunReport::Usage>& usage) {
-    return {
-        {"implementation", usage.first}, {"calls", usage.second.calls}, {"seconds", usage.second.seconds}};
+json speedup_json(const Speedup& speedup) {
+    return {{"speedup", speedup.total},
+            {"mean_speedup", speedup.mean},
+            {"median_speedup", speedup.median},
+            {"worst_speedup", speedup.worst},
+            {"caveat", or_null(speedup.caveat())}};
+}
+
+json usage_json(const core::Usage& usage) {
+    return {{"implementation", usage.implementation}, {"calls", usage.calls}, {"seconds", usage.seconds}};
 }
 
 json shadow_json(const RunReport::Shadow& shadow) {
     return {{"problem", shadow.problem},
             {"implementation", shadow.implementation},
+            {"calls", shadow.calls},
             {"seconds", shadow.seconds},
             {"shadow_implementation", or_null(shadow.other)},
             {"shadow_seconds", shadow.other_seconds},
             {"difference", shadow.difference},
+            {"agrees", shadow.agrees},
             {"skipped", or_null(shadow.skipped)}};
 }
 
@@ -130,8 +139,14 @@ std::string json_of(const Comparison& comparison) {
 }
 
 std::string json_of(const RunReport& report) {
-    return text_of({{"implementations", array_of(report.usage, usage_json)},
-                    {"shadow", array_of(report.shadows, shadow_json)}});
+    return text_of(
+        {{"implementations", array_of(report.usage, usage_json)},
+         {"served_seconds", report.total().seconds},
+         {"program_seconds", report.program_seconds},
+         {"share", report.share_of(report.program_seconds)},
+         {"share_from_first_call_to_last", report.share_of(report.active_seconds)},
+         {"shadow", array_of(report.shadows, shadow_json)},
+         {"shadow_totals", report.shadows.empty() ? json() : speedup_json(report.shadow_speedup())}});
 }
 
 } // namespace plugdnn::command

@@ -30,6 +30,11 @@ std::string ratio_text(double ratio) {
     return ratio == 0 ? "-" : formatted(ratio < 0.1 ? "%.2gx" : "%.2fx", ratio);
 }
 
+std::string share_text(double share) {
+    if (share < 1e-4) return "under 0.01%";
+    return formatted(share < 0.1 ? "%.2g%%" : "%.0f%%", share * 100);
+}
+
 std::string count_text(size_t count, const std::string& noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }

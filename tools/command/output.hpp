@@ -12,6 +12,8 @@ namespace plugdnn::command {
 std::string duration_text(double seconds);
 // "1.25x" or "0.0042x"; "-" for zero.
 std::string ratio_text(double ratio);
+// "34%" or "0.41%".
+std::string share_text(double share);
 // "1 call", "2 calls".
 std::string count_text(size_t count, const std::string& noun);
 

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include "command/backends.hpp"
 #include "command/commands.hpp"
@@ -23,23 +22,6 @@ namespace fs = std::filesystem;
 constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 constexpr int killed_by_signal = 128;
-
-class TemporaryFile {
-public:
-    TemporaryFile() : path_(fs::absolute(fs::temp_directory_path()) / "plugdnn-report-XXXXXX") {
-        const int descriptor = mkstemp(path_.data());
-        if (descriptor < 0) throw std::runtime_error("cannot create " + path_ + ": " + std::strerror(errno));
-        close(descriptor);
-    }
-    TemporaryFile(const TemporaryFile&) = delete;
-    TemporaryFile& operator=(const TemporaryFile&) = delete;
-    ~TemporaryFile() { unlink(path_.c_str()); }
-
-    const std::string& path() const { return path_; }
-
-private:
-    std::string path_;
-};
 
 void prepend(const char* variable, const std::string& entry) {
     const char* old = std::getenv(variable);
@@ -81,9 +63,9 @@ int wait_for(pid_t child) {
 int run(const Options& options) {
     check_selection(options.backends);
     if (!options.shadow.empty()) check_selection(options.shadow);
-    const TemporaryFile report_file;
     preload_library();
-    setenv("PLUGDNN_REPORT", report_file.path().c_str(), 1);
+    const RunRecord record;
+    setenv("PLUGDNN_REPORT", record.path().c_str(), 1);
     if (!options.backends.empty()) setenv("PLUGDNN_BACKENDS", options.backends.c_str(), 1);
     if (!options.shadow.empty()) setenv("PLUGDNN_SHADOW", options.shadow.c_str(), 1);
 
@@ -99,8 +81,7 @@ int run(const Options& options) {
     const int status = wait_for(child);
 
     // Standard output belongs to the program.
-    std::ifstream lines(report_file.path());
-    const RunReport report(lines);
+    const RunReport report = record.report();
     std::fputs((options.json ? json_of(report) : report.text()).c_str(), stderr);
     return status;
 }

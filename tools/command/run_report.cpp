@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/split.hpp"
 #include "command/output.hpp"
 #include "command/problem_text.hpp"
 
@@ -10,64 +9,93 @@ namespace plugdnn::command {
 namespace {
 
 constexpr const char* never_called =
-    "plugdnn: the program never ran a primitive through the library. Either it does not use oneDNN, or it "
-    "has\n"
-    "oneDNN linked in statically, as PyTorch's own wheels do. In that case record a trace, and replay it:\n"
-    "    ONEDNN_VERBOSE=1 COMMAND > trace.log\n"
+    "plugdnn: the program never ran a primitive through the library. Either it uses neither oneDNN nor a\n"
+    "shared BLAS, or it has them linked in statically. In that case record a trace, and replay it:\n"
+    "    ONEDNN_VERBOSE=1 MKL_VERBOSE=1 COMMAND > trace.log\n"
     "    plugdnn compare trace.log\n";
 
-std::string usage_text(const std::map<std::string, RunReport::Usage>& usage) {
-    std::vector<std::pair<std::string, RunReport::Usage>> by_time(usage.begin(), usage.end());
-    std::sort(by_time.begin(), by_time.end(),
-              [](const auto& a, const auto& b) { return a.second.seconds > b.second.seconds; });
-    RunReport::Usage total;
-    for (const auto& [name, one] : by_time) total = {total.calls + one.calls, total.seconds + one.seconds};
+std::string usage_text(const RunReport& report) {
+    constexpr double small_share = 0.1;
+    const core::Usage total = report.total();
     Table table({"implementation", ">calls", ">time", ">share"});
-    for (const auto& [name, one] : by_time)
-        table.add({name, std::to_string(one.calls), duration_text(one.seconds),
-                   formatted("%.0f%%", 100 * one.seconds / total.seconds)});
-    return "plugdnn: " + count_text(total.calls, "call") + " in " + duration_text(total.seconds) + "\n" +
-           table.text("  ");
+    for (const core::Usage& one : report.usage)
+        table.add({one.implementation, std::to_string(one.calls), duration_text(one.seconds),
+                   share_text(one.seconds / total.seconds)});
+    const bool is_small = report.share_of(report.program_seconds) < small_share;
+    return "plugdnn: " + count_text(total.calls, "call") + " in " + duration_text(total.seconds) + ": " +
+           share_text(report.share_of(report.program_seconds)) + " of the program's " +
+           duration_text(report.program_seconds) + ", and " +
+           share_text(report.share_of(report.active_seconds)) + " from the first call to the last\n" +
+           table.text("  ") +
+           (is_small ? "  Most of the program's time is spent elsewhere, where no back end can change it.\n"
+                     : "");
 }
 
-std::string shadow_text(const std::vector<RunReport::Shadow>& shadows) {
-    Table table({"implementation", ">time", "shadow", ">time", ">difference", "problem"});
+std::string shadow_table(const std::vector<RunReport::Shadow>& shadows) {
+    constexpr size_t most_rows = 30; // Of those that agree, and again of those that do not.
+    std::array<size_t, 2> rows{};
+    size_t left_out = 0;
+    Table table({"implementation", ">time", "shadow", ">time", ">difference", ">calls", "problem"});
     for (const RunReport::Shadow& one : shadows) {
         const std::string problem = ProblemText(one.problem).title;
-        if (one.skipped.empty()) {
+        const std::string calls = std::to_string(one.calls);
+        if (++rows[one.agrees] > most_rows) {
+            ++left_out;
+        } else if (one.skipped.empty()) {
             table.add({one.implementation, duration_text(one.seconds), one.other,
-                       duration_text(one.other_seconds), formatted("%.0e", one.difference), problem});
+                       duration_text(one.other_seconds),
+                       formatted("%s%.0e", one.agrees ? "" : "DIFFERS ", one.difference), calls, problem});
         } else {
-            table.add({one.implementation, "", "skipped", "", "", problem + " (" + one.skipped + ")"});
+            table.add({one.implementation, "", "skipped", "", "", calls, problem + " (" + one.skipped + ")"});
         }
     }
-    return "plugdnn: shadowed " + count_text(shadows.size(), "problem") + "\n" + table.text("  ");
+    return table.text("  ") + (left_out ? formatted("  and %zu more, which --json lists\n", left_out) : "");
+}
+
+std::string shadow_text(const RunReport& report) {
+    std::string text = "plugdnn: shadowed " + count_text(report.shadows.size(), "problem") + "\n" +
+                       shadow_table(report.shadows);
+    if (const Speedup speedup = report.shadow_speedup(); speedup.problems > 0) {
+        text += "  Speed over the shadow, with both warm: " + ratio_text(speedup.total) +
+                " weighted by calls, " + ratio_text(speedup.median) + " in the median, " +
+                ratio_text(speedup.worst) + " at worst.\n";
+        if (speedup.carriers > 0) text += "  " + speedup.caveat() + "\n";
+    }
+    if (const size_t count = report.differing_shadows())
+        text +=
+            "  The results DIFFER on " + count_text(count, "problem") + ", by more than rounding explains.\n";
+    return text;
 }
 
 } // namespace
 
-RunReport::RunReport(std::istream& lines) {
-    for (std::string line; std::getline(lines, line);) {
-        const std::vector<std::string_view> fields = core::split_list(line, '\t');
-        const auto is = [&](std::string_view kind, size_t count) {
-            return fields.size() == count && fields[0] == kind;
-        };
-        const auto text = [&](size_t field) { return std::string(fields[field]); };
-        const auto number = [&](size_t field) { return std::strtod(text(field).c_str(), nullptr); };
-        if (is("calls", 4)) {
-            usage[text(1)].calls += size_t(number(2));
-            usage[text(1)].seconds += number(3);
-        } else if (is("shadow", 7)) {
-            shadows.push_back({text(1), text(2), number(3), text(4), number(5), number(6)});
-        } else if (is("skipped", 4)) {
-            shadows.push_back({.problem = text(1), .implementation = text(2), .skipped = text(3)});
-        }
+core::Usage RunReport::total() const {
+    core::Usage sum;
+    for (const core::Usage& one : usage) {
+        sum.calls += one.calls;
+        sum.seconds += one.seconds;
     }
+    return sum;
 }
+
+double RunReport::share_of(double seconds) const {
+    const double served = total().seconds;
+    return served > 0 ? served / std::max(seconds, served) : 0;
+}
+
+Speedup RunReport::shadow_speedup() const {
+    std::vector<Speedup::Times> times;
+    for (const Shadow& one : shadows)
+        if (one.skipped.empty() && one.agrees)
+            times.push_back({one.other_seconds * double(one.calls), one.seconds * double(one.calls)});
+    return Speedup(std::move(times));
+}
+
+size_t RunReport::differing_shadows() const { return std::ranges::count(shadows, false, &Shadow::agrees); }
 
 std::string RunReport::text() const {
     if (usage.empty()) return never_called;
-    return usage_text(usage) + (shadows.empty() ? "" : shadow_text(shadows));
+    return usage_text(*this) + (shadows.empty() ? "" : shadow_text(*this));
 }
 
 } // namespace plugdnn::command

@@ -1,35 +1,53 @@
-// What the processes under `plugdnn run` reported: the lines of their PLUGDNN_REPORT file, summed.
+// What the processes under `plugdnn run` reported, summed.
 #pragma once
 
-#include <istream>
-#include <map>
+#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "command/speedup.hpp"
+#include "observe/shadow_result.hpp"
+#include "usage/ledger.hpp"
 
 namespace plugdnn::command {
 
 struct RunReport {
-    struct Usage {
+    struct Shadow : core::ShadowResult {
         size_t calls = 0;
-        double seconds = 0;
     };
 
-    struct Shadow {
-        std::string problem;
-        std::string implementation;
-        double seconds = 0;
-        std::string other;
-        double other_seconds = 0;
-        double difference = 0;
-        std::string skipped;
-    };
+    std::vector<core::Usage> usage; // The one with the most time first,
+    std::vector<Shadow> shadows;    // and these too.
+    // Neither includes the time of shadow runs.
+    double program_seconds = 0;
+    double active_seconds = 0; // From the first call to the last.
 
-    explicit RunReport(std::istream& lines);
+    core::Usage total() const;
+    // The part of `seconds` that the library's calls took.
+    double share_of(double seconds) const;
+    // Of the implementations in use, over their shadows.
+    Speedup shadow_speedup() const;
+    size_t differing_shadows() const;
 
     std::string text() const;
+};
 
-    std::map<std::string, Usage> usage; // By implementation.
-    std::vector<Shadow> shadows;
+// The temporary files that a program reports to, and the clock that times it.
+class RunRecord {
+public:
+    RunRecord();
+    RunRecord(const RunRecord&) = delete;
+    RunRecord& operator=(const RunRecord&) = delete;
+    ~RunRecord();
+
+    // The value for PLUGDNN_REPORT.
+    std::string path() const { return folder_ / "report"; }
+    // Call it when the program has ended.
+    RunReport report() const;
+
+private:
+    std::filesystem::path folder_;
+    std::chrono::steady_clock::time_point start_;
 };
 
 } // namespace plugdnn::command
