@@ -92,6 +92,27 @@ TEST_F(ScratchLimit, HoldsForMatrixProducts) {
                               "ip --dir=bwd_wb --dt=bf16 --stag=abx --wtag=axb mb64ic512ih7oc1024"}});
 }
 
+// Each of these has nothing to halve but what it sums over, or its taps.
+TEST_F(ScratchLimit, HoldsForThinProblems) {
+    expect_all_within_limit({jit::plan_matmul},
+                            {{"matmul --dt=bf16 --wtag=AB2a4b 1x196861:196861x1",
+                              "ip --dir=bwd_d --dt=f16 --stag=abx --wtag=acedb mb2ic1id126ih59iw36oc512"}});
+    expect_all_within_limit({jit::plan_winograd},
+                            {{"conv --alg=wino --tag=axb:dcba:axb mb1ic16384ih4iw5oc15kh3ph1"}});
+    expect_all_within_limit({jit::plan_direct_convolution},
+                            {{"conv --dir=bwd_w --tag=aBx16b:bcad:aBx16b g2mb1ic31716iw297oc2636kw5sw8",
+                              "conv --tag=axb mb1ic1ih3000oc1kh2990"}});
+}
+
+TEST(Scratch, KeepsItsLimitWhereNothingCanBeCut) {
+    const std::string problem =
+        "conv --attr-scratchpad=user --dt=u8:s8:u8 --attr-post-ops=dw:k3s2p1:u8 "
+        "--tag=aBx16b:any:aBx16b g3mb1ic9ih2000oc45kh1";
+    for (const Descriptor& descriptor : ranked_list(cpu, problem, "cpu_jit"))
+        EXPECT_LE(descriptor.scratchpad_desc().get_size(),
+                  descriptor.src_desc().get_size() + descriptor.dst_desc().get_size() + (4 << 20));
+}
+
 using Buffers = std::vector<std::vector<std::byte>>;
 
 // On one thread, and on small whole numbers, whose sums are exact in any order.
@@ -148,8 +169,10 @@ TEST_F(ScratchLimit, HalvesAgreeWithTheWhole) {
     expect_every_cut_agrees(
         jit::plan_convolution_chain,
         {{"conv --attr-post-ops=add:f32:2+dw:k3s2p1+mul:f32:15 mb2ic8ih9oc32kh1"}, layouts});
-    expect_every_cut_agrees(jit::plan_matmul, {{"matmul 4x6x10:1x10x12", "ip --dir=bwd_wb mb6ic4ih3oc10",
-                                                "ip --dir=bwd_d mb6ic8oc10", "ip --dir=fwd_b mb6ic8oc10"}});
+    expect_every_cut_agrees(
+        jit::plan_matmul, {{"matmul 4x6x10:1x10x12", "ip --dir=bwd_wb mb6ic4ih3oc10",
+                            "ip --dir=bwd_d mb6ic8oc10", "ip --dir=fwd_b mb6ic8ih2oc10",
+                            "matmul --dt=u8:s8:s32 --bia-dt=s32 --attr-post-ops=sum+max:s32:2 6x10:10x12"}});
 }
 
 } // namespace

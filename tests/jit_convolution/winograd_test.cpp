@@ -131,6 +131,62 @@ TEST(Winograd, GivesWhatTheDefinitionDoesForExtremeValues) {
     }
 }
 
+using Adjustment = std::function<void(int, HostTensor&)>;
+
+// Outputs are near one, unless they read an outlier.
+void expect_outliers_stay_in_place(const std::string& problem, const Adjustment& plant) {
+    const Result expected = run(from_text(cpu, problem, "cpu_ref"), plant);
+    for (const Descriptor& candidate : ranked_list(cpu, problem, winograd)) {
+        const Result actual = run(candidate, plant);
+        const HostTensor &want = expected.begin()->second.values, &got = actual.begin()->second.values;
+        const double rounding = want.tensor().type == dnnl_f32 ? 0 : 1.0 / 128;
+        for (Dim i = 0; i < want.size(); ++i) {
+            if (std::abs(want[i]) > 4) continue;
+            ASSERT_NEAR(got[i], want[i], 1e-3 + rounding * std::abs(want[i])) << problem << " at " << i;
+        }
+    }
+}
+
+const Texts outlier_problems{"conv --alg=auto --dir=fwd_i mb1ic64ih14oc64kh3ph1",
+                             "conv --alg=wino --dir=bwd_d --tag=abx mb1ic35ih11oc20kh3ph1",
+                             "conv --alg=wino --dir=fwd_i --dt=bf16 g2mb1ic16id3ih9oc6kd3kh5pd1ph2",
+                             "conv --alg=wino --dir=fwd_i mb2ic16iw50oc70kw3pw1"};
+
+TEST(Winograd, KeepsAnOutlierOfTheDataInItsOwnWindows) {
+    for (const std::string& problem : outlier_problems) {
+        Dim place = 0;
+        for (const double outlier : {3e2, -3e3, 1e4, 3e4, -1e5, 1e6, 1e9, -1e20, 1e37}) {
+            place += 37;
+            expect_outliers_stay_in_place(problem, [&](int id, HostTensor& values) {
+                if (is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_DIFF_DST)) values.set(place, outlier);
+            });
+        }
+    }
+}
+
+// Half of the data is zero, as after a ReLU, and so hides the weight from half of its channel's outputs.
+TEST(Winograd, KeepsAnOutlierOfTheWeightsFromOutputsThatMultiplyItByZero) {
+    for (const std::string& problem : outlier_problems) {
+        for (const double outlier : {1e2, -1e3, 1e4, 1e9, 1e37}) {
+            expect_outliers_stay_in_place(problem, [&](int id, HostTensor& values) {
+                for (Dim i = 0; i < values.size(); ++i) {
+                    if (id != DNNL_ARG_WEIGHTS) values.set(i, std::max(values[i], 0.0));
+                    if (id == DNNL_ARG_WEIGHTS && is_one_of(i, 4, values.size() - 1)) values.set(i, outlier);
+                }
+            });
+        }
+    }
+}
+
+TEST(Winograd, KeepsAnOutlierOutOfABlankImage) {
+    for (const std::string& problem : outlier_problems) {
+        expect_outliers_stay_in_place(problem, [](int id, HostTensor& values) {
+            for (Dim i = 0; id != DNNL_ARG_WEIGHTS && i < values.size(); ++i)
+                values.set(i, i == 92 ? 1e9 : 0);
+        });
+    }
+}
+
 TEST(Winograd, GivesItsWeightsBackExactlyAndTakesThemForAnotherImage) {
     const auto describe_for = [](Dim size, const memory::desc& weights) {
         const memory::desc data({1, 20, size, size}, memory::data_type::f32, memory::format_tag::any);

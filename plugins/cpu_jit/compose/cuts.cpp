@@ -106,8 +106,29 @@ void add_channel_cuts(ProblemView problem, CutList& list) {
                 channels(weights.dims[2]), {0, range}, channels(weights.dims[1]), problem.parameters()};
         });
     }
-    if (problem.propagation() != dnnl_backward_data) list.add_shared(-1, first, 1);
-    if (problem.is_backward()) list.add_shared(1, first + 1, -1);
+    const bool writes_source = problem.propagation() == dnnl_backward_data;
+    if (!writes_source) list.add_shared(-1, first, 1);
+    list.add_shared(1, first + 1, -1, !problem.is_backward());
+    if (writes_source) list.add_shared(-1, first, 1, true);
+}
+
+// Each half has some of the taps along an axis, and the padding that keeps them in their places.
+void add_tap_cuts(ProblemView problem, CutList& list) {
+    const int rank = list.tensor(DNNL_ARG_SRC).rank, first = list.tensor(DNNL_ARG_WEIGHTS).rank - rank + 2;
+    for (int axis = 0; axis < rank - 2; ++axis) {
+        if (problem.kind() == dnnl_inner_product) {
+            list.add_shared(axis + 2, axis + 2, -1, !problem.is_backward());
+            continue;
+        }
+        const Dim taps = problem.parameters().kernel[axis], step = problem.parameters().dilations[axis] + 1;
+        list.add(taps, problem.propagation() != dnnl_backward_weights, [&](Range range) {
+            Half half{{}, {first + axis, range}, {}, problem.parameters()};
+            half.parameters.kernel[axis] = range.size();
+            half.parameters.padding_left[axis] -= range.begin * step;
+            half.parameters.padding_right[axis] -= (taps - range.end) * step;
+            return half;
+        });
+    }
 }
 
 } // namespace
@@ -144,12 +165,17 @@ std::vector<Cut> cuts_of(ProblemView problem) {
         const int columns = problem[DNNL_ARG_DST].rank - 1;
         for (int axis = 0; axis <= columns; ++axis)
             list.add_shared(axis == columns ? -1 : axis, axis == columns - 1 ? -1 : axis, axis);
+        list.add_shared(columns, columns - 1, -1, true);
         return list.cuts;
     }
     list.add_shared(0, -1, 0, problem.propagation() == dnnl_backward_weights);
     if (problem.kind() != dnnl_inner_product && !problem.has_feature(plugdnn_feature_depthwise))
         add_spatial_cuts(problem, list);
     add_channel_cuts(problem, list);
+    add_tap_cuts(problem, list);
+    // Sums cannot be carried into the middle of a chain.
+    if (problem.has_feature(plugdnn_feature_depthwise))
+        std::erase_if(list.cuts, [](const Cut& cut) { return cut.adds_results; });
     return list.cuts;
 }
 

@@ -5,7 +5,7 @@
 namespace plugdnn::jit {
 namespace {
 
-// An output that both halves make. They are added in f32, in the output itself if it has that type.
+// A gradient that both halves make. They are added in f32, in the output itself if it has that type.
 struct AddedOutput {
     int id;
     ScratchSlot second;
@@ -23,14 +23,22 @@ public:
             halves_[side].problem().parameters = cut.halves[side].parameters;
             if (planner.plan().algorithm) halves_[side].problem().algorithm = planner.plan().algorithm;
         }
+        const bool carries = cut.adds_results && !problem.is_backward();
+        if (carries) carry_sums(planner);
         for (const Argument& argument : problem.arguments()) {
-            if (cut.adds_results && argument.access & plugdnn_write) {
+            if (cut.adds_results && !carries && argument.access & plugdnn_write) {
                 add_output(planner, machine, argument);
                 continue;
             }
-            for (const int side : {0, 1})
+            const int id = argument.id;
+            const bool is_factor = is_one_of(id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS),
+                                             DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
+            const int shift = carries && id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE
+                                  ? DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE
+                                  : 0;
+            for (int side = carries && !is_factor ? 1 : 0; side < 2; ++side)
                 if (const auto view = cut.halves[side].view_of(problem, argument))
-                    halves_[side].take_view(argument.id, argument.id, view->tensor, view->offset);
+                    halves_[side].take_view(id + shift, id, view->tensor, view->offset);
         }
     }
 
@@ -61,6 +69,23 @@ public:
     }
 
 private:
+    // In a forward pass the first half only multiplies, and the second adds those sums as its first post-op.
+    void carry_sums(const Planner& planner) {
+        const ProblemView problem = planner.problem();
+        const auto is_whole = [&](int id) {
+            return is_integer(problem[id].type) && !problem.has(scales_of(id));
+        };
+        const DataType type = is_whole(DNNL_ARG_SRC) && is_whole(DNNL_ARG_WEIGHTS) ? dnnl_s32 : dnnl_f32;
+        const Tensor sums = with_layout_of(with_type(problem[DNNL_ARG_DST], type), problem[DNNL_ARG_DST]);
+        const ScratchSlot buffer = planner.book_scratch(byte_span(sums));
+        halves_[0].take_scratch(DNNL_ARG_DST, sums, buffer, true);
+        halves_[0].set_post_ops({});
+        halves_[1].take_scratch(post_op_argument(0, DNNL_ARG_SRC_1), sums, buffer, false);
+        std::vector<PostOp> post_ops{{.kind = dnnl_binary, .algorithm = dnnl_binary_add}};
+        post_ops.insert(post_ops.end(), problem.post_ops().begin(), problem.post_ops().end());
+        halves_[1].set_post_ops(post_ops);
+    }
+
     void add_output(const Planner& planner, const Machine& machine, const Argument& argument) {
         static constexpr PostOp sum{.kind = dnnl_sum, .scale = 1};
         const Tensor& given = *argument.tensor;
@@ -148,8 +173,19 @@ Outcome plan_in_halves(const Planner& planner, const Machine& machine, const Cut
 
 Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner,
                     const Machine& machine) {
-    constexpr int most_cuts = 8;
+    constexpr int most_cuts = 10;
     return Halving(implementation, machine, limit).plan(planner, most_cuts);
+}
+
+Outcome plan_or_decline(Implementation implementation, const Planner& planner, const Machine& machine) {
+    const ProblemView problem = planner.problem();
+    Outcome kernel = plan_within(scratch_limit(problem, planner.threads()), implementation, planner, machine);
+    // The cuts have aimed lower than what is promised, which counts padding and gaps too.
+    Dim promised = 0;
+    for (const Argument& argument : problem.arguments()) promised += kernel ? byte_span(*argument.tensor) : 0;
+    if (Dim(planner.plan().scratch_size) + cache_line > std::max(promised, planner.threads() * Dim{4 << 20}))
+        return planner.decline("its layouts allow no cut that keeps scratch memory within the limit");
+    return kernel;
 }
 
 } // namespace plugdnn::jit

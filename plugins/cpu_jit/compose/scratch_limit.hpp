@@ -24,9 +24,12 @@ size_t scratch_limit(ProblemView problem, int threads);
 Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner,
                     const Machine& machine);
 
+// The same for a whole problem, which is declined if no cuts are enough.
+Outcome plan_or_decline(Implementation implementation, const Planner& planner, const Machine& machine);
+
 template <Implementation implementation>
 Outcome within_scratch_limit(const Planner& planner, const Machine& machine) {
-    return plan_within(scratch_limit(planner.problem(), planner.threads()), implementation, planner, machine);
+    return plan_or_decline(implementation, planner, machine);
 }
 
 } // namespace plugdnn::jit

@@ -2,6 +2,18 @@
 
 namespace plugdnn::jit {
 
+void Subproblem::set_post_ops(std::span<const PostOp> post_ops) {
+    post_ops_.assign(post_ops.begin(), post_ops.end());
+    problem_.post_ops = post_ops_.data();
+    problem_.post_op_count = post_ops_.size();
+    problem_.features &= ~(features::post_ops | plugdnn_feature_depthwise);
+    for (const PostOp& op : post_ops)
+        problem_.features |= op.kind == dnnl_sum       ? plugdnn_feature_sum
+                             : op.kind == dnnl_eltwise ? plugdnn_feature_eltwise
+                             : op.kind == dnnl_binary  ? plugdnn_feature_binary
+                                                       : plugdnn_feature_prelu;
+}
+
 void Subproblem::take(int id, int from) {
     if (!whole_.has(from)) return;
     const Argument& argument = whole_.arguments()[whole_.slot(from)];

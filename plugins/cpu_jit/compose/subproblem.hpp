@@ -18,6 +18,8 @@ public:
     Subproblem(const Subproblem&) = delete;
 
     plugdnn_problem& problem() { return problem_; }
+    // Copies them, and sets the features to match.
+    void set_post_ops(std::span<const PostOp> post_ops);
 
     // Makes the whole problem's argument `from`, if it has one, argument `id`. The tensor is shared, so a
     // plan may choose its layout.
@@ -44,6 +46,7 @@ private:
     ProblemView whole_;
     plugdnn_problem problem_;
     std::vector<Argument> arguments_;
+    std::vector<PostOp> post_ops_;
     std::vector<Origin> origins_;
     std::list<Tensor> tensors_;
     ScratchSlot table_;

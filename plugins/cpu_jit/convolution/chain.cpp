@@ -15,12 +15,7 @@ constexpr int depthwise = DNNL_ARG_ATTR_POST_OP_DW;
 class Link : public Subproblem {
 public:
     Link(ProblemView whole, std::span<const PostOp> post_ops) : Subproblem(whole) {
-        problem().features &= ~uint32_t{plugdnn_feature_depthwise};
-        problem().post_ops = post_ops.data();
-        problem().post_op_count = post_ops.size();
-        if (std::none_of(post_ops.begin(), post_ops.end(),
-                         [](const PostOp& op) { return op.kind == dnnl_sum; }))
-            problem().features &= ~uint32_t{plugdnn_feature_sum};
+        set_post_ops(post_ops);
         const size_t first = post_ops.data() - whole.post_ops().data();
         for (size_t index = 0; index < post_ops.size(); ++index)
             for (const int operand : {DNNL_ARG_SRC_1, DNNL_ARG_SRC_2, DNNL_ARG_WEIGHTS})

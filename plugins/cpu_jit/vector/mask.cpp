@@ -134,6 +134,12 @@ Int lane_bits(const Mask& mask) {
     return result;
 }
 
+Int count_lanes(const Mask& mask) {
+    Int count = lane_bits(mask);
+    assembler().popcnt(Xbyak::Reg32(count.index()), Xbyak::Reg32(count.index()));
+    return count;
+}
+
 Condition any(const Mask& mask) { return lane_bits(mask) != 0; }
 
 } // namespace plugdnn::jit

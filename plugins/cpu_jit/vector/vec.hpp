@@ -179,6 +179,7 @@ Mask operator~(const Mask& a);
 Vec select(const Mask& mask, Operand yes, Operand no);
 Vec keep(const Mask& mask, Operand x); // zero elsewhere
 Int lane_bits(const Mask& mask);
+Int count_lanes(const Mask& mask);
 Condition any(const Mask& mask); // for when(); it looks at the mask once
 
 } // namespace plugdnn::jit

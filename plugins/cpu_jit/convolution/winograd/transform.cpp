@@ -134,9 +134,8 @@ public:
         : type_(transform.source_type),
           down_(matrix_of(transform.of, transform.tile[0])),
           across_(matrix_of(transform.of, transform.tile[1])),
-          tail_(transform.tail) {
-        if (transform.of == WinogradTransform::Of::output) probe_ = 0.f;
-    }
+          tail_(transform.tail),
+          measures_(transform.of == WinogradTransform::Of::output) {}
 
     void emit() {
         const Address source_run = spill(0), target_run = spill(argument(&Arguments::target));
@@ -152,7 +151,6 @@ public:
             add_to(source_run, argument(&Arguments::source_run_stride));
             add_to(target_run, argument(&Arguments::target_run_stride));
         });
-        if (probe_) when(any(is_nan(probe_)), [&] { store_int(at(Int(argument(&Arguments::spoiled))), 1); });
     }
 
 private:
@@ -162,6 +160,7 @@ private:
         // What the registers cannot hold between the two passes waits on the stack.
         constexpr int working_registers = WinogradAxis::most_points + 4;
         const size_t rows = down_[0].size(), columns = across_[0].size();
+        Vec size = measures_ ? Vec(0.f) : Vec();
         int room = free_vectors() - working_registers;
         std::vector<std::vector<Operand>> half_done(down_.size());
         for (size_t column = 0; column < columns; ++column) {
@@ -170,6 +169,13 @@ private:
                 const Int source =
                     argument(&Arguments::sources) + Dim((row * columns + column) * sizeof(void*));
                 values.push_back(load(type_, at(source, source_offset_), tail));
+                // An input that other outputs must cancel passes through the first point along an axis.
+                // Along the other it passes through the first too, or else through zero or infinity.
+                const auto is_end = [](size_t point, size_t points) {
+                    return point == 0 || point + 2 >= points;
+                };
+                if (measures_ && row * column == 0 && is_end(row, rows) && is_end(column, columns))
+                    size += abs(values.back());
             }
             multiplier_.multiply(down_, std::move(values), [&](size_t row, Operand x) {
                 if (room-- > 0) return void(half_done[row].emplace_back(Vec(std::move(x))));
@@ -186,20 +192,21 @@ private:
                 // Each point has a part in one of the corners.
                 const bool is_corner = is_one_of(&row, &half_done.front(), &half_done.back()) &&
                                        (column == 0 || column + 1 == across_.size());
-                if (probe_ && is_corner) probe_.add_product(x, 0.f);
+                if (measures_ && is_corner) size += abs(x);
                 store(at(to), std::move(x), tail);
                 to += argument(&Arguments::target_column_stride);
             });
             row_start += argument(&Arguments::target_row_stride);
         }
+        if (measures_) store(at(row_start), size);
     }
 
     DataType type_;
     Matrix down_, across_;
     int tail_;
+    bool measures_;
     Multiplier multiplier_;
     Int source_offset_, target_;
-    Vec probe_; // stays zero while all is finite
 };
 
 } // namespace

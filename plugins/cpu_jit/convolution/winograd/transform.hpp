@@ -44,9 +44,10 @@ struct TransformArguments {
     Dim target_row_stride, target_column_stride;
     Dim vectors;
     Dim runs, source_run_stride, target_run_stride;
-    Dim* spoiled; // The output transform sets it if it read a NaN or an infinity.
 };
 
+// After the last row, the output transform leaves the size of each channel's products: the sum of a few
+// magnitudes, in which every input has a part. It is not finite if one of the products is not.
 void generate_transform(const WinogradTransform& transform);
 
 } // namespace plugdnn::jit

@@ -2,8 +2,8 @@
 //
 // The target channels are cut into blocks of whole panels. A block holds, for each point of the tile, the
 // matrix that the product kernel multiplies there, so one sweep reads memory from start to end. After the
-// last block comes a *packed* copy of the untransformed weights, in the same order with taps for points. A
-// convolution never reads it. It is where the transform starts from, and it makes the way back exact.
+// last block comes a *packed* copy of the untransformed weights, in the same order with taps for points. It
+// is where the transform starts from, it serves direct sums, and it makes the way back exact.
 #pragma once
 
 #include <plugdnn/sdk/parallel.hpp>

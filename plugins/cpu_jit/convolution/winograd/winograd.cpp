@@ -24,7 +24,8 @@ public:
           tile_(weights_.tile),
           source_type_(problem[shape.source].type),
           target_type_(problem[shape.target].type),
-          epilogue_(std::move(epilogue)) {
+          epilogue_(std::move(epilogue)),
+          direct_sum_(shape_, weights_, source_type_) {
         const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
         input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), machine.lanes));
         input_point_stride_ = odd_cache_lines(band * input_stride_);
@@ -32,7 +33,8 @@ public:
         // Each worker's arrays lie together, and apart from those of the others.
         Dim bytes = 0;
         const auto place = [&](Dim size) { return std::exchange(bytes, bytes + round_up(size, cache_line)); };
-        strip_ = place(tile_.outputs() * strip_tiles * pixel_bytes());
+        strip_ = place((tile_[0].outputs + 1) * strip_stride());
+        batch_ = place(direct_sum_.batch_bytes());
         products_ = place(tile_.points() * product_point_stride_);
         inputs_ = place(tile_.points() * input_point_stride_);
         if (blocking.transforms_weights)
@@ -48,7 +50,7 @@ public:
         transform_output_ = {machine_, WinogradTransform{WinogradTransform::Of::output, tile_},
                              generate_transform};
         if (blocking_.transforms_weights) transform_weights_ = {machine_, weights_};
-        zeros_.resize(bytes_of(source_type_, shape_.source_channels));
+        direct_sum_.prepare(machine_);
 
         const int panel = weights_.panel;
         const Dim tiles = shape_.tiles(tile_);
@@ -96,6 +98,7 @@ private:
     };
 
     Dim pixel_bytes() const { return bytes_of(dnnl_f32, weights_.block); }
+    Dim strip_stride() const { return strip_tiles * tile_[1].outputs * pixel_bytes(); }
     Dim channels_of(Dim block) const {
         return std::min<Dim>(weights_.block, shape_.target_channels - block * weights_.block);
     }
@@ -126,8 +129,8 @@ private:
                     const bool real_row = z >= 0 && z < deep.in && y >= 0 && y < high.in;
                     const Dim row = ((corner.image * deep.in + z) * high.in + y) * wide.in;
                     for (Dim x = left; x < left + tile_[1].points(); ++x)
-                        *element++ =
-                            real_row && x >= 0 && x < wide.in ? source + (row + x) * pixel : zeros_.data();
+                        *element++ = real_row && x >= 0 && x < wide.in ? source + (row + x) * pixel
+                                                                       : direct_sum_.zeros();
                 }
                 call.target = task.scratch + inputs_ + tile * input_stride_ +
                               bytes_of(dnnl_f32, deep.kernel_position(tap) * channels);
@@ -170,7 +173,7 @@ private:
     void write_outputs(const Task& task, Dim block) const {
         const Dim tile_bytes = tile_[1].outputs * pixel_bytes();
         TransformArguments call{.target = task.scratch + strip_,
-                                .target_row_stride = strip_tiles * tile_bytes,
+                                .target_row_stride = strip_stride(),
                                 .target_column_stride = pixel_bytes(),
                                 .vectors = ceil_div(channels_of(block), machine_.lanes),
                                 .source_run_stride = pixel_bytes(),
@@ -182,23 +185,35 @@ private:
             for (int point = 0; point < tile_.points(); ++point)
                 call.sources[point] =
                     task.scratch + products_ + point * product_point_stride_ + tile * pixel_bytes();
-            Dim spoiled = 0;
-            call.spoiled = &spoiled;
             transform_output_(call);
-            finish_strip(task, block, corner, std::min(room, call.runs * tile_[1].outputs), spoiled != 0);
+            const Dim height = std::min<Dim>(tile_[0].outputs, shape_.axes[pixel::height].out - corner.y);
+            const Dim width = std::min(room, call.runs * tile_[1].outputs);
+            mend_strip(task, block, corner, height, width);
+            finish_strip(task, block, corner, height, width);
         }
     }
 
-    void mend(const Task& task, Dim block, PerPixelAxis<Dim> output, Dim width, float* sums) const {
-        const std::byte* packed = task.execution.data(shape_.weights) +
-                                  (blocking_.transforms_weights ? 0 : weights_.transformed_bytes());
-        const DirectSum sum{shape_, weights_,   source_type_, task.execution.data(shape_.source),
-                            packed, task.group, block};
-        for (; width > 0; --width, ++output[pixel::width], sums += weights_.block)
-            sum(output, {sums, size_t(channels_of(block))});
+    void mend_strip(const Task& task, Dim block, const Corner& corner, Dim height, Dim width) const {
+        const Dim matrix = (task.group * weights_.blocks_of_group() + block) * tile_.taps();
+        const DirectSum::Inputs inputs{
+            task.execution.data(shape_.source) + bytes_of(source_type_, task.group * shape_.source_channels),
+            task.execution.data(shape_.weights) +
+                (blocking_.transforms_weights ? 0 : weights_.transformed_bytes()) +
+                bytes_of(weights_.shape.type, matrix * shape_.depth() * weights_.block),
+            reinterpret_cast<BatchOffsets*>(task.scratch + batch_)};
+        TileSums tile{.row_stride = strip_stride(),
+                      .pixel_stride = pixel_bytes(),
+                      .rows = height,
+                      .channels = channels_of(block)};
+        for (Dim x = 0; x < width; x += tile.columns) {
+            tile.sums = task.scratch + strip_ + x * pixel_bytes();
+            tile.sizes = tile.sums + tile_[0].outputs * strip_stride();
+            tile.columns = std::min<Dim>(tile_[1].outputs, width - x);
+            direct_sum_.mend(inputs, {corner.image, corner.z, corner.y, corner.x + x}, tile);
+        }
     }
 
-    void finish_strip(const Task& task, Dim block, const Corner& corner, Dim width, bool is_spoiled) const {
+    void finish_strip(const Task& task, Dim block, const Corner& corner, Dim height, Dim width) const {
         const auto& [images, deep, high, wide] = shape_.axes;
         const EpilogueOperands operands = epilogue_.locate(task.execution, {corner.image});
         const Dim pixel = bytes_of(target_type_, shape_.groups * shape_.target_channels);
@@ -209,14 +224,9 @@ private:
                              .column = task.group * shape_.target_channels + block * weights_.block};
         std::byte* const image = task.execution.data(shape_.target) + bytes_of(target_type_, call.column) +
                                  corner.image * deep.out * high.out * wide.out * pixel;
-        for (Dim row = 0; row < std::min<Dim>(tile_[0].outputs, high.out - corner.y); ++row) {
+        for (Dim row = 0; row < height; ++row) {
             call.row = (corner.z * high.out + corner.y + row) * wide.out + corner.x;
-            std::byte* const sums =
-                task.scratch + strip_ + row * strip_tiles * tile_[1].outputs * pixel_bytes();
-            if (is_spoiled)
-                mend(task, block, {corner.image, corner.z, corner.y + row, corner.x}, width,
-                     reinterpret_cast<float*>(sums));
-            call.c = sums;
+            call.c = task.scratch + strip_ + row * strip_stride();
             call.d = image + call.row * pixel;
             finish_(call, {.operands = &operands, .b_copy = unused, .b_quantization = unused});
         }
@@ -229,11 +239,11 @@ private:
     WinogradTile tile_;
     DataType source_type_, target_type_;
     Epilogue epilogue_;
+    DirectSum direct_sum_;
     Dim input_stride_, input_point_stride_, product_point_stride_;
     ScratchSlot scratch_;
-    Dim inputs_ = 0, products_ = 0, strip_ = 0, own_weights_ = 0; // within it
+    Dim inputs_ = 0, products_ = 0, strip_ = 0, batch_ = 0, own_weights_ = 0; // within it
 
-    std::vector<std::byte> zeros_; // what padding reads as
     Code<TransformArguments> transform_input_, transform_output_;
     WeightsTransformer transform_weights_;
     BareBrgemm multiply_;

@@ -2,8 +2,8 @@
 // and the width. It is offered only when the user asks for it, or asks for `auto` and it beats the direct
 // kernel.
 //
-// Its rounding errors are a few times those of a direct sum. A NaN or an infinity in the input reaches every
-// output that it should, as NaN or infinity, and may reach the other outputs of their tiles.
+// Its rounding errors are a few times those of a direct sum. Where they would be far larger, as beside an
+// outlier, it sums directly (direct_sum.hpp).
 #pragma once
 
 #include "convolution/winograd/weights.hpp"
