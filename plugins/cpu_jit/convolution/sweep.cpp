@@ -115,6 +115,14 @@ Phase Sweep::largest_phase() const {
     return phase;
 }
 
+bool Sweep::meets_padding() const {
+    // A backward pass meets it wherever the forward pass's windows overlap, or leave some of the input out.
+    return std::ranges::any_of(window, [&](const WindowAxis& axis) {
+        return backward ? axis.in != axis.out * axis.stride || axis.padding != 0 || axis.reach() > axis.stride
+                        : jit::meets_padding(axis);
+    });
+}
+
 PerPixelAxis<Dim> source_strides(const Sweep& sweep, Dim along_width) {
     return dense_strides(sweep, &Sweep::source_size, along_width);
 }

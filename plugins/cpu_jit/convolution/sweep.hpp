@@ -44,6 +44,9 @@ struct Span {
 // The taps of `output`, and the outputs of `tap`, that fall on real pixels. Either may be empty.
 Range real_taps(const WindowAxis& axis, Dim output);
 Range real_outputs(const WindowAxis& axis, Dim tap);
+inline bool meets_padding(const WindowAxis& axis) {
+    return axis.padding > 0 || axis.input_position(axis.out - 1, axis.kernel - 1) >= axis.in;
+}
 // The longest span that starts at `outputs.begin`, stays within `outputs` and has all of their real taps.
 Span first_span(const WindowAxis& axis, Range outputs);
 
@@ -93,6 +96,8 @@ struct Sweep {
     Phase phase(Dim index) const;
     // A phase that has as many outputs and as many taps along each axis as any has.
     Phase largest_phase() const;
+    // Whether a tap may fall outside the source.
+    bool meets_padding() const;
 
 private:
     Dim product(Dim (Sweep::*size)(int) const) const {

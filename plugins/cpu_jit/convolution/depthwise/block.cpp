@@ -169,7 +169,7 @@ void SlideBlock::multiply_lines(const SlideLine& line, std::span<const Int> sour
 void SlideBlock::take_product(const SlideLine& line, const Vec& x, Vec& output, const Weight& weight) {
     Vec& held = held_[weight];
     if (tile_.gradient) return held ? held.add_product(x, output) : void(held = x * output);
-    if (!held) held = load_weight(line.place[cursor::weights], weight);
+    if (!held) held = off_padding(line, load_weight(line.place[cursor::weights], weight));
     joined_lines_ > 1 ? output.add_dot_u8s8(x, held) : output.add_product(x, held);
 }
 
@@ -186,12 +186,19 @@ void SlideBlock::release_weights(const SlideLine& line, int next_line) {
                 next->first == Weight{weight.line, weight.tap, weight.vector, next->first.part}) {
                 next->second += held;
             } else if (tile_.gradient) {
-                store(total, std::move(held) + total);
+                store(total, off_padding(line, std::move(held)) + total);
             }
             held_.erase(entry);
         }
         entry = next;
     }
+}
+
+// The lanes of a row that fall on padding read zeros, which would make a NaN of an infinite factor.
+Vec SlideBlock::off_padding(const SlideLine& line, Vec x) const {
+    if (!tile_.along_rows || !tile_.meets_padding) return x;
+    if (tile_.lane_stride == 1) return keep(line.masks[0], std::move(x));
+    return even_lanes(keep(line.masks[0], bits(~0U)), keep(line.masks[1], bits(~0U))) & std::move(x);
 }
 
 Address SlideBlock::weight_at(const Int& weights, const Weight& weight) const {

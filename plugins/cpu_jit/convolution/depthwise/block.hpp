@@ -56,6 +56,7 @@ private:
     void take_product(const SlideLine& line, const Vec& x, Vec& output, const Weight& weight);
     void release_weights(const SlideLine& line, int next_line);
 
+    Vec off_padding(const SlideLine& line, Vec x) const;
     Address weight_at(const Int& weights, const Weight& weight) const;
     Vec load_weight(const Int& weights, const Weight& weight) const;
     Vec load_input(const SlideLine& line, std::span<const Address> lines, int vector) const;

@@ -56,6 +56,7 @@ struct SlideTile {
     ZeroPoints zero_points;
     int taps, stride, step; // along the sliding axis
     int lane_stride;        // in the source: 1, or 2 along a row
+    bool meets_padding;     // along a row
     int copies;             // of each source channel among the lanes: the channel multiplier
     int held_taps;          // that are in registers at once
     int line_loops;

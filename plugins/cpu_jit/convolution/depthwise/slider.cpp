@@ -41,6 +41,7 @@ std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const
     tile.stride = int(sliding.stride);
     tile.step = int(sliding.step);
     tile.lane_stride = tile.along_rows ? int(phase[pixel::width].stride) : 1;
+    tile.meets_padding = tile.along_rows && meets_padding(phase[pixel::width]);
     const PhaseAxis& depth = phase[pixel::depth];
     const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
     tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);

@@ -39,7 +39,7 @@ ByChannels::ByChannels(const Planner& planner, ProblemView problem, const Worklo
                        const ChannelBlocking& blocking)
     : layout_(planner, problem, workload.machine, blocking),
       walk_(blocking.walk == WalkKind::by_line ? walk_by_lines(problem, workload, layout_)
-            : blocking.walk == WalkKind::flat  ? walk_flat(planner, problem, workload, layout_)
+            : blocking.walk == WalkKind::flat  ? walk_flat(planner, problem, layout_)
                                                : walk_by_regions(planner, problem, workload, layout_)),
       joins_groups_(blocking.group_panels() == 1 && !blocking.packs && !blocking.takes_dots() &&
                     blocking.walk != WalkKind::flat && !workload.channel_zero_points &&

@@ -53,8 +53,8 @@ bool suits_lines(const Workload& workload, const BrgemmTile& tile) {
 
 bool suits_flat(const Workload& workload) {
     const auto is_modest = [](const WindowAxis& axis) { return axis.stride <= 64 && axis.reach() <= 4096; };
-    return !workload.channel_zero_points && !workload.weights_zero_points && !workload.given_depth_block &&
-           has_even_planes(workload) &&
+    return workload.may_multiply_padding && !workload.channel_zero_points && !workload.weights_zero_points &&
+           !workload.given_depth_block && has_even_planes(workload) &&
            std::all_of(workload.sweep.window.begin(), workload.sweep.window.end(), is_modest);
 }
 

@@ -74,7 +74,7 @@ std::unique_ptr<ChannelWalk> walk_by_regions(const Planner& planner, ProblemView
                                              const Workload& workload, const ChannelLayout& layout);
 std::unique_ptr<ChannelWalk> walk_by_lines(ProblemView problem, const Workload& workload,
                                            const ChannelLayout& layout);
-std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem, const Workload& workload,
+std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem,
                                        const ChannelLayout& layout);
 
 // Calls `visit(region)` with each combination of spans along the box's axes outside the width.

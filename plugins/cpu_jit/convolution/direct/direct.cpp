@@ -7,6 +7,7 @@
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/finish.hpp"
+#include "convolution/direct/padding_guard.hpp"
 #include "convolution/direct/weights_gradient.hpp"
 
 namespace plugdnn::jit {
@@ -49,6 +50,12 @@ const char* objection(ProblemView problem, const Workload& workload) {
     return nullptr;
 }
 
+Outcome plan_direct(const Planner& planner, const Machine& machine, bool may_multiply_padding);
+
+Outcome plan_skipping_padding(const Planner& planner, const Machine& machine) {
+    return plan_direct(planner, machine, false);
+}
+
 class DataPassPlanner {
 public:
     DataPassPlanner(const Planner& planner, const Convolution& convolution, const Workload& workload)
@@ -83,7 +90,9 @@ public:
         Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
         planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
                                   restaging_.seconds());
-        return restaging_.around(std::move(kernel));
+        kernel = restaging_.around(std::move(kernel));
+        if (!prefers_pixels && channels.walk != WalkKind::flat) return kernel;
+        return guard_padding(planner_, workload_.machine, std::move(kernel), plan_skipping_padding);
     }
 
 private:
@@ -284,13 +293,13 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
     }
     planner.estimate_seconds(seconds_of(blocking.cycles) + restaging.seconds());
     const bool sums_bias = has_bias && !bias;
-    return restaging.around(weights_gradient(planner, restaging.problem(), workload.machine, blocking,
-                                             sums_bias, std::move(bias)));
+    Outcome kernel = restaging.around(weights_gradient(planner, restaging.problem(), workload.machine,
+                                                       blocking, sums_bias, std::move(bias)));
+    if (blocking.form != GradientForm::unrolled) return kernel;
+    return guard_padding(planner, workload.machine, std::move(kernel), plan_skipping_padding);
 }
 
-} // namespace
-
-Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) {
+Outcome plan_direct(const Planner& planner, const Machine& machine, bool may_multiply_padding) {
     const ProblemView problem = planner.problem();
     if (is_one_of(problem.algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd))
         return planner.decline("the problem asks for Winograd");
@@ -302,12 +311,19 @@ Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) 
                       problem[sweep.source].type,
                       problem[sweep.weights].type,
                       problem[sweep.target].type};
+    workload.may_multiply_padding = may_multiply_padding;
     workload.needs_s32_lanes = f32_may_round_integers(problem);
     describe_finish(problem, workload);
     if (const char* reason = objection(problem, workload)) return planner.decline(reason);
     if (convolution.pass == Convolution::Pass::backward_weights)
         return plan_weights_pass(planner, convolution, workload);
     return DataPassPlanner(planner, convolution, workload).plan();
+}
+
+} // namespace
+
+Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) {
+    return plan_direct(planner, machine, true);
 }
 
 } // namespace plugdnn::jit

@@ -42,15 +42,13 @@ void generate_pixel_copy(const PixelCopyTile& tile) {
 
 class FlatWalk : public ChannelWalk {
 public:
-    FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue,
-             std::unique_ptr<ChannelWalk> fallback);
+    FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue);
 
     void prepare() override;
     void begin(const Execution& execution) const override;
     void run(ChannelJob& job) const override;
 
 private:
-    bool can_pad_with(Dim zero_point) const;
     void fill(const ChannelJob& job, const PaddedBox& padded, std::byte* buffer) const;
     std::byte* copy_line(const std::byte* from, std::byte* to, const PaddedBox& padded) const;
     void list_taps(ChannelJob& job, const PaddedBox& padded) const;
@@ -59,7 +57,6 @@ private:
     const ChannelBlocking& blocking_ = layout_.blocking;
     const Sweep& sweep_ = blocking_.sweep;
     const Epilogue epilogue_;
-    const std::unique_ptr<ChannelWalk> fallback_; // for a zero point that the source's type cannot hold
     const Dim channel_bytes_ = bytes_of(blocking_.tile.a_type, sweep_.source_channels);
     const Dim pixel_bytes_ = blocking_.padded_pixel_bytes();
     const bool folds_width_ = blocking_.folds_padded_width();
@@ -68,11 +65,9 @@ private:
     Brgemm product_;
 };
 
-FlatWalk::FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue,
-                   std::unique_ptr<ChannelWalk> fallback)
+FlatWalk::FlatWalk(const Planner& planner, const ChannelLayout& layout, Epilogue epilogue)
     : layout_(layout),
       epilogue_(std::move(epilogue)),
-      fallback_(std::move(fallback)),
       buffer_(book_apart(planner, blocking_.padded_box_bytes() + cache_line, blocking_.workers)),
       held_box_(planner.book_scratch_per_worker(sizeof(Dim), blocking_.workers)) {}
 
@@ -85,7 +80,6 @@ void FlatWalk::prepare() {
     product_ = Brgemm(layout_.machine, tile, sweep_.target_channels);
     product_.prepare_for_any_rows();
     copy_pixels_ = {layout_.machine, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
-    if (fallback_) fallback_->prepare();
 }
 
 void FlatWalk::begin(const Execution& execution) const {
@@ -93,13 +87,8 @@ void FlatWalk::begin(const Execution& execution) const {
         *execution.scratch<Dim>(held_box_, worker) = -1;
 }
 
-bool FlatWalk::can_pad_with(Dim zero_point) const {
-    return zero_point == (blocking_.tile.a_type == dnnl_s8 ? Dim{int8_t(zero_point)} : uint8_t(zero_point));
-}
-
 void FlatWalk::run(ChannelJob& job) const {
     BrgemmArguments& call = job.call;
-    if (!can_pad_with(call.a_zero_point)) return fallback_->run(job);
     const auto& [images, depths, lines, outputs] = job.box;
     const PaddedBox padded(job.phase, lines.size(), outputs, pixel_bytes_);
     std::byte* buffer = job.execution.scratch(buffer_, job.worker);
@@ -190,13 +179,11 @@ std::byte* FlatWalk::copy_line(const std::byte* from, std::byte* to, const Padde
 
 } // namespace
 
-std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem, const Workload& workload,
+std::unique_ptr<ChannelWalk> walk_flat(const Planner& planner, ProblemView problem,
                                        const ChannelLayout& layout) {
     auto epilogue = plane_epilogue(problem, layout.blocking.sweep);
-    auto fallback =
-        workload.source_zero_point ? walk_by_regions(planner, problem, workload, layout) : nullptr;
-    if (!epilogue || (workload.source_zero_point && !fallback)) return nullptr;
-    return std::make_unique<FlatWalk>(planner, layout, std::move(*epilogue), std::move(fallback));
+    if (!epilogue) return nullptr;
+    return std::make_unique<FlatWalk>(planner, layout, std::move(*epilogue));
 }
 
 } // namespace plugdnn::jit

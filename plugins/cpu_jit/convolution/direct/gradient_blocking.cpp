@@ -28,8 +28,9 @@ GradientForm form_for(const Workload& workload, bool plain) {
         (plain || sweep.taps() > 1))
         return GradientForm::dots;
     if (sweep.groups == 1 && sweep.source_channels <= 4 && width.kernel > 1 && width.step == 1)
-        return suits_unrolling(sweep, workload.machine, plain) ? GradientForm::unrolled
-                                                               : GradientForm::folded;
+        return workload.may_multiply_padding && suits_unrolling(sweep, workload.machine, plain)
+                   ? GradientForm::unrolled
+                   : GradientForm::folded;
     const bool has_pairs =
         workload.machine.bf16_dots && workload.source_type == dnnl_bf16 && workload.target_type == dnnl_bf16;
     return has_pairs && sweep.window[pixel::image].in > 1 ? GradientForm::paired : GradientForm::usual;

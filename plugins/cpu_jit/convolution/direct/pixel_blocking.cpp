@@ -14,12 +14,9 @@ bool is_possible(const Workload& workload) {
     constexpr Dim exact_products = 256;
     if (is_integer(workload.source_type) && sweep.source_channels * sweep.taps() > exact_products)
         return false;
-    return !workload.needs_s32_lanes && !workload.source_zero_point && !workload.channel_zero_points &&
-           !workload.weights_zero_points && !(workload.finish_by_pixel && sweep.phases() > 1);
-}
-
-bool meets_padding(const WindowAxis& axis) {
-    return axis.padding > 0 || axis.input_position(axis.out - 1, axis.kernel - 1) >= axis.in;
+    return workload.may_multiply_padding && !workload.needs_s32_lanes && !workload.source_zero_point &&
+           !workload.channel_zero_points && !workload.weights_zero_points &&
+           !(workload.finish_by_pixel && sweep.phases() > 1);
 }
 
 class Search {

@@ -18,10 +18,11 @@ struct Workload {
 
     bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
     GroupQuantization weights_zero_points;
-    bool needs_s32_lanes = false; // whether f32 would round its integer results
-    double finish = 1;            // what the epilogue spends on a vector of results
-    bool finish_by_pixel = false; // whether it reads tensors that vary from pixel to pixel
-    int even_from = pixel::image; // the first of the inner axes along which they advance as one
+    bool may_multiply_padding = true; // see padding_guard.hpp
+    bool needs_s32_lanes = false;     // whether f32 would round its integer results
+    double finish = 1;                // what the epilogue spends on a vector of results
+    bool finish_by_pixel = false;     // whether it reads tensors that vary from pixel to pixel
+    int even_from = pixel::image;     // the first of the inner axes along which they advance as one
 
     // The blocks of channels, such as those of nChw8c, that the form by channels uses in place; or zero.
     int source_block = 0, target_block = 0;
