@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/plugin.hpp>
 
+#include "attention/attention.hpp"
 #include "compose/scratch_limit.hpp"
 #include "convolution/chain.hpp"
 #include "convolution/depthwise/depthwise.hpp"
@@ -63,6 +64,9 @@ void list_implementations(RankedList list) {
              within_scratch_limit<plan_direct_convolution>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
              within_scratch_limit<plan_convolution_chain>);
+
+    // Attention
+    list.add({plugdnn_attention}, "flash", features::quantization, attention::plan);
 
     // Recurrent networks
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);

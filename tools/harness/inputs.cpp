@@ -1,5 +1,8 @@
 #include "harness/inputs.hpp"
 
+#include <plugdnn/sdk/lowering/attention.hpp>
+
+#include "harness/attention_inputs.hpp"
 #include "harness/random.hpp"
 #include "harness/tolerance.hpp"
 
@@ -45,6 +48,7 @@ public:
         if (id & DNNL_ARG_ATTR_SCALES) return around_one * scale(id & ~DNNL_ARG_ATTR_SCALES);
         if (id & DNNL_ARG_ATTR_ZERO_POINTS) return zero_points(id & ~DNNL_ARG_ATTR_ZERO_POINTS);
         if (kind_ == dnnl_rnn) return recurrent(id);
+        if (kind_ == plugdnn_attention) return attention(id);
         if (kind_ == plugdnn_brgemm && id == DNNL_ARG_SRC_1) return {0, 0}; // Offsets, into one A and one B.
         if (kind_ == dnnl_binary && is_one_of(problem_.algorithm(), dnnl_binary_div, dnnl_binary_select))
             return operand(id, problem_.algorithm(), id);
@@ -146,6 +150,15 @@ private:
         return values.lowest < 0 ? Interval{-4, 4} : Interval{1, std::floor(values.highest / 2) + 1};
     }
 
+    // Scores spread over a few units, so that no key is lost among the others.
+    Interval attention(int id) const {
+        const Attention sizes(problem_);
+        if (id == PLUGDNN_ARG_LENGTHS) return {double(sizes.keys) / 2, double(sizes.keys)};
+        if (id == DNNL_ARG_SCALE) return around_one * sizes.default_scale();
+        if (is_integer(problem_[id].type)) return integers(id);
+        return around_zero * (id == PLUGDNN_ARG_QUERIES ? 4 : 1);
+    }
+
     Interval recurrent(int id) const {
         if (id == DNNL_ARG_AUGRU_ATTENTION) return {0, 1};
         const Tensor& tensor = problem_[id];
@@ -169,6 +182,8 @@ private:
 } // namespace
 
 HostTensor make_input(ProblemView problem, int id, uint64_t seed) {
+    if (problem.kind() == plugdnn_attention && id == PLUGDNN_ARG_MASK)
+        return make_attention_mask(problem, seed);
     HostTensor values(problem[id]);
     const auto [lowest, highest] = Ranges(problem).of(id);
     const bool is_whole = is_integer(problem[id].type);
@@ -186,8 +201,9 @@ void add_special_values(ProblemView problem, int id, uint64_t seed, HostTensor& 
     const bool is_data = problem.is_backward() ? id == DNNL_ARG_DIFF_DST : is_source;
     if (!is_data || is_integer(values.tensor().type) || values.size() == 0) return;
     // Where an infinity meets a zero weight or itself, the order of the arithmetic decides the result.
-    const bool takes_infinity = !problem.is_backward() && !is_normalization(problem) &&
-                                !is_one_of(problem.kind(), dnnl_lrn, dnnl_resampling, dnnl_rnn);
+    const bool takes_infinity =
+        !problem.is_backward() && !is_normalization(problem) &&
+        !is_one_of(problem.kind(), dnnl_lrn, dnnl_resampling, dnnl_rnn, plugdnn_attention);
     std::vector<double> specials;
     if (takes_infinity) specials.insert(specials.end(), {HUGE_VAL, -HUGE_VAL});
     // An exponential of these overflows or vanishes.

@@ -1,6 +1,7 @@
 #include "harness/tolerance.hpp"
 
 #include <cmath>
+#include <plugdnn/sdk/lowering/attention.hpp>
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
@@ -62,7 +63,10 @@ double intermediate_error(ProblemView problem) {
         if (problem.has_feature(plugdnn_feature_rnn_quantization)) return integer_rnn_error;
         allow(problem[DNNL_ARG_SRC_LAYER].type, 4);
     }
-    if (is_product(problem) || problem.kind() == dnnl_rnn) {
+    // The weights of attention, and keys and values once they are scaled, are held in the queries' type.
+    if (problem.kind() == plugdnn_attention && bit_width(problem[PLUGDNN_ARG_QUERIES].type) == 16)
+        allow(problem[PLUGDNN_ARG_QUERIES].type, problem.has_feature(features::quantization) ? 4 : 1);
+    if (is_product(problem) || is_one_of(problem.kind(), dnnl_rnn, plugdnn_attention)) {
         if (is_one_of(problem->fpmath_mode, dnnl_fpmath_mode_bf16, dnnl_fpmath_mode_any)) allow(dnnl_bf16, 4);
         if (is_one_of(problem->fpmath_mode, dnnl_fpmath_mode_f16, dnnl_fpmath_mode_tf32)) allow(dnnl_f16, 4);
         // Integer weights are scaled into the type of the source.
@@ -121,6 +125,10 @@ double count_terms(ProblemView problem, int output) {
     if (problem.kind() == dnnl_rnn) {
         const Recurrence sizes(problem);
         return double(sizes.steps * (sizes.input_channels + sizes.state_channels + sizes.batch));
+    }
+    if (problem.kind() == plugdnn_attention) {
+        const Attention sizes(problem);
+        return double(sizes.depth + sizes.keys + (problem.is_backward() ? sizes.group() * sizes.queries : 0));
     }
     if (problem.kind() == plugdnn_brgemm) return double(source.dims[1] * problem[DNNL_ARG_SRC_1].dims[0]);
     if (is_one_of(output, DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT))

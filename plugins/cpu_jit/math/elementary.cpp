@@ -194,6 +194,16 @@ Bundle exp_decaying(Bundle x, float rate) {
                         Reduction::quick);
 }
 
+Bundle exp2_decaying(Bundle x, bool coarse) {
+    constexpr float coarse_terms[] = {1.f, 0.69328293f, 0.24221097f, 0.05500893f};
+    x = max(-127.f, std::move(x));
+    Bundle rounded = x + rounder;
+    x = std::move(x) - (rounded - rounder);
+    Bundle mantissa = coarse ? polynomial(x, coarse_terms) : polynomial(x, exp_terms, ln2);
+    x = {};
+    return std::move(mantissa) * power_of_two(std::move(rounded));
+}
+
 Bundle expm1(Bundle x, float rate) {
     Bundle scale = power_of_two(reduce_by_ln2(x, rate, Reduction::quick));
     Bundle growth = polynomial(x, expm1_terms, rate, rate);

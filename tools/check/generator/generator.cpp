@@ -26,6 +26,7 @@ bool fills(const Budget& cost, const Budget& budget, int tries) {
 
 std::span<const Primitive> generated_primitives() {
     static constexpr Primitive primitives[] = {
+        {plugdnn_attention, "attention", "sdpa", draw_attention, draw_attention_layer},
         {dnnl_batch_normalization, "batch_normalization", "bnorm", draw_batch_normalization,
          draw_batch_normalization_layer},
         {dnnl_binary, "binary", "binary", draw_binary, draw_binary_layer},

@@ -49,6 +49,7 @@ private:
 };
 
 // Each of these draws one layer of its primitive.
+void draw_attention_layer(Layer& layer);
 void draw_batch_normalization_layer(Layer& layer);
 void draw_binary_layer(Layer& layer);
 void draw_concat_layer(Layer& layer);

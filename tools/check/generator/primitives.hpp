@@ -5,6 +5,7 @@
 
 namespace plugdnn::check {
 
+void draw_attention(Draft& draft);
 void draw_batch_normalization(Draft& draft);
 void draw_binary(Draft& draft);
 void draw_brgemm(Draft& draft);

@@ -1,0 +1,24 @@
+// How a problem is computed: in which types, in which blocks, and in which tasks.
+#pragma once
+
+#include <plugdnn/sdk/lowering/attention.hpp>
+
+#include "machine/machine.hpp"
+
+namespace plugdnn::jit::attention {
+
+struct Method {
+    Method(ProblemView problem, const Machine& machine);
+
+    DataType query_type, weight_type; // what the first product multiplies, and the second
+    bool packs_keys, packs_values;
+    bool on_amx;
+    Dim tile_rows, block; // of the scores that are in the first cache together
+
+    // A task is some queries of all the members of one head, and a part of the keys that they see.
+    Dim task_queries, key_parts = 1;
+    int workers;
+    double seconds;
+};
+
+} // namespace plugdnn::jit::attention
