@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "convolution/cost.hpp"
+#include "plan/caches.hpp"
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/weights_gradient.hpp"
@@ -79,7 +79,8 @@ std::vector<Workload> large_workloads(const std::string& pass) {
          {"mb1ic64ih56oc64kh3ph1", "mb1ic512ih7oc512kh3ph1", "mb3ic256ih14oc1024kh1",
           "mb5ic3ih224oc64kh7sh2ph3", "mb1ic80iw3000oc384kw3pw1", "g32mb7ic128ih56oc128kh3ph1"})
         for (const Machine& machine : {zen3, zen5})
-            workloads.push_back({sweep_of("conv --dir=" + pass + " " + shape), machine, many_threads});
+            workloads.push_back(
+                {sweep_of("conv --dir=" + pass + " " + shape), machine.with_cores(many_threads)});
     return workloads;
 }
 
@@ -107,15 +108,16 @@ TEST(DirectBlocking, SplitsWeightGradientsEvenlyOverManyThreads) {
 
 TEST(DirectBlocking, WalksNarrowPanelsAndPlainDataByLines) {
     const Machine machine = zen5;
-    EXPECT_EQ(block_by_channels({sweep_of("conv g16mb1ic256ih14oc256kh3ph1"), machine, 2}).walk,
+    EXPECT_EQ(block_by_channels({sweep_of("conv g16mb1ic256ih14oc256kh3ph1"), machine.with_cores(2)}).walk,
               WalkKind::by_line);
-    const Workload plain{sweep_of("conv mb1ic100ih7oc70kh3ph1"), machine, 2};
+    const Workload plain{sweep_of("conv mb1ic100ih7oc70kh3ph1"), machine.with_cores(2)};
     EXPECT_TRUE(block_plain_by_channels(plain, 2 * block_by_channels(plain).cycles));
 }
 
 TEST(DirectBlocking, ChoosesAmxForDenseLayers) {
     const Machine machine = sapphire_rapids;
-    Workload workload{sweep_of("conv mb2ic64ih13oc48kh3ph1"), machine, 2, dnnl_bf16, dnnl_bf16, dnnl_bf16};
+    Workload workload{sweep_of("conv mb2ic64ih13oc48kh3ph1"), machine.with_cores(2), dnnl_bf16, dnnl_bf16,
+                      dnnl_bf16};
     EXPECT_EQ(block_by_channels(workload).walk, WalkKind::flat);
     EXPECT_TRUE(block_weights_gradient(workload, false).tile.amx());
     workload.sweep = sweep_of("conv mb2ic70ih9oc33kh1");
@@ -123,7 +125,7 @@ TEST(DirectBlocking, ChoosesAmxForDenseLayers) {
 }
 
 TEST(DirectBlocking, KeepsATinyProblemOnOneThread) {
-    const Workload workload{sweep_of("conv mb1ic8ih4oc8kh3ph1"), zen3, many_threads};
+    const Workload workload{sweep_of("conv mb1ic8ih4oc8kh3ph1"), zen3.with_cores(many_threads)};
     EXPECT_EQ(block_by_channels(workload).workers, 1);
     EXPECT_EQ(block_by_pixels(workload)->workers, 1);
 }

@@ -47,7 +47,7 @@ void expect_all_within_limit(const std::vector<jit::Implementation>& implementat
                 for (const jit::Implementation implementation : implementations) {
                     plugdnn_plan plan{.problem = &*problem, .threads = threads};
                     if (!jit::plan_within(jit::scratch_limit(problem, threads), implementation, Planner(plan),
-                                          machine))
+                                          machine.with_cores(threads)))
                         continue;
                     ++takers;
                     EXPECT_LE(plan.scratch_size, std::max(tensors, threads * Dim{4 << 20}))

@@ -34,10 +34,9 @@ TEST(Blocking, SharesLargeProductsEvenlyAmongManyThreads) {
         for (const Size& size : large_sizes) {
             for (const int threads : {2, 7, 64}) {
                 const GemmBlocking blocking =
-                    choose_blocking(machine, row_major_product(size, size.m == 384), threads);
-                const GemmBox& task = blocking.task;
-                const Dim busiest = ceil_div(blocking.tasks, blocking.workers) * blocking.batches_per_task *
-                                    task.rows * task.columns * task.depth;
+                    choose_blocking(machine.with_cores(threads), row_major_product(size, size.m == 384));
+                Dim busiest = ceil_div(blocking.tasks.pieces(), blocking.workers);
+                for (const GridAxis& axis : blocking.tasks.axes) busiest *= axis.longest();
                 EXPECT_GT(double(size.batch * size.m * size.n * size.k) / double(busiest * threads), 0.72)
                     << size.batch << "x" << size.m << "x" << size.n << "x" << size.k << " on " << threads
                     << " threads of " << int(machine.lanes) << " lanes";
@@ -48,7 +47,8 @@ TEST(Blocking, SharesLargeProductsEvenlyAmongManyThreads) {
 
 TEST(Blocking, KeepsSmallProductsOnOneThreadAndUnpacked) {
     for (const Machine& machine : {zen3, zen5}) {
-        const GemmBlocking blocking = choose_blocking(machine, row_major_product({1, 13, 37, 71}, false), 64);
+        const GemmBlocking blocking =
+            choose_blocking(machine.with_cores(64), row_major_product({1, 13, 37, 71}, false));
         EXPECT_EQ(blocking.workers, 1);
         EXPECT_FALSE(blocking.packs_a || blocking.packs_b);
     }
@@ -62,7 +62,8 @@ TEST(Blocking, NeedsAtMostFourMegabytesOfScratchForEachThread) {
                 for (const int transposed : {0, 1, 2}) {
                     GemmProblem problem = row_major_product(size, transposed > 0);
                     if (transposed == 2) problem.c = {.row_stride = 1, .column_stride = problem.m};
-                    EXPECT_LE(Gemm(machine, problem, threads).scratch_bytes(), threads * (4U << 20));
+                    EXPECT_LE(Gemm(machine.with_cores(threads), problem).scratch_bytes(),
+                              threads * (4U << 20));
                 }
 }
 

@@ -107,7 +107,7 @@ void check(const Machine& machine, const GemmProblem& problem, int threads) {
     const Filled scales = group_values(problem.b_scales), zero_points = group_values(problem.b_zero_points);
     const int a_zero_point = problem.a_zero_point ? int(between(-9, 9)) : 0;
 
-    Gemm gemm(machine, problem, threads);
+    Gemm gemm(machine.with_cores(threads), problem);
     gemm.prepare();
     const GuardedBuffer scratch(Dim(gemm.scratch_bytes()));
     const plugdnn_problem no_arguments{};
@@ -144,6 +144,16 @@ TEST(Gemm, MatchesItsDefinition) {
             check(machine, random_problem(machine), int(between(1, 9)));
 }
 
+// With tiny caches, small products take the paths of huge ones.
+TEST(Gemm, MatchesItsDefinitionBeyondTheCaches) {
+    for (Machine machine : runnable_machines()) {
+        for (int index = 0; index < 250 && !HasFailure(); ++index) {
+            machine.caches = {1 << 10, 4 << between(10, 12), 4 << between(13, 17)};
+            check(machine, random_problem(machine), int(between(1, 9)));
+        }
+    }
+}
+
 // These fetch ahead, and have threads that share the depth.
 TEST(Gemm, MergesThePartsOfALongDepth) {
     const auto product = [](DataType type, Dim m, Dim n, Dim k, bool transposed_b) {
@@ -157,12 +167,12 @@ TEST(Gemm, MergesThePartsOfALongDepth) {
     }
 }
 
-// Only these fetch ahead, which takes registers.
+// Fetching ahead takes registers.
 TEST(Gemm, GeneratesCodeForProductsBeyondTheCaches) {
     for (const Machine& machine : runnable_machines()) {
         for (int index = 0; index < 500; ++index) {
             const GemmProblem problem = random_problem(machine, 256);
-            EXPECT_NO_THROW(Gemm(machine, problem, int(between(1, 9))).prepare())
+            EXPECT_NO_THROW(Gemm(machine.with_cores(int(between(1, 9))), problem).prepare())
                 << problem.m << "x" << problem.n << "x" << problem.k;
         }
     }
@@ -173,11 +183,11 @@ TEST(Gemm, MatchesItsDefinitionOnAmx) {
     if (!machine) GTEST_SKIP() << "needs AMX";
     machine->bf16_dots = false; // as on every processor that has it
     const Matrix square{.type = dnnl_bf16, .row_stride = 256};
-    EXPECT_TRUE(choose_blocking(*machine, {256, 256, 256, square, square, square}, 2).tile.amx());
+    EXPECT_TRUE(choose_blocking(*machine, {256, 256, 256, square, square, square}).tile.amx());
     for (int checked = 0; checked < 300 && !HasFailure();) {
         const GemmProblem problem = random_problem(*machine);
         const int threads = int(between(1, 9));
-        if (!choose_blocking(*machine, problem, threads).tile.amx()) continue;
+        if (!choose_blocking(machine->with_cores(threads), problem).tile.amx()) continue;
         check(*machine, problem, threads);
         ++checked;
     }

@@ -269,35 +269,21 @@ void generate_amx_brgemm(const BrgemmVariant& variant) {
         AmxForm(variant, first).generate();
 }
 
-double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, double finishing) {
-    if (rows <= 0) return 0;
-    Arguments call{.rows = rows, .depth = depth};
-    choose_amx_steps(tile, call);
-    const Dim bytes = bytes_of(tile.a_type, depth), halves = ceil_div(rows, amx::most_rows);
-    const Dim vectors = ceil_div(tile.columns, 16), tiles = ceil_div(halves, 2) * ceil_div(vectors, 2);
-    constexpr Dim product_cycles = 20, step_cycles = 20, rest_cycles = 150, tile_cycles = 100,
-                  call_cycles = 250;
-    const Dim member =
-        ceil_div(bytes, call.amx_step_bytes) * (halves * vectors * product_cycles + tiles * step_cycles) +
-        (bytes % call.amx_step_bytes != 0 ? tiles * rest_cycles : 0) +
-        (tile.a_zero_point ? vectors * bytes / 4 : 0);
-    const double multiplying = members * double(member),
-                 results = double(rows * vectors) * (3 + finishing / 2);
-    return double(call_cycles + tiles * tile_cycles) + std::max(multiplying, results) +
-           std::min(multiplying, results) / 3;
+Dim amx_step_bytes(Dim depth_bytes) {
+    // One step more is cheaper than copying a rest.
+    const Dim steps = ceil_div(depth_bytes, row_bytes);
+    if (steps > 1 && depth_bytes % row_bytes != 0)
+        for (const Dim even_steps : {steps, steps + 1})
+            if (depth_bytes % (4 * even_steps) == 0) return depth_bytes / even_steps;
+    return std::clamp<Dim>(round_up(depth_bytes, 4), 4, row_bytes);
 }
 
 void choose_amx_steps(const BrgemmTile& tile, Arguments& arguments) {
     const Dim halves = ceil_div(arguments.rows, amx::most_rows);
     arguments.amx_height = halves == 1 ? arguments.rows : ceil_div(arguments.rows, halves);
 
-    // One step more is cheaper than copying a rest.
     const Dim bytes = bytes_of(tile.a_type, arguments.depth), steps = ceil_div(bytes, row_bytes);
-    arguments.amx_step_bytes = std::clamp<Dim>(round_up(bytes, 4), 4, row_bytes);
-    if (steps > 1 && bytes % row_bytes != 0)
-        for (const Dim even_steps : {steps + 1, steps})
-            if (bytes % (4 * even_steps) == 0) arguments.amx_step_bytes = bytes / even_steps;
-
+    arguments.amx_step_bytes = amx_step_bytes(bytes);
     const Dim all_steps = steps * (tile.batched ? arguments.batch_size : 1);
     arguments.amx_pace = all_steps * rows_finished_together >= amx_tile_rows
                              ? rows_finished_together

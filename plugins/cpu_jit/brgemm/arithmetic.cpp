@@ -19,6 +19,12 @@ bool needs_spare_register(Isa isa, const BrgemmTile& tile) {
            (tile.b_layout == BLayout::plain && bit_width(tile.b_type) == 4);
 }
 
+int decoding_instructions(Isa isa, const BrgemmTile& tile) {
+    const Arithmetic arithmetic = arithmetic_of(isa, tile);
+    const bool as_stored = tile.b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
+    return (as_stored ? 0 : bit_width(tile.b_type) < 16 ? 2 : 1) + (tile.decodes_zero_points() ? 1 : 0);
+}
+
 bool flips_a(const BrgemmTile& tile) {
     return !tile.amx() && arithmetic_of(isa(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
 }

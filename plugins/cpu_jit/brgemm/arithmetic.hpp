@@ -27,6 +27,8 @@ inline int word_phases(Arithmetic arithmetic) {
     return is_one_of(arithmetic, Arithmetic::bf16_halves, Arithmetic::byte_pairs) ? 2 : 1;
 }
 bool needs_spare_register(Isa isa, const BrgemmTile& tile);
+// That make a vector of B ready to multiply.
+int decoding_instructions(Isa isa, const BrgemmTile& tile);
 
 // Whether A's top bits must be flipped to give the dot-product instruction operands of opposite signedness,
 // and what that adds to each element.

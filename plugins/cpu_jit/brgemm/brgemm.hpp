@@ -124,9 +124,8 @@ struct BrgemmTile {
 
 inline constexpr int amx_tile_rows = 32, amx_panel_width = 32; // the latter is best, but not needed
 bool suits_amx(Isa isa, const BrgemmTile& tile);
-// The cycles of a call on AMX with one panel. `finishing` is in vector instructions for each vector of
-// results.
-double amx_cycles(const BrgemmTile& tile, Dim rows, Dim depth, double members, double finishing);
+// How much of A's rows each step on AMX takes. Any rest is copied.
+Dim amx_step_bytes(Dim depth_bytes);
 
 // The most rows whose sums fit the registers.
 int most_tile_rows(Isa isa, const BrgemmTile& tile);

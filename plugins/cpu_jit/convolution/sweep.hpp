@@ -12,6 +12,8 @@
 #include <plugdnn/sdk/parallel.hpp>
 #include <utility>
 
+#include "plan/partition.hpp"
+
 namespace plugdnn::jit {
 
 // The batch is one more axis of pixels, along which the kernel has one tap.
@@ -29,11 +31,6 @@ inline Dim pixels_in(const PixelBox& box) {
 constexpr Range overlap(Range a, Range b) {
     const Dim begin = std::max(a.begin, b.begin);
     return {begin, std::max(begin, std::min(a.end, b.end))};
-}
-
-// Block `index` of [0, count) cut into blocks of `size`.
-constexpr Range block_of(Dim count, Dim size, Dim index) {
-    return {index * size, std::min(count, (index + 1) * size)};
 }
 
 // Outputs and taps of one axis, every pair of which falls on a real pixel.

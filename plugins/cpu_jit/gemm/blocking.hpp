@@ -1,27 +1,30 @@
-// How a product is cut up, chosen by a cost model over the target, the caches and the threads.
+// How a product is cut up, chosen by a cost model over the machine.
 //
-// Threads share *tasks*: boxes of the batch, rows, columns and depth. A task walks its box in *blocks* that
+// Threads share *tasks*: boxes of the batch, depth, rows and columns. A task walks its box in *blocks* that
 // fit the caches: columns outermost, then depth, then rows, so that a block of B is packed once.
 #pragma once
 
 #include "gemm/method.hpp"
+#include "plan/partition.hpp"
 
 namespace plugdnn::jit {
+
+namespace along {
+enum : uint8_t { batch, depth, rows, columns, count };
+}
 
 struct GemmBlocking {
     BrgemmTile tile; // without its output
     bool packs_a = false, packs_b = false;
-    Fetching fetching = Fetching::nothing;
-    GemmBox task{}, block{};
-    Dim batches_per_task = 1;
-    GemmBox parts{1, 1, 1}; // how many tasks lie along each axis
-    Dim tasks = 0;
-    int workers = 1;
-    double seconds = 0;
+    Grid<along::count> tasks{};
+    GemmBox block{};
+    int workers = 0;
+    double cycles = 0;
+
+    Dim depth_parts() const { return tasks[along::depth].parts; }
 };
 
 // `epilogue_cost` is as Epilogue::cost() counts.
-GemmBlocking choose_blocking(const Machine& machine, const GemmProblem& problem, int threads,
-                             int epilogue_cost = 0);
+GemmBlocking choose_blocking(const Machine& machine, const GemmProblem& problem, int epilogue_cost = 0);
 
 } // namespace plugdnn::jit

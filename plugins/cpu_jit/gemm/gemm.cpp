@@ -7,13 +7,13 @@
 
 namespace plugdnn::jit {
 
-Gemm::Gemm(const Machine& machine, const GemmProblem& problem, int threads, Epilogue epilogue)
+Gemm::Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue)
     : machine_(machine), problem_(problem), epilogue_(std::move(epilogue)) {
     if (problem.m == 0 || problem.n == 0 || problem.batch() == 0) return;
     // The stride of an axis of one element means nothing.
     if (problem_.k == 1 || problem_.k == 0) problem_.a.column_stride = 1;
     if (problem_.n == 1 && problem_.b.row_stride != 1) problem_.b.column_stride = 1;
-    blocking_ = choose_blocking(machine, problem_, threads, epilogue_.cost());
+    blocking_ = choose_blocking(machine, problem_, epilogue_.cost());
     lay_out_scratch();
 }
 
@@ -40,21 +40,20 @@ void Gemm::lay_out_scratch() {
     if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
     if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
 
-    const bool splits_depth = blocking_.parts.depth > 1;
-    if (splits_depth) {
-        part_stride_ = round_up(problem_.n * 4, cache_line);
-        shared_bytes_ = blocking_.parts.depth * problem_.m * part_stride_;
-    }
+    const bool splits_depth = blocking_.depth_parts() > 1;
+    if (splits_depth)
+        shared_bytes_ = bytes_of(dnnl_f32, blocking_.depth_parts() * problem_.m * problem_.part_columns());
 
     // A core's prefetcher takes lines far beyond its own, so the few rows of sums that it keeps returning to
     // must lie apart from those of other cores.
-    constexpr Dim prefetcher_reach = 64 << 10;
-    const bool has_neighbours = blocking_.workers > 1 && blocking_.parts.columns * blocking_.parts.depth > 1;
+    constexpr Dim prefetcher_reach = 64 << 10, few_rows = 18, shallow = 128;
+    const bool has_neighbours =
+        blocking_.workers > 1 && (splits_depth || blocking_.tasks[along::columns].parts > 1);
     const bool result_holds_sums = splits_depth || (problem_.c.type == problem_.sum_type() &&
                                                     !epilogue_.reads_destination() && !turned_c_);
-    if (block.depth < blocking_.task.depth &&
-        (!result_holds_sums || (has_neighbours && block.depth <= 128 && block.rows <= 18)))
-        partial_ = row_major(dnnl_f32, blocking_.task.rows, block.columns);
+    if (block.depth < blocking_.tasks[along::depth].longest() &&
+        (!result_holds_sums || (has_neighbours && block.depth <= shallow && block.rows <= few_rows)))
+        partial_ = row_major(dnnl_f32, blocking_.tasks[along::rows].longest(), block.columns);
     if (worker_bytes_ > 0 && blocking_.workers > 1) reserve(prefetcher_reach);
 }
 
@@ -84,7 +83,7 @@ void Gemm::describe_calls() {
 }
 
 void Gemm::prepare() {
-    if (blocking_.tasks == 0) return;
+    if (blocking_.workers == 0) return;
     describe_calls();
     BrgemmTile tile = blocking_.tile;
     if (packed_a_) {
@@ -114,23 +113,23 @@ void Gemm::prepare() {
 
     const auto kernel = [&] {
         Brgemm result(machine_, tile, problem_.n);
-        // The first and the last block, of the first task and of the last.
-        for (const Dim rows : {blocking_.task.rows, (problem_.m - 1) % blocking_.task.rows + 1}) {
-            result.prepare(std::min(rows, blocking_.block.rows));
-            result.prepare(rows % blocking_.block.rows);
+        const GridAxis& rows = blocking_.tasks[along::rows];
+        for (Dim part = 0; part < rows.parts; ++part) {
+            result.prepare(std::min(rows.share(part).size(), blocking_.block.rows));
+            result.prepare(rows.share(part).size() % blocking_.block.rows);
         }
         return result;
     };
     tile.d_type = problem_.sum_type();
-    if (blocking_.block.depth < problem_.k || blocking_.parts.depth > 1) summing_ = kernel();
+    if (blocking_.block.depth < problem_.k || blocking_.depth_parts() > 1) summing_ = kernel();
     tile.d_type = problem_.c.type;
     tile.epilogue = epilogue_.steps();
     finishing_ = kernel();
-    if (blocking_.parts.depth > 1) finishing_.prepare(problem_.m);
+    if (blocking_.depth_parts() > 1) finishing_.prepare(problem_.m);
 
     const GemmBox& block = blocking_.block;
     if (block.rows >= problem_.m && block.columns >= problem_.n && block.depth >= problem_.k &&
-        scratch_bytes() == 0 && blocking_.parts.rows * blocking_.parts.columns == 1 &&
+        scratch_bytes() == 0 && blocking_.tasks.pieces() == blocking_.tasks[along::batch].parts &&
         !problem_.is_quantized() && !problem_.accumulates) {
         common_.rows = problem_.m;
         common_.columns = problem_.n;

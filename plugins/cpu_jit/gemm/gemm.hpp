@@ -1,14 +1,14 @@
 // The product driver: a whole matrix product, blocked for the caches, packed where that pays, and shared
 // among threads. Results do not depend on which thread takes which part.
 //
-//     Gemm gemm(machine, {.m = m, .n = n, .k = k, .a = {.row_stride = k}, .b = {...}, .c = {...}}, threads);
+//     Gemm gemm(machine, {.m = m, .n = n, .k = k, .a = {.row_stride = k}, .b = {...}, .c = {...}});
 //     scratch = planner.book_scratch(gemm.scratch_bytes());    // when planning
 //     gemm.prepare();                                          // generates the code
 //     gemm(execution, {.a = a, .b = b, .c = c, .scratch = execution.scratch(scratch)});
 //
 // The epilogue takes the axes of the batch to be the leading axes of the destination.
 //
-// Made for one thread, it starts no parallel loop, so a worker may call it.
+// Made for one core, it starts no parallel loop, so a worker may call it.
 #pragma once
 
 #include "brgemm/pack.hpp"
@@ -28,9 +28,9 @@ struct GemmData {
 
 class Gemm {
 public:
-    Gemm(const Machine& machine, const GemmProblem& problem, int threads, Epilogue epilogue = {});
+    Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue = {});
 
-    double seconds() const { return blocking_.seconds; }
+    double seconds() const { return machine_.seconds(blocking_.cycles); }
     size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
 
     void prepare();
@@ -56,8 +56,7 @@ private:
 
     Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_, turned_c_;
     Dim worker_bytes_ = 0;
-    Dim shared_bytes_ = 0,
-        part_stride_ = 0; // the sums of each part of the depth, and the stride of their rows
+    Dim shared_bytes_ = 0; // for the sums of each part of the depth
 
     Packer a_packer_, b_packer_, c_turner_;
     Brgemm summing_, finishing_; // the first stores raw sums, for a later call to go on from

@@ -1,57 +1,74 @@
 #include "gemm/method.hpp"
 
 #include <bit>
-#include <cmath>
 
 #include "brgemm/arithmetic.hpp"
+#include "plan/partition.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
-double real(Dim value) { return static_cast<double>(value); }
+// The shares of the second cache that the parts of a block get.
+constexpr double share_of_a = 0.4, share_of_b = 0.25;
+constexpr double share_of_resident_b = 0.45;      // if A only passes by
+constexpr double share_of_crowded_b = 1.0 / 8;    // Its rows reach few of the sets.
+constexpr double share_of_shallow_sums = 1.0 / 4; // which shallow blocks come back to often
+constexpr double share_of_first_cache = 0.7;      // for what dot products come back to soonest
 
-// A larger one would take blocks beyond the limit on scratch memory.
-double usable_l2(const Machine& machine) { return std::min(real(machine.caches.l2), 2e6); }
+// A larger cache would take blocks beyond the limit on scratch memory.
+double usable_l2(const Machine& machine) { return std::min(double(machine.caches.l2), 2e6); }
+
+// The most of B's scattered rows that a block takes if it must arrive while few tiles are multiplied.
+constexpr Dim shallow_depth = 128;
 
 } // namespace
 
 GemmMethod::GemmMethod(const Machine& machine, const GemmProblem& problem, BLayout layout, bool packs_b,
-                       bool amx)
+                       bool amx, int epilogue_cost)
     : machine_(machine),
       problem_(problem),
       tile_{.a_type = problem.a.type,
             .b_type = problem.b.type,
             .b_layout = layout,
+            .batched = problem.quantization_depth() > 0,
+            .a_zero_point = problem.a_zero_point,
+            .b_scales = problem.b_scales,
+            .b_zero_points = problem.b_zero_points,
+            .has_a_sums = problem.b_zero_points && problem.sums_integers(),
             .form = amx ? BrgemmForm::amx : BrgemmForm::vectors},
-      packs_b_(packs_b) {
-    tile_.depth_remainder = static_cast<int>(problem.k % tile_.group());
-    tile_.a_zero_point = problem.a_zero_point;
-    tile_.batched = problem.quantization_depth() > 0;
-    tile_.b_scales = problem.b_scales;
-    tile_.b_zero_points = problem.b_zero_points;
-    tile_.has_a_sums = problem.b_zero_points && problem.sums_integers();
-    if (transposed() && !amx && problem.sums_integers() &&
-        (problem.a_zero_point || (machine.vnni && problem.a.type == problem.b.type)))
-        tile_.form = BrgemmForm::with_spare_row;
+      packs_b_(packs_b),
+      price_(arrange(epilogue_cost)) {}
+
+// Completes the tile.
+BrgemmPrice GemmMethod::arrange(int epilogue_cost) {
+    const Dim m = problem_.m;
+    const bool corrects = problem_.a_zero_point || (machine_.vnni && tile_.a_type == tile_.b_type);
+    if (transposed() && problem_.sums_integers() && corrects) tile_.form = BrgemmForm::with_spare_row;
+    tile_.depth_remainder = int(problem_.k % tile_.group());
     tile_.columns = transposed() ? dot_columns() : panel_width();
     tile_.b_padded = !b_in_place() && !transposed();
-    if (tile_.b_padded)
-        tile_.b_stride = static_cast<int>(bytes_of(tile_.b_type, tile_.group() * tile_.columns));
-    if (amx) {
-        arrange_for_amx();
-        return;
+    if (tile_.b_padded) tile_.b_stride = int(bytes_of(tile_.b_type, tile_.group() * tile_.columns));
+    if (tile_.amx()) {
+        tile_.rows = m > amx_tile_rows ? amx_tile_rows / 2 : int(m);
+        packs_a_ = problem_.a.column_stride != 1;
+        return {machine_, tile_, double(epilogue_cost)};
     }
-    arrange_a();
 
-    const int most_rows = most_tile_rows(machine, tile_);
-    if (!transposed() && (b_is_scattered() ? problem.m > most_rows
-                                           : decoding() > 0 && !tile_.batched && problem.m > 2 * most_rows))
-        tile_.form = BrgemmForm::copying_b;
-    tile_.rows = static_cast<int>(even_block_size(problem.m, most_tile_rows(machine, tile_), 1));
-    if (!transposed() && problem.m < most_rows && problem.sums_integers())
-        tile_.form = BrgemmForm::with_spare_row;
-    first_tile_cycles_ = cycles_per_depth(false);
-    later_tile_cycles_ = cycles_per_depth(tile_.copies_b());
+    arrange_a();
+    if (const int most_rows = most_tile_rows(machine_, tile_); !transposed()) {
+        const bool decodes = decoding_instructions(machine_, tile_) > 0 && !tile_.batched;
+        if (b_is_scattered() ? m > most_rows : decodes && m > 2 * most_rows)
+            tile_.form = BrgemmForm::copying_b;
+        if (m < most_rows && problem_.sums_integers()) tile_.form = BrgemmForm::with_spare_row;
+    }
+    tile_.rows = int(even_block_size(m, most_tile_rows(machine_, tile_)));
+    return {
+        machine_,
+        tile_,
+        double(epilogue_cost),
+        {.from_second_cache = false,
+         .a_straddles = transposed() && bytes_of(tile_.a_type, problem_.a.row_stride) % machine_.bytes() != 0,
+         .b_straddles = b_in_place() && b_stride() % machine_.bytes() != 0}};
 }
 
 Dim GemmMethod::b_stride() const {
@@ -60,15 +77,23 @@ Dim GemmMethod::b_stride() const {
 
 // Rows that are far apart take a page each, and defeat the hardware's prefetcher if there are many.
 bool GemmMethod::b_is_scattered() const {
-    return b_in_place() && !transposed() && b_stride() > 512 && b_stride() * problem_.k > machine_.caches.l1;
+    constexpr Dim far_apart = 512;
+    return b_in_place() && !transposed() && b_stride() > far_apart &&
+           b_stride() * problem_.k > machine_.caches.l1;
 }
 
 // Whether all rows of a panel compete for the same few sets of the caches, too.
-bool GemmMethod::b_is_crowded() const { return b_is_scattered() && b_stride() % 1024 == 0; }
+bool GemmMethod::b_is_crowded() const { return b_is_scattered() && crowds_cache(b_stride()); }
 
 // Such rows come from memory best in runs as wide as a block, if enough tiles share the fetching.
 bool GemmMethod::fetches_crowded_blocks(const GemmBox& task) const {
-    return b_is_crowded() && !packs_a_ && task.rows >= 6 * tile_.rows;
+    constexpr Dim enough_tiles = 6;
+    return b_is_crowded() && !packs_a_ && task.rows >= enough_tiles * tile_.rows;
+}
+
+bool GemmMethod::fetches_next_b(const GemmBox& task) const {
+    return !transposed() && !tile_.amx() && !problem_.transposes_c() &&
+           (packs_b_ || fetches_crowded_blocks(task));
 }
 
 // How many vectors of sums each of so many rows can have. See most_tile_rows().
@@ -84,17 +109,18 @@ int GemmMethod::panel_width() const {
     if (tile_.amx()) return problem_.n > machine_.lanes ? amx_panel_width : machine_.lanes;
     const int usual = best_panel_width(machine_, problem_.n);
     Dim vectors = sums_per_row(problem_.m);
-    if (vectors > 4) vectors = static_cast<Dim>(std::bit_floor(static_cast<size_t>(vectors)));
+    if (vectors > 4) vectors = Dim(std::bit_floor(size_t(vectors)));
     const bool pays = vectors * machine_.lanes > usual || (b_is_scattered() && vectors >= 2);
     if (packs_b_ || !pays) return usual;
-    return static_cast<int>(even_block_size(problem_.n, vectors * machine_.lanes, machine_.lanes));
+    return int(even_block_size(problem_.n, vectors * machine_.lanes, machine_.lanes));
 }
 
 // One tile for all rows lets B stream evenly. Failing that, a tile near a square loads least.
 int GemmMethod::dot_columns() const {
     const Dim tallest = !machine_.has_many_registers() || problem_.m > 12 ? 4 : problem_.m > 8 ? 6 : 8;
-    return static_cast<int>(even_block_size(
-        problem_.n, sums_per_row(even_block_size(problem_.m, tallest - spare_rows(), 1) + spare_rows()), 1));
+    const Dim spare = tile_.has_spare_row() ? 1 : 0;
+    return int(
+        even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest - spare) + spare)));
 }
 
 // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
@@ -107,38 +133,9 @@ void GemmMethod::arrange_a() {
                ((strided || converted) && reused);
     if (packs_a_ && converted) tile_.a_type = dnnl_f32;
     if (strided && !packs_a_) {
-        tile_.a_row_stride = static_cast<int>(bytes_of(tile_.a_type));
+        tile_.a_row_stride = int(bytes_of(tile_.a_type));
         tile_.a_step = BrgemmTile::run_time;
     }
-}
-
-void GemmMethod::arrange_for_amx() {
-    tile_.rows = problem_.m > amx_tile_rows ? amx_tile_rows / 2 : static_cast<int>(problem_.m);
-    packs_a_ = problem_.a.column_stride != 1;
-}
-
-// The instructions that make a vector of B ready to multiply.
-double GemmMethod::decoding() const {
-    const Arithmetic arithmetic = arithmetic_of(machine_, tile_);
-    const bool as_stored = tile_.b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
-    return (as_stored ? 0 : b_size() < 2 ? 2 : 1) + (tile_.decodes_zero_points() ? 1 : 0);
-}
-
-double GemmMethod::cycles_per_depth(bool from_copy) const {
-    const Arithmetic arithmetic = arithmetic_of(machine_, tile_);
-    const double rows = tile_.rows + spare_rows(),
-                 columns = transposed() ? tile_.columns : tile_.columns / machine_.lanes;
-    const double products = rows * columns * (needs_spare_register(machine_, tile_) ? 1.1 : 1);
-    // Loads that straddle cache lines count twice.
-    const bool a_straddles =
-        transposed() && bytes_of(tile_.a_type, problem_.a.row_stride) % machine_.bytes() != 0;
-    const bool b_straddles = b_in_place() && !from_copy && b_stride() % machine_.bytes() != 0;
-    const double loads = rows * (a_straddles ? 2 : 1) + columns * (b_straddles ? 2 : 1);
-    const bool decodes_a = tile_.a_storage() != dnnl_f32 && !tile_.a_widened && decoding() > 0;
-    const double preparing = (from_copy ? 0 : columns * decoding()) + (decodes_a ? rows : 0);
-    const double cycles = std::max(products + 0.4 * preparing, loads) / 2;
-    const double turns = on_words(arithmetic) ? word_phases(arithmetic) * b_size() / 4 : 1;
-    return turns * cycles * (transposed() ? 1.08 / machine_.lanes : b_is_scattered() && !from_copy ? 1.3 : 1);
 }
 
 Dim GemmMethod::row_unit() const {
@@ -147,161 +144,168 @@ Dim GemmMethod::row_unit() const {
 
 Dim GemmMethod::depth_unit() const {
     if (tile_.batched) return problem_.quantization_depth();
-    return b_is_scattered() ? 8 : static_cast<Dim>(cache_line / std::min(a_size(), b_size()));
+    return b_is_scattered() ? 8 : Dim(cache_line / std::min(a_size(), b_size()));
 }
 
 Dim GemmMethod::block_depth(const GemmBox& task) const {
-    const double l1 = real(machine_.caches.l1), l2 = real(machine_.caches.l2);
-    const bool one_tile = task.rows <= tile_.rows;
+    const auto l1 = double(machine_.caches.l1), l2 = double(machine_.caches.l2);
+    const bool one_tile = task.rows <= tile_.rows, is_tall = machine_.has_many_registers();
     // One tile reads each line once, and keeps to as few streams as the first cache has ways if they crowd.
     if (b_is_scattered() && one_tile)
-        return b_is_crowded() && task.rows <= (machine_.has_many_registers() ? 2 : 4)
+        return b_is_crowded() && task.rows <= (is_tall ? 2 : 4)
                    ? 8
-                   : std::clamp<Dim>(16 * task.rows, 48, 128);
-    // With few tiles, the next panel must arrive meanwhile, and find room.
-    if (b_is_crowded() && task.rows < 40 * tile_.rows) return 128;
-    // Dot products keep in the first cache whatever they come back to soonest.
+                   : std::clamp<Dim>(16 * task.rows, 48, shallow_depth);
+    constexpr Dim many_tiles = 40;
+    if (b_is_crowded() && task.rows < many_tiles * tile_.rows) return shallow_depth;
     if (transposed())
-        return static_cast<Dim>(l1 * 0.7 / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
-    if (one_tile && !packs_b_) return static_cast<Dim>(l2 / 4 / a_size() / tile_.rows);
+        return Dim(l1 * share_of_first_cache / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
+    if (one_tile && !packs_b_) return Dim(l2 * share_of_b / a_size() / tile_.rows);
     const double panel_row =
-        tile_.copies_b() ? real(b_copy_bytes(machine_, tile_, 8)) / 8 : tile_.columns * b_size();
-    return static_cast<Dim>(
-        std::min(l2 / 4 / panel_row, (machine_.has_many_registers() ? 4096 : 2048) / a_size()));
+        tile_.copies_b() ? double(b_copy_bytes(machine_, tile_, 8)) / 8 : tile_.columns * b_size();
+    const double longest_row =
+        is_tall ? 4096 : 2048; // of A in bytes, so that a tile's stay in the first cache
+    return Dim(std::min(l2 * share_of_b / panel_row, longest_row / a_size()));
 }
 
 // While both operands stay in cache, a narrow strip of B can be packed just before its only use. That pays
 // for a tall A, and wherever rows are packed into words, which is far faster for one panel than for many.
 bool GemmMethod::packs_strips(const GemmBox& task, Dim depth) const {
-    const bool in_cache = real(task.rows * task.depth) * a_size() <= real(machine_.caches.l2) / 2 &&
-                          real(problem_.k * problem_.n) * b_size() < real(machine_.caches.l3) / 8;
+    constexpr Dim tall = 128;
+    const bool in_cache = double(task.rows * task.depth) * a_size() <= double(machine_.caches.l2) / 2 &&
+                          double(problem_.k * problem_.n) * b_size() < double(machine_.caches.l3) / 8;
     const bool packs_words = tile_.group() > 1 && problem_.b.column_stride == 1;
     return packs_b_ && in_cache &&
-           (depth >= task.depth ? packs_words || task.rows >= 128 : packs_words && !packs_a_);
+           (depth >= task.depth ? packs_words || task.rows >= tall : packs_words && !packs_a_);
 }
 
 // A passes once, a few long rows at a time, by a B that fills much of the second cache. That suits AMX, and
 // the large A that a transposed C implies.
 GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
-    const double room = usable_l2(machine_) * 45 / 100 / b_size();
-    const double depth = std::clamp(room / real(task.columns), 2048 / a_size(), 8192 / a_size());
-    const Dim rows = !problem_.transposes_c() && !packs_a_ ? task.rows : tile_.amx() ? 2 * amx_tile_rows : 48;
+    constexpr double shortest_row = 2048, longest_row = 8192; // of A, in bytes
+    constexpr double slack = 1.1;                             // that may save a block
+    constexpr Dim copied_rows = 48;
+    const double room = usable_l2(machine_) * share_of_resident_b / b_size();
+    const double depth =
+        std::clamp(room / double(task.columns), shortest_row / a_size(), longest_row / a_size());
+    const Dim rows = !problem_.transposes_c() && !packs_a_ ? task.rows
+                     : tile_.amx()                         ? 2 * amx_tile_rows
+                                                           : copied_rows;
     GemmBox block{.rows = even_block_size(task.rows, rows, tile_.amx() ? amx_tile_rows : row_unit()),
-                  .depth = even_block_size(task.depth, static_cast<Dim>(depth), depth_unit())};
-    Dim columns = static_cast<Dim>(1.1 * room / real(block.depth));
-    if (block.depth < task.depth) columns = std::min(columns, most_partial_bytes / 4 / task.rows);
+                  .depth = even_block_size(task.depth, Dim(depth), depth_unit())};
+    Dim columns = Dim(slack * room / double(block.depth));
+    if (block.depth < task.depth) columns = std::min(columns, most_partial_sums / task.rows);
     block.columns = even_block_size(task.columns, columns, tile_.columns);
     return block;
 }
 
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
     if (problem_.transposes_c() || tile_.amx()) return block_for_streaming_a(task);
-    const double l2 = usable_l2(machine_);
+    constexpr Dim strip = 64;
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
     if (packs_strips(task, block.depth))
-        return {round_up(task.rows, tile_.rows), even_block_size(task.columns, 64, tile_.columns),
+        return {round_up(task.rows, tile_.rows), even_block_size(task.columns, strip, tile_.columns),
                 block.depth};
-    block.rows =
-        even_block_size(task.rows, static_cast<Dim>(l2 * 0.4 / a_size() / real(block.depth)), tile_.rows);
+    const auto fitting = [&](double share, double size, Dim length) {
+        return Dim(usable_l2(machine_) * share / size / double(length));
+    };
+    block.rows = even_block_size(task.rows, fitting(share_of_a, a_size(), block.depth), tile_.rows);
 
-    Dim columns = task.columns;
-    if (block.depth < task.depth) columns = most_partial_bytes / 4 / task.rows;
-    // Shallow blocks come back to their sums often, and a packed block should be used while it is in cache.
-    if (b_is_scattered() && block.depth <= 128 && (block.depth < task.depth || !packs_a_))
-        columns = std::min(columns, machine_.caches.l2 / 16 / block.rows);
-    if (packs_b_) columns = std::min(columns, static_cast<Dim>(l2 / 4 / b_size() / real(block.depth)));
+    Dim columns = block.depth < task.depth ? most_partial_sums / task.rows : task.columns;
+    if (b_is_scattered() && block.depth <= shallow_depth && (block.depth < task.depth || !packs_a_))
+        columns = std::min(columns, fitting(share_of_shallow_sums, sizeof(float), block.rows));
+    if (packs_b_) columns = std::min(columns, fitting(share_of_b, b_size(), block.depth));
     if (fetches_crowded_blocks(task))
-        columns = std::min(columns, static_cast<Dim>(l2 / 8 / b_size() / real(block.depth)));
+        columns = std::min(columns, fitting(share_of_crowded_b, b_size(), block.depth));
     block.columns = even_block_size(task.columns, columns, tile_.columns);
     return block;
 }
 
 double GemmMethod::bytes_of_task(const GemmBox& task) const {
-    const double rows = real(task.rows), columns = real(task.columns);
-    return (rows * a_size() + columns * b_size()) * real(task.depth) + rows * columns * 4;
+    const auto rows = double(task.rows), columns = double(task.columns);
+    return (rows * a_size() + columns * b_size()) * double(task.depth) + rows * columns * sizeof(float);
 }
 
-double GemmMethod::amx_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
-    constexpr double scope_cycles = 400;
-    const Dim calls = ceil_div(task.rows, block.rows) * ceil_div(task.depth, block.depth) *
-                      ceil_div(task.columns, block.columns);
-    BrgemmTile all_panels = tile_;
-    all_panels.columns = static_cast<int>(std::min(block.columns, task.columns));
-    return scope_cycles + real(calls) * jit::amx_cycles(all_panels, std::min(block.rows, task.rows),
-                                                        std::min(block.depth, task.depth), 1, epilogue_cost);
-}
-
-double GemmMethod::vector_cycles(const GemmBox& task, const GemmBox& block, int epilogue_cost) const {
-    const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
-    // A panel of one vector loads as much as it multiplies.
+// Of the average call, times their number.
+double GemmMethod::computing_cycles(const GemmBox& task, const GemmBox& block) const {
+    constexpr double amx_scope = 400;
+    // How much longer a panel's first tile takes to read scattered rows, and so many crowded ones that they
+    // do not stay in cache until it comes.
+    constexpr double scattered_delay = 0.3, crowded_delay = 4.2;
     const Dim vectors = ceil_div(task.columns, machine_.lanes);
-    const bool ends_narrow = (vectors - 1) * machine_.lanes % tile_.columns == 0 && task.rows > 8;
-    const double whole_vectors = (real(vectors) + (ends_narrow ? 0.5 : 0)) * machine_.lanes;
-    const double panels = (transposed() ? columns : whole_vectors) / tile_.columns, tiles = rows / tile_.rows;
-    const double row_blocks = real(ceil_div(task.rows, block.rows)),
-                 depth_blocks = real(ceil_div(task.depth, block.depth));
-    const double results = tile_.rows * (transposed() ? 1.0 : real(tile_.columns) / machine_.lanes);
-    const double overhead = 10 + results / 2 + (transposed() ? 12 + 0.5 * tile_.rows * tile_.columns : 0);
-    // A deep panel of crowded rows does not stay in cache until its first tile comes.
-    const double first_tile = first_tile_cycles_ * (b_is_crowded() && block.depth > 128 ? 4 : 1);
-    return panels * (depth * (tiles * later_tile_cycles_ + row_blocks * (first_tile - later_tile_cycles_)) +
-                     std::ceil(tiles) * (depth_blocks * overhead + results * epilogue_cost / 2));
+    // A panel of one vector loads as much as it multiplies.
+    const bool ends_narrow =
+        (vectors - 1) * machine_.lanes % tile_.columns == 0 && task.rows > 8 && !tile_.amx();
+    const double columns =
+        transposed() ? double(task.columns) : (double(vectors) + (ends_narrow ? 0.5 : 0)) * machine_.lanes;
+    const auto row_blocks = double(ceil_div(task.rows, block.rows)),
+               column_blocks = double(ceil_div(task.columns, block.columns));
+    const auto call = [&](double rows) {
+        return price_(rows, double(std::min(block.depth, task.depth)), 1,
+                      columns / tile_.columns / column_blocks);
+    };
+    const double delay = !b_is_scattered()                               ? 0
+                         : b_is_crowded() && block.depth > shallow_depth ? crowded_delay
+                                                                         : scattered_delay;
+    const double calls = row_blocks * column_blocks * std::max(double(task.depth) / double(block.depth), 1.0);
+    return calls * (call(double(task.rows) / row_blocks) + (delay > 0 ? delay * call(tile_.rows) : 0)) +
+           (tile_.amx() ? amx_scope : 0);
 }
 
-double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, int epilogue_cost,
-                                  double bytes_per_cycle) const {
-    const double rows = real(task.rows), columns = real(task.columns), depth = real(task.depth);
-    const double whole_vectors = real(round_up(task.columns, machine_.lanes));
-    const double depth_blocks = real(ceil_div(task.depth, block.depth));
-    const double computing =
-        tile_.amx() ? amx_cycles(task, block, epilogue_cost) : vector_cycles(task, block, epilogue_cost);
-    const double a_bytes = rows * depth * a_size() * real(ceil_div(task.columns, block.columns));
-    const double b_bytes = depth * columns * b_size();
-    const bool awaits_b = !packs_b_ || fetching(task) == Fetching::next_b;
-    const double waiting =
-        ((packs_a_ ? 0 : a_bytes) + (awaits_b ? b_bytes : 0) + rows * columns * 4) / bytes_per_cycle;
-    const double overlap = (tile_.amx() ? 0.5 : 5.0 / 6) * std::min(computing, waiting);
-    double cycles = call_cycles * depth_blocks + computing + waiting - overlap;
+double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, double bytes_per_cycle) const {
+    const auto rows = double(task.rows), columns = double(task.columns), depth = double(task.depth);
+    const double a_bytes = rows * depth * a_size() * double(ceil_div(task.columns, block.columns));
+    const double b_bytes = depth * columns * b_size(), c_bytes = rows * columns * sizeof(float);
+    const bool awaits_b = !packs_b_ || fetches_next_b(task);
+    const double computing = computing_cycles(task, block),
+                 waiting = ((packs_a_ ? 0 : a_bytes) + (awaits_b ? b_bytes : 0) + c_bytes) / bytes_per_cycle;
+    const double hidden = tile_.amx() ? 0.5 : 5.0 / 6; // of the shorter of the two
+    double cycles = computing + waiting - hidden * std::min(computing, waiting);
 
-    const auto add_copy = [&](double bytes, double cycles_per_vector, double bandwidth) {
-        cycles += call_cycles + 1.5 * bytes / bandwidth + bytes / machine_.bytes() * cycles_per_vector;
+    // What a copy spends on a vector; and its bytes for each cycle, if they were fetched ahead.
+    constexpr double copying = 1, transposing = 3, interleaving = 5, once_fetched = 24, call = 60;
+    const auto add_copy = [&](double bytes, double cycles_per_vector, double speed) {
+        cycles += call + 1.5 * bytes / speed + bytes / machine_.bytes() * cycles_per_vector;
     };
-    if (packs_a_) add_copy(a_bytes, problem_.a.column_stride != 1 ? 3 : 1, bytes_per_cycle);
+    if (packs_a_) add_copy(a_bytes, problem_.a.column_stride != 1 ? transposing : copying, bytes_per_cycle);
     if (packs_b_) {
-        constexpr double once_fetched = 24; // bytes for each cycle
-        add_copy(b_bytes * whole_vectors / columns,
-                 transposed() || problem_.b.column_stride != 1 ? 3
-                 : tile_.group() > 1                           ? 5
-                                                               : 1,
+        const bool turns = transposed() || problem_.b.column_stride != 1;
+        add_copy(b_bytes * double(round_up(task.columns, machine_.lanes)) / columns,
+                 turns               ? transposing
+                 : tile_.group() > 1 ? interleaving
+                                     : copying,
                  awaits_b ? std::max(bytes_per_cycle, once_fetched) : bytes_per_cycle);
     }
     if (problem_.transposes_c())
-        add_copy(real(round_up(task.rows, machine_.lanes)) * columns * 4, 3, bytes_per_cycle);
+        add_copy(c_bytes * double(round_up(task.rows, machine_.lanes)) / rows, transposing, bytes_per_cycle);
     return cycles;
 }
 
-// One tile streams evenly by itself. Of several, the first would wait for all of B while the others need
-// none.
-uint8_t GemmMethod::prefetches(const GemmBox& block, bool from_memory) const {
-    const Dim tiles = block.rows / tile_.rows;
-    if (packs_b_ || tile_.amx() || tiles < 2) return 0;
-    const Dim units = transposed()
-                          ? tile_.columns
-                          : ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
-    if (from_memory) return static_cast<uint8_t>(std::min<Dim>(ceil_div(units, tiles), 3));
-    return b_is_scattered() || (!transposed() && tiles > units) ? 1 : 0;
-}
-
-Fetching GemmMethod::fetching(const GemmBox& task) const {
-    if (transposed() || tile_.amx()) return Fetching::nothing;
-    if (problem_.transposes_c()) return Fetching::next_a;
-    return packs_b_ || fetches_crowded_blocks(task) ? Fetching::next_b : Fetching::nothing;
-}
-
-bool GemmMethod::streams_b(const GemmBox& block, bool beyond_own_cache) const {
-    if (tile_.amx())
-        return block.rows <= amx_tile_rows || (block.columns > amx_panel_width && !tile_.a_zero_point);
-    return beyond_own_cache && problem_.b.is_packed() && block.rows <= tile_.rows && b_size() >= 1;
+BrgemmTile GemmMethod::fetching_tile(const GemmBox& task, const GemmBox& block, Residence residence) const {
+    BrgemmTile tile = tile_;
+    if (tile.amx()) {
+        if (block.rows <= amx_tile_rows || (block.columns > amx_panel_width && !tile.a_zero_point))
+            tile.fetch = Fetch::stream;
+        return tile;
+    }
+    if (residence == Residence::own_caches) return tile;
+    const Dim tiles = block.rows / tile.rows;
+    if (fetches_next_b(task) || problem_.transposes_c()) {
+        tile.fetch = Fetch::lookahead;
+    } else if (tiles < 2) {
+        if (problem_.b.is_packed() && b_size() >= 1) tile.fetch = Fetch::stream;
+    } else if (!packs_b_) {
+        // Of several tiles, the first would wait for all of B while the others need none.
+        constexpr Dim most_at_once = 3;
+        const Dim units = transposed()
+                              ? tile.columns
+                              : ceil_div(bytes_of(tile.b_type, tile.columns * tile.group()), cache_line);
+        if (residence == Residence::memory) {
+            tile.fetch_next_panel(std::min(ceil_div(units, tiles), most_at_once));
+        } else if (b_is_scattered() || (!transposed() && tiles > units)) {
+            tile.fetch_next_panel(1);
+        }
+    }
+    return tile;
 }
 
 } // namespace plugdnn::jit

@@ -39,6 +39,8 @@ struct GemmProblem {
     Quantization b_scales, b_zero_points;
 
     bool transposes_c() const { return c.column_stride != 1 && n > 1; }
+    // Of the sums that a part of the depth leaves: whole cache lines, so that threads share none.
+    Dim part_columns() const { return round_up(n, cache_line / 4); }
     Dim batch() const { return volume({batch_shape.data(), static_cast<size_t>(batch_rank)}); }
     Dim quantization_depth() const { return std::max(b_scales.depth, b_zero_points.depth); }
     bool sums_integers() const {

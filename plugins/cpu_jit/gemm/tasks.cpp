@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gemm/gemm.hpp"
+#include "plan/partial_sums.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
@@ -19,23 +20,6 @@ Pointer* skip(Pointer* data, DataType type, Dim elements) {
 
 Dim leading_stride(const Matrix& matrix) {
     return bytes_of(matrix.type, matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride);
-}
-
-Range part_of(Dim total, Dim size, Dim index) { return {index * size, std::min(total, (index + 1) * size)}; }
-
-// Calls `body` for each block of a range, and once for an empty range.
-template <class Body>
-void for_blocks(Range range, Dim size, Body body) {
-    Dim begin = range.begin;
-    do {
-        body(Range{begin, std::min(begin + size, range.end)});
-    } while ((begin += size) < range.end);
-}
-
-template <class Sum>
-void add_row(std::byte* total, const std::byte* more, Dim count) {
-#pragma omp simd
-    for (Dim i = 0; i < count; ++i) reinterpret_cast<Sum*>(total)[i] += reinterpret_cast<const Sum*>(more)[i];
 }
 
 } // namespace
@@ -57,24 +41,19 @@ public:
 
     void run(Dim index) {
         const AmxScope scope(blocking_.tile.amx());
-        const auto take = [&](Dim count) {
-            return count == 1 ? 0 : std::exchange(index, index / count) % count;
-        };
-        columns_ = part_of(problem_.n, blocking_.task.columns, take(blocking_.parts.columns));
-        rows_ = part_of(problem_.m, blocking_.task.rows, take(blocking_.parts.rows));
-        depth_part_ = take(blocking_.parts.depth);
-        depth_ = part_of(problem_.k, blocking_.task.depth, depth_part_);
-
-        const Range batch = part_of(problem_.batch(), blocking_.batches_per_task, index);
+        const auto [batch, depth, rows, columns] = blocking_.tasks.box(index);
+        depth_ = depth;
+        rows_ = rows;
+        columns_ = columns;
+        depth_part_ = blocking_.depth_parts() > 1 ? blocking_.tasks.place(index)[along::depth] : 0;
         const Shape shape(problem_.batch_shape.data(), problem_.batch_rank);
         Index position = unravel(batch.begin, shape);
         for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
             enter(position);
             if (gemm_.whole_.code) {
-                multiply_whole();
+                gemm_.whole_(call_, &operands_);
             } else {
-                for_blocks(columns_, blocking_.block.columns,
-                           [&](Range columns) { multiply_columns(columns); });
+                for_blocks(columns_, blocking_.block.columns, [&](Range block) { multiply_columns(block); });
             }
         }
     }
@@ -91,17 +70,10 @@ private:
             b += position[axis] * problem_.b.batch_strides[axis];
             c += position[axis] * problem_.c.batch_strides[axis];
         }
-        a_ = skip(data_.a, problem_.a.type, a);
-        b_ = skip(data_.b, problem_.b.type, b);
-        c_ = skip(data_.c, problem_.c.type, c);
+        call_.a = a_ = skip(data_.a, problem_.a.type, a);
+        call_.b = b_ = skip(data_.b, problem_.b.type, b);
+        call_.d = c_ = skip(data_.c, problem_.c.type, c);
         if (!gemm_.epilogue_.empty()) operands_ = gemm_.epilogue_.locate(execution_, position);
-    }
-
-    void multiply_whole() {
-        call_.a = a_;
-        call_.b = b_;
-        call_.d = c_;
-        gemm_.whole_(call_, &operands_);
     }
 
     void multiply_columns(Range columns) {
@@ -110,7 +82,7 @@ private:
         for_blocks(depth_, blocking_.block.depth, [&](Range depth) {
             call_.b = block_of_b(depth, columns);
             set_depth(depth, columns);
-            if (blocking_.fetching == Fetching::next_b) aim_at_next_b(columns, depth);
+            if (blocking_.tile.looks_ahead() && !problem_.transposes_c()) aim_at_next_b(columns, depth);
             for_blocks(rows_, blocking_.block.rows,
                        [&](Range rows) { multiply_block(rows, columns, depth); });
         });
@@ -126,8 +98,8 @@ private:
         const Buffer& turned = gemm_.turned_c_;
         const Sums result =
             turned ? Sums{scratch_ + turned.offset, turned.stride} : Sums{in_c, gemm_.common_.d_stride};
-        const bool splits_depth = blocking_.parts.depth > 1;
-        const Dim part_stride = gemm_.part_stride_;
+        const bool splits_depth = blocking_.depth_parts() > 1;
+        const Dim part_stride = bytes_of(dnnl_f32, problem_.part_columns());
         const Sums last = !splits_depth
                               ? result
                               : Sums{data_.scratch + (depth_part_ * problem_.m + rows.begin) * part_stride +
@@ -150,7 +122,7 @@ private:
         call_.d_stride = to.stride;
         call_.row = rows.begin;
         call_.rows = rows.size();
-        if (blocking_.fetching == Fetching::next_a) aim_at_next_a(rows, columns, depth);
+        if (blocking_.tile.looks_ahead() && turned) aim_at_next_a(rows, columns, depth);
         (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(
             call_, {.operands = &operands_,
                     .b_copy = scratch_ + gemm_.b_copy_.offset,
@@ -285,18 +257,17 @@ private:
 };
 
 void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) const {
-    const auto add = problem_.sums_integers() ? add_row<uint32_t> : add_row<float>;
-    for (Dim part = 1; part < blocking_.parts.depth; ++part)
-        for (Dim row = 0; row < problem_.m; ++row)
-            add(data.scratch + row * part_stride_, data.scratch + (part * problem_.m + row) * part_stride_,
-                problem_.n);
+    const Dim size = problem_.m * problem_.part_columns();
+    add_parts(machine_, execution,
+              {data.scratch, blocking_.depth_parts(), bytes_of(dnnl_f32, size), size, problem_.sum_type()},
+              nullptr, data.scratch);
 
     // A product of no depth is the epilogue alone.
     const AmxScope scope(blocking_.tile.amx());
     const EpilogueOperands operands = epilogue_.locate(execution);
     BrgemmArguments call = common_;
     call.c = data.scratch;
-    call.c_stride = part_stride_;
+    call.c_stride = bytes_of(dnnl_f32, problem_.part_columns());
     call.d = data.c;
     call.rows = problem_.m;
     call.columns = problem_.n;
@@ -313,9 +284,9 @@ void Gemm::operator()(const Execution& execution, const GemmData& data) const {
         call.d = data.c;
         return whole_(call, nullptr);
     }
-    parallel_for(execution, blocking_.workers, blocking_.tasks,
+    parallel_for(execution, blocking_.workers, blocking_.workers > 0 ? blocking_.tasks.pieces() : 0,
                  [&](Dim task, int worker) { Task(*this, execution, data, worker).run(task); });
-    if (blocking_.parts.depth > 1) merge_depth_parts(execution, data);
+    if (blocking_.depth_parts() > 1) merge_depth_parts(execution, data);
 }
 
 } // namespace plugdnn::jit

@@ -74,8 +74,8 @@ struct Arrangement {
 };
 
 // Empty if the epilogue does not fit.
-std::optional<Arrangement> arrange(const Planner& planner, const Machine& machine, ProblemView problem,
-                                   GemmProblem gemm, bool swapped, unsigned epilogue_parts) {
+std::optional<Arrangement> arrange(const Machine& machine, ProblemView problem, GemmProblem gemm,
+                                   bool swapped, unsigned epilogue_parts) {
     const int rank = problem.kind() == dnnl_matmul ? problem[DNNL_ARG_DST].rank : 2;
     const auto epilogue_of = [&](const GemmProblem& product) {
         EpilogueAxes along{axis_range(product.batch_rank, rank - 1), axes(rank - 1)};
@@ -97,7 +97,7 @@ std::optional<Arrangement> arrange(const Planner& planner, const Machine& machin
         std::swap(gemm.a, gemm.b);
         for (Matrix* matrix : {&gemm.a, &gemm.b, &gemm.c}) transpose(*matrix);
     }
-    return Arrangement{Gemm(machine, gemm, planner.threads(), std::move(*epilogue)), swapped};
+    return Arrangement{Gemm(machine, gemm, std::move(*epilogue)), swapped};
 }
 
 // An inner product's bias gradient, the sums of A's rows, is a row of ones times A transposed.
@@ -117,8 +117,7 @@ public:
         b_ = arrangement.swapped ? product.a.id : product.b.id;
         c_ = product.c.id;
         gradient_ = product.a.id;
-        if (bias_gradient)
-            bias_gradient_ = std::make_unique<Gemm>(machine, *bias_gradient, planner.threads());
+        if (bias_gradient) bias_gradient_ = std::make_unique<Gemm>(machine, *bias_gradient);
         scratch_ = planner.book_scratch(
             std::max(gemm_.scratch_bytes(), bias_gradient_ ? bias_gradient_->scratch_bytes() : 0));
     }
@@ -190,7 +189,7 @@ Outcome plan_matmul(const Planner& planner, const Machine& machine) {
     const auto bias_gradient =
         diff_bias.rank > 0 ? std::optional(sums_of_rows(gemm, diff_bias.type)) : std::nullopt;
     const auto arranged = [&](bool swapped) {
-        return arrange(planner, machine, restaging.problem(), gemm, swapped, quantization->epilogue_parts);
+        return arrange(machine, restaging.problem(), gemm, swapped, quantization->epilogue_parts);
     };
     auto best = arranged(is_better_swapped(gemm));
     if (!best) return planner.decline(Epilogue::unsupported);

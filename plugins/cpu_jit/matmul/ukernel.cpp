@@ -4,19 +4,22 @@
 #include "epilogue/epilogue.hpp"
 #include "matmul/matmul.hpp"
 #include "matmul/operands.hpp"
+#include "plan/brgemm_price.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
-// Against dot products of vectors, at two a cycle or their equal.
-bool is_faster_on_amx(const Machine& machine, BrgemmTile tile, const BrgemmArguments& sizes) {
-    constexpr double setup_cycles = 100;
-    tile.columns = static_cast<int>(sizes.columns);
-    const Dim words =
-        sizes.rows * ceil_div(sizes.columns, machine.lanes) * ceil_div(sizes.depth, tile.group());
-    return setup_cycles + amx_cycles(tile, sizes.rows, sizes.depth, double(sizes.batch_size), 0) <
-           double(words * sizes.batch_size) * (tile.a_type == dnnl_bf16 && !machine.bf16_dots ? 1 : 0.5);
+bool is_faster_on_amx(Isa isa, const BrgemmTile& tile, const BrgemmArguments& sizes) {
+    const auto cycles = [&](const BrgemmTile& form) {
+        return BrgemmPrice(isa, form, 0, {.from_second_cache = false})(
+            double(sizes.rows), double(sizes.depth), double(sizes.batch_size),
+            double(round_up(sizes.columns, isa.lanes)) / form.columns);
+    };
+    BrgemmTile on_amx = tile;
+    on_amx.form = BrgemmForm::amx;
+    constexpr double general_call = 200; // Code for known sizes starts at once.
+    return general_call + cycles(on_amx) < cycles(tile);
 }
 
 class Ukernel final : public Kernel {

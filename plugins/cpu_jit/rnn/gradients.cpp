@@ -15,7 +15,7 @@ Tensor with_all_axes(const Tensor& tensor, int id) {
 
 WeightGradient::WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts,
                                int threads)
-    : parts_(parts), gemm_(machine, describe(problem), threads) {}
+    : parts_(parts), gemm_(machine.with_cores(threads), describe(problem)) {}
 
 GemmProblem WeightGradient::describe(ProblemView problem) {
     const Recurrence sizes(problem);

@@ -3,10 +3,11 @@
 #include <plugdnn/sdk/exactness.hpp>
 
 #include "compose/restaging.hpp"
-#include "convolution/cost.hpp"
 #include "convolution/depthwise/passes.hpp"
 #include "convolution/direct/finish.hpp"
 #include "epilogue/apply.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -67,11 +68,10 @@ public:
                                                      : EpilogueAxes{pixels, axes(1), block > 1 ? block : 0});
         if (!epilogue) return planner_.decline(Epilogue::unsupported);
         DepthwiseWork work = *work_of(*form, steps_before_storing(epilogue->steps(), form->target.type));
-        planner_.estimate_seconds(seconds_of(work.cycles / work.workers(planner_.threads())) +
-                                  restaging.seconds());
+        planner_.estimate_seconds(widest_.seconds(work.cycles / work.workers()) + restaging.seconds());
         return restaging.around(
             gradient() ? depthwise_weights_gradient(planner_, sweep_, std::move(work), form->weights)
-                       : depthwise_data_pass(planner_, sweep_, std::move(work), std::move(*epilogue)));
+                       : depthwise_data_pass(sweep_, std::move(work), std::move(*epilogue)));
     }
 
 private:

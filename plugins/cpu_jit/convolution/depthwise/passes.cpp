@@ -13,11 +13,11 @@ Dim address(const void* pointer) { return reinterpret_cast<Dim>(pointer); }
 
 class DataPass : public Kernel {
 public:
-    DataPass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue, int threads)
+    DataPass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue)
         : sweep_(sweep),
           work_(std::move(work)),
           epilogue_(std::move(epilogue)),
-          workers_(work_.workers(threads)),
+          workers_(work_.workers()),
           pieces_(cut_work()) {}
 
     void prepare() override {
@@ -88,7 +88,7 @@ public:
           bias_start_(round_up(weights_size_, 16)),
           partial_size_(bias_start_ + round_up(channels_, 16)),
           has_bias_(planner.problem().has(DNNL_ARG_DIFF_BIAS)),
-          workers_(work_.workers(planner.threads())),
+          workers_(work_.workers()),
           pieces_(cut_work()),
           ones_(std::max<Dim>(parts(), lanes_), 1.f),
           partials_(planner.book_scratch(bytes_of(dnnl_f32, parts() * partial_size_))) {
@@ -189,7 +189,7 @@ private:
     void add_parts(const Execution& execution, const BareBrgemm& adder, const float* partials, float* sums,
                    Dim size) const {
         constexpr Dim chunk = 1024;
-        const int workers = workers_for_cycles(double(size * parts()) / 4, workers_);
+        const int workers = workers_worth(work_.machine, double(size * parts()) / 4, Sharing::input);
         parallel_for(execution, workers, ceil_div(size, chunk), [&](Dim piece, int) {
             const Range range = block_of(size, chunk, piece);
             adder({.a = ones_.data(),
@@ -219,9 +219,8 @@ private:
 
 } // namespace
 
-Outcome depthwise_data_pass(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
-                            Epilogue epilogue) {
-    return std::make_unique<DataPass>(sweep, std::move(work), std::move(epilogue), planner.threads());
+Outcome depthwise_data_pass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue) {
+    return std::make_unique<DataPass>(sweep, std::move(work), std::move(epilogue));
 }
 
 Outcome depthwise_weights_gradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work,

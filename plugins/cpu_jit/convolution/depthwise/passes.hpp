@@ -3,8 +3,9 @@
 
 #include <plugdnn/sdk/planner.hpp>
 
-#include "convolution/cost.hpp"
 #include "convolution/depthwise/slider.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 
@@ -17,11 +18,10 @@ struct DepthwiseWork {
     Dim bytes;
 
     // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
-    int workers(int threads) const { return workers_for_cycles(0.4 * cycles, threads); }
+    int workers() const { return workers_worth(machine, cycles, Sharing::borders); }
 };
 
-Outcome depthwise_data_pass(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
-                            Epilogue epilogue);
+Outcome depthwise_data_pass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue);
 
 // `sums` is the f32 layout of the weight gradient. For plain data it is row-major, and the slider sums into
 // a whole vector for each of its elements. Otherwise it has blocks of one vector.

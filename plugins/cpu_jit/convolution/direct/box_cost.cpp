@@ -99,7 +99,7 @@ double BoxCost::lines_cycles(const Panel& cost, const PerPixelAxis<Dim>& box) co
     return cycles + 1.5 * transposition_cycles(workload_.machine, transposed);
 }
 
-double BoxCost::flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
+double BoxCost::flat_cycles(const BrgemmPrice& product, const PerPixelAxis<Dim>& box) const {
     const PaddedBox padded(phase_, box[pixel::height], {0, box[pixel::width]}, 1);
     const auto width_taps = double(phase_[pixel::width].kernel);
     const double folded = blocking_.folds_padded_width() ? width_taps : 1;
@@ -109,7 +109,7 @@ double BoxCost::flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>&
                    depth_taps_ * double(phase_[pixel::height].kernel) * width_taps / folded);
 }
 
-double BoxCost::regions_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const {
+double BoxCost::regions_cycles(const BrgemmPrice& product, const PerPixelAxis<Dim>& box) const {
     const double blocks = double(blocking_.depth_blocks()),
                  depth = double(blocking_.sweep.source_channels) / blocks;
     const double runs = blocking_.source_block ? depth / blocking_.source_block : 1;

@@ -1,8 +1,10 @@
 // The cycles that a walk (channel_walk.hpp) spends on a box of pixels and one panel, with all in cache.
 #pragma once
 
-#include "convolution/cost.hpp"
 #include "convolution/direct/by_channels.hpp"
+#include "plan/brgemm_price.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 
@@ -32,7 +34,7 @@ public:
 
     // What depends only on a panel's width.
     struct Panel {
-        ProductCost product;
+        BrgemmPrice product;
         int vectors;
         double line_step = 0, segments = 0; // by lines: one step of depth along a whole line, and its parts
     };
@@ -43,8 +45,8 @@ public:
 
 private:
     double lines_cycles(const Panel& cost, const PerPixelAxis<Dim>& box) const;
-    double flat_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const;
-    double regions_cycles(const ProductCost& product, const PerPixelAxis<Dim>& box) const;
+    double flat_cycles(const BrgemmPrice& product, const PerPixelAxis<Dim>& box) const;
+    double regions_cycles(const BrgemmPrice& product, const PerPixelAxis<Dim>& box) const;
 
     const Workload& workload_;
     const ChannelBlocking& blocking_;

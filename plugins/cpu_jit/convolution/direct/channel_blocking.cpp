@@ -2,10 +2,11 @@
 
 #include <cmath>
 
-#include "convolution/cost.hpp"
 #include "convolution/direct/box_cost.hpp"
 #include "convolution/direct/line_kernel.hpp"
 #include "convolution/direct/padded_box.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -21,7 +22,8 @@ bool is_worth_converting(const Workload& workload) {
     const double uses = double(sweep.target_channels * sweep.taps()) * double(sweep.target_pixels()) /
                         double(sweep.source_pixels() * sweep.phases());
     return uses >= 6 * workload.machine.lanes &&
-           (source_bytes <= target_bytes || 2 * source_bytes <= worker_scratch_limit * workload.threads);
+           (source_bytes <= target_bytes ||
+            2 * source_bytes <= worker_scratch_limit * workload.machine.cores);
 }
 
 bool suits_dots(const Workload& workload) {
@@ -133,8 +135,9 @@ private:
         BrgemmTile& tile = best_.tile;
         tile.columns = width;
         tile.rows = tile.amx() ? amx_tile_rows
-                               : tile_rows_in_cache(best_.source_pixel_bytes() *
-                                                    std::min<Dim>(phase_[pixel::width].stride, 4096));
+                               : int(std::min<Dim>(rows_in_cache(best_.source_pixel_bytes() *
+                                                                 (phase_[pixel::width].stride % 4096)),
+                                                   Brgemm::tallest_tile));
         if (!best_.takes_dots()) tile.b_stride = int(bytes_of(tile.b_type, width * tile.group()));
         const Dim channels = best_.sweep.source_channels;
         const Dim bytes = best_.sweep.taps() * best_.tap_bytes(channels);
@@ -193,9 +196,9 @@ private:
                     cycles *= best_.has_plain_source() ? 1.12 : 1.04;
                 // Nothing is fetched ahead for a worker's first panel, so it had better be small.
                 const Dim first_bytes = by_line() ? best_.block_bytes() : best_.panel_bytes();
-                const double waiting =
-                    best_.packs ? double(first_bytes * workload_.threads) / double(4 * best_.sweep.groups)
-                                : 0;
+                const double waiting = best_.packs ? double(first_bytes * workload_.machine.cores) /
+                                                         double(4 * best_.sweep.groups)
+                                                   : 0;
                 if (cycles + waiting >= least + least_waiting) continue;
                 least_waiting = waiting;
                 least = cycles;
@@ -204,7 +207,7 @@ private:
         }
         best_.walk = choice.second;
         set_panel_width(choice.first);
-        best_.workers = workers_for_cycles(least * double(best_.sweep.groups), workload_.threads);
+        best_.workers = workers_worth(workload_.machine, least * double(best_.sweep.groups), Sharing::input);
         panel_weight_ = least / double(best_.group_panels()) / cost_(cost_.panel(choice.first), sizes_);
         return least * double(best_.sweep.groups);
     }
@@ -324,7 +327,7 @@ bool ChannelBlocking::folds_padded_width() const {
     if (sweep.backward || width.step > 1) return false;
     // Folded rows straddle cache lines, so they must save steps.
     const auto cycles = [&](Dim depth, Dim members) {
-        return amx_cycles(tile, 1024, depth, double(members), 0);
+        return BrgemmPrice({.lanes = 16}, tile)(1024, double(depth), double(members));
     };
     return bytes_of(tile.a_type, padded_channels()) < cache_line ||
            cycles(width.kernel * padded_channels(), 4) < 0.85 * cycles(padded_channels(), 4 * width.kernel);

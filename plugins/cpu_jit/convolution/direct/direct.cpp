@@ -3,12 +3,13 @@
 #include <plugdnn/sdk/exactness.hpp>
 
 #include "compose/restaging.hpp"
-#include "convolution/cost.hpp"
 #include "convolution/direct/by_channels.hpp"
 #include "convolution/direct/by_pixels.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/direct/padding_guard.hpp"
 #include "convolution/direct/weights_gradient.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -88,8 +89,9 @@ public:
         const bool prefers_pixels =
             pixels && pixels->cycles + copy_cycles(1, 1) < cycles_with_copies(channels);
         Outcome kernel = prefers_pixels ? plan(*pixels) : plan(channels);
-        planner_.estimate_seconds(seconds_of(prefers_pixels ? pixels->cycles : channels.cycles) +
-                                  restaging_.seconds());
+        planner_.estimate_seconds(
+            workload_.machine.seconds(prefers_pixels ? pixels->cycles : channels.cycles) +
+            restaging_.seconds());
         kernel = restaging_.around(std::move(kernel));
         if (!prefers_pixels && channels.walk != WalkKind::flat) return kernel;
         return guard_padding(planner_, workload_.machine, std::move(kernel), plan_skipping_padding);
@@ -177,7 +179,7 @@ private:
             const double weight = !is_any(given) ? (byte_span(given) > workload_.machine.caches.l2 ? 2 : 1.5)
                                   : users_layout_ == plain ? 0.5
                                                            : 0.25;
-            cycles += weight * (start + copy / workers_for_cycles(copy, workload_.threads));
+            cycles += weight * (start + copy / workers_worth(workload_.machine, copy, Sharing::input));
         }
         return cycles;
     }
@@ -291,7 +293,7 @@ Outcome plan_weights_pass(const Planner& planner, const Convolution& convolution
             block_bias_gradient(bias_workload(workload, convolution.transposed), blocking);
         bias = weights_gradient(planner, restaging.problem(), workload.machine, summing, true);
     }
-    planner.estimate_seconds(seconds_of(blocking.cycles) + restaging.seconds());
+    planner.estimate_seconds(workload.machine.seconds(blocking.cycles) + restaging.seconds());
     const bool sums_bias = has_bias && !bias;
     Outcome kernel = restaging.around(weights_gradient(planner, restaging.problem(), workload.machine,
                                                        blocking, sums_bias, std::move(bias)));
@@ -305,11 +307,7 @@ Outcome plan_direct(const Planner& planner, const Machine& machine, bool may_mul
         return planner.decline("the problem asks for Winograd");
     const Convolution convolution(problem);
     const Sweep sweep(convolution);
-    Workload workload{sweep,
-                      machine,
-                      planner.threads(),
-                      problem[sweep.source].type,
-                      problem[sweep.weights].type,
+    Workload workload{sweep, machine, problem[sweep.source].type, problem[sweep.weights].type,
                       problem[sweep.target].type};
     workload.may_multiply_padding = may_multiply_padding;
     workload.needs_s32_lanes = f32_may_round_integers(problem);

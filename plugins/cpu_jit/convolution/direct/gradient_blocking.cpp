@@ -2,9 +2,11 @@
 
 #include <cmath>
 
-#include "convolution/cost.hpp"
 #include "convolution/direct/unrolled_gradient.hpp"
 #include "convolution/direct/weights_gradient.hpp"
+#include "plan/brgemm_price.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -68,7 +70,7 @@ public:
                  (plain && trial_.form == GradientForm::usual);
         choose_tile();
         const double steps = double(sums_bytes()) * double(sweep.target_pixels()) / workload.machine.bytes();
-        trial_.workers = workers_for_cycles(steps / (trial_.tile.amx() ? 8 : 2), workload.threads);
+        trial_.workers = workers_worth(workload.machine, steps / (trial_.tile.amx() ? 8 : 2), Sharing::input);
     }
 
     GradientBlocking run() {
@@ -132,8 +134,8 @@ private:
             pixel_bytes <= 4096)
             tile.a_step = int(pixel_bytes);
         if (plain_)
-            tile.rows = std::min(
-                tile.rows, tile_rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image]));
+            tile.rows = int(std::min<Dim>(
+                tile.rows, rows_in_cache(source_strides(sweep, bytes_of(tile.a_type))[pixel::image])));
     }
 
     // Of a block of channels.
@@ -176,7 +178,7 @@ private:
         const Dim pixels = trial_.sweep.target_pixels(), workers = trial_.workers;
         const Dim most =
             std::clamp<Dim>(worker_scratch_limit * workers / sums_bytes(), 1, std::min(2 * workers, pixels));
-        const ProductCost product(workload_.machine, trial_.tile, 2);
+        const BrgemmPrice product(workload_.machine, trial_.tile, 2);
         trial_.parts = 1;
         for_each_count(most, volume(trial_.task_grid()), trial_.workers, [&](Dim parts) {
             for (const Dim boxes_of_part : {1, 8}) {
@@ -192,7 +194,7 @@ private:
     }
 
     // Of one panel.
-    double box_cycles(const ProductCost& product) const {
+    double box_cycles(const BrgemmPrice& product) const {
         const BrgemmTile& tile = trial_.tile;
         const auto pixels = double(volume(trial_.box)), width = double(trial_.box[pixel::width]);
         const auto channels = double(trial_.channel_block), taps = double(trial_.sweep.taps());
@@ -210,7 +212,7 @@ private:
         return taps / folded * product(channels * folded, width * tile.group(), pixels / width) + packing;
     }
 
-    double loop_cycles(const ProductCost& product) const {
+    double loop_cycles(const BrgemmPrice& product) const {
         const auto panels = double(trial_.set_size), task_bytes = panels * double(panel_bytes());
         const double read =
             double(volume(trial_.box)) * (double(trial_.channel_block) + panels * trial_.tile.columns);

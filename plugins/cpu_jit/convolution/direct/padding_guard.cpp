@@ -1,7 +1,7 @@
 #include "convolution/direct/padding_guard.hpp"
 
-#include "convolution/cost.hpp"
 #include "convolution/direct/finish.hpp"
+#include "plan/cycles.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -79,7 +79,7 @@ private:
                                                                                     : uint8_t(zero_point));
         }
         std::atomic<Dim> found = 0;
-        const int workers = workers_for_cycles(double(witness_.count) / machine_.lanes, machine_.cores);
+        const int workers = workers_worth(machine_, double(witness_.count) / machine_.lanes, Sharing::input);
         for (const Dim start : witness_.starts) {
             parallel_for(execution, workers, workers, [&](Dim part, int) {
                 const Range share = even_share(witness_.count, workers, part);

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
-#include "convolution/cost.hpp"
 #include "convolution/direct/by_pixels.hpp"
+#include "plan/brgemm_price.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -59,19 +61,19 @@ private:
         return std::min(round_up(ceil_div(channels, blocks), whole_tiles), channels);
     }
 
-    ProductCost product_cost(Dim columns) const {
+    BrgemmPrice product_cost(Dim columns) const {
         return {workload_.machine,
                 {.columns = int(columns), .rows = most_channel_rows(int(columns))},
                 workload_.finish};
     }
 
-    double panel_cycles(const ProductCost& product, Dim rows) const {
+    double panel_cycles(const BrgemmPrice& product, Dim rows) const {
         return product(double(rows), double(trial_.sweep.source_channels), taps_);
     }
 
     double leftover_cycles(Dim columns) const {
         const auto depth = double(trial_.sweep.source_channels);
-        const ProductCost dots(workload_.machine, {.b_layout = BLayout::transposed, .columns = int(columns)},
+        const BrgemmPrice dots(workload_.machine, {.b_layout = BLayout::transposed, .columns = int(columns)},
                                workload_.finish);
         return dots(double(trial_.sweep.target_channels), depth, 1) + 2 * depth * double(columns);
     }
@@ -111,12 +113,12 @@ private:
         }
         const Dim lines = sweep.phases() * sweep.groups * phase_[pixel::image].out *
                           phase_[pixel::depth].out * trial_.lines;
-        trial_.workers = workers_for_cycles(line_cycles_ * double(lines), workload_.threads);
+        trial_.workers = workers_worth(workload_.machine, line_cycles_ * double(lines), Sharing::input);
     }
 
     void choose_pieces() {
         const Sweep& sweep = trial_.sweep;
-        const ProductCost product = product_cost(trial_.panel_width);
+        const BrgemmPrice product = product_cost(trial_.panel_width);
         const Dim channels = sweep.target_channels,
                   planes = sweep.groups * phase_[pixel::image].out * phase_[pixel::depth].out;
         const double average_panel = line_cycles_ / double(trial_.panels()) / panel_cycles(product, channels);

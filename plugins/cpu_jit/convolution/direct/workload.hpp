@@ -13,7 +13,6 @@ namespace plugdnn::jit {
 struct Workload {
     Sweep sweep;
     Machine machine;
-    int threads = 1;
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
     bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
@@ -50,13 +49,6 @@ std::array<Dim, axes> place_in(const std::array<Dim, axes>& grid, Dim index) {
     std::array<Dim, axes> place{};
     for (size_t axis = axes; index > 0 && axis-- > 0; index /= grid[axis]) place[axis] = index % grid[axis];
     return place;
-}
-
-// Part `index` of [0, count). The longer parts are spread among the others, so that every run of parts has
-// its share of the whole.
-inline Range spread_share(Dim count, Dim parts, Dim index) {
-    const auto start = [&](Dim part) { return count / parts * part + count % parts * part / parts; };
-    return parts == 1 ? Range{0, count} : Range{start(index), start(index + 1)};
 }
 
 // Calls `consider(count)` with a rising choice of counts up to `most`, until it returns false. Where it can,

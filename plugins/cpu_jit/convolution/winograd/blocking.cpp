@@ -4,8 +4,10 @@
 #include <numeric>
 #include <utility>
 
-#include "convolution/cost.hpp"
 #include "machine/machine.hpp"
+#include "plan/brgemm_price.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -37,10 +39,10 @@ public:
             bytes_of(dnnl_f32, weights.tile.points() * (shape_.depth() + 16 + weights.block));
         const Dim room = worker_scratch_limit - weights.block_bytes(WinogradBlocking::transformed_depth);
         if (tile_bytes > room) return;
-        const ProductCost product(machine_, {.columns = weights.panel}, 0);
+        const BrgemmPrice product(machine_, {.columns = weights.panel}, 0);
         const double work = double(tiles * shape_.groups * weights.tile.points()) *
                             double(shape_.depth() * shape_.target_channels) / (2 * machine_.lanes);
-        const int workers = workers_for_cycles(work, threads_);
+        const int workers = workers_worth(machine_.with_cores(threads_), work, Sharing::input);
         for (Dim splits = 1; splits <= std::min<Dim>(blocks, 2 * workers); ++splits) {
             if (workers % splits != 0 && (blocks % splits != 0 || workers == 1)) continue;
             // Bands come in a number that gives each worker as many tasks as the others.
@@ -59,7 +61,7 @@ public:
     std::optional<WinogradBlocking> best;
 
 private:
-    void estimate(WinogradBlocking& blocking, const ProductCost& product) const {
+    void estimate(WinogradBlocking& blocking, const BrgemmPrice& product) const {
         const WinogradWeights& weights = blocking.weights;
         const Dim band = ceil_div(shape_.tiles(weights.tile), blocking.bands);
         const Dim blocks = ceil_div(weights.blocks_of_group(), blocking.channel_splits);

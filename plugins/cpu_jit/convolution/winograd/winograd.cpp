@@ -3,10 +3,11 @@
 #include <cmath>
 
 #include "compose/restaging.hpp"
-#include "convolution/cost.hpp"
 #include "convolution/direct/finish.hpp"
 #include "convolution/winograd/direct_sum.hpp"
 #include "machine/machine.hpp"
+#include "plan/caches.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -265,7 +266,7 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
 }
 
 // The direct kernel runs near the processor's peak, and skips the taps that fall on padding.
-double direct_cycles(const Machine& machine, const WinogradShape& shape, DataType type, int threads) {
+double direct_cycles(const Machine& machine, const WinogradShape& shape, DataType type) {
     double products = double(shape.groups) * double(shape.source_channels) *
                       double(ceil_div(shape.target_channels, machine.lanes));
     for (const WindowAxis& axis : shape.axes) {
@@ -276,7 +277,7 @@ double direct_cycles(const Machine& machine, const WinogradShape& shape, DataTyp
                                       : machine.amx       ? 0.05
                                       : machine.bf16_dots ? 0.27
                                                           : 0.54);
-    return cycles / workers_for_cycles(cycles, threads);
+    return cycles / workers_worth(machine, cycles, Sharing::input);
 }
 
 // For the tensors that Winograd cannot take as they are.
@@ -304,8 +305,7 @@ Outcome plan_winograd(const Planner& planner, const Machine& machine) {
     if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
     if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
         blocking->cycles + copying_cycles(machine, problem, shape, *blocking) >
-            0.9 * direct_cycles(machine.with_isa(machine.widest), shape, problem[shape.source].type,
-                                planner.threads()))
+            0.9 * direct_cycles(machine.with_isa(machine.widest), shape, problem[shape.source].type))
         return planner.decline("the direct algorithm is faster for this shape");
 
     Restaging restaging(planner, machine);
