@@ -44,6 +44,13 @@ public:
         }
     }
 
+    // One kernel for every instruction set, which rounds no integer.
+    void add_exact(dnnl_primitive_kind_t kind, const std::string& name, uint32_t features, Plan plan) {
+        plugin_.add(kind, name, features, [plan, machine = machines_.front()](const Planner& planner) {
+            return plan(planner, machine.with_cores(planner.threads()));
+        });
+    }
+
 private:
     PluginBuilder& plugin_;
     std::vector<Machine> machines_;
@@ -73,6 +80,8 @@ void list_implementations(RankedList list) {
 
     // Element-wise operations, normalizations and reductions
     list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_elementwise);
+    list.add_exact(dnnl_binary, "integer_sum", uint32_t{plugdnn_feature_scales} | plugdnn_feature_sum,
+                   stream::plan_integer_sum);
     list.add({dnnl_binary}, "stream", stream::post_ops_and_scales, stream::plan_elementwise);
     list.add({dnnl_prelu}, "stream", features::post_ops, stream::plan_elementwise);
     list.add({dnnl_sum}, "stream", features::none, stream::plan_elementwise);
