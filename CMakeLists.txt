@@ -12,11 +12,14 @@ add_subdirectory(core)
 add_subdirectory(plugins/cpu_ref)
 add_subdirectory(plugins/cpu_jit)
 add_subdirectory(plugins/opencl)
+add_subdirectory(plugins/blas)
+add_subdirectory(plugins/onednn)
+add_subdirectory(blas)
 add_subdirectory(tools)
 
 # All that users run, without the tests.
 add_custom_target(plugdnn_product)
-add_dependencies(plugdnn_product plugdnn_command cpu_ref cpu_jit opencl)
+add_dependencies(plugdnn_product plugdnn_command cpu_ref cpu_jit opencl blas onednn)
 
 include(cmake/Install.cmake)
 
@@ -24,6 +27,7 @@ if(PLUGDNN_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
     add_subdirectory(examples)
+    add_subdirectory(bench/blas)
     add_subdirectory(bench/dispatch)
     add_subdirectory(bench/opencl)
 endif()

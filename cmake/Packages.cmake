@@ -1,5 +1,5 @@
 # `cpack` makes a relocatable tarball of everything, and Debian packages: the library with cpu_ref and the
-# command, the SDK, one per plugin, and the Java binding.
+# command, the SDK, one for each other plugin, and the Java binding.
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_CONTACT "The plugdnn project")
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
@@ -12,11 +12,14 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
-# The library is no use without a plugin, so cpu_ref is in its package.
+# The library is no use without a plugin, so cpu_ref is in its package. So are the two that wrap a library, since they
+# are small and depend on nothing.
 set(CPACK_COMPONENT_RUNTIME_GROUP core)
 set(CPACK_COMPONENT_CPU_REF_GROUP core)
+set(CPACK_COMPONENT_BLAS_GROUP core)
+set(CPACK_COMPONENT_ONEDNN_GROUP core)
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME plugdnn)
-set(CPACK_DEBIAN_CORE_DESCRIPTION "The library, the plugdnn command and the reference plugin.")
+set(CPACK_DEBIAN_CORE_DESCRIPTION "The library, the plugdnn command, and the plugins cpu_ref, blas and onednn.")
 set(CPACK_DEBIAN_CORE_PACKAGE_RECOMMENDS plugdnn-cpu-jit)
 
 # plugdnn_debian_package(<COMPONENT> <name> <description> <dependency>...)

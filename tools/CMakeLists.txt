@@ -16,6 +16,7 @@ target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness PRIVATE nlohman
 
 add_executable(plugdnn_command main.cpp)
 target_link_libraries(plugdnn_command PRIVATE plugdnn_subcommands plugdnn_check CLI11::CLI11)
+add_dependencies(plugdnn_command plugdnn_blas_entry_points)
 set_target_properties(plugdnn_command PROPERTIES OUTPUT_NAME plugdnn
     INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 

@@ -147,19 +147,20 @@ private:
 
     void add_run() {
         CLI::App& run =
-            add("run", "Run an unchanged oneDNN program on plugdnn, and sum up its calls on stderr",
+            add("run", "Run an unchanged program's oneDNN and BLAS calls on plugdnn, and sum them up",
                 "Examples:\n  plugdnn run -- python3 model.py\n  plugdnn run --backends 'acme,*' --shadow "
                 "cpu_jit -- ./model",
                 [this] {
                     take_remaining_words("run");
                     if (options_.inputs.empty() || options_.inputs[0].starts_with('-'))
                         throw std::runtime_error(
-                            "usage: plugdnn run [--backends LIST] [--shadow LIST] -- COMMAND");
+                            "usage: plugdnn run [--backends LIST] [--shadow LIST] [--no-blas] -- COMMAND");
                     return command::run(options_);
                 });
         add_backends(run);
         run.add_option("--shadow", options_.shadow, "Also run each distinct problem on these back ends")
             ->type_name("LIST");
+        run.add_flag("--no-blas", options_.leaves_blas, "Leave all BLAS calls to the program's own library");
         run.prefix_command();
     }
 

@@ -9,7 +9,7 @@ _plugdnn() {
         [[ $previous != -- ]] || mapfile -t COMPREPLY < <(compgen -c -- "$current")
         return
     elif [[ $current == -* ]]; then
-        words=$("$program" "$subcommand" --help 2>/dev/null | sed '/^Example/q' | grep -oE -- '--[a-z]+')
+        words=$("$program" "$subcommand" --help 2>/dev/null | sed '/^Example/q' | grep -oE -- '--[a-z-]+')
     elif [[ $previous =~ ^(--backends|--shadow|check)$ ]]; then
         words=$("$program" list 2>/dev/null | awk 'NF == 0 { exit } NR > 1 { print $1 }' | grep -E '^[a-z0-9_]+$')
     else

@@ -2,6 +2,7 @@
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
+#include "api/blas_services.hpp"
 #include "api/handles.hpp"
 #include "observe/observe.hpp"
 #include "platform/processor.hpp"
@@ -98,7 +99,10 @@ dnnl_status_t dnnl_threadpool_interop_get_max_concurrency(int* threads) {
 }
 
 dnnl_status_t dnnl_set_verbose(int level) {
-    return guarded([&] { set_verbose_level(level); });
+    return guarded([&] {
+        set_verbose_level(level);
+        plugdnn_blas_may_be_steered = true;
+    });
 }
 
 dnnl_status_t dnnl_verbose_profiling_enabled(int* enabled) { return answer(enabled, traces_executions); }

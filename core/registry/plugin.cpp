@@ -64,9 +64,14 @@ void Plugin::try_to_load() {
     failure_ = last_error();
     implementations_.clear();
     devices_.reset();
-    // A plugin for another processor is no fault.
-    log_at(status == dnnl_unimplemented ? plugdnn_log_info : plugdnn_log_warn, "plugin ", name(),
-           " did not load: ", failure_);
+    // A plugin for another processor is no fault, and one that is opt-in concerns only those who name it.
+    log_at(status == dnnl_unimplemented || manifest_.opt_in ? plugdnn_log_info : plugdnn_log_warn, "plugin ",
+           name(), " did not load: ", failure_);
+}
+
+void Plugin::note_that_it_is_named() {
+    if (manifest_.opt_in && !failure().empty() && !reported_.exchange(true))
+        log_warning("plugin ", name(), " is selected, but did not load: ", failure_);
 }
 
 void Plugin::load() {

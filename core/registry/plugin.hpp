@@ -32,6 +32,8 @@ public:
     std::span<const Implementation> implementations() { return loaded().implementations_; }
     const std::optional<plugdnn_device_api>& devices() { return loaded().devices_; }
     const std::string& failure() { return loaded().failure_; }
+    // A selection asks for it. If it is opt-in and does not load, this tells the user, once.
+    void note_that_it_is_named();
 
 private:
     Plugin& loaded();
@@ -42,6 +44,7 @@ private:
     Manifest manifest_;
     Mutex loading_;
     std::atomic<bool> tried_ = false;
+    std::atomic<bool> reported_ = false;
     std::vector<Implementation> implementations_;
     std::optional<plugdnn_device_api> devices_;
     std::string failure_;

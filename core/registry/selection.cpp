@@ -94,6 +94,8 @@ void Selection::add_section(std::string_view section) {
         const bool excludes = pattern.starts_with('-');
         pattern.remove_prefix(excludes ? 1 : 0);
         check_installed((excludes ? list.excluded : list.included).emplace_back(std::string(pattern)));
+        if (Plugin* named = excludes ? nullptr : find_plugin(pattern.substr(0, pattern.find(':'))))
+            named->note_that_it_is_named();
     }
     if (list.included.empty()) list.included.emplace_back("*");
     lists_.push_back(std::move(list));

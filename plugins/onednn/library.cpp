@@ -10,6 +10,7 @@
 #include <clocale>
 #include <plugdnn/sdk/host.hpp>
 
+#include "search.hpp"
 #include "workers.hpp"
 
 namespace plugdnn::onednn {
@@ -34,12 +35,42 @@ void separate_thread_keys(void* other_libc) {
     std::for_each(reserved.begin(), reserved.end(), delete_key);
 }
 
-void* open_library() {
+Lmid_t new_namespace() {
     void* libc = loaded(dlmopen(LM_ID_NEWLM, LIBC_SO, RTLD_NOW));
     separate_thread_keys(libc);
     Lmid_t space = 0;
     dlinfo(libc, RTLD_DI_LMID, &space);
-    return loaded(dlmopen(space, ONEDNN_LIBRARY, RTLD_NOW));
+    return space;
+}
+
+// Empty if the library has the binary interface that our headers describe.
+std::string objection_to(void* library) {
+    if (dlsym(library, "plugdnn_version")) return "is plugdnn";
+    const auto ask = reinterpret_cast<decltype(&dnnl_version)>(dlsym(library, "dnnl_version"));
+    if (!ask) return "is not oneDNN";
+    const dnnl_version_t& version = *ask();
+    if (version.major == DNNL_VERSION_MAJOR && version.minor >= DNNL_VERSION_MINOR) return {};
+    return "is version " + std::to_string(version.major) + "." + std::to_string(version.minor);
+}
+
+void* open_library() {
+    const std::vector<std::string> files = candidate_files();
+    const Lmid_t space = files.empty() ? LM_ID_BASE : new_namespace();
+    std::string objections;
+    for (const std::string& file : files) {
+        void* library = dlmopen(space, file.c_str(), RTLD_NOW);
+        const std::string objection =
+            library ? objection_to(library) : std::string("did not load: ") + dlerror();
+        if (objection.empty()) {
+            log_message(plugdnn_log_info, "oneDNN is " + file);
+            return library;
+        }
+        objections.append(" (").append(file).append(" ").append(objection).append(")");
+        if (library) dlclose(library);
+    }
+    throw Error(dnnl_unimplemented, "no oneDNN 3.13 or later was found" + objections +
+                                        ". Get one with 'conda install -c conda-forge onednn', or name its "
+                                        "libdnnl.so.3 in PLUGDNN_ONEDNN");
 }
 
 void* library() {

@@ -84,7 +84,7 @@ Outcome plan(const Planner& planner) {
     enter(planner.threads());
     try {
         Descriptor descriptor = describe(planner.problem());
-        log_message(plugdnn_log_debug, std::string("oneDNN chose ") + implementation_name(descriptor));
+        planner.name_kernel(implementation_name(descriptor));
         if (planner.problem().algorithm() == dnnl_convolution_auto) {
             dnnl_alg_kind_t algorithm = dnnl_convolution_direct;
             check(ONEDNN(dnnl_primitive_desc_query)(descriptor.get(), dnnl_query_alg_kind, 0, &algorithm),

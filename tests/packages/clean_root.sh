@@ -14,9 +14,9 @@ cp "$checkout/workloads/resnet50.log" "$root/tmp"
 install() { quietly chroot "$root" sh -c "apt-get update && apt-get install -y --no-install-recommends $*"; }
 
 install '/tmp/plugdnn_*.deb'
-expect_plugins "cpu_ref" chroot "$root" plugdnn
+expect_plugins "blas cpu_ref onednn" chroot "$root" plugdnn
 install '/tmp/plugdnn-*.deb'
-expect_plugins "cpu_jit cpu_ref opencl" chroot "$root" plugdnn
+expect_plugins "blas cpu_jit cpu_ref onednn opencl" chroot "$root" plugdnn
 expect_output 'cpu_jit +106 .*all agree' chroot "$root" plugdnn compare --backends cpu_ref,cpu_jit /tmp/resnet50.log
 quietly chroot "$root" apt-get remove -y plugdnn-cpu-jit
 expect_comparison chroot "$root" plugdnn

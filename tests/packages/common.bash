@@ -27,9 +27,10 @@ expect_output() {
 }
 
 # expect_plugins "NAME..." COMMAND...: these are all that the plugdnn command lists, and each loads.
+# The machine need not have a oneDNN for the plugin of that name.
 expect_plugins() {
     local listed
-    listed=$("${@:2}" list --json | jq -r '[.plugins[] | .name + (.failure // "")] | sort | join(" ")')
+    listed=$("${@:2}" list --json | jq -r '[.plugins[] | .name + (.failure // "" | sub(".*no oneDNN.*"; ""))] | sort | join(" ")')
     [[ $listed == "$1" ]] && return
     echo "Expected the plugins $1, not: $listed" >&2
     return 1

@@ -17,14 +17,14 @@ in_root() {
 }
 
 in_root --install packages/plugdnn_*.deb
-expect_plugins "cpu_ref" "$plugdnn"
+expect_plugins "blas cpu_ref onednn" "$plugdnn"
 
 in_root --install packages/plugdnn-*.deb
-expect_plugins "cpu_jit cpu_ref opencl" "$plugdnn"
+expect_plugins "blas cpu_jit cpu_ref onednn opencl" "$plugdnn"
 expect_comparison "$plugdnn"
 
 in_root --remove plugdnn-cpu-jit
-expect_plugins "cpu_ref opencl" "$plugdnn"
+expect_plugins "blas cpu_ref onednn opencl" "$plugdnn"
 expect_comparison "$plugdnn"
 
 in_root --purge plugdnn-opencl plugdnn-dev plugdnn

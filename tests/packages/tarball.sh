@@ -9,7 +9,7 @@ prefix="$work/moved here"
 mkdir "$prefix"
 tar -xf packages/*.tar.gz -C "$prefix" --strip-components 1
 
-expect_plugins "cpu_jit cpu_ref opencl" "$prefix/bin/plugdnn"
+expect_plugins "blas cpu_jit cpu_ref onednn opencl" "$prefix/bin/plugdnn"
 expect_comparison "$prefix/bin/plugdnn"
 
 quietly cmake -S examples -B out -DCMAKE_PREFIX_PATH="$prefix"

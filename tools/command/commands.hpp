@@ -17,6 +17,7 @@ struct Options {
     std::string html_file;
     std::string tuning_file;
     std::string shadow;
+    bool leaves_blas = false; // The program keeps its own.
 };
 
 int list(const Options& options);

@@ -1,4 +1,4 @@
-// `plugdnn run`: an unchanged oneDNN program, with plugdnn preloaded in oneDNN's place.
+// `plugdnn run`: an unchanged program, with plugdnn preloaded in the place of its oneDNN and its BLAS.
 #include <dlfcn.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -28,15 +28,38 @@ void prepend(const char* variable, const std::string& entry) {
     setenv(variable, (old && *old ? entry + ":" + old : entry).c_str(), 1);
 }
 
-void preload_library() {
+// LD_PRELOAD cannot hold a path with a space in it, so such a file is found by its name.
+void preload(const fs::path& file) {
+    const bool has_space = file.string().find(' ') != std::string::npos;
+    if (has_space) prepend("LD_LIBRARY_PATH", file.parent_path());
+    prepend("LD_PRELOAD", has_space ? file.filename() : file);
+}
+
+void preload_libraries(bool takes_blas) {
     Dl_info loaded{};
     dladdr(plugdnn_version(), &loaded); // The string lies in the library.
     const fs::path library = fs::canonical(loaded.dli_fname);
+    const fs::path bundle = library.parent_path() / "plugdnn";
+    if (takes_blas) preload(bundle / "preload/libplugdnn_blas_entry_points.so");
     // The alias lets a program start even where oneDNN itself is not installed.
-    prepend("LD_LIBRARY_PATH", library.parent_path() / "plugdnn/dnnl");
-    // LD_PRELOAD cannot hold a path with a space in it.
+    prepend("LD_LIBRARY_PATH", bundle / "dnnl");
     prepend("LD_PRELOAD",
             library.string().find(' ') == std::string::npos ? library.string() : "libdnnl.so.3");
+}
+
+// Frameworks free and allocate large tensors all the time. Left to itself, glibc hands them back to the
+// system, and each page faults again. Setting either threshold stops it from adapting the other, so they go
+// together.
+void keep_freed_memory() {
+    constexpr size_t mmap_threshold = 32 << 20, trim_threshold = 256 << 20;
+    for (const char* variable :
+         {"MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_MAX_", "MALLOC_TOP_PAD_"})
+        if (std::getenv(variable)) return;
+    if (const char* tunables = std::getenv("GLIBC_TUNABLES");
+        tunables && std::strstr(tunables, "glibc.malloc."))
+        return;
+    setenv("MALLOC_MMAP_THRESHOLD_", std::to_string(mmap_threshold).c_str(), 1);
+    setenv("MALLOC_TRIM_THRESHOLD_", std::to_string(trim_threshold).c_str(), 1);
 }
 
 volatile std::sig_atomic_t running_child = 0;
@@ -63,7 +86,8 @@ int wait_for(pid_t child) {
 int run(const Options& options) {
     check_selection(options.backends);
     if (!options.shadow.empty()) check_selection(options.shadow);
-    preload_library();
+    preload_libraries(!options.leaves_blas);
+    keep_freed_memory();
     const RunRecord record;
     setenv("PLUGDNN_REPORT", record.path().c_str(), 1);
     if (!options.backends.empty()) setenv("PLUGDNN_BACKENDS", options.backends.c_str(), 1);

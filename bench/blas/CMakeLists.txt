@@ -1,0 +1,3 @@
+add_executable(blas_bench EXCLUDE_FROM_ALL bench.cpp)
+target_link_libraries(blas_bench PRIVATE plugdnn_blas_routines)
+set_target_properties(blas_bench PROPERTIES OUTPUT_NAME plugdnn-blas-bench)
