@@ -3,6 +3,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include "api/handles.hpp"
+#include "dispatch/device_call.hpp"
 #include "dispatch/primitive.hpp"
 
 using namespace plugdnn;
@@ -129,6 +130,7 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t
                 "the list of events is not valid");
         if (dependency_count > 0)
             engine.check(engine.api().wait_for_events(stream->queue, dependency_count, dependencies));
+        const BehindEvents behind_events(dependency_count > 0);
         const dnnl_status_t status = dnnl_primitive_execute(primitive, stream, count, args);
         if (status == dnnl_success && done) engine.check(engine.api().record_event(stream->queue, done));
         return status;

@@ -3,58 +3,115 @@
 namespace plugdnn::core {
 namespace {
 
-void run_on_queue(const Plan& plan, void* queue, std::span<const DeviceArgument> arguments, void* scratch) {
-    Engine& engine = plan.engine();
-    const size_t count = arguments.size();
-    std::vector<Buffer> staged(count);
-    std::vector<void*> data(count);
-    std::vector<size_t> offsets(count);
-    const auto host_address = [&](size_t slot) {
-        return static_cast<std::byte*>(arguments[slot].handle) + plan.bindings()[slot].byte_offset;
-    };
-
-    for (size_t slot = 0; slot < count; ++slot) {
-        const Plan::Binding& binding = plan.bindings()[slot];
-        if (!arguments[slot].on_host) {
-            data[slot] = arguments[slot].handle;
-            offsets[slot] = binding.byte_offset;
-            continue;
+// The buffers of one call, with a copy on the device of each argument that lies in host memory.
+class StagedCall {
+public:
+    StagedCall(const Plan& plan, std::span<const DeviceArgument> arguments)
+        : plan_(plan), engine_(plan.engine()), data_(arguments.size()), offsets_(arguments.size()) {
+        for (size_t slot = 0; slot < arguments.size(); ++slot) {
+            const auto [handle, home] = arguments[slot];
+            const Plan::Binding& binding = plan.bindings()[slot];
+            if (home == Home::device) {
+                data_[slot] = handle;
+                offsets_[slot] = binding.byte_offset;
+                continue;
+            }
+            // An output comes back whole, so what lies in its gaps, or shares its last byte, must go along.
+            const Tensor& tensor = *plan.view().arguments()[slot].tensor;
+            const bool is_sent =
+                (binding.access & plugdnn_read) || !is_dense(tensor) || bit_width(tensor.type) == 4;
+            copies_.push_back({Buffer(engine_, binding.needed_bytes - binding.byte_offset),
+                               static_cast<std::byte*>(handle) + binding.byte_offset, home, is_sent,
+                               (binding.access & plugdnn_write) != 0});
+            data_[slot] = copies_.back().buffer.get();
         }
-        staged[slot] = Buffer(engine, binding.needed_bytes - binding.byte_offset);
-        data[slot] = staged[slot].get();
-        // An output comes back whole, so what lies in its gaps, or shares its last byte, must go along.
-        const Tensor& tensor = *plan.view().arguments()[slot].tensor;
-        if ((binding.access & plugdnn_read) || !is_dense(tensor) || bit_width(tensor.type) == 4)
-            engine.check(engine.api().write(queue, data[slot], 0, staged[slot].size(), host_address(slot)));
     }
 
-    plan.run({.struct_size = sizeof(plugdnn_execution),
-              .data = data.data(),
-              .offsets = offsets.data(),
-              .scratch = scratch,
-              .queue = queue,
-              .threads = 1});
+    bool has(Home home) const {
+        return std::any_of(copies_.begin(), copies_.end(),
+                           [&](const Copy& copy) { return copy.home == home; });
+    }
 
-    for (size_t slot = 0; slot < count; ++slot)
-        if (staged[slot].get() && (plan.bindings()[slot].access & plugdnn_write))
-            engine.check(engine.api().read(queue, data[slot], 0, staged[slot].size(), host_address(slot)));
+    void send(Home home, void* queue, decltype(plugdnn_device_api::write) write) const {
+        for (const Copy& copy : copies_)
+            if (copy.is_sent && copy.home == home)
+                engine_.check(write(queue, copy.buffer.get(), 0, copy.buffer.size(), copy.on_host));
+    }
+
+    // The copies are new buffers, so they need not wait for anything in the application's queue.
+    void send_now(Home home) const {
+        if (has(home)) engine_.with_queue([&](void* queue) { send(home, queue, engine_.api().write); });
+    }
+
+    void run(void* queue, void* scratch) const {
+        plan_.run({.struct_size = sizeof(plugdnn_execution),
+                   .data = data_.data(),
+                   .offsets = offsets_.data(),
+                   .scratch = scratch,
+                   .queue = queue,
+                   .threads = 1});
+    }
+
+    void fetch(void* queue, decltype(plugdnn_device_api::read) read) const {
+        for (const Copy& copy : copies_)
+            if (copy.is_fetched)
+                engine_.check(read(queue, copy.buffer.get(), 0, copy.buffer.size(), copy.on_host));
+    }
+
+private:
+    struct Copy {
+        Buffer buffer;
+        std::byte* on_host;
+        Home home;
+        bool is_sent, is_fetched;
+    };
+
+    const Plan& plan_;
+    Engine& engine_;
+    std::vector<void*> data_;
+    std::vector<size_t> offsets_;
+    std::vector<Copy> copies_;
+};
+
+void run_offloaded(const Plan& plan, const StagedCall& call) {
+    Engine& engine = plan.engine();
+    const Buffer scratch(engine, plan.scratch_size());
+    engine.with_queue([&](void* queue) {
+        call.send(Home::host, queue, engine.api().write);
+        call.run(queue, scratch.get());
+        call.fetch(queue, engine.api().read);
+        engine.check(engine.api().finish(queue));
+    });
 }
+
+thread_local bool is_behind_events = false;
 
 } // namespace
 
+BehindEvents::BehindEvents(bool has_events) { is_behind_events = has_events; }
+BehindEvents::~BehindEvents() { is_behind_events = false; }
+
 void run_on_device(const Plan& plan, Stream& stream, std::span<const DeviceArgument> arguments,
                    void* scratchpad) {
-    Engine& engine = plan.engine();
-    if (stream.queue) {
-        if (!scratchpad && stream.scratch.size() < plan.scratch_size())
-            stream.scratch = Buffer(engine, plan.scratch_size());
-        return run_on_queue(plan, stream.queue, arguments, scratchpad ? scratchpad : stream.scratch.get());
+    const StagedCall call(plan, arguments);
+    call.send_now(Home::value);
+    if (!stream.queue) return run_offloaded(plan, call);
+
+    const plugdnn_device_api& api = plan.engine().api();
+    const bool defers = is_behind_events && api.enqueue_write && api.enqueue_read;
+    if (is_behind_events || stream.touches_host_memory) {
+        call.send(Home::host, stream.queue, defers ? api.enqueue_write : api.write);
+    } else {
+        call.send_now(Home::host);
     }
-    const Buffer scratch(engine, plan.scratch_size());
-    engine.with_queue([&](void* queue) {
-        run_on_queue(plan, queue, arguments, scratch.get());
-        engine.check(engine.api().finish(queue));
-    });
+    {
+        const std::lock_guard lock(stream.scratch_mutex);
+        if (!scratchpad && stream.scratch.size() < plan.scratch_size())
+            stream.scratch = Buffer(plan.engine(), plan.scratch_size());
+        call.run(stream.queue, scratchpad ? scratchpad : stream.scratch.get());
+    }
+    call.fetch(stream.queue, defers ? api.enqueue_read : api.read);
+    if (defers && call.has(Home::host)) stream.touches_host_memory = true;
 }
 
 } // namespace plugdnn::core

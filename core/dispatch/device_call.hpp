@@ -7,13 +7,29 @@
 
 namespace plugdnn::core {
 
+enum class Home : uint8_t {
+    device,
+    host,
+    value, // On the host too, but taken as it is at the call: a host scalar, or what an attribute holds.
+};
+
 struct DeviceArgument {
     void* handle;
-    bool on_host;
+    Home home;
+};
+
+// While one lives, this thread's calls wait for the application's events, which may stand for host memory
+// being ready. So they read and write host tensors in their turn in the queue, and return at once.
+class BehindEvents {
+public:
+    explicit BehindEvents(bool has_events);
+    BehindEvents(const BehindEvents&) = delete;
+    BehindEvents& operator=(const BehindEvents&) = delete;
+    ~BehindEvents();
 };
 
 // `arguments` are in the order of the plan's bindings. `scratchpad` is the application's, or null.
-// Results bound for host memory are there on return; the rest follow the stream.
+// Unless the call is behind events, it is done with host memory on return. The rest follows the stream.
 void run_on_device(const Plan& plan, Stream& stream, std::span<const DeviceArgument> arguments,
                    void* scratchpad);
 

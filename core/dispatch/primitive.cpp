@@ -60,10 +60,13 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
     std::vector<DeviceArgument> located;
     for (const Plan::Binding& binding : desc.plan().bindings()) {
         if (binding.constant || binding.needed_bytes == 0) {
-            located.push_back({const_cast<void*>(binding.constant), binding.constant != nullptr});
+            located.push_back(
+                {const_cast<void*>(binding.constant), binding.constant ? Home::value : Home::device});
         } else {
             const Memory& memory = checked_memory(desc, binding, arguments);
-            located.push_back({memory.handle(), memory.engine->is_cpu()});
+            const bool is_scalar = memory.desc->tensor.format == dnnl_format_kind_host_scalar;
+            const Home home = memory.engine->is_cpu() ? Home::host : Home::device;
+            located.push_back({memory.handle(), is_scalar ? Home::value : home});
         }
     }
     const Memory* scratchpad = user_scratchpad(desc, arguments);

@@ -15,5 +15,7 @@ dnnl_stream::~dnnl_stream() {
 
 void dnnl_stream::wait() const {
     if (pool) plugdnn::core::wait_for_pool(pool);
-    if (queue) engine->check(engine->api().finish(queue));
+    if (!queue) return;
+    touches_host_memory = false;
+    engine->check(engine->api().finish(queue));
 }

@@ -1,6 +1,9 @@
 // A stream. On the CPU, calls are done when they return. On a device it is an in-order queue.
 #pragma once
 
+#include <atomic>
+#include <mutex>
+
 #include "runtime/buffer.hpp"
 
 struct dnnl_stream {
@@ -12,8 +15,13 @@ struct dnnl_stream {
 
     const plugdnn::core::EngineRef engine;
     void* queue = nullptr;
-    void* pool = nullptr;          // The application's `threadpool_iface`.
-    plugdnn::core::Buffer scratch; // On a device. The queue is in order, so all calls can share it.
+    void* pool = nullptr; // The application's `threadpool_iface`.
+
+    // On a device, all calls share one scratch buffer, so the commands of each must stay together.
+    plugdnn::core::Buffer scratch;
+    std::mutex scratch_mutex;
+    // Whether commands that read or write host memory may be waiting in the queue.
+    mutable std::atomic<bool> touches_host_memory = false;
 
     void wait() const;
 };

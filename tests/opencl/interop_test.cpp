@@ -1,4 +1,5 @@
 // The gpu engine beside an application's own OpenCL objects.
+#include <future>
 #include <oneapi/dnnl/dnnl_ocl.hpp>
 
 #include "support/process.hpp"
@@ -73,6 +74,15 @@ protected:
         return read(buffer);
     }
 
+    // Fails, and does not hang, if `calls` waits for the event. It is complete afterwards.
+    void behind_an_event(const std::function<void(cl_event)>& calls) const {
+        const Owned<cl_event> gate(clCreateUserEvent(context.get(), nullptr), clReleaseEvent);
+        std::future<void> called = std::async(std::launch::async, calls, gate.get());
+        EXPECT_EQ(called.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+        EXPECT_EQ(clSetUserEventStatus(gate.get(), CL_COMPLETE), CL_SUCCESS);
+        called.get();
+    }
+
     cl_device_id device = interop::get_device(gpu());
     Owned<cl_context> context = new_context();
     dnnl::engine engine = interop::make_engine(device, context.get());
@@ -100,6 +110,85 @@ TEST_F(Interop, ExecutionReturnsAtOnceAndWaitsForItsEvents) {
     ASSERT_EQ(clSetUserEventStatus(gate.get(), CL_COMPLETE), CL_SUCCESS);
     ASSERT_EQ(clWaitForEvents(1, &done), CL_SUCCESS);
     EXPECT_EQ(read(buffer), rectified);
+}
+
+TEST_F(Interop, AHostScalarIsTakenAtTheCall) {
+    const auto buffer = new_buffer(mixed_signs);
+    dnnl::stream stream(engine);
+    const dnnl::primitive scale = make(engine, "reorder --attr-scales=src:host_scalar 2x3");
+    memory factor(memory::desc::host_scalar(memory::data_type::f32), 2.0F);
+    auto arguments = in_place(engine, buffer);
+    arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] = factor;
+    behind_an_event([&](cl_event gate) {
+        clReleaseEvent(interop::execute(scale, stream, arguments, {gate}));
+        factor.set_host_scalar_value(5.0F);
+        scale.execute(stream, arguments);
+        factor.set_host_scalar_value(0.0F);
+    });
+    stream.wait();
+    EXPECT_EQ(read(buffer), (Floats{-10, 20, -30, 40, 50, -60}));
+}
+
+TEST_F(Interop, HostTensorsWaitForTheEventsOfTheirCall) {
+    const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+    Floats sent(mixed_signs.size()), received(sent.size());
+    const memory from(matrix, cpu, sent.data()), on_device(matrix, engine), to(matrix, cpu, received.data());
+    dnnl::stream stream(engine);
+    const dnnl::reorder send(from, on_device), fetch(on_device, to);
+    behind_an_event([&](cl_event gate) {
+        clReleaseEvent(
+            interop::execute(send, stream, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, on_device}}, {gate}));
+        clReleaseEvent(
+            interop::execute(fetch, stream, {{DNNL_ARG_FROM, on_device}, {DNNL_ARG_TO, to}}, {gate}));
+        std::copy(mixed_signs.begin(), mixed_signs.end(), sent.begin());
+    });
+    stream.wait();
+    EXPECT_EQ(received, mixed_signs);
+}
+
+TEST_F(Interop, APlainCallIsDoneWithItsHostSourceOnReturn) {
+    const auto queue = new_queue();
+    const auto buffer = new_buffer(rectified);
+    dnnl::stream stream = interop::make_stream(engine, queue.get());
+    Floats sent = mixed_signs;
+    memory from(matrix, dnnl::engine(dnnl::engine::kind::cpu, 0), sent.data());
+    memory on_device = interop::make_memory(matrix, engine, buffer.get());
+    const dnnl::reorder send(from, on_device);
+    behind_an_event([&](cl_event gate) {
+        clEnqueueBarrierWithWaitList(queue.get(), 1, &gate, nullptr);
+        send.execute(stream, from, on_device);
+        std::fill(sent.begin(), sent.end(), 0.0F);
+    });
+    stream.wait();
+    EXPECT_EQ(read(buffer), mixed_signs);
+}
+
+TEST_F(Interop, ThreadsShareAStream) {
+    constexpr int calls = 1000;
+    dnnl::stream stream(engine);
+    // These sums are split among work-groups, whose partial results lie in the stream's scratch memory.
+    const auto count_right_means = [&](int length, float value) {
+        const dnnl::primitive mean = make(engine, "reduction --alg=mean " + std::to_string(length) + ":1");
+        const auto vector_of = [&](const Floats& values) {
+            const memory::desc desc({std::ssize(values)}, memory::data_type::f32, memory::format_tag::a);
+            return interop::make_memory(desc, engine, new_buffer(values).get());
+        };
+        const memory source = vector_of(Floats(length, value));
+        std::vector<memory> results;
+        while (results.size() < calls) results.push_back(vector_of({0}));
+        for (const memory& result : results)
+            mean.execute(stream, {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}});
+        stream.wait();
+        return std::count_if(results.begin(), results.end(), [&](const memory& result) {
+            auto* mapped = result.map_data<float>();
+            const bool is_right = *mapped == value;
+            result.unmap_data(mapped);
+            return is_right;
+        });
+    };
+    auto other = std::async(std::launch::async, count_right_means, 70000, 3.0F);
+    EXPECT_EQ(count_right_means(66000, 1.0F), calls);
+    EXPECT_EQ(other.get(), calls);
 }
 
 TEST_F(Interop, RefusesAQueueOfAnotherContext) {

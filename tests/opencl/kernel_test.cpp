@@ -138,6 +138,26 @@ TEST(RarePaths, WeightsThatNeedNoPacking) {
                   "matmul 3x7x20:3x20x128", "matmul --wtag=ab 7x20:20x128", "ip mb5ic3ih2oc64"});
 }
 
+TEST(RarePaths, AxesTooLongForATable) {
+    expect_right({"shuffle --group=7 1x70007x2", "shuffle --dir=bwd_d --group=5 --tag=aBx8b 1x70005x2",
+                  "reorder --stag=aBx8b --dtag=aBx16b 2x70003x1", "gnorm --dir=fwd_d g5mb1ic70005iw2",
+                  "concat --axis=1 --stag=aBx8b --dtag=aBx8b 1x70003x1:1x70001x1", "matmul 3x2:2x70016",
+                  "conv --dir=fwd_i mb1ic2iw70001oc3kw3pw1", "conv --dir=bwd_w mb1ic2iw70001oc3kw3pw1",
+                  "lrn --alg=across --tag=aBx8b mb1ic70003iw2",
+                  "pool --dir=bwd_d --alg=max mb2ic2ih40001iw2kh3kw1sh2"});
+}
+
+TEST(RarePaths, EveryRuleOfTaps) {
+    for (const std::string pass : {" --dir=fwd_d", " --dir=bwd_d"})
+        expect_right({"pool --alg=avg_np mb1ic3iw31kw4sw4dw5pw7" + pass,
+                      "pool --alg=max mb1ic3iw31kw5sw3dw1pw4" + pass,
+                      "pool --alg=avg_np mb1ic3ih11kh5sh2ph2" + pass,
+                      "pool --alg=max mb1ic3iw31kw2sw5pw1" + pass,
+                      "resampling --alg=linear mb1ic2ih3iw19oh15ow7" + pass,
+                      "resampling --alg=linear mb1ic2ih1iw6oh4ow6" + pass,
+                      "resampling --alg=nearest mb1ic2ih4iw18oh14ow6" + pass});
+}
+
 TEST(RarePaths, MoreWorkGroupsThanOneLaunchTakes) { expect_right({"reduction --alg=sum 70001x8:70001x1"}); }
 
 TEST(RarePaths, GroupsThatStraddleTheBlocksOfALayout) {

@@ -53,7 +53,7 @@ private:
     }
 
     double largest(const Index& output) const {
-        double best = std::numeric_limits<float>::lowest(); // oneDNN's result for a window of padding alone.
+        double best = lowest_value(result_.tensor().type);
         double winner = -1;
         for_each_input(output, [&](const Index& input) {
             const double value = source_[input];

@@ -45,16 +45,32 @@ typedef struct {
     global const long* table;
 } Coordinate;
 
-Coordinate coordinate_of(const Memory* memory, Access access, int axis) {
-    const long number = access.offsets->coordinates[axis];
-    const int progression = access.form->progressions[axis];
+Coordinate make_coordinate(const Memory* memory, int progression, long number) {
     const Coordinate coordinate = {progression, number,
-                                   memory->tables + (progression == progression_listed ? (Offset)number : 0)};
+                                   memory->tables + (progression >= progression_listed ? (Offset)number : 0)};
     return coordinate;
+}
+
+Coordinate coordinate_of(const Memory* memory, Access access, int axis) {
+    return make_coordinate(memory, access.form->progressions[axis], access.offsets->coordinates[axis]);
+}
+
+RARE long sum_of_terms(global const struct Terms* terms, long position) {
+    global const struct Digit* digit = (global const struct Digit*)(terms + 1);
+    long offset = terms->constant_offset, x = position;
+#pragma nounroll
+    for (long left = terms->digit_count; left > 0; --left, ++digit) {
+        x = max(x * digit->scale + digit->phase, 0L) / digit->divisor % digit->modulus;
+        offset += x * digit->stride;
+        if (digit->stride != 0) x = position;
+    }
+    return offset;
 }
 
 INLINED long offset_at(Coordinate coordinate, Offset position) {
     if (coordinate.progression == progression_listed) return coordinate.table[position];
+    if (coordinate.progression == progression_computed)
+        return sum_of_terms((global const struct Terms*)coordinate.table, position);
     if (SPECIALIZED && coordinate.progression == progression_constant) return 0;
     return SPECIALIZED && coordinate.progression == progression_unit ? position
                                                                      : position * coordinate.stride;

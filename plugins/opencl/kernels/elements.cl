@@ -50,13 +50,12 @@ RARE Vector decode_rare(Bits bits, int type) {
 
 RARE Bits encode_f8(Vector value, int type) {
     const bool is_e5m2 = type == type_f8_e5m2;
-    const Vector magnitude = fmin(fabs(value), is_e5m2 ? 65536.0f : 448.0f);
+    const Vector magnitude = fmin(fabs(value), is_e5m2 ? 65536.0f : 480.0f); // Infinity, and NaN.
     const Vector binade = fmax(as_vector(as_bits(magnitude) & 0x7f800000), is_e5m2 ? 0x1p-14f : 0x1p-6f);
     // Adding a number whose last digit is the format's rounds to nearest, ties to even.
     const Vector rounder = binade * (is_e5m2 ? 0x1p21f : 0x1p20f);
     const Vector rounded = (magnitude + rounder) - rounder;
-    Bits bits = to_half(is_e5m2 ? rounded : rounded * 0x1p-8f) >> (is_e5m2 ? 8 : 7);
-    if (!is_e5m2) bits = isinf(value) ? (Bits)0x7f : bits;
+    const Bits bits = to_half(is_e5m2 ? rounded : rounded * 0x1p-8f) >> (is_e5m2 ? 8 : 7);
     return isnan(value) ? (Bits)0x7f : bits | (as_bits(value) >> 24 & 0x80);
 }
 

@@ -29,8 +29,26 @@ enum ElementType {
 // The coordinates of a launch's index space. The step counts the repetitions of a launch.
 enum CoordinateAxis { batch_axis, row_axis, depth_axis, column_axis, step_axis, coordinate_count };
 
-// The offset that a coordinate adds: nothing, its position, a multiple of that, or an entry of a table.
-enum Progression { progression_constant, progression_unit, progression_strided, progression_listed };
+// The offset that a coordinate adds: nothing, its position, a multiple of that, an entry of a table, or,
+// where a table would be too long, a sum of terms.
+enum Progression {
+    progression_constant,
+    progression_unit,
+    progression_strided,
+    progression_listed,
+    progression_computed
+};
+
+// A term takes a position through some of these, and ends with the first that has a stride to multiply by.
+struct Digit {
+    long scale, phase, divisor, modulus; // max(x * scale + phase, 0) / divisor % modulus
+    long stride;
+};
+
+// Its digits follow it in the tables.
+struct Terms {
+    long constant_offset, digit_count;
+};
 
 // Which columns the lanes of a worker's vector are.
 enum LaneLayout {
@@ -55,7 +73,7 @@ struct AccessForm {
 // Where a tensor keeps each element of the index space. Offsets count elements.
 struct Offsets {
     long origin;
-    long coordinates[coordinate_count]; // Each is a stride, or the position of a table.
+    long coordinates[coordinate_count]; // Each is a stride, or a position in the tables.
 };
 
 // In a view with padding, the high bits of an offset hold six small counters, which add up as offsets
@@ -173,7 +191,7 @@ struct ReduceTask {
 // What a window makes of its taps, and of the tensor that is its *companion*.
 enum WindowMode {
     window_sum,
-    window_weighted_sum,
+    window_weighted_sum, // As the rule says. The gradient of a window shares each value among its taps.
     window_sum_of_squares,
     window_mean,
     window_max,        // Also writes the number of the winning tap to the companion, if there is one.
@@ -181,11 +199,21 @@ enum WindowMode {
     window_filter      // Sums the taps times the companion's elements.
 };
 
-// One source position along one axis. A tap of the whole window has one of these from each axis.
-struct Tap {
-    long offset, companion_offset;
-    float weight;
-    int number;
+// Which source positions a result reads along an axis. A gradient reads those that read it.
+enum TapRule { taps_of_window, taps_nearest, taps_linear };
+
+// In the terms of the forward pass.
+struct SlidingAxis {
+    long inputs, outputs, kernel, stride, step, padding;
+    long tap_period;                        // Taps this far apart read the same inputs.
+    long numbering;                         // What a tap's number counts for each tap before it.
+    long source_offsets, companion_offsets; // As the coordinates of Offsets.
+};
+
+struct SlidingAxisForm {
+    int is_dilated;
+    int source_progression, companion_progression;
+    struct AccessForm position;
 };
 
 enum { most_taps_at_once = 4 };
@@ -193,11 +221,13 @@ enum { most_taps_at_once = 4 };
 struct WindowForm {
     int lane_layout;
     int mode;
+    int rule, is_gradient;
     int has_companion;
     int is_compensated; // Whether sums are long enough to carry their rounding error along.
     int axis_count;
     int taps_at_once; // That a worker asks memory for before it waits.
-    struct AccessForm source, companion, taps[window_axis_count];
+    struct AccessForm source, companion;
+    struct SlidingAxisForm axes[window_axis_count];
     struct Code finish;
 };
 
@@ -205,8 +235,10 @@ struct WindowTask {
     struct WindowForm form;
     struct Grid grid;
     struct Offsets source, companion;
-    // From the innermost axis. Each leads to two words of the tables: where an output's taps begin and end.
-    struct Offsets taps[window_axis_count];
+    // From the innermost axis. The "offsets" of a result are its positions along them.
+    struct SlidingAxis axes[window_axis_count];
+    struct Offsets positions[window_axis_count];
+    float empty_maximum;
 };
 
 // For a tiled product, both operands have their rows or columns, their *lines*, as rows.

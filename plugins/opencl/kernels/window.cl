@@ -1,14 +1,16 @@
-// Combines, for each output, the source elements that a list of taps per axis selects. The lists make
-// it pooling, resampling, LRN or a depthwise filter, forward or backward. Every output gathers, so nothing
-// needs atomics. The columns run along no axis of the window, so the lanes of a vector share their taps.
+// Combines, for each result, the source elements that a run of taps per axis selects. The rule of the taps
+// makes it pooling, resampling, LRN or a depthwise filter, forward or backward. Every result gathers, so
+// nothing needs atomics. The columns run along no axis of the window, so a vector's lanes share their taps.
 
 typedef global const struct WindowTask* Task;
 typedef FORM struct WindowForm* Form;
 
-typedef struct {
-    global const struct Tap* first;
-    int count;
-} TapList;
+// A tap of the whole window has one position along each axis.
+struct Tap {
+    long offset, companion_offset;
+    float weight;
+    int number;
+};
 
 typedef struct {
     Sum sum; // Or the maximum.
@@ -17,21 +19,45 @@ typedef struct {
 } Outcome;
 
 // An axis that the window lacks has one tap, which changes nothing.
-INLINED void find_taps(const Memory* memory, Task task, Form form, int axis, const Index* index,
-                       TapList* list) {
-    list->count = 1;
+LARGE void find_taps(const Memory* memory, Task task, Form form, int axis, const Index* index, TapRun* run) {
+    run->count = 1;
     if (axis >= form->axis_count) return;
-    const Access access = {&form->taps[axis], &task->taps[axis]};
-    global const long* bounds = memory->tables + line_offset(memory, access, index);
-    list->first = (global const struct Tap*)(memory->tables + (Offset)bounds[0]);
-    list->count = (uint)(bounds[1] - bounds[0]) / (uint)(sizeof(struct Tap) / sizeof(long));
+    const Access position = {&form->axes[axis].position, &task->positions[axis]};
+    const Offset own = line_offset(memory, position, index);
+    const Geometry sizes = &task->axes[axis];
+    const bool is_dilated = form->axes[axis].is_dilated, is_linear = form->rule == taps_linear;
+    if (form->rule == taps_of_window) {
+        *run =
+            form->is_gradient ? window_readers(sizes, is_dilated, own) : window_taps(sizes, is_dilated, own);
+    } else {
+        *run = form->is_gradient ? resampling_readers(sizes, is_linear, own)
+                                 : resampling_taps(sizes, is_linear, own);
+    }
 }
 
-struct Tap joined(Form form, struct Tap outer, int axis, TapList list, int number) {
+INLINED float weight_of(Task task, Form form, int axis, Offset own, Offset other) {
+    const Geometry sizes = &task->axes[axis];
+    if (form->mode != window_weighted_sum) return 1;
+    if (form->rule == taps_of_window)
+        return 1.0f / window_taps(sizes, form->axes[axis].is_dilated, other).count;
+    return form->is_gradient ? linear_weight(sizes, other, own) : linear_weight(sizes, own, other);
+}
+
+INLINED struct Tap joined(const Memory* memory, Task task, Form form, struct Tap outer, int axis, TapRun run,
+                          int rank) {
     if (axis >= form->axis_count) return outer;
-    global const struct Tap* own = list.first + number;
-    const struct Tap tap = {outer.offset + own->offset, outer.companion_offset + own->companion_offset,
-                            outer.weight * own->weight, outer.number + own->number};
+    const Geometry sizes = &task->axes[axis];
+    const Offset position = run.first + rank * run.spacing;
+    const int number = run.first_number + rank * run.number_spacing;
+    const Coordinate source =
+        make_coordinate(memory, form->axes[axis].source_progression, sizes->source_offsets);
+    const Coordinate companion =
+        make_coordinate(memory, form->axes[axis].companion_progression, sizes->companion_offsets);
+    const struct Tap tap = {
+        outer.offset + offset_at(source, position),
+        outer.companion_offset + offset_at(companion, form->mode == window_filter ? number : position),
+        outer.weight * weight_of(task, form, axis, run.own, position),
+        outer.number + number * (int)sizes->numbering};
     return tap;
 }
 
@@ -68,25 +94,26 @@ INLINED void take_tap(const Memory* memory, Task task, Form form, const Index* i
 INLINED Vector slide(const Memory* memory, Task task, Form form, const Index* index) {
     const Access source = {&form->source, &task->source};
     const Access companion = {&form->companion, &task->companion};
-    TapList widths, heights, depths;
+    TapRun widths, heights, depths;
     find_taps(memory, task, form, 0, index, &widths);
     find_taps(memory, task, form, 1, index, &heights);
     find_taps(memory, task, form, 2, index, &depths);
     const int at_once = SPECIALIZED ? form->taps_at_once : 1;
     const struct Tap origin = {line_offset(memory, source, index), line_offset(memory, companion, index), 1,
                                0};
-    Outcome outcome = {sum_from(form->mode == window_max ? -FLT_MAX : 0), (Vector)0, 0};
+    Outcome outcome = {sum_from(form->mode == window_max ? task->empty_maximum : 0), (Vector)0, 0};
 #pragma nounroll
     for (int d = 0; d < depths.count; ++d) {
-        const struct Tap plane = joined(form, origin, 2, depths, d);
+        const struct Tap plane = joined(memory, task, form, origin, 2, depths, d);
 #pragma nounroll
         for (int h = 0; h < heights.count; ++h) {
-            const struct Tap line = joined(form, plane, 1, heights, h);
+            const struct Tap line = joined(memory, task, form, plane, 1, heights, h);
 #pragma nounroll
             for (int w = 0; w < widths.count; w += at_once) {
                 FOR_EACH(next, at_once, most_taps_at_once) {
                     const bool is_repeat = next > 0 && w + next >= widths.count;
-                    const struct Tap tap = joined(form, line, 0, widths, is_repeat ? w : w + next);
+                    const struct Tap tap =
+                        joined(memory, task, form, line, 0, widths, is_repeat ? w : w + next);
                     take_tap(memory, task, form, index, tap, is_repeat, &outcome);
                 }
             }

@@ -80,12 +80,12 @@ void mark_border(View& windows, int axis, const Sweep& sweep, bool is_end, Dim b
     if (border <= 0) return;
     const Dim unit = Dim{1} << (offset_bits + (2 * axis + int(is_end)) * counter_bits);
     const auto add_shortfall = [&](Axis& own, Dim count, Dim step) {
-        const auto shortfall = [&](Dim i) {
-            return std::max<Dim>(border - (is_end ? count - 1 - i : i) * step, 0);
-        };
-        own = Axis::listed(
-            tabulate(count, [&](Dim i) { return own.offset(i) + (shortfall(i) - shortfall(0)) * unit; }));
-        windows.origin += shortfall(0) * unit;
+        const Digit shortfall{is_end ? step : -step, is_end ? border - (count - 1) * step : border, 1,
+                              no_modulus, unit};
+        Digits digits = own.terms_after({1, 0, 1, no_modulus});
+        digits.push_back(shortfall);
+        own = Axis::of_terms(count, std::move(digits));
+        windows.origin += std::max<Dim>(shortfall.phase, 0) * unit;
     };
     add_shortfall(windows.axes[first_position + axis], sweep.count, sweep.source_stride);
     add_shortfall(windows.axes[first_tap + axis], sweep.taps, sweep.source_step);
@@ -242,7 +242,7 @@ private:
     bool has_windows_in_place(const View& source) const {
         for (int axis = 0; axis < spatial_axes; ++axis) {
             const Axis& own = source.axes[first_spatial + axis];
-            const bool can_mark = reads_padding(schedule_, method_) && !own.table && own.size > 1;
+            const bool can_mark = reads_padding(schedule_, method_) && !own.pattern && own.size > 1;
             const auto [before, after] = borders_of(source, axis);
             if (std::max(before, after) > (can_mark ? widest_marked_border : 0)) return false;
         }

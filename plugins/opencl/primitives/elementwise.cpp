@@ -71,11 +71,12 @@ void schedule_concat(Schedule& schedule) {
 
 void schedule_shuffle(Schedule& schedule) {
     const Shuffle shuffle(schedule.problem());
-    const Sizes positions = tabulate(shuffle.rows * shuffle.columns, [&](Dim position) {
-        return position % shuffle.rows * shuffle.columns + position / shuffle.rows;
-    });
-    map(schedule,
-        {{schedule.view(shuffle.output), schedule.view(shuffle.input).select(shuffle.axis, positions)}});
+    const Dim size = shuffle.rows * shuffle.columns;
+    if (size > INT32_MAX) throw Error(dnnl_unimplemented, "the shuffled axis has 2^31 positions or more");
+    // This makes i % rows * columns + i / rows of i.
+    const Digit transposition{size + 1, 0, shuffle.rows, size};
+    map(schedule, {{schedule.view(shuffle.output),
+                    schedule.view(shuffle.input).select(shuffle.axis, size, transposition)}});
 }
 
 void schedule_zero_padding(Schedule& schedule) {

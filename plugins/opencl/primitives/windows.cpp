@@ -1,52 +1,25 @@
-// Pooling, resampling, LRN and depthwise convolution. Each is a list of taps per axis, and its gradient has
-// the lists transposed.
+// Pooling, resampling, LRN and depthwise convolution: each slides over some axes by a rule of taps.
 #include <cmath>
 #include <plugdnn/sdk/lowering/convolution.hpp>
-#include <plugdnn/sdk/lowering/resampling.hpp>
 
 #include "primitives/primitives.hpp"
 
 namespace plugdnn::opencl {
 namespace {
 
-using Taps = std::vector<WeightedTap>;
-
-// For each of `sources` positions, the results that read it.
-TapLists transposed(const TapLists& lists, Dim sources) {
-    TapLists readers{lists.axis, std::vector<Taps>(sources)};
-    for (Dim result = 0; result < std::ssize(lists.taps); ++result)
-        for (const WeightedTap& tap : lists.taps[result])
-            readers.taps[tap.position].push_back({result, tap.weight, tap.number});
-    return readers;
+// The last axes of a window, as those of a data tensor of this rank.
+std::vector<SlidAxis> spatial_axes_of(const Window& window, int rank) {
+    std::vector<SlidAxis> axes;
+    for (int axis = 2; axis < rank; ++axis) axes.push_back({axis, window[spatial_axes - rank + axis]});
+    return axes;
 }
 
-// Runs the forward pass with the lists that `sliding` has, or the backward pass with their transposes.
+// From the source to the destination, or from the one's gradient to the other's.
 void slide_either_way(Schedule& schedule, Sliding sliding, const Expression& value) {
-    const bool is_backward = schedule.problem().is_backward();
-    const int target = is_backward ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
-    sliding.source = schedule.view(is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC);
-    if (is_backward)
-        for (TapLists& lists : sliding.axes)
-            lists = transposed(lists, schedule.problem()[target].dims[lists.axis]);
-    slide(schedule, sliding, write_result(schedule, value, target));
-}
-
-// A tap's number counts `numbering` for each tap before it.
-TapLists window_taps(int axis, const WindowAxis& window, Dim numbering) {
-    TapLists lists{axis, std::vector<Taps>(window.out)};
-    for (Dim output = 0; output < window.out; ++output) {
-        for (Dim tap = 0; tap < window.kernel; ++tap) {
-            const Dim input = window.input_position(output, tap);
-            if (input >= 0 && input < window.in)
-                lists.taps[output].push_back({input, 1, int(tap * numbering)});
-        }
-    }
-    return lists;
-}
-
-void make_averages(TapLists& lists) {
-    for (Taps& taps : lists.taps)
-        for (WeightedTap& tap : taps) tap.weight = 1.0F / float(taps.size());
+    sliding.is_gradient = schedule.problem().is_backward();
+    sliding.source = schedule.view(sliding.is_gradient ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC);
+    slide(schedule, sliding,
+          write_result(schedule, value, sliding.is_gradient ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST));
 }
 
 WindowMode pooling_mode(ProblemView problem) {
@@ -65,25 +38,15 @@ bool is_global_average(ProblemView problem, const Window& window) {
            });
 }
 
-TapLists resampling_taps(int axis, Dim in, Dim out, dnnl_alg_kind_t algorithm) {
-    TapLists lists{axis, std::vector<Taps>(out)};
-    for (Dim output = 0; output < out; ++output)
-        for_each_resampling_tap(algorithm, in, out, output, [&](Dim input, float weight) {
-            lists.taps[output].push_back({input, weight});
-        });
-    return lists;
-}
-
-// A neighbourhood reaches equally far each way, so these lists are their own transposes.
-std::vector<TapLists> lrn_taps(ProblemView problem) {
+// A neighbourhood reaches equally far each way, so its gradient has the same taps.
+std::vector<SlidAxis> lrn_axes(ProblemView problem) {
     const Tensor& source = problem[DNNL_ARG_SRC];
     const bool is_across = problem.algorithm() == dnnl_lrn_across_channels;
-    std::vector<TapLists> axes;
+    std::vector<SlidAxis> axes;
     for (int axis = is_across ? 1 : 2; axis < (is_across ? 2 : source.rank); ++axis) {
         const Dim size = source.dims[axis];
         const Dim reach = std::min((problem.parameters().local_size - 1) / 2, size);
-        axes.push_back(
-            window_taps(axis, {.in = size, .out = size, .kernel = 2 * reach + 1, .padding = reach}, 0));
+        axes.push_back({axis, {.in = size, .out = size, .kernel = 2 * reach + 1, .padding = reach}});
     }
     return axes;
 }
@@ -102,16 +65,12 @@ void schedule_pooling(Schedule& schedule) {
         return reduce(schedule, op_add, source.shape(), source,
                       write_result(schedule, Expression::result() / count));
     }
-    const bool averages = problem.algorithm() == dnnl_pooling_avg_exclude_padding && problem.is_backward();
-    Sliding sliding{pooling_mode(problem)};
+    Sliding sliding{.mode = pooling_mode(problem), .axes = spatial_axes_of(window, result.rank)};
     Dim taps = 1;
-    for (int axis = result.rank - 1; axis >= 2; --axis) {
-        const WindowAxis& own = window[spatial_axes - result.rank + axis];
-        if (own.kernel > exact_numbers / taps)
+    for (const WindowAxis& axis : window) {
+        if (axis.kernel > exact_numbers / taps)
             throw Error(dnnl_unimplemented, "the window has more than 2^24 taps");
-        sliding.axes.insert(sliding.axes.begin(), window_taps(axis, own, taps));
-        if (averages) make_averages(sliding.axes.front());
-        taps *= own.kernel;
+        taps *= axis.kernel;
     }
     if (problem.algorithm() == dnnl_pooling_max && problem.propagation() != dnnl_forward_inference)
         sliding.companion = schedule.workspace(plain_like(result, taps <= 256 ? dnnl_u8 : dnnl_s32));
@@ -123,16 +82,16 @@ void schedule_resampling(Schedule& schedule) {
     const ProblemView problem = schedule.problem();
     const Tensor& source = problem[problem.primal_or_gradient(DNNL_ARG_SRC)];
     const Tensor& result = problem[problem.primal_or_gradient(DNNL_ARG_DST)];
-    Sliding sliding{window_weighted_sum};
+    const bool is_linear = problem.algorithm() == dnnl_resampling_linear;
+    Sliding sliding{is_linear ? window_weighted_sum : window_sum, is_linear ? taps_linear : taps_nearest};
     for (int axis = 2; axis < source.rank; ++axis)
-        sliding.axes.push_back(
-            resampling_taps(axis, source.dims[axis], result.dims[axis], problem.algorithm()));
+        sliding.axes.push_back({axis, {.in = source.dims[axis], .out = result.dims[axis]}});
     slide_either_way(schedule, sliding, Expression::result());
 }
 
 bool schedule_depthwise(Schedule& schedule) {
     // Channels are the lanes, and so few products of bytes are exact in f32.
-    constexpr Dim fewest_channels = 8, most_integer_taps = 64, longest_lists = 1 << 18;
+    constexpr Dim fewest_channels = 8, most_integer_taps = 64;
     const Convolution sizes(schedule.problem());
     if (sizes.pass == Convolution::Pass::backward_weights || sizes.groups < fewest_channels ||
         sizes.in_channels * sizes.out_channels != 1)
@@ -149,13 +108,11 @@ bool schedule_depthwise(Schedule& schedule) {
     Axes order{new_axis, 0};
     order.insert(order.end(), tap_axes.begin(), tap_axes.end());
     const ViewChange as_data = [&](const View& view) { return view.arranged(order); };
-    Sliding sliding{window_filter, *data.value.view(), {}, as_data(*weights.value.view())};
-    for (int axis = 2; axis < rank; ++axis) {
-        const WindowAxis& window = sizes.window[spatial_axes - rank + axis];
-        if (window.out * window.kernel > longest_lists) return false;
-        const TapLists lists = window_taps(axis, window, 1);
-        sliding.axes.push_back(is_forward ? lists : transposed(lists, window.in));
-    }
+    const Sliding sliding{.mode = window_filter,
+                          .is_gradient = !is_forward,
+                          .source = *data.value.view(),
+                          .axes = spatial_axes_of(sizes.window, rank),
+                          .companion = as_data(*weights.value.view())};
     const int target = is_forward ? sizes.output : sizes.input;
     const Expression bias = schedule.operand(DNNL_ARG_BIAS, shape_of(schedule.problem()[target]), 0, 1);
     const Expression scaled =
@@ -170,7 +127,7 @@ void schedule_lrn(Schedule& schedule) {
     const Parameters& parameters = problem.parameters();
     const View source = schedule.view(DNNL_ARG_SRC);
     const auto temporary = [&] { return schedule.temporary(source.shape(), dnnl_f32, source); };
-    Sliding sliding{window_sum_of_squares, source, lrn_taps(problem)};
+    Sliding sliding{.mode = window_sum_of_squares, .source = source, .axes = lrn_axes(problem)};
     const auto weight =
         float(parameters.alpha / std::pow(double(parameters.local_size), double(sliding.axes.size())));
     const Expression x = source;

@@ -100,20 +100,28 @@ void retain(void* buffer, size_t* size) {
 
 void release(void* buffer) { check_release(clReleaseMemObject(as_buffer(buffer))); }
 
-void write(void* queue, void* buffer, size_t offset, size_t size, const void* from) {
+void enqueue_write(void* queue, void* buffer, size_t offset, size_t size, const void* from) {
     if (size == 0) return;
-    cl_event event = nullptr;
     check(clEnqueueWriteBuffer(as_queue(queue), as_buffer(buffer), CL_FALSE, offset, size, from, 0, nullptr,
-                               &event),
+                               nullptr),
           "clEnqueueWriteBuffer");
-    wait_and_release(event);
 }
 
-void read(void* queue, void* buffer, size_t offset, size_t size, void* to) {
+void enqueue_read(void* queue, void* buffer, size_t offset, size_t size, void* to) {
     if (size == 0) return;
-    check(clEnqueueReadBuffer(as_queue(queue), as_buffer(buffer), CL_TRUE, offset, size, to, 0, nullptr,
+    check(clEnqueueReadBuffer(as_queue(queue), as_buffer(buffer), CL_FALSE, offset, size, to, 0, nullptr,
                               nullptr),
           "clEnqueueReadBuffer");
+    check(clFlush(as_queue(queue)), "clFlush");
+}
+
+// Runs a copy, and waits for it.
+template <auto enqueue, class Pointer>
+void completed(void* queue, void* buffer, size_t offset, size_t size, Pointer on_host) {
+    enqueue(queue, buffer, offset, size, on_host);
+    void* done = nullptr;
+    record_event(queue, &done);
+    wait_and_release(static_cast<cl_event>(done));
 }
 
 void map_buffer(void* queue, void* buffer, size_t size, void** mapped) {
@@ -164,12 +172,14 @@ const plugdnn_device_api device_api{.struct_size = sizeof device_api,
                                     .allocate = guarded<allocate>,
                                     .retain = guarded<retain>,
                                     .release = release,
-                                    .write = guarded<write>,
-                                    .read = guarded<read>,
+                                    .write = guarded<completed<enqueue_write, const void*>>,
+                                    .read = guarded<completed<enqueue_read, void*>>,
                                     .map = guarded<map_buffer>,
                                     .unmap = guarded<unmap_buffer>,
                                     .identify = guarded<identify>,
                                     .save = guarded<save>,
-                                    .load = guarded<load>};
+                                    .load = guarded<load>,
+                                    .enqueue_write = guarded<enqueue_write>,
+                                    .enqueue_read = guarded<enqueue_read>};
 
 } // namespace plugdnn::opencl

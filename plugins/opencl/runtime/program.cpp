@@ -19,6 +19,7 @@ std::string source_of(const std::string& kernel) {
     std::vector<std::string> names{"interface.h", "program.cl", "elements.cl",
                                    "index.cl",    "access.cl",  "evaluate.cl"};
     if (kernel.starts_with("gemm")) names.emplace_back("product.cl");
+    if (kernel == "window") names.emplace_back("taps.cl");
     names.push_back(kernel + ".cl");
     std::string source;
     for (const std::string& name : names)

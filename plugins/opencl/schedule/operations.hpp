@@ -4,6 +4,8 @@
 // index of its first target, with `Expression::result()` standing for what the kernel computed there.
 #pragma once
 
+#include <plugdnn/sdk/lowering/window.hpp>
+
 #include "schedule/schedule.hpp"
 
 namespace plugdnn::opencl {
@@ -40,22 +42,17 @@ void reduce_then_map(Schedule& schedule, const std::vector<Pass>& passes, const 
 
 // ---- Slide ----
 
-struct WeightedTap {
-    Dim position; // Of the source.
-    float weight = 1;
-    int number = 0;
-};
-
-// For each position of the result along an axis, what it reads.
-struct TapLists {
+struct SlidAxis {
     int axis;
-    std::vector<std::vector<WeightedTap>> taps;
+    WindowAxis window; // Of the forward pass. Resampling has only its sizes.
 };
 
 struct Sliding {
     WindowMode mode;
+    TapRule rule = taps_of_window;
+    bool is_gradient = false;
     View source;
-    std::vector<TapLists> axes; // At most `window_axis_count`.
+    std::vector<SlidAxis> axes; // At most `window_axis_count`.
     // In the shape of the result for `window_max`, and of the source for `window_chosen_sum`. For
     // `window_filter`, its positions along the window's axes are the numbers of the taps.
     View companion;

@@ -3,10 +3,9 @@
 namespace plugdnn::opencl {
 namespace {
 
-// In elements: the columns and the rows that are worth a table of offsets, and the longest such table.
+// In elements: the columns and the rows that are worth a table of offsets.
 constexpr Dim full_vector = 16;
 constexpr Dim full_tile = 1024;
-constexpr Dim longest_table = 1 << 16;
 // A summed axis that is shorter, as a window's taps are, would leave most lanes empty.
 constexpr Dim fewest_summed_columns = 6;
 
@@ -24,8 +23,8 @@ int narrow_width(int lanes, LaneLayout lane_layout) {
 bool interleaves_rows(const View& view) {
     const Axis& rows = view.axes[row_axis];
     const Axis& columns = view.axes[column_axis];
-    return !rows.is_constant() && (columns.table ? rows.first_step() < columns.distance(columns.size - 1)
-                                                 : rows.is_inside(columns) && !columns.is_constant());
+    return !rows.is_constant() && (columns.pattern ? rows.first_step() < columns.distance(columns.size - 1)
+                                                   : rows.is_inside(columns) && !columns.is_constant());
 }
 
 // The one stride that steps through all of `axes`, if there is one.
@@ -36,7 +35,7 @@ std::optional<Dim> joint_stride(const View& view, const Axes& axes, const Sizes&
         const int axis = axes[place];
         const Axis& own = view.axes[axis];
         if (shape[axis] == 1) continue;
-        if (own.table || own.stride != stride.value_or(own.stride) * inner) return std::nullopt;
+        if (own.pattern || own.stride != stride.value_or(own.stride) * inner) return std::nullopt;
         if (!stride) stride = own.stride;
         inner *= shape[axis];
     }
@@ -47,16 +46,15 @@ Axis join(const View& view, const Axes& axes, const Space& space) {
     const Dim extent = space.extent(axes);
     if (extent == 0) return Axis::regular(0, 0);
     if (const auto stride = joint_stride(view, axes, space.shape)) return Axis::regular(extent, *stride);
-    Sizes offsets{0};
+    if (axes.size() == 1) return view.axes[axes[0]];
+    Digits digits;
+    Dim unit = extent;
     for (const int axis : axes) {
-        Sizes longer;
-        longer.reserve(offsets.size() * space.shape[axis]);
-        for (const Dim outer : offsets)
-            for (Dim position = 0; position < space.shape[axis]; ++position)
-                longer.push_back(outer + view.axes[axis].offset(position));
-        offsets = std::move(longer);
+        unit /= space.shape[axis];
+        const Digits own = view.axes[axis].terms_after({1, 0, unit, space.shape[axis]});
+        digits.insert(digits.end(), own.begin(), own.end());
     }
-    return Axis::listed(std::move(offsets));
+    return Axis::of_terms(extent, std::move(digits));
 }
 
 // Takes the innermost axes of `pool`: as many as stay regular, and while the run is shorter than
@@ -146,11 +144,11 @@ bool has_aligned_vectors(const View& view, int axis, int lanes) {
     for (int other = 0; other < view.rank(); ++other) {
         const Axis& own = view.axes[other];
         const Dim run = other == axis ? lanes : 1;
-        // The first two positions of a regular axis stand for all.
-        for (Dim position = 1; position < (own.table ? own.size : 2); ++position) {
+        const auto is_in_place = [&](Dim position) {
             const Dim start = own.offset(position / run * run);
-            if (start % lanes != 0 || own.offset(position) != start + position % run) return false;
-        }
+            return start % lanes == 0 && own.offset(position) == start + position % run;
+        };
+        if (!own.always(run, is_in_place)) return false;
     }
     return true;
 }

@@ -22,7 +22,7 @@ bool is_input(ProblemView problem, int argument) {
 }
 
 Progression progression_of(const Axis& axis) {
-    if (axis.table) return progression_listed;
+    if (axis.pattern) return axis.pattern->table.empty() ? progression_computed : progression_listed;
     return axis.stride == 0   ? progression_constant
            : axis.stride == 1 ? progression_unit
                               : progression_strided;
@@ -49,14 +49,22 @@ Contiguity TaskWriter::contiguity_of(const View& view) const {
                : vectors_scattered;
 }
 
+std::pair<int, Dim> TaskWriter::coordinate(const Axis& axis) {
+    const Progression progression = progression_of(axis);
+    if (!axis.pattern) return {progression, axis.stride};
+    if (progression == progression_listed) return {progression, schedule_.append(axis.pattern->table)};
+    const Terms terms{axis.pattern->constant_offset, std::ssize(axis.pattern->digits)};
+    const Dim position = schedule_.append(&terms, sizeof terms);
+    schedule_.append(axis.pattern->digits);
+    return {progression, position};
+}
+
 Access TaskWriter::offsets(const View& view) {
     AccessForm form{.type = int(element_type(view.type)), .contiguity = contiguity_of(view)};
     Offsets offsets{view.origin};
-    for (int coordinate = 0; coordinate < coordinate_count; ++coordinate) {
-        const Axis axis = coordinate == step_axis ? Axis{.stride = view.step_stride} : view.axes[coordinate];
-        form.progressions[coordinate] = progression_of(axis);
-        offsets.coordinates[coordinate] = axis.table ? schedule_.append(*axis.table) : axis.stride;
-    }
+    for (int axis = 0; axis < coordinate_count; ++axis)
+        std::tie(form.progressions[axis], offsets.coordinates[axis]) =
+            coordinate(axis == step_axis ? Axis{.stride = view.step_stride} : view.axes[axis]);
     return {form, offsets};
 }
 

@@ -16,8 +16,10 @@ public:
         : schedule_(schedule), lane_layout_(lane_layout), launch_{.spec = std::move(spec)} {}
 
     Access access(const View& view);
-    // For a view that stands for positions in the tables, and has no buffer.
+    // For a view that stands for positions, and has no buffer.
     Access offsets(const View& view);
+    // Its Progression, and the number that goes with that.
+    std::pair<int, Dim> coordinate(const Axis& axis);
     Code code(const Stores& stores);
     Code code(const Expression& formula);
 

@@ -48,7 +48,7 @@ struct Operand {
     bool has_vectors, runs_along_depth;
 
     // In instructions, for each element.
-    double fetch_cost() const { return has_vectors ? 4.5 : view.axes[depth_axis].table ? 40 : 10; }
+    double fetch_cost() const { return has_vectors ? 4.5 : view.axes[depth_axis].pattern ? 40 : 10; }
 };
 
 // The distance between neighbours over a short run. A window's taps are close, but only a few of them.
@@ -59,7 +59,8 @@ Dim mean_step(const Axis& axis) {
 
 // Goes along the direction that has vectors, or else the closer elements.
 Operand operand_of(const View& stored_view, CoordinateAxis lines) {
-    const View view = stored_view.arranged({batch_axis, lines, depth_axis, new_axis});
+    View view = stored_view.arranged({batch_axis, lines, depth_axis, new_axis});
+    if (Axis& depth = view.axes[depth_axis]; depth.pattern) depth = depth.listed();
     if (has_aligned_vectors(view, row_axis, block)) return {view, true, false};
     if (has_aligned_vectors(view, depth_axis, block)) return {view, true, true};
     return {view, false, mean_step(view.axes[depth_axis]) < mean_step(view.axes[row_axis])};

@@ -22,9 +22,9 @@ constexpr Dim near_stride = 256;
 int register_vectors(const Limits& limits) { return limits.vector_lanes == 16 ? 4 : 2; }
 
 bool has_whole_panels(const Axis& columns, Dim width) {
-    for (Dim column = 0; column < columns.size; ++column)
-        if (columns.offset(column) != columns.offset(column / width * width) + column % width) return false;
-    return columns.size % width == 0;
+    return columns.size % width == 0 && columns.always(width, [&](Dim column) {
+        return columns.offset(column) == columns.offset(column / width * width) + column % width;
+    });
 }
 
 bool is_read_in_place(const Product& product, Dim width) {
@@ -41,17 +41,16 @@ View panels_of(Schedule& schedule, const Product& product) {
     const Dim panel = round_up(product.depth * pitch + width, width);
     const Dim panels = ceil_div(product.columns, width);
     View packed = schedule.temporary({product.batches_of(product.b), panels * panel}, product.number_type());
-    const Sizes columns =
-        tabulate(product.columns, [&](Dim column) { return column / width * panel + column % width; });
-    packed.axes = {packed.axes[0], {}, Axis::regular(product.depth, pitch), Axis::listed(columns)};
+    packed.axes = {packed.axes[0],
+                   {},
+                   Axis::regular(product.depth, pitch),
+                   Axis::in_blocks(product.columns, width, panel)};
     schedule.before_loop([&] { map(schedule, {{packed, product.b}}); });
     return packed;
 }
 
 View with_depth_table(View view) {
-    Axis& depth = view.axes[depth_axis];
-    depth.table =
-        std::make_shared<Sizes>(tabulate(depth.size, [&](Dim position) { return depth.offset(position); }));
+    view.axes[depth_axis] = view.axes[depth_axis].listed();
     return view;
 }
 

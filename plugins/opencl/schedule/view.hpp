@@ -4,10 +4,13 @@
 // convolution's windows changes to the view alone. An axis of size one broadcasts.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <plugdnn/sdk/tensor.hpp>
 #include <vector>
+
+#include "runtime/program.hpp"
 
 namespace plugdnn::opencl {
 
@@ -21,20 +24,45 @@ Sizes tabulate(Dim count, const Function& value_at) {
     return values;
 }
 
-// The offsets along one axis, from zero: a stride where they are regular, and a table where not.
+// A longer axis has no table: kernels sum its terms, which is slower.
+inline constexpr Dim longest_table = 1 << 16;
+inline constexpr Dim no_modulus = INT64_MAX;
+
+// Terms, one after another. See kernels/interface.h.
+using Digits = std::vector<Digit>;
+
+// The offsets along one axis, from zero: a stride where they are regular, and a sum of terms where not.
 struct Axis {
+    struct Pattern {
+        Digits digits;
+        Dim constant_offset;
+        Dim period; // After which the offsets repeat but for a shift, or zero if that is not known.
+        Sizes table;
+    };
+
     Dim size = 1;
     Dim stride = 0;
-    std::shared_ptr<const Sizes> table;
+    std::shared_ptr<const Pattern> pattern;
 
     static Axis regular(Dim size, Dim stride) { return {size, size > 1 ? stride : 0}; }
-    static Axis listed(Sizes offsets);
+    // The sums of the terms, less that of the first position.
+    static Axis of_terms(Dim size, Digits digits, Dim period = 0);
+    // Blocks of `length` neighbours, which start `stride` apart.
+    static Axis in_blocks(Dim size, Dim length, Dim stride);
 
-    Dim offset(Dim position) const { return table ? (*table)[position] : position * stride; }
+    // Its terms, for a position that has first gone through `change`, which has no stride.
+    Digits terms_after(const Digit& change) const;
+    // With a table, whatever its size and its offsets, for a kernel's inner loop.
+    Axis listed() const;
+
+    Dim offset(Dim position) const;
+    // Whether `holds(position)` is known to be true throughout. It may compare the offsets within groups of
+    // `granule` positions, or of neighbours.
+    bool always(Dim granule, const std::function<bool(Dim)>& holds) const;
     // In memory, from the first position.
     Dim distance(Dim position) const;
     Dim first_step() const { return size > 1 ? distance(1) : 0; }
-    bool is_constant() const { return !table && stride == 0; }
+    bool is_constant() const { return !pattern && stride == 0; }
     bool increases() const;
     // An axis that broadcasts counts as outermost, where it does not break up contiguous runs.
     bool is_inside(const Axis& other) const {
@@ -68,8 +96,8 @@ struct View {
     Sizes shape() const;
     View as_type(DataType other) const;
 
-    // Position i of the axis becomes the old position `positions[i]`.
-    View select(int axis, const Sizes& positions) const;
+    // With `count` positions along the axis, each the old one that `change` makes of it.
+    View select(int axis, Dim count, const Digit& change, Dim period = 0) const;
     View slice(int axis, Dim start, Dim count, Dim step = 1) const;
     View at(int axis, Dim position) const { return slice(axis, position, 1); }
     View reversed(int axis) const { return slice(axis, axes[axis].size - 1, axes[axis].size, -1); }

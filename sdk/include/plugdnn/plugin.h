@@ -123,6 +123,10 @@ typedef struct plugdnn_device_api {
     dnnl_status_t (*identify)(void* native_device, plugdnn_write_bytes write, void* sink);
     dnnl_status_t (*save)(const plugdnn_device* device, plugdnn_write_bytes write, void* sink);
     dnnl_status_t (*load)(const plugdnn_device* device, const void* blob, size_t blob_size);
+
+    /* Optional, since 1.1: as `write` and `read`, but they only enqueue the copy. */
+    dnnl_status_t (*enqueue_write)(void* queue, void* buffer, size_t offset, size_t size, const void* from);
+    dnnl_status_t (*enqueue_read)(void* queue, void* buffer, size_t offset, size_t size, void* to);
 } plugdnn_device_api;
 
 typedef enum {

@@ -14,13 +14,20 @@ namespace detail {
 
 // A binary floating-point format of 16 bits or fewer.
 struct SmallFloat {
+    // What the largest codes stand for.
+    enum class Specials : uint8_t { infinity_and_nan, nan, none };
+
     int exponent_bits;
     int fraction_bits;
-    bool has_infinity = true; // Without it, only the all-ones pattern is special: it is NaN.
+    Specials specials = Specials::infinity_and_nan;
 
     constexpr unsigned sign_bit() const { return 1U << (exponent_bits + fraction_bits); }
     constexpr unsigned nan() const { return sign_bit() - 1; }
-    constexpr unsigned overflow() const { return has_infinity ? sign_bit() - (1U << fraction_bits) : nan(); }
+    // The code of whatever is too large: an infinity, or else NaN, or else the largest number.
+    constexpr unsigned overflow() const {
+        return specials == Specials::infinity_and_nan ? sign_bit() - (1U << fraction_bits) : nan();
+    }
+    constexpr unsigned largest() const { return specials == Specials::none ? overflow() : overflow() - 1; }
     constexpr int min_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
 
     static double power_of_two(int exponent) {
@@ -30,29 +37,39 @@ struct SmallFloat {
     double decode(unsigned bits) const {
         const unsigned magnitude = bits & nan();
         const double sign = bits & sign_bit() ? -1 : 1;
-        if (magnitude >= overflow())
-            return has_infinity && magnitude == overflow() ? sign * HUGE_VAL : double(NAN);
+        if (magnitude > largest())
+            return magnitude == overflow() && magnitude != nan() ? sign * HUGE_VAL : double(NAN);
         const int binade = std::max(int(magnitude >> fraction_bits) - 1, 0);
         return sign * (magnitude - (binade << fraction_bits)) *
                power_of_two(binade + min_exponent() - fraction_bits);
     }
 
-    // Rounds to nearest, ties to even. A format without infinity saturates on finite values.
+    // Rounds to nearest, ties to even, whatever the rounding mode is.
     unsigned encode(double value) const {
         if (std::isnan(value)) return nan();
-        const unsigned sign = std::signbit(value) ? sign_bit() : 0;
-        if (std::isinf(value)) return sign | overflow();
         const double magnitude = std::min(std::abs(value), 0x1p200);
         const int exponent = std::max(int(std::bit_cast<uint64_t>(magnitude) >> 52) - 1023, min_exponent());
-        const auto steps = unsigned(std::nearbyint(magnitude * power_of_two(fraction_bits - exponent)));
+        const double exact = magnitude * power_of_two(fraction_bits - exponent);
+        auto steps = unsigned(exact);
+        steps += exact - steps > .5 || (exact - steps == .5 && steps % 2 == 1);
         const unsigned bits = (unsigned(exponent - min_exponent()) << fraction_bits) + steps;
-        return sign | std::min(bits, has_infinity ? overflow() : overflow() - 1);
+        return (std::signbit(value) ? sign_bit() : 0) | std::min(bits, overflow());
     }
 };
 
-inline constexpr SmallFloat bf16{8, 7}, f16{5, 10}, f8_e5m2{5, 2}, f8_e4m3{4, 3, false};
+inline constexpr SmallFloat bf16{8, 7}, f16{5, 10}, f8_e5m2{5, 2}, f8_e4m3{4, 3, SmallFloat::Specials::nan},
+    f4_e2m1{2, 1, SmallFloat::Specials::none};
 
-// Rounds to nearest, ties to even, and saturates. NaN becomes zero.
+// e8m0 is the exponent field of an f32 and nothing else, so it has no zero, and its last code is NaN.
+inline double from_e8m0(uint8_t code) {
+    return code == UINT8_MAX ? double(NAN) : SmallFloat::power_of_two(code - 127);
+}
+inline uint8_t to_e8m0(double value) {
+    return uint8_t(
+        std::clamp(int(std::bit_cast<uint64_t>(std::abs(value)) >> 52) - 1023 + 127, 0, UINT8_MAX));
+}
+
+// Rounds as the rounding mode says, and saturates. NaN becomes zero.
 inline int64_t to_integer(double value, double lowest, double highest) {
     return std::isnan(value) ? 0 : int64_t(std::nearbyint(std::clamp(value, lowest, highest)));
 }
@@ -75,6 +92,8 @@ inline double load_value(const void* data, DataType type, Dim offset) {
         case dnnl_f16: return detail::f16.decode(static_cast<const uint16_t*>(data)[offset]);
         case dnnl_f8_e5m2: return detail::f8_e5m2.decode(bytes[offset]);
         case dnnl_f8_e4m3: return detail::f8_e4m3.decode(bytes[offset]);
+        case dnnl_f4_e2m1: return detail::f4_e2m1.decode(nibble());
+        case dnnl_e8m0: return detail::from_e8m0(bytes[offset]);
         case dnnl_s64: return double(static_cast<const int64_t*>(data)[offset]);
         case dnnl_s32: return static_cast<const int32_t*>(data)[offset];
         case dnnl_s8: return int8_t(bytes[offset]);
@@ -98,6 +117,8 @@ inline void store_value(void* data, DataType type, Dim offset, double value) {
         case dnnl_f16: static_cast<uint16_t*>(data)[offset] = uint16_t(detail::f16.encode(value)); break;
         case dnnl_f8_e5m2: bytes[offset] = uint8_t(detail::f8_e5m2.encode(value)); break;
         case dnnl_f8_e4m3: bytes[offset] = uint8_t(detail::f8_e4m3.encode(value)); break;
+        case dnnl_f4_e2m1: set_nibble(detail::f4_e2m1.encode(value)); break;
+        case dnnl_e8m0: bytes[offset] = detail::to_e8m0(value); break;
         case dnnl_s64:
             static_cast<int64_t*>(data)[offset] = detail::to_integer(value, -0x1p62, 0x1p62);
             break;
@@ -106,6 +127,25 @@ inline void store_value(void* data, DataType type, Dim offset, double value) {
         case dnnl_s4: set_nibble(detail::to_integer(value, -8, 7)); break;
         case dnnl_u4: set_nibble(detail::to_integer(value, 0, 15)); break;
         default: bytes[offset] = detail::to_integer<uint8_t>(value);
+    }
+}
+
+// The lowest finite value of a type. It is the maximum of a window that holds only padding.
+inline double lowest_value(DataType type) {
+    const auto lowest_of = [](const detail::SmallFloat& format) { return -format.decode(format.largest()); };
+    switch (type) {
+        case dnnl_f32: return std::numeric_limits<float>::lowest();
+        case dnnl_f64: return std::numeric_limits<double>::lowest();
+        case dnnl_bf16: return lowest_of(detail::bf16);
+        case dnnl_f16: return lowest_of(detail::f16);
+        case dnnl_f8_e5m2: return lowest_of(detail::f8_e5m2);
+        case dnnl_f8_e4m3: return lowest_of(detail::f8_e4m3);
+        case dnnl_f4_e2m1: return lowest_of(detail::f4_e2m1);
+        case dnnl_s64:
+        case dnnl_s32:
+        case dnnl_s8:
+        case dnnl_s4: return -std::ldexp(1, bit_width(type) - 1);
+        default: return 0;
     }
 }
 
