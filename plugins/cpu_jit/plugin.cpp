@@ -9,6 +9,7 @@
 #include "convolution/direct/direct.hpp"
 #include "convolution/winograd/winograd.hpp"
 #include "exactness.hpp"
+#include "math/rounding.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "rnn/rnn.hpp"
@@ -38,7 +39,9 @@ public:
                             [=](const Planner& planner) -> Outcome {
                                 if (const char* reason = inexactness(planner.problem()))
                                     return planner.decline(reason);
-                                return plan(planner, machine.with_cores(planner.threads()));
+                                const NearestRounding nearest; // A plan is kept for callers in any mode.
+                                return with_safe_rounding(
+                                    planner, plan(planner, machine.with_cores(planner.threads())));
                             });
             }
         }

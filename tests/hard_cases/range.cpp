@@ -42,6 +42,10 @@ TEST(Range, NormalizationsTakeTinyValues) {
     for (const std::string& problem : normalizations)
         for (const double size : {1e-20, 1e-36})
             expect_mapping(problem + " --eps=0", times(ramp, size), normal_ramp, 1e-4);
+    for (const std::string& problem : normalizations)
+        for (const double size : {0x1p-130, 0x1p-149})
+            expect_mapping(problem + " --eps=0", times(ramp, size), normal_ramp, 1e-4);
+    expect_mapping("lnorm --flags=M --eps=0 2x2", {3 * 0x1p-149, -4 * 0x1p-149}, {0.848528, -1.131371}, 1e-5);
     expect_mapping("lnorm --flags=M --eps=0 2x2", {3e-30, -4e-30}, {0.848528, -1.131371}, 1e-5);
 }
 
@@ -101,6 +105,12 @@ TEST(Range, NormsTakeHugeAndTinyValues) {
 TEST(Range, MeansTakeHugeValues) {
     for (const std::string shapes : {"3x2:3x1", "200000:1", "--stag=ba 20x10000:20x1"})
         expect_mapping("reduction --alg=mean " + shapes, {3e38, 2e38}, {2.5e38}, 1e-5);
+}
+
+TEST(Range, MeansTakeTinyValues) {
+    for (const std::string shapes : {"3x2:3x1", "200000:1", "--stag=ba 20x100:20x1"})
+        for (const double size : {0x1p-145, 0x1p-149})
+            expect_mapping("reduction --alg=mean " + shapes, times({1, 3}, size), {2 * size}, 0);
 }
 
 TEST(Range, ASumPostOpIsAddedOnce) {

@@ -57,6 +57,34 @@ TEST(Window, TakesLargeImages) {
                       {"--tag=axb"}});
 }
 
+// Their steady middles are gone through in laps.
+TEST(Window, TakesLongAxes) {
+    expect_all_agree(
+        window, {{"pool --alg=max mb1ic2iw30001kw3sw2pw1", "pool --alg=avg_np mb1ic9iw9013kw4sw1dw1pw3",
+                  "pool --alg=avg_p mb1ic2ih9001iw3kh3kw2sh1ph1pw0", "pool --alg=max mb1ic2iw900kw101sw1pw50",
+                  "pool --alg=max mb1ic1id90ih100iw2kd3kh3kw2sd1sh1pd1ph1pw0",
+                  "resampling --alg=linear mb1ic2iw9000ow13500", "lrn --alg=across mb2ic9001iw2ls5alpha2"},
+                 {"--dir=fwd_d", "--dir=bwd_d"},
+                 {"--tag=abx", "--tag=axb", "--tag=aBx8b"}});
+}
+
+// These are listed during the call.
+TEST(Window, TakesLongAxesThatDoNotRepeat) {
+    expect_all_agree(
+        window,
+        {{"resampling --alg=linear mb1ic2iw9001ow12007", "resampling --alg=nearest mb1ic17iw9001ow8501",
+          "resampling --alg=linear mb1ic2ih9001iw2oh8501ow3", "pool --alg=max mb1ic2iw70003kw70001sw1pw0"},
+         {"--dir=fwd_d", "--dir=bwd_d"},
+         {"--tag=abx", "--tag=axb"}});
+}
+
+TEST(Window, FusesPostOpsAlongLongAxes) {
+    expect_all_agree(
+        window, {{"pool --alg=avg_p mb1ic16iw9001kw3sw1pw1", "pool --alg=max mb1ic16ih9001iw2kh3kw1sh1ph1pw0",
+                  "resampling --alg=linear mb1ic16iw9001ow8501"},
+                 {"--dir=fwd_i --tag=axb --attr-post-ops=add:f32:per_tensor:axb"}});
+}
+
 TEST(Window, JoinsShortRows) {
     expect_all_agree(window, {{"pool --alg=max mb2ic5ih7kh7", "pool --alg=avg_p mb2ic5ih6iw14kh2sh2ph0",
                                "resampling --alg=nearest mb1ic3id2ih3od3oh7"},

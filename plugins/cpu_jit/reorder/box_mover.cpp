@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "reorder/float8.hpp"
+#include "vector/memory.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -86,15 +86,13 @@ std::optional<BoxMover> BoxMover::plan(const Machine& machine, ReorderBox box, c
     for (const BoxLoop& loop : box.loops)
         if (!to_bytes(mover.loops_.emplace_back(Loop{loop}).strides, tile.types)) return std::nullopt;
 
-    const bool transposes = !box.is_padding && mover.plan_transposition(row, tile);
-    if (!transposes && !mover.plan_rows(row, tile)) return std::nullopt;
+    if (box.is_padding || !mover.plan_transposition(row, tile)) mover.plan_rows(row, tile);
     return mover;
 }
 
-bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
+void BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     Dim length = row.count;
     tile.tail = uint8_t(length % 2);
-    if (tile.ends_within_byte() && !is_vector_type(tile.types[buffer::to])) return false;
     if (tile.keeps_bits()) {
         length = bytes_of(tile.types[buffer::to], length);
         for (DataType& type : tile.types)
@@ -129,7 +127,6 @@ bool BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
             loop.longest_chunk = cache_ways;
     }
     grow_pieces(piece_volume_ / machine_.lanes);
-    return true;
 }
 
 bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
@@ -142,7 +139,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
         return false;
     }
     for (const DataType type : types)
-        if (!type || bit_width(type) == 4 || is_float8(type)) return false;
+        if (!type || bit_width(type) == 4 || is_narrow_float(type)) return false;
     if (!find_rows({bytes_of(types[buffer::from]), bytes_of(types[buffer::to])})) return false;
 
     const auto [fewest, most] = std::minmax({rows(buffer::from), rows(buffer::to)});

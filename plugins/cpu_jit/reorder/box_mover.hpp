@@ -39,7 +39,7 @@ private:
         Range range_of(Dim index) const;
     };
 
-    bool plan_rows(const BoxLoop& row, CopyTile tile);
+    void plan_rows(const BoxLoop& row, CopyTile tile);
     bool plan_transposition(const BoxLoop& row, const CopyTile& formula);
     bool find_rows(std::array<Dim, 2> element_bytes);
     TransposeTile::Rows placing(int side, Dim element_bytes);

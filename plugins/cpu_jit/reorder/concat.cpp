@@ -11,8 +11,6 @@ namespace {
 
 class ConcatKernel : public Kernel {
 public:
-    explicit ConcatKernel(const Machine& machine) : machine_(machine) {}
-
     bool add(const Planner& planner, const Machine& machine, const ConcatPart& part) {
         const ProblemView problem = planner.problem();
         ReorderOptions options{.start = part.start, .threads = planner.threads()};
@@ -21,7 +19,6 @@ public:
         auto reorder = Reorder::plan(machine, problem[part.source], problem[DNNL_ARG_DST], options);
         if (!reorder) return false;
         seconds_ += reorder->seconds();
-        bytes_ += reorder->bytes();
         parts_ = std::max(parts_, reorder->parts());
         sources_.push_back({std::move(*reorder), problem.slot(part.source), problem.slot(scales)});
         return true;
@@ -38,7 +35,7 @@ public:
         void* const destination = execution.data(DNNL_ARG_DST);
         // The steps go through the first fraction of every source, then through the second, and so on.
         const Dim count = Dim(sources_.size());
-        share_copy(machine_, execution, seconds_, bytes_, parts_ * count, [&](Dim part, Dim parts) {
+        share_copy(execution, seconds_, parts_ * count, [&](Dim part, Dim parts) {
             const Dim fractions = std::min(parts, parts_);
             const Range steps = even_share(fractions * count, parts, part);
             for (Dim step = steps.begin; step < steps.end; ++step) {
@@ -57,8 +54,7 @@ private:
     };
 
     std::vector<Source> sources_;
-    Dim parts_ = 1, bytes_ = 0;
-    Machine machine_;
+    Dim parts_ = 1;
     double seconds_ = 0;
 };
 
@@ -102,7 +98,7 @@ public:
     void execute(const Execution& execution) const override {
         void* const* data = execution.call().data;
         std::byte* const destination = execution.data(DNNL_ARG_DST);
-        share_copy(machine_, execution, seconds(), bytes(), rows_, [&](Dim part, Dim parts) {
+        share_copy(execution, seconds(), rows_, [&](Dim part, Dim parts) {
             const Range rows = even_share(rows_, parts, part);
             for (Dim row = rows.begin; row < rows.end; ++row)
                 for (const Strip& strip : strips_)
@@ -146,7 +142,7 @@ Outcome plan_concat(const Planner& planner, const Machine& machine) {
         estimate(weaver->seconds());
         return weaver;
     }
-    auto kernel = std::make_unique<ConcatKernel>(machine);
+    auto kernel = std::make_unique<ConcatKernel>();
     for (const ConcatPart& part : parts)
         if (!kernel->add(planner, machine, part)) return planner.decline(no_copy_kernel);
     estimate(kernel->seconds());

@@ -1,7 +1,7 @@
 #include "reorder/reorder.hpp"
 
 #include "plan/caches.hpp"
-#include "reorder/float8.hpp"
+#include "vector/memory.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -13,11 +13,11 @@ Dim piece_volume_for(Dim volume, std::optional<int> threads) {
 }
 
 bool has_kernel(const CopyTile& formula) {
-    if (formula.keeps_bits()) return true;
+    if (formula.keeps_bits() && bit_width(formula.types[buffer::to]) != 4) return true;
     for (int each = 0; each < buffer::count; ++each) {
         const DataType type = formula.types[each];
-        const bool is_known = each >= buffer::first_operand ? is_vector_type(type) && bit_width(type) >= 8
-                                                            : is_vector_type(type) || is_float8(type);
+        const bool is_known = (is_vector_type(type) || is_narrow_float(type)) &&
+                              (each < buffer::first_operand || bit_width(type) >= 8);
         if (type && !is_known) return false;
     }
     return true;
@@ -65,8 +65,6 @@ std::optional<Reorder> Reorder::plan(const Machine& machine, const Tensor& from,
         reorder.boxes_.push_back(std::move(*mover));
     }
     reorder.seconds_ = copy_seconds(machine, cycles, bytes);
-    reorder.bytes_ = bytes;
-    reorder.machine_ = machine;
 
     if (options.sum) {
         reorder.sum_scale_ = options.sum->scale;
@@ -80,8 +78,7 @@ void Reorder::prepare() {
 }
 
 void Reorder::run(const Execution& execution, const Buffers& buffers) const {
-    share_copy(machine_, execution, seconds_, bytes_, parts_,
-               [&](Dim part, Dim parts) { run_part(part, parts, buffers); });
+    share_copy(execution, seconds_, parts_, [&](Dim part, Dim parts) { run_part(part, parts, buffers); });
 }
 
 // A part takes the same fraction of every box, so a main box and its edges meet in one core's cache.

@@ -45,15 +45,13 @@ public:
     }
     void run(const Execution& execution, const Buffers& buffers) const;
 
-    Dim bytes() const { return bytes_; } // read and written
     // For a parallel loop of the caller's own. Any number of parts works, and this many are worthwhile.
     Dim parts() const { return parts_; }
     void run_part(Dim part, Dim parts, const Buffers& buffers) const;
 
 private:
     std::vector<BoxMover> boxes_;
-    Machine machine_;
-    Dim parts_ = 1, bytes_ = 0;
+    Dim parts_ = 1;
     double seconds_ = 0;
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };
@@ -65,21 +63,10 @@ inline int workers_for_copy(double seconds, int threads) { return workers_for(2 
 
 // Calls `body(part, parts)` for at most `most_parts` parts of a copy, on as many threads as it is worth.
 template <class Body>
-void share_copy(const Machine& machine, const Execution& execution, double seconds, Dim bytes, Dim most_parts,
-                const Body& body) {
+void share_copy(const Execution& execution, double seconds, Dim most_parts, const Body& body) {
     const int workers = int(std::min<Dim>(workers_for_copy(seconds, execution.threads()), most_parts));
-    if (!is_worth_turning(machine, bytes, workers))
-        return run_workers(execution, workers, [&](int worker) { body(worker, workers); });
-    const Dim pieces = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
-    const Dim parts = turns_in_stretches(machine, bytes, workers)
-                          ? std::clamp(bytes / stretch_bytes(machine), pieces, most_parts) / pieces * pieces
-                          : pieces;
-    const bool backwards = take_turn();
-    parallel_for(execution, workers, pieces, [&](Dim claim, int) {
-        const Range own = even_share(parts, pieces, backwards ? mirrored(claim, pieces, workers) : claim);
-        for (Dim done = 0; done < own.size(); ++done)
-            body(backwards ? own.end - 1 - done : own.begin + done, parts);
-    });
+    const Dim parts = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
+    parallel_for(execution, workers, parts, [&](Dim part, int) { body(part, parts); });
 }
 
 } // namespace plugdnn::jit

@@ -1,7 +1,6 @@
 #include "reorder/tiles.hpp"
 
 #include "plan/caches.hpp"
-#include "reorder/float8.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -143,15 +142,12 @@ private:
     void convert_vectors(int count) const {
         std::vector<Vec> values(count);
         for (int vector = 0; vector < count; ++vector) values[vector] = result(vector * step_, whole_);
-        const DataType type = tile_.types[buffer::to];
-        if (!is_float8(type)) return store_run(type, row(buffer::to), values);
-        for (int vector = 0; vector < count; ++vector)
-            store_any(type, row(buffer::to) + vector * step_, std::move(values[vector]), whole_);
+        store_run(tile_.types[buffer::to], row(buffer::to), values);
     }
 
     void convert_tail(const Tail& tail) const {
         const DataType type = tile_.types[buffer::to];
-        if (!tile_.ends_within_byte()) return store_any(type, row(buffer::to), result(0, tail), tail);
+        if (!tile_.ends_within_byte()) return store(type, row(buffer::to), result(0, tail), tail);
         // The other half of the last byte may be another tensor's.
         const Tail whole_bytes(tile_.tail + 1);
         store(type, row(buffer::to), tail.fill(result(0, tail), load(type, row(buffer::to), whole_bytes)),
@@ -161,8 +157,7 @@ private:
     Vec result(int first, const Tail& tail) const {
         const auto address = [&](int each) { return row(each) + bytes_of(tile_.types[each], first); };
         const auto read = [&](int each) {
-            return uniform_[each] ? Operand(uniform_[each])
-                                  : load_any(tile_.types[each], address(each), tail);
+            return uniform_[each] ? Operand(uniform_[each]) : operand(tile_.types[each], address(each), tail);
         };
         Vec x = zero_ ? Operand(zero_) : read(buffer::from);
         if (uses(buffer::from_zero_points)) x -= read(buffer::from_zero_points);

@@ -200,8 +200,8 @@ private:
         demands.block_volume = demands.reuses ? machine_.caches.l1 * 2 / 3 / bytes : demands.cached_volume;
         if (loads_of(cut).size() == 1) demands.block_volume = largest;
         // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
-        if (turns_in_stretches(machine_, largest * bytes, cut.workers))
-            demands.block_volume = std::min(demands.block_volume, stretch_bytes(machine_) / bytes);
+        if (cut.backwards && turns_blocks(machine_, largest * bytes, cut.workers))
+            demands.block_volume = std::min(demands.block_volume, machine_.caches.l2 / 8 / bytes);
         return demands;
     }
 

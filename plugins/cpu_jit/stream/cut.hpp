@@ -39,6 +39,13 @@ struct Cut {
     }
 };
 
+// Whether a phase over `bytes` that goes backwards also reverses the blocks of each piece. That pays where
+// the cores' own caches hold a good part of them. Beyond that only pieces turn, since memory prefers long
+// runs.
+inline bool turns_blocks(const Machine& machine, Dim bytes, int workers) {
+    return bytes > machine.caches.l2 / 2 * workers && bytes <= 8 * machine.caches.l2 * workers;
+}
+
 Extents extents_of(const Stage& stage, const Space& space);
 // What the stages of a phase read, write or fold.
 Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind);

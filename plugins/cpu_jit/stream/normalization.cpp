@@ -136,9 +136,9 @@ private:
     }
 
     Value normalize(Value x, const Affine& affine) {
-        const Value pivot = is_centered() ? choose_pivot(x) : 0.f;
-        const Value unit = formula_.unit(statistics_);
-        const Moments moments = measure(x, pivot, unit);
+        const Value unit = formula_.unit(statistics_), each_unit = spread_out(unit);
+        const Value pivot = is_centered() ? choose_pivot(x * each_unit) : 0.f;
+        const Moments moments = measure(x, pivot, each_unit);
         const Value worth = 1.f / unit;
         const Value mean = is_centered() ? moments.mean * worth : 0.f;
         formula_.output(DNNL_ARG_MEAN, mean, statistics_axis_);
@@ -148,6 +148,15 @@ private:
         const Value epsilon_unit = combine(dnnl_binary_max, unit, 0x1p-45f);
         const Value spread = fma(epsilon() * epsilon_unit, epsilon_unit, moments.variance);
         const Value gain = inverse_root(spread) * affine.scale;
+        const Value better_unit = if_finite(spread, unit_if_tiny(spread, pivot), unit_of_huge_values);
+        if (!has_usual_epsilon()) {
+            // Without its unit, the inverse of a deviation could overflow. So each element takes the unit.
+            const Value factor = formula_.keep(gain, planes_);
+            const Value centre = formula_.keep(moments.mean, is_centered() ? first_sums() : 0);
+            const Value offset = formula_.keep(fnma(moments.residue, gain, affine.shift), planes_);
+            formula_.retry_with(better_unit);
+            return fnma(fnma(x, each_unit, centre), factor, offset);
+        }
         const Value factor = formula_.keep(gain * unit, planes_);
         Value centre = 0.f;
         Value offset = affine.shift;
@@ -159,14 +168,16 @@ private:
             offset = fnma(if_positive(too_wide, moments.mean, moments.residue), gain, offset);
         }
         offset = formula_.keep(offset, planes_);
-        formula_.retry_with(if_finite(spread, unit_if_tiny(spread, pivot), unit_of_huge_values));
+        formula_.retry_with(better_unit);
         return fma(x - centre, factor, offset);
     }
 
-    // Any usual epsilon outweighs what underflows. Elements near a pivot that is not tiny differ by enough,
-    // if they differ at all.
+    // It outweighs whatever underflows.
+    bool has_usual_epsilon() const { return problem_.parameters().epsilon >= least_safe_sum; }
+
+    // Elements near a pivot that is not tiny differ by enough, if they differ at all.
     Value unit_if_tiny(Value spread, Value pivot) const {
-        if (problem_.parameters().epsilon >= least_safe_sum) return 1.f;
+        if (has_usual_epsilon()) return 1.f;
         const Value unit = if_tiny(spread, unit_of_tiny_values, 1.f);
         return is_centered() ? if_positive(0x1p-20f - activate(dnnl_eltwise_abs, pivot), unit, 1.f) : unit;
     }
@@ -180,26 +191,26 @@ private:
         return sum(mean * formula_.number(1.f / float(formula_.group_size())), statistics_);
     }
 
+    Value spread_out(Value statistic) {
+        return first_sums() == statistics_ ? statistic : formula_.keep(statistic, first_sums());
+    }
+
+    // The pivot has the unit already.
     Moments measure(Value x, Value pivot, Value unit) {
-        const auto spread_out = [&](Value value) {
-            return first_sums() == statistics_ ? value : formula_.keep(value, first_sums());
-        };
         const auto average = [&](Value sums) { return sum(sums, statistics_) * share_; };
-        const Value factor = spread_out(unit);
         if (!is_centered()) {
-            const Value scaled = x * factor;
+            const Value scaled = x * unit;
             return {0.f, 0.f, average(sum(scaled * scaled, first_sums()))};
         }
-        const Value start = pivot * unit;
-        const Value shortfall = fnma(x, factor, spread_out(start));
+        const Value shortfall = fnma(x, unit, spread_out(pivot));
         const Value shortfalls = sum(shortfall, first_sums());
         const Value square = average(sum(shortfall * shortfall, first_sums()));
         const Value excess = average(shortfalls); // of the pivot over the mean
         // Equal elements leave only rounding errors, which the inverse deviation would magnify.
         const Value rest = fnma(excess, excess, square);
         const Value variance = if_positive(square * 0x1p-20f - rest, 0.f, rest);
-        const Value mean = start - excess;
-        return {mean, if_nonzero(variance, (start - mean) - excess, 0.f), variance};
+        const Value mean = pivot - excess;
+        return {mean, if_nonzero(variance, (pivot - mean) - excess, 0.f), variance};
     }
 
     Formula& formula_;

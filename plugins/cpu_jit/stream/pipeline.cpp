@@ -23,9 +23,11 @@ public:
             }
         }
         schedule(planner, machine, formula, order);
-        // The core sees to the padding of several blocks, which is rare.
-        if (!padded.empty() && std::all_of(padded.begin(), padded.end(),
-                                           [](const Slot& slot) { return slot.tensor->block_count == 1; })) {
+        // The core sees to the padding of several blocks, which is rare, and of another kernel's workspace.
+        const bool shares_outputs = planner.plan().workspace && planner.problem().kind() == dnnl_pooling;
+        if (!padded.empty() && !shares_outputs &&
+            std::all_of(padded.begin(), padded.end(),
+                        [](const Slot& slot) { return slot.tensor->block_count == 1; })) {
             for (const Slot& slot : padded) clear_padding(planner, machine, slot);
             planner.promise_zero_padding();
         }

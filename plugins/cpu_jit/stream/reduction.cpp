@@ -64,11 +64,6 @@ Value norm(Formula& formula, Axes remaining) {
 }
 
 Value mean_of_floats(Formula& formula, Axes remaining, Dim count) {
-    // A few terms can always be scaled down: that costs some digits, but only below 2^-118.
-    if (constexpr Dim few = 256; count <= few) {
-        const Value total = formula.fold(Fold::sum, formula.input(DNNL_ARG_SRC) * (1.f / few), remaining);
-        return total / formula.number(float(count) / few);
-    }
     const Value unit = formula.unit(remaining);
     const Value total = formula.fold(Fold::sum, formula.input(DNNL_ARG_SRC) * unit, remaining);
     formula.retry_with(if_finite(magnitude(total), 1.f, unit_of_huge_values));

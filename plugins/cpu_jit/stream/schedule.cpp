@@ -2,7 +2,6 @@
 
 #include <xmmintrin.h>
 
-#include <functional>
 #include <utility>
 
 #include "plan/caches.hpp"
@@ -94,7 +93,6 @@ Schedule::Schedule(const Planner& planner, const Machine& machine, const Formula
         seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
     }
     if (formula.unit_slot >= 0) plan_retry(formula, cuts, placement[formula.unit_slot]);
-    plan_turns(cuts);
     for (const Stage& stage : formula.stages)
         if (stage.sampled) numbers_[stage.sample_weight] = 1.f / float(sample_size(stage, space));
     strides_ = std::move(space.table);
@@ -104,18 +102,6 @@ void Schedule::plan_retry(const Formula& formula, std::span<const Cut> cuts, con
     retry_ = {formula.unit_slot, units.length};
     for (const Cut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
     if (retry_.phases == 0) retry_.passes = formula.retried_stages;
-}
-
-// Several phases over all the data turn among themselves.
-void Schedule::plan_turns(std::span<const Cut> cuts) {
-    const bool is_alone = std::count_if(cuts.begin(), cuts.end(), std::mem_fn(&Cut::covers_all)) == 1;
-    for (size_t index = 0; index < cuts.size(); ++index) {
-        Phase& phase = phases_[index];
-        phase.takes_turns =
-            is_alone && cuts[index].covers_all && is_worth_turning(machine_, bytes_, phase.workers);
-        phase.turns_blocks = turns_in_stretches(machine_, bytes_, phase.workers) &&
-                             !(phase.takes_turns && phase.sums_across_blocks());
-    }
 }
 
 // Gives a temporary the strides of a tensor with those of `extents` that lie on its own axes.
@@ -175,7 +161,8 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
                                      const Placement& placement, Slots streamed) const {
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
                 .workers = cut.workers,
-                .backwards = cut.backwards};
+                .backwards = cut.backwards,
+                .turns_blocks = cut.backwards && turns_blocks(machine_, bytes_, cut.workers)};
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
         phase.streams |=
@@ -259,8 +246,7 @@ void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy, Rang
     }
 }
 
-void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
-                         bool backwards) const {
+void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const {
     Tile tile;
     tile.numbers = numbers_.data();
     for_each_slot(phase.slots, [&](int slot) {
@@ -282,15 +268,15 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
     for (const Accumulator& shared : phase.shared)
         if (phase.has_copy_for_each_piece(shared))
             fill(tile.data[shared.slot], shared.length, shared.identity);
-    run_blocks(phase, tile, extent, backwards && phase.turns_blocks);
+    run_blocks(phase, tile, extent);
     if (phase.streams) _mm_sfence();
 }
 
-void Schedule::run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const {
+void Schedule::run_blocks(const Phase& phase, Tile& tile, Dim extent) const {
     if (extent <= phase.block) return run_block(phase, tile, extent);
     const Slots moving = phase.slots & ~own_slots_;
-    const Dim step = backwards ? -phase.block : phase.block;
-    Dim start = backwards ? round_up(extent, phase.block) - phase.block : 0;
+    const Dim step = phase.turns_blocks ? -phase.block : phase.block;
+    Dim start = phase.turns_blocks ? round_up(extent, phase.block) - phase.block : 0;
     move_tile(tile, moving, phase.strides, start);
     for (; start >= 0 && start < extent; start += step) {
         run_block(phase, tile, std::min(extent - start, phase.block));
@@ -308,13 +294,6 @@ void Schedule::run_block(const Phase& phase, Tile& tile, Dim extent) const {
     for (const Pass& pass : passes.subspan(retry_.passes)) pass.run(tile, extent);
 }
 
-// Then the order of the blocks shows in the rounding.
-bool Schedule::Phase::sums_across_blocks() const {
-    return block < piece && std::any_of(shared.begin(), shared.end(), [&](const Accumulator& accumulator) {
-               return strides[accumulator.slot] == 0;
-           });
-}
-
 void Schedule::run_phase(const Execution& execution, const Phase& phase) const {
     const auto start_of = [&](const Accumulator& shared) {
         return execution.scratch({size_t(origins_[shared.slot].offset)});
@@ -322,11 +301,10 @@ void Schedule::run_phase(const Execution& execution, const Phase& phase) const {
     for (const Accumulator& shared : phase.shared)
         for (Dim copy = 0; copy < shared.copies && !phase.has_copy_for_each_piece(shared); ++copy)
             fill(start_of(shared) + copy * shared.pitch, shared.length, shared.identity);
-    const bool backwards = phase.takes_turns ? take_turn() : phase.backwards;
-    if (phase.pieces == 1) return run_piece(execution, phase, 0, 0, backwards);
+    if (phase.pieces == 1) return run_piece(execution, phase, 0, 0);
     parallel_for(execution, phase.workers, phase.pieces, [&](Dim claim, int worker) {
-        run_piece(execution, phase, backwards ? mirrored(claim, phase.pieces, phase.workers) : claim, worker,
-                  backwards);
+        run_piece(execution, phase, phase.backwards ? mirrored(claim, phase.pieces, phase.workers) : claim,
+                  worker);
     });
     parallel_for(execution, phase.merging_workers, phase.merging_workers, [&](Dim part, int) {
         for (const Accumulator& shared : phase.shared)

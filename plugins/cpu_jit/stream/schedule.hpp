@@ -53,7 +53,6 @@ private:
         Slots slots = 0;
         int workers = 1;
         bool backwards = false;
-        bool takes_turns = false;  // at going backwards
         bool turns_blocks = false; // Going backwards reverses the blocks of each piece too.
         bool streams = false;      // past the caches
         int merging_workers = 1;
@@ -68,7 +67,6 @@ private:
         bool has_copy_for_each_piece(const Accumulator& accumulator) const {
             return accumulator.copies == pieces;
         }
-        bool sums_across_blocks() const;
     };
 
     struct Origin {
@@ -85,13 +83,11 @@ private:
     Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
                      Slots streamed) const;
     void plan_retry(const Formula& formula, std::span<const Cut> cuts, const Room& units);
-    void plan_turns(std::span<const Cut> cuts);
     Prefetches prefetches_for(const Phase& phase, const Pass& pass) const;
 
-    void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker,
-                   bool backwards) const;
+    void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;
     void run_phase(const Execution& execution, const Phase& phase) const;
-    void run_blocks(const Phase& phase, Tile& tile, Dim extent, bool backwards) const;
+    void run_blocks(const Phase& phase, Tile& tile, Dim extent) const;
     void run_block(const Phase& phase, Tile& tile, Dim extent) const;
     static void merge(const Accumulator& accumulator, std::byte* first_copy, Range lines);
 

@@ -1,6 +1,8 @@
 #include "vector/memory.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <plugdnn/sdk/values.hpp>
 
 #include "vector/assembler.hpp"
 #include "vector/lanes.hpp"
@@ -173,6 +175,54 @@ Vec round_to_bf16(Operand x) {
     return select(nan, std::move(x) | bits(0x400000), std::move(rounded)) >> 16;
 }
 
+// Both 8-bit types are f16 with its low bits cut off. Each code is the low byte of one of `halves`.
+Vec widen_float8(DataType type, Vec halves) {
+    halves = shift_left_16(std::move(halves), 8);
+    if (type == dnnl_f8_e5m2) return unary(std::move(halves), PLUGDNN_WIDEN(vcvtph2ps, 2));
+    // The exponent has a bit less. The new one is set only for NaN, where adding one to the code carries.
+    halves = shift_right_signed_16(std::move(halves), 1);
+    halves = halves ^ (add_s32(halves, bits(0x00800080)) & bits(0x40004000));
+    constexpr float difference_of_biases = 256;
+    return unary(std::move(halves), PLUGDNN_WIDEN(vcvtph2ps, 2)) * difference_of_biases;
+}
+
+Vec decode_float4(Operand codes) {
+    const auto value_of = [](int code) {
+        return std::bit_cast<int32_t>(float(detail::f4_e2m1.decode(code)));
+    };
+    if (lanes() == 16) return permute(std::move(codes), per_lane(value_of));
+    Vec magnitude = permute(codes, per_lane(value_of));
+    return std::move(magnitude) | (std::move(codes) >> 3 << 31);
+}
+
+Vec decode_e8m0(Operand codes) {
+    // The first code stands for a subnormal number, and the last for NaN, which infinity times zero is.
+    const Vec power = max_s32(std::move(codes) << 23, bits(1 << 22));
+    return fma(power, 0.f, power);
+}
+
+// To nearest even whatever the rounding mode is, as `SmallFloat::encode` defines it.
+Vec encode_small_float(const detail::SmallFloat& format, Operand x) {
+    constexpr uint32_t exponent_field = 0x7f800000, twice_the_bias = 254 << 23;
+    constexpr float beyond_all = 0x1p17f;
+    const int fraction_bits = format.fraction_bits;
+    x = in_register(std::move(x));
+    Vec code = min(abs(x), beyond_all);
+    {
+        // This many steps of the format make one, in the binade of x.
+        const uint32_t steps_at_one = twice_the_bias + (fraction_bits << 23),
+                       lowest_binade = (127 + format.min_exponent()) << 23;
+        Vec steps = max_s32(code & bits(exponent_field), bits(lowest_binade));
+        steps = add_s32(std::move(steps) ^ bits(~0U), bits(steps_at_one + 1));
+        code = to_s32(round(std::move(code) * steps));
+        code = subtract_s32(std::move(code), std::move(steps) >> (23 - fraction_bits));
+        code = add_s32(std::move(code), bits((steps_at_one - lowest_binade) >> (23 - fraction_bits)));
+    }
+    code = min_s32(std::move(code), bits(format.overflow()));
+    code = std::move(code) | (x >> 31 << (format.exponent_bits + fraction_bits));
+    return select(is_nan(x), bits(format.nan()), std::move(code));
+}
+
 // The low bits of s32 lanes that are within the range of `type`.
 Vec low_bits_of(DataType type, Vec x) {
     return is_signed_integer(type) ? std::move(x) & bits((1U << bit_width(type)) - 1) : std::move(x);
@@ -200,7 +250,7 @@ Vec load_four_bit(DataType type, const Address& from, const Tail& tail) {
     return tail.fill(type == dnnl_s4 ? shift_right_signed(std::move(top), 28) : std::move(top) >> 28, 0.f);
 }
 
-// Stores lanes that hold an integer type's bit patterns.
+// Stores lanes that hold a type's bit patterns.
 void store_encoded(DataType type, const Address& to, Vec x, const Tail& tail) {
     if (!is_four_bit(type)) return store_bits(static_cast<int>(bytes_of(type)), to, std::move(x), tail);
     x = tail.fill(x, 0.f);
@@ -312,6 +362,13 @@ Vec load(DataType type, const Address& from, const Tail& tail) {
         case dnnl_f32: return load_words(from, tail);
         case dnnl_bf16: return load_bits(2, from, tail) << 16;
         case dnnl_f16: return load_widening(2, from, tail, PLUGDNN_WIDEN(vcvtph2ps, 2));
+        case dnnl_f8_e5m2:
+        case dnnl_f8_e4m3:
+            return widen_float8(type, load_widening(1, from, tail,
+                                                    PLUGDNN_EMIT(vpmovzxbw(as.vector(d.getIdx(), lanes() * 2),
+                                                                           narrow_source(as, i.b, 1)))));
+        case dnnl_f4_e2m1: return decode_float4(load_four_bit(dnnl_u4, from, tail));
+        case dnnl_e8m0: return tail.fill(decode_e8m0(load_bits(1, from, tail)), 0.f);
         default: return to_f32(load_s32(type, from, tail));
     }
 }
@@ -329,7 +386,7 @@ void store(DataType type, const Address& to, Operand x, const Tail& tail) {
     if (type == dnnl_f32) return store_bits(4, to, std::move(x), tail);
     if (type == dnnl_bf16 || type == dnnl_f16)
         return store_packed(2, to, pack_floats(type, std::move(x)), tail);
-    store_encoded(type, to, saturate(type, std::move(x)), tail);
+    store_encoded(type, to, encode(type, std::move(x)), tail);
 }
 
 void store_run(DataType type, const Address& to, std::span<Vec> values) {
@@ -365,7 +422,7 @@ Operand broadcast(DataType type, const Address& scalar) {
         case dnnl_bf16: return repeat_bits(2, scalar) << 16;
         case dnnl_f16: return unary(repeat_bits(2, scalar), PLUGDNN_WIDEN(vcvtph2ps, 2));
         case dnnl_s8: return to_f32(shift_right_signed(repeat_bits(1, scalar), 24));
-        default: return to_f32(repeat_bits(1, scalar) >> 24);
+        default: return decode(type, repeat_bits(1, scalar) >> 24);
     }
 }
 
@@ -376,6 +433,10 @@ Vec decode(DataType type, Operand low_bits) {
         case dnnl_f16: return unary(pack(2, in_register(std::move(low_bits))), PLUGDNN_WIDEN(vcvtph2ps, 2));
         case dnnl_s8: return to_f32(shift_right_signed(std::move(low_bits) << 24, 24));
         case dnnl_s4: return to_f32(shift_right_signed(std::move(low_bits) << 28, 28));
+        case dnnl_f8_e5m2:
+        case dnnl_f8_e4m3: return widen_float8(type, pack(2, in_register(std::move(low_bits))));
+        case dnnl_f4_e2m1: return decode_float4(in_register(std::move(low_bits)));
+        case dnnl_e8m0: return decode_e8m0(std::move(low_bits));
         default: return to_f32(std::move(low_bits));
     }
 }
@@ -383,7 +444,11 @@ Vec decode(DataType type, Operand low_bits) {
 Vec encode(DataType type, Operand x) {
     if (type == dnnl_f32) return x;
     if (type == dnnl_bf16 && !isa().bf16) return round_to_bf16(std::move(x));
-    if (type != dnnl_bf16 && type != dnnl_f16) return saturate(type, std::move(x));
+    if (type == dnnl_f8_e5m2) return encode_small_float(detail::f8_e5m2, std::move(x));
+    if (type == dnnl_f8_e4m3) return encode_small_float(detail::f8_e4m3, std::move(x));
+    if (type == dnnl_f4_e2m1) return encode_small_float(detail::f4_e2m1, std::move(x));
+    if (type == dnnl_e8m0) return std::move(x) << 1 >> 24;
+    if (is_integer(type)) return saturate(type, std::move(x));
     return unary(pack_floats(type, std::move(x)), PLUGDNN_WIDEN(vpmovzxwd, 2));
 }
 

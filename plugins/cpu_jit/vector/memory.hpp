@@ -33,8 +33,12 @@ private:
     Address count_variable_, mask_address_;
 };
 
-// Whether the functions below take this type: f32, bf16, f16, s32, s8, u8, s4 and u4.
+// The functions below take f32, bf16, f16, s32, s8, u8, s4 and u4,
 bool is_vector_type(DataType type);
+// and these, whose stores take one more register.
+constexpr bool is_narrow_float(DataType type) {
+    return is_float8(type) || is_one_of(type, dnnl_f4_e2m1, dnnl_e8m0);
+}
 
 // To and from f32 lanes. Stores round to nearest even; to an integer they saturate, and NaN becomes zero.
 // Four-bit data starts on a whole byte, and storing an odd tail clears the rest of its last byte.

@@ -50,7 +50,7 @@ Int second_half() { return Int(argument(&Arguments::workspace)) + argument(&Argu
 
 Vec normalized(const FoldTile& tile, const Unit& unit, const Vec& base, const Vec& factor) {
     Vec result = factor * unit.read(argument(&Arguments::input), tile.input);
-    if (tile.fold == Fold::normalize) return result;
+    if (tile.fold == WindowFold::normalize) return result;
     unit.write(argument(&Arguments::workspace), dnnl_f32, result / base);
     unit.write(second_half(), dnnl_f32, factor);
     return result;
@@ -101,7 +101,7 @@ void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place
         if (folded.divisor) total /= folded.divisor;
     }
     if (!tile.epilogue.empty()) apply_post_ops(tile, place, folded.totals);
-    const bool takes_power = is_one_of(tile.fold, Fold::normalize, Fold::normalize_and_keep);
+    const bool takes_power = is_one_of(tile.fold, WindowFold::normalize, WindowFold::normalize_and_keep);
     const std::vector<Vec> factors =
         takes_power ? normalizing_factors(folded.totals, tile.beta) : std::vector<Vec>();
     const Int output = argument(&Arguments::output);
@@ -109,9 +109,9 @@ void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place
     outputs.for_each(moving, place.output * tile.column_stride, [&](const Unit& unit) {
         Vec& total = folded.totals[unit.number];
         if (takes_power) total = normalized(tile, unit, total, factors[unit.number]);
-        if (tile.fold == Fold::normalize_backward) total = normalized_gradient(tile, unit, total);
+        if (tile.fold == WindowFold::normalize_backward) total = normalized_gradient(tile, unit, total);
         write(tile, unit, output, folded.totals);
-        if (tile.fold == Fold::max_with_index) {
+        if (tile.fold == WindowFold::max_with_index) {
             const Int workspace = argument(&Arguments::workspace);
             store_bits(int(bytes_of(tile.workspace)), unit.place(workspace, tile.workspace),
                        to_s32(folded.indices[unit.number]), unit.tail);

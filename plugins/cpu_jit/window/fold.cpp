@@ -12,8 +12,8 @@ public:
     explicit FoldGenerator(const FoldTile& tile)
         : Folder(tile),
           totals_(unset(outputs_.count())),
-          indices_(unset(tile.fold == Fold::max_with_index ? outputs_.count() : 0)) {
-        if (tile.fold == Fold::average) divisor_ = 1.f;
+          indices_(unset(tile.fold == WindowFold::max_with_index ? outputs_.count() : 0)) {
+        if (tile.fold == WindowFold::average) divisor_ = 1.f;
     }
 
     void generate() {
@@ -38,7 +38,7 @@ public:
 private:
     // For the folds with indices. `active` is null where every lane has a tap.
     void take_indexed(int unit, Vec x, const Vec& winner, const Vec& index, const Mask* active) {
-        if (tile_.fold == Fold::max_with_index)
+        if (tile_.fold == WindowFold::max_with_index)
             return compete(totals_[unit], indices_[unit], x, index, active);
         totals_[unit] += keep(winner == index, std::move(x));
     }

@@ -16,7 +16,7 @@
 
 namespace plugdnn::jit::window {
 
-enum class Fold : uint8_t {
+enum class WindowFold : uint8_t {
     copy,               // the bits of the only tap
     weighted_sum,       // a tap's value is its weight
     average,            // a tap's value is the divisor
@@ -29,11 +29,13 @@ enum class Fold : uint8_t {
     normalize_backward,
 };
 
-constexpr bool normalizes(Fold fold) { return fold >= Fold::normalize; }
-constexpr bool uses_indices(Fold fold) { return is_one_of(fold, Fold::max_with_index, Fold::routed_sum); }
+constexpr bool normalizes(WindowFold fold) { return fold >= WindowFold::normalize; }
+constexpr bool uses_indices(WindowFold fold) {
+    return is_one_of(fold, WindowFold::max_with_index, WindowFold::routed_sum);
+}
 
 // So that the first of equal taps wins.
-constexpr bool takes_last_tap_first(Fold fold) { return fold == Fold::max_with_index; }
+constexpr bool takes_last_tap_first(WindowFold fold) { return fold == WindowFold::max_with_index; }
 
 // For each output of a run, a bit for each column that it reads. They count from the run's first.
 struct RunPattern {
@@ -49,7 +51,7 @@ struct RunPattern {
 struct FoldTile {
     static constexpr int most_patterns = 12;
 
-    Fold fold;
+    WindowFold fold;
     DataType input, output, workspace, byte_type;
     DataType source;        // of LRN's backward pass
     float beta;             // of LRN
@@ -110,11 +112,11 @@ struct FoldArguments {
 
 // Averages of integers are summed as integers, which is exact and spares a conversion for each tap.
 constexpr bool sums_integers(const FoldTile& tile) {
-    return tile.fold == Fold::average && is_integer(tile.input);
+    return tile.fold == WindowFold::average && is_integer(tile.input);
 }
 
 constexpr bool compares_floats(const FoldTile& tile) {
-    return is_one_of(tile.fold, Fold::max, Fold::max_with_index) && !is_integer(tile.input);
+    return is_one_of(tile.fold, WindowFold::max, WindowFold::max_with_index) && !is_integer(tile.input);
 }
 
 void generate_fold(const FoldTile& tile);

@@ -35,7 +35,7 @@ Folder::Folder(const FoldTile& tile)
       inputs_(tile.planes, tile.input_width, &Arguments::input_plane_stride),
       outputs_(tile.planes, tile.output_width, &Arguments::output_plane_stride),
       input_(argument(&Arguments::input)) {
-    if (is_one_of(tile.fold, Fold::routed_sum, Fold::normalize_backward))
+    if (is_one_of(tile.fold, WindowFold::routed_sum, WindowFold::normalize_backward))
         workspace_ = argument(&Arguments::workspace);
     if (tile.planes > 1) inputs_.hold_stride();
 }
@@ -73,8 +73,8 @@ Operand Folder::read_input(const Unit& unit) const {
 }
 
 Operand Folder::identity() const {
-    if (tile_.fold == Fold::max_of_bytes) return bits(tile_.byte_type == dnnl_s8 ? 0x80808080 : 0);
-    return is_one_of(tile_.fold, Fold::max, Fold::max_with_index) ? -INFINITY : 0.f;
+    if (tile_.fold == WindowFold::max_of_bytes) return bits(tile_.byte_type == dnnl_s8 ? 0x80808080 : 0);
+    return is_one_of(tile_.fold, WindowFold::max, WindowFold::max_with_index) ? -INFINITY : 0.f;
 }
 
 Vec Folder::value_of(const Address& read) const {
@@ -101,11 +101,11 @@ void Folder::combine(Vec& total, Operand x, const Vec& factor, bool is_first) co
         total.add_product(factor, std::move(x));
     } else if (sums_integers(tile_)) {
         total = add_s32(total, std::move(x));
-    } else if (tile_.fold == Fold::copy) {
+    } else if (tile_.fold == WindowFold::copy) {
         total = total | std::move(x);
-    } else if (tile_.fold == Fold::max_of_bytes) {
+    } else if (tile_.fold == WindowFold::max_of_bytes) {
         total = max_bytes(tile_.byte_type, total, std::move(x));
-    } else if (tile_.fold == Fold::max) {
+    } else if (tile_.fold == WindowFold::max) {
         total = keeps_nan() ? max_keeping_nan(total, std::move(x)) : max(total, std::move(x));
     } else {
         total += std::move(x);
@@ -114,7 +114,7 @@ void Folder::combine(Vec& total, Operand x, const Vec& factor, bool is_first) co
 
 void Folder::combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight,
                              bool is_first) const {
-    if (!is_one_of(tile_.fold, Fold::normalize, Fold::normalize_and_keep))
+    if (!is_one_of(tile_.fold, WindowFold::normalize, WindowFold::normalize_and_keep))
         return combine(total, std::move(x), workspace ? workspace : weight, is_first);
     const Vec value = std::move(x);
     combine(total, value, value, is_first);

@@ -64,7 +64,7 @@ protected:
     void combine(Vec& total, Operand x, const Vec& factor, bool is_first) const;
     // The same for a vector as it was fetched, of which LRN wants a product.
     void combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight, bool is_first) const;
-    // For Fold::max_with_index. `active` is null where every lane has a tap.
+    // For WindowFold::max_with_index. `active` is null where every lane has a tap.
     void compete(Vec& total, Vec& winner, const Vec& x, const Vec& index, const Mask* active = nullptr) const;
 
     // Watches `values` of every tap until the jump, in `most` registers. Only a maximum of floats does so.
@@ -80,7 +80,7 @@ protected:
 private:
     Operand read_input(const Unit& unit) const;
     bool keeps_nan() const { return compares_floats() && !is_quick_; }
-    bool has_values() const { return tile_.fold == Fold::weighted_sum || uses_indices(tile_.fold); }
+    bool has_values() const { return tile_.fold == WindowFold::weighted_sum || uses_indices(tile_.fold); }
 
     const Int input_;
     Int workspace_, chunk_;

@@ -16,11 +16,11 @@ using namespace window;
 constexpr int workspace_format = 1;
 
 // The shape whose columns are the tensor's channels.
-SweepShape across_channels(const Tensor& tensor, Dim contiguous_channels, double taps) {
+WindowShape across_channels(const Tensor& tensor, Dim contiguous_channels, double taps) {
     const Dim images = tensor.dims[0], channels = tensor.dims[1],
               pixels = volume(shape_of(tensor).subspan(2));
-    SweepShape shape{
-        .planes = images, .channels = pixels, .input = {1, channels, channels * pixels}, .taps = taps};
+    WindowShape shape{
+        .planes = images, .channels = pixels, .input_plane_stride = channels * pixels, .taps = taps};
     if (tensor.block_count > 0) {
         shape.images = images;
         shape.image_stride = tensor.padded_dims[1] * pixels;
@@ -31,9 +31,9 @@ SweepShape across_channels(const Tensor& tensor, Dim contiguous_channels, double
     }
     if (contiguous_channels > 1) {
         shape.channels = 1;
-        shape.input.plane_stride = contiguous_channels;
+        shape.input_plane_stride = contiguous_channels;
     }
-    shape.output = shape.input;
+    shape.output_plane_stride = shape.input_plane_stride;
     return shape;
 }
 
@@ -60,15 +60,18 @@ Outcome plan_lrn(const Planner& planner, const Machine& machine) {
     }
 
     const bool is_across = problem.algorithm() == dnnl_lrn_across_channels;
-    Window window = window_of(parameters, source, source);
-    for (WindowAxis& axis : window) axis = centred_window(is_across ? 1 : axis.in, parameters.local_size);
-    if (is_across) window.back() = centred_window(source.dims[1], parameters.local_size);
+    const Window sizes = window_of(parameters, source, source);
+    TapRules rules;
+    for (int axis = 0; axis < spatial_axes; ++axis) {
+        const Dim length = !is_across ? sizes[axis].in : axis + 1 == spatial_axes ? source.dims[1] : 1;
+        rules[axis] = window_taps(centred_window(length, parameters.local_size), {TapValue::Kind::one});
+    }
     const double taps = std::pow(double(parameters.local_size), is_across ? 1 : source.rank - 2);
 
     const FoldTile tile{
-        .fold = problem.is_backward()   ? Fold::normalize_backward
-                : problem.is_training() ? Fold::normalize_and_keep
-                                        : Fold::normalize,
+        .fold = problem.is_backward()   ? WindowFold::normalize_backward
+                : problem.is_training() ? WindowFold::normalize_and_keep
+                                        : WindowFold::normalize,
         .workspace = problem.propagation() == dnnl_forward_inference ? dnnl_data_type_undef : dnnl_f32,
         .source = source.type,
         .beta = parameters.beta};
@@ -76,7 +79,7 @@ Outcome plan_lrn(const Planner& planner, const Machine& machine) {
     const double cost = taps + power_in_taps;
     return plan.finish(
         tile, is_across ? across_channels(plan.input(), plan.channels(), cost) : plan.spatial_shape(cost),
-        [window](int axis) { return window_taps(window[axis], [](Dim, Dim) { return 1; }); },
+        rules,
         {.workspace_half = bytes_of(dnnl_f32, element_span(plan.input())),
          .k = parameters.k,
          .alpha = float(parameters.alpha / taps)});

@@ -1,6 +1,7 @@
 #include "window/plan.hpp"
 
 #include <plugdnn/sdk/exactness.hpp>
+#include <plugdnn/sdk/values.hpp>
 
 #include "epilogue/apply.hpp"
 #include "stream/pipeline.hpp"
@@ -8,7 +9,7 @@
 namespace plugdnn::jit::window {
 namespace {
 
-// The channels that lie side by side in a layout that a sweep can take, or zero for any other layout.
+// The channels that lie side by side in a layout that the loops can take, or zero for any other layout.
 Dim contiguous_channels(const Tensor& tensor) {
     if (!is_blocked(tensor)) return 0;
     if (is_channels_last(tensor)) return tensor.dims[1];
@@ -21,12 +22,38 @@ Dim contiguous_channels(const Tensor& tensor) {
 
 int output_id(ProblemView problem) { return problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST; }
 
+bool may_be_empty(const WindowAxis& axis) {
+    return axis.step > axis.in || taps_inside(axis, 0).size() == 0 ||
+           taps_inside(axis, axis.out - 1).size() == 0;
+}
+
+// The maximum of padding alone is the lowest value of the result's type, where the code leaves minus
+// infinity.
+void mark_empty_windows(ProblemView problem, const Tensor& output, void* data) {
+    const Window window = window_of(problem.parameters(), problem[DNNL_ARG_SRC], output);
+    const double lowest = lowest_value(problem[DNNL_ARG_DST].type);
+    const Tensor all = as_volume(output);
+    for (int axis = 0; axis < spatial_axes; ++axis) {
+        Tensor slice = all;
+        slice.dims[2 + axis] = 1;
+        for (Dim position = 0; position < window[axis].out && may_be_empty(window[axis]); ++position) {
+            if (taps_inside(window[axis], position).size() > 0) continue;
+            Index index{};
+            do {
+                store_value(data, all.type,
+                            plugdnn::offset_of(all, index) + axis_offset(all, 2 + axis, position), lowest);
+            } while (advance(index, shape_of(slice)));
+        }
+    }
+}
+
 class WindowKernel : public Kernel {
 public:
-    WindowKernel(Sweep sweep, TapsOf taps, const FoldArguments& numbers)
-        : sweep_(std::move(sweep)), taps_(std::move(taps)), numbers_(numbers) {}
+    // `marked` is the output, if it has empty windows to mark.
+    WindowKernel(WindowLoops loops, const FoldArguments& numbers, const Tensor& marked)
+        : loops_(std::move(loops)), numbers_(numbers), marked_(marked) {}
 
-    // The sweep then writes to scratch memory, and a streaming kernel takes it from there. False if it
+    // The loops then write to scratch memory, and a streaming kernel takes it from there. False if it
     // declines.
     bool add_post_ops(const Planner& planner, const Machine& machine, const Tensor& unfinished) {
         unfinished_ = planner.book_scratch(byte_span(unfinished));
@@ -37,7 +64,7 @@ public:
     }
 
     void prepare() override {
-        sweep_.prepare(taps_(0), taps_(1), taps_(2));
+        loops_.prepare();
         if (post_ops_) post_ops_->prepare();
     }
 
@@ -49,14 +76,15 @@ public:
         arguments.output =
             post_ops_ ? execution.scratch(unfinished_) : execution.data(output_id(execution.problem()));
         arguments.workspace = execution.data(DNNL_ARG_WORKSPACE);
-        sweep_(execution, arguments);
+        loops_(execution, arguments);
+        if (marked_.rank > 0) mark_empty_windows(execution.problem(), marked_, arguments.output);
         if (post_ops_) post_ops_->execute(execution);
     }
 
 private:
-    Sweep sweep_;
-    TapsOf taps_;
+    WindowLoops loops_;
     FoldArguments numbers_;
+    Tensor marked_;
     ScratchSlot unfinished_;
     Outcome post_ops_;
 };
@@ -104,47 +132,50 @@ Tensor WindowPlan::in_layout(const Tensor& tensor) const {
     return channels_ == 1 ? row_major(tensor) : channels_last(tensor);
 }
 
-SweepShape WindowPlan::spatial_shape(double taps) const {
-    const auto side_of = [&](const Tensor& tensor) {
-        const Dim columns = tensor.rank > 2 ? tensor.dims[tensor.rank - 1] : 1;
-        const Dim pixels = volume(shape_of(tensor).subspan(2));
-        return SweepShape::Side{pixels / columns, columns, pixels * channels_};
+WindowShape WindowPlan::spatial_shape(double taps) const {
+    const auto plane_of = [&](const Tensor& tensor) {
+        return volume(shape_of(tensor).subspan(2)) * channels_;
     };
     return {.planes = input().dims[0] * ceil_div(input().dims[1], channels_),
             .channels = channels_,
-            .input = side_of(input()),
-            .output = side_of(output()),
+            .input_plane_stride = plane_of(input()),
+            .output_plane_stride = plane_of(output()),
             .taps = taps};
 }
 
+bool WindowPlan::marks_empty_windows() const {
+    const ProblemView problem = planner_.problem();
+    if (problem.algorithm() != dnnl_pooling_max || problem.is_backward()) return false;
+    const Window window = window_of(problem.parameters(), input(), output_);
+    return std::any_of(window.begin(), window.end(), may_be_empty);
+}
+
 // Empty where the post-ops take a pass of their own.
-std::optional<Epilogue> WindowPlan::fused_post_ops(Fold fold, const TapsOf& taps) const {
+std::optional<Epilogue> WindowPlan::fused_post_ops(WindowFold fold) const {
     const ProblemView problem = planner_.problem();
     const Tensor& result = problem[DNNL_ARG_DST];
     const bool has_whole_vectors =
         (channels_ == 8 || channels_ % machine_.lanes == 0) && result.dims[1] % channels_ == 0;
     if (!has_whole_vectors || uses_indices(fold) || !same_layout(result, output_) ||
-        f32_may_round_integers(problem))
+        f32_may_round_integers(problem) || marks_empty_windows())
         return std::nullopt;
-    // The maximum of an empty window is mended afterwards.
-    for (int axis = 0; fold == Fold::max && axis < spatial_axes; ++axis)
-        if (taps(axis).has_empty_window()) return std::nullopt;
     auto epilogue = Epilogue::of(problem, {axis_range(2, result.rank), axes(1), is_blocked_ ? channels_ : 0},
                                  Epilogue::post_ops);
     return epilogue && is_light(epilogue->steps()) ? epilogue : std::nullopt;
 }
 
-Outcome WindowPlan::finish(FoldTile tile, const SweepShape& shape, TapsOf taps,
+Outcome WindowPlan::finish(FoldTile tile, const WindowShape& shape, const TapRules& rules,
                            const FoldArguments& numbers) {
     if (!has_supported_types(planner_.problem())) return planner_.decline("no kernel for this type");
     const bool has_post_ops = !planner_.problem().post_ops().empty();
-    auto epilogue = has_post_ops ? fused_post_ops(tile.fold, taps) : std::nullopt;
+    auto epilogue = has_post_ops ? fused_post_ops(tile.fold) : std::nullopt;
     const bool needs_pass = has_post_ops && !epilogue;
     tile.input = input().type;
     tile.output = epilogue ? planner_.problem()[DNNL_ARG_DST].type : output().type;
-    Sweep sweep(machine_, tile, shape, std::move(epilogue).value_or(Epilogue()), planner_.threads());
-    const double seconds = sweep.seconds() + restaging_.seconds();
-    auto kernel = std::make_unique<WindowKernel>(std::move(sweep), std::move(taps), numbers);
+    WindowLoops loops(machine_, tile, shape, rules, std::move(epilogue).value_or(Epilogue()));
+    const double seconds = loops.seconds() + restaging_.seconds();
+    auto kernel = std::make_unique<WindowKernel>(std::move(loops), numbers,
+                                                 marks_empty_windows() ? output_ : no_tensor);
     if (needs_pass && !kernel->add_post_ops(planner_, machine_, output_)) return nullptr;
     planner_.estimate_seconds(planner_.plan().seconds + seconds);
     return restaging_.around(std::move(kernel));

@@ -1,10 +1,8 @@
-// What the plans of pooling, resampling and LRN share: settling the layouts, and the kernel around a sweep.
+// What the plans of pooling, resampling and LRN share: settling the layouts, and the kernel around the loops.
 #pragma once
 
-#include <functional>
-
 #include "compose/restaging.hpp"
-#include "window/sweep.hpp"
+#include "window/loops.hpp"
 
 namespace plugdnn::jit::window {
 
@@ -12,14 +10,11 @@ namespace plugdnn::jit::window {
 inline constexpr Dim longest_sum = 1 << 16;
 inline constexpr const char* sum_too_long = "its f32 sums of so many terms would lose digits";
 
-// The taps along depth, height or width. They are listed only when a kernel is prepared.
-using TapsOf = std::function<TapList(int axis)>;
-
 bool has_supported_types(ProblemView problem);
 
 class WindowPlan {
 public:
-    // The sweep follows the layout of `model` if there is one, or else of the input or the output. Tensors in
+    // The loops follow the layout of `model` if there is one, or else of the input or the output. Tensors in
     // other layouts are copied.
     WindowPlan(const Planner& planner, const Machine& machine, const Tensor* model = nullptr);
 
@@ -30,12 +25,14 @@ public:
     Tensor in_layout(const Tensor& tensor) const;
     void require_layout(int id) { restaging_.require(id, in_layout(planner_.problem()[id])); }
 
-    SweepShape spatial_shape(double taps) const;
+    WindowShape spatial_shape(double taps) const;
     // The tile needs no input and output types. `numbers` has what the arguments need besides tensors.
-    Outcome finish(FoldTile tile, const SweepShape& shape, TapsOf taps, const FoldArguments& numbers = {});
+    Outcome finish(FoldTile tile, const WindowShape& shape, const TapRules& rules,
+                   const FoldArguments& numbers = {});
 
 private:
-    std::optional<Epilogue> fused_post_ops(Fold fold, const TapsOf& taps) const;
+    bool marks_empty_windows() const;
+    std::optional<Epilogue> fused_post_ops(WindowFold fold) const;
 
     const Planner& planner_;
     Machine machine_;

@@ -12,23 +12,24 @@ using namespace window;
 
 constexpr int workspace_format = 1;
 
-TapList pooling_taps(const Window& window, int axis, dnnl_alg_kind_t algorithm, bool backward) {
-    Dim index_stride = 1;
-    for (int inner = axis + 1; inner < spatial_axes; ++inner) index_stride *= window[inner].kernel;
-    TapList taps = window_taps(window[axis], [&](Dim tap, Dim inside) {
-        if (algorithm == dnnl_pooling_max) return double(tap * index_stride);
-        const auto divisor =
-            double(algorithm == dnnl_pooling_avg_include_padding ? window[axis].kernel : inside);
-        return backward ? 1 / divisor : divisor;
-    });
-    return backward ? transposed(taps) : taps;
+TapRules pooling_taps(ProblemView problem, const Window& window) {
+    using enum TapValue::Kind;
+    TapValue value{problem.algorithm() == dnnl_pooling_max                   ? index
+                   : problem.algorithm() == dnnl_pooling_avg_include_padding ? count_of_all
+                                                                             : count_inside};
+    TapRules rules;
+    for (int axis = spatial_axes - 1; axis >= 0; --axis) {
+        rules[axis] = (problem.is_backward() ? window_readers : window_taps)(window[axis], value);
+        value.index_stride *= window[axis].kernel;
+    }
+    return rules;
 }
 
-Fold pooling_fold(ProblemView problem) {
+WindowFold pooling_fold(ProblemView problem) {
     if (problem.algorithm() != dnnl_pooling_max)
-        return problem.is_backward() ? Fold::weighted_sum : Fold::average;
-    if (problem.is_backward()) return Fold::routed_sum;
-    return problem.is_training() ? Fold::max_with_index : Fold::max;
+        return problem.is_backward() ? WindowFold::weighted_sum : WindowFold::average;
+    if (problem.is_backward()) return WindowFold::routed_sum;
+    return problem.is_training() ? WindowFold::max_with_index : WindowFold::max;
 }
 
 // One window over a whole plane is a reduction. That kernel is the better one where a plane is contiguous,
@@ -38,8 +39,8 @@ bool is_reduction(ProblemView problem, const Window& window, double taps) {
     const auto covers = [](const WindowAxis& axis) {
         return axis.out == 1 && axis.kernel == axis.in && axis.padding == 0 && axis.reach() == axis.in;
     };
-    return is_one_of(pooling_fold(problem), Fold::average, Fold::max) && has_supported_types(problem) &&
-           std::all_of(window.begin(), window.end(), covers) &&
+    return is_one_of(pooling_fold(problem), WindowFold::average, WindowFold::max) &&
+           has_supported_types(problem) && std::all_of(window.begin(), window.end(), covers) &&
            (taps > 256 || (is_blocked(source) && is_row_major(source)));
 }
 
@@ -65,29 +66,22 @@ Outcome plan_pooling(const Planner& planner, const Machine& machine) {
     const Window window = window_of(problem.parameters(), source, result);
     const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
     if (is_reduction(problem, window, taps)) return plan_as_reduction(planner, machine, taps);
-    const double listed_taps =
-        std::max(double(window[2].out) * double(window[2].kernel),
-                 double(window[0].out * window[1].out) * taps / double(window[2].kernel));
-    if (taps > 0x1p24 || listed_taps > 0x1p24)
-        return planner.decline("the windows are too large to tabulate");
+    if (taps > 0x1p24) return planner.decline("f32 lanes cannot number the taps of so large a window");
     if (problem.algorithm() != dnnl_pooling_max && taps > longest_sum) return planner.decline(sum_too_long);
 
     FoldTile tile{.fold = pooling_fold(problem)};
-    if (tile.fold == Fold::routed_sum && problem->workspace_format != workspace_format)
+    if (tile.fold == WindowFold::routed_sum && problem->workspace_format != workspace_format)
         return planner.decline("the forward pass kept no workspace of ours");
     const Tensor& workspace = problem[DNNL_ARG_WORKSPACE];
     const bool is_open = is_any(source) && is_any(result);
     WindowPlan plan(planner, machine, is_open ? &workspace : nullptr);
     if (uses_indices(tile.fold)) tile.workspace = taps <= 256 ? dnnl_u8 : dnnl_s32;
-    if (tile.fold == Fold::routed_sum) plan.require_layout(DNNL_ARG_WORKSPACE);
-    if (tile.fold == Fold::max_with_index)
+    if (tile.fold == WindowFold::routed_sum) plan.require_layout(DNNL_ARG_WORKSPACE);
+    if (tile.fold == WindowFold::max_with_index)
         planner.keep_workspace(with_type(plan.output(), tile.workspace), workspace_format);
 
     const double taps_of_output = taps * double(volume(result)) / double(volume(plan.output()));
-    return plan.finish(tile, plan.spatial_shape(taps_of_output),
-                       [window, algorithm = problem.algorithm(), backward = problem.is_backward()](int axis) {
-                           return pooling_taps(window, axis, algorithm, backward);
-                       });
+    return plan.finish(tile, plan.spatial_shape(taps_of_output), pooling_taps(problem, window));
 }
 
 } // namespace plugdnn::jit

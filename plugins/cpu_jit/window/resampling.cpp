@@ -1,26 +1,11 @@
 // Resampling.
 
-#include <plugdnn/sdk/lowering/resampling.hpp>
-
 #include "window/plan.hpp"
 #include "window/window.hpp"
 
 namespace plugdnn::jit {
-namespace {
 
 using namespace window;
-
-TapList resampling_taps(const WindowAxis& axis, dnnl_alg_kind_t algorithm) {
-    TapList taps(axis.in);
-    for (Dim output = 0; output < axis.out; ++output) {
-        for_each_resampling_tap(algorithm, axis.in, axis.out, output,
-                                [&](Dim input, float weight) { taps.add(input, weight); });
-        taps.end_output();
-    }
-    return taps;
-}
-
-} // namespace
 
 Outcome plan_resampling(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
@@ -34,11 +19,12 @@ Outcome plan_resampling(const Planner& planner, const Machine& machine) {
     WindowPlan plan(planner, machine);
     const double taps =
         (is_nearest ? 1 : 1 << (source.rank - 2)) * double(volume(result)) / double(volume(plan.output()));
-    return plan.finish({.fold = is_nearest && !backward ? Fold::copy : Fold::weighted_sum},
-                       plan.spatial_shape(taps), [=, algorithm = problem.algorithm()](int axis) {
-                           TapList list = resampling_taps(sizes[axis], algorithm);
-                           return backward ? transposed(list) : list;
-                       });
+    TapRules rules;
+    for (int axis = 0; axis < spatial_axes; ++axis)
+        rules[axis] = (backward ? resampling_readers : resampling_taps)(sizes[axis].in, sizes[axis].out,
+                                                                        problem.algorithm());
+    return plan.finish({.fold = is_nearest && !backward ? WindowFold::copy : WindowFold::weighted_sum},
+                       plan.spatial_shape(taps), rules);
 }
 
 } // namespace plugdnn::jit

@@ -68,7 +68,7 @@ private:
         }
         const int sums = tile_.folds_rows_first ? int(uses.size()) : pattern.outputs;
         totals_ = unset(sums * vectors_);
-        indices_ = unset(tile_.fold == Fold::max_with_index ? sums * vectors_ : 0);
+        indices_ = unset(tile_.fold == WindowFold::max_with_index ? sums * vectors_ : 0);
         set_all(totals_, identity());
         set_all(indices_, 0.f);
         reads_ = at(column_, offsetof(Stop, reads));
@@ -84,7 +84,7 @@ private:
         // A plain maximum passes on only a NaN that has just come, so all sums take their taps in step. Other
         // folds share the loads of a column.
         const int direction = takes_last_tap_first(tile_.fold) ? -1 : 1;
-        const bool in_step = is_one_of(tile_.fold, Fold::max, Fold::max_with_index);
+        const bool in_step = is_one_of(tile_.fold, WindowFold::max, WindowFold::max_with_index);
         const auto turn = [&](const Use& use) { return in_step ? direction * use.rank : use.column; };
         std::sort(uses.begin(), uses.end(), [&](const Use& a, const Use& b) {
             return std::pair(turn(a), a.sum) < std::pair(turn(b), b.sum);
@@ -96,7 +96,7 @@ private:
             const Vec row_value = value_of(row);
             for (auto first = uses.begin(), end = first; first != uses.end(); first = end) {
                 while (end != uses.end() && turn(*end) == turn(*first)) ++end;
-                if (tile_.fold == Fold::routed_sum) {
+                if (tile_.fold == WindowFold::routed_sum) {
                     route_column(start, {first, end}, row_value);
                     continue;
                 }
@@ -118,7 +118,7 @@ private:
         const Vec joined = tile_.folds_rows_first ? Vec() : join_values(row_value, column_value(use));
         fetch_column(start, use.column, [&](int unit, Operand x, const Vec& workspace) {
             Vec& total = sum(totals_, use.sum)[unit];
-            if (tile_.fold == Fold::max_with_index)
+            if (tile_.fold == WindowFold::max_with_index)
                 return compete(total, sum(indices_, use.sum)[unit], Vec(std::move(x)), joined);
             combine_fetched(total, std::move(x), workspace, joined ? joined : row_value, false);
         });
@@ -148,7 +148,7 @@ private:
 
     void finish_run(const RunPattern& pattern, std::span<const Use> taps) {
         Vec row_divisor;
-        if (tile_.fold == Fold::average) multiply_divisor(row_divisor = 1.f, row_);
+        if (tile_.fold == WindowFold::average) multiply_divisor(row_divisor = 1.f, row_);
         const Int offset = output_offset();
         for (int output = 0; output < pattern.outputs; ++output) {
             const std::span<const Use> own = taps.first(std::popcount(pattern.columns[output]));

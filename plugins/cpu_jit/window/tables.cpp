@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <optional>
-#include <plugdnn/sdk/parallel.hpp>
 #include <utility>
 
 namespace plugdnn::jit::window {
@@ -79,16 +77,22 @@ std::optional<RunPattern> pattern_of(const TapList& taps, Range outputs) {
 
 } // namespace
 
-void StopTable::list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first) {
+StopTable StopTable::of_taps(const TapList& taps, Spacing spacing, bool last_tap_first) {
+    StopTable table;
+    table.stops_.reserve(taps.outputs());
+    table.reads_.reserve(taps.tap_count());
     for (Dim output = 0; output < taps.outputs(); ++output) {
-        for (const Tap& tap : taps[output]) reads_.push_back({tap.input * input_stride, tap.value});
-        end_stop(output * output_stride, last_tap_first);
+        for (const Tap& tap : taps[output])
+            table.reads_.push_back({tap.input * spacing.input_pixels * spacing.channels, float(tap.value)});
+        const Dim pixel = output * spacing.output_pixels;
+        table.end_stop(pixel * spacing.channels, pixel, last_tap_first);
     }
-    link_stops();
+    table.link_stops();
+    return table;
 }
 
-bool StopTable::list_runs(const TapList& taps, int length, int most_columns, bool may_overlap,
-                          FoldTile& tile) {
+std::optional<StopTable> StopTable::of_runs(const TapList& taps, int length, int most_columns,
+                                            bool may_overlap, FoldTile& tile) {
     // A last run that overlaps the one before has a usual pattern, so that more shapes share their code.
     const auto run_from = [&](Dim first) {
         const Dim end = std::min(first + length, taps.outputs());
@@ -98,28 +102,30 @@ bool StopTable::list_runs(const TapList& taps, int length, int most_columns, boo
     std::vector<Dim> numbers;
     for (Dim first = 0; first < taps.outputs(); first += length) {
         const auto pattern = pattern_of(taps, run_from(first));
-        if (!pattern || std::popcount(pattern->all_columns()) > most_columns) return false;
+        if (!pattern || std::popcount(pattern->all_columns()) > most_columns) return std::nullopt;
         numbers.push_back(std::find(patterns.begin(), patterns.end(), *pattern) - patterns.begin());
-        if (numbers.back() == FoldTile::most_patterns) return false;
+        if (numbers.back() == FoldTile::most_patterns) return std::nullopt;
         if (numbers.back() == std::ssize(patterns)) patterns.push_back(*pattern);
     }
     tile.pattern_count = int(patterns.size());
     std::copy(patterns.begin(), patterns.end(), tile.patterns.begin());
 
+    StopTable table;
     for (Dim first = 0; first < taps.outputs(); first += length) {
         const Range run = run_from(first);
-        reads_.push_back({first_column(taps, run) * tile.column_stride});
+        table.reads_.push_back({first_column(taps, run) * tile.column_stride});
         for (Dim output = run.begin; output < run.end; ++output)
-            for (const Tap& tap : taps[output]) reads_.push_back({0, tap.value});
-        end_stop(run.begin * tile.column_stride, false);
+            for (const Tap& tap : taps[output]) table.reads_.push_back({0, float(tap.value)});
+        table.end_stop(run.begin * tile.column_stride, run.begin, false);
     }
-    link_stops();
-    for (size_t run = 0; run < stops_.size(); ++run) stops_[run].count = numbers[run];
-    return true;
+    table.link_stops();
+    for (size_t run = 0; run < numbers.size(); ++run) table.stops_[run].count = numbers[run];
+    return table;
 }
 
-void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,
-                             const FoldTile& tile) {
+StopTable StopTable::of_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,
+                                const FoldTile& tile) {
+    StopTable table;
     const bool last_tap_first = takes_last_tap_first(tile.fold);
     const int fetch_width = tile.input_width;
     const auto last_start = [&](Dim length, Dim width) {
@@ -132,14 +138,15 @@ void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks
         const Dim first = std::min(unshifted, last_start(outputs, lanes));
         if (tile.has_whole_fetches && is_shifted(taps, channels, first, lanes)) {
             for (const Tap& tap : taps[first / channels])
-                reads_.push_back({tap.input * channels + first % channels, tap.value});
-            end_stop(first, last_tap_first);
+                table.reads_.push_back({tap.input * channels + first % channels, float(tap.value)});
+            table.end_stop(first, 0, last_tap_first);
             continue;
         }
         needs.clear();
         for (Dim output = first; output < std::min(first + lanes, outputs); ++output)
             for (const Tap& tap : taps[output / channels])
-                needs.push_back({tap.input * channels + output % channels, int(output - first), tap.value});
+                needs.push_back(
+                    {tap.input * channels + output % channels, int(output - first), float(tap.value)});
         std::sort(needs.begin(), needs.end(),
                   [](const Need& a, const Need& b) { return a.element < b.element; });
 
@@ -153,17 +160,18 @@ void StopTable::list_fetches(const TapList& taps, Dim channels, RowBlocks blocks
             while (next != needs.end() && next->element < start + fetch_width) ++next;
             std::vector<Pick> picks = picks_for({begin, next}, start, lanes, fetch_width);
             if (last_tap_first) std::reverse(picks.begin(), picks.end());
-            const std::vector<Pick>& kept = *picks_.insert(std::move(picks)).first;
-            reads_.push_back({blocks.offset_of(start), 0, int32_t(kept.size()), kept.data()});
+            const std::vector<Pick>& kept = *table.picks_.insert(std::move(picks)).first;
+            table.reads_.push_back({blocks.offset_of(start), 0, int32_t(kept.size()), kept.data()});
         }
-        end_stop(blocks.offset_of(first), last_tap_first);
+        table.end_stop(blocks.offset_of(first), 0, last_tap_first);
     }
-    link_stops();
+    table.link_stops();
+    return table;
 }
 
-void StopTable::end_stop(Dim offset, bool last_tap_first) {
+void StopTable::end_stop(Dim offset, Dim pixel, bool last_tap_first) {
     if (last_tap_first) std::reverse(reads_.begin() + listed_, reads_.end());
-    stops_.push_back({.offset = offset, .count = Dim(reads_.size()) - listed_});
+    stops_.push_back({.offset = offset, .count = Dim(reads_.size()) - listed_, .pixel = pixel});
     listed_ = Dim(reads_.size());
 }
 

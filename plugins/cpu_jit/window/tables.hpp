@@ -1,6 +1,7 @@
 // A tap list in the form that the generated code walks.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "window/fold.hpp"
@@ -17,21 +18,29 @@ struct RowBlocks {
 
 class StopTable {
 public:
+    StopTable() = default;
+    // Stops point into the table.
+    StopTable(StopTable&&) = default;
+    StopTable& operator=(StopTable&&) = default;
+
+    // From one input to the next, and from one output to the next, in pixels of so many channels.
+    struct Spacing {
+        Dim input_pixels, output_pixels, channels;
+    };
     // One stop for each output, and one read for each tap.
-    void list_taps(const TapList& taps, Dim input_stride, Dim output_stride, bool last_tap_first);
-    // One stop for each run of `length` outputs, whose patterns go into the tile. False, with nothing listed,
-    // if there are too many, or one reads more than `most_columns`.
-    bool list_runs(const TapList& taps, int length, int most_columns, bool may_overlap, FoldTile& tile);
+    static StopTable of_taps(const TapList& taps, Spacing spacing, bool last_tap_first);
+    // One stop for each run of `length` outputs, whose patterns go into the tile. Empty if there are too
+    // many, or one reads more than `most_columns`.
+    static std::optional<StopTable> of_runs(const TapList& taps, int length, int most_columns,
+                                            bool may_overlap, FoldTile& tile);
     // One stop for each vector of a row whose pixels have `channels` elements, and fetches with picks.
-    void list_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes, const FoldTile& tile);
-    void number_pixels(Dim channels) {
-        for (Stop& stop : stops_) stop.pixel = stop.offset / channels;
-    }
+    static StopTable of_fetches(const TapList& taps, Dim channels, RowBlocks blocks, int lanes,
+                                const FoldTile& tile);
 
     std::span<const Stop> stops() const { return stops_; }
 
 private:
-    void end_stop(Dim offset, bool last_tap_first);
+    void end_stop(Dim offset, Dim pixel, bool last_tap_first);
     void link_stops();
 
     std::vector<Stop> stops_;

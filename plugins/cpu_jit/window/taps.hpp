@@ -1,65 +1,69 @@
 // Which inputs each output of one axis reads.
 //
-// Pooling, resampling and LRN differ in their taps, not in their loops. A list holds only taps that fall
-// inside the input, so borders need no code of their own, and a backward pass is the transposed list.
+// Pooling, resampling and LRN differ in their taps, not in their loops. Only taps that fall inside the input
+// count, so borders need no code of their own, and a backward pass has the transposed taps.
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <plugdnn/sdk/lowering/window.hpp>
+#include <plugdnn/sdk/parallel.hpp>
 #include <vector>
 
 namespace plugdnn::jit::window {
 
 struct Tap {
     Dim input;
-    float value; // a weight, a divisor or an index: see Fold
+    double value; // a weight, a divisor or an index: see WindowFold
 };
 
+// The taps of an axis of any length.
+struct TapRule {
+    Dim inputs, outputs;
+    Dim most_taps;                                             // of one output, at most
+    std::function<void(Dim output, std::vector<Tap>&)> append; // by rising input
+    // Within `steady`, outputs that are `period` apart have the same taps, but `advance` inputs apart.
+    Range steady{0, 0};
+    Dim period = 1, advance = 0;
+};
+
+// What a window's tap carries.
+struct TapValue {
+    enum class Kind : uint8_t { one, index, count_of_all, count_inside } kind;
+    Dim index_stride = 1;
+};
+
+// The numbers of an output's taps that fall inside the input.
+Range taps_inside(const WindowAxis& axis, Dim output);
+
+TapRule window_taps(const WindowAxis& axis, TapValue value);
+// For each input, the outputs that read it. A count of taps becomes its reciprocal.
+TapRule window_readers(const WindowAxis& axis, TapValue value);
+TapRule resampling_taps(Dim inputs, Dim outputs, dnnl_alg_kind_t algorithm);
+TapRule resampling_readers(Dim inputs, Dim outputs, dnnl_alg_kind_t algorithm);
+
+// Two axes as one. Indices add up, and other values multiply.
+TapRule joined(const TapRule& outer, const TapRule& inner, bool values_are_indices);
+
+// The taps of some outputs, written out.
 class TapList {
 public:
     explicit TapList(Dim inputs) : inputs_(inputs) {}
 
-    // Add the taps of each output by rising input, and then end it.
-    void add(Dim input, float value) { taps_.push_back({input, value}); }
-    void end_output() { starts_.push_back(taps_.size()); }
+    // Appends these outputs of a rule, with their inputs `shift` further on.
+    TapList& add(const TapRule& rule, Range outputs, Dim shift = 0);
 
     Dim inputs() const { return inputs_; }
     Dim outputs() const { return Dim(starts_.size()) - 1; }
     std::span<const Tap> operator[](Dim output) const {
         return {taps_.data() + starts_[output], taps_.data() + starts_[output + 1]};
     }
-    Dim most_taps() const; // of one output
-    bool has_empty_window() const {
-        return std::adjacent_find(starts_.begin(), starts_.end()) != starts_.end();
-    }
+    Dim most_taps() const { return most_taps_; } // of one output
     Dim tap_count() const { return Dim(taps_.size()); }
 
 private:
-    Dim inputs_;
+    Dim inputs_, most_taps_ = 0;
     std::vector<Tap> taps_;
     std::vector<size_t> starts_{0};
 };
-
-// The taps of a sliding window. `value_of(tap, count)` gets the tap's number in the window, and how many of
-// the window's taps fall inside the input.
-template <class ValueOf>
-TapList window_taps(const WindowAxis& axis, ValueOf value_of) {
-    TapList list(axis.in);
-    for (Dim output = 0; output < axis.out; ++output) {
-        const Dim origin = axis.input_position(output, 0);
-        const Dim first = ceil_div(std::max<Dim>(-origin, 0), axis.step);
-        const Dim end = std::min(ceil_div(std::max<Dim>(axis.in - origin, 0), axis.step), axis.kernel);
-        for (Dim tap = first; tap < end; ++tap)
-            list.add(axis.input_position(output, tap), float(value_of(tap, end - first)));
-        list.end_output();
-    }
-    return list;
-}
-
-// For each input, the outputs that read it.
-TapList transposed(const TapList& list);
-
-// Two axes as one. Indices add up, and other values multiply.
-TapList joined(const TapList& outer, const TapList& inner, bool values_are_indices);
 
 } // namespace plugdnn::jit::window

@@ -204,7 +204,7 @@ enum TapRule { taps_of_window, taps_nearest, taps_linear };
 
 // In the terms of the forward pass.
 struct SlidingAxis {
-    long inputs, outputs, kernel, stride, step, padding;
+    long inputs, outputs, size, stride, step, padding;
     long tap_period;                        // Taps this far apart read the same inputs.
     long numbering;                         // What a tap's number counts for each tap before it.
     long source_offsets, companion_offsets; // As the coordinates of Offsets.

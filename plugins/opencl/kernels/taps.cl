@@ -19,7 +19,7 @@ INLINED long multiples_below(long end, long step, bool may_exceed_one) {
 INLINED TapRun window_taps(Geometry axis, bool is_dilated, Offset output) {
     const long origin = output * axis->stride - axis->padding;
     const long first = multiples_below(-origin, axis->step, is_dilated);
-    const long end = min(multiples_below(axis->inputs - origin, axis->step, is_dilated), axis->kernel);
+    const long end = min(multiples_below(axis->inputs - origin, axis->step, is_dilated), axis->size);
     const TapRun run = {output, origin + first * axis->step, axis->step, max(end - first, 0L), first, 1};
     return run;
 }
@@ -27,7 +27,7 @@ INLINED TapRun window_taps(Geometry axis, bool is_dilated, Offset output) {
 // The outputs whose windows hold an input, from the last.
 INLINED TapRun window_readers(Geometry axis, bool is_dilated, Offset input) {
     const long place = input + axis->padding;
-    const long end = min(multiples_below(place + 1, axis->step, is_dilated), axis->kernel);
+    const long end = min(multiples_below(place + 1, axis->step, is_dilated), axis->size);
     long tap = multiples_below(place - (axis->outputs - 1) * axis->stride, axis->step, is_dilated);
     if (!is_dilated) tap += (place - tap) % axis->stride;
     while (is_dilated && tap < end && (place - tap * axis->step) % axis->stride != 0) ++tap;

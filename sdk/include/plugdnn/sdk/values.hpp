@@ -141,11 +141,7 @@ inline double lowest_value(DataType type) {
         case dnnl_f8_e5m2: return lowest_of(detail::f8_e5m2);
         case dnnl_f8_e4m3: return lowest_of(detail::f8_e4m3);
         case dnnl_f4_e2m1: return lowest_of(detail::f4_e2m1);
-        case dnnl_s64:
-        case dnnl_s32:
-        case dnnl_s8:
-        case dnnl_s4: return -std::ldexp(1, bit_width(type) - 1);
-        default: return 0;
+        default: return is_integer(type) ? double(lowest_integer(type)) : 0;
     }
 }
 

@@ -17,8 +17,8 @@ void for_each_resampling_tap(dnnl_alg_kind_t algorithm, Dim inputs, Dim outputs,
                           ? centre / unit * unit
                           : std::clamp<Dim>(centre - outputs, 0, (inputs - 1) * unit);
     const double fraction = double(point % unit) / double(unit);
-    visit(point / unit, float(1 - fraction));
-    if (fraction > 0) visit(point / unit + 1, float(fraction));
+    visit(point / unit, 1 - fraction);
+    if (fraction > 0) visit(point / unit + 1, fraction);
 }
 
 } // namespace plugdnn

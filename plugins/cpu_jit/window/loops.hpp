@@ -5,32 +5,31 @@
 
 #include "epilogue/epilogue.hpp"
 #include "machine/machine.hpp"
-#include "window/tables.hpp"
+#include "window/track.hpp"
 
 namespace plugdnn::jit::window {
 
 // Both tensors as [image][plane][row][column][channel]. Strides are in elements.
-struct SweepShape {
-    struct Side {
-        Dim rows = 1, columns = 1;
-        Dim plane_stride = 0;
-    };
+struct WindowShape {
     Dim images = 1, image_stride = 0;
     Dim planes = 1, channels = 1;
-    Side input, output;
+    Dim input_plane_stride = 0, output_plane_stride = 0;
     RowBlocks blocks;
-    double taps = 1; // of an output, roughly
+    double taps = 1; // what an output costs, roughly
 };
 
-class Sweep {
+// Along depth, height and width.
+using TapRules = std::array<TapRule, spatial_axes>;
+
+class WindowLoops {
 public:
     // The tile's fold and types are given, and the rest is chosen here. An epilogue's rows are pixels, and it
     // needs channels that are whole vectors, with no padding.
-    Sweep(const Machine& machine, const FoldTile& tile, const SweepShape& shape, Epilogue epilogue,
-          int threads);
+    WindowLoops(const Machine& machine, const FoldTile& tile, const WindowShape& shape, const TapRules& rules,
+                Epilogue epilogue);
 
     double seconds() const { return seconds_ / workers_; }
-    void prepare(const TapList& depth, const TapList& height, const TapList& width);
+    void prepare();
     // The arguments hold the tensors and LRN's numbers.
     void operator()(const Execution& execution, const FoldArguments& arguments) const;
 
@@ -46,31 +45,32 @@ private:
 
     Dim chunks() const { return tile_.has_chunks ? ceil_div(shape_.channels, tile_.output_width) : 1; }
     void work_on_words();
-    bool joins_rows(const TapList& rows) const;
-    void prepare(const TapList& rows, const TapList& columns);
+    void lay_tracks(const TapRules& rules);
+    void estimate();
+    StopTable list_rows(const TapList& rows) const;
+    StopTable list_columns(const TapList& columns) const;
     void choose_fetches(const TapList& columns, Dim row_taps);
-    void choose_vectors(const TapList& columns, Dim row_taps);
-    bool try_shared_columns(const TapList& columns);
+    std::optional<StopTable> choose_vectors(const TapList& columns, Dim row_taps);
+    std::optional<StopTable> try_shared_columns(const TapList& columns);
     bool can_pair() const;
-    bool try_runs(const TapList& columns, int longest, int shortest, int most_columns);
+    std::optional<StopTable> try_runs(const TapList& columns, int longest, int shortest, int most_columns);
     int set_width(int most_vectors);
     void set_planes(int most);
     void choose_parts();
     Box box_of(Dim part) const;
     void run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const;
-    void mark_empty_windows(float* output) const;
+    void run_planes(const Execution& execution, const FoldArguments& whole, const Box& box,
+                    const Stretch& rows, const Stretch& columns) const;
 
     Machine machine_;
     FoldTile tile_;
-    SweepShape shape_;
+    WindowShape shape_;
     Epilogue epilogue_;
-    Dim bytes_;
-    double seconds_;
-    int workers_;
+    double seconds_ = 0;
+    int workers_ = 1;
     Dim plane_tiles_ = 1; // of an image
     Parts parts_;
-    StopTable rows_, columns_;
-    std::vector<Dim> empty_windows_;
+    Track rows_, columns_;
     Code<FoldArguments> code_;
 };
 

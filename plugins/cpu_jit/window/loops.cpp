@@ -1,0 +1,338 @@
+#include "window/loops.hpp"
+
+#include <climits>
+
+namespace plugdnn::jit::window {
+namespace {
+
+constexpr Dim small_window = 12; // in taps; the code is unrolled for so many rows
+constexpr int usual_planes = 4;  // that share each entry of a table
+// Whole vectors, and whole runs of most lengths.
+constexpr Dim granule_of_columns = 48;
+
+// For a vector of outputs, by whether it picks its lanes; and to list a tap during a call.
+constexpr double tap_cycles = .4, picked_tap_cycles = 1, listing_cycles = 40;
+// Picks take long to list, which so many rows must repay if they are listed during each call.
+constexpr Dim rows_that_repay_picks = 16;
+
+// A partial vector of channels beats picks unless most of it is empty, or must be loaded in pieces.
+bool prefers_picks(const Machine& machine, const FoldTile& tile, Dim channels) {
+    if (machine.has_masks()) return channels <= 4;
+    const bool has_words = bit_width(tile.input) == 32 && bit_width(tile.output) == 32;
+    return channels < (has_words && !uses_indices(tile.fold) ? 3 : machine.lanes);
+}
+
+// The size of the parts when `count` is cut evenly into as few as hold at most `most` each.
+int even_size(Dim count, Dim most) { return int(ceil_div(count, ceil_div(count, most))); }
+
+} // namespace
+
+WindowLoops::WindowLoops(const Machine& machine, const FoldTile& tile, const WindowShape& shape,
+                         const TapRules& rules, Epilogue epilogue)
+    : machine_(machine), tile_(tile), shape_(shape), epilogue_(std::move(epilogue)) {
+    tile_.epilogue = epilogue_.steps();
+    work_on_words();
+    tile_.picks = prefers_picks(machine_, tile_, shape_.channels);
+    lay_tracks(rules);
+    estimate();
+}
+
+void WindowLoops::lay_tracks(const TapRules& rules) {
+    const bool has_indices = uses_indices(tile_.fold);
+    TapRule rows = joined(rules[0], rules[1], has_indices), columns = rules[2];
+    // Rows that leave much of their vectors empty become one, if that adds no taps to a lane.
+    constexpr Dim largest_joined_plane = 2048;
+    const Dim row = columns.outputs * shape_.channels;
+    if (tile_.picks && rows.outputs > 1 && rows.most_taps == 1 && row < 2 * machine_.lanes &&
+        row % machine_.lanes != 0 && row * rows.outputs <= largest_joined_plane) {
+        columns = joined(rows, columns, has_indices);
+        rows = window_taps({}, {has_indices ? TapValue::Kind::index : TapValue::Kind::one});
+    }
+    rows_ = Track(std::move(rows), 1);
+    columns_ = Track(columns, std::lcm(granule_of_columns, std::max<Dim>(shape_.blocks.size, 1)));
+    if (columns_.is_kept() || shape_.blocks.size) return;
+    tile_.picks &= shape_.planes * rows_.rule().outputs * shape_.channels >= rows_that_repay_picks &&
+                   columns.most_taps <= granule_of_columns * machine_.lanes;
+    if (!tile_.picks) columns_ = Track(std::move(columns), 1);
+}
+
+void WindowLoops::estimate() {
+    const TapRule &rows = rows_.rule(), &columns = columns_.rule();
+    const auto lines = double(shape_.images * shape_.planes * shape_.channels);
+    const double outputs = lines * double(rows.outputs * columns.outputs);
+    const double bytes = lines * double(bytes_of(tile_.input, rows.inputs * columns.inputs)) +
+                         outputs * double(bytes_of(tile_.output));
+    double cycles = bytes / machine_.speeds.streaming.own_cache +
+                    outputs / machine_.lanes * shape_.taps * (tile_.picks ? picked_tap_cycles : tap_cycles);
+    for (const Track* track : {&rows_, &columns_})
+        if (!track->is_kept())
+            cycles += double(track->rule().outputs * track->rule().most_taps) * listing_cycles;
+    seconds_ = machine_.seconds(cycles);
+    // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
+    workers_ = workers_for(0.6 * seconds_, machine_.cores);
+}
+
+// Copies and maxima of bytes need no conversion, so a lane can hold several channels.
+void WindowLoops::work_on_words() {
+    if (tile_.input != tile_.output || !epilogue_.empty()) return;
+    const bool compares_bytes = tile_.fold == WindowFold::max && is_byte(tile_.input);
+    const Dim per_word = 32 / bit_width(tile_.input);
+    if ((!compares_bytes && tile_.fold != WindowFold::copy) || shape_.channels % per_word != 0) return;
+    if (compares_bytes) {
+        tile_.fold = WindowFold::max_of_bytes;
+        tile_.byte_type = tile_.input;
+    }
+    tile_.input = tile_.output = dnnl_f32;
+    for (Dim* size : {&shape_.channels, &shape_.input_plane_stride, &shape_.output_plane_stride})
+        *size /= per_word;
+}
+
+void WindowLoops::set_planes(int most) {
+    tile_.planes = epilogue_.empty() ? even_size(shape_.planes, most) : 1;
+    plane_tiles_ = ceil_div(shape_.planes, tile_.planes);
+}
+
+// For vectors along the row.
+void WindowLoops::choose_fetches(const TapList& columns, Dim row_taps) {
+    const Dim lanes = machine_.lanes, input_columns = columns.inputs(),
+              output_columns = columns_.rule().outputs;
+    const auto width = [&](Dim count, Dim most) {
+        return int(shape_.blocks.size ? lanes : std::min(count * shape_.channels, most));
+    };
+    // AVX-512 picks from two vectors as fast as from one. AVX2 does better to fetch each tap of a row in
+    // place.
+    tile_.input_width =
+        width(input_columns,
+              machine_.permutes_two_vectors() && input_columns >= output_columns ? 2 * lanes : lanes);
+    tile_.output_width = width(output_columns, lanes);
+    tile_.has_whole_fetches = !machine_.permutes_two_vectors() && row_taps == 1 &&
+                              input_columns == output_columns && input_columns >= 2 * lanes &&
+                              !shape_.blocks.size && !uses_indices(tile_.fold);
+    set_planes(machine_.has_many_registers() ? (normalizes(tile_.fold) ? 8 : usual_planes)
+               : uses_indices(tile_.fold)    ? 2
+                                             : usual_planes);
+    if (row_taps <= small_window) tile_.row_taps = int(row_taps);
+}
+
+// Returns how many vectors a tile then has of a pixel.
+int WindowLoops::set_width(int most_vectors) {
+    const Dim all = ceil_div(shape_.channels, machine_.lanes);
+    int vectors = even_size(all, most_vectors);
+    // Chunks that overlap would read what they have already written.
+    while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
+    tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * machine_.lanes, shape_.channels));
+    tile_.has_chunks = tile_.output_width < shape_.channels;
+    tile_.pairs = can_pair() && tile_.output_width % (2 * machine_.lanes) == 0;
+    return vectors;
+}
+
+// Lists the longest runs of these lengths that read at most so many columns.
+std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int longest, int shortest,
+                                               int most_columns) {
+    tile_.column_stride = shape_.channels;
+    // A short job gains less from runs made to measure than from code that other shapes have generated.
+    constexpr double short_job_seconds = 4e-6;
+    const bool is_short = seconds_ < short_job_seconds;
+    const Dim outputs = columns.outputs();
+    for (int length = std::min(longest, is_short ? 4 : RunPattern::most_outputs); length >= shortest;
+         --length) {
+        if (!is_short || outputs < 2 * length) length = even_size(outputs, length);
+        if (!columns_.admits_runs(length)) continue;
+        const bool wastes_little = is_short || 12 * round_up(outputs, length) <= 13 * outputs;
+        const bool may_overlap = wastes_little && !epilogue_.reads_destination();
+        if (auto runs = StopTable::of_runs(columns, length, most_columns, may_overlap, tile_)) return runs;
+    }
+    tile_.column_stride = 0;
+    return std::nullopt;
+}
+
+// Long runs share more of their columns, and wide ones spread far-apart pixels over the sets of the cache.
+std::optional<StopTable> WindowLoops::try_shared_columns(const TapList& columns) {
+    constexpr Dim long_stride = 1024;
+    const int spare = normalizes(tile_.fold) || !epilogue_.empty() ? 6
+                      : tile_.fold == WindowFold::average          ? 5
+                                                                   : 4;
+    const int for_output = normalizes(tile_.fold) ? 2 : 1;
+    set_planes(1);
+    const auto try_width = [&](int most_vectors, Dim shortest) {
+        const int vectors = set_width(most_vectors);
+        return try_runs(columns, INT_MAX, int(std::min(shortest, columns.outputs())),
+                        (machine_.registers() - spare) / vectors - for_output);
+    };
+    const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= long_stride;
+    const bool shares_little = columns.tap_count() < 2 * columns.inputs();
+    auto runs = is_far_apart ? try_width(4, 4) : std::nullopt;
+    if (!runs) runs = try_width(2, (is_far_apart && shares_little) || can_pair() ? 2 : 4);
+    if (!runs && !(is_far_apart && shares_little)) runs = try_width(1, 2);
+    return runs;
+}
+
+// Without bf16 instructions, that spares all shuffles. Nothing else may depend on the order of the lanes.
+bool WindowLoops::can_pair() const {
+    return tile_.input == dnnl_bf16 && tile_.output == dnnl_bf16 && !machine_.bf16 && epilogue_.empty() &&
+           !uses_indices(tile_.fold) && !normalizes(tile_.fold);
+}
+
+// For vectors along the channels. Returns the runs, if the columns have any.
+std::optional<StopTable> WindowLoops::choose_vectors(const TapList& columns, Dim row_taps) {
+    const bool windows_overlap = columns.tap_count() > columns.inputs() && columns.outputs() > 1;
+    auto runs = windows_overlap && !uses_indices(tile_.fold) ? try_shared_columns(columns) : std::nullopt;
+    tile_.folds_rows_first = runs.has_value();
+    if (runs) return runs;
+
+    // A large window visits many pixels, and long runs of each suit the prefetchers.
+    int units = row_taps * columns.most_taps() <= small_window ? 8 : machine_.has_many_registers() ? 24 : 10;
+    if (tile_.fold == WindowFold::max_with_index) units = machine_.has_many_registers() ? 12 : 4;
+    if (normalizes(tile_.fold)) units = machine_.registers() / 4;
+    const int vectors = set_width(tile_.fold == WindowFold::routed_sum ? 4 : units);
+    const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
+    // Planes share the work on a tap's index.
+    set_planes(tile_.fold == WindowFold::max_with_index ? planes : 1);
+    runs = try_runs(columns, units / vectors / tile_.planes, 1, RunPattern::most_columns);
+    if (!runs) set_planes(planes);
+    return runs;
+}
+
+// Cuts the outermost axes that divide evenly enough. A short job has one part for each worker, so that the
+// same core gets the same data in every call.
+void WindowLoops::choose_parts() {
+    constexpr double shortest_spare_part = 100e-6;
+    if (workers_ == 1) return;
+    Dim left = workers_ * Dim(std::clamp(seconds() / shortest_spare_part, 1.0, 8.0));
+    struct Axis {
+        Dim& parts;
+        Dim count;
+    };
+    std::array axes{Axis{parts_.planes, shape_.images * plane_tiles_}, Axis{parts_.rows, rows_.length()},
+                    Axis{parts_.columns, columns_.length()}, Axis{parts_.strips, chunks()}};
+    // Each part lists its own share of a track that is not kept.
+    for (const auto& [track, axis] : {std::pair{&columns_, axes[2]}, {&rows_, axes[1]}}) {
+        if (track->is_kept() || axis.count < left) continue;
+        axis.parts = left;
+        return;
+    }
+    for (const Axis& axis : axes) {
+        const bool is_even = 20 * axis.count >= 17 * round_up(axis.count, left);
+        axis.parts = is_even ? std::min(left, axis.count) : std::gcd(axis.count, left);
+        left /= axis.parts;
+    }
+    const Axis& longest = *std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
+        return a.count / a.parts < b.count / b.parts;
+    });
+    longest.parts = std::min(longest.parts * left, longest.count);
+}
+
+StopTable WindowLoops::list_rows(const TapList& rows) const {
+    return StopTable::of_taps(rows, {columns_.rule().inputs, columns_.rule().outputs, shape_.channels},
+                              takes_last_tap_first(tile_.fold));
+}
+
+StopTable WindowLoops::list_columns(const TapList& columns) const {
+    return tile_.picks
+               ? StopTable::of_fetches(columns, shape_.channels, shape_.blocks, machine_.lanes, tile_)
+               : StopTable::of_taps(columns, {1, 1, shape_.channels}, takes_last_tap_first(tile_.fold));
+}
+
+void WindowLoops::prepare() {
+    const Dim channels = shape_.channels;
+    if ((channels <= machine_.narrowed().lanes && !tile_.picks) || shape_.blocks.size % machine_.lanes != 0)
+        machine_ = machine_.narrowed();
+    const TapList rows = rows_.taps(), columns = columns_.taps();
+    const Dim row_taps = rows_.is_kept() ? rows.most_taps() : rows_.rule().most_taps;
+    if (tile_.picks) choose_fetches(columns, row_taps);
+    auto runs = tile_.picks ? std::nullopt : choose_vectors(columns, row_taps);
+    rows_.keep(list_rows(rows), [&](Dim row) { return row * columns_.rule().outputs * channels; });
+    columns_.keep(runs ? std::move(*runs) : list_columns(columns),
+                  [&](Dim column) { return shape_.blocks.offset_of(column * channels); });
+    choose_parts();
+    code_ = {machine_, tile_, tile_.pattern_count > 0 ? generate_runs : generate_fold};
+}
+
+void WindowLoops::operator()(const Execution& execution, const FoldArguments& arguments) const {
+    std::atomic<bool> lacks_memory = false; // to list a track that is not kept
+    parallel_for(execution, workers_, parts_.count(), [&](Dim part, int) {
+        try {
+            run_box(execution, arguments, box_of(part));
+        } catch (const std::bad_alloc&) {
+            lacks_memory = true;
+        }
+    });
+    if (lacks_memory) throw std::bad_alloc();
+}
+
+WindowLoops::Box WindowLoops::box_of(Dim part) const {
+    const auto share = [&](Dim count, Dim parts) {
+        const Range range = even_share(count, parts, part % parts);
+        part /= parts;
+        return range;
+    };
+    return {.chunks = share(chunks(), parts_.strips),
+            .columns = share(columns_.length(), parts_.columns),
+            .rows = share(rows_.length(), parts_.rows),
+            .planes = share(shape_.images * plane_tiles_, parts_.planes)};
+}
+
+void WindowLoops::run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const {
+    StopTable listed_rows, listed_columns;
+    for (Range columns = box.columns; columns.size() > 0;) {
+        const Stretch across = columns_.first_of(columns, listed_columns,
+                                                 [this](const TapList& taps) { return list_columns(taps); });
+        for (Range rows = box.rows; rows.size() > 0;) {
+            const Stretch down =
+                rows_.first_of(rows, listed_rows, [this](const TapList& taps) { return list_rows(taps); });
+            run_planes(execution, whole, box, down, across);
+            rows.begin = down.end;
+        }
+        columns.begin = across.end;
+    }
+}
+
+void WindowLoops::run_planes(const Execution& execution, const FoldArguments& whole, const Box& box,
+                             const Stretch& rows, const Stretch& columns) const {
+    FoldArguments arguments = whole;
+    arguments.columns = columns.stops.data();
+    arguments.columns_end = arguments.columns + columns.stops.size();
+    arguments.rows = rows.stops.data();
+    arguments.rows_end = arguments.rows + rows.stops.size();
+    arguments.input_plane_stride = shape_.input_plane_stride;
+    arguments.output_plane_stride = shape_.output_plane_stride;
+    const Dim first_pixel = rows.output_shift * columns_.rule().outputs + columns.output_shift;
+    const Dim output_shift = shape_.blocks.offset_of(first_pixel * shape_.channels);
+    const Dim input_shift = shape_.blocks.offset_of(
+        (rows.input_shift * columns_.rule().inputs + columns.input_shift) * shape_.channels);
+    const Dim width = tile_.has_chunks ? tile_.output_width : shape_.channels;
+    const auto chunk_start = [&](Dim chunk) { return std::min(chunk * width, shape_.channels - width); };
+    const Dim first_channel = chunk_start(box.chunks.begin);
+    arguments.last_chunk = chunk_start(box.chunks.end - 1) - first_channel;
+
+    const Dim input_size = bytes_of(tile_.input), source_size = bytes_of(tile_.source);
+    const Dim output_size = bytes_of(tile_.output), workspace_size = bytes_of(tile_.workspace);
+    EpilogueOperands operands;
+    arguments.operands = &operands;
+    Dim start = box.planes.begin / plane_tiles_ * shape_.image_stride + first_channel;
+    for (Dim left = box.planes.size(), tile = box.planes.begin % plane_tiles_; left > 0; --left) {
+        // The last tile of planes overlaps the one before it.
+        const Dim plane = std::min(tile * tile_.planes, shape_.planes - tile_.planes);
+        const Dim input = start + plane * shape_.input_plane_stride + input_shift,
+                  output = start + plane * shape_.output_plane_stride + output_shift;
+        arguments.input = whole.input + input * input_size;
+        arguments.source = whole.source + input * source_size;
+        arguments.output = whole.output + output * output_size;
+        arguments.workspace =
+            whole.workspace + (tile_.fold == WindowFold::routed_sum ? input : output) * workspace_size;
+        if (!epilogue_.empty()) {
+            const Tensor& result = execution.problem()[DNNL_ARG_DST];
+            const Dim channel = plane * shape_.channels + first_channel;
+            Index origin = first_pixel > 0 ? unravel(first_pixel, shape_of(result)) : Index{};
+            origin[0] = channel / result.dims[1];
+            origin[1] = channel % result.dims[1];
+            operands = epilogue_.locate(execution, origin);
+        }
+        code_(arguments);
+        if (++tile < plane_tiles_) continue;
+        tile = 0;
+        start += shape_.image_stride;
+    }
+}
+
+} // namespace plugdnn::jit::window
