@@ -9,11 +9,11 @@ public:
     StagedCall(const Plan& plan, std::span<const DeviceArgument> arguments)
         : plan_(plan), engine_(plan.engine()), data_(arguments.size()), offsets_(arguments.size()) {
         for (size_t slot = 0; slot < arguments.size(); ++slot) {
-            const auto [handle, home] = arguments[slot];
+            const auto [handle, home, start] = arguments[slot];
             const Plan::Binding& binding = plan.bindings()[slot];
             if (home == Home::device) {
                 data_[slot] = handle;
-                offsets_[slot] = binding.byte_offset;
+                offsets_[slot] = start + binding.byte_offset;
                 continue;
             }
             // An output comes back whole, so what lies in its gaps, or shares its last byte, must go along.

@@ -16,6 +16,7 @@ enum class Home : uint8_t {
 struct DeviceArgument {
     void* handle;
     Home home;
+    size_t start = 0; // The bytes of a device buffer that come before the tensor.
 };
 
 // While one lives, this thread's calls wait for the application's events, which may stand for host memory

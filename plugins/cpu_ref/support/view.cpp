@@ -66,7 +66,8 @@ void View::load(const Run& run, double* values) const {
 void View::store(const Run& run, const double* values) const {
     if (!*this) return;
     if (auto* floats = static_cast<float*>(data_); tensor_.type == dnnl_f32) {
-        for_each_offset(run, [=](Dim position, Dim offset) { floats[offset] = float(values[position]); });
+        for_each_offset(run,
+                        [=](Dim position, Dim offset) { floats[offset] = detail::to_f32(values[position]); });
     } else {
         for_each_offset(run, [&](Dim position, Dim offset) {
             store_value(data_, tensor_.type, offset, values[position]);

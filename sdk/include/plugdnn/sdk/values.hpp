@@ -69,6 +69,11 @@ inline uint8_t to_e8m0(double value) {
         std::clamp(int(std::bit_cast<uint64_t>(std::abs(value)) >> 52) - 1023 + 127, 0, UINT8_MAX));
 }
 
+// An overflow is infinite in every rounding mode.
+inline float to_f32(double value) {
+    return float(std::abs(value) >= 0x1.ffffffp127 ? value * HUGE_VAL : value);
+}
+
 // Rounds as the rounding mode says, and saturates. NaN becomes zero.
 inline int64_t to_integer(double value, double lowest, double highest) {
     return std::isnan(value) ? 0 : int64_t(std::nearbyint(std::clamp(value, lowest, highest)));
@@ -111,7 +116,7 @@ inline void store_value(void* data, DataType type, Dim offset, double value) {
         bytes[offset / 2] = uint8_t((bytes[offset / 2] & ~(15 << shift)) | (nibble & 15) << shift);
     };
     switch (type) {
-        case dnnl_f32: static_cast<float*>(data)[offset] = float(value); break;
+        case dnnl_f32: static_cast<float*>(data)[offset] = detail::to_f32(value); break;
         case dnnl_f64: static_cast<double*>(data)[offset] = value; break;
         case dnnl_bf16: static_cast<uint16_t*>(data)[offset] = uint16_t(detail::bf16.encode(value)); break;
         case dnnl_f16: static_cast<uint16_t*>(data)[offset] = uint16_t(detail::f16.encode(value)); break;
