@@ -5,16 +5,6 @@
 namespace plugdnn::core {
 namespace {
 
-// The mask and the groups that give scales or zero points their shape.
-Quantization quantization_from(ProblemView problem, const Argument& argument) {
-    const Tensor& own = *argument.tensor;
-    const Tensor& tensor = problem[argument.id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)];
-    Quantization entry{.id = argument.id, .mask = varying_axes(shape_of(own)), .type = own.type};
-    for (int axis = std::max(own.rank - 2, 0); axis < own.rank; ++axis)
-        if (own.dims[axis] > 1) entry.groups[axis + 2 - own.rank] = tensor.dims[axis] / own.dims[axis];
-    return entry;
-}
-
 PostOpEntry post_op_from(ProblemView problem, size_t index) {
     const auto operand = [&](int role) -> const Tensor& { return problem[post_op_argument(index, role)]; };
     const auto desc = [&](int role) { return operand(role).rank ? make_desc(operand(role)) : nullptr; };
@@ -82,6 +72,14 @@ void AbiProblem::append_workspace(const Tensor& workspace) {
     append(DNNL_ARG_WORKSPACE, plugdnn_write, workspace);
 }
 
+Quantization quantization_of(int id, const Tensor& factors, const Tensor& tensor) {
+    Quantization entry{.id = id, .mask = varying_axes(shape_of(factors)), .type = factors.type};
+    for (int axis = std::max(factors.rank - 2, 0); axis < factors.rank; ++axis)
+        if (factors.dims[axis] > 1)
+            entry.groups[axis + 2 - factors.rank] = tensor.dims[axis] / factors.dims[axis];
+    return entry;
+}
+
 Problem request_from(ProblemView problem) {
     Problem request{problem.kind(), problem.propagation(), problem.algorithm(), problem.parameters()};
     Attributes& attributes = request.attributes;
@@ -89,7 +87,8 @@ Problem request_from(ProblemView problem) {
         if (argument.id < DNNL_ARG_ATTR_SCALES) {
             request.set(argument.id, make_desc(*argument.tensor));
         } else if (argument.id < DNNL_ARG_ATTR_POST_OP_DW) {
-            attributes.set_quantization(quantization_from(problem, argument));
+            const Tensor& tensor = problem[argument.id % DNNL_ARG_ATTR_SCALES];
+            attributes.set_quantization(quantization_of(argument.id, *argument.tensor, tensor));
         }
     }
     for (size_t index = 0; index < problem.post_ops().size(); ++index)

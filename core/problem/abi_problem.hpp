@@ -29,6 +29,9 @@ private:
     plugdnn_problem abi_;
 };
 
+// The attribute that gives `tensor` scales or zero points of this shape and type.
+Quantization quantization_of(int id, const Tensor& factors, const Tensor& tensor);
+
 // The request that a plugin describes when it plans a nested primitive.
 Problem request_from(ProblemView problem);
 

@@ -1,6 +1,7 @@
 #include "registry/candidates.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace plugdnn::core {
 
@@ -53,8 +54,15 @@ bool Candidates::visit_next_plugin() {
         const size_t entry = visit / plugins.size();
         Plugin& plugin = *plugins[visit % plugins.size()];
         if (!eligible(list_->included[entry], plugin)) return true;
-        for (const Implementation& implementation : plugin.implementations())
-            if (selects(entry, implementation)) enqueue(implementation);
+        for (const Implementation& implementation : plugin.implementations()) {
+            if (!selects(entry, implementation)) continue;
+            const bool waits = implementation.is_lowering && list_->included[entry].is_rest();
+            waits ? lowerings_.push_back(&implementation) : enqueue(implementation);
+        }
+        return true;
+    }
+    if (!lowerings_.empty()) {
+        for (const Implementation* lowering : std::exchange(lowerings_, {})) enqueue(*lowering);
         return true;
     }
     if (!filter_.owner || !found_.empty()) return false;

@@ -38,6 +38,7 @@ private:
     size_t visits_ = 0; // Of the pairs of an entry and a plugin, in order.
     size_t taken_ = 0;
     boost::container::small_vector<const Implementation*, 16> found_;
+    std::vector<const Implementation*> lowerings_; // They rank last, unless their plugin is named.
 };
 
 } // namespace plugdnn::core

@@ -105,6 +105,11 @@ void Plugin::adopt(const plugdnn_plugin& description) {
                     " twice");
         implementations_.push_back({this, full_name, calls});
     }
+    const auto has = [&](dnnl_primitive_kind_t kind) {
+        return std::ranges::any_of(implementations_, [&](const auto& one) { return one.calls.kind == kind; });
+    };
+    if (has(dnnl_matmul) && has(dnnl_softmax) && !has(plugdnn_attention))
+        implementations_.push_back({this, name() + ":lowered", lowered_attention(*this), true});
     if (!description.devices) return;
     const plugdnn_device_api& api = devices_.emplace(copy_sized(description.devices, "its device table"));
     require(runs_on_device(), "it provides devices, but its manifest names no runtime");

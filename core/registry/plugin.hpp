@@ -18,6 +18,7 @@ struct Implementation {
     Plugin* plugin;
     std::string name; // With the plugin's name in front.
     plugdnn_implementation calls;
+    bool is_lowering = false; // The core's own, made of the plugin's other primitives.
 };
 
 class Plugin {
@@ -56,5 +57,7 @@ Plugin* find_plugin(std::string_view name);
 
 // The table that plugins start with.
 const plugdnn_host& host_services();
+// Attention as steps that run on this plugin.
+plugdnn_implementation lowered_attention(Plugin& plugin);
 
 } // namespace plugdnn::core

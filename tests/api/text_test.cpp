@@ -162,7 +162,7 @@ TEST(Text, MistakesNameTheirCause) {
         EXPECT_INVALID(mistake.second, canonical_problem(mistake.first)) << mistake.first;
     EXPECT_INVALID("limited to", canonical_problem(std::string(size_t{2} << 20, 'x')));
     EXPECT_UNSUPPORTED("no primitive",
-                       canonical_problem("onednn_verbose,v1,primitive,exec,cpu,sdpa,ref,undef,,,,1x2,0.1"));
+                       canonical_problem("onednn_verbose,v1,primitive,exec,cpu,teleport,ref,undef,,,,1x2,0.1"));
     EXPECT_UNSUPPORTED(
         "attr-dropout",
         canonical_problem(
