@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
 
 plugdnn_find_sources(sources)
-file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp platform/processor_name.cpp tuning/tuning_file.cpp
+file(GLOB shared_sources CONFIGURE_DEPENDS base/*.cpp platform/x86.cpp platform/aarch64.cpp tuning/tuning_file.cpp
     usage/ledger.cpp)
 list(REMOVE_ITEM sources ${shared_sources} ${CMAKE_CURRENT_SOURCE_DIR}/threads/tbb_module.cpp)
 

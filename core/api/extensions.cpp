@@ -7,6 +7,7 @@
 #include "base/forever.hpp"
 #include "base/fork.hpp"
 #include "dispatch/primitive.hpp"
+#include "platform/settings.hpp"
 #include "text/text.hpp"
 
 using namespace plugdnn;
@@ -114,6 +115,16 @@ dnnl_status_t plugdnn_primitive_attr_set_backends(dnnl_primitive_attr_t attr, co
         if (backends && *backends) Selection::of(backends);
         attributes.backends = backends ? backends : "";
     });
+}
+
+dnnl_status_t plugdnn_set_backends(const char* backends) {
+    return guarded([&] { override_backends(backends ? backends : ""); });
+}
+
+const char* plugdnn_get_backends() {
+    const char* backends = backends_override;
+    if (!backends) answer(&backends, [] { return settings().backends.c_str(); });
+    return backends;
 }
 
 dnnl_status_t plugdnn_canonical_problem(const char* text, const char** canonical) {

@@ -4,7 +4,7 @@
 #include <plugdnn/sdk/reshape.hpp>
 
 #include "api/handles.hpp"
-#include "descriptors/desc_blob.hpp"
+#include "registry/desc_blob.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;

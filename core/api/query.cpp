@@ -176,7 +176,8 @@ bool answer_query(const PrimitiveDesc& desc, dnnl_query_t what, int index, const
         case dnnl_query_num_of_outputs_s32: return reply(count_arguments(desc, true));
         case dnnl_query_time_estimate_f64: return desc.choice->seconds > 0 && reply(desc.choice->seconds);
         case dnnl_query_memory_consumption_s64:
-            return reply(Dim(desc.choice->scratchpad->size ? 0 : desc.plan().scratch_size()));
+            return reply(
+                Dim(desc.choice->scratchpad->size || desc.choice->deferred ? 0 : desc.plan().scratch_size()));
         case dnnl_query_cache_blob_id_size_s64: return reply(Dim(cache_blob_id(desc).size()));
         case dnnl_query_cache_blob_id: return reply(cache_blob_id(desc).data());
         default: break;

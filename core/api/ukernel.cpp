@@ -4,7 +4,6 @@
 
 #include "api/handles.hpp"
 #include "dispatch/direct_call.hpp"
-#include "platform/processor.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;
@@ -241,8 +240,9 @@ dnnl_status_t dnnl_brgemm_set_hw_context(const_dnnl_brgemm_t brgemm) {
 }
 
 dnnl_status_t dnnl_brgemm_release_hw_context() {
-    if (effective_isa() == dnnl_cpu_isa_avx512_core_amx) asm volatile("tilerelease");
-    return dnnl_success;
+    return guarded([] {
+        for (const Plugin* plugin : installed_plugins()) plugin->release_hardware_context();
+    });
 }
 
 dnnl_status_t dnnl_brgemm_execute(const_dnnl_brgemm_t brgemm, const void* A, const void* B,

@@ -31,7 +31,9 @@ void check_blocks(const Tensor& tensor) {
     }
     require(tile <= most_elements, "the blocks are too large");
     for (int axis = 0; axis < tensor.rank; ++axis)
-        require(tensor.padded_dims[axis] == round_up(tensor.dims[axis], tile_extent(tensor, axis)),
+        require(tensor.padded_dims[axis] == (is_runtime(tensor.dims[axis])
+                                                 ? DNNL_RUNTIME_DIM_VAL
+                                                 : round_up(tensor.dims[axis], tile_extent(tensor, axis))),
                 "invalid padding");
 }
 
@@ -71,20 +73,23 @@ size_t allocation_size(const Tensor& tensor) {
 
 // A stride is known only at run time if it changes with the value of a run-time dimension.
 Tensor with_runtime_tag(Shape shape, DataType type, std::string_view tag) {
-    const auto assuming = [&](Dim value) {
-        Tensor tensor = any_tensor(shape, type);
-        std::replace_if(tensor.dims, tensor.dims + tensor.rank, is_runtime, value);
-        const auto tagged = with_tag(tensor, tag);
-        require(tagged.has_value(), "the format tag ", tag, " does not fit the shape ", shape);
-        return *tagged;
+    const auto tagged = [&](const Tensor& example) {
+        const auto laid_out = with_tag(example, tag);
+        require(laid_out.has_value(), "the format tag ", tag, " does not fit the shape ", shape);
+        return *laid_out;
     };
-    Tensor tensor = assuming(1);
-    if (!any_runtime(shape.data(), tensor.rank)) return tensor;
-    require_support(tensor.block_count == 0, "a blocked layout cannot have run-time dimensions");
-    const Tensor larger = assuming(2);
-    for (int axis = 0; axis < tensor.rank; ++axis) {
-        tensor.dims[axis] = tensor.padded_dims[axis] = shape[axis];
-        if (tensor.strides[axis] != larger.strides[axis]) tensor.strides[axis] = DNNL_RUNTIME_DIM_VAL;
+    Tensor tensor = any_tensor(shape, type);
+    std::replace_if(tensor.dims, tensor.dims + tensor.rank, is_runtime, 1);
+    const Tensor smallest = tagged(tensor);
+    tensor = smallest;
+    for (int grown = 0; grown < tensor.rank; ++grown) {
+        if (!is_runtime(shape[grown])) continue;
+        Tensor larger = smallest;
+        larger.dims[grown] = 2 * tile_extent(smallest, grown);
+        larger = tagged(larger);
+        tensor.dims[grown] = tensor.padded_dims[grown] = DNNL_RUNTIME_DIM_VAL;
+        for (int axis = 0; axis < tensor.rank; ++axis)
+            if (larger.strides[axis] != smallest.strides[axis]) tensor.strides[axis] = DNNL_RUNTIME_DIM_VAL;
     }
     return tensor;
 }
@@ -106,11 +111,11 @@ Desc make_desc(const Tensor& tensor, Dim offset) {
     require(offset >= 0 && double(offset) <= most_elements, "invalid offset");
     require_support(bit_width(tensor.type) != 4 || offset % 2 == 0,
                     "a 4-bit tensor must start on a whole byte");
-    if (is_blocked(tensor) && !has_runtime_values(tensor)) {
+    if (is_blocked(tensor)) {
         check_blocks(tensor);
-        check_strides(tensor);
+        if (!has_runtime_values(tensor)) check_strides(tensor);
     } else {
-        require(tensor.block_count == 0, "only a known, blocked layout has blocks");
+        require(tensor.block_count == 0, "only a blocked layout has blocks");
     }
     if (is_opaque(tensor))
         require(tensor.opaque.owner[PLUGDNN_NAME_CAPACITY - 1] == 0 &&

@@ -12,6 +12,17 @@
 namespace plugdnn::core {
 namespace {
 
+// The clock by which entries age.
+std::atomic<uint64_t> misses = 0;
+std::atomic<size_t> charged_since_audit = 0;
+
+// An entry as a candidate for eviction. The heavy and the long unused go first.
+struct Burden {
+    double score;
+    size_t bytes;
+    uint64_t hash;
+};
+
 // One part of the cache, with its own lock, so that threads seldom meet.
 class alignas(64) Shard {
 public:
@@ -20,12 +31,13 @@ public:
         const auto found = index_.find(hash);
         if (found == index_.end() || found->second->ranking->request() != request) return nullptr;
         by_recency_.splice(by_recency_.begin(), by_recency_, found->second);
+        found->second->last_use = misses.load(std::memory_order_relaxed);
         return found->second->ranking;
     }
 
     // Where two requests share a hash, the first keeps the place.
     void insert(RankingRef ranking, uint64_t hash) {
-        Entries entry{{hash, std::move(ranking)}};
+        Entries entry{{hash, ++misses, std::move(ranking)}};
         const std::lock_guard lock(mutex_);
         if (index_.try_emplace(hash, entry.begin()).second) by_recency_.splice(by_recency_.begin(), entry);
     }
@@ -39,11 +51,27 @@ public:
         }
     }
 
+    void list_burdens(std::vector<Burden>& burdens) {
+        const std::lock_guard lock(mutex_);
+        for (const Entry& entry : by_recency_) {
+            const size_t bytes = entry.ranking->kept_bytes();
+            burdens.push_back({double(bytes) * double(misses - entry.last_use + 1), bytes, entry.hash});
+        }
+    }
+
+    void evict(uint64_t hash) {
+        Entries evicted;
+        const std::lock_guard lock(mutex_);
+        if (const auto found = index_.extract(hash))
+            evicted.splice(evicted.end(), by_recency_, found.mapped());
+    }
+
     std::mutex& mutex() { return mutex_; }
 
 private:
     struct Entry {
         uint64_t hash;
+        uint64_t last_use;
         RankingRef ranking;
     };
     using Entries = std::list<Entry>;
@@ -76,11 +104,35 @@ Shards& shards() {
 
 size_t shard_capacity() { return ceil_div(settings().cache_capacity, shard_count); }
 
+Shard& shard_of(uint64_t hash) { return shards()[(hash >> 32) % shard_count]; }
+
+// 48 MB, and more in proportion where the application has asked for more entries than usual.
+size_t byte_budget() {
+    constexpr size_t bytes_per_entry = size_t{48} << 10;
+    return bytes_per_entry * std::max<int>(settings().cache_capacity, usual_cache_capacity);
+}
+
+// It visits every entry, so it waits until enough has been charged to matter.
+void audit_bytes() {
+    if (charged_since_audit.load(std::memory_order_relaxed) < byte_budget() / 8) return;
+    charged_since_audit = 0;
+    std::vector<Burden> burdens;
+    for (Shard& shard : shards()) shard.list_burdens(burdens);
+    size_t total = 0;
+    for (const Burden& burden : burdens) total += burden.bytes;
+    if (total <= byte_budget()) return;
+    std::ranges::sort(burdens, std::greater(), &Burden::score);
+    for (auto burden = burdens.begin(); burden != burdens.end() && total > byte_budget(); ++burden) {
+        shard_of(burden->hash).evict(burden->hash);
+        total -= burden->bytes;
+    }
+}
+
 } // namespace
 
 RankingRef ranking_for(Request&& request) {
     const uint64_t hash = request.hash();
-    Shard& shard = shards()[(hash >> 32) % shard_count];
+    Shard& shard = shard_of(hash);
     if (RankingRef known = shard.find(request, hash)) return known;
     // A cached plan would keep the application's own context alive.
     const bool cacheable = !request.engine->counted && shard_capacity() > 0;
@@ -89,8 +141,14 @@ RankingRef ranking_for(Request&& request) {
     if (cacheable) {
         shard.insert(ranking, hash);
         shard.trim(shard_capacity());
+        audit_bytes();
     }
     return ranking;
+}
+
+void charge(std::atomic<size_t>& account, size_t bytes) {
+    account.fetch_add(bytes, std::memory_order_relaxed);
+    charged_since_audit.fetch_add(bytes, std::memory_order_relaxed);
 }
 
 void set_cache_capacity(int capacity) {

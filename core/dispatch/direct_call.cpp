@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/error.hpp"
-#include "observe/observe.hpp"
+#include "dispatch/observer.hpp"
 
 namespace plugdnn::core {
 

@@ -1,8 +1,11 @@
 #include "dispatch/plan.hpp"
 
+#include "dispatch/cache.hpp"
+#include "dispatch/weighing.hpp"
 #include "platform/log.hpp"
 #include "problem/rules.hpp"
 #include "problem/schema.hpp"
+#include "runtime/blocks.hpp"
 #include "runtime/memory.hpp"
 #include "usage/counting.hpp"
 
@@ -128,8 +131,11 @@ bool Plan::prepare(std::string_view saved) const {
     if (prepared_.load(std::memory_order_acquire)) return false;
     const std::lock_guard lock(preparing_);
     if (prepared_) return false;
-    if (const auto set_up = implementation_->calls.prepare; set_up && has_work_)
+    if (const auto set_up = implementation_->calls.prepare; set_up && has_work_) {
+        const Weighing weighing;
         check(set_up(state_, saved.empty() ? nullptr : saved.data(), saved.size()), implementation_->name);
+        if (account_) charge(*account_, weighing.finish());
+    }
     prepared_ = true;
     return true;
 }

@@ -46,6 +46,8 @@ public:
     // False if every output is empty.
     bool has_work() const { return has_work_; }
 
+    // What `prepare` keeps is added to this count of bytes.
+    void charge_to(std::atomic<size_t>& account) { account_ = &account; }
     // Does the implementation's set-up, the first time only. Returns whether this was that time.
     bool prepare(std::string_view saved = {}) const;
     std::string save() const;
@@ -73,6 +75,7 @@ private:
     bool has_work_ = false;
     bool leaves_padding_ = false;
     boost::container::small_vector<Binding, 6> bindings_;
+    std::atomic<size_t>* account_ = nullptr;
     mutable std::atomic<bool> prepared_ = false;
     mutable Mutex preparing_;
 };

@@ -2,7 +2,8 @@
 
 #include "base/error.hpp"
 #include "dispatch/device_call.hpp"
-#include "observe/observe.hpp"
+#include "dispatch/observer.hpp"
+#include "dispatch/widening.hpp"
 #include "problem/runtime_dims.hpp"
 #include "problem/schema.hpp"
 #include "text/text.hpp"
@@ -12,8 +13,8 @@ using namespace plugdnn::core;
 
 dnnl_primitive::dnnl_primitive(const dnnl_primitive_desc& described, std::string_view saved)
     : desc(described) {
-    if (is_observing()) [[unlikely]] {
-        prepare_observed(desc, saved);
+    if (const Observer* watcher = current_observer()) [[unlikely]] {
+        watcher->prepare(desc, saved);
     } else {
         desc.plan().prepare(saved);
     }
@@ -81,7 +82,8 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
 // The descriptor of the concrete problem that the memory objects describe.
 PrimitiveDesc with_dims_of(const PrimitiveDesc& desc, Arguments arguments) {
     Request request = desc.ranking->request();
-    request.preferred = &desc.plan().implementation();
+    // The example's best implementation need not be this size's. One that `next_impl` reached was chosen.
+    if (desc.choice->position > 0) request.preferred = &desc.plan().implementation();
     request.problem = replace_runtime_descs(desc.problem(), [&](int id, const Desc& declared) {
         const Memory* memory = find_memory(arguments, id);
         if (!memory) reject(desc.problem(), id, " is missing from the arguments");
@@ -134,12 +136,15 @@ void execute(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
         require(crosses_to_cpu || stream.engine->shares_memory_with(desc.engine()),
                 "the stream belongs to another engine than the primitive");
     }
-    if (stream.pool) [[unlikely]]
-        wait_for_pool(stream.pool);
     if (desc.choice->deferred) [[unlikely]]
         return execute(with_dims_of(desc, arguments), stream, arguments);
-    if (is_observing()) [[unlikely]]
-        return execute_observed(desc, stream, arguments);
+    if (stream.pool) [[unlikely]] {
+        if (RankingRef wide = widened(*desc.ranking, *desc.choice, pool_threads(stream.pool)))
+            return execute(PrimitiveDesc(std::move(wide)), stream, arguments);
+        wait_for_pool(stream.pool);
+    }
+    if (const Observer* watcher = current_observer()) [[unlikely]]
+        return watcher->execute(desc, stream, arguments);
     execute_unobserved(desc, stream, arguments);
 }
 

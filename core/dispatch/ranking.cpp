@@ -1,6 +1,7 @@
 #include "dispatch/ranking.hpp"
 
 #include "dispatch/cache.hpp"
+#include "dispatch/weighing.hpp"
 #include "platform/log.hpp"
 #include "problem/runtime_dims.hpp"
 #include "problem/schema.hpp"
@@ -34,14 +35,15 @@ constexpr Dim scratchpad_slack = 64;
 Ranking::Ranking(Request request)
     : request_(std::move(request)),
       asked_(complete(request_.problem)),
-      tuned_(find_tuned(asked_, request_.engine->kind(), request_.threads)),
+      tuned_(find_tuned(asked_, *request_.engine, request_.threads)),
       remaining_(candidates()) {}
 
 Candidates Ranking::candidates() const {
     std::string_view preferred;
     if (tuned_) preferred = tuned_->implementation;
     if (request_.preferred) preferred = request_.preferred->name;
-    return {Selection::of(asked_.attributes.backends),
+    const bool is_overridden = asked_.attributes.backends.empty() && request_.default_backends;
+    return {Selection::of(is_overridden ? request_.default_backends : asked_.attributes.backends),
             {asked_.kind, request_.engine->runtime(), owner_of(request_, asked_)},
             preferred};
 }
@@ -81,6 +83,7 @@ std::unique_ptr<Choice> Ranking::choice_of(std::unique_ptr<Plan> accepted) const
         choice->deferred = std::make_unique<Choice::Deferred>(with_runtime_dims_of(plan.problem(), asked_));
         choice->problem = &choice->deferred->problem;
         choice->abi = choice->deferred->abi.view();
+        choice->seconds = 0;
     } else if (asked_.attributes.scratchpad_mode == dnnl_scratchpad_mode_user && plan.scratch_size() > 0 &&
                &plan.engine() == request_.engine) {
         choice->scratchpad = make_desc(row_major({Dim(plan.scratch_size()) + scratchpad_slack}, dnnl_u8));
@@ -91,6 +94,9 @@ std::unique_ptr<Choice> Ranking::choice_of(std::unique_ptr<Plan> accepted) const
 const Choice* Ranking::at(size_t position) {
     const std::lock_guard lock(growing_);
     const bool logging = logs(plugdnn_log_debug);
+    if (position < choices_.size()) return choices_[position].get();
+    remaining_.peek(); // So that the loading of a plugin is not weighed.
+    const Weighing weighing;
     std::unique_ptr<Plan> blank;
     while (choices_.size() <= position) {
         // Advanced only once the answer is in, so that running out of memory skips nobody.
@@ -102,11 +108,13 @@ const Choice* Ranking::at(size_t position) {
             log_debug(implementation->name, " ", verdict, ": ", canonical_text(asked_));
         }
         if (choice) {
+            choice->plan->charge_to(kept_bytes_);
             choice->position = choices_.size();
             choices_.push_back(std::move(choice));
         }
         remaining_.pop();
     }
+    charge(kept_bytes_, weighing.finish());
     return choices_[position].get();
 }
 
@@ -135,6 +143,7 @@ RankingRef forward_ranking(const Request& backward, const Problem& problem, Plug
     return ranking_for({.problem = forward_of(problem),
                         .engine = backward.engine,
                         .threads = backward.threads,
+                        .default_backends = backward.default_backends,
                         .owner = owner});
 }
 

@@ -2,6 +2,8 @@
 // It grows as `next_impl` walks it, and every descriptor made from the same request shares it.
 #pragma once
 
+#include <map>
+
 #include "base/fork.hpp"
 #include "dispatch/plan.hpp"
 #include "registry/candidates.hpp"
@@ -28,6 +30,8 @@ struct Choice {
     mutable std::atomic<ptrdiff_t> shadow_row = -1; // In the ledger, once a shadow run has seen it.
     mutable std::once_flag identified;
     mutable std::string blob_id;
+    mutable Mutex widening;
+    mutable std::map<int, RankingRef> for_pools; // By their number of threads.
 
     struct Deferred {
         explicit Deferred(Problem described) : problem(std::move(described)) {}
@@ -45,6 +49,9 @@ public:
     const Request& request() const { return request_; }
     // The request's problem, completed.
     const Problem& asked() const { return asked_; }
+
+    // The memory that its plans and kernels keep, roughly.
+    size_t kept_bytes() const { return kept_bytes_.load(std::memory_order_relaxed); }
 
     // Null past the end.
     const Choice* at(size_t position);
@@ -66,6 +73,7 @@ private:
     const Problem asked_;
     const TunedChoice* const tuned_;
     std::atomic<const Choice*> best_ = nullptr;
+    std::atomic<size_t> kept_bytes_ = 0;
     Mutex growing_;
     Candidates remaining_;
     std::vector<std::unique_ptr<Choice>> choices_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "problem/problem.hpp"
+#include "registry/selection.hpp"
 #include "runtime/engine.hpp"
 #include "threads/threads.hpp"
 
@@ -15,7 +16,9 @@ struct Request {
     bool destination_on_host = false;
     // A backward pass without a hint, such as one read from text, plans a forward pass of its own.
     bool plans_own_forward = false;
+    bool threads_are_limited = has_planning_limit(); // Then a larger pool changes nothing.
     int threads = planning_threads();
+    const char* default_backends = backends_override.load(std::memory_order_acquire);
     Plugin* owner = nullptr; // The only plugin to ask, such as the one that wrote the workspace.
     int workspace_format = 0;
     const Implementation* preferred = nullptr;
@@ -27,6 +30,7 @@ struct Request {
                    int(source_on_host) * 2 + int(plans_own_forward));
         hasher.add(reinterpret_cast<uintptr_t>(owner) + reinterpret_cast<uintptr_t>(preferred) +
                    workspace_format);
+        hasher.add(reinterpret_cast<uintptr_t>(default_backends) + int(threads_are_limited));
         return hasher.value();
     }
 

@@ -7,30 +7,16 @@
 #include "platform/settings.hpp"
 
 namespace plugdnn::core {
-
-std::atomic<bool> observing = true;
-
 namespace {
 
 bool shadows() { return !settings().shadow_backends.empty(); }
 
-// Turns the flag off if nothing watches, and returns it.
+// Steps aside if nothing watches.
 bool still_observing() {
     const bool watched = verbose().executions || verbose().creations || shadows();
-    if (!watched) observing = false;
+    if (!watched) observer = nullptr;
     return watched;
 }
-
-} // namespace
-
-void set_verbose_level(int level) {
-    require(level >= 0 && level <= 2, "the verbose level must be 0, 1 or 2");
-    verbose().executions = level >= 1;
-    verbose().creations = level >= 2;
-    observing = true;
-}
-
-bool traces_executions() { return verbose().executions; }
 
 void prepare_observed(const PrimitiveDesc& desc, std::string_view saved) {
     const Stopwatch stopwatch;
@@ -50,5 +36,21 @@ void execute_observed(const PrimitiveDesc& desc, Stream& stream, Arguments argum
     const double seconds = stopwatch.seconds();
     if (verbose().executions) verbose().print("exec", desc, seconds);
 }
+
+constexpr Observer watcher{prepare_observed, execute_observed};
+
+} // namespace
+
+// Set until the first call has read the environment.
+constinit std::atomic<const Observer*> observer = &watcher;
+
+void set_verbose_level(int level) {
+    require(level >= 0 && level <= 2, "the verbose level must be 0, 1 or 2");
+    verbose().executions = level >= 1;
+    verbose().creations = level >= 2;
+    observer = &watcher;
+}
+
+bool traces_executions() { return verbose().executions; }
 
 } // namespace plugdnn::core

@@ -46,7 +46,7 @@ Settings::Settings()
       report_file(environment("PLUGDNN_REPORT")),
       threads(requested_threads()),
       fpmath_mode(default_fpmath_mode()),
-      cache_capacity(number_or(1024, "ONEDNN_PRIMITIVE_CACHE_CAPACITY",
+      cache_capacity(number_or(usual_cache_capacity, "ONEDNN_PRIMITIVE_CACHE_CAPACITY",
                                onednn_environment("PRIMITIVE_CACHE_CAPACITY"), 0)) {}
 
 Settings& settings() {

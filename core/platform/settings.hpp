@@ -10,6 +10,7 @@
 namespace plugdnn::core {
 
 inline constexpr int most_threads = 1024;
+inline constexpr int usual_cache_capacity = 1024;
 
 struct Settings {
     Settings();

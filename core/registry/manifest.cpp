@@ -46,6 +46,8 @@ void read_fields(const nlohmann::json& json, Manifest& manifest) {
     std::string abi;
     std::string engine = "cpu";
     read_field(json, "version", manifest.version);
+    manifest.layout_version = manifest.version;
+    read_field(json, "layout_version", manifest.layout_version);
     read_field(json, "description", manifest.description);
     read_field(json, "priority", manifest.priority);
     read_field(json, "opt_in", manifest.opt_in);

@@ -10,6 +10,7 @@ struct Manifest {
     std::string path;
     std::string name; // The file's own name, if the manifest is broken.
     std::string version;
+    std::string layout_version; // Changes when an opaque layout does. By default, `version`.
     std::string description;
     std::string library; // An absolute path.
     std::string runtime; // Of the devices that its kernels run on. Empty for the CPU.

@@ -7,9 +7,9 @@
 #include "base/printable.hpp"
 #include "base/sized.hpp"
 #include "base/split.hpp"
+#include "platform/features.hpp"
 #include "platform/location.hpp"
 #include "platform/log.hpp"
-#include "platform/processor.hpp"
 #include "platform/settings.hpp"
 #include "registry/shared_library.hpp"
 
@@ -110,6 +110,7 @@ void Plugin::adopt(const plugdnn_plugin& description) {
     };
     if (has(dnnl_matmul) && has(dnnl_softmax) && !has(plugdnn_attention))
         implementations_.push_back({this, name() + ":lowered", lowered_attention(*this), true});
+    release_hardware_context_ = description.release_hardware_context;
     if (!description.devices) return;
     const plugdnn_device_api& api = devices_.emplace(copy_sized(description.devices, "its device table"));
     require(runs_on_device(), "it provides devices, but its manifest names no runtime");

@@ -36,6 +36,11 @@ public:
     // A selection asks for it. If it is opt-in and does not load, this tells the user, once.
     void note_that_it_is_named();
 
+    // Does nothing if the plugin has not been loaded.
+    void release_hardware_context() const {
+        if (tried_ && release_hardware_context_) release_hardware_context_();
+    }
+
 private:
     Plugin& loaded();
     void try_to_load();
@@ -48,6 +53,7 @@ private:
     std::atomic<bool> reported_ = false;
     std::vector<Implementation> implementations_;
     std::optional<plugdnn_device_api> devices_;
+    void (*release_hardware_context_)() = nullptr;
     std::string failure_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <set>
+
 #include "base/forever.hpp"
 #include "base/split.hpp"
 #include "platform/log.hpp"
@@ -106,6 +108,16 @@ std::shared_ptr<const Selection> Selection::of(const std::string& text) {
     static const auto& from_environment = forever<EnvironmentSelection>();
     require(from_environment.fault.empty(), from_environment.fault);
     return from_environment.selection;
+}
+
+std::atomic<const char*> backends_override = nullptr;
+
+void override_backends(std::string_view text) {
+    static auto& mutex = forever<Mutex>();
+    static auto& texts = forever<std::set<std::string>>();
+    if (!text.empty()) Selection{text};
+    const std::lock_guard lock(mutex);
+    backends_override = text.empty() ? nullptr : texts.emplace(text).first->c_str();
 }
 
 const Selection::List& Selection::list_for(dnnl_primitive_kind_t kind) const {

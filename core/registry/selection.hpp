@@ -49,4 +49,10 @@ private:
     std::vector<List> lists_;
 };
 
+// What stands in for PLUGDNN_BACKENDS in the whole process, or null. Equal texts have one address, for good.
+extern std::atomic<const char*> backends_override;
+
+// Fails as `Selection` does. An empty text returns to the variable.
+void override_backends(std::string_view text);
+
 } // namespace plugdnn::core

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "runtime/blocks.hpp"
 #include "runtime/engine.hpp"
 
 namespace plugdnn::core {
@@ -20,31 +21,12 @@ public:
 private:
     struct Release {
         EngineRef engine;
+        size_t block_size;
         void operator()(void* handle) const;
     };
 
     std::unique_ptr<void, Release> handle_;
     size_t size_ = 0;
-};
-
-// Scratch memory for one call. Each thread keeps its block between calls, so a call allocates nothing.
-class ScratchLease {
-public:
-    explicit ScratchLease(size_t size);
-    ScratchLease(const ScratchLease&) = delete;
-    ScratchLease& operator=(const ScratchLease&) = delete;
-    ~ScratchLease();
-
-    void* get() const { return block_.memory; }
-
-private:
-    struct Block {
-        void* memory;
-        size_t size;
-    };
-
-    static thread_local Block kept_;
-    Block block_{};
 };
 
 } // namespace plugdnn::core

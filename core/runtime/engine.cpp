@@ -36,6 +36,7 @@ Engine& open_engine(Plugin& provider, size_t index) {
         plugdnn_device device{};
         check(provider.devices()->open(index, &device), provider.name());
         engine = &forever<Engine>(provider, device, false);
+        engine->name = provider.devices()->name(index);
     }
     return *engine;
 }

@@ -20,6 +20,7 @@ struct dnnl_engine {
     plugdnn::core::Plugin* const provider = nullptr; // Null for the CPU.
     const plugdnn_device device{};
     const bool counted = false;
+    std::string name; // Of an installed device.
 
     bool is_cpu() const { return provider == nullptr; }
     dnnl_engine_kind_t kind() const { return is_cpu() ? dnnl_cpu : dnnl_gpu; }

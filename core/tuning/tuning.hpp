@@ -1,7 +1,9 @@
-// The winners in PLUGDNN_TUNING's file that hold for this processor and these plugins.
+// The winners in PLUGDNN_TUNING's file that hold for this processor, its allowed instruction set and these
+// plugins.
 #pragma once
 
 #include "problem/problem.hpp"
+#include "runtime/engine.hpp"
 
 namespace plugdnn::core {
 
@@ -11,6 +13,6 @@ struct TunedChoice {
 };
 
 // Null if there is none. It lasts as long as the process.
-const TunedChoice* find_tuned(const Problem& problem, dnnl_engine_kind_t engine, int threads);
+const TunedChoice* find_tuned(const Problem& problem, const Engine& engine, int threads);
 
 } // namespace plugdnn::core

@@ -43,6 +43,12 @@ DNNL_API dnnl_status_t plugdnn_get_plugin_info(size_t index, const plugdnn_plugi
  * its grammar. Null or "" returns to the variable. */
 DNNL_API dnnl_status_t plugdnn_primitive_attr_set_backends(dnnl_primitive_attr_t attr, const char* backends);
 
+/* Stands in for PLUGDNN_BACKENDS in the whole process, for descriptors made from now on. Null or "" returns
+ * to the variable. */
+DNNL_API dnnl_status_t plugdnn_set_backends(const char* backends);
+/* The selection in force. The text lasts as long as the process. */
+DNNL_API const char* plugdnn_get_backends(void);
+
 /* Validates a problem given as a trace line or in short form, and returns its one canonical text.
  * Two texts are the same problem exactly when these are equal. */
 DNNL_API dnnl_status_t plugdnn_canonical_problem(const char* text, const char** canonical);

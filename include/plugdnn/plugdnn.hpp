@@ -44,6 +44,11 @@ inline void set_backends(dnnl::primitive_attr& attr, const std::string& backends
                             "cannot select back ends");
 }
 
+// The same for the whole process. An empty text returns to the variable.
+inline void set_backends(const std::string& backends) {
+    dnnl::error::wrap_c_api(plugdnn_set_backends(backends.c_str()), "cannot select back ends");
+}
+
 // Two texts are the same problem exactly when their canonical texts are equal.
 inline std::string canonical_problem(const std::string& text) {
     const char* canonical = nullptr;

@@ -16,6 +16,7 @@ set_target_properties(cpu_jit_kernels PROPERTIES
 plugdnn_add_plugin(cpu_jit
     SOURCES plugin.cpp
     DESCRIPTION "Kernels generated for AVX2 and AVX-512"
+    LAYOUT_VERSION 1
     PRIORITY 100
     CPU_FEATURES avx2 fma f16c bmi2
     OUTPUT_DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY})

@@ -14,6 +14,7 @@
 #include "reorder/primitives.hpp"
 #include "rnn/rnn.hpp"
 #include "stream/primitives.hpp"
+#include "vector/amx.hpp"
 #include "vector/code.hpp"
 #include "window/window.hpp"
 
@@ -29,6 +30,7 @@ public:
             throw Error(dnnl_unimplemented, "it needs AVX2, which ONEDNN_MAX_CPU_ISA rules out");
         // Where generated code is forbidden, fail now, so that the next plugin gets the work.
         find_or_generate(machines_.front(), nullptr, {}, [] {});
+        if (machines_.front().amx) plugin.on_release_of_hardware_context(release_amx);
     }
 
     void add(std::initializer_list<dnnl_primitive_kind_t> kinds, const std::string& name, uint32_t features,

@@ -1,5 +1,6 @@
 # plugdnn_add_plugin(<name> SOURCES <file>...
 #     [VERSION <version>]           default: the project's
+#     [LAYOUT_VERSION <version>]    change it when an opaque layout changes; default: VERSION
 #     [DESCRIPTION <text>]
 #     [PRIORITY <number>]           higher ranks first; default 50 (cpu_jit has 100, cpu_ref 0)
 #     [OPT_IN]                      ranks only where PLUGDNN_BACKENDS names it
@@ -12,7 +13,7 @@
 # Both install into lib/plugdnn, as the component <name>.
 function(plugdnn_add_plugin name)
     cmake_parse_arguments(PARSE_ARGV 1 plugin "OPT_IN;NO_INSTALL"
-        "VERSION;DESCRIPTION;PRIORITY;DEVICE_RUNTIME;OUTPUT_DIRECTORY" "SOURCES;CPU_FEATURES")
+        "VERSION;LAYOUT_VERSION;DESCRIPTION;PRIORITY;DEVICE_RUNTIME;OUTPUT_DIRECTORY" "SOURCES;CPU_FEATURES")
     if(plugin_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "plugdnn_add_plugin: unknown arguments: ${plugin_UNPARSED_ARGUMENTS}")
     endif()
@@ -21,6 +22,9 @@ function(plugdnn_add_plugin name)
     endif()
     if(NOT DEFINED plugin_VERSION)
         set(plugin_VERSION "${PROJECT_VERSION}")
+    endif()
+    if(NOT DEFINED plugin_LAYOUT_VERSION)
+        set(plugin_LAYOUT_VERSION "${plugin_VERSION}")
     endif()
     if(NOT DEFINED plugin_PRIORITY)
         set(plugin_PRIORITY 50)

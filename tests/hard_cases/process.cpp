@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <latch>
 #include <thread>
 
+#include "support/new_process.hpp"
 #include "support/worked_example.hpp"
 
 namespace plugdnn::testing {
@@ -22,14 +22,6 @@ void expect_threaded_work() {
     expect_mapping("reduction 1x300000:1x1", {1}, {300'000});
     const auto networks = implementations_of("rnn --alg=vanilla_lstm t4mb8sic128");
     EXPECT_EQ(compare(Trial(networks.back()).run(), Trial(networks.front()).run()).explanation, "");
-}
-
-[[noreturn]] void exit_with_verdict() { _exit(::testing::Test::HasFailure() ? 1 : 0); }
-
-// Runs the test's own program again, so that nothing has been loaded, generated or cached.
-void expect_in_new_process(void (*body)()) {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    EXPECT_EXIT((body(), exit_with_verdict()), ::testing::ExitedWithCode(0), "");
 }
 
 template <class Call>
@@ -95,9 +87,7 @@ TEST(Process, CachesAreBounded) {
                                       std::to_string(3 + number / 50);
             const dnnl::primitive convolution(from_text(engine, "conv mb1kh3ph1" + sizes));
         }
-        long total_pages = 0, resident_pages = 0;
-        ASSERT_TRUE(std::ifstream("/proc/self/statm") >> total_pages >> resident_pages);
-        EXPECT_LT(resident_pages * getpagesize(), 100'000'000);
+        EXPECT_LT(resident_megabytes(), 100);
     });
 }
 

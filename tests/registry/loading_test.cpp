@@ -51,6 +51,29 @@ TEST(Loading, EachBrokenPluginIsNamedWithItsReasonAndStopsNoOther) {
     EXPECT_EQ(run_program({client, "rank"}, environment).out, run_program({client, "rank"}).out);
 }
 
+TEST(Loading, OthersTextReachesTheTerminalEscaped) {
+    const TemporaryFolder folder;
+    folder.write("a\x1b[2J\xff.json", "{}");
+    folder.write("b.json", manifest("b", R"(é\u001b]0;x\u0007\u009b\u202e\nplugdnn: forged)"));
+    const Environment environment{{"PLUGDNN_PLUGIN_PATH", folder.path()}, {"PLUGDNN_LOG", "debug"}};
+    const std::string log = run_program({client, "rank"}, environment).err;
+    EXPECT_CONTAINS(log, R"(a\x1b[2J\xff.json)");
+    EXPECT_CONTAINS(log, R"(é\x1b]0;x\x07\xc2\x9b\xe2\x80\xae\nplugdnn: forged)");
+    EXPECT_LACKS(log, "\x1b");
+    const Finished refused = run_program({client, "rank"}, {{"PLUGDNN_BACKENDS", "\x1b[2J"}});
+    EXPECT_CONTAINS(refused.err, R"(\x1b[2j)");
+    EXPECT_LACKS(refused.out + refused.err, "\x1b");
+}
+
+TEST(Loading, FeaturesDecideAndNotTheVendor) {
+    if (sanitized) GTEST_SKIP() << "QEMU cannot map a sanitizer's shadow memory";
+    const auto ranking_on = [](const char* processor) {
+        return run_program({"qemu-x86_64", "-cpu", processor, client, "rank"}).out;
+    };
+    EXPECT_CONTAINS(ranking_on("Dhyana"), "cpu_jit:brgemm:avx2");
+    EXPECT_LACKS(ranking_on("Nehalem"), "cpu_jit");
+}
+
 TEST(Loading, PluginsForOlderAndNewerMinorVersionsRun) {
     for (const std::string plugin : {"frozen", "grown"}) {
         const Finished finished =

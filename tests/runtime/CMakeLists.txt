@@ -1,5 +1,7 @@
-plugdnn_add_plugin(secretive SOURCES plugin/secretive.cpp PRIORITY 1 OPT_IN NO_INSTALL
-    OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+foreach(plugin secretive hoarder)
+    plugdnn_add_plugin(${plugin} SOURCES plugin/${plugin}.cpp PRIORITY 1 OPT_IN NO_INSTALL
+        OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+endforeach()
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 add_executable(lifetime programs/lifetime.c)
@@ -20,5 +22,6 @@ set_target_properties(${programs} PROPERTIES
 
 plugdnn_add_tests(runtime LIBRARIES plugdnn_harness plugdnn_test_support)
 target_compile_definitions(runtime_tests PRIVATE
-    PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}" LIBRARY="$<TARGET_FILE:plugdnn>")
-add_dependencies(runtime_tests secretive ${programs} cpu_ref cpu_jit)
+    PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}" LIBRARY="$<TARGET_FILE:plugdnn>"
+    COMMAND="$<TARGET_FILE:plugdnn_command>" STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+add_dependencies(runtime_tests secretive hoarder ${programs} plugdnn_command cpu_ref cpu_jit)

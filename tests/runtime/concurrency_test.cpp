@@ -4,11 +4,11 @@
 #include <xmmintrin.h>
 
 #include <atomic>
-#include <fstream>
 #include <plugdnn/plugdnn.hpp>
 #include <thread>
 
 #include "harness/trial.hpp"
+#include "support/new_process.hpp"
 #include "support/process.hpp"
 
 namespace plugdnn {
@@ -22,14 +22,6 @@ void on_threads(int count, const std::function<void(int)>& work) {
     std::vector<std::jthread> threads;
     threads.reserve(count);
     for (int thread = 0; thread < count; ++thread) threads.emplace_back(work, thread);
-}
-
-size_t resident_megabytes() {
-    malloc_trim(0);
-    size_t mapped = 0;
-    size_t resident = 0;
-    std::ifstream("/proc/self/statm") >> mapped >> resident;
-    return resident * sysconf(_SC_PAGESIZE) >> 20;
 }
 
 // A different shape for each number, with constants that make new code for some of them.
@@ -59,7 +51,8 @@ TEST(Concurrency, ASoakOfChangingShapesIsRightAndItsMemoryIsFlat) {
                 ASSERT_TRUE(difference.agrees) << problem << ": " << difference.explanation;
             }
         });
-        return resident_megabytes();
+        malloc_trim(0);
+        return testing::resident_megabytes();
     };
     const size_t once_full = soak_until(shapes / 2);
     const size_t at_end = soak_until(shapes);

@@ -1,5 +1,6 @@
 // `plugdnn tune`: records each problem's fastest correct implementation.
 #include <fcntl.h>
+#include <oneapi/dnnl/dnnl_debug.h>
 #include <oneapi/dnnl/dnnl_threadpool.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "command/commands.hpp"
 #include "command/json_reports.hpp"
 #include "command/output.hpp"
-#include "platform/processor_name.hpp"
+#include "platform/features.hpp"
 #include "tuning/tuning_file.hpp"
 
 namespace plugdnn::command {
@@ -48,16 +49,24 @@ std::string merged_with(const std::string& file, const std::vector<core::TuningE
     }
 }
 
+// Contests run on the first device of each plugin.
+std::string device_of(const Contestant& contestant) {
+    const auto plugin = find_plugin(contestant.plugin);
+    return contestant.engine == "gpu" && plugin->device_count > 0 ? plugin->device_names[0] : "";
+}
+
 std::vector<core::TuningEntry> winners_of(const Comparison& comparison) {
     int threads = 0;
     dnnl_threadpool_interop_get_max_concurrency(&threads);
     const std::string processor = core::processor_name();
+    const std::string isa = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
     std::vector<core::TuningEntry> entries;
     for (const Contest& contest : comparison.contests)
         for (const char* engine : {"cpu", "gpu"})
             if (const Contestant* winner = contest.fastest(engine))
                 entries.push_back({contest.entry.problem, processor, engine, threads, winner->implementation,
-                                   find_plugin(winner->plugin)->version, winner->seconds});
+                                   find_plugin(winner->plugin)->version, winner->seconds,
+                                   winner->engine == "cpu" ? isa : "", device_of(*winner)});
     return entries;
 }
 

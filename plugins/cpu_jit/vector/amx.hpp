@@ -17,6 +17,8 @@ inline AmxShapes present_amx_shapes() {
     return shapes;
 }
 
+inline void release_amx() { asm volatile("tilerelease"); }
+
 // Gives the thread back the shapes that it had, since the application may rely on its own. If it had none,
 // that frees the registers.
 class AmxScope {
@@ -29,7 +31,7 @@ public:
     ~AmxScope() {
         if (!active_) return;
         if (saved_[0] == 0) {
-            asm volatile("tilerelease");
+            release_amx();
         } else {
             asm volatile("ldtilecfg %0" : : "m"(saved_));
         }

@@ -171,6 +171,9 @@ typedef struct plugdnn_plugin {
     size_t implementation_count;
     const plugdnn_implementation* const* implementations; /* Best first. */
     const plugdnn_device_api* devices;                    /* Null unless the plugin provides an engine. */
+
+    /* Since 1.1. Optional: frees the processor state that ukernels have left on the calling thread. */
+    void (*release_hardware_context)(void);
 } plugdnn_plugin;
 
 /* Called once. Returns a description that lasts as long as the process, or null after `set_reason`. */

@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "command/workload.hpp"
-#include "descriptors/desc_blob.hpp"
 #include "registry/candidates.hpp"
+#include "registry/desc_blob.hpp"
 #include "text/text.hpp"
 #include "tuning/tuning_file.hpp"
 
@@ -53,7 +53,7 @@ void tuning(const std::string& bytes) {
 void descriptor_blob(const std::string& bytes) {
     // The call takes no size, so the caller answers for a blob's length.
     std::string padded = bytes;
-    padded.resize(blob_of(*zero_desc()).size());
+    padded.resize(largest_desc_blob);
     const Desc desc = desc_from_blob(reinterpret_cast<const uint8_t*>(padded.data()));
     insist(identical(desc, desc_from_blob(reinterpret_cast<const uint8_t*>(blob_of(*desc).data()))),
            "a descriptor");

@@ -29,6 +29,11 @@ public:
 
     void provide_devices(const plugdnn_device_api& devices) { description_.devices = &devices; }
 
+    // For `dnnl_brgemm_release_hw_context`: frees the processor state that ukernels leave on a thread.
+    void on_release_of_hardware_context(void (*release)()) {
+        description_.release_hardware_context = release;
+    }
+
     static const plugdnn_plugin* start(const plugdnn_host* services, void (*describe)(PluginBuilder&)) {
         detail::host_table = services;
         static PluginBuilder* plugin = nullptr; // Never freed: kernels may run while the process exits.
