@@ -118,8 +118,7 @@ void Plan::accept(const plugdnn_plan& answer) {
     for (const Argument& argument : view().arguments()) {
         const dnnl_memory_desc& desc = *problem_.find(argument.id);
         const bool writes = (argument.access & plugdnn_write) && desc.needed_bytes > 0;
-        const bool pads =
-            writes && !answer.zeroes_padding && argument.id != DNNL_ARG_WORKSPACE && has_padding(desc.tensor);
+        const bool pads = writes && !answer.zeroes_padding && has_padding(desc.tensor);
         bindings_.push_back({argument.id, argument.access, desc.needed_bytes, desc.byte_offset, pads,
                              constant_argument(problem_, argument.id)});
         has_work_ |= writes && argument.id != DNNL_ARG_WORKSPACE;
