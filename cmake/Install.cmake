@@ -2,11 +2,16 @@
 # oneDNN's header names and the libdnnl alias get folders of their own, so a real oneDNN is untouched.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS plugdnn EXPORT plugdnn_targets
-    LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT sdk)
+if(PLUGDNN_WHEEL)
+    include(cmake/Wheel.cmake)
+    set(namelink NAMELINK_SKIP)
+else()
+    set(namelink NAMELINK_COMPONENT sdk)
+    install(DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY}/dnnl DESTINATION lib/plugdnn COMPONENT runtime)
+endif()
+install(TARGETS plugdnn EXPORT plugdnn_targets LIBRARY DESTINATION lib COMPONENT runtime ${namelink})
 install(TARGETS plugdnn_tbb_threads LIBRARY DESTINATION lib/plugdnn COMPONENT runtime)
 install(TARGETS plugdnn_command RUNTIME DESTINATION bin COMPONENT runtime)
-install(DIRECTORY ${PLUGDNN_PLUGIN_OUTPUT_DIRECTORY}/dnnl DESTINATION lib/plugdnn COMPONENT runtime)
 install(FILES tools/plugdnn.bash DESTINATION share/bash-completion/completions RENAME plugdnn COMPONENT runtime)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/plugdnn COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/plugdnn COMPONENT runtime)

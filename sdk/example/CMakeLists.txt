@@ -15,6 +15,7 @@ plugdnn_add_plugin(example
     SOURCES example.cpp
     DESCRIPTION "An f32 matrix product, to start a plugin from")
 
+# `pip wheel` makes a wheel from pyproject.toml, and
 # `cpack --config build/CPackConfig.cmake` makes a Debian package.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME plugdnn-example)
