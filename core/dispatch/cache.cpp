@@ -12,6 +12,9 @@
 namespace plugdnn::core {
 namespace {
 
+// Entries of up to this size are bounded by their number alone.
+constexpr size_t ordinary_bytes = size_t{32} << 10;
+
 // The clock by which entries age.
 std::atomic<uint64_t> misses = 0;
 std::atomic<size_t> charged_since_audit = 0;
@@ -54,7 +57,9 @@ public:
     void list_burdens(std::vector<Burden>& burdens) {
         const std::lock_guard lock(mutex_);
         for (const Entry& entry : by_recency_) {
-            const size_t bytes = entry.ranking->kept_bytes();
+            const size_t kept = entry.ranking->kept_bytes();
+            if (kept <= ordinary_bytes) continue;
+            const size_t bytes = kept - ordinary_bytes;
             burdens.push_back({double(bytes) * double(misses - entry.last_use + 1), bytes, entry.hash});
         }
     }
@@ -106,10 +111,10 @@ size_t shard_capacity() { return ceil_div(settings().cache_capacity, shard_count
 
 Shard& shard_of(uint64_t hash) { return shards()[(hash >> 32) % shard_count]; }
 
-// 48 MB, and more in proportion where the application has asked for more entries than usual.
+// For what entries keep beyond the ordinary. It grows where the application has asked for more entries than usual.
 size_t byte_budget() {
-    constexpr size_t bytes_per_entry = size_t{48} << 10;
-    return bytes_per_entry * std::max<int>(settings().cache_capacity, usual_cache_capacity);
+    constexpr size_t usual_budget = size_t{24} << 20;
+    return usual_budget / usual_cache_capacity * std::max<int>(settings().cache_capacity, usual_cache_capacity);
 }
 
 // It visits every entry, so it waits until enough has been charged to matter.

@@ -14,7 +14,7 @@ namespace {
 // Of the time spent in the weighed calls, about this much goes to each of the two readings.
 constexpr double share_for_reading = 0.005;
 // Bytes a second. What grows faster than a thread can fill it is another thread's.
-constexpr double fastest_filling = 20e9;
+constexpr double fastest_filling = 100e9;
 
 // Averages, in which the last few calls count most.
 struct History {

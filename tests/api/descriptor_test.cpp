@@ -127,7 +127,8 @@ TEST(Queries, AnswerForEveryPrimitive) {
     for (const primitive_desc& desc : catalog()) {
         SCOPED_TRACE(desc.impl_info_str());
         EXPECT_TRUE(desc.get_engine() == cpu() && desc.scratchpad_engine() == cpu());
-        EXPECT_GT(desc.query_f64(query::time_estimate_f64), 0);
+        const bool has_known_size = desc.src_desc().get_size() != DNNL_RUNTIME_SIZE_VAL;
+        EXPECT_EQ(desc.query_f64(query::time_estimate_f64) > 0, has_known_size);
         EXPECT_GE(desc.query_s64(query::memory_consumption_s64), 0);
         EXPECT_FALSE(desc.get_cache_blob_id().empty());
         for (const query what : {query::src_md, query::weights_md, query::dst_md, query::diff_src_md,
