@@ -1,6 +1,10 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
+add_library(plugdnn_output STATIC command/output.cpp)
+target_include_directories(plugdnn_output PUBLIC .)
+target_link_libraries(plugdnn_output PUBLIC plugdnn_base)
+
 add_subdirectory(harness)
 add_subdirectory(check)
 
@@ -10,9 +14,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS command/page/repo
 configure_file(command/page/assets.hpp.in page_assets.hpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/output.cpp$")
 add_library(plugdnn_subcommands STATIC ${sources})
 target_include_directories(plugdnn_subcommands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness plugdnn_output PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(plugdnn_command main.cpp)
 target_link_libraries(plugdnn_command PRIVATE plugdnn_subcommands plugdnn_check CLI11::CLI11)

@@ -2,10 +2,12 @@
 #include <plugdnn/plugdnn.h>
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 
 #include "check/check.hpp"
 #include "command/commands.hpp"
 #include "command/output.hpp"
+#include "harness/child.hpp"
 
 namespace {
 
@@ -21,7 +23,9 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", std::string("plugdnn ") + plugdnn_version());
         app_.require_subcommand(1);
-        app_.footer("Exit status: 0 fine, 1 a result differs or a check fails, 2 bad usage or input.");
+        app_.footer(
+            "Exit status: 0 fine, 1 a result differs or a check or plugin fails, 2 bad usage or input, or\n"
+            "output that cannot be written.");
         add_list();
         add_explain();
         add_compare();
@@ -38,7 +42,10 @@ public:
         try {
             app_.parse(int(mark - words), words);
         } catch (const CLI::ParseError& error) {
-            return app_.exit(error) == 0 ? command::fine : command::bad_input;
+            std::ostringstream help;
+            const bool asked_for_help = app_.exit(error, help, help) == 0;
+            if (!asked_for_help) throw std::runtime_error(std::string(error.what()) + "; --help says more");
+            command::print(help.str());
         }
         return status_;
     }
@@ -73,19 +80,33 @@ private:
         });
         subcommand.allow_extras();
         add_backends(subcommand);
+        add_timeout(subcommand, options_.timeout);
         return subcommand;
     }
 
-    void add_rounds(CLI::App& subcommand) {
+    static void add_timeout(CLI::App& subcommand, double& seconds) {
+        subcommand.add_option("--timeout", seconds, "Seconds after which a plugin counts as hung")
+            ->capture_default_str()
+            ->check(CLI::PositiveNumber);
+    }
+
+    void add_timing(CLI::App& subcommand) {
+        subcommand.add_flag("--warm", options_.warm,
+                            "Time a trace's calls in a row, with their weights in cache");
+        subcommand.add_option("--passes", options_.passes, "How many passes of the model the trace holds")
+            ->capture_default_str()
+            ->check(CLI::PositiveNumber);
         subcommand.add_option("--rounds", options_.rounds, "Timed turns for each implementation")
             ->capture_default_str()
             ->check(CLI::Range(1, 10000));
     }
 
     void add_list() {
-        add("list", "Show the plugins and devices, and why one did not load",
-            "Examples:\n  plugdnn list\n  PLUGDNN_PLUGIN_PATH=/opt/acme/plugins plugdnn list --json",
-            [this] { return command::list(options_); });
+        CLI::App& list =
+            add("list", "Show the plugins and devices, and why one did not load",
+                "Examples:\n  plugdnn list\n  PLUGDNN_PLUGIN_PATH=/opt/acme/plugins plugdnn list --json",
+                [this] { return command::list(options_); });
+        add_timeout(list, options_.timeout);
     }
 
     void add_explain() {
@@ -101,7 +122,7 @@ private:
                               "Examples:\n  plugdnn compare conv mb1ic64ih56oc64kh3ph1\n"
                               "  plugdnn compare --backends cpu_jit,cpu_ref --html report.html model.log",
                               command::compare);
-        add_rounds(compare);
+        add_timing(compare);
         compare.add_flag("--first", options_.first_only,
                          "Run only each plugin's first-ranked implementation");
         compare.add_option("--html", options_.html_file, "Also write the results as one web page")
@@ -113,7 +134,7 @@ private:
             "tune", "Record the fastest correct implementations for PROBLEM|TRACE...",
             "Example:\n  plugdnn tune model.log -o tuning.json\n  PLUGDNN_TUNING=tuning.json ./model",
             command::tune);
-        add_rounds(tune);
+        add_timing(tune);
         tune.add_option("-o,--output", options_.tuning_file, "The tuning file to create, or to merge into")
             ->type_name("FILE")
             ->required();
@@ -140,9 +161,7 @@ private:
         subcommand.add_option("--cases", check_.cases, "Problems for each primitive")
             ->check(CLI::PositiveNumber);
         subcommand.add_flag("--long", check_.is_long, "More and larger problems");
-        subcommand.add_option("--timeout", check_.timeout, "Seconds after which a case counts as hung")
-            ->capture_default_str()
-            ->check(CLI::PositiveNumber);
+        add_timeout(subcommand, check_.timeout);
     }
 
     void add_run() {
@@ -173,10 +192,16 @@ private:
 } // namespace
 
 int main(int count, char** words) {
+    constexpr int killed_by_signal = 128; // As a shell reports it.
+    int status = command::bad_input;
     try {
-        return CommandLine().execute(count, words);
+        const int own_status = CommandLine().execute(count, words);
+        command::finish_output();
+        status = own_status == command::fine && std::ferror(stderr) ? command::bad_input : own_status;
+    } catch (const std::bad_alloc&) {
+        command::warn("the input does not fit in memory");
     } catch (const std::exception& error) {
         command::warn(error.what());
-        return command::bad_input;
     }
+    return harness::interruption() ? killed_by_signal + harness::interruption() : status;
 }

@@ -8,6 +8,7 @@
 #include "base/fork.hpp"
 #include "dispatch/primitive.hpp"
 #include "platform/settings.hpp"
+#include "registry/watcher.hpp"
 #include "text/text.hpp"
 
 using namespace plugdnn;
@@ -99,6 +100,11 @@ RankingRef forward_of(const PrimitiveDesc& backward) {
 
 const char* plugdnn_version() { return PLUGDNN_VERSION; }
 
+void plugdnn_watch_plugins(plugdnn_enter_callback enter, plugdnn_leave_callback leave) {
+    WatchedCall::enter = enter;
+    WatchedCall::leave = leave;
+}
+
 size_t plugdnn_plugin_count() {
     size_t count = 0;
     answer(&count, [] { return installed_plugins().size(); });
@@ -146,6 +152,12 @@ dnnl_status_t plugdnn_primitive_desc_get_text(const_dnnl_primitive_desc_t primit
         return (kept = canonical_text(non_null(primitive_desc, "the primitive descriptor").ranking->asked()))
             .c_str();
     });
+}
+
+dnnl_status_t plugdnn_primitive_desc_get_kernel(const_dnnl_primitive_desc_t primitive_desc,
+                                                const char** kernel) {
+    return answer(
+        kernel, [&] { return non_null(primitive_desc, "the primitive descriptor").plan().kernel().c_str(); });
 }
 
 dnnl_status_t plugdnn_primitive_desc_create_forward(dnnl_primitive_desc_t* forward,

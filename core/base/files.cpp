@@ -1,7 +1,9 @@
 #include "base/files.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -20,6 +22,15 @@ File open_file(const std::string& path, const char* mode) {
     return file;
 }
 
+bool copy_permissions(const std::string& model, int file) {
+    struct stat old {};
+    if (stat(model.c_str(), &old) != 0) return true;
+    // Only root may give a file away, but anyone may choose among their own groups.
+    const bool keeps_group =
+        fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, uid_t(-1), old.st_gid) == 0;
+    return fchmod(file, old.st_mode & (keeps_group ? 07777 : 07707)) == 0;
+}
+
 } // namespace
 
 std::string read_file(const std::string& path, size_t limit) {
@@ -32,11 +43,22 @@ std::string read_file(const std::string& path, size_t limit) {
     return contents;
 }
 
+std::string target_of(const std::string& path) {
+    std::filesystem::path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    // A link to a file that is yet to be made is left as it is. One in a loop has thrown by now.
+    while (std::filesystem::is_symlink(target))
+        target =
+            std::filesystem::weakly_canonical(target.parent_path() / std::filesystem::read_symlink(target));
+    return target;
+}
+
 void replace_file(const std::string& path, std::string_view contents) {
-    const std::string target = std::filesystem::weakly_canonical(path); // Keeps a link a link.
-    const std::string draft = join(target, ".", getpid(), ".tmp");
-    const File file = open_file(draft, "wbe");
-    if (std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+    const std::string target = target_of(path);
+    const std::string draft = std::filesystem::path(target).replace_filename(
+        join(".plugdnn-", getpid(), "-", std::chrono::steady_clock::now().time_since_epoch().count()));
+    const File file = open_file(draft, "wbxe");
+    if (copy_permissions(target, fileno(file.get())) &&
+        std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
         std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
         std::rename(draft.c_str(), target.c_str()) == 0)
         return;

@@ -8,7 +8,10 @@ namespace plugdnn::core {
 // Fails with the cause if the file cannot be read or is larger than `limit` bytes.
 std::string read_file(const std::string& path, size_t limit);
 
-// Readers see the old contents or the new, never a part.
+// The absolute path that a write goes to, past any links, whether or not a file is there yet.
+std::string target_of(const std::string& path);
+
+// Readers see the old contents or the new, never a part. The file keeps its mode and, if it can, its owner.
 void replace_file(const std::string& path, std::string_view contents);
 
 } // namespace plugdnn::core

@@ -5,6 +5,7 @@
 #include "platform/log.hpp"
 #include "problem/rules.hpp"
 #include "problem/schema.hpp"
+#include "registry/watcher.hpp"
 #include "runtime/blocks.hpp"
 #include "runtime/memory.hpp"
 #include "usage/counting.hpp"
@@ -51,6 +52,11 @@ bool Plan::offer_to(const Implementation& implementation, Engine& engine, bool w
     const plugdnn_implementation& calls = implementation.calls;
     if (const uint32_t unknown = view()->features & ~calls.features) {
         if (wants_reason) set_last_error(join("does not take ", feature_name(unknown)).c_str());
+        return false;
+    }
+    const WatchedCall call(implementation.name);
+    if (call.refusal()) {
+        set_last_error(call.refusal());
         return false;
     }
     Question question{{.struct_size = sizeof(plugdnn_plan),
@@ -159,7 +165,7 @@ void Plan::run(const plugdnn_execution& execution) const {
 }
 
 void Plan::run_on_cpu(void* const* data, void* pool, void* scratch) const {
-    const CountedCall counted(implementation_->name);
+    const CountedCall counted(implementation_->name, kernel_);
     plugdnn_execution execution{
         .struct_size = sizeof execution, .data = data, .scratch = scratch, .pool = pool, .threads = threads_};
     if (scratch || scratch_size_ == 0) return run(execution);

@@ -74,7 +74,7 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
     // A call that only enqueues can be timed only between two waits.
     const bool is_timed = counts_calls();
     if (is_timed) stream.wait();
-    const CountedCall counted(desc.plan().implementation().name);
+    const CountedCall counted(desc.plan().implementation().name, desc.plan().kernel());
     run_on_device(desc.plan(), stream, located, scratchpad ? scratchpad->handle() : nullptr);
     if (is_timed) stream.wait();
 }

@@ -211,6 +211,7 @@ void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& resul
     Side ours(desc, live);
     Side theirs(other, live);
     result.other = other.plan().implementation().name;
+    result.other_kernel = other.plan().kernel();
     theirs.run_first();
     ours.run_first();
     compare(ours.outputs(), theirs.outputs(), desc.plan(), result);
@@ -226,14 +227,15 @@ void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& resul
 size_t shadow_if_new(const PrimitiveDesc& desc, Arguments arguments) {
     const CountedCall counted(shadow_account);
     ShadowResult result{.problem = canonical_text(desc.ranking->asked()),
-                        .implementation = desc.plan().implementation().name};
+                        .implementation = desc.plan().implementation().name,
+                        .kernel = desc.plan().kernel()};
     const auto [row, is_new] = ledger().enter_problem(result.problem + result.implementation);
     if (!is_new) return row;
     if (ledger().is_full())
         log_warning("PLUGDNN_SHADOW: stopping after ", Ledger::most_problems, " distinct problems");
     result.row = row;
     if (guarded([&] { measure(desc, arguments, result); }) != dnnl_success) result.skipped = last_error();
-    record_shadow(result);
+    record_shadow(std::move(result));
     return row;
 }
 

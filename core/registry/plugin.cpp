@@ -12,6 +12,7 @@
 #include "platform/log.hpp"
 #include "platform/settings.hpp"
 #include "registry/shared_library.hpp"
+#include "registry/watcher.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -77,6 +78,8 @@ void Plugin::note_that_it_is_named() {
 void Plugin::load() {
     require(manifest_.fault.empty(), manifest_.fault);
     check_processor(manifest_);
+    const WatchedCall call(name());
+    if (call.refusal()) fail(dnnl_runtime_error, call.refusal());
     const auto start = reinterpret_cast<decltype(&plugdnn_plugin_start)>(
         load_symbol(manifest_.library, "plugdnn_plugin_start"));
     set_last_error("it gave no reason");

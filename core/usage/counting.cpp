@@ -47,8 +47,9 @@ void* map_private_ledger() {
 [[gnu::destructor]] void report_private_ledger() {
     if (!ledger_is_private || settings().report_file.empty()) return;
     guarded([] {
-        for (const auto& [implementation, calls, seconds] : ledger().usage())
-            append_to_report(join("calls\t", implementation, "\t", calls, "\t", seconds, "\n"));
+        for (const Usage& usage : ledger().usage())
+            append_to_report(
+                join("calls\t", usage.implementation, "\t", usage.calls, "\t", usage.seconds, "\n"));
     });
 }
 
@@ -79,7 +80,7 @@ void append_to_report(const std::string& lines) {
     if (file >= 0) close(file);
 }
 
-void CountedCall::start(std::string_view implementation) {
+void CountedCall::start(std::string_view implementation, std::string_view kernel) {
     Thread& thread = this_thread;
     if (thread.is_in_call || !counts_calls()) return;
     if (thread.number == 0) {
@@ -88,6 +89,7 @@ void CountedCall::start(std::string_view implementation) {
     }
     thread.is_in_call = true;
     implementation_ = implementation;
+    kernel_ = kernel;
     start_ = std::chrono::steady_clock::now();
 }
 
@@ -95,7 +97,8 @@ void CountedCall::finish() const {
     const Ledger::Time end = std::chrono::steady_clock::now();
     Thread& thread = this_thread;
     thread.is_in_call = false;
-    mapped_ledger.load(std::memory_order_acquire)->add_call(implementation_, thread.number, start_, end);
+    mapped_ledger.load(std::memory_order_acquire)
+        ->add_call(implementation_, kernel_, thread.number, start_, end);
 }
 
 } // namespace plugdnn::core

@@ -19,9 +19,9 @@ void append_to_report(const std::string& lines);
 // Counts its own lifetime as one call. Whatever its thread calls meanwhile is a part of that call.
 class CountedCall {
 public:
-    explicit CountedCall(std::string_view implementation) {
+    explicit CountedCall(std::string_view implementation, std::string_view kernel = {}) {
         if (may_count.load(std::memory_order_relaxed)) [[unlikely]]
-            start(implementation);
+            start(implementation, kernel);
     }
     CountedCall(const CountedCall&) = delete;
     CountedCall& operator=(const CountedCall&) = delete;
@@ -31,10 +31,11 @@ public:
     }
 
 private:
-    void start(std::string_view implementation);
+    void start(std::string_view implementation, std::string_view kernel);
     void finish() const;
 
     std::string_view implementation_; // Empty unless it counts.
+    std::string_view kernel_;
     Ledger::Time start_;
 };
 

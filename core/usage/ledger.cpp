@@ -18,9 +18,15 @@ uint64_t nanoseconds_of(Ledger::Time time) {
     return std::chrono::nanoseconds(time.time_since_epoch()).count();
 }
 
-// Open addressing on the text's hash. Row 0 is for what finds no room.
-Ledger::Entry find_row(std::span<std::atomic<uint64_t>> keys, std::string_view text, bool may_add) {
-    const uint64_t key = std::hash<std::string_view>{}(text) | 1;
+uint64_t hash_of(std::string_view text) { return text.empty() ? 0 : std::hash<std::string_view>{}(text); }
+
+std::string text_of(std::span<const char> letters) {
+    return {letters.data(), strnlen(letters.data(), letters.size())};
+}
+
+// Open addressing. Row 0 is for what finds no room.
+Ledger::Entry find_row(std::span<std::atomic<uint64_t>> keys, uint64_t hash, bool may_add) {
+    const uint64_t key = hash | 1;
     for (size_t step = 0; step < keys.size(); ++step) {
         const size_t row = (key / 2 + step) & (keys.size() - 1);
         if (row == 0) continue;
@@ -39,10 +45,14 @@ bool Ledger::take_tick(uint64_t tick) {
     return latest.load(relaxed) < tick && latest.exchange(tick, relaxed) < tick;
 }
 
-void Ledger::add_call(std::string_view implementation, size_t thread, Time start, Time end) {
-    const auto [row, is_new] = find_row(account_keys_, implementation, true);
+void Ledger::add_call(std::string_view implementation, std::string_view kernel, size_t thread, Time start,
+                      Time end) {
+    const auto [row, is_new] = find_row(account_keys_, hash_of(implementation) + 3 * hash_of(kernel), true);
     Account& account = accounts_[row];
-    if (is_new) implementation.copy(account.name.data(), account.name.size());
+    if (is_new) {
+        implementation.copy(account.implementation.data(), account.implementation.size());
+        kernel.copy(account.kernel.data(), account.kernel.size());
+    }
     const uint64_t from = nanoseconds_of(start);
     const uint64_t to = nanoseconds_of(end);
     if (const uint64_t first = first_start_.load(relaxed); first == 0 || from < first)
@@ -64,7 +74,7 @@ void Ledger::add_call(std::string_view implementation, size_t thread, Time start
 std::vector<Usage> Ledger::usage() const {
     std::vector<Usage> all;
     for (const Account& account : accounts_) {
-        Usage usage{{account.name.data(), strnlen(account.name.data(), account.name.size())}};
+        Usage usage{text_of(account.implementation), text_of(account.kernel)};
         double ticks = 0;
         double own_ticks = 0;
         for (const Share& share : account.shares) {
@@ -89,7 +99,7 @@ double Ledger::active_seconds() const {
 }
 
 Ledger::Entry Ledger::enter_problem(std::string_view problem) {
-    const Entry entry = find_row(problem_keys_, problem, !is_full());
+    const Entry entry = find_row(problem_keys_, hash_of(problem), !is_full());
     if (entry.is_new) ++problem_count_;
     return entry;
 }

@@ -18,6 +18,7 @@ inline constexpr std::string_view shadow_account = "shadow runs";
 
 struct Usage {
     std::string implementation;
+    std::string kernel; // What runs beneath a wrapper, or empty.
     size_t calls = 0;
     double seconds = 0; // On the clock: a moment in which several calls run counts for only one of them.
 };
@@ -27,7 +28,8 @@ public:
     using Time = std::chrono::steady_clock::time_point;
 
     // Threads with different numbers seldom write to the same cache line.
-    void add_call(std::string_view implementation, size_t thread, Time start, Time end);
+    void add_call(std::string_view implementation, std::string_view kernel, size_t thread, Time start,
+                  Time end);
     // The one with the most time first.
     std::vector<Usage> usage() const;
     // From the start of the first call to the end of the last.
@@ -58,7 +60,8 @@ private:
     };
 
     struct Account {
-        std::array<char, 192> name;
+        std::array<char, 96> implementation;
+        std::array<char, 96> kernel;
         std::array<Share, 61> shares;
     };
 

@@ -63,6 +63,11 @@ DNNL_API dnnl_status_t plugdnn_primitive_desc_create(dnnl_primitive_desc_t* prim
 DNNL_API dnnl_status_t plugdnn_primitive_desc_get_text(const_dnnl_primitive_desc_t primitive_desc,
                                                        const char** text);
 
+/* What runs beneath an implementation that wraps another library, as the plugin names it, or else "". It
+ * lasts as long as the descriptor. */
+DNNL_API dnnl_status_t plugdnn_primitive_desc_get_kernel(const_dnnl_primitive_desc_t primitive_desc,
+                                                         const char** kernel);
+
 /* The forward training pass that goes with a backward pass and writes its workspace, if it has one. */
 DNNL_API dnnl_status_t plugdnn_primitive_desc_create_forward(dnnl_primitive_desc_t* forward,
                                                              const_dnnl_primitive_desc_t backward);
@@ -77,6 +82,13 @@ DNNL_API dnnl_status_t plugdnn_explain(dnnl_engine_t engine, const char* text, c
                                        plugdnn_verdict_callback callback, void* context);
 DNNL_API dnnl_status_t plugdnn_primitive_desc_explain(const_dnnl_primitive_desc_t primitive_desc,
                                                       plugdnn_verdict_callback callback, void* context);
+
+/* For a tool that must name a plugin that crashes or hangs. `enter` gets a plugin's name before it is loaded,
+ * and an implementation's before it plans. It returns null, and then `leave` follows the call; or it returns
+ * a reason, and the plugin fails to load or declines. Set them before any other call of the library. */
+typedef const char* (*plugdnn_enter_callback)(const char* name);
+typedef void (*plugdnn_leave_callback)(void);
+DNNL_API void plugdnn_watch_plugins(plugdnn_enter_callback enter, plugdnn_leave_callback leave);
 
 #ifdef __cplusplus
 }

@@ -72,6 +72,13 @@ inline std::string to_text(const dnnl::primitive_desc_base& desc) {
     return text;
 }
 
+// What runs beneath an implementation that wraps another library, or else "".
+inline std::string kernel_of(const dnnl::primitive_desc_base& desc) {
+    const char* kernel = nullptr;
+    dnnl::error::wrap_c_api(plugdnn_primitive_desc_get_kernel(desc.get(), &kernel), "cannot name the kernel");
+    return kernel;
+}
+
 // Every candidate's answer, in rank order.
 inline std::vector<Verdict> explain(const dnnl::engine& engine, const std::string& text,
                                     const std::string& backends = {}) {

@@ -45,6 +45,14 @@ TEST(Check, FindsWrongValues) {
     expect(check_relu("race"), 1, "on two threads at once");
 }
 
+TEST(Check, FindsWhatOneSmallCallDoesNotShow) {
+    expect(run_command("check products:right --cases 40"), 0, "passed");
+    expect(run_command("check products:cached_weights --problem 'matmul 3x4:4x5'"), 1,
+           "with other data in the same buffers");
+    for (const std::string kernel : {"cached_weights", "many_threads", "one_thread", "deep", "large"})
+        expect(run_command("check products:" + kernel), 1, "FAILED products:" + kernel);
+}
+
 TEST(Check, FindsStrayAccesses) {
     expect(check_relu("overrun"), 1, "ending at a guard page: crashed");
     expect(check_relu("overread"), 1, "ending at a guard page: crashed");
@@ -59,6 +67,7 @@ TEST(Check, GoesOnAfterACrashOrAHang) {
     const std::string two = " --problem 'eltwise 5' --problem 'eltwise 6'";
     expect(run_command("check faulty:crash" + two), 1, "2 failures");
     expect(run_command("check faulty:exit" + two), 1, "ended the process");
+    expect(run_command("check faulty:planner_crash" + two), 1, "FAILED faulty:planner_crash, while planning");
     const Outcome hang = run_command("check faulty:hang --timeout 1" + two);
     expect(hang, 1, "hung");
     expect(hang, 1, "2 failures");

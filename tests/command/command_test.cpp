@@ -1,29 +1,8 @@
 // The subcommands, run as a user runs them.
-#include <gtest/gtest.h>
-
-#include <nlohmann/json.hpp>
-
-#include "support/process.hpp"
+#include "command/command.hpp"
 
 namespace plugdnn::testing {
 namespace {
-
-using nlohmann::json;
-
-constexpr const char* client = MOCK_PLUGINS "/client";
-constexpr const char* relu = "eltwise --dir=FWD_I --alg=relu 12x12"; // The client's.
-const Environment with_mocks{{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/ranking"}};
-const Environment with_wrong_plugin{{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/wrong"}};
-
-Finished command(std::vector<std::string> words, const Environment& environment = {}) {
-    words.insert(words.begin(), PLUGDNN_COMMAND);
-    return run_program(words, environment);
-}
-
-Environment with(Environment environment, const Environment& more) {
-    environment.insert(more.begin(), more.end());
-    return environment;
-}
 
 TEST(Command, BadUsageExitsWithTwoAndNamesTheCause) {
     const std::pair<std::vector<std::string>, const char*> mistakes[] = {

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "check/child.hpp"
+#include "harness/child.hpp"
 #include "harness/trial.hpp"
 #include "sweep/blank_call.hpp"
 #include "sweep/problems.hpp"
@@ -13,8 +13,8 @@ namespace plugdnn::sweep {
 namespace {
 
 using check::Guard;
-using check::Message;
 using harness::Descriptor;
+using harness::Message;
 
 // The documented limit: the larger of the tensors' own size and 4 MB a thread.
 void require_scratch_within_limit(const Descriptor& descriptor, int threads) {
@@ -33,7 +33,7 @@ void require_scratch_within_limit(const Descriptor& descriptor, int threads) {
 // Works in a child process, and says what it is about to do.
 class Worker {
 public:
-    Worker(const Options& options, const check::Send& send) : options_(options), send_(send) {}
+    Worker(const Options& options, const harness::Send& send) : options_(options), send_(send) {}
 
     void examine(int number, const Case& drawn) {
         first_result_.reset();
@@ -72,7 +72,7 @@ private:
     }
 
     const Options& options_;
-    const check::Send& send_;
+    const harness::Send& send_;
     const dnnl::engine cpu_{dnnl::engine::kind::cpu, 0};
     BlankCall blank_call_;
     std::optional<harness::Result> first_result_;
@@ -114,7 +114,7 @@ bool run_sweep(const Options& options) {
     const Problems generated(options.primitives, options.seed, options.scale, options.share_run);
     const int count = options.problems.empty() ? options.cases : int(options.problems.size());
     Progress progress;
-    const auto work = [&](const check::Send& send) {
+    const auto work = [&](const harness::Send& send) {
         Worker worker(options, send);
         for (int number = progress.number + 1; number < count; ++number)
             worker.examine(number,
@@ -127,7 +127,7 @@ bool run_sweep(const Options& options) {
     // After a crash, another child goes on with the next problem.
     for (int before = -2; progress.number > before && progress.number + 1 < count;) {
         before = progress.number;
-        if (const auto fault = check::run_in_child(work, follow, options.timeout)) progress.fail(*fault);
+        if (const auto fault = harness::run_in_child(work, follow, options.timeout)) progress.fail(*fault);
     }
     std::cout << progress.number + 1 << " problems, " << progress.plans << " plans, " << progress.calls
               << " calls, " << progress.failures << " failures\n";

@@ -1,19 +1,28 @@
-// The parent process only keeps the books. It never loads a plugin, so nothing that one does can stop it.
 #include "check/check.hpp"
 
+#include <cmath>
 #include <plugdnn/plugdnn.hpp>
 #include <set>
 
-#include "check/child.hpp"
 #include "check/examination.hpp"
 #include "check/generator/generator.hpp"
 #include "check/report.hpp"
+#include "command/output.hpp"
+#include "harness/isolation.hpp"
 
 namespace plugdnn::check {
 namespace {
 
+using harness::Message;
+using harness::Send;
+
 constexpr int quick_cases = 100;
 constexpr int long_cases = 1000;
+
+// Past a core's own caches, and deep or wide enough to be cut into blocks in every direction.
+constexpr Budget large_problem{.elements = 1.5e6, .flops = 3e8};
+// Small enough to be cheap, with room for one axis of many thousands.
+constexpr Budget long_problem{.elements = 100e3, .flops = 1e7};
 
 std::string plugin_name(const CheckOptions& options) {
     return options.plugin.substr(0, options.plugin.find(':'));
@@ -46,32 +55,17 @@ void survey_in_child(const CheckOptions& options, const Send& send) {
     dnnl::error::wrap_c_api(
         plugdnn_primitive_attr_set_backends(dnnl::primitive_attr().get(), options.plugin.c_str()),
         "cannot select it");
-    for (const std::string& problem : options.problems) {
-        const char* canonical = nullptr;
-        dnnl::error::wrap_c_api(plugdnn_canonical_problem(problem.c_str(), &canonical),
-                                "cannot read the problem");
-    }
+    for (const std::string& problem : options.problems) canonical_problem(problem);
 }
 
-Survey take_survey(const CheckOptions& options) {
+Survey take_survey(const CheckOptions& options, harness::Isolation& isolation) {
     Survey survey;
-    std::string error;
-    const auto mishap = run_in_child(
-        [&](const Send& send) {
-            try {
-                survey_in_child(options, send);
-            } catch (const std::exception& failure) {
-                send({"error", failure.what()});
-            }
-        },
-        [&](const Message& message) {
-            if (message[0] == "error") error = message[1];
-            if (message[0] == "kind") survey.kinds.insert(std::stoi(message[1]));
-            if (message[0] == "device") survey.device = std::stoul(message[1]);
-        },
-        options.timeout);
-    if (mishap) error = "loading the plugins " + *mishap;
-    if (!error.empty()) throw std::invalid_argument(error);
+    const harness::Findings findings =
+        isolation.run_one([&](const Send& send) { survey_in_child(options, send); });
+    for (const Message& message : findings.messages) {
+        if (message[0] == "kind") survey.kinds.insert(std::stoi(message[1]));
+        if (message[0] == "device") survey.device = std::stoul(message[1]);
+    }
     return survey;
 }
 
@@ -95,111 +89,127 @@ std::vector<Primitive> chosen_primitives(const CheckOptions& options, const Surv
     return chosen;
 }
 
-std::vector<std::string> generate_problems(const CheckOptions& options, const Survey& survey) {
-    const int cases = options.cases > 0 ? options.cases : options.is_long ? long_cases : quick_cases;
-    std::vector<std::string> problems;
-    for (const Primitive& primitive : chosen_primitives(options, survey))
-        for (int number = 0; number < cases; ++number)
-            problems.push_back(generate_problem(primitive, options.seed, number, options.is_long));
-    return problems;
-}
+struct Case {
+    std::function<std::string()> problem;
+    Depth depth;
+    // A plugin with a narrow scope accepts few problems. Of the cases with one positive number, only the
+    // first that it accepts is run.
+    size_t group = 0;
+};
 
-// The child's side: tells the parent each thing before it tries it.
-void check_problem(const CheckOptions& options, const dnnl::engine& engine, const std::string& problem,
-                   const Send& send) {
-    Examination examination(problem, options.seed, [&](const char* stage) { send({"stage", stage}); });
-    for (const Primitive& primitive : generated_primitives())
-        if (primitive.kind == examination.kind()) send({"primitive", primitive.name});
-    const auto report_refusal = [](void* sender, const char* implementation, const char* refusal, double) {
-        if (refusal) (*static_cast<Send*>(sender))({"declined", implementation, refusal});
-    };
-    dnnl::error::wrap_c_api(plugdnn_explain(engine.get(), problem.c_str(), options.plugin.c_str(),
-                                            report_refusal, const_cast<Send*>(&send)),
-                            "cannot rank the implementations");
-    for (const harness::Descriptor& candidate : harness::ranked_list(engine, problem, options.plugin)) {
-        send({"accepted", candidate.impl_info_str()});
-        try {
-            examination.examine(candidate);
-        } catch (const std::exception& fault) {
-            send({"failed", fault.what()});
+// Layers of networks, and long, thin or flat shapes.
+void add_sized_cases(std::vector<Case>& cases, const Primitive& primitive, uint64_t seed, int count,
+                     const Budget& budget, bool with_layers) {
+    constexpr int draws = 16;
+    for (int number = 0; number < count; ++number) {
+        const size_t group = cases.size() + 1;
+        for (int draw = number * draws; draw < (number + 1) * draws; ++draw) {
+            const bool is_layer = with_layers && primitive.draw_layer && (number + draw) % 2 == 0;
+            const auto generate = is_layer ? generate_layer : generate_stretched_problem;
+            cases.push_back({[=] { return generate(primitive, seed, draw, budget); }, Depth::brief, group});
         }
     }
 }
 
-class Supervisor {
-public:
-    Supervisor(const CheckOptions& options, const Survey& survey)
-        : options_(options),
-          device_(survey.device),
-          problems_(options.problems.empty() ? generate_problems(options, survey) : options.problems) {}
-
-    // After a crash or a hang, a new child goes on with the next problem.
-    Report run() {
-        while (report_.problems < std::ssize(problems_)) {
-            const int first = report_.problems;
-            const auto mishap =
-                run_in_child([&](const Send& send) { work(first, send); },
-                             [&](const Message& message) { record(message); }, options_.timeout);
-            if (mishap) fail(*mishap);
+std::vector<Case> cases_of(const CheckOptions& options, const Survey& survey) {
+    std::vector<Case> cases;
+    cases.reserve(options.problems.size());
+    for (const std::string& problem : options.problems)
+        cases.push_back({[problem] { return problem; }, Depth::every_thread_count});
+    if (!cases.empty()) return cases;
+    const int count = options.cases > 0 ? options.cases : options.is_long ? long_cases : quick_cases;
+    const std::vector<Primitive> primitives = chosen_primitives(options, survey);
+    for (const Primitive& primitive : primitives) {
+        for (int number = 0; number < count; ++number) {
+            const auto problem = [=, &options] {
+                return generate_problem(primitive, options.seed, number, options.is_long);
+            };
+            cases.push_back({problem, Depth::full});
         }
-        return report_;
+        // The fewer the primitives, the more time there is for each.
+        const double large_share = std::max(0.01, 0.16 / double(primitives.size()));
+        add_sized_cases(cases, primitive, options.seed, count / 16, long_problem, false);
+        add_sized_cases(cases, primitive, options.seed, int(std::lround(count * large_share)), large_problem,
+                        true);
+    }
+    return cases;
+}
+
+// The child's side.
+class Examiner {
+public:
+    Examiner(const CheckOptions& options, const Survey& survey) : options_(options), device_(survey.device) {}
+
+    void check(const Case& one, const harness::Faults& faults, const Send& send) {
+        if (one.group > 0 && one.group == finished_group_) return;
+        if (!engine_) {
+            const harness::Suspect suspect(plugin_name(options_), "while opening its device");
+            engine_ = dnnl::engine(device_ ? dnnl::engine::kind::gpu : dnnl::engine::kind::cpu,
+                                   device_.value_or(0));
+        }
+        const std::string problem = one.problem();
+        const std::vector<Verdict> verdicts = explain(engine_, problem, options_.plugin);
+        if (one.group > 0 && faults.empty() && std::ranges::none_of(verdicts, &Verdict::accepts)) return;
+        finished_group_ = one.group;
+        const std::string canonical = canonical_problem(problem);
+        send({"problem", problem, canonical.substr(0, canonical.find(','))});
+        for (const Verdict& verdict : verdicts)
+            send({verdict.accepts ? "accepted" : "declined", verdict.implementation, verdict.refusal});
+        Examination examination(engine_, problem, options_, faults);
+        for (const harness::Fault& fault : examination.run(one.depth))
+            send({"failed", fault.culprit, fault.stage, fault.what});
     }
 
 private:
-    void work(int first, const Send& send) const {
-        dnnl::engine engine;
-        for (const std::string& problem : std::span(problems_).subspan(first)) {
-            send({"problem"});
-            try {
-                if (!engine)
-                    engine = dnnl::engine(device_ ? dnnl::engine::kind::gpu : dnnl::engine::kind::cpu,
-                                          device_.value_or(0));
-                check_problem(options_, engine, problem, send);
-            } catch (const std::exception& fault) {
-                send({"failed", fault.what()});
-            }
-        }
-    }
-
-    void record(const Message& message) {
-        const std::string& event = message[0];
-        if (event == "problem") {
-            current_ = {options_.plugin, problems_[report_.problems++], "while planning"};
-        } else if (event == "primitive") {
-            primitive_ = message[1];
-        } else if (event == "declined") {
-            ++report_.coverage[{primitive_, message[1]}].refusals[message[2]];
-        } else if (event == "accepted") {
-            current_.implementation = message[1];
-            ++report_.coverage[{primitive_, message[1]}].accepted;
-        } else if (event == "stage") {
-            current_.stage = message[1];
-        } else {
-            fail(message[1]);
-        }
-    }
-
-    void fail(const std::string& fault) {
-        current_.fault = fault;
-        report_.failures.push_back(current_);
-        if (const auto row = report_.coverage.find({primitive_, current_.implementation});
-            row != report_.coverage.end())
-            ++row->second.failed;
-        if (!options_.json) print_failure(options_, current_);
-    }
-
     const CheckOptions& options_;
     std::optional<size_t> device_;
-    std::vector<std::string> problems_;
-    Report report_;
-    std::string primitive_;
-    Failure current_; // What would be reported if the child failed now.
+    dnnl::engine engine_;
+    size_t finished_group_ = 0;
 };
+
+void record(const CheckOptions& options, const Case& one, const harness::Findings& findings, Report& report) {
+    std::string problem = findings.failure.empty() ? "" : one.problem();
+    std::string primitive;
+    harness::Faults faults = findings.faults;
+    for (const Message& message : findings.messages) {
+        const std::string& event = message[0];
+        if (event == "problem") std::tie(problem, primitive) = std::tie(message[1], message[2]);
+        if (event == "declined") ++report.coverage[{primitive, message[1]}].refusals[message[2]];
+        if (event == "accepted") ++report.coverage[{primitive, message[1]}].accepted;
+        if (event == "failed") faults.push_back({message[1], message[2], message[3]});
+    }
+    report.problems += !problem.empty();
+    if (findings.lacks_memory) {
+        ++report.unchecked;
+        command::warn(problem + ": not checked: " + findings.failure);
+    } else if (!findings.failure.empty()) {
+        faults.push_back({options.plugin, "outside its calls", findings.failure});
+    }
+    for (const auto& [culprit, stage, what] : faults) {
+        report.failures.push_back({culprit, problem, stage, what});
+        if (const auto row = report.coverage.find({primitive, culprit}); row != report.coverage.end())
+            ++row->second.failed;
+        if (!options.json) print_failure(options, report.failures.back());
+    }
+}
 
 } // namespace
 
 int run_check(const CheckOptions& options) {
-    const Report report = Supervisor(options, take_survey(options)).run();
+    harness::Isolation isolation(options.timeout, command::warn);
+    const Survey survey = take_survey(options, isolation);
+    const std::vector<Case> cases = cases_of(options, survey);
+    Examiner examiner(options, survey);
+    Report report;
+    isolation.run(
+        cases.size(),
+        [&](size_t index, const harness::Faults& faults, const Send& send) {
+            examiner.check(cases[index], faults, send);
+        },
+        [&](size_t index, const harness::Findings& findings) {
+            record(options, cases[index], findings, report);
+        });
+    report.was_interrupted = harness::interruption() != 0;
     (options.json ? print_json : print_summary)(options, report);
     return report.passed() ? 0 : 1;
 }

@@ -1,10 +1,14 @@
 #include "check/examination.hpp"
 
+#include <oneapi/dnnl/dnnl_threadpool.h>
 #include <xmmintrin.h>
+
 #include <future>
 #include <latch>
 
 #include "check/guarded_buffers.hpp"
+#include "command/output.hpp"
+#include "harness/random.hpp"
 
 namespace plugdnn::check {
 namespace {
@@ -57,6 +61,8 @@ public:
           problem_(problem_of(descriptor)),
           shared_(options.in_place ? in_place_arguments(problem_) : std::nullopt),
           trial_(descriptor, with_guards(std::move(options))) {}
+
+    void change_data(uint64_t seed) { trial_.load_inputs(seed); }
 
     Result run() {
         trial_.reset();
@@ -128,53 +134,112 @@ void ignore_all_but_nan(const Result& expected, Result& actual) {
 
 } // namespace
 
-Examination::Examination(const std::string& problem, uint64_t seed, Announce announce)
-    : reference_(from_text(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_ref")),
-      seed_(seed),
-      announce_(std::move(announce)) {}
+Examination::Examination(dnnl::engine engine, std::string problem, const CheckOptions& options,
+                         const Faults& earlier)
+    : engine_(std::move(engine)),
+      problem_(std::move(problem)),
+      selection_(options.plugin),
+      seed_(options.seed),
+      earlier_(earlier) {}
+
+Faults Examination::run(Depth depth) {
+    int own_threads = 0;
+    dnnl_threadpool_interop_get_max_concurrency(&own_threads);
+    for_each_candidate(own_threads, [&](const Descriptor& candidate) {
+        examine_calls_in_a_row(candidate);
+        if (depth == Depth::brief) return;
+        examine_special_calls(candidate);
+        examine_concurrently(candidate);
+    });
+    for (const int threads : other_thread_counts(depth)) {
+        for_each_candidate(threads, [&](const Descriptor& candidate) {
+            const Result& ordinary = expected(ordinary_values);
+            begin((is_cpu() ? "on " + command::count_text(threads, "thread") + ", " : "") +
+                  "with each buffer starting at a guard page");
+            require_agreement(ordinary, WatchedTrial(candidate, Guard::before, {.seed = seed_}).run());
+        });
+    }
+    dnnl_threadpool_interop_set_max_concurrency(own_threads);
+    return found_;
+}
+
+// Workers beyond the machine's own threads take turns on those, so any count can be tried anywhere.
+std::vector<int> Examination::other_thread_counts(Depth depth) const {
+    if (!is_cpu()) return {1};
+    std::vector<int> counts{1, 2, 3, 4, 7, 16, 56};
+    if (depth == Depth::every_thread_count) return counts;
+    Random random(seed_, std::hash<std::string>{}(problem_));
+    const int many = counts[random.between(2, std::ssize(counts) - 1)];
+    if (random.chance(0.75)) return {many};
+    return {counts[random.between(0, 1)], many};
+}
+
+void Examination::for_each_candidate(int threads, const std::function<void(const Descriptor&)>& examine) {
+    dnnl_threadpool_interop_set_max_concurrency(threads);
+    const std::vector<Descriptor> candidates = ranked_list(engine_, problem_, selection_);
+    for (const Descriptor& candidate : candidates) {
+        const std::string name = candidate.impl_info_str();
+        if (find_fault(earlier_, name) || find_fault(found_, name)) continue;
+        const Suspect suspect(name, stage_ = "before its first call");
+        try {
+            examine(candidate);
+        } catch (const std::exception& fault) {
+            if (caught_lack_of_memory()) throw;
+            found_.push_back({name, stage_, fault.what()});
+        }
+    }
+}
+
+void Examination::begin(const std::string& stage) { Suspect::set_stage(stage_ = stage); }
 
 const Result& Examination::expected(Data data) {
     std::optional<Result>& result = expected_[data];
     if (!result) {
-        announce_("while cpu_ref computed the expected result");
-        result = Trial(reference_, {.seed = seed_, .special_values = data == special_values}).run();
+        begin("while cpu_ref computed the expected result");
+        const Descriptor reference = from_text(dnnl::engine(dnnl::engine::kind::cpu, 0), problem_, "cpu_ref");
+        result = Trial(reference,
+                       {.seed = seed_ + (data == other_values), .special_values = data == special_values})
+                     .run();
     }
     return *result;
 }
 
-void Examination::examine(const Descriptor& candidate) {
-    const ProblemView problem = problem_of(candidate);
+void Examination::examine_calls_in_a_row(const Descriptor& candidate) {
     const Result& ordinary = expected(ordinary_values);
-    announce_("with each buffer ending at a guard page");
+    const Result& other = expected(other_values);
+    begin("with each buffer ending at a guard page");
     WatchedTrial trial(candidate, Guard::after, {.seed = seed_});
     const Result first = trial.run();
     require_agreement(ordinary, first);
 
-    announce_("on a second call");
+    begin("on a second call");
     require_same_bits(first, trial.run());
 
-    announce_("with each buffer starting at a guard page");
-    require_agreement(ordinary, WatchedTrial(candidate, Guard::before, {.seed = seed_}).run());
+    begin("with other data in the same buffers");
+    trial.change_data(seed_ + 1);
+    require_agreement(other, trial.run());
+}
 
+void Examination::examine_special_calls(const Descriptor& candidate) {
+    const ProblemView problem = problem_of(candidate);
     if (in_place_arguments(problem)) {
-        announce_("in place");
-        require_agreement(ordinary,
+        begin("in place");
+        require_agreement(expected(ordinary_values),
                           WatchedTrial(candidate, Guard::after, {.seed = seed_, .in_place = true}).run());
     }
     if (takes_special_values(problem)) {
         const Result& special = expected(special_values);
-        announce_("with NaN and infinities among the data");
+        begin("with NaN and infinities among the data");
         Result result = Trial(candidate, {.seed = seed_, .special_values = true}).run();
         if (may_spread_nan(problem)) ignore_all_but_nan(special, result);
         require_agreement(special, result);
     }
-    announce_("on two threads at once");
-    examine_concurrently(candidate);
 }
 
 // Each thread has data of its own, and must get what it gets alone.
-void Examination::examine_concurrently(const Descriptor& candidate) const {
+void Examination::examine_concurrently(const Descriptor& candidate) {
     constexpr int calls = 3;
+    begin("on two threads at once");
     const dnnl::primitive shared(candidate);
     Trial one(candidate, {.seed = seed_, .primitive = shared});
     Trial other(candidate, {.seed = seed_ + 1, .primitive = shared});

@@ -1,7 +1,10 @@
 #include "check/report.hpp"
 
-#include <cstdio>
 #include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/printable.hpp"
+#include "command/output.hpp"
 
 namespace plugdnn::check {
 namespace {
@@ -27,7 +30,10 @@ std::string main_refusal(const Coverage& coverage) {
 
 const char* verdict_of(const Report& report) {
     if (report.passed()) return "passed";
-    return report.failures.empty() ? "accepted nothing, so nothing was checked" : "FAILED";
+    if (!report.failures.empty()) return "FAILED";
+    if (report.was_interrupted) return "was interrupted";
+    return report.unchecked > 0 ? "was not checked in full, for lack of memory"
+                                : "accepted nothing, so nothing was checked";
 }
 
 } // namespace
@@ -45,22 +51,20 @@ int Report::accepted() const {
 }
 
 void print_failure(const CheckOptions& options, const Failure& failure) {
-    std::printf("FAILED %s, %s: %s\n  %s\n", failure.implementation.c_str(), failure.stage.c_str(),
-                failure.fault.c_str(), command_for(options, failure).c_str());
+    const std::string account =
+        core::join("FAILED ", failure.implementation, ", ", failure.stage, ": ", failure.fault);
+    command::print(core::printable(account) + "\n  " + core::printable(command_for(options, failure)) + "\n");
 }
 
 void print_summary(const CheckOptions& options, const Report& report) {
-    int width = int(std::string_view("implementation").size());
-    for (const auto& [name, counts] : report.coverage) width = std::max(width, int(name.second.size()));
-    std::printf("%-19s  %-*s  accepted  failed  declined  most often because\n", "primitive", width,
-                "implementation");
-    for (const auto& [name, counts] : report.coverage) {
-        std::printf("%-19s  %-*s  %8d  %6d  %8d  %s\n", name.first.c_str(), width, name.second.c_str(),
-                    counts.accepted, counts.failed, counts.declined(), main_refusal(counts).c_str());
-    }
-    std::printf("%s %s: %d problems, %d accepted runs, %zu failures (seed %s)\n", options.plugin.c_str(),
-                verdict_of(report), report.problems, report.accepted(), report.failures.size(),
-                std::to_string(options.seed).c_str());
+    command::Table table(
+        {"primitive", "implementation", ">accepted", ">failed", ">declined", "most often because"});
+    for (const auto& [name, counts] : report.coverage)
+        table.add({name.first, name.second, std::to_string(counts.accepted), std::to_string(counts.failed),
+                   std::to_string(counts.declined()), main_refusal(counts)});
+    command::print(core::join(table.text(), core::printable(options.plugin), " ", verdict_of(report), ": ",
+                              report.problems, " problems, ", report.accepted(), " accepted runs, ",
+                              report.failures.size(), " failures (seed ", options.seed, ")\n"));
 }
 
 void print_json(const CheckOptions& options, const Report& report) {
@@ -84,7 +88,7 @@ void print_json(const CheckOptions& options, const Report& report) {
     }
     const Json whole{{"plugin", options.plugin},    {"seed", options.seed}, {"passed", report.passed()},
                      {"problems", report.problems}, {"coverage", coverage}, {"failures", failures}};
-    std::puts(whole.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+    command::print(whole.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
 }
 
 } // namespace plugdnn::check

@@ -26,10 +26,12 @@ struct Report {
     std::map<std::pair<std::string, std::string>, Coverage> coverage; // By primitive and implementation.
     std::vector<Failure> failures;
     int problems = 0;
+    int unchecked = 0; // Those that did not fit in memory.
+    bool was_interrupted = false;
 
     int accepted() const;
     // A plugin that accepts nothing has shown nothing.
-    bool passed() const { return failures.empty() && accepted() > 0; }
+    bool passed() const { return failures.empty() && accepted() > 0 && unchecked == 0 && !was_interrupted; }
 };
 
 void print_failure(const CheckOptions& options, const Failure& failure);

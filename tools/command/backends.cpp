@@ -1,6 +1,10 @@
 #include "command/backends.hpp"
 
+#include <algorithm>
+
+#include "base/split.hpp"
 #include "command/output.hpp"
+#include "harness/isolation.hpp"
 
 namespace plugdnn::command {
 
@@ -28,11 +32,29 @@ Backends::Backends(std::string selection) : selection_(std::move(selection)) {
     check_selection(selection_);
     engines_.emplace_back(dnnl::engine::kind::cpu, 0);
     for (const plugdnn_plugin_info& plugin : plugins()) {
-        if (plugin.device_count > 0) engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
-        const char* absence = plugin.failure ? plugin.failure : plugin.no_device_reason;
-        if (absence && selection_.find(plugin.name) != std::string::npos)
-            warn(std::string(plugin.name) + " cannot run: " + absence);
+        if (plugin.device_count == 0) continue;
+        const harness::Suspect suspect(plugin.name, "while opening its device");
+        engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
     }
+}
+
+bool Backends::warn_of_absent_plugins() const {
+    const char* variable = secure_getenv("PLUGDNN_BACKENDS");
+    std::string entries = selection_.empty() && variable ? variable : selection_;
+    std::erase(entries, ' ');
+    for (char& letter : entries) letter = letter == ';' || letter == '=' ? ',' : char(std::tolower(letter));
+    bool found = false;
+    for (const plugdnn_plugin_info& plugin : plugins()) {
+        const char* absence = plugin.failure ? plugin.failure : plugin.no_device_reason;
+        const auto names_it = [&](std::string_view entry) {
+            return entry.substr(0, entry.find(':')) == plugin.name;
+        };
+        if (!absence || std::ranges::none_of(core::split_list(entries, ','), names_it)) continue;
+        // The library itself reports an opt-in plugin that is named and did not load.
+        if (!plugin.opt_in || !plugin.failure) warn(std::string(plugin.name) + " cannot run: " + absence);
+        found = true;
+    }
+    return found;
 }
 
 std::vector<harness::Descriptor> Backends::candidates(const std::string& problem) const {

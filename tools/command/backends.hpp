@@ -15,6 +15,9 @@ public:
 
     const std::vector<dnnl::engine>& engines() const { return engines_; }
 
+    // Whether the selection names one that did not load, or has no device.
+    bool warn_of_absent_plugins() const;
+
     // Those that accept, in rank order: first on the CPU, and then on the device.
     std::vector<harness::Descriptor> candidates(const std::string& problem) const;
 

@@ -1,6 +1,7 @@
 // The subcommands of `plugdnn`. Each returns the exit status, and throws on bad usage or input.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,10 @@ struct Options {
     bool json = false;
     int rounds = 5;
     bool first_only = false; // Of each plugin, only the implementation that ranks first.
-    std::string html_file;
+    bool warm = false;       // Whatever the trace implies.
+    int passes = 1;          // Of the model, that the trace holds.
+    double timeout = 30;     // The seconds after which a plugin counts as hung.
+    std::optional<std::string> html_file;
     std::string tuning_file;
     std::string shadow;
     bool leaves_blas = false; // The program keeps its own.

@@ -1,58 +1,87 @@
 // `plugdnn compare`: every candidate on the same inputs, checked and timed.
-#include "base/files.hpp"
+#include "base/printable.hpp"
 #include "command/commands.hpp"
 #include "command/html_report.hpp"
 #include "command/json_reports.hpp"
 #include "command/output.hpp"
+#include "command/output_file.hpp"
 #include "command/problem_text.hpp"
+#include "command/replay.hpp"
 
 namespace plugdnn::command {
 namespace {
 
+std::string warm_text(double warm, double seconds) {
+    return warm > 0 && warm != seconds ? duration_text(warm) : "";
+}
+
 std::string text_of(const Contest& contest) {
-    Table table({"implementation", ">time", ">spread", ">vs fastest", "result"});
+    Table table({"implementation", "kernel?", ">time", ">warm?", ">spread", ">vs fastest", "result"});
+    const Contestant* fastest = contest.fastest();
+    const auto behind = [&](double seconds) {
+        return fastest ? formatted("%.2fx", seconds / fastest->seconds) : "";
+    };
     for (const Contestant& one : contest.contestants) {
         if (!one.agrees()) {
-            table.add({one.implementation, "", "", "", "WRONG: " + one.fault});
+            table.add({one.implementation, one.kernel, "", "", "", "", one.verdict()});
             continue;
         }
         table.add(
-            {one.implementation, duration_text(one.seconds),
-             one.samples > 1 ? formatted("%.0f%%", one.spread * 100) : "once",
-             formatted("%.2fx", one.seconds / contest.fastest()->seconds),
+            {one.implementation, one.kernel, duration_text(one.seconds),
+             warm_text(one.warm_seconds, one.seconds),
+             one.samples > 1 ? formatted("%.0f%%", one.spread * 100) : "once", behind(one.seconds),
              one.implementation == contest.reference ? "reference" : formatted("agrees (%.0e)", one.error)});
     }
+    if (const double seconds = contest.seconds_of(recorded); seconds > 0)
+        table.add({recorded, contest.entry.recorded_kernel, duration_text(seconds), "", "", behind(seconds)});
     const ProblemText problem(contest.entry.problem);
     return problem.title + " (" + count_text(contest.entry.calls, "call") + ")\n" + problem.details + "\n" +
            table.text("  ") + "\n";
 }
 
+std::string lines_of(const std::vector<std::string>& sentences) {
+    std::string text;
+    for (const std::string& sentence : sentences) text += core::printable(sentence) + "\n";
+    return text;
+}
+
 std::string totals_text(const Comparison& comparison) {
-    const std::vector<Total> totals = comparison.totals();
-    Table table({"back end", ">calls", ">total time", ">speed vs " + totals.front().plugin, ">mean", ">worst",
-                 "results"});
+    std::vector<Total> totals = comparison.totals();
+    if (const auto total = comparison.recorded_total()) totals.push_back(*total);
+    Table table({"back end", ">calls", ">total time", ">warm?", ">speed vs " + totals.front().plugin, ">mean",
+                 ">median", ">worst", "results"});
     for (const Total& total : totals) {
-        table.add(
-            {total.plugin, std::to_string(total.calls), duration_text(total.seconds),
-             ratio_text(total.speedup), ratio_text(total.mean_speedup), ratio_text(total.worst_speedup),
-             total.wrong_problems ? "WRONG on " + count_text(total.wrong_problems, "problem") : "all agree"});
+        const Speedup& speedup = total.speedup;
+        table.add({total.plugin, std::to_string(total.calls),
+                   total.calls ? duration_text(total.seconds) : "-",
+                   warm_text(total.warm_seconds, total.seconds), ratio_text(speedup.total),
+                   ratio_text(speedup.mean), ratio_text(speedup.median), ratio_text(speedup.worst),
+                   total.verdict()});
     }
-    return formatted("Replayed %zu of ", comparison.replayed_calls()) +
-           count_text(comparison.calls(), "call") + ", in " +
-           count_text(comparison.contests.size(), "distinct problem") + ". Totals are weighted by calls.\n" +
-           table.text("  ");
+    return lines_of(comparison.method()) + table.text("  ") + lines_of(comparison.caveats());
+}
+
+// Of a page that may be replaced.
+void require_report(const std::string& old) {
+    if (!old.empty() && !is_html_report(old))
+        throw std::runtime_error(
+            "it is not an earlier report, and --html takes the name of the page to write");
 }
 
 } // namespace
 
 int compare(const Options& options) {
+    std::optional<OutputFile> page;
+    if (options.html_file)
+        page.emplace(*options.html_file, [](const std::string& old) { return require_report(old), ""; });
+    const bool prints = !page || !page->is_standard_output();
     const Workload workload = Workload::from_arguments(options.inputs);
-    const Comparison comparison = run_contests(workload, options, [&](const Contest& contest) {
-        if (!options.json && contest.skipped.empty()) print(text_of(contest));
+    const Comparison comparison = replay(workload, options, [&](const Contest& contest) {
+        if (prints && !options.json && contest.skipped.empty()) print(text_of(contest));
     });
-    print(options.json ? json_of(comparison) : totals_text(comparison));
-    if (!options.html_file.empty()) core::replace_file(options.html_file, html_of(comparison));
-    return comparison.all_agree() ? fine : results_differ;
+    if (prints) print(options.json ? json_of(comparison) : totals_text(comparison));
+    if (page) page->write([&](const std::string& old) { return require_report(old), html_of(comparison); });
+    return exit_status_of(comparison);
 }
 
 } // namespace plugdnn::command

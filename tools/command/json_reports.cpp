@@ -9,13 +9,15 @@ namespace {
 
 using nlohmann::json;
 
-// Text from a trace or a plugin may not be UTF-8.
+// Text from a trace or a plugin may not be UTF-8, and may have control codes beyond ASCII's.
 std::string text_of(const json& value) {
-    return value.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
+    return value.dump(2, ' ', true, json::error_handler_t::replace) + "\n";
 }
 
 json or_null(const char* text) { return text && *text ? json(text) : json(); }
 json or_null(const std::string& text) { return or_null(text.c_str()); }
+
+json or_null(double number) { return number > 0 ? json(number) : json(); }
 
 template <class Items, class Convert>
 json array_of(const Items& items, const Convert& convert) {
@@ -63,32 +65,28 @@ json explanation_json(const Explanation& explanation) {
 
 json contestant_json(const Contestant& one) {
     return {{"implementation", one.implementation},
-            {"plugin", one.plugin},
+            {"plugin", one.plugin()},
+            {"kernel", or_null(one.kernel)},
             {"engine", one.engine},
             {"agrees", one.agrees()},
             {"fault", or_null(one.fault)},
             {"error", one.error},
             {"seconds", one.seconds},
+            {"warm_seconds", one.warm_seconds},
             {"spread", one.spread},
             {"samples", one.samples},
             {"estimated_seconds", one.estimate}};
 }
 
 json contest_json(const Contest& contest) {
-    return {
-        {"problem", contest.entry.problem},    {"origin", or_null(contest.entry.origin)},
-        {"calls", contest.entry.calls},        {"reference", or_null(contest.reference)},
-        {"skipped", or_null(contest.skipped)}, {"results", array_of(contest.contestants, contestant_json)}};
-}
-
-json total_json(const Total& total) {
-    return {{"plugin", total.plugin},
-            {"calls", total.calls},
-            {"seconds", total.seconds},
-            {"speedup", total.speedup},
-            {"mean_speedup", total.mean_speedup},
-            {"worst_speedup", total.worst_speedup},
-            {"wrong_problems", total.wrong_problems}};
+    return {{"problem", contest.entry.problem},
+            {"origin", or_null(contest.entry.origin)},
+            {"calls", contest.entry.calls},
+            {"recorded_seconds", or_null(contest.entry.recorded_seconds())},
+            {"recorded_kernel", or_null(contest.entry.recorded_kernel)},
+            {"reference", or_null(contest.reference)},
+            {"skipped", or_null(contest.skipped)},
+            {"results", array_of(contest.contestants, contestant_json)}};
 }
 
 json rejection_json(const Workload::Rejection& rejection) {
@@ -103,16 +101,42 @@ json speedup_json(const Speedup& speedup) {
             {"caveat", or_null(speedup.caveat())}};
 }
 
+json total_json(const Total& total) {
+    json object = speedup_json(total.speedup);
+    object.update({{"plugin", total.plugin},
+                   {"calls", total.calls},
+                   {"seconds", total.seconds},
+                   {"warm_seconds", or_null(total.warm_seconds)},
+                   {"wrong_problems", total.wrong_problems},
+                   {"failed_problems", total.failed_problems}});
+    return object;
+}
+
+json setting_json(const Setting& setting) {
+    json versions{{"plugdnn", plugdnn_version()}};
+    for (const Setting::Plugin& plugin : setting.plugins) versions[plugin.name] = plugin.version;
+    return {{"processor", setting.processor},
+            {"isa", setting.isa},
+            {"threads", setting.threads},
+            {"versions", versions},
+            {"working_set_bytes", setting.working_set}};
+}
+
 json usage_json(const core::Usage& usage) {
-    return {{"implementation", usage.implementation}, {"calls", usage.calls}, {"seconds", usage.seconds}};
+    return {{"implementation", usage.implementation},
+            {"kernel", or_null(usage.kernel)},
+            {"calls", usage.calls},
+            {"seconds", usage.seconds}};
 }
 
 json shadow_json(const RunReport::Shadow& shadow) {
     return {{"problem", shadow.problem},
             {"implementation", shadow.implementation},
+            {"kernel", or_null(shadow.kernel)},
             {"calls", shadow.calls},
             {"seconds", shadow.seconds},
             {"shadow_implementation", or_null(shadow.other)},
+            {"shadow_kernel", or_null(shadow.other_kernel)},
             {"shadow_seconds", shadow.other_seconds},
             {"difference", shadow.difference},
             {"agrees", shadow.agrees},
@@ -130,10 +154,13 @@ std::string json_of(const std::vector<Explanation>& explanations) {
 }
 
 std::string json_of(const Comparison& comparison) {
-    return text_of({{"calls", comparison.calls()},
+    const std::optional<Total> from_trace = comparison.recorded_total();
+    return text_of({{"setting", setting_json(comparison.setting)},
+                    {"calls", comparison.calls()},
                     {"replayed_calls", comparison.replayed_calls()},
                     {"all_agree", comparison.all_agree()},
                     {"totals", array_of(comparison.totals(), total_json)},
+                    {"recorded", from_trace ? total_json(*from_trace) : json()},
                     {"problems", array_of(comparison.contests, contest_json)},
                     {"rejected_lines", array_of(comparison.rejections, rejection_json)}});
 }

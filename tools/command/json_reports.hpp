@@ -3,7 +3,7 @@
 
 #include <plugdnn/plugdnn.hpp>
 
-#include "command/contest.hpp"
+#include "command/comparison.hpp"
 #include "command/run_report.hpp"
 
 namespace plugdnn::command {

@@ -3,9 +3,11 @@
 
 #include <set>
 
+#include "base/printable.hpp"
 #include "command/commands.hpp"
 #include "command/json_reports.hpp"
 #include "command/output.hpp"
+#include "harness/isolation.hpp"
 
 namespace plugdnn::command {
 namespace {
@@ -30,7 +32,7 @@ std::string table_of(const std::vector<plugdnn_plugin_info>& installed) {
                    dnnl_engine_kind2str(plugin.engine_kind), status_of(plugin)});
         for (size_t device = 0; device < plugin.device_count; ++device)
             devices += formatted("gpu %zu: ", plugin.first_device + device) +
-                       printable(plugin.device_names[device]) + " (" + plugin.name + ")\n";
+                       core::printable(plugin.device_names[device]) + " (" + plugin.name + ")\n";
     }
     return table.text() + "\n" + devices;
 }
@@ -38,7 +40,11 @@ std::string table_of(const std::vector<plugdnn_plugin_info>& installed) {
 } // namespace
 
 int list(const Options& options) {
-    print(options.json ? json_of(plugins()) : table_of(plugins()));
+    const auto describe = [&](const harness::Send& send) {
+        send({options.json ? json_of(plugins()) : table_of(plugins())});
+    };
+    const harness::Findings findings = harness::Isolation(options.timeout, warn).run_one(describe);
+    for (const harness::Message& text : findings.messages) print(text[0]);
     return fine;
 }
 

@@ -6,8 +6,17 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <cstring>
+#include <stdexcept>
+
+#include "base/printable.hpp"
 
 namespace plugdnn::command {
+namespace {
+
+int first_write_error = 0;
+
+} // namespace
 
 std::string formatted(const char* format, ...) {
     std::array<char, 128> text{};
@@ -39,41 +48,50 @@ std::string count_text(size_t count, const std::string& noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
-std::string printable(std::string text) {
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter == 127; }, ' ');
-    return text;
+void print(const std::string& text) {
+    const bool failed =
+        std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0;
+    if (failed && first_write_error == 0) first_write_error = errno;
 }
 
-void print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+void finish_output() {
+    if (first_write_error != 0)
+        throw std::runtime_error(std::string("write error on standard output: ") +
+                                 std::strerror(first_write_error));
+}
 
-void warn(const std::string& message) { std::fprintf(stderr, "plugdnn: %s\n", printable(message).c_str()); }
+void warn(const std::string& message) {
+    std::fprintf(stderr, "plugdnn: %s\n", core::printable(message).c_str());
+}
 
 Table::Table(std::vector<std::string> headings) {
     for (std::string& heading : headings) {
-        right_aligned_.push_back(heading.starts_with('>'));
-        if (right_aligned_.back()) heading.erase(0, 1);
+        const Column column{heading.starts_with('>'), !heading.ends_with('?')};
+        heading = core::printable(heading.substr(
+            column.is_right_aligned, heading.size() - column.is_right_aligned - !column.is_shown));
+        columns_.emplace_back(column).width = heading.size();
     }
     rows_.push_back(std::move(headings));
 }
 
 void Table::add(std::vector<std::string> cells) {
-    cells.resize(right_aligned_.size());
-    for (std::string& cell : cells) cell = printable(std::move(cell));
+    cells.resize(columns_.size());
+    for (size_t place = 0; place < cells.size(); ++place) {
+        cells[place] = core::printable(cells[place]);
+        columns_[place].width = std::max(columns_[place].width, cells[place].size());
+        columns_[place].is_shown |= !cells[place].empty();
+    }
     rows_.push_back(std::move(cells));
 }
 
 std::string Table::text(const std::string& indent) const {
-    std::vector<size_t> widths(right_aligned_.size());
-    for (const auto& row : rows_)
-        for (size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
     std::string text;
     for (const auto& row : rows_) {
         text += indent;
-        for (size_t column = 0; column < row.size(); ++column) {
-            const std::string padding(widths[column] - row[column].size(), ' ');
-            text += right_aligned_[column] ? padding + row[column] : row[column] + padding;
+        for (size_t place = 0; place < row.size(); ++place) {
+            if (!columns_[place].is_shown) continue;
+            const std::string padding(columns_[place].width - row[place].size(), ' ');
+            text += columns_[place].is_right_aligned ? padding + row[place] : row[place] + padding;
             text += "  ";
         }
         text.erase(text.find_last_not_of(' ') + 1);
@@ -87,7 +105,6 @@ ProgressBar::ProgressBar(size_t done, size_t total) : shown_(isatty(STDERR_FILEN
     constexpr size_t width = 40;
     std::string bar(done * width / total, '#');
     bar.resize(width, '.');
-    std::fflush(stdout);
     std::fprintf(stderr, "[%s] %zu/%zu", bar.c_str(), done, total);
 }
 

@@ -17,22 +17,30 @@ std::string share_text(double share);
 // "1 call", "2 calls".
 std::string count_text(size_t count, const std::string& noun);
 
-// Text from traces and plugins stays text: it cannot send a terminal control codes.
-std::string printable(std::string text);
-
+// Whatever comes from a trace or a plugin must be `core::printable` first.
 void print(const std::string& text);
+// Throws if something could not be printed.
+void finish_output();
+// This and `Table` escape their text themselves.
 void warn(const std::string& message);
 
 class Table {
 public:
-    // A heading that starts with '>' marks a column that is aligned to the right.
+    // A heading that starts with '>' marks a column that is aligned to the right. One that ends with '?'
+    // marks a column that is left out if it is empty.
     explicit Table(std::vector<std::string> headings);
 
     void add(std::vector<std::string> cells);
     std::string text(const std::string& indent = "") const;
 
 private:
-    std::vector<bool> right_aligned_;
+    struct Column {
+        bool is_right_aligned;
+        bool is_shown;
+        size_t width = 0;
+    };
+
+    std::vector<Column> columns_;
     std::vector<std::vector<std::string>> rows_;
 };
 

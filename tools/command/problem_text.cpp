@@ -3,6 +3,7 @@
 #include <array>
 #include <sstream>
 
+#include "base/printable.hpp"
 #include "base/split.hpp"
 
 namespace plugdnn::command {
@@ -31,7 +32,7 @@ std::string brief_tensor(std::string_view word) {
 ProblemText::ProblemText(const std::string& canonical) {
     enum { primitive, implementation, pass, tensors, attributes, parameters, sizes, field_count };
     std::array<std::string, field_count> fields;
-    std::istringstream line(canonical);
+    std::istringstream line(core::printable(canonical)); // It may name a layout's owner.
     for (std::string& field : fields) std::getline(line, field, ',');
     for (const int field : {primitive, pass, sizes}) append_word(title, fields[field]);
     for (const std::string_view tensor : core::split_list(fields[tensors], ' '))

@@ -1,10 +1,12 @@
 // The files behind a report: the ledger of calls, and a line for each shadow run.
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <memory>
+#include <sstream>
 
-#include "base/split.hpp"
 #include "command/run_report.hpp"
+#include "harness/message_fields.hpp"
 
 namespace plugdnn::command {
 namespace {
@@ -21,20 +23,16 @@ fs::path make_temporary_folder() {
 std::vector<RunReport::Shadow> read_shadows(std::istream&& lines, const core::Ledger& ledger) {
     std::vector<RunReport::Shadow> shadows;
     for (std::string line; std::getline(lines, line);) {
-        const std::vector<std::string_view> fields = core::split_list(line, '\t');
-        const bool ran = fields.size() == 9 && fields[0] == "shadow";
-        if (!ran && !(fields.size() == 5 && fields[0] == "skipped")) continue;
-        const auto text = [&](size_t field) { return std::string(fields[field]); };
-        const auto number = [&](size_t field) { return std::strtod(text(field).c_str(), nullptr); };
-        const auto row = size_t(number(1));
-        const core::ShadowResult result =
-            ran ? core::ShadowResult{row,     text(2),   text(3),   number(4),
-                                     text(5), number(6), number(7), number(8) != 0}
-                : core::ShadowResult{.problem = text(2), .implementation = text(3), .skipped = text(4)};
-        shadows.push_back({result, std::max<size_t>(ledger.problem_calls(row), 1)});
+        harness::Message fields;
+        std::istringstream cells(line + "\t");
+        for (std::string cell; std::getline(cells, cell, '\t');) fields.push_back(cell);
+        RunReport::Shadow shadow;
+        if (fields[0] != "shadow" || fields.size() != 1 + std::tuple_size_v<decltype(shadow.fields())>)
+            continue;
+        harness::read_message({fields.begin() + 1, fields.end()}, shadow.fields());
+        shadow.calls = std::max<size_t>(ledger.problem_calls(shadow.row), 1);
+        shadows.push_back(std::move(shadow));
     }
-    std::ranges::stable_sort(shadows, std::greater(),
-                             [](const RunReport::Shadow& one) { return one.seconds * double(one.calls); });
     return shadows;
 }
 

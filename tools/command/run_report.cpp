@@ -1,6 +1,7 @@
 #include "command/run_report.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "command/output.hpp"
 #include "command/problem_text.hpp"
@@ -17,9 +18,9 @@ constexpr const char* never_called =
 std::string usage_text(const RunReport& report) {
     constexpr double small_share = 0.1;
     const core::Usage total = report.total();
-    Table table({"implementation", ">calls", ">time", ">share"});
+    Table table({"implementation", "kernel?", ">calls", ">time", ">share"});
     for (const core::Usage& one : report.usage)
-        table.add({one.implementation, std::to_string(one.calls), duration_text(one.seconds),
+        table.add({one.implementation, one.kernel, std::to_string(one.calls), duration_text(one.seconds),
                    share_text(one.seconds / total.seconds)});
     const bool is_small = report.share_of(report.program_seconds) < small_share;
     return "plugdnn: " + count_text(total.calls, "call") + " in " + duration_text(total.seconds) + ": " +
@@ -31,22 +32,26 @@ std::string usage_text(const RunReport& report) {
                      : "");
 }
 
-std::string shadow_table(const std::vector<RunReport::Shadow>& shadows) {
+std::string shadow_table(std::vector<RunReport::Shadow> shadows) {
+    std::ranges::stable_sort(shadows, std::greater(),
+                             [](const RunReport::Shadow& one) { return one.seconds * double(one.calls); });
     constexpr size_t most_rows = 30; // Of those that agree, and again of those that do not.
     std::array<size_t, 2> rows{};
     size_t left_out = 0;
-    Table table({"implementation", ">time", "shadow", ">time", ">difference", ">calls", "problem"});
+    Table table({"implementation", "kernel?", ">time", "shadow", "kernel?", ">time", ">difference", ">calls",
+                 "problem"});
     for (const RunReport::Shadow& one : shadows) {
         const std::string problem = ProblemText(one.problem).title;
         const std::string calls = std::to_string(one.calls);
         if (++rows[one.agrees] > most_rows) {
             ++left_out;
         } else if (one.skipped.empty()) {
-            table.add({one.implementation, duration_text(one.seconds), one.other,
-                       duration_text(one.other_seconds),
+            table.add({one.implementation, one.kernel, duration_text(one.seconds), one.other,
+                       one.other_kernel, duration_text(one.other_seconds),
                        formatted("%s%.0e", one.agrees ? "" : "DIFFERS ", one.difference), calls, problem});
         } else {
-            table.add({one.implementation, "", "skipped", "", "", calls, problem + " (" + one.skipped + ")"});
+            table.add({one.implementation, one.kernel, "", "skipped", "", "", "", calls,
+                       problem + " (" + one.skipped + ")"});
         }
     }
     return table.text("  ") + (left_out ? formatted("  and %zu more, which --json lists\n", left_out) : "");

@@ -16,8 +16,8 @@ struct RunReport {
         size_t calls = 0;
     };
 
-    std::vector<core::Usage> usage; // The one with the most time first,
-    std::vector<Shadow> shadows;    // and these too.
+    std::vector<core::Usage> usage; // The one with the most time first.
+    std::vector<Shadow> shadows;
     // Neither includes the time of shadow runs.
     double program_seconds = 0;
     double active_seconds = 0; // From the first call to the last.

@@ -1,114 +1,134 @@
 // `plugdnn tune`: records each problem's fastest correct implementation.
-#include <fcntl.h>
-#include <oneapi/dnnl/dnnl_debug.h>
-#include <oneapi/dnnl/dnnl_threadpool.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <algorithm>
+#include <cstdlib>
+#include <map>
 
-#include <cstring>
-#include <filesystem>
-
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "command/backends.hpp"
+#include "base/printable.hpp"
 #include "command/commands.hpp"
 #include "command/json_reports.hpp"
 #include "command/output.hpp"
-#include "platform/features.hpp"
+#include "command/output_file.hpp"
+#include "command/replay.hpp"
 #include "tuning/tuning_file.hpp"
 
 namespace plugdnn::command {
 namespace {
 
-// Two tunings into one file must not both start from its old contents. The file itself is replaced,
-// so the lock is on its folder.
-class FolderLock {
+using core::TuningEntry;
+
+// One kernel under two names differs from itself by a few percent, and by more on a busy machine.
+bool clearly_beats(const Contestant& challenger, const Contestant& holder) {
+    constexpr double least_lead = 0.05;
+    constexpr double decisive_lead = 0.5;
+    const double noise =
+        std::min(challenger.samples, holder.samples) > 1 ? (challenger.spread + holder.spread) / 2 : 0.2;
+    return holder.seconds > challenger.seconds * (1 + std::clamp(noise, least_lead, decisive_lead));
+}
+
+// What a comparison changes in a tuning file.
+class Tuning {
 public:
-    explicit FolderLock(const std::string& file) {
-        const auto folder = std::filesystem::weakly_canonical(std::filesystem::absolute(file)).parent_path();
-        descriptor_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (descriptor_ < 0)
-            throw std::runtime_error("cannot open the folder " + folder.string() + ": " +
-                                     std::strerror(errno));
-        flock(descriptor_, LOCK_EX);
+    Tuning(const Comparison& comparison, const std::string& old_file) : setting_(comparison.setting) {
+        if (!old_file.empty())
+            for (TuningEntry& entry : core::parse_tuning(old_file)) old_.emplace(entry.problem, entry);
+        for (const Contest& contest : comparison.contests) {
+            const size_t earlier = entries_.size();
+            for (const char* engine : {"cpu", "gpu"})
+                if (contest.fastest(engine)) decide(contest, engine, entries_.size() == earlier);
+        }
     }
-    FolderLock(const FolderLock&) = delete;
-    FolderLock& operator=(const FolderLock&) = delete;
-    ~FolderLock() { close(descriptor_); }
+
+    const std::vector<TuningEntry>& entries() const { return entries_; }
+
+    std::string summary() const {
+        const std::string start = "Tuned " + count_text(tuned_, "problem") + "; ";
+        if (changed_ == 0) return start + "nothing was clearly faster than what ranked first already.\n";
+        return start +
+               formatted("%zu now %s another implementation first.\n", changed_,
+                         changed_ == 1 ? "ranks" : "rank") +
+               "The workload takes " + duration_text(after_) + " instead of " + duration_text(before_) +
+               ".\n";
+    }
 
 private:
-    int descriptor_;
+    TuningEntry entry_for(const Contest& contest, const Contestant& one) const {
+        const Setting::Plugin& plugin = setting_.plugin(one.plugin());
+        return {contest.entry.problem, setting_.processor, one.engine,   setting_.threads, one.implementation,
+                plugin.version,        one.seconds,        setting_.isa, plugin.device};
+    }
+
+    bool is_in_old_file(const TuningEntry& entry) const {
+        const auto [first, last] = old_.equal_range(entry.problem);
+        return std::any_of(first, last, [&](const auto& pair) {
+            const TuningEntry& old = pair.second;
+            const auto key = [](const TuningEntry& one) {
+                return std::tie(one.processor, one.engine, one.threads, one.implementation,
+                                one.plugin_version);
+            };
+            return key(old) == key(entry) && (old.isa.empty() || old.isa == entry.isa) &&
+                   (old.device.empty() || old.device == entry.device);
+        });
+    }
+
+    // What ranks first with the file as it was.
+    const Contestant& holder_of(const Contest& contest, std::string_view engine) const {
+        for (const Contestant& one : contest.contestants)
+            if (one.engine == engine && is_in_old_file(entry_for(contest, one))) return one;
+        return *std::ranges::find(contest.contestants, engine, &Contestant::engine);
+    }
+
+    // The summary counts a problem once, on the first engine that runs it.
+    void decide(const Contest& contest, std::string_view engine, bool counts) {
+        const Contestant& fastest = *contest.fastest(engine);
+        const Contestant& holder = holder_of(contest, engine);
+        const Contestant& winner = holder.agrees() && !clearly_beats(fastest, holder) ? holder : fastest;
+        entries_.push_back(entry_for(contest, winner));
+        if (!counts) return;
+        ++tuned_;
+        changed_ += &winner != &holder;
+        before_ += (holder.agrees() ? holder : winner).seconds * double(contest.entry.calls);
+        after_ += winner.seconds * double(contest.entry.calls);
+    }
+
+    const Setting& setting_;
+    std::multimap<std::string, TuningEntry> old_; // By problem.
+    std::vector<TuningEntry> entries_;
+    size_t tuned_ = 0;
+    size_t changed_ = 0;
+    double before_ = 0;
+    double after_ = 0;
 };
 
-std::string merged_with(const std::string& file, const std::vector<core::TuningEntry>& entries) {
-    try {
-        return core::merge_tuning(
-            std::filesystem::exists(file) ? core::read_file(file, core::largest_tuning_file) : "", entries);
-    } catch (const Error& error) {
-        throw std::runtime_error(file + " is left untouched: " + error.what());
-    }
+void warn_of_faults(const Contest& contest) {
+    for (const Contestant& one : contest.contestants)
+        if (!one.agrees())
+            warn(one.implementation + (one.is_wrong ? " is wrong on " : " failed on ") +
+                 contest.entry.problem + ": " + one.fault);
 }
 
-// Contests run on the first device of each plugin.
-std::string device_of(const Contestant& contestant) {
-    const auto plugin = find_plugin(contestant.plugin);
-    return contestant.engine == "gpu" && plugin->device_count > 0 ? plugin->device_names[0] : "";
-}
-
-std::vector<core::TuningEntry> winners_of(const Comparison& comparison) {
-    int threads = 0;
-    dnnl_threadpool_interop_get_max_concurrency(&threads);
-    const std::string processor = core::processor_name();
-    const std::string isa = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
-    std::vector<core::TuningEntry> entries;
-    for (const Contest& contest : comparison.contests)
-        for (const char* engine : {"cpu", "gpu"})
-            if (const Contestant* winner = contest.fastest(engine))
-                entries.push_back({contest.entry.problem, processor, engine, threads, winner->implementation,
-                                   find_plugin(winner->plugin)->version, winner->seconds,
-                                   winner->engine == "cpu" ? isa : "", device_of(*winner)});
-    return entries;
-}
-
-std::string summary_of(const Comparison& comparison, const std::string& file) {
-    size_t tuned = 0;
-    size_t changed = 0;
-    double before = 0;
-    double after = 0;
-    for (const Contest& contest : comparison.contests) {
-        if (contest.contestants.empty()) continue;
-        const Contestant& first = contest.contestants.front();
-        const Contestant* winner = contest.fastest(first.engine);
-        if (!winner) continue;
-        ++tuned;
-        changed += winner != &first;
-        before += (first.agrees() ? first : *winner).seconds * double(contest.entry.calls);
-        after += winner->seconds * double(contest.entry.calls);
-    }
-    return "Tuned " + count_text(tuned, "problem") +
-           formatted("; %zu now rank another implementation first.\n", changed) + "The workload takes " +
-           duration_text(after) + " instead of " + duration_text(before) + ".\n" +
-           "To use it, set PLUGDNN_TUNING to " + printable(file) + "\n";
+// A winner ranks first only where the selection has it.
+std::string advice(const Options& options) {
+    return core::printable(
+               "To use it, set PLUGDNN_TUNING to " + options.tuning_file +
+               (options.backends.empty() ? "" : ", and PLUGDNN_BACKENDS to " + options.backends)) +
+           "\n";
 }
 
 } // namespace
 
 int tune(const Options& options) {
-    const Workload workload = Workload::from_arguments(options.inputs);
-    {
-        // A file that cannot take the results is refused before the work, not after.
-        const FolderLock lock(options.tuning_file);
-        merged_with(options.tuning_file, {});
-    }
-    const Comparison comparison = run_contests(workload, options, [](const Contest& contest) {
-        for (const Contestant& one : contest.contestants)
-            if (!one.agrees())
-                warn(one.implementation + " is wrong on " + contest.entry.problem + ": " + one.fault);
+    unsetenv("PLUGDNN_TUNING"); // Only the file that is being written says what ranked first before.
+    const OutputFile file(options.tuning_file,
+                          [](const std::string& old) { return core::merge_tuning(old, {}); });
+    const Comparison comparison = replay(Workload::from_arguments(options.inputs), options, warn_of_faults);
+    std::string summary;
+    file.write([&](const std::string& old) {
+        const Tuning tuning(comparison, old);
+        summary = tuning.summary();
+        return core::merge_tuning(old, tuning.entries());
     });
-    const FolderLock lock(options.tuning_file);
-    core::replace_file(options.tuning_file, merged_with(options.tuning_file, winners_of(comparison)));
-    print(options.json ? json_of(comparison) : summary_of(comparison, options.tuning_file));
-    return comparison.all_agree() ? fine : results_differ;
+    if (!file.is_standard_output()) print(options.json ? json_of(comparison) : summary + advice(options));
+    return exit_status_of(comparison);
 }
 
 } // namespace plugdnn::command

@@ -69,6 +69,12 @@ bool starts_problem(const std::string& word) {
 
 } // namespace
 
+double Workload::Entry::recorded_seconds() const {
+    std::vector<double> times = recorded_times;
+    std::ranges::sort(times);
+    return times.empty() ? 0 : times[(times.size() - 1) / 2];
+}
+
 Workload Workload::from_arguments(const std::vector<std::string>& words) {
     Workload workload;
     for (auto word = words.begin(); word != words.end();) {

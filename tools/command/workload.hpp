@@ -14,6 +14,12 @@ public:
         std::string problem; // Its canonical text.
         std::string origin;  // Where it first appears: "model.log:12", or empty.
         size_t calls = 0;
+        bool is_traced = false;
+        std::string recorded_kernel;        // The implementation that the trace names first.
+        std::vector<double> recorded_times; // Of its latest calls.
+
+        // The median, since a program's first calls are slow. Zero if the trace gives no time.
+        double recorded_seconds() const;
     };
 
     // The lines that cannot be replayed for one reason.

@@ -31,6 +31,12 @@ Descriptor forward_of(const Descriptor& backward) {
 
 ProblemView problem_of(const dnnl::primitive_desc_base& descriptor) { return *descriptor.query_op_desc(); }
 
+bool has_sizes(ProblemView problem) {
+    return problem.all_tensors([](const Tensor& tensor) {
+        return std::count(tensor.dims, tensor.dims + tensor.rank, DNNL_RUNTIME_DIM_VAL) == 0;
+    });
+}
+
 dnnl::memory::desc argument_desc(const Descriptor& descriptor, int id) {
     const bool is_quantization = id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
     return is_quantization ? row_major_desc(problem_of(descriptor)[id])

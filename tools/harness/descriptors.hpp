@@ -22,6 +22,9 @@ Descriptor forward_of(const Descriptor& backward);
 // The problem with its layouts chosen. It lasts as long as the descriptor.
 ProblemView problem_of(const dnnl::primitive_desc_base& descriptor);
 
+// False if it has run-time dimensions.
+bool has_sizes(ProblemView problem);
+
 // That of the memory to pass as an argument. Scales and zero points have one too.
 dnnl::memory::desc argument_desc(const Descriptor& descriptor, int id);
 

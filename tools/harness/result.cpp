@@ -1,6 +1,7 @@
 #include "harness/result.hpp"
 
 #include <cstdio>
+#include <cstring>
 
 namespace plugdnn::harness {
 namespace {
@@ -40,6 +41,10 @@ std::string explain(const Output& expected, const HostTensor& actual, const Miss
 }
 
 Difference compare(const Output& expected, const HostTensor& actual, const Tolerance& tolerance) {
+    const std::span bytes = actual.bytes();
+    if (bytes.empty() || (expected.values.tensor().type == actual.tensor().type &&
+                          std::memcmp(bytes.data(), expected.values.bytes().data(), bytes.size()) == 0))
+        return {};
     const DataType type = actual.tensor().type;
     const bool has_coarse_steps = is_integer(type) || bit_width(type) < 32;
     const Dim size = actual.size();

@@ -54,9 +54,21 @@ Trial::Trial(Descriptor descriptor, TrialOptions options)
     if (descriptor_.scratchpad_desc().get_size() > 0)
         arguments_[DNNL_ARG_SCRATCHPAD] = make_argument(DNNL_ARG_SCRATCHPAD, no_tensor);
     for (const auto& [id, memory] : arguments_) table_.push_back({id, memory.get()});
+    load_own_inputs();
+}
 
+void Trial::load_own_inputs() const {
     for (const Argument& argument : problem_.arguments())
         if (argument.access & plugdnn_read) load_input(argument.id);
+}
+
+void Trial::load_inputs(uint64_t seed) {
+    options_.seed = seed;
+    if (forward_) {
+        forward_->load_inputs(seed);
+        forward_->execute();
+    }
+    load_own_inputs();
 }
 
 dnnl::memory Trial::make_argument(int id, const Tensor& tensor) const {
@@ -93,14 +105,14 @@ void Trial::reset() {
     if (shared_) load_input(shared_->input);
 }
 
-void Trial::enqueue() const {
+void Trial::enqueue(const Table& table) const {
     dnnl::error::wrap_c_api(
-        dnnl_primitive_execute(primitive_.get(), stream_.get(), int(table_.size()), table_.data()),
+        dnnl_primitive_execute(primitive_.get(), stream_.get(), int(table.size()), table.data()),
         "cannot execute the primitive");
 }
 
 void Trial::execute() {
-    enqueue();
+    enqueue(table_);
     stream_.wait();
 }
 
@@ -120,11 +132,23 @@ Result Trial::run() {
     return result();
 }
 
-double Trial::time(int calls) {
+double Trial::time(int calls) { return time({&table_, 1}, calls); }
+
+double Trial::time(std::span<const Substitutes> calls) {
+    std::vector<Table> tables;
+    for (const Substitutes& substitutes : calls)
+        for (dnnl_exec_arg_t& argument : tables.emplace_back(table_))
+            if (substitutes.contains(argument.arg)) argument.memory = substitutes.at(argument.arg).get();
+    return time(tables, 1);
+}
+
+double Trial::time(std::span<const Table> tables, int calls_each) {
     const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) enqueue();
+    for (const Table& table : tables)
+        for (int call = 0; call < calls_each; ++call) enqueue(table);
     stream_.wait();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return elapsed.count() / double(tables.size() * calls_each);
 }
 
 size_t memory_needed(const Descriptor& descriptor) {

@@ -40,6 +40,12 @@ public:
     Result run();
     // Seconds per call over `calls` calls in a row, with no transfers among them.
     double time(int calls);
+    // The same, with one call on each set of buffers, which take the place of its own.
+    using Substitutes = std::map<int, dnnl::memory>;
+    double time(std::span<const Substitutes> calls);
+
+    // Puts another seed's inputs in the same buffers.
+    void load_inputs(uint64_t seed);
 
     // The three parts of `run`.
     void reset();
@@ -52,7 +58,10 @@ public:
 private:
     dnnl::memory make_argument(int id, const Tensor& tensor) const;
     void load_input(int id) const;
-    void enqueue() const;
+    void load_own_inputs() const;
+    using Table = std::vector<dnnl_exec_arg_t>;
+    void enqueue(const Table& table) const;
+    double time(std::span<const Table> tables, int calls_each);
 
     Descriptor descriptor_;
     ProblemView problem_;
@@ -62,7 +71,7 @@ private:
     std::unique_ptr<Trial> forward_; // Where a backward pass reads what its forward pass wrote.
     std::optional<SharedBuffer> shared_;
     std::map<int, dnnl::memory> arguments_;
-    std::vector<dnnl_exec_arg_t> table_;
+    Table table_;
 };
 
 // The bytes that a trial of this descriptor and its result take, roughly.

@@ -1,8 +1,9 @@
-// A plugin of ReLU kernels, each with one planted fault that `plugdnn check` must find.
+// A plugin of ReLU kernels, each with one planted fault that the command must find, and outlive.
 #include <unistd.h>
 #include <xmmintrin.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <plugdnn/sdk.hpp>
 
 namespace {
@@ -36,6 +37,8 @@ void through_shared_buffer(const Call& call) {
     std::copy_n(shared.begin(), count, call.result);
 }
 
+constexpr const char* escapes = "\x1b[2J\xc2\x9b";
+
 using Body = void (*)(const Call&);
 
 const std::pair<const char*, Body> kernels[] = {
@@ -44,8 +47,16 @@ const std::pair<const char*, Body> kernels[] = {
     {"overrun", [](const Call& call) { right(call), call.result[call.count] = 0; }},
     {"overread", [](const Call& call) { right(call), read(call.source + call.count); }},
     {"underread", [](const Call& call) { right(call), read(call.source - 1); }},
-    {"crash", [](const Call&) { std::raise(SIGILL); }},
+    {"crash", [](const Call&) { __builtin_trap(); }},
     {"hang", [](const Call&) { pause(); }},
+    {"late_crash",
+     [](const Call& call) {
+         static std::atomic<int> calls;
+         right(call);
+         if (++calls == 2) __builtin_trap();
+     }},
+    {"interrupted", [](const Call&) { kill(getppid(), SIGINT), pause(); }},
+    {"escapes", [](const Call&) { throw std::runtime_error(escapes); }},
     {"exit", [](const Call&) { _exit(0); }},
     {"inexact", [](const Call& call) { right(call), call.result[0] += 1e-3F; }},
     {"input", [](const Call& call) { right(call), call.source[0] += 1; }},
@@ -96,6 +107,11 @@ Outcome plan(const Planner& planner, Body body) {
 } // namespace
 
 PLUGDNN_PLUGIN(plugin) {
+    if (std::getenv("FAULTY_START")) __builtin_trap();
+    plugin.add(dnnl_eltwise, "planner_crash", features::none,
+               [](const Planner& planner) { return __builtin_trap(), plan(planner, right); });
+    plugin.add(dnnl_eltwise, "escapes_in_reason", features::none,
+               [](const Planner& planner) { return planner.decline(escapes); });
     for (const auto& [name, body] : kernels)
         plugin.add(dnnl_eltwise, name, features::none,
                    [body = body](const Planner& planner) { return plan(planner, body); });

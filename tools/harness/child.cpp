@@ -1,4 +1,4 @@
-#include "check/child.hpp"
+#include "harness/child.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -7,18 +7,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <system_error>
 
-namespace plugdnn::check {
+namespace plugdnn::harness {
 namespace {
 
 // A field ends with a zero byte, and a message with a field of this one character.
 // An empty message is the last.
 constexpr char end_of_message = '\x1e';
+
+volatile std::sig_atomic_t caught_signal = 0;
 
 int checked(int result, const char* call) {
     if (result < 0) throw std::system_error(errno, std::generic_category(), call);
@@ -32,8 +34,10 @@ int checked(int result, const char* call) {
     dup2(STDERR_FILENO, STDOUT_FILENO); // What a plugin prints must not spoil the report.
     FILE* stream = fdopen(pipe, "w");
     const auto send = [stream](const Message& message) {
-        for (const std::string& field : message) std::fprintf(stream, "%s%c", field.c_str(), '\0');
-        std::fprintf(stream, "%c%c", end_of_message, '\0');
+        std::string bytes; // One write, since a plugin may plan on any thread.
+        for (const std::string& field : message) bytes.append(field, 0, field.find('\0')) += '\0';
+        bytes.append({end_of_message, '\0'});
+        std::fwrite(bytes.data(), 1, bytes.size(), stream);
         std::fflush(stream);
     };
     work(send);
@@ -54,14 +58,17 @@ bool extend(Message& message, char byte) {
     return is_complete;
 }
 
-Ending listen(int pipe, const Send& receive, double timeout) {
-    constexpr double longest_timeout = 1e6; // Seconds whose milliseconds fit an int.
+Ending listen(int pipe, const Send& receive, const double& timeout) {
+    // Silence is counted in short waits, so that a job that was suspended does not look hung.
+    constexpr int wait_milliseconds = 100;
     Message message{""};
     std::array<char, 4096> chunk{};
-    for (pollfd waiting{pipe, POLLIN, 0};;) {
-        const int ready = poll(&waiting, 1, int(std::min(timeout, longest_timeout) * 1000));
-        if (ready == 0) return Ending::silent;
-        if (ready < 0 && errno == EINTR) continue;
+    pollfd waiting{pipe, POLLIN, 0};
+    for (double silence = 0; !caught_signal && silence < timeout;) {
+        const int ready = poll(&waiting, 1, wait_milliseconds);
+        if (ready == 0) silence += wait_milliseconds / 1e3;
+        if (ready <= 0) continue;
+        silence = 0;
         const ssize_t count = read(pipe, chunk.data(), chunk.size());
         if (count <= 0) return Ending::cut_short;
         for (const char byte : std::string_view(chunk.data(), count)) {
@@ -71,12 +78,13 @@ Ending listen(int pipe, const Send& receive, double timeout) {
             message = {""};
         }
     }
+    return Ending::silent;
 }
 
 } // namespace
 
 std::optional<std::string> run_in_child(const std::function<void(const Send&)>& work, const Send& receive,
-                                        double timeout) {
+                                        const double& timeout) {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
     std::fflush(nullptr);
@@ -88,11 +96,21 @@ std::optional<std::string> run_in_child(const std::function<void(const Send&)>& 
     close(ends[0]);
     if (ending == Ending::silent) kill(child, SIGKILL);
     int status = 0;
-    waitpid(child, &status, 0);
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
     if (ending == Ending::finished) return std::nullopt;
-    if (ending == Ending::silent) return "hung";
+    if (ending == Ending::silent) return hung;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return killed;
     if (WIFSIGNALED(status)) return std::string("crashed (") + strsignal(WTERMSIG(status)) + ")";
     return "ended the process with status " + std::to_string(WEXITSTATUS(status));
 }
 
-} // namespace plugdnn::check
+void catch_interruptions() {
+    struct sigaction action {};
+    action.sa_handler = [](int signal) { caught_signal = signal; };
+    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr); // Unless under nohup.
+}
+
+int interruption() { return caught_signal; }
+
+} // namespace plugdnn::harness
