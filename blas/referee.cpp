@@ -118,7 +118,7 @@ bool decide(const Routine& theirs, const GemmCall& call, core::BlasThreads threa
         const uint64_t shape = shape_of(call, kind);
         std::optional<bool> admitted = admitted_shapes.find(shape);
         if (!admitted) {
-            const float trial = won ? 0 : new_kind_work + trial_runs * work_of(sample);
+            const float trial = won ? 0 : new_kind_work + usual_trial_runs * work_of(sample);
             admitted = admitted_shapes.settle(shape, allowance.spend(new_shape_work + trial));
         }
         if (!*admitted) return false;

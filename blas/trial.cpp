@@ -24,17 +24,29 @@ private:
     std::fenv_t saved_{};
 };
 
-// A side runs several times in a row, so that it has its threads awake and the other's are out of the way.
-constexpr int turns = 2, runs_per_turn = trial_runs / 2 / turns;
-
-void take_turn(double& best_seconds, const auto& multiply) {
-    for (int run = 0; run < runs_per_turn; ++run) {
-        const auto start = std::chrono::steady_clock::now();
-        multiply();
-        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-        best_seconds = std::min(best_seconds, elapsed.count());
+class Side {
+public:
+    // Several runs in a row, so that its threads are awake and its data in cache. Returns whether they
+    // confirm the best time so far, which a first turn cannot, and one on a busy machine seldom does.
+    bool take_turn(const auto& multiply) {
+        constexpr double tolerance = 1.25;
+        double seconds = HUGE_VAL;
+        for (int run = 0; run < runs_per_turn; ++run) {
+            const auto start = std::chrono::steady_clock::now();
+            multiply();
+            seconds = std::min(
+                seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        }
+        const bool confirms = std::max(seconds, best_) < tolerance * std::min(seconds, best_);
+        best_ = std::min(best_, seconds);
+        return confirms;
     }
-}
+
+    double seconds() const { return best_; }
+
+private:
+    double best_ = HUGE_VAL;
+};
 
 void log_result(const Routine& theirs, const GemmCall& call, int threads, double our_seconds,
                 double their_seconds, bool wins) {
@@ -51,7 +63,8 @@ void log_result(const Routine& theirs, const GemmCall& call, int threads, double
 
 bool wins_trial(const Routine& theirs, GemmCall call, core::BlasThreads threads) {
     // For calls of the kind that fare worse than the sample, and for the way to the kernel.
-    constexpr double margin = 1.1, overhead_seconds = 0.15e-6;
+    constexpr double margin = 1.1, overhead_seconds = 0.1e-6;
+    constexpr int most_turns = 6;
     constexpr size_t cache_line = 64;
     std::vector<float> results(call.batch * call.m * call.n + cache_line);
     void* start = results.data();
@@ -59,14 +72,15 @@ bool wins_trial(const Routine& theirs, GemmCall call, core::BlasThreads threads)
     call.c = {std::align(cache_line, 1, start, room), dnnl_f32, call.n, false, call.m * call.n};
 
     const QuietArithmetic quiet;
-    double our_seconds = HUGE_VAL, their_seconds = HUGE_VAL;
+    Side plugdnn, library;
     bool works = true;
-    for (int turn = 0; turn < turns && works; ++turn) {
-        take_turn(our_seconds, [&] { works = works && plugdnn_blas_rehearse(call, threads); });
-        take_turn(their_seconds, [&] { theirs.run(call); });
+    for (int turn = 0; turn < most_turns && works; ++turn) {
+        const bool is_steady =
+            plugdnn.take_turn([&] { works = works && plugdnn_blas_rehearse(call, threads); });
+        if (library.take_turn([&] { theirs.run(call); }) && is_steady) break;
     }
-    const bool wins = works && our_seconds * margin + overhead_seconds < their_seconds;
-    log_result(theirs, call, threads.count, our_seconds, their_seconds, wins);
+    const bool wins = works && plugdnn.seconds() * margin + overhead_seconds < library.seconds();
+    log_result(theirs, call, threads.count, plugdnn.seconds(), library.seconds(), wins);
     return wins;
 }
 

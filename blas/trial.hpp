@@ -6,7 +6,8 @@
 
 namespace plugdnn::blas {
 
-inline constexpr int trial_runs = 12; // Of both sides together.
+// Each side usually takes two turns.
+inline constexpr int runs_per_turn = 3, usual_trial_runs = 4 * runs_per_turn;
 
 // Whether plugdnn is clearly faster. The results go to memory of its own.
 bool wins_trial(const Routine& theirs, GemmCall call, core::BlasThreads threads);
