@@ -14,7 +14,7 @@ namespace {
 bool is_steered() {
     const Settings& given = settings();
     return !given.backends.empty() || !given.tuning_file.empty() || !given.shadow_backends.empty() ||
-           traces_executions();
+           backends_override.load() || traces_executions();
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "api/blas_services.hpp"
 #include "api/handles.hpp"
 #include "base/forever.hpp"
 #include "base/fork.hpp"
@@ -124,7 +125,10 @@ dnnl_status_t plugdnn_primitive_attr_set_backends(dnnl_primitive_attr_t attr, co
 }
 
 dnnl_status_t plugdnn_set_backends(const char* backends) {
-    return guarded([&] { override_backends(backends ? backends : ""); });
+    return guarded([&] {
+        override_backends(backends ? backends : "");
+        plugdnn_blas_may_be_steered = true;
+    });
 }
 
 const char* plugdnn_get_backends() {

@@ -18,6 +18,7 @@ struct GemmKey {
     Dim m, n, k, batch;
     Operand a, b, c;
     Dim offset_rows, offset_columns; // Zero without offsets.
+    const char* backends;
     float beta;
     int16_t has_alpha;
     int16_t threads;
@@ -41,6 +42,7 @@ GemmKey key_of(const Gemm& gemm) {
             .c = operand(gemm.c, 0),
             .offset_rows = has_offsets ? gemm.offsets.rows(gemm.m) : 0,
             .offset_columns = has_offsets ? gemm.offsets.columns(gemm.n) : 0,
+            .backends = backends_override.load(),
             .beta = gemm.beta,
             .has_alpha = gemm.alpha != 1,
             .threads = int16_t(gemm.threads)};

@@ -287,6 +287,11 @@ private:
 } // namespace
 
 Descriptor describe(ProblemView problem) {
+    for (size_t index = 0; index < problem.post_ops().size(); ++index) {
+        const Tensor& condition = problem[post_op_argument(index, DNNL_ARG_SRC_2)];
+        if (condition.rank > 0 && !same_shape(condition, problem[DNNL_ARG_DST]))
+            throw Error(dnnl_unimplemented, "oneDNN misreads a select's condition that is broadcast");
+    }
     Request request(problem);
     Descriptor forward = request.forward();
     if (!problem.is_backward()) return forward;

@@ -1,11 +1,13 @@
 // The entry points against plain loops. This program has no BLAS, so they serve every call.
 #include <dlfcn.h>
 #include <gtest/gtest.h>
+#include <plugdnn/plugdnn.h>
 
 #include <cmath>
 #include <plugdnn/sdk/values.hpp>
 
 #include "routine.hpp"
+#include "support/process.hpp"
 
 namespace {
 std::string last_complaint;
@@ -139,6 +141,21 @@ TEST(Meaning, StridedBatchesMayShareOrOverlap) {
     EXPECT_EQ(products(0, 2), std::pair(13.F, 31.F));
     EXPECT_EQ(products(0, 0), std::pair(13.F, 13.F));
     EXPECT_EQ(products(1, 2), std::pair(13.F, 50.F));
+}
+
+TEST(Meaning, CallsFollowASelectionThatChanges) {
+    const auto served_by = [](const char* backends) {
+        plugdnn_set_backends(backends);
+        dnnl_set_verbose(1);
+        ::testing::internal::CaptureStdout();
+        float value = 1, result = 0;
+        call("cblas_sgemm", row_major_order, not_transposed, not_transposed, 1, 1, 1, 1.F, &value, 1, &value,
+             1, 0.F, &result, 1);
+        dnnl_set_verbose(0);
+        return ::testing::internal::GetCapturedStdout();
+    };
+    EXPECT_CONTAINS(served_by("cpu_ref"), "cpu_ref:");
+    EXPECT_CONTAINS(served_by(nullptr), "cpu_jit:");
 }
 
 TEST(Meaning, BadArgumentsGoToXerbla) {
