@@ -157,6 +157,17 @@ int Epilogue::cost() const {
     return total;
 }
 
+std::vector<int> Epilogue::expect_turned_operands() {
+    std::vector<int> turned;
+    for (const Source& source : sources_) {
+        EpilogueStep& step = steps_.steps[source.step];
+        if (step.columns != Columns::strided || source.row_stride != bytes_of(step.type())) continue;
+        step.columns = Columns::contiguous;
+        turned.push_back(source.step);
+    }
+    return turned;
+}
+
 EpilogueOperands Epilogue::locate(const Execution& execution, const Index& origin, Dim row_step) const {
     EpilogueOperands operands; // only those of steps with an operand are set and read
     for (const Source& source : sources_) {

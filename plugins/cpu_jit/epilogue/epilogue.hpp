@@ -61,6 +61,10 @@ public:
     // Roughly, in vector instructions for each vector of results.
     int cost() const;
 
+    // Finds the operands that are contiguous from row to row, as all are beside a transposed result. Their
+    // steps then expect row-major copies, which the caller must make and pass instead. Returns those steps.
+    std::vector<int> expect_turned_operands();
+
     // The operands with (row 0, column 0) at the destination's element `origin`. `row_step` is for a kernel
     // whose consecutive rows are several apart in the destination.
     EpilogueOperands locate(const Execution& execution, const Index& origin = {}, Dim row_step = 1) const;

@@ -13,7 +13,11 @@ Gemm::Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue
     // The stride of an axis of one element means nothing.
     if (problem_.k == 1 || problem_.k == 0) problem_.a.column_stride = 1;
     if (problem_.n == 1 && problem_.b.row_stride != 1) problem_.b.column_stride = 1;
-    blocking_ = choose_blocking(machine, problem_, epilogue_.cost());
+    if (problem_.transposes_c())
+        for (const int step : epilogue_.expect_turned_operands()) turned_operands_.push_back({step});
+    constexpr int turning_cost = 6;
+    blocking_ =
+        choose_blocking(machine, problem_, epilogue_.cost() + turning_cost * int(turned_operands_.size()));
     lay_out_scratch();
 }
 
@@ -38,6 +42,8 @@ void Gemm::lay_out_scratch() {
     if (tile.copies_b()) b_copy_ = {reserve(b_copy_bytes(machine_, tile, block.depth))};
 
     if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
+    for (TurnedOperand& operand : turned_operands_)
+        operand.copy = row_major(type_of(operand), block.rows, block.columns);
     if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
 
     const bool splits_depth = blocking_.depth_parts() > 1;
@@ -97,12 +103,12 @@ void Gemm::prepare() {
             machine_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
     }
 
-    if (turned_c_)
-        c_turner_ = Packer(machine_, {.from = problem_.c.type,
-                                      .to = problem_.c.type,
-                                      .transposed = true,
-                                      .width = machine_.lanes,
-                                      .exact = true});
+    const auto turner = [&](DataType type) {
+        return Packer(machine_,
+                      {.from = type, .to = type, .transposed = true, .width = machine_.lanes, .exact = true});
+    };
+    if (turned_c_) c_turner_ = turner(problem_.c.type);
+    for (TurnedOperand& operand : turned_operands_) operand.turner = turner(type_of(operand));
 
     if (a_sums_) {
         const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;

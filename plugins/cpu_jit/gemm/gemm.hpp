@@ -45,6 +45,16 @@ private:
         explicit operator bool() const { return offset >= 0; }
     };
 
+    // An operand of the epilogue that lies like a transposed C, and so is turned block by block.
+    struct TurnedOperand {
+        int step;
+        Buffer copy;
+        Packer turner;
+    };
+
+    DataType type_of(const TurnedOperand& operand) const {
+        return epilogue_.steps().steps[operand.step].type();
+    }
     void lay_out_scratch();
     void describe_calls();
     void merge_depth_parts(const Execution& execution, const GemmData& data) const;
@@ -55,6 +65,7 @@ private:
     GemmBlocking blocking_;
 
     Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_, turned_c_;
+    std::vector<TurnedOperand> turned_operands_;
     Dim worker_bytes_ = 0;
     Dim shared_bytes_ = 0; // for the sums of each part of the depth
 

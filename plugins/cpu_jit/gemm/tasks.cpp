@@ -74,6 +74,8 @@ private:
         call_.b = b_ = skip(data_.b, problem_.b.type, b);
         call_.d = c_ = skip(data_.c, problem_.c.type, c);
         if (!gemm_.epilogue_.empty()) operands_ = gemm_.epilogue_.locate(execution_, position);
+        for (const TurnedOperand& operand : gemm_.turned_operands_)
+            unturned_[operand.step] = operands_[operand.step];
     }
 
     void multiply_columns(Range columns) {
@@ -123,11 +125,24 @@ private:
         call_.row = rows.begin;
         call_.rows = rows.size();
         if (blocking_.tile.looks_ahead() && turned) aim_at_next_a(rows, columns, depth);
+        if (ends) turn_operands(rows, columns);
         (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(
             call_, {.operands = &operands_,
                     .b_copy = scratch_ + gemm_.b_copy_.offset,
                     .b_quantization = quantization_});
         if (ends && turned) turn_result(in_c, rows.size(), columns.size());
+    }
+
+    void turn_operands(Range rows, Range columns) {
+        for (const TurnedOperand& operand : gemm_.turned_operands_) {
+            const auto [data, size, stride] = unturned_[operand.step];
+            const Buffer& copy = operand.copy;
+            std::byte* const block = scratch_ + copy.offset;
+            operand.turner({static_cast<const std::byte*>(data) + rows.begin * size + columns.begin * stride,
+                            block, rows.size(), columns.size(), stride, copy.stride, copy.panel_stride});
+            operands_[operand.step] = {block - rows.begin * copy.stride - columns.begin * size, copy.stride,
+                                       size};
+        }
     }
 
     // A few rows of C at a time, each from end to end, since stores to many rows would evict each other's
@@ -246,7 +261,7 @@ private:
     const GemmData& data_;
     std::byte* const scratch_;
     BrgemmArguments call_;
-    EpilogueOperands operands_;
+    EpilogueOperands operands_, unturned_;
     Lookahead lookahead_;
     BQuantization quantization_{};
     Range rows_, columns_, depth_;
