@@ -49,6 +49,13 @@ TEST(Matmul, ReadsLargeTransposedWeightsInPlace) {
     expect_as_reference("matmul --wtag=ba --dt=u8:s8:u8 --attr-scales=wei:per_oc 31x900:900x250");
 }
 
+TEST(Matmul, TurnsOperandsThatLieLikeATransposedResult) {
+    expect_as_reference("matmul --wtag=ba --attr-post-ops=sum 37x1100:1100x333");
+    expect_as_reference("matmul --wtag=ba --attr-post-ops=add:bf16:3+sum:0.5+mul:u8:3 70x600:600x131");
+    expect_as_reference("matmul --dtag=acb --dt=bf16 --attr-post-ops=sum+relu 3x67x20:3x20x101");
+    expect_as_reference("matmul --dtag=ba --dt=u8:s8:s8 --attr-post-ops=sum 150x40:40x75");
+}
+
 TEST(Matmul, FetchesLargeWeightsAhead) {
     expect_as_reference("matmul --wtag=ab 37x300:300x4096");
     expect_as_reference("matmul 2x1100:1100x1100");

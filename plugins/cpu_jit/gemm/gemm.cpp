@@ -21,6 +21,17 @@ Gemm::Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue
     lay_out_scratch();
 }
 
+double Gemm::seconds_with_cold_b() const {
+    constexpr double read_and_written = 1.5;
+    const Dim bytes = bytes_of(problem_.b.type, problem_.k * problem_.n);
+    // With narrower types or more rows, the wait is less than what avoiding it costs.
+    constexpr Dim most_rows = 256;
+    const bool waits = blocking_.packs_b && problem_.b.type == dnnl_f32 && problem_.m <= most_rows;
+    if (!waits || bytes <= machine_.caches.l2) return seconds();
+    const double share = double(bytes) / blocking_.workers;
+    return seconds() + machine_.seconds(read_and_written * share / machine_.speeds.streaming.memory);
+}
+
 void Gemm::lay_out_scratch() {
     const BrgemmTile& tile = blocking_.tile;
     const GemmBox& block = blocking_.block;

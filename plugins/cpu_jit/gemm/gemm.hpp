@@ -31,6 +31,8 @@ public:
     Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue = {});
 
     double seconds() const { return machine_.seconds(blocking_.cycles); }
+    // The same if B comes from memory, as a large layer's weights do. Packing it then waits for every line.
+    double seconds_with_cold_b() const;
     size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
 
     void prepare();

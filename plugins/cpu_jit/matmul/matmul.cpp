@@ -194,7 +194,7 @@ Outcome plan_matmul(const Planner& planner, const Machine& machine) {
     auto best = arranged(is_better_swapped(gemm));
     if (!best) return planner.decline(Epilogue::unsupported);
     if (!best->swapped && may_pay_to_swap(gemm))
-        if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds())
+        if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds_with_cold_b())
             best = std::move(other);
     auto kernel = std::make_unique<MatmulKernel>(planner, machine, gemm, std::move(*best), bias_gradient);
     planner.estimate_seconds(kernel->seconds() + restaging.seconds());
