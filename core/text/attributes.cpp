@@ -56,7 +56,8 @@ Quantization read_quantization(std::string_view text, const QuantizationKind& ki
         } else if (parts[place] == "host_scalar") {
             entry.on_host = true;
         } else if (place == 2 && parts[place].find('x') == std::string_view::npos) {
-            read_float(parts[place], "the value after a mask"); // Data, which is no part of a problem.
+            // Data, which is no part of a problem.
+            if (parts[place] != "*") read_float(parts[place], "the value after a mask");
         } else {
             const Dims groups = read_dims(parts[place], "a group");
             require(groups.size() == 2, "groups must be two sizes such as 32x1, not '", parts[place], "'");
@@ -137,6 +138,7 @@ void read_attributes(Options& options, Problem& problem) {
     for (const QuantizationKind& kind : quantization_kinds)
         for (const std::string_view entry : split(options.take(kind.key).value_or(""), '+'))
             problem.attributes.set_quantization(read_quantization(entry, kind, problem));
+    options.take("attr-precomputed-reductions"); // They only spare work, and change no result.
     read_post_ops(options.take("attr-post-ops").value_or(""), problem);
 }
 

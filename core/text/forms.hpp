@@ -6,7 +6,29 @@
 
 namespace plugdnn::core {
 
-// [prefix,]primitive,implementation,propagation,tensors,attributes,auxiliary,sizes[,time]
+namespace trace_field {
+enum TraceField {
+    primitive,
+    implementation,
+    propagation,
+    tensors,
+    attributes,
+    auxiliary,
+    sizes,
+    field_count
+};
+}
+
+struct ListedTensor {
+    std::string_view name;
+    Parts parts; // From the type on.
+};
+
+// "src:f32:...", or "src_f32:..." before oneDNN 3.6.
+ListedTensor read_tensor(std::string_view word);
+
+// [prefix,]primitive,implementation,propagation,tensors,attributes,auxiliary,sizes[,time], or a line of
+// MKL_VERBOSE.
 Problem read_trace_line(std::string_view line);
 
 // primitive [--option=value ...] sizes

@@ -13,6 +13,7 @@ constexpr Named<std::string_view> algorithm_nicknames[] = {
     {"avg_exclude_padding", "avg_np"},
     {"avg_include_padding", "avg_p"},
     {"accurate", "softmax"},
+    {"accurate", "softmax_accurate_inf_as_zero"}, // The same, but on a row with nothing above -inf.
     {"log", "logsoftmax"},
     {"across_channels", "across"},
     {"within_channel", "within"},

@@ -2,6 +2,7 @@
 
 #include "problem/schema.hpp"
 #include "text/attributes.hpp"
+#include "text/call_lines.hpp"
 #include "text/forms.hpp"
 #include "text/names.hpp"
 #include "text/operands.hpp"
@@ -58,6 +59,7 @@ Problem parse_problem(std::string_view text) {
     require(!words.empty(), "the problem's text is empty");
     constexpr int commas_of_a_line = 6;
     const bool is_line = words[0].find(',') != std::string_view::npos ||
+                         text.find(mkl_marker) != std::string_view::npos ||
                          std::count(text.begin(), text.end(), ',') >= commas_of_a_line;
     Problem request = is_line ? read_trace_line(text) : read_short_form(words);
     // One scale serves every source of a sum.

@@ -1,21 +1,18 @@
-// Reads a line of ONEDNN_VERBOSE, as plugdnn or any oneDNN since 2.0 writes it.
+// Reads a line of ONEDNN_VERBOSE, as plugdnn or any oneDNN since 2.6 writes it.
 #include "problem/schema.hpp"
 #include "text/attributes.hpp"
+#include "text/call_lines.hpp"
 #include "text/forms.hpp"
 #include "text/names.hpp"
 #include "text/operands.hpp"
 #include "text/parameters.hpp"
 #include "text/shapes.hpp"
+#include "text/version_2.hpp"
 
 namespace plugdnn::core {
 namespace {
 
-enum Field { primitive, implementation, propagation, tensors, attributes, auxiliary, sizes, field_count };
-
-struct ListedTensor {
-    std::string_view name;
-    Parts parts; // From the type on.
-};
+using namespace trace_field;
 
 // By its name, or by one that oneDNN 2 gave it.
 const Schema* schema_named(std::string_view name) {
@@ -31,24 +28,16 @@ Parts fields_of(std::string_view line) {
         field =
             words.empty() ? std::string_view() : std::string_view(words.front().begin(), words.back().end());
     }
-    fields.erase(fields.begin(), std::find_if(fields.begin(), fields.end(), schema_named));
-    require_support(!fields.empty(), "the line names no primitive that plugdnn has");
-    require(fields.size() >= field_count && !fields[sizes].empty(),
-            "the line ends before the problem's sizes");
+    const auto engine = std::ranges::find_if(fields, [](std::string_view field) {
+        return is_one_of(field.substr(0, 3), "cpu", "gpu") &&
+               field.find_first_of("_ ") == std::string_view::npos;
+    });
+    const auto name = std::ranges::find_if(
+        fields, [](std::string_view field) { return schema_named(field) || names_call(field); });
+    require_support(name != fields.end(), "plugdnn has no primitive '",
+                    fields[engine == fields.end() ? 0 : engine - fields.begin() + 1], "'");
+    fields.erase(fields.begin(), name);
     return fields;
-}
-
-// "src:f32:...", or "src_f32:..." before oneDNN 3.6.
-ListedTensor read_tensor(std::string_view word) {
-    Parts parts = split(word, ':');
-    const std::string_view head = parts[0];
-    for (const auto& [type, name] : type_names) {
-        if (!head.ends_with(join("_", name))) continue;
-        parts.front() = name;
-        return {head.substr(0, head.size() - parts[0].size() - 1), parts};
-    }
-    parts.erase(parts.begin());
-    return {head, parts};
 }
 
 // Releases disagree on the names of the data and its gradient.
@@ -85,16 +74,12 @@ void read_tensors(std::string_view text, const Shapes& shapes, Problem& problem)
     require(problem.has(problem.primal_or_gradient(DNNL_ARG_DST)), "the line lacks the destination");
 }
 
-} // namespace
-
-Problem read_trace_line(std::string_view line) {
-    const Parts fields = fields_of(line);
+Problem read_primitive(const Parts& fields) {
     Problem problem{.kind = schema_named(fields[primitive])->kind,
                     .propagation = named(propagation_names, fields[propagation], "propagation kind")};
     // Unknown auxiliary values are remarks, but an unknown attribute would change the result.
     Options values;
     values.add_pairs(fields[auxiliary]);
-    if (fields[primitive] == "logsoftmax") values.add("alg", "log");
     add_named_sizes(fields[sizes], values);
     read_parameters(values, problem);
     read_tensors(fields[tensors], read_shapes(fields[sizes], values, problem), problem);
@@ -106,6 +91,35 @@ Problem read_trace_line(std::string_view line) {
     if (const auto unknown = settings.first_unused())
         fail(dnnl_unimplemented, "the attribute '", *unknown, "' is not supported");
     return problem;
+}
+
+} // namespace
+
+ListedTensor read_tensor(std::string_view word) {
+    Parts parts = split(word, ':');
+    const std::string_view head = parts[0];
+    for (const auto& [type, name] : type_names) {
+        if (!head.ends_with(join("_", name))) continue;
+        parts.front() = name;
+        return {head.substr(0, head.size() - parts[0].size() - 1), parts};
+    }
+    parts.erase(parts.begin());
+    return {head, parts};
+}
+
+Problem read_trace_line(std::string_view line) {
+    if (const size_t start = line.find(mkl_marker); start != std::string_view::npos)
+        return read_primitive(split(rewrite_mkl_call(line.substr(start)), ','));
+    Parts fields = fields_of(line);
+    if (const std::optional<std::string> rewritten = rewrite_call(fields))
+        return read_primitive(split(*rewritten, ','));
+    require(!fields[sizes].empty(), "the line ends before the problem's sizes");
+    if (!is_of_version_2(fields)) return read_primitive(fields);
+    const std::string new_attributes = attributes_in_version_3(fields);
+    const std::string new_auxiliary = auxiliary_in_version_3(fields);
+    fields.at(attributes) = new_attributes;
+    fields.at(auxiliary) = new_auxiliary;
+    return read_primitive(fields);
 }
 
 } // namespace plugdnn::core

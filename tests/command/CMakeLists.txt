@@ -3,4 +3,4 @@ plugdnn_add_tests(command LIBRARIES plugdnn_test_support plugdnn_subcommands moc
 target_compile_definitions(command_tests PRIVATE
     WORKLOADS="${PROJECT_SOURCE_DIR}/workloads" STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored"
     FAULTY_PLUGINS="$<TARGET_FILE_DIR:faulty>")
-add_dependencies(command_tests plugdnn_command cpu_ref cpu_jit faulty)
+add_dependencies(command_tests plugdnn_command cpu_ref cpu_jit faulty products)

@@ -40,6 +40,12 @@ TEST(Workload, WindowsLineEndsAndAByteOrderMark) {
     expect_same_as_clean("\xEF\xBB\xBF" + matmul + "\r\n" + reorder + "\r\n" + matmul);
 }
 
+TEST(Workload, AsPowerShellSavesIt) {
+    std::string wide = "\xFF\xFE";
+    for (const char letter : matmul + "\r\n" + reorder + "\r\n" + matmul + "\r\n") wide += {letter, '\0'};
+    expect_same_as_clean(wide);
+}
+
 TEST(Workload, MixedWithTheProgramsOutput) {
     expect_same_as_clean("matmul 1x1:1x1\nEpoch 1: 50%|##" + matmul + "\n\n[12:00:01] " + reorder + matmul +
                          "done\n" + std::string(3 << 20, 'x') + "\n");

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "command/output.hpp"
+#include "command/trace_record.hpp"
 
 namespace plugdnn::command {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 constexpr size_t longest_line = size_t{1} << 20;
 constexpr size_t most_reasons = 100;
 constexpr size_t most_listed_problems = 100'000;
-constexpr std::string_view trace_marker = "_verbose,"; // After "onednn", "dnnl" or "mkldnn".
+constexpr size_t most_recorded_times = 101;
 constexpr std::string_view lower_case_letters = "abcdefghijklmnopqrstuvwxyz_";
 
 // Reads lines in bounded memory, whatever the file holds.
@@ -35,6 +36,8 @@ public:
             input_.clear();
             input_.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
         }
+        // Traces are ASCII, so without its zero bytes one that PowerShell saved as UTF-16 reads the same.
+        length_ = std::remove(buffer_.data(), buffer_.data() + length_, '\0') - buffer_.data();
         return extracted > 0;
     }
 
@@ -50,7 +53,7 @@ private:
 
 // Without its comment, its byte order mark and the space around it.
 std::string_view listed_problem(std::string_view line) {
-    constexpr std::string_view blank = " \t\r\xEF\xBB\xBF";
+    constexpr std::string_view blank = " \t\r\xEF\xBB\xBF\xFE\xFF";
     line = line.substr(0, line.find('#'));
     line.remove_prefix(std::min(line.find_first_not_of(blank), line.size()));
     return line.substr(0, line.find_last_not_of(blank) + 1);
@@ -95,14 +98,27 @@ Workload Workload::from_arguments(const std::vector<std::string>& words) {
             workload.read(file, first);
         }
     }
-    for (const auto& [origin, reason, lines] : workload.rejections())
+    // Any output of a program looks like a list of bad problems, and one of them says enough.
+    const bool is_other_text = workload.entries().empty() && !workload.has_trace_lines_;
+    for (const auto& [origin, reason, lines] : workload.rejections()) {
         warn(core::join(origin, ": not replayed: ", reason,
                         lines > 1 ? " (and " + count_text(lines - 1, "more line") + ")" : ""));
+        if (is_other_text) break;
+    }
     if (workload.entries().empty())
-        throw std::runtime_error(
-            "there is nothing to run: give a problem, or a trace recorded with ONEDNN_VERBOSE=1 and saved as "
-            "UTF-8");
+        throw std::runtime_error("there is nothing to run: " +
+                                 (words.empty() ? "give a problem or a trace" : workload.why_empty()));
     return workload;
+}
+
+std::string Workload::why_empty() const {
+    if (!has_trace_lines_)
+        return "the input has no problems and no trace lines. A program prints those under ONEDNN_VERBOSE=1 "
+               "or "
+               "MKL_VERBOSE=1, if it calls one of these libraries";
+    return rejections_.empty()
+               ? "the trace records no calls, so its program never ran a primitive or a product"
+               : "none of the trace's calls can be replayed";
 }
 
 void Workload::read(std::istream& input, const std::string& name) {
@@ -114,7 +130,7 @@ void Workload::read(std::istream& input, const std::string& name) {
     for (LineReader reader(input); reader.next();) {
         ++number;
         const std::string_view line = reader.line();
-        size_t start = line.find(trace_marker);
+        size_t start = find_record(line, 0);
         is_trace |= start != std::string_view::npos;
         if (reader.too_long()) {
             if (start != std::string_view::npos)
@@ -125,12 +141,13 @@ void Workload::read(std::istream& input, const std::string& name) {
             others.emplace_back(number, listed_problem(line));
         // Threads and processes that share a terminal may put several records on one line.
         while (start != std::string_view::npos) {
-            const size_t end = line.find(trace_marker, start + 1);
+            const size_t end = find_record(line, start + 1);
             read_trace_record(line.substr(start, end - start), origin(number));
             start = end;
         }
     }
     if (input.bad()) throw std::runtime_error("cannot read " + name + ": " + std::strerror(errno));
+    has_trace_lines_ |= is_trace;
     if (is_trace) return;
     if (others.size() > most_listed_problems)
         throw std::runtime_error(name + " has no trace lines, and a list has at most " +
@@ -139,22 +156,22 @@ void Workload::read(std::istream& input, const std::string& name) {
 }
 
 void Workload::read_trace_record(std::string_view record, const std::string& origin) {
-    // After "exec" and the engine: primitive, implementation, pass, tensors, attributes, auxiliary, sizes,
-    // time.
-    constexpr int problem_fields = 7;
-    const size_t operation = record.find(",exec,");
-    if (operation == std::string_view::npos) return;
-    if (record.substr(0, operation).ends_with("graph"))
-        return reject(origin, "the Graph API is not supported");
-    const size_t first = record.find(',', operation + std::strlen(",exec,"));
-    size_t last = first;
-    for (int field = 0; field < problem_fields && last != std::string_view::npos; ++field)
-        last = record.find(',', last + 1);
-    if (last == std::string_view::npos) return reject(origin, "the line is cut short");
-    add_or_reject(std::string(record.substr(first + 1, last - first - 1)), origin);
+    const TraceRecord call = read_record(record);
+    if (!call.fault.empty()) return reject(origin, call.fault);
+    if (call.problem.empty()) return;
+    Entry* entry = add_or_reject(call.problem, origin);
+    if (!entry) return;
+    entry->is_traced = true;
+    if (entry->recorded_kernel.empty()) entry->recorded_kernel = call.kernel;
+    if (call.seconds <= 0) return;
+    if (std::vector<double>& times = entry->recorded_times; times.size() < most_recorded_times) {
+        times.push_back(call.seconds);
+    } else {
+        times[entry->calls % times.size()] = call.seconds;
+    }
 }
 
-void Workload::add(const std::string& text, const std::string& origin) {
+Workload::Entry& Workload::add(const std::string& text, const std::string& origin) {
     auto known = entry_of_.find(text);
     if (known == entry_of_.end()) {
         const std::string problem = canonical_problem(text);
@@ -163,13 +180,15 @@ void Workload::add(const std::string& text, const std::string& origin) {
         known = entry_of_.try_emplace(text, index).first;
     }
     ++entries_[known->second].calls;
+    return entries_[known->second];
 }
 
-void Workload::add_or_reject(const std::string& text, const std::string& origin) {
+Workload::Entry* Workload::add_or_reject(const std::string& text, const std::string& origin) {
     try {
-        add(text, origin);
+        return &add(text, origin);
     } catch (const dnnl::error&) {
         reject(origin, plugdnn_last_error());
+        return nullptr;
     }
 }
 

@@ -41,11 +41,14 @@ public:
     size_t calls() const;
 
 private:
-    void add(const std::string& text, const std::string& origin);
-    void add_or_reject(const std::string& text, const std::string& origin);
+    Entry& add(const std::string& text, const std::string& origin);
+    // Null if it is rejected.
+    Entry* add_or_reject(const std::string& text, const std::string& origin);
     void reject(const std::string& origin, const std::string& reason);
     void read_trace_record(std::string_view record, const std::string& origin);
+    std::string why_empty() const;
 
+    bool has_trace_lines_ = false;
     std::vector<Entry> entries_;
     std::vector<Rejection> rejections_;
     std::unordered_map<std::string, size_t> entry_of_; // By canonical text, and by each spelling seen.

@@ -57,6 +57,7 @@ Outcome plan(const Planner& planner, Fault fault) {
         return tensor.type == dnnl_f32 && tensor.rank == 2 && is_strided(tensor);
     });
     if (!is_plain || planner.problem().has(DNNL_ARG_BIAS)) return planner.decline("only a plain product");
+    planner.name_kernel("three loops");
     return std::make_unique<Product>(fault, planner.threads());
 }
 
