@@ -6,6 +6,7 @@
 #include "attention/attention.hpp"
 #include "attention/scoring.hpp"
 #include "plan/caches.hpp"
+#include "plan/partition.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit::attention {
@@ -68,8 +69,8 @@ private:
     void run(const Execution& execution, Dim number, std::byte* memory) const {
         const Dim parts = method_.key_parts, set = number / parts;
         // Late queries come first, since they may see more keys.
-        const Dim first = (query_parts_ - 1 - set % query_parts_) * method_.task_queries;
-        const Range queries{first, std::min(first + method_.task_queries, sizes_.queries)};
+        const Range queries =
+            block_of(sizes_.queries, method_.task_queries, query_parts_ - 1 - set % query_parts_);
         std::byte* state = parts > 1 ? execution.scratch(states_, int(number)) : memory + own_state_;
         Task task = scoring_.start(execution, memory, scoring_.head_at(set / query_parts_), queries, state);
         scoring_.gather(execution, task);
@@ -86,27 +87,39 @@ private:
     }
 
     void attend(const Execution& execution, const Task& task, Range keys, Rows sums) const {
-        const Dim blocks = std::max<Dim>(ceil_div(keys.size(), method_.block), 1);
-        const Dim step = round_up(ceil_div(keys.size(), blocks), scoring_.keys().product().alignment());
-        for (Dim key = keys.begin; key < keys.end; key += step) {
-            const Range block{key, std::min(key + step, keys.end)};
-            const Rows packed_keys = scoring_.keys().load(execution, task.head, block, task.memory);
-            std::optional<Rows> packed_values;
-            scoring_.for_each_tile(
-                task, block, packed_keys, nullptr, [&](Dim row, Range within, SoftmaxArguments& scores) {
-                    const bool accumulates = std::exchange(scores.tile->has_sums, true);
-                    if (accumulates) scores.sums = sums.from(row).data;
-                    scoring_.softmax(task, scores);
-                    if (!packed_values)
-                        packed_values = values_.load(execution, task.head, block, task.memory);
-                    values_.product().multiply(scores.scores, scores.tile->rows, *packed_values, within,
-                                               sums.from(row), accumulates);
-                });
-        }
+        const Dim step = even_block_size(keys.size(), method_.block, scoring_.keys().product().alignment());
+        for (Dim key = keys.begin; key < keys.end; key += step)
+            add_block(execution, task, {key, std::min(key + step, keys.end)}, sums);
         for (const Tile& tile : task.tiles) {
             if (!tile.has_sums) std::memset(sums.data, 0, tile.rows * sums.stride);
             sums = sums.from(tile.rows);
         }
+    }
+
+    void add_block(const Execution& execution, const Task& task, Range block, Rows sums) const {
+        const Rows keys = scoring_.keys().load(execution, task.head, block, task.memory);
+        const auto [values_ahead, keys_ahead] = upcoming(execution, task, block);
+        Rows values{};
+        scoring_.for_each_tile(
+            task, block, keys, values_ahead, [&](Dim row, Range within, SoftmaxArguments& scores) {
+                const bool accumulates = std::exchange(scores.tile->has_sums, true);
+                if (accumulates) scores.sums = sums.from(row).data;
+                scoring_.softmax(task, scores);
+                if (!values.data) values = values_.load(execution, task.head, block, task.memory);
+                values_.product().multiply(scores.scores, scores.tile->rows, values, within, sums.from(row),
+                                           accumulates, keys_ahead);
+            });
+    }
+
+    // What each product fetches: the block's values, and the keys that will probably follow.
+    std::pair<const std::byte*, const std::byte*> upcoming(const Execution& execution, const Task& task,
+                                                           Range block) const {
+        if (!method_.fetches_ahead) return {};
+        Index head = task.head;
+        const bool is_last = block.end == task.seen.end;
+        if (is_last) advance(head, scoring_.heads());
+        return {values_.reader().locate(execution, task.head, block.begin).data,
+                scoring_.keys().reader().locate(execution, head, is_last ? task.seen.begin : block.end).data};
     }
 
     void merge(const Task& task, std::byte* state, std::byte* other_state) const {

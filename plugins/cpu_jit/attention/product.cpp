@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "plan/brgemm_price.hpp"
+
 namespace plugdnn::jit::attention {
 
 BlockProduct::BlockProduct(Isa isa, const Shape& shape) : isa_(isa), shape_(shape) {
@@ -24,6 +26,12 @@ BlockProduct::BlockProduct(Isa isa, const Shape& shape) : isa_(isa), shape_(shap
         tile_.b_layout = makes_scores ? BLayout::transposed : BLayout::plain;
         if (makes_scores) tile_.columns = isa.lanes / 2;
         granule_ = 1;
+    }
+    if (shape.fetching_rows > 0) {
+        const Dim lines = ceil_div(bytes_of(tile_.b_type, tile_.columns * tile_.group()), cache_line);
+        const Dim tiles = ceil_div(shape.fetching_rows, most_tile_rows(isa, tile_));
+        tile_.fetch_next_panel(
+            ceil_div(tile_.b_layout == BLayout::transposed ? tile_.columns : lines, tiles));
     }
     const Dim depth = makes_scores ? shape.size : round_up(shape.most_keys, granule_);
     panel_stride_ = ceil_div(depth, tile_.group()) * tile_.columns * 4;
@@ -53,6 +61,13 @@ Dim BlockProduct::buffer_bytes() const {
     return shape_.packs ? ceil_div(columns, tile_.columns) * panel_stride_ : 0;
 }
 
+double BlockProduct::cycles(double rows, double keys) const {
+    const BrgemmPrice price(isa_, tile_);
+    const auto size = double(shape_.size);
+    return shape_.form == Form::scores ? price(rows, size, 1, keys / tile_.columns)
+                                       : price(rows, keys, 1, size / tile_.columns);
+}
+
 Rows BlockProduct::pack(Rows block, Dim keys, std::byte* buffer) const {
     if (!shape_.packs) return block;
     const bool makes_scores = shape_.form == Form::scores;
@@ -69,7 +84,7 @@ Rows BlockProduct::pack(Rows block, Dim keys, std::byte* buffer) const {
 }
 
 void BlockProduct::multiply(const std::byte* a, Dim rows, Rows block, Range keys, Rows d, bool accumulates,
-                            Lookahead* lookahead) const {
+                            const std::byte* upcoming) const {
     const Dim count = (keys.size() + granule_ - 1) & -granule_;
     BrgemmArguments call{.a = a,
                          .c = accumulates ? d.data : nullptr,
@@ -79,7 +94,7 @@ void BlockProduct::multiply(const std::byte* a, Dim rows, Rows block, Range keys
                          .b_panel_stride = panel_stride_,
                          .c_stride = d.stride,
                          .d_stride = d.stride,
-                         .lookahead = lookahead};
+                         .prefetch_distance = upcoming ? upcoming - block.data : 0};
     if (shape_.form == Form::mix) {
         call.b = block.from(keys.begin / tile_.group()).data;
         call.columns = shape_.packs ? round_up(shape_.size, isa_.lanes) : shape_.size;

@@ -25,6 +25,8 @@ public:
         Dim a_stride;
         Dim size;      // of a row of the block
         Dim most_keys; // the rows of a block
+        // If not zero, calls have this many rows, and fetch memory that is laid out as what they read.
+        Dim fetching_rows = 0;
     };
 
     BlockProduct(Isa isa, const Shape& shape);
@@ -33,12 +35,13 @@ public:
     // A range of keys starts at a multiple of this.
     Dim alignment() const { return tile_.columns; }
     Dim buffer_bytes() const;
+    double cycles(double rows, double keys) const;
 
     Rows pack(Rows block, Dim keys, std::byte* buffer) const;
     // `keys` count from the block's first. A's or D's first column goes with the first of them. Scores may be
     // written, and a mix may read A, up to a whole granule.
     void multiply(const std::byte* a, Dim rows, Rows block, Range keys, Rows d, bool accumulates,
-                  Lookahead* lookahead = nullptr) const;
+                  const std::byte* upcoming = nullptr) const;
 
 private:
     Isa isa_;

@@ -3,22 +3,13 @@
 #include "plan/caches.hpp"
 
 namespace plugdnn::jit::attention {
-namespace {
-
-DataType product_type(const Method& method, BlockProduct::Form form) {
-    return form == BlockProduct::Form::scores ? method.query_type : method.weight_type;
-}
-
-} // namespace
 
 Cache::Cache(ProblemView problem, int id, BlockProduct::Form form, Dim a_stride, Isa isa,
              const Method& method, WorkerMemory& memory)
     : isa_(isa),
-      reader_(problem, id, product_type(method, form)),
-      product_(isa, {form, product_type(method, form), reader_.type(), reader_.is_transposed(),
-                     id == PLUGDNN_ARG_KEYS ? method.packs_keys : method.packs_values, method.on_amx,
-                     a_stride, shape_of(problem[id]).back(), method.block}),
-      converted_(memory.reserve(reader_.buffer_bytes(method.block))),
+      reader_(problem, id, method.type_of(form)),
+      product_(isa, method.product(problem, id, form, a_stride)),
+      converted_(memory.reserve_for_conversions(reader_.buffer_bytes(method.block))),
       packed_(memory.reserve(product_.buffer_bytes())) {}
 
 void Cache::prepare(std::initializer_list<Dim> tile_rows) {
@@ -35,6 +26,7 @@ Scoring::Scoring(const Planner& planner, ProblemView problem, const Machine& mac
     : isa_(machine),
       sizes_(problem),
       heads_(shape_of(planner.problem()[PLUGDNN_ARG_KEYS]).first(sizes_.leading_rank)),
+      default_scale_(float(sizes_.default_scale())),
       tile_rows_(method.tile_rows),
       granule_(method.on_amx ? amx_panel_width : machine.lanes),
       sight_(planner, problem, machine),
@@ -68,7 +60,7 @@ void Scoring::prepare(std::initializer_list<Dim> tile_rows) {
 
 float Scoring::scale(const Execution& execution) const {
     const float* given = execution.data<float>(DNNL_ARG_SCALE);
-    return given ? *given : float(sizes_.default_scale());
+    return given ? *given : default_scale_;
 }
 
 Scoring::Task Scoring::start(const Execution& execution, std::byte* memory, const Index& head, Range queries,

@@ -11,10 +11,16 @@ namespace plugdnn::jit::attention {
 class WorkerMemory {
 public:
     Dim reserve(Dim bytes) { return std::exchange(size_, size_ + round_up(bytes, cache_line)); }
+    // Converted keys are done with before values are converted, so they take turns in the first cache.
+    Dim reserve_for_conversions(Dim bytes) {
+        if (bytes > conversions_.size()) conversions_ = {reserve(bytes), size_};
+        return conversions_.begin;
+    }
     Dim size() const { return size_; }
 
 private:
     Dim size_ = 0;
+    Range conversions_{};
 };
 
 // The keys or the values as the right side of a product.
@@ -46,6 +52,7 @@ public:
     const Sight& sight() const { return sight_; }
     const Cache& keys() const { return keys_; }
     const SoftmaxShape& adjusting_softmax() const { return softmax_; }
+    Shape heads() const { return heads_; }
     Index head_at(Dim number) const { return unravel(number, heads_); }
     float scale(const Execution& execution) const;
 
@@ -71,7 +78,7 @@ public:
 
     // Calls `use(first row, keys within the block, arguments)` with the scores of each tile that sees the
     // block. `packed` is what keys().load() gave.
-    void for_each_tile(const Task& task, Range block, Rows packed, Lookahead* lookahead,
+    void for_each_tile(const Task& task, Range block, Rows packed, const std::byte* upcoming,
                        const auto& use) const {
         const Rows scores{task.memory + score_buffer_, softmax_.stride};
         Dim first = 0;
@@ -81,7 +88,7 @@ public:
                                    keys.end - block.begin};
                 keys.begin = block.begin + within.begin;
                 keys_.product().multiply(task.rows.from(first).data, tile.rows, packed, within, scores, false,
-                                         lookahead);
+                                         upcoming);
                 SoftmaxArguments arguments = softmax_arguments(tile, keys, granule_, scores.data, task.scale);
                 use(first, within, arguments);
             }
@@ -97,6 +104,7 @@ private:
     Isa isa_;
     Attention sizes_;
     Shape heads_;
+    float default_scale_;
     Dim tile_rows_, granule_;
     Sight sight_;
     Gatherer queries_;

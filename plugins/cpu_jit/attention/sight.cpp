@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "plan/cycles.hpp"
 #include "vector/lanes.hpp"
 #include "vector/memory.hpp"
 
@@ -76,8 +77,9 @@ Sight::Sight(const Planner& planner, ProblemView problem, const Machine& machine
       spans_(problem, PLUGDNN_ARG_MASK, table_layout(problem[PLUGDNN_ARG_MASK])),
       mask_layout_(problem[PLUGDNN_ARG_MASK]),
       table_(planner.book_scratch(volume(table_layout(mask_layout_)) * sizeof(Span))) {
-    const double bytes = double(bytes_of(dnnl_f32, volume(mask_layout_)));
-    workers_ = workers_for(machine.seconds(bytes / machine.speeds.reading.last_cache), machine.cores);
+    workers_ =
+        workers_worth(machine, streaming_cycles(machine, double(bytes_of(dnnl_f32, volume(mask_layout_)))),
+                      Sharing::nothing);
 }
 
 void Sight::prepare(Isa isa) {

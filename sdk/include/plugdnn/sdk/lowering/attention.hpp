@@ -43,11 +43,14 @@ struct Attention {
         return {std::clamp<Dim>(begin, 0, length), std::clamp<Dim>(end, 0, length)};
     }
 
-    // Of the forward pass at full length, without the keys that the flags and the window hide.
-    double flops() const {
+    // Roughly, and at full length.
+    double mean_visible_keys() const {
         const auto seen = [&](Dim query) { return double(visible_keys(query, keys).size()); };
-        const double mean = (seen(0) + 2 * seen(queries / 2) + seen(queries - 1)) / 4;
-        return 2 * double(heads * queries) * mean * double(depth + value_size);
+        return (seen(0) + 2 * seen(queries / 2) + seen(queries - 1)) / 4;
+    }
+    // Of the forward pass.
+    double flops() const {
+        return 2 * double(heads * queries) * mean_visible_keys() * double(depth + value_size);
     }
 };
 
