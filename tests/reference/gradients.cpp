@@ -77,6 +77,12 @@ TEST(Gradients, InnerProduct) {
             expect_gradients(pass + sizes);
 }
 
+TEST(Gradients, Attention) {
+    for (const char* options : {"", "--flags=CBZ --with-lengths=true", "--cap=1.5 --with-scale=true",
+                                "--flags=Z --mask=full", "--flags=Z --window=3 --mask=pad --mask-dt=u8"})
+        expect_gradients(std::string("sdpa --dir=bwd_dw b2h4kv2q5s7d3dv4 ") + options);
+}
+
 TEST(Gradients, Eltwise) {
     for (const std::string function : {"relu --alpha=0.25",
                                        "tanh",

@@ -18,6 +18,34 @@ TEST(KnownValues, DeconvolutionSpreadsEachInput) {
                   {{dst, {1, 2, 13, 20, 30}}});
 }
 
+// Queries of zero weigh all the keys that they see alike.
+TEST(KnownValues, AttentionSeesTheRightKeys) {
+    const auto expect_means = [](const std::string& options, const std::vector<double>& means) {
+        expect_values("sdpa --with-lengths=true q3s5d1 " + options,
+                      {{src, {0}}, {PLUGDNN_ARG_VALUES, {10, 20, 30, 40, 1000}}, {PLUGDNN_ARG_LENGTHS, {4}}},
+                      {{dst, means}});
+    };
+    expect_means("", {25, 25, 25});
+    expect_means("--flags=C", {10, 15, 20});
+    expect_means("--flags=CB", {15, 20, 25});
+    expect_means("--flags=CB --window=2", {15, 25, 35});
+    expect_means("--window=2", {15, 20, 30});
+    expect_values("sdpa --flags=Z --mask=full --mask-dt=u8 h4kv2q1s2d1",
+                  {{src, {0}}, {PLUGDNN_ARG_VALUES, {1, 2, 3, 4}}, {bias, {1, 0, 0, 1, 1, 1, 0, 0}}},
+                  {{dst, {1, 2, 3.5, 0}}});
+}
+
+TEST(KnownValues, AttentionScalesThenCapsThenMasks) {
+    // The scores are 0 + 2 and 2 tanh(1000) + 0.
+    expect_values("sdpa --with-scale=true --cap=2 --mask=full q1s2d1",
+                  {{src, {1}},
+                   {PLUGDNN_ARG_KEYS, {0, 1}},
+                   {DNNL_ARG_SCALE, {2000}},
+                   {bias, {2, 0}},
+                   {PLUGDNN_ARG_VALUES, {10, 20}}},
+                  {{dst, {15}}});
+}
+
 TEST(KnownValues, DepthwisePostOp) {
     const int fused = DNNL_ARG_ATTR_POST_OP_DW;
     expect_values(

@@ -39,6 +39,13 @@ void generate_scan(const DataType& type) {
               4);
 }
 
+// Without the repeats that strides of zero make.
+Tensor distinct_rows(Tensor mask) {
+    for (int axis = 0; axis < mask.rank - 1; ++axis)
+        if (mask.strides[axis] == 0) mask.dims[axis] = 1;
+    return mask;
+}
+
 // One element for each row of the mask.
 Tensor table_layout(Tensor mask) {
     if (mask.rank == 0) return mask;
@@ -74,8 +81,8 @@ Sight::Sight(const Planner& planner, ProblemView problem, const Machine& machine
     : sizes_(problem),
       lengths_(problem, PLUGDNN_ARG_LENGTHS),
       mask_(problem, PLUGDNN_ARG_MASK),
-      spans_(problem, PLUGDNN_ARG_MASK, table_layout(problem[PLUGDNN_ARG_MASK])),
-      mask_layout_(problem[PLUGDNN_ARG_MASK]),
+      spans_(problem, PLUGDNN_ARG_MASK, table_layout(distinct_rows(problem[PLUGDNN_ARG_MASK]))),
+      mask_layout_(distinct_rows(problem[PLUGDNN_ARG_MASK])),
       table_(planner.book_scratch(volume(table_layout(mask_layout_)) * sizeof(Span))) {
     workers_ =
         workers_worth(machine, streaming_cycles(machine, double(bytes_of(dnnl_f32, volume(mask_layout_)))),

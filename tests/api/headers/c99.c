@@ -3,6 +3,7 @@
 #include <dnnl_ocl.h>
 #include <dnnl_threadpool.h>
 #include <oneapi/dnnl/dnnl_ukernel.h>
+#include <plugdnn/attention.h>
 #include <plugdnn/plugdnn.h>
 
 // C99 has no static assertion, but an array cannot have a negative size.

@@ -2,6 +2,7 @@
 #include <dnnl_ocl.hpp>
 #include <dnnl_threadpool.hpp>
 #include <oneapi/dnnl/dnnl_ukernel.hpp>
+#include <plugdnn/attention.hpp>
 #include <plugdnn/plugdnn.hpp>
 
 // A primitive is made only from its own descriptor.
