@@ -165,5 +165,11 @@ TEST(RarePaths, GroupsThatStraddleTheBlocksOfALayout) {
                   "conv --dir=bwd_w --stag=nChw8c --dtag=nChw8c g4mb2ic12ih5oc20kh3"});
 }
 
+// These have too many scores to be made at once.
+TEST(Attention, ManyQueriesAndManyKeys) {
+    expect_right({"sdpa --dir=fwd_d --flags=CB --window=8 --with-lengths=true h2kv1s4200d2",
+                  "sdpa --dir=bwd_dw --flags=C --window=8 h2kv1s4200d2", "sdpa --dir=fwd_d q2s100000d4"});
+}
+
 } // namespace
 } // namespace plugdnn::testing
