@@ -1,6 +1,6 @@
 // Sharing OpenCL objects with the application. The handles pass through to the plugin that provides
 // OpenCL devices, so the core itself neither includes nor links OpenCL.
-#include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_graph.h>
 
 #include "api/handles.hpp"
 #include "dispatch/device_call.hpp"
@@ -32,6 +32,20 @@ void copy_saved(const Plugin& provider, const auto& save, const auto& subject, s
     std::string bytes;
     check(save(subject, append_bytes, &bytes), provider.name());
     copy_out(bytes, size, blob);
+}
+
+// Enqueues `work` after the application's events. `done`, unless null, gets one for its end.
+dnnl_status_t between_events(Stream* stream, void* const* dependencies, int count, void** done,
+                             const auto& work) {
+    return guarded([&] {
+        const Engine& engine = *on_opencl(stream, "the stream").engine;
+        require(count == 0 || (count > 0 && dependencies), "the list of events is not valid");
+        if (count > 0) engine.check(engine.api().wait_for_events(stream->queue, count, dependencies));
+        const BehindEvents behind_events(count > 0);
+        const dnnl_status_t status = work();
+        if (status == dnnl_success && done) engine.check(engine.api().record_event(stream->queue, done));
+        return status;
+    });
 }
 
 } // namespace
@@ -124,17 +138,45 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t
                                                           const dnnl_exec_arg_t* args,
                                                           void* const* dependencies, int dependency_count,
                                                           void** done) {
-    return guarded([&] {
-        const Engine& engine = *on_opencl(stream, "the stream").engine;
-        require(dependency_count == 0 || (dependency_count > 0 && dependencies),
-                "the list of events is not valid");
-        if (dependency_count > 0)
-            engine.check(engine.api().wait_for_events(stream->queue, dependency_count, dependencies));
-        const BehindEvents behind_events(dependency_count > 0);
-        const dnnl_status_t status = dnnl_primitive_execute(primitive, stream, count, args);
-        if (status == dnnl_success && done) engine.check(engine.api().record_event(stream->queue, done));
-        return status;
+    return between_events(stream, dependencies, dependency_count, done,
+                          [&] { return dnnl_primitive_execute(primitive, stream, count, args); });
+}
+
+// The application's functions give unified shared memory, which a device's plugin does not take from anyone
+// else.
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_allocator_create(dnnl_graph_allocator_t* result,
+                                                               void* /*allocate*/, void* /*deallocate*/) {
+    return dnnl_graph_allocator_create(result, nullptr, nullptr);
+}
+
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_make_engine_with_allocator(
+    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t /*allocator*/) {
+    return dnnl_ocl_interop_engine_create(result, device, context);
+}
+
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_make_engine_from_cache_blob_with_allocator(
+    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t /*allocator*/,
+    size_t size, const uint8_t* blob) {
+    return dnnl_ocl_interop_engine_create_from_cache_blob(result, device, context, size, blob);
+}
+
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_compiled_partition_execute_v2(
+    const_dnnl_graph_compiled_partition_t compiled, dnnl_stream_t stream, size_t input_count,
+    const_dnnl_graph_tensor_t* inputs, size_t output_count, const_dnnl_graph_tensor_t* outputs,
+    const_dnnl_graph_tensor_t scratchpad, void* const* dependencies, int dependency_count, void** done) {
+    return between_events(stream, dependencies, dependency_count, done, [&] {
+        return dnnl_graph_compiled_partition_execute_v2(compiled, stream, input_count, inputs, output_count,
+                                                        outputs, scratchpad);
     });
+}
+
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_compiled_partition_execute(
+    const_dnnl_graph_compiled_partition_t compiled, dnnl_stream_t stream, size_t input_count,
+    const_dnnl_graph_tensor_t* inputs, size_t output_count, const_dnnl_graph_tensor_t* outputs,
+    void* const* dependencies, int dependency_count, void** done) {
+    return dnnl_graph_ocl_interop_compiled_partition_execute_v2(compiled, stream, input_count, inputs,
+                                                                output_count, outputs, nullptr, dependencies,
+                                                                dependency_count, done);
 }
 
 } // extern "C"

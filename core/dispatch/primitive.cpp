@@ -67,7 +67,7 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
             const Memory& memory = checked_memory(desc, binding, arguments);
             const bool is_scalar = memory.desc->tensor.format == dnnl_format_kind_host_scalar;
             const Home home = memory.engine->is_cpu() ? Home::host : Home::device;
-            located.push_back({memory.handle(), is_scalar ? Home::value : home});
+            located.push_back({memory.handle(), is_scalar ? Home::value : home, memory.start});
         }
     }
     const Memory* scratchpad = user_scratchpad(desc, arguments);

@@ -10,6 +10,7 @@ struct dnnl_memory {
 
     const plugdnn::core::Desc desc;
     const plugdnn::core::EngineRef engine;
+    size_t start = 0; // On a device: the bytes of the buffer that lie before the tensor.
 
     void* handle() const { return handle_; }
     void set_handle(void* data);

@@ -7,22 +7,6 @@
 
 using namespace dnnl;
 
-testing::AssertionResult fails_with(dnnl_status_t status, std::string_view cause,
-                                    const std::function<void()>& action) {
-    try {
-        action();
-    } catch (const error& failure) {
-        if (failure.status == status &&
-            std::string_view(failure.what()).find(cause) != std::string_view::npos)
-            return testing::AssertionSuccess();
-        return testing::AssertionFailure()
-               << "failed with " << dnnl_status2str(failure.status) << ": " << failure.what();
-    }
-    return testing::AssertionFailure() << "did not fail";
-}
-
-extern "C" dnnl_status_t dnnl_graph_graph_create(void** graph, dnnl_engine_kind_t kind);
-
 namespace {
 
 template <class... Parameter>
@@ -175,11 +159,6 @@ TEST(BadInput, WrongArgumentsWriteNothing) {
                    exp.execute(queue, {{DNNL_ARG_SRC, fitting}, {DNNL_ARG_DST, too_small}}));
     EXPECT_INVALID("src is missing", exp.execute(queue, {{DNNL_ARG_DST, fitting}}));
     EXPECT_EQ(small, std::vector<float>(16, 5));
-}
-
-TEST(BadInput, TheGraphApiIsUnimplemented) {
-    void* graph = nullptr;
-    EXPECT_UNSUPPORTED("Graph API", error::wrap_c_api(dnnl_graph_graph_create(&graph, dnnl_cpu), "graph"));
 }
 
 TEST(Execution, TakesMoreArgumentsThanFitOnTheStack) {

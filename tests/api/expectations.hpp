@@ -4,10 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "catalog.hpp"
-
-// Whether `action` throws a dnnl::error with this status, whose text has `cause` in it.
-testing::AssertionResult fails_with(dnnl_status_t status, std::string_view cause,
-                                    const std::function<void()>& action);
+#include "support/failure.hpp"
 
 #define EXPECT_INVALID(cause, ...) \
     EXPECT_TRUE(fails_with(dnnl_invalid_arguments, cause, [&] { __VA_ARGS__; }))

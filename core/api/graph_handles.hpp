@@ -1,0 +1,34 @@
+// The objects behind the Graph API's handles that are not the graph layer's own.
+#pragma once
+
+#include "api/handles.hpp"
+#include "graph/allocator.hpp"
+#include "graph/partition.hpp"
+
+struct dnnl_graph_tensor {
+    dnnl_graph_logical_tensor_t described;
+    plugdnn::core::Memory memory;
+    plugdnn::core::graph::Allocation allocated;
+};
+
+struct dnnl_graph_partition {
+    std::shared_ptr<const plugdnn::core::graph::Partition> shared;
+};
+
+struct dnnl_graph_compiled_partition {
+    std::shared_ptr<const plugdnn::core::graph::Compiled> shared; // Null until it is compiled.
+};
+
+struct plugdnn_graph_store {
+    std::shared_ptr<plugdnn::core::graph::Store> shared;
+};
+
+namespace plugdnn::core {
+
+template <class Object>
+dnnl_status_t destroy(Object* object) noexcept {
+    delete object;
+    return dnnl_success;
+}
+
+} // namespace plugdnn::core

@@ -1,0 +1,25 @@
+// Turns a primitive node into a planned problem, and so decides the layouts of its tensors.
+#pragma once
+
+#include "graph/program/constants.hpp"
+#include "graph/program/layouts.hpp"
+
+namespace plugdnn::core::graph {
+
+struct Planner {
+    const Assembler& assembler;
+    Store& store;
+    bool allows_winograd;
+
+    // `inputs` has the place of each of the node's. `wish` is for its first result, and may be null. The plan
+    // may want an input in another layout than it has.
+    PrimitiveDesc plan(const Node& node, std::span<const Place> inputs, const Wish* wish) const;
+
+private:
+    Problem problem_of(const Node& node, std::span<const Place> inputs) const;
+    PrimitiveDesc plan_convolution(Problem problem, const Node& node, const Wish* wish) const;
+    PrimitiveDesc with_shared_weights(PrimitiveDesc planned) const;
+    double seconds_to_copy(const Tensor& from, const Tensor& to) const;
+};
+
+} // namespace plugdnn::core::graph
