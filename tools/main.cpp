@@ -125,6 +125,11 @@ private:
         add_timing(compare);
         compare.add_flag("--first", options_.first_only,
                          "Run only each plugin's first-ranked implementation");
+        compare
+            .add_option("--worst", options_.worst,
+                        "List each back end's N worst problems, in place of all results")
+            ->type_name("N")
+            ->check(CLI::PositiveNumber);
         compare.add_option("--html", options_.html_file, "Also write the results as one web page")
             ->type_name("FILE");
     }

@@ -129,6 +129,22 @@ TEST(Compare, ThePageGivesTheSettingAndLeadsWithTheLongest) {
     EXPECT_LT(html.find("96x96:96x96"), html.find("2x3:3x4"));
 }
 
+TEST(Compare, ListsTheWorstProblems) {
+    const std::string text =
+        command({"compare", "--backends", "cpu_ref,acme", "--worst", "1", "matmul 2x3:3x4", relu}, with_mocks)
+            .out;
+    EXPECT_TRUE(text.starts_with("Replayed 2 of 2 calls"));
+    EXPECT_CONTAINS(text, "The worst of acme:");
+    EXPECT_CONTAINS(text, "declines");
+    EXPECT_TRUE(text.ends_with("matmul 2x3:3x4\n"));
+}
+
+TEST(Compare, TheBaselineRanksFirstEvenIfItDeclinesTheFirstProblem) {
+    const json report = json::parse(
+        command({"compare", "--json", "--backends", "acme,cpu_ref", "matmul 2x3:3x4", relu}, with_mocks).out);
+    EXPECT_EQ(report["totals"][0]["plugin"], "acme");
+}
+
 TEST(Compare, SaysWhyThereIsNothingToRun) {
     const TemporaryFolder folder;
     const std::pair<const char*, const char*> inputs[] = {

@@ -87,6 +87,10 @@ TEST(Workload, AListInShortForm) {
     EXPECT_EQ(workload.rejections()[0].origin, "trace:5");
 }
 
+TEST(Workload, AListWithCarriageReturnsAlone) {
+    EXPECT_EQ(read("matmul 2x3:3x4 # small\reltwise 5\r").entries().size(), 2U);
+}
+
 TEST(Workload, WordsAreGroupedIntoProblems) {
     const Workload workload = Workload::from_arguments(
         {"matmul", "2x3:3x4", "conv", "--dir=BWD_D", "mb1ic2ih5oc2kh3", "matmul 2x3:3x4", matmul});

@@ -15,6 +15,7 @@ struct Options {
     bool json = false;
     int rounds = 5;
     bool first_only = false; // Of each plugin, only the implementation that ranks first.
+    int worst = 0;           // How many of each plugin's worst problems to list, in place of all results.
     bool warm = false;       // Whatever the trace implies.
     int passes = 1;          // Of the model, that the trace holds.
     double timeout = 30;     // The seconds after which a plugin counts as hung.

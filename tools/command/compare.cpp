@@ -1,4 +1,6 @@
 // `plugdnn compare`: every candidate on the same inputs, checked and timed.
+#include <algorithm>
+
 #include "base/printable.hpp"
 #include "command/commands.hpp"
 #include "command/html_report.hpp"
@@ -61,6 +63,37 @@ std::string totals_text(const Comparison& comparison) {
     return lines_of(comparison.method()) + table.text("  ") + lines_of(comparison.caveats());
 }
 
+// Those that it does not run at all come first.
+std::string worst_text(const Comparison& comparison, const std::string& plugin, const std::string& baseline,
+                       size_t count) {
+    std::vector<const Contest*> contests;
+    for (const Contest& contest : comparison.contests)
+        if (contest.seconds_of(baseline) > 0) contests.push_back(&contest);
+    std::ranges::stable_sort(contests, {},
+                             [&](const Contest* contest) { return contest->speedup(plugin, baseline); });
+    contests.resize(std::min(count, contests.size()));
+    Table table({">speed", ">time", "implementation", ">" + baseline, "kernel?", "problem"});
+    for (const Contest* contest : contests) {
+        const Contestant* own = contest->first_of(plugin);
+        const Contestant& base = *contest->first_of(baseline);
+        const std::string time = !own            ? "declines"
+                                 : own->agrees() ? duration_text(own->seconds)
+                                 : own->is_wrong ? "WRONG"
+                                                 : "FAILED";
+        table.add({ratio_text(contest->speedup(plugin, baseline)), time, own ? own->implementation : "",
+                   duration_text(base.seconds), base.kernel, contest->entry.spelling});
+    }
+    return "\nThe worst of " + plugin + ":\n" + table.text("  ");
+}
+
+std::string summary_of(const Comparison& comparison, size_t worst) {
+    std::string text = totals_text(comparison);
+    const std::vector<Total> totals = comparison.totals();
+    for (size_t place = 1; worst > 0 && place < totals.size(); ++place)
+        text += worst_text(comparison, totals[place].plugin, totals.front().plugin, worst);
+    return text;
+}
+
 // Of a page that may be replaced.
 void require_report(const std::string& old) {
     if (!old.empty() && !is_html_report(old))
@@ -77,9 +110,9 @@ int compare(const Options& options) {
     const bool prints = !page || !page->is_standard_output();
     const Workload workload = Workload::from_arguments(options.inputs);
     const Comparison comparison = replay(workload, options, [&](const Contest& contest) {
-        if (prints && !options.json && contest.skipped.empty()) print(text_of(contest));
+        if (prints && !options.json && options.worst == 0 && contest.skipped.empty()) print(text_of(contest));
     });
-    if (prints) print(options.json ? json_of(comparison) : totals_text(comparison));
+    if (prints) print(options.json ? json_of(comparison) : summary_of(comparison, options.worst));
     if (page) page->write([&](const std::string& old) { return require_report(old), html_of(comparison); });
     return exit_status_of(comparison);
 }

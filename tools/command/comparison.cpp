@@ -77,12 +77,19 @@ Total Comparison::total_of(const std::string& plugin, const std::string& baselin
 }
 
 std::vector<Total> Comparison::totals() const {
+    // In rank order. No one problem need have them all, so each goes before those that it was seen to
+    // precede.
+    std::vector<std::string> plugins;
+    for (const Contest& contest : contests) {
+        auto next = plugins.end();
+        for (auto one = contest.contestants.rbegin(); one != contest.contestants.rend(); ++one) {
+            const auto known = std::ranges::find(plugins, one->plugin());
+            next = known != plugins.end() ? known : plugins.insert(next, one->plugin());
+        }
+    }
     std::vector<Total> totals;
-    for (const Contest& contest : contests)
-        for (const Contestant& one : contest.contestants)
-            if (std::ranges::count(totals, one.plugin(), &Total::plugin) == 0)
-                totals.push_back(
-                    total_of(one.plugin(), totals.empty() ? one.plugin() : totals.front().plugin));
+    totals.reserve(plugins.size());
+    for (const std::string& plugin : plugins) totals.push_back(total_of(plugin, plugins.front()));
     return totals;
 }
 

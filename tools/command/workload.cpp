@@ -10,6 +10,7 @@
 #include <plugdnn/plugdnn.hpp>
 
 #include "base/error.hpp"
+#include "base/split.hpp"
 #include "command/output.hpp"
 #include "command/trace_record.hpp"
 
@@ -137,8 +138,10 @@ void Workload::read(std::istream& input, const std::string& name) {
                 reject(origin(number), "the line is longer than " + count_text(longest_line, "byte"));
             continue;
         }
-        if (!is_trace && !listed_problem(line).empty() && others.size() <= most_listed_problems)
-            others.emplace_back(number, listed_problem(line));
+        if (!is_trace)
+            for (const std::string_view part : core::split_list(line, '\r'))
+                if (!listed_problem(part).empty() && others.size() <= most_listed_problems)
+                    others.emplace_back(number, listed_problem(part));
         // Threads and processes that share a terminal may put several records on one line.
         while (start != std::string_view::npos) {
             const size_t end = find_record(line, start + 1);
@@ -176,7 +179,7 @@ Workload::Entry& Workload::add(const std::string& text, const std::string& origi
     if (known == entry_of_.end()) {
         const std::string problem = canonical_problem(text);
         const size_t index = entry_of_.try_emplace(problem, entries_.size()).first->second;
-        if (index == entries_.size()) entries_.push_back({problem, origin});
+        if (index == entries_.size()) entries_.push_back({problem, text, origin});
         known = entry_of_.try_emplace(text, index).first;
     }
     ++entries_[known->second].calls;

@@ -11,8 +11,9 @@ namespace plugdnn::command {
 class Workload {
 public:
     struct Entry {
-        std::string problem; // Its canonical text.
-        std::string origin;  // Where it first appears: "model.log:12", or empty.
+        std::string problem;  // Its canonical text.
+        std::string spelling; // As it was first given.
+        std::string origin;   // Where it first appears: "model.log:12", or empty.
         size_t calls = 0;
         bool is_traced = false;
         std::string recorded_kernel;        // The implementation that the trace names first.
