@@ -11,9 +11,8 @@
 namespace plugdnn::blas {
 namespace {
 
-// Answers that are given once and kept for good, by the hash of their question. It takes no lock.
-template <size_t capacity>
-class Decisions {
+// Whether plugdnn won the trial of each kind, by its hash. It takes no lock, and forgets nothing.
+class Verdicts {
 public:
     // Where there is no room to keep an answer, it is no.
     std::optional<bool> find(uint64_t hash) const {
@@ -37,14 +36,17 @@ public:
     }
 
 private:
-    static constexpr size_t most_steps = 8;
+    static constexpr size_t capacity = 1 << 12, most_steps = 8;
     static uint64_t tag_of(uint64_t hash) { return hash >> 1 | 1; }
 
     std::array<std::atomic<uint64_t>, capacity> slots_{};
 };
 
-constinit Decisions<1 << 13> won_kinds;
-constinit Decisions<1 << 16> admitted_shapes;
+constinit Verdicts won_kinds;
+
+// For each small shape, by its hash. Two that collide share an answer, which does no harm.
+enum class Admission : uint8_t { unasked, granted, refused };
+constinit std::array<std::atomic<Admission>, 1 << 16> admissions{};
 
 // A plan takes under 10 microseconds, which a call of this much work gains back at once.
 constexpr float self_paying_work = 1 << 24;
@@ -53,7 +55,7 @@ constexpr float new_shape_work = 1 << 22, new_kind_work = 1 << 24;
 
 // A trial takes a corner of a large product: enough to keep all threads busy, and little beside the call.
 GemmCall sample_of(GemmCall call, int threads) {
-    constexpr float work_per_thread = 1 << 24, share_of_call = 1.F / 256;
+    constexpr float work_per_thread = 1 << 24, share_of_call = 1.F / 64;
     const float most_work = std::max(work_per_thread * float(threads), share_of_call * work_of(call));
     while (work_of(call) > most_work) {
         Dim& size = call.batch >= 4 * threads            ? call.batch
@@ -109,20 +111,21 @@ private:
 
 thread_local Allowance allowance;
 
+bool is_admitted(uint64_t shape, float cost) {
+    std::atomic<Admission>& slot = admissions[shape % admissions.size()];
+    if (Admission none = Admission::unasked; slot == none)
+        slot.compare_exchange_strong(none, allowance.spend(cost) ? Admission::granted : Admission::refused);
+    return slot == Admission::granted;
+}
+
 bool decide(const Routine& theirs, const GemmCall& call, core::BlasThreads threads) {
     const GemmCall sample = sample_of(call, threads.count);
     const uint64_t kind = kind_of(theirs, sample, threads.count);
     const std::optional<bool> won = won_kinds.find(kind);
     if (won == false) return false;
-    if (work_of(call) < self_paying_work) {
-        const uint64_t shape = shape_of(call, kind);
-        std::optional<bool> admitted = admitted_shapes.find(shape);
-        if (!admitted) {
-            const float trial = won ? 0 : new_kind_work + usual_trial_runs * work_of(sample);
-            admitted = admitted_shapes.settle(shape, allowance.spend(new_shape_work + trial));
-        }
-        if (!*admitted) return false;
-    }
+    const float trial_work = won ? 0 : new_kind_work + usual_trial_runs * work_of(sample);
+    if (work_of(call) < self_paying_work && !is_admitted(shape_of(call, kind), new_shape_work + trial_work))
+        return false;
     return won ? true : won_kinds.settle(kind, wins_trial(theirs, sample, threads));
 }
 

@@ -15,12 +15,6 @@ namespace {
 
 bool must_serve(const Site& site) { return !site.theirs.address || plugdnn_blas_is_steered(); }
 
-// A few microseconds of work are not worth sharing, nor even asking about threads.
-core::BlasThreads threads_for(const Site& site, const GemmCall& call) {
-    constexpr float least_shared_work = 1 << 19;
-    return work_of(call) < least_shared_work ? core::BlasThreads() : site.crew.available();
-}
-
 // The program's BLAS reports a bad argument in its own way. Returns false if there is one to do that.
 bool report(const Site& site, int mistake) {
     if (site.theirs.address) return false;
@@ -66,13 +60,15 @@ bool changes_nothing(const GemmCall& call) {
 
 void serve_always(const Site& site, const GemmCall& call) {
     if (changes_nothing(call)) return;
-    if (is_one_problem(call)) return multiply(site, call, threads_for(site, call));
+    if (is_one_problem(call)) return multiply(site, call, site.crew.available());
     for (Dim index = 0; index < call.batch; ++index) serve_always(site, call.element(index));
 }
 
 bool serve_if_faster(const Site& site, const GemmCall& call) {
     if (is_tiny(work_of(call), call.a.type) || !is_one_problem(call)) return false;
-    const core::BlasThreads threads = threads_for(site, call);
+    // A few microseconds of work are not worth sharing, nor even asking about threads.
+    constexpr float least_shared_work = 1 << 19;
+    const auto threads = work_of(call) < least_shared_work ? core::BlasThreads() : site.crew.available();
     if (!is_ours(site.theirs, call, threads)) return false;
     multiply(site, call, threads);
     return true;

@@ -1,11 +1,13 @@
 #include "trial.hpp"
 
+#include <array>
 #include <cfenv>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <memory>
-#include <vector>
 
 #include "shared_object.hpp"
 
@@ -65,11 +67,12 @@ bool wins_trial(const Routine& theirs, GemmCall call, core::BlasThreads threads)
     // For calls of the kind that fare worse than the sample, and for the way to the kernel.
     constexpr double margin = 1.1, overhead_seconds = 0.1e-6;
     constexpr int most_turns = 6;
-    constexpr size_t cache_line = 64;
-    std::vector<float> results(call.batch * call.m * call.n + cache_line);
-    void* start = results.data();
-    size_t room = results.size() * sizeof(float);
-    call.c = {std::align(cache_line, 1, start, room), dnnl_f32, call.n, false, call.m * call.n};
+    constexpr Dim cache_line = 64;
+    const Dim bytes = round_up(bytes_of(dnnl_f32, call.batch * call.m * call.n), cache_line);
+    const std::unique_ptr<void, decltype(&std::free)> results(std::aligned_alloc(cache_line, bytes),
+                                                              std::free);
+    if (!results) return false;
+    call.c = {std::memset(results.get(), 0, bytes), dnnl_f32, call.n, false, call.m * call.n};
 
     const QuietArithmetic quiet;
     Side plugdnn, library;
@@ -81,6 +84,7 @@ bool wins_trial(const Routine& theirs, GemmCall call, core::BlasThreads threads)
     }
     const bool wins = works && plugdnn.seconds() * margin + overhead_seconds < library.seconds();
     log_result(theirs, call, threads.count, plugdnn.seconds(), library.seconds(), wins);
+    if (!wins) plugdnn_blas_count_lost_trial();
     return wins;
 }
 

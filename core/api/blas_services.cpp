@@ -41,8 +41,15 @@ bool plugdnn_blas_multiply(const GemmCall& call, BlasThreads threads) {
 }
 
 bool plugdnn_blas_rehearse(const GemmCall& call, BlasThreads threads) {
-    const CountedCall apart(shadow_account);
-    return guarded([&] { multiply({call, threads.count, threads.pool}, false); }) == dnnl_success;
+    const auto rehearse = [&] {
+        const CountedCall apart(rehearsal_account);
+        multiply({call, threads.count, threads.pool}, false);
+    };
+    return guarded(rehearse) == dnnl_success;
+}
+
+void plugdnn_blas_count_lost_trial() {
+    guarded([] { const CountedCall counted(lost_trial_account); });
 }
 
 void plugdnn_blas_log(plugdnn_log_level level, const char* message) { log_at(level, message); }

@@ -32,5 +32,6 @@ DNNL_API int plugdnn_blas_thread_count();
 DNNL_API bool plugdnn_blas_multiply(const plugdnn::GemmCall& call, plugdnn::core::BlasThreads threads);
 DNNL_API bool plugdnn_blas_rehearse(const plugdnn::GemmCall& call, plugdnn::core::BlasThreads threads);
 
+DNNL_API void plugdnn_blas_count_lost_trial();
 DNNL_API void plugdnn_blas_log(plugdnn_log_level level, const char* message);
 }

@@ -15,6 +15,8 @@ namespace plugdnn::core {
 inline constexpr const char* ledger_suffix = ".ledger";
 // The account for the time that shadow runs take, which is neither the program's nor an implementation's.
 inline constexpr std::string_view shadow_account = "shadow runs";
+// The trials of the BLAS entry points: plugdnn's runs in them, and a call for each that it lost.
+inline constexpr std::string_view rehearsal_account = "BLAS trials", lost_trial_account = "lost BLAS trials";
 
 struct Usage {
     std::string implementation;

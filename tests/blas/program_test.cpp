@@ -27,6 +27,7 @@ TEST(Referee, ServesWhatItWinsAndPassesOnTheRest) {
     const Finished finished = run({}, {slow, "4", "100", "100", instant, "4", "100", slow, "101"});
     EXPECT_EQ(finished.out, "-1 100 100 -2 -2 101 ");
     EXPECT_CONTAINS(finished.err, "3 calls");
+    EXPECT_CONTAINS(finished.err, "program's BLAS in 1 trial,");
 }
 
 TEST(Referee, TriesEachKindOnce) {
@@ -37,17 +38,18 @@ TEST(Referee, TriesEachKindOnce) {
 
 TEST(Referee, StopsPlanningEverNewSizesAndNeverChangesItsMind) {
     if (sanitized) GTEST_SKIP() << "plugdnn may lose any trial";
-    Words steps{slow};
-    std::string all_served;
-    for (int size = 36; size <= 128; ++size) {
-        steps.push_back(std::to_string(size));
-        all_served += steps.back() + " ";
-    }
+    // Each beta makes a problem of its own.
+    Words steps{slow, "40"};
+    for (int beta = 100; beta < 500; ++beta) steps.push_back("40." + std::to_string(beta) + "1");
     const std::string once = run({}, steps).out;
-    EXPECT_TRUE(once.starts_with("36 37 ")) << once;
-    const Words again = steps;
-    steps.insert(steps.end(), again.begin(), again.end());
-    EXPECT_EQ(run({}, steps).out, once + once);
+    EXPECT_GT(occurrences(once, "40 "), 200);
+    EXPECT_GT(occurrences(once, "-1 "), 100);
+    // Large calls fill the allowance again.
+    Words twice = steps;
+    twice.insert(twice.end(), 20, "400");
+    twice.insert(twice.end(), steps.begin(), steps.end());
+    twice.emplace_back("41");
+    EXPECT_TRUE(run({}, twice).out.ends_with("400 " + once + "41 "));
 }
 
 TEST(Referee, IsSetAsideByWhoeverSteers) {

@@ -168,6 +168,7 @@ std::string json_of(const Comparison& comparison) {
 std::string json_of(const RunReport& report) {
     return text_of(
         {{"implementations", array_of(report.usage, usage_json)},
+         {"lost_blas_trials", report.lost_blas_trials},
          {"served_seconds", report.total().seconds},
          {"program_seconds", report.program_seconds},
          {"share", report.share_of(report.program_seconds)},

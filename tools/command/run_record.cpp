@@ -65,7 +65,9 @@ RunReport RunRecord::report() const {
         if (usage.implementation == core::shadow_account) {
             report.program_seconds -= usage.seconds;
             report.active_seconds -= usage.seconds;
-        } else {
+        } else if (usage.implementation == core::lost_trial_account) {
+            report.lost_blas_trials += usage.calls;
+        } else if (usage.implementation != core::rehearsal_account) {
             report.usage.push_back(usage);
         }
     }

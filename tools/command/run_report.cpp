@@ -11,7 +11,8 @@ namespace {
 
 constexpr const char* never_called =
     "plugdnn: the program never ran a primitive through the library. Either it uses neither oneDNN nor a\n"
-    "shared BLAS, or it has them linked in statically. In that case record a trace, and replay it:\n"
+    "shared BLAS, or its products are tiny or in double precision, or it has those libraries linked in\n"
+    "statically. In the last case record a trace, and replay it:\n"
     "    ONEDNN_VERBOSE=1 MKL_VERBOSE=1 COMMAND > trace.log\n"
     "    plugdnn compare trace.log\n";
 
@@ -30,6 +31,13 @@ std::string usage_text(const RunReport& report) {
            table.text("  ") +
            (is_small ? "  Most of the program's time is spent elsewhere, where no back end can change it.\n"
                      : "");
+}
+
+std::string lost_trials_text(const RunReport& report) {
+    return "plugdnn: not clearly faster than the program's BLAS in " +
+           count_text(report.lost_blas_trials, "trial") +
+           ", so such calls stayed there.\n  PLUGDNN_LOG=info shows the trials, and --backends '*' serves "
+           "every call.\n";
 }
 
 std::string shadow_table(std::vector<RunReport::Shadow> shadows) {
@@ -99,8 +107,9 @@ Speedup RunReport::shadow_speedup() const {
 size_t RunReport::differing_shadows() const { return std::ranges::count(shadows, false, &Shadow::agrees); }
 
 std::string RunReport::text() const {
-    if (usage.empty()) return never_called;
-    return usage_text(*this) + (shadows.empty() ? "" : shadow_text(*this));
+    if (usage.empty()) return lost_blas_trials > 0 ? lost_trials_text(*this) : never_called;
+    return usage_text(*this) + (lost_blas_trials > 0 ? lost_trials_text(*this) : "") +
+           (shadows.empty() ? "" : shadow_text(*this));
 }
 
 } // namespace plugdnn::command

@@ -18,6 +18,7 @@ struct RunReport {
 
     std::vector<core::Usage> usage; // The one with the most time first.
     std::vector<Shadow> shadows;
+    size_t lost_blas_trials = 0;
     // Neither includes the time of shadow runs.
     double program_seconds = 0;
     double active_seconds = 0; // From the first call to the last.
