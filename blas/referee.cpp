@@ -44,9 +44,10 @@ private:
 
 constinit Verdicts won_kinds;
 
-// For each small shape, by its hash. Two that collide share an answer, which does no harm.
-enum class Admission : uint8_t { unasked, granted, refused };
-constinit std::array<std::atomic<Admission>, 1 << 16> admissions{};
+// For each small shape, by its hash: nothing yet, a refusal, or the tag of the one shape that was admitted
+// there. With a byte for each, the table stays in cache.
+constexpr uint8_t unasked = 0, refused = 1;
+constinit std::array<std::atomic<uint8_t>, 1 << 16> admissions{};
 
 // A plan takes under 10 microseconds, which a call of this much work gains back at once.
 constexpr float self_paying_work = 1 << 24;
@@ -83,9 +84,10 @@ uint64_t kind_of(const Routine& theirs, const GemmCall& sample, int threads) {
 }
 
 // All that makes a call a problem of its own.
-uint64_t shape_of(const GemmCall& call, uint64_t kind) {
-    return hash_of({Dim(kind), call.m, call.n, call.k, call.batch, call.a.leading, call.b.leading,
-                    call.c.leading, call.a.batch_stride, call.b.batch_stride, call.c.batch_stride,
+uint64_t shape_of(const GemmCall& call) {
+    return hash_of({call.a.type << 2 | call.a.transposed << 1 | Dim{call.b.transposed}, call.m, call.n,
+                    call.k, call.batch, call.a.leading, call.b.leading, call.c.leading, call.a.batch_stride,
+                    call.b.batch_stride, call.c.batch_stride,
                     Dim{std::bit_cast<int32_t>(call.beta)} * 2 + (call.alpha == 1)});
 }
 
@@ -112,10 +114,11 @@ private:
 thread_local Allowance allowance;
 
 bool is_admitted(uint64_t shape, float cost) {
-    std::atomic<Admission>& slot = admissions[shape % admissions.size()];
-    if (Admission none = Admission::unasked; slot == none)
-        slot.compare_exchange_strong(none, allowance.spend(cost) ? Admission::granted : Admission::refused);
-    return slot == Admission::granted;
+    std::atomic<uint8_t>& slot = admissions[shape % admissions.size()];
+    const auto tag = uint8_t(shape >> 56 | 0x80);
+    if (uint8_t expected = unasked; slot == unasked)
+        slot.compare_exchange_strong(expected, allowance.spend(cost) ? tag : refused);
+    return slot == tag;
 }
 
 bool decide(const Routine& theirs, const GemmCall& call, core::BlasThreads threads) {
@@ -124,7 +127,7 @@ bool decide(const Routine& theirs, const GemmCall& call, core::BlasThreads threa
     const std::optional<bool> won = won_kinds.find(kind);
     if (won == false) return false;
     const float trial_work = won ? 0 : new_kind_work + usual_trial_runs * work_of(sample);
-    if (work_of(call) < self_paying_work && !is_admitted(shape_of(call, kind), new_shape_work + trial_work))
+    if (work_of(call) < self_paying_work && !is_admitted(shape_of(call), new_shape_work + trial_work))
         return false;
     return won ? true : won_kinds.settle(kind, wins_trial(theirs, sample, threads));
 }
