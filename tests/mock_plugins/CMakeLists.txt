@@ -25,6 +25,7 @@ target_include_directories(frozen BEFORE PRIVATE abi_1_0)
 add_mock(veteran compatible SOURCE veteran.c)
 target_include_directories(veteran BEFORE PRIVATE abi_1_0)
 target_link_libraries(veteran PRIVATE m)
+add_mock(forwarder nesting SOURCE forwarder.c)
 
 add_mock(sulky broken DEFINE REFUSES_TO_START)
 add_mock(futuristic broken DEFINE ABI_MAJOR=99)

@@ -93,6 +93,14 @@ TEST(Loading, APluginForTheFirstAbiTakesScalesAndNests) {
     EXPECT_CONTAINS(finished.out, "veteran:loops");
 }
 
+TEST(Loading, ANestedProblemKeepsItsAttributes) {
+    const Finished finished =
+        run_program({PLUGDNN_COMMAND, "check", "forwarder", "--cases", "60", "--primitive", "matmul"},
+                    {{"PLUGDNN_PLUGIN_PATH", MOCK_PLUGINS "/nesting"}});
+    EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+    EXPECT_LACKS(finished.err, "failed to plan");
+}
+
 TEST(Loading, AManifestSavedOnWindowsIsRead) {
     const TemporaryFolder folder;
     folder.write("saved.json",
