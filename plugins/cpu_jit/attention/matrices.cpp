@@ -81,12 +81,15 @@ void RowCopy::prepare(Isa isa) { code_ = {isa, tile_, generate_copy}; }
 
 Gatherer::Gatherer(ProblemView problem, int id, DataType to)
     : source_(problem, id),
-      stride_(buffer_stride(to, source_.columns)),
+      copies_(source_.type != to || source_.members() > 1 || bytes_of(to, source_.columns) % 4 != 0 ||
+              crowds_cache(bytes_of(to, source_.row_stride)) || source_.row_stride > most_columns * 1024),
+      stride_(copies_ ? buffer_stride(to, source_.columns) : bytes_of(to, source_.row_stride)),
       copy_({source_.type, to, int(source_.columns), true}) {}
 
 Rows Gatherer::operator()(const Execution& execution, const Index& head, Range queries,
                           std::byte* buffer) const {
     std::byte* first = source_.find(execution, head, queries.begin);
+    if (!copies_) return {first, stride_};
     const Dim members = source_.members(), size = bytes_of(source_.type);
     for (Dim member = 0; member < members; ++member) {
         copy_({{first + source_.member_offset(member) * size, source_.row_stride * size},

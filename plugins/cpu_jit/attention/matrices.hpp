@@ -90,7 +90,7 @@ private:
     Code<Arguments> code_;
 };
 
-// Brings the queries, or the result's gradient, into interleaved rows.
+// Brings the queries, or the result's gradient, into interleaved rows, unless they lie so already.
 class Gatherer {
 public:
     Gatherer(ProblemView problem, int id, DataType to);
@@ -100,6 +100,7 @@ public:
 
 private:
     Matrices source_;
+    bool copies_;
     Dim stride_;
     RowCopy copy_;
 };
