@@ -99,27 +99,37 @@ template <Convention convention>
     }
 }
 
-template <Form form, Convention convention>
-[[gnu::noinline]] bool try_to_serve(const Site& site, auto... arguments) {
-    if (site.theirs.address && (site.in_plugin || Inside::current())) return false;
-    const Inside inside(site);
-    return with_order<convention>([&](auto... all) { return Reader<form>::serve(site, all...); },
-                                  arguments...);
+// As a parameter, it would make `enter` move all the others.
+thread_local const void* latest_caller = nullptr;
+
+// The call that passes on is a jump, so Fortran's hidden lengths of strings stay where they are.
+template <const Routine& entry, class... Arguments>
+void serve_or_pass_on(Arguments... arguments) {
+    const Site& site = Site::of(entry, latest_caller);
+    if (!site.theirs.address || !(site.in_plugin || Inside::current())) {
+        const Inside inside(site);
+        const auto serve = [&](auto... all) { return Reader<entry.form>::serve(site, all...); };
+        if (with_order<entry.convention>(serve, arguments...)) return;
+    }
+    reinterpret_cast<void (*)(Arguments...)>(site.theirs.address)(arguments...);
 }
 
-// The call to the program's BLAS is a jump, so Fortran's hidden lengths of strings stay where they are.
-template <Form form, Convention convention, class... Arguments>
-[[gnu::always_inline]] inline void enter(const Routine& entry, const void* caller, Arguments... arguments) {
-    const Site* site = Site::known(entry, caller);
-    const auto is_small = [&](auto... all) {
-        return is_tiny(Reader<form>::work({site->theirs.integers}, all...), entry.type);
+// A tiny call meets only these few instructions. To take a huge one for tiny, by reading half of each size,
+// does no harm.
+template <const Routine& entry, class... Arguments>
+[[gnu::always_inline]] inline void enter(const void* caller, Arguments... arguments) {
+    const auto is_small = [](auto... all) {
+        return is_tiny(Reader<entry.form>::work({Integers::narrow}, all...), entry.type);
     };
-    if (!site || !site->theirs.address || plugdnn_blas_may_be_steered.load(std::memory_order_relaxed) ||
-        !with_order<convention>(is_small, arguments...)) [[unlikely]] {
-        site = &Site::of(entry, caller);
-        if (try_to_serve<form, convention>(*site, arguments...)) return;
+    const bool passes = with_order<entry.convention>(is_small, arguments...) &&
+                        !plugdnn_blas_may_be_steered.load(std::memory_order_relaxed);
+    const Site* site = passes ? Site::known(entry, caller) : nullptr;
+    auto* next = reinterpret_cast<void (*)(Arguments...)>(site ? site->theirs.address : nullptr);
+    if (!next) [[unlikely]] {
+        latest_caller = caller;
+        next = serve_or_pass_on<entry, Arguments...>;
     }
-    reinterpret_cast<void (*)(Arguments...)>(site->theirs.address)(arguments...);
+    next(arguments...);
 }
 
 // The types of parameters.
@@ -171,8 +181,7 @@ using Real = float;
         LIST_##convention(int order, PARAMETERS_##form(convention))) {                         \
         static constexpr Routine entry{#name, Form::form, Convention::convention, dnnl_##type, \
                                        Integers::integers};                                    \
-        enter<Form::form, Convention::convention>(entry, __builtin_return_address(0),          \
-                                                  LIST_##convention(order, ARGUMENTS_##form)); \
+        enter<entry>(__builtin_return_address(0), LIST_##convention(order, ARGUMENTS_##form)); \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 #include "routines.def"
