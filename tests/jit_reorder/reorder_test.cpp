@@ -187,7 +187,7 @@ TEST_P(ReorderTest, KeepsEveryBitWithinOneType) {
 TEST_P(ReorderTest, HasWorkForSixtyFourThreads) {
     const Tensor image = row_major({1, 64, 112, 112}, dnnl_f32);
     for (const char* tag : {"abcd", "acdb", "aBcd8b"})
-        EXPECT_GE(Reorder(machine, image, *with_tag(image, tag)).parts(), 64) << tag;
+        EXPECT_GE(Reorder(machine.with_cores(64), image, *with_tag(image, tag)).parts(), 64) << tag;
 }
 
 INSTANTIATE_TEST_SUITE_P(InstructionSets, ReorderTest, testing::Values("avx2", "avx512"));

@@ -1,8 +1,8 @@
-// RNNs large enough for each way of sharing the work, against cpu_ref; and the hand-over within a team.
+// RNNs large enough for each way of sharing the work, against cpu_ref; and the hand-over within a crew.
 
 #include <thread>
 
-#include "rnn/team.hpp"
+#include "rnn/crew.hpp"
 #include "support/agreement.hpp"
 #include "support/worked_example.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 const std::string recurrent = "cpu_jit";
 const Texts passes{"rnn --dir=fwd_i", "rnn --dir=bwd_dw"};
 
-TEST(Rnn, SharesStepsAmongATeam) {
+TEST(Rnn, SharesStepsAmongACrew) {
     expect_all_agree(recurrent,
                      {passes,
                       {"--alg=lstm --with-peephole=true t3mb1sic330slc20", "--alg=gru t3mb2sic400slc9",
@@ -62,14 +62,14 @@ TEST(Rnn, KeepsANanInItsOwnRow) {
 }
 
 // Each piece checks that every piece of the phase before is done, and counts itself.
-class TeamTest : public ::testing::Test {
+class CrewTest : public ::testing::Test {
 protected:
     static constexpr int size = 3, phases = 500;
 
     void run_member(int member) {
-        jit::rnn::Team team(pieces_.data(), size, member);
+        jit::rnn::Crew crew(pieces_.data(), size, member);
         for (int phase = 0; phase < phases; ++phase) {
-            team.phase([&](int piece) {
+            crew.phase([&](int piece) {
                 for (int other = 0; other < size && phase > 0; ++other) EXPECT_EQ(runs_[phase - 1][other], 1);
                 ++runs_[phase][piece];
             });
@@ -81,18 +81,18 @@ protected:
     }
 
 private:
-    std::array<jit::rnn::Team::Piece, size> pieces_;
+    std::array<jit::rnn::Crew::Piece, size> pieces_;
     std::array<std::array<int, size>, phases> runs_{};
 };
 
-TEST_F(TeamTest, OneMemberFinishesAloneAndLateOnesRepeatNothing) {
+TEST_F(CrewTest, OneMemberFinishesAloneAndLateOnesRepeatNothing) {
     run_member(1);
     expect_each_piece_ran_once();
     run_member(0);
     expect_each_piece_ran_once();
 }
 
-TEST_F(TeamTest, MembersKeepInStep) {
+TEST_F(CrewTest, MembersKeepInStep) {
     {
         const std::jthread second([&] { run_member(1); }), third([&] { run_member(2); });
         run_member(0);

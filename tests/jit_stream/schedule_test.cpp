@@ -2,15 +2,79 @@
 
 #include "check/examination.hpp"
 #include "plan/caches.hpp"
+#include "reorder/primitives.hpp"
+#include "stream/pipeline.hpp"
+#include "stream/primitives.hpp"
+#include "support/machines.hpp"
 #include "support/worked_example.hpp"
 
 namespace plugdnn::testing {
 namespace {
 
+using namespace jit;
+using stream::Pass;
+using Phase = stream::Schedule::Phase;
+
 constexpr int src = DNNL_ARG_SRC, dst = DNNL_ARG_DST;
 
+constexpr int threads = 3;
+
+// What cpu_jit makes of a problem on one machine.
+class Plan {
+public:
+    Plan(const std::string& text, const Machine& machine) : descriptor_(implementations_of(text).at(0)) {
+        problem_ = *harness::problem_of(descriptor_);
+        // The core adds the workspace only after planning.
+        if (ProblemView(problem_).is_training() && ProblemView(problem_).has(DNNL_ARG_WORKSPACE))
+            --problem_.argument_count;
+        kernel_ = planner_of(problem_.kind)(Planner(answer), machine.with_cores(threads));
+    }
+
+    ProblemView problem() const { return problem_; }
+    const stream::Pipeline& pipeline() const { return dynamic_cast<const stream::Pipeline&>(*kernel_); }
+    std::span<const Phase> phases() const { return pipeline().schedules().front().phases(); }
+    bool has_phase(bool (*holds)(const Phase&)) const {
+        return std::any_of(phases().begin(), phases().end(), holds);
+    }
+    bool has_pass(bool (*holds)(const Pass&)) const {
+        return std::any_of(phases().begin(), phases().end(), [&](const Phase& phase) {
+            return std::any_of(phase.passes.begin(), phase.passes.end(), holds);
+        });
+    }
+
+    plugdnn_plan answer{.struct_size = sizeof answer, .problem = &problem_, .threads = threads};
+
+private:
+    static Outcome (*planner_of(dnnl_primitive_kind_t kind))(const Planner&, const Machine&) {
+        switch (kind) {
+            case dnnl_shuffle: return plan_shuffle;
+            case dnnl_softmax: return stream::plan_softmax;
+            case dnnl_reduction: return stream::plan_reduction;
+            case dnnl_batch_normalization:
+            case dnnl_layer_normalization:
+            case dnnl_group_normalization: return stream::plan_normalization;
+            default: return stream::plan_elementwise;
+        }
+    }
+
+    harness::Descriptor descriptor_;
+    plugdnn_problem problem_{};
+    Outcome kernel_;
+};
+
+using Texts = std::vector<std::string>;
+
+// On this computer, which is to run the problems, and on others, so that the sizes suit any.
+void expect_path(const Texts& problems, const std::function<bool(const Plan&)>& takes_path) {
+    std::vector<Machine> machines = host_machines();
+    machines.insert(machines.end(), {zen3, zen5, sapphire_rapids});
+    for (const std::string& problem : problems)
+        for (const Machine& machine : machines)
+            EXPECT_TRUE(takes_path(Plan(problem, machine))) << machine.name << ": " << problem;
+}
+
 // Everything that the conformance kit asks, of each instruction set.
-void examine(std::initializer_list<std::string> problems) {
+void examine(const Texts& problems) {
     for (const std::string& problem : problems) {
         const auto implementations =
             harness::ranked_list(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_jit");
@@ -22,55 +86,95 @@ void examine(std::initializer_list<std::string> problems) {
     }
 }
 
+void examine(const Texts& problems, const std::function<bool(const Plan&)>& takes_path) {
+    expect_path(problems, takes_path);
+    examine(problems);
+}
+
 TEST(Streaming, StagesShareBlocks) {
-    examine({"softmax 301x131", "softmax --alg=logsoftmax 3x21x1100", "softmax --dir=BWD_D 700x37",
-             "lnorm --flags=CH 9x5000", "lnorm --dir=BWD_DW --flags=CH 500x100",
-             "bnorm --flags=CHR mb4ic40ih15", "gnorm --dir=BWD_DW --flags=CH g4mb3ic24ih21"});
+    examine({"softmax 301x131", "softmax --alg=logsoftmax 12x21x1100", "softmax --dir=BWD_D 700x37",
+             "lnorm --flags=CH 19x5000", "lnorm --dir=BWD_DW --flags=CH 500x100",
+             "bnorm --flags=CHR mb4ic40ih25", "gnorm --dir=BWD_DW --flags=CH g4mb9ic24ih21"},
+            [](const Plan& plan) {
+                return plan.has_phase([](const Phase& phase) {
+                    return phase.passes.size() > 1 && (phase.block < phase.piece || phase.pieces > threads);
+                });
+            });
 }
 
 TEST(Streaming, PiecesKeepPartialResults) {
-    examine({"softmax 1x70001", "softmax --axis=0 3000x20", "bnorm --tag=nhwc --flags=CH mb2ic20ih41",
-             "bnorm --dir=BWD_DW --tag=nhwc --flags=CH mb2ic20ih41",
-             "gnorm --tag=nhwc --flags=CH g5mb2ic20ih50", "reduction --alg=max 5x3x5000:1x3x1",
-             "prelu --dir=BWD_DW 3000x19:1x19"});
+    examine(
+        {"softmax 1x70001", "softmax --axis=0 3000x20", "bnorm --tag=nhwc --flags=CH mb2ic20ih41",
+         "bnorm --dir=BWD_DW --tag=nhwc --flags=CH mb2ic20ih41", "gnorm --tag=nhwc --flags=CH g5mb2ic20ih50",
+         "reduction --alg=max 6x1x30000:1x1x1", "prelu --dir=BWD_DW 3000x19:1x19"},
+        [](const Plan& plan) {
+            return plan.has_phase([](const Phase& phase) {
+                return std::any_of(phase.shared.begin(), phase.shared.end(),
+                                   [](const auto& sums) { return sums.copies > 1; });
+            });
+        });
 }
 
-// The kit runs each problem several times, and the results must repeat bit for bit.
-TEST(Streaming, LargeTensorsAreGoneThroughBothWays) {
-    const std::string rows =
-        std::to_string(std::min<Dim>(jit::host_machines().front().caches.l2 / 1500, 1500));
-    examine({"eltwise --alg=relu " + rows + "x333", "binary --alg=add 7x" + rows + "x47:7x1x47",
-             "softmax " + rows + "x333", "reduction --alg=sum " + rows + "x700:1x700",
-             "reorder --dtag=ba " + rows + "x333", "concat --axis=1 " + rows + "x300:" + rows + "x33"});
+TEST(Streaming, ALaterPhaseGoesBackwards) {
+    examine(
+        {"softmax 1x500003", "bnorm --dir=BWD_DW --tag=nhwc --flags=CH mb2ic20ih91"}, [](const Plan& plan) {
+            return !plan.phases().front().backwards &&
+                   plan.has_phase([](const Phase& phase) { return phase.backwards && phase.turns_blocks; });
+        });
 }
 
 // The kit's buffers end at a page, so only some of these rows lie alike within their cache lines.
 TEST(Streaming, CopiesSuitTheirRows) {
+    const auto tile_for = [](Dim length, Dim rows, const Machine& machine) {
+        const Tensor from = row_major({rows, length}, dnnl_f32), to = row_major({rows, length + 4}, dnnl_f32);
+        return std::get<CopyTile>(Reorder(machine, from, to).boxes().front().tile());
+    };
+    EXPECT_TRUE(tile_for(2064, 3, zen5).as_strings);
+    EXPECT_EQ(tile_for(45, 162, zen5).vectors, 2);
+    EXPECT_TRUE(tile_for(4096, 4096, zen5).streaming);
     examine({"reorder 3x4096", "reorder --dt=u8 20001", "concat --axis=1 3x2064:3x2052",
              "concat --axis=1 --stag=nhwc --dtag=nhwc 2x19x9x9:2x0x9x9:2x45x9x9:2x1x9x9",
+             "concat --axis=1 --stag=nhwc --dtag=nhwc 2x70x29x9:2x33x29x9",
              "concat --axis=1 --dt=bf16 --stag=aBcd16b --dtag=aBcd16b 40x16x3x3:40x32x3x3"});
 }
 
 TEST(Streaming, BlockedShufflesGoInSlices) {
-    examine({"shuffle --group=3 --tag=aBcd16b 3x57x14x23", "shuffle --group=2 --dt=bf16 --tag=aBc8b 50x24x37",
-             "shuffle --dir=BWD_D --group=4 --tag=ABcd4a4b 7x12x19x19"});
+    examine(
+        {"shuffle --group=3 --tag=aBcd16b 9x57x14x23", "shuffle --group=2 --dt=bf16 --tag=aBc8b 200x24x37",
+         "shuffle --dir=BWD_D --group=4 --tag=ABcd4a4b 7x12x76x19"},
+        [](const Plan& plan) {
+            const Tensor& whole = *plan.problem().arguments().front().tensor;
+            return plan.answer.scratch_size > 0 && Dim(plan.answer.scratch_size) < 2 * Dim(byte_span(whole));
+        });
 }
 
 TEST(Streaming, ShortRowsShareVectors) {
-    examine({"bnorm --tag=nhwc --flags=CH mb1ic3ih67",
-             "bnorm --dir=BWD_DW --tag=aBcd8b --flags=CH mb2ic16ih23",
-             "binary --alg=mul --dt=bf16 3001x5:3001x1", "reduction --alg=min 1501x7:1x7"});
+    examine(
+        {"bnorm --tag=nhwc --flags=CH mb1ic3ih67", "bnorm --dir=BWD_DW --tag=aBcd8b --flags=CH mb2ic16ih23",
+         "binary --alg=mul --dt=bf16 3001x5:3001x1", "reduction --alg=min 1501x7:1x7"},
+        [](const Plan& plan) {
+            return plan.has_pass([](const Pass& pass) { return pass.course().short_length > 0; });
+        });
 }
 
 TEST(Streaming, AwkwardLayoutsAreCopied) {
     examine({"softmax 2001x3", "softmax 301x5x3", "softmax --tag=aBcd8b 2x21x9x9",
              "gnorm --tag=aBcd16b g4mb1ic40ih9", "binary --stag=nhwc:nchw 2x19x9x9:2x19x9x9",
-             "eltwise --alg=tanh --strides=200x2:200x2 50x90"});
+             "eltwise --alg=tanh --strides=200x2:200x2 50x90"},
+            [](const Plan& plan) { return plan.pipeline().copy_count() > 0; });
 }
 
 TEST(Streaming, PaddingEndsAsZeros) {
-    examine({"eltwise --alg=relu --tag=aBcd16b 2x19x9x9", "eltwise --alg=exp --tag=aBcd16b 2x31x15x15",
-             "bnorm --tag=aBcd16b --flags=CH mb2ic17ih13", "eltwise --alg=exp --tag=ABcd4a4b 7x9x5x5"});
+    // It is computed like any other elements, cleared by a schedule of its own, or left to the core.
+    examine({"eltwise --alg=relu --tag=aBcd16b 2x19x9x9"}, [](const Plan& plan) {
+        return plan.answer.zeroes_padding && plan.pipeline().schedules().size() == 1;
+    });
+    examine({"eltwise --alg=exp --tag=aBcd16b 2x31x15x15", "bnorm --tag=aBcd16b --flags=CH mb2ic17ih13"},
+            [](const Plan& plan) {
+                return plan.answer.zeroes_padding && plan.pipeline().schedules().size() == 3;
+            });
+    examine({"eltwise --alg=exp --tag=ABcd4a4b 7x9x5x5"},
+            [](const Plan& plan) { return !plan.answer.zeroes_padding; });
 }
 
 TEST(Streaming, OperandsOutnumberRegisters) {
@@ -81,7 +185,10 @@ TEST(Streaming, OperandsOutnumberRegisters) {
         types += ":bf16";
     }
     examine({"binary --attr-post-ops=" + post_ops + " 9x150:9x150",
-             "sum --sdt=" + types + " --scales=" + scales + " 9x150"});
+             "sum --sdt=" + types + " --scales=" + scales + " 9x150"},
+            [](const Plan& plan) {
+                return plan.has_pass([](const Pass& pass) { return std::popcount(pass.reads()) > 16; });
+            });
 }
 
 TEST(Streaming, LongSumsKeepTheirDigits) {
@@ -115,11 +222,13 @@ TEST(Streaming, IntegersStayExact) {
 }
 
 TEST(Streaming, HugeOutputsBypassTheCaches) {
-    const Dim rows = jit::share_of_last_cache(jit::host_machines().front(), 3) / 1024 / 4;
+    const Machine host = host_machines().front();
+    const Dim rows = share_of_last_cache(host, threads) / 1024 / 4;
     for (const Dim length : {1024, 1001}) {
         const std::string row = "x" + std::to_string(length);
         const std::string problem =
             "binary --alg=add " + std::to_string(rows).append(row).append(":1").append(row);
+        EXPECT_TRUE(Plan(problem, host).has_pass([](const Pass& pass) { return pass.streams(); })) << problem;
         const auto count_up = [&](int, harness::HostTensor& values) {
             auto* floats = reinterpret_cast<float*>(values.bytes().data());
             for (Dim index = 0; index < values.size(); ++index) floats[index] = float(index % length);

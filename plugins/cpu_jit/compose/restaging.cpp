@@ -5,38 +5,34 @@ namespace {
 
 class Restaged : public Kernel {
 public:
-    Restaged(Outcome kernel, std::vector<Restaging::Copy> copies, ScratchSlot table)
-        : kernel_(std::move(kernel)), copies_(std::move(copies)), table_(table) {}
+    Restaged(Outcome kernel, Copies before, Copies after, std::vector<Home> homes, ScratchSlot table)
+        : kernel_(std::move(kernel)),
+          before_(std::move(before)),
+          after_(std::move(after)),
+          homes_(std::move(homes)),
+          table_(table) {}
 
     void prepare() override {
         kernel_->prepare();
-        for (Restaging::Copy& copy : copies_) {
-            if (copy.before) copy.before->prepare();
-            if (copy.after) copy.after->prepare();
-        }
+        before_.prepare();
+        after_.prepare();
     }
 
     void execute(const Execution& execution) const override {
-        void* const* users = execution.call().data;
-        void** ours = execution.scratch<void*>(table_);
-        std::copy_n(users, execution.problem()->argument_count, ours);
-        for (const Restaging::Copy& copy : copies_) {
-            ours[copy.slot] = execution.scratch(copy.buffer);
-            Reorder::Buffers buffers{users[copy.slot], ours[copy.slot]};
-            buffers[buffer::from_scales] = execution.data(scales_of(copy.id));
-            buffers[buffer::from_zero_points] = execution.data(zero_points_of(copy.id));
-            if (copy.before) copy.before->run(execution, buffers);
-        }
+        void** data = execution.scratch<void*>(table_);
+        std::copy_n(execution.call().data, execution.problem()->argument_count, data);
+        for (size_t row = 0; row < homes_.size(); ++row) data[row] = homes_[row].in(execution);
         plugdnn_execution call = execution.call();
-        call.data = ours;
+        call.data = data;
+        before_.run(execution);
         kernel_->execute(Execution(execution.problem(), call));
-        for (const Restaging::Copy& copy : copies_)
-            if (copy.after) (*copy.after)(execution, ours[copy.slot], users[copy.slot]);
+        after_.run(execution);
     }
 
 private:
     Outcome kernel_;
-    std::vector<Restaging::Copy> copies_;
+    Copies before_, after_;
+    std::vector<Home> homes_;
     ScratchSlot table_;
 };
 
@@ -50,35 +46,39 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
     if (is_any(given)) planner_.choose_layout(id, with_type(layout, given.type));
     if (!dequantizes && given.type == layout.type && same_layout(given, layout)) return;
 
-    Copy& copy = copies_.emplace_back(Copy{slot, planner_.book_scratch(byte_span(layout)), id});
-    const auto find = [&](int operand) {
-        return dequantizes && original.has(operand) ? &original[operand] : nullptr;
-    };
-    ReorderOptions options;
-    options.operands[buffer::from_scales] = find(scales_of(id));
-    options.operands[buffer::from_zero_points] = find(zero_points_of(id));
-    const auto plan = [&](std::optional<Reorder>& reorder, const Tensor& from, const Tensor& to) {
-        reorder = Reorder::plan(machine_, from, to, options);
+    const Home users{slot}, ours = Home::of(planner_.book_scratch(byte_span(layout)));
+    const auto plan = [&](Copies& copies, const Tensor& from, const Tensor& to, PerBuffer<Home> homes) {
+        ReorderOptions options;
+        for (const auto& [each, operand] : {std::pair{buffer::from_scales, scales_of(id)},
+                                            {buffer::from_zero_points, zero_points_of(id)}}) {
+            homes[each].row = original.slot(operand);
+            if (dequantizes && original.has(operand)) options.operands[each] = &original[operand];
+        }
+        auto reorder = Reorder::plan(machine_, from, to, options);
         failed_ |= !reorder;
-        if (reorder) seconds_ += reorder->seconds() / workers_for(reorder->seconds(), planner_.threads());
+        if (reorder) copies.list.push_back({std::move(*reorder), homes});
     };
     const bool is_summed = id == DNNL_ARG_DST && original.has_feature(plugdnn_feature_sum);
-    if (argument.access & plugdnn_read || is_summed) plan(copy.before, given, layout);
-    if (argument.access & plugdnn_write) plan(copy.after, layout, given);
+    if (argument.access & plugdnn_read || is_summed) plan(before_, given, layout, {users, ours});
+    if (argument.access & plugdnn_write) plan(after_, layout, given, {ours, users});
 
     if (arguments_.empty()) {
         arguments_.assign(original.arguments().begin(), original.arguments().end());
+        while (homes_.size() < arguments_.size()) homes_.push_back({int(homes_.size())});
         problem_ = *original;
         problem_.arguments = arguments_.data();
     }
+    homes_[slot] = ours;
     arguments_[slot].tensor = &layouts_.emplace_back(layout);
 }
 
 Outcome Restaging::around(Outcome kernel) {
     if (failed_) return planner_.decline("cannot copy a tensor of this layout and type");
-    if (!kernel || copies_.empty()) return kernel;
-    return std::make_unique<Restaged>(std::move(kernel), std::move(copies_),
-                                      planner_.book_scratch(arguments_.size() * sizeof(void*)));
+    if (!kernel || homes_.empty()) return kernel;
+    // The core may yet append a row for the workspace.
+    const ScratchSlot table = planner_.book_scratch((homes_.size() + 1) * sizeof(void*));
+    return std::make_unique<Restaged>(std::move(kernel), std::move(before_), std::move(after_),
+                                      std::move(homes_), table);
 }
 
 } // namespace plugdnn::jit

@@ -5,7 +5,7 @@
 #include <list>
 #include <plugdnn/sdk/planner.hpp>
 
-#include "reorder/reorder.hpp"
+#include "reorder/copies.hpp"
 
 namespace plugdnn::jit {
 
@@ -21,16 +21,9 @@ public:
 
     // The problem as the kernel will see it.
     ProblemView problem() const { return arguments_.empty() ? planner_.problem() : ProblemView(problem_); }
-    double seconds() const { return seconds_; }
+    double seconds() const { return before_.seconds() + after_.seconds(); }
     // The kernel with the copies around it.
     Outcome around(Outcome kernel);
-
-    struct Copy {
-        int slot;
-        ScratchSlot buffer;
-        int id;
-        std::optional<Reorder> before, after;
-    };
 
 private:
     const Planner& planner_;
@@ -38,8 +31,8 @@ private:
     plugdnn_problem problem_{};
     std::vector<Argument> arguments_;
     std::list<Tensor> layouts_;
-    std::vector<Copy> copies_;
-    double seconds_ = 0;
+    Copies before_, after_;
+    std::vector<Home> homes_; // by row
     bool failed_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "plan/caches.hpp"
 #include "vector/memory.hpp"
 
 namespace plugdnn::jit {
@@ -9,22 +10,25 @@ namespace {
 
 // In bytes: the shortest rows that are streamed, and that are prefetched or copied as strings.
 constexpr Dim streamed_row = 1024, long_row = 8192;
-constexpr Dim cache_ways = 8;
-constexpr Dim narrow_lanes = 8;
-constexpr Dim most_unrolled_vectors = 4;
+constexpr Dim narrow_lanes = 8;          // of Isa::narrowed()
+constexpr Dim most_unrolled_vectors = 4; // of a row; more would make too many kinds of tile
 
 // ---- The cost model, in cycles ----
 
 constexpr double call_cycles = 60;
 
 double row_cycles(const CopyTile& tile, Dim vectors) {
-    double per_vector = tile.keeps_bits() ? 1 : 1.5;
-    if (tile.computes()) per_vector = 3;
-    return double(vectors) * per_vector + (tile.tail ? 1 : 0) + (tile.vectors < 0 ? 2 : .5);
+    constexpr double moving = 1, converting = 1.5, computing = 3; // a vector
+    constexpr double tail = 1, looped_row = 2, unrolled_row = .5;
+    return double(vectors) * (tile.computes()     ? computing
+                              : tile.keeps_bits() ? moving
+                                                  : converting) +
+           (tile.tail ? tail : 0) + (tile.vectors < 0 ? looped_row : unrolled_row);
 }
 
-double block_cycles(const TransposeTile& tile, const Machine& machine) {
-    return tile.is_thin() ? 3.0 * tile.fewest_rows() : 2.5 * machine.lanes;
+double block_cycles(const TransposeTile& tile, Isa isa) {
+    constexpr double permuting = 3, transposing = 2.5; // a row
+    return tile.is_thin() ? permuting * tile.fewest_rows() : transposing * isa.lanes;
 }
 
 // ---- Loops and types ----
@@ -49,15 +53,12 @@ bool to_bytes(PerBuffer<Dim>& distances, const PerBuffer<DataType>& types) {
     return true;
 }
 
-// Whether rows this far apart fall into one or two sets of the first cache.
-bool crowds_cache(Dim stride) { return stride % 2048 == 0; }
-
 // Going along the source reads from few rows at a time, but returns to each row of the destination much
 // later.
 bool should_follow_source(Dim source_stride, Dim destination_stride) {
     constexpr Dim close_rows = 256; // bytes
     return destination_stride <= close_rows ||
-           (crowds_cache(source_stride) && !crowds_cache(2 * destination_stride));
+           (crowds_cache(source_stride) && !crowds_cache(destination_stride));
 }
 
 // A type to stand for bits that are only moved.
@@ -124,7 +125,7 @@ void BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     for (Loop& loop : loops_) {
         const Dim stride = loop.strides[buffer::from];
         if (tile.vectors >= 0 && stride > loop.strides[buffer::to] && crowds_cache(stride))
-            loop.longest_chunk = cache_ways;
+            loop.longest_chunk = rows_in_cache(stride);
     }
     grow_pieces(piece_volume_ / machine_.lanes);
 }
@@ -156,7 +157,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
         // other.
         tile.sides[side].prefetches = rows(side) > TransposeTile::few_rows &&
                                       tile.sides[side].placing != TransposeTile::Rows::adjacent &&
-                                      (side == buffer::from || !crowds_cache(loop.strides[side] / 2));
+                                      (side == buffer::from || sets_reached(loop.strides[side]) > 1);
         loop.chunk = loop.granule =
             std::min(loop.count, machine_.lanes / std::gcd<Dim>(machine_.lanes, loop.inner_count));
     }

@@ -20,6 +20,7 @@ public:
                                         Dim piece_volume);
     void prepare();
 
+    const std::variant<CopyTile, TransposeTile>& tile() const { return tile_; }
     Dim pieces() const { return pieces_; }
     double cycles() const { return cycles_; }
     // `call` has the start of each buffer, and the sum.

@@ -3,83 +3,62 @@
 #include <cmath>
 #include <plugdnn/sdk/layout.hpp>
 
-#include "reorder/reorder.hpp"
+#include "reorder/copies.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
+struct CopyKernel final : Kernel {
+    void prepare() override { copies.prepare(); }
+    void execute(const Execution& execution) const override { copies.run(execution); }
+
+    Copies copies;
+};
+
 // Reorders that run one after another, each on what the one before left in scratch memory.
 class Route {
 public:
-    Route(const Machine& machine, int threads) : machine_(machine), threads_(threads) {}
+    explicit Route(const Machine& machine) : machine_(&machine) {}
 
-    Route& then(const Tensor& from, const Tensor& to, ReorderOptions options = {}) {
-        options.threads = threads_;
-        auto reorder = exists_ ? Reorder::plan(machine_, from, to, options) : std::nullopt;
-        exists_ = reorder.has_value();
-        if (exists_) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
+    Route& then(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
+        auto reorder = exists() ? Reorder::plan(*machine_, from, to, options) : std::nullopt;
+        cycles_ += reorder ? reorder->cycles() : HUGE_VAL;
+        if (reorder) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
         return *this;
     }
 
-    bool exists() const { return exists_; }
-    double seconds(int threads) const {
-        double total = exists_ ? 0 : HUGE_VAL;
-        for (const Leg& leg : legs_)
-            total += leg.reorder.seconds() / workers_for_copy(leg.reorder.seconds(), threads);
-        return total;
-    }
+    double cycles() const { return cycles_; }
 
-    void book_scratch(const Planner& planner) {
-        for (size_t leg = 0; leg + 1 < legs_.size(); ++leg)
-            legs_[leg].result = planner.book_scratch(legs_[leg].bytes);
-    }
-    void prepare() {
-        for (Leg& leg : legs_) leg.reorder.prepare();
-    }
-    void run(const Execution& execution, Reorder::Buffers buffers) const {
-        const void* const destination = buffers[buffer::to];
-        for (const Leg& leg : legs_) {
-            buffers[buffer::to] = &leg == &legs_.back() ? destination : execution.scratch(leg.result);
-            leg.reorder.run(execution, buffers);
-            buffers[buffer::from] = buffers[buffer::to];
+    // Between these arguments of the problem, which are in the order of the buffers.
+    Outcome into_kernel(const Planner& planner, const PerBuffer<int>& arguments) {
+        if (!exists()) return planner.decline(no_copy_kernel);
+        PerBuffer<Home> homes;
+        for (int each = 0; each < buffer::count; ++each)
+            homes[each].row = planner.problem().slot(arguments[each]);
+        const Home destination = homes[buffer::to];
+        auto kernel = std::make_unique<CopyKernel>();
+        for (Leg& leg : legs_) {
+            homes[buffer::to] =
+                &leg == &legs_.back() ? destination : Home::of(planner.book_scratch(leg.bytes));
+            kernel->copies.list.push_back({std::move(leg.reorder), homes});
+            homes[buffer::from] = homes[buffer::to];
         }
+        planner.estimate_seconds(kernel->copies.seconds());
+        planner.promise_zero_padding();
+        return kernel;
     }
 
 private:
     struct Leg {
         Reorder reorder;
         size_t bytes;
-        ScratchSlot result;
     };
 
-    Machine machine_;
-    int threads_;
+    bool exists() const { return cycles_ < HUGE_VAL; }
+
+    const Machine* machine_;
     std::vector<Leg> legs_;
-    bool exists_ = true;
-};
-
-class RouteKernel : public Kernel {
-public:
-    RouteKernel(const Planner& planner, Route route, const PerBuffer<int>& arguments)
-        : route_(std::move(route)) {
-        for (int each = 0; each < buffer::count; ++each)
-            slots_[each] = planner.problem().slot(arguments[each]);
-        route_.book_scratch(planner);
-        planner.estimate_seconds(route_.seconds(planner.threads()));
-        planner.promise_zero_padding();
-    }
-
-    void prepare() override { route_.prepare(); }
-    void execute(const Execution& execution) const override {
-        Reorder::Buffers buffers{};
-        for (int each = 0; each < buffer::count; ++each)
-            if (slots_[each] >= 0) buffers[each] = execution.call().data[slots_[each]];
-        route_.run(execution, buffers);
-    }
-
-private:
-    Route route_;
-    PerBuffer<int> slots_{};
+    double cycles_ = 0;
 };
 
 Tensor dense_like(const Tensor& tensor, DataType type) {
@@ -92,7 +71,7 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
     Route best = Route(start).then(from, to, options);
     if ((!options.computes() && from.type == to.type) || same_layout(from, to)) return best;
     const auto consider = [&](const Route& route) {
-        if (route.seconds(1) < best.seconds(1)) best = route;
+        if (route.cycles() < best.cycles()) best = route;
     };
     const Tensor moved = dense_like(to, from.type);
     const Tensor scaled = dense_like(from, to.type);
@@ -135,22 +114,18 @@ Outcome plan_reorder(const Planner& planner, const Machine& machine) {
             return planner.decline("it takes one sum, in the destination's own type");
         options.sum = &sum;
     }
-    const Route start(machine, planner.threads());
+    const Route start(machine);
     Route route = fastest_route(start, from, to, options);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
         Route through_bytes = route_through_bytes(start, from, to, options);
-        if (through_bytes.seconds(1) < route.seconds(1)) route = std::move(through_bytes);
+        if (through_bytes.cycles() < route.cycles()) route = std::move(through_bytes);
     }
-    if (!route.exists()) return planner.decline(no_copy_kernel);
-    return std::make_unique<RouteKernel>(planner, std::move(route), arguments);
+    return route.into_kernel(planner, arguments);
 }
 
 Outcome plan_copy(const Planner& planner, const Machine& machine, const Tensor& from, const Tensor& to,
                   std::array<int, 2> arguments) {
-    Route route(machine, planner.threads());
-    if (!route.then(from, to).exists()) return planner.decline(no_copy_kernel);
-    return std::make_unique<RouteKernel>(planner, std::move(route),
-                                         PerBuffer<int>{arguments[0], arguments[1]});
+    return Route(machine).then(from, to).into_kernel(planner, {arguments[0], arguments[1]});
 }
 
 } // namespace plugdnn::jit

@@ -1,15 +1,16 @@
 #include "reorder/reorder.hpp"
 
 #include "plan/caches.hpp"
+#include "plan/partition.hpp"
 #include "vector/memory.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
-// Larger pieces are faster, and with eight for each worker the shares are still nearly equal.
-Dim piece_volume_for(Dim volume, std::optional<int> threads) {
-    constexpr Dim smallest = 2048, for_any_threads = 8192, largest = 32768;
-    return threads ? std::clamp(volume / *threads / 8, smallest, largest) : for_any_threads;
+// Larger pieces are faster, and with eight for each worker the shares are nearly equal.
+Dim piece_volume_for(const Machine& machine, Dim volume) {
+    constexpr Dim worth_a_call = 2048, largest = 32768, pieces_per_worker = 8;
+    return std::clamp(volume / machine.cores / pieces_per_worker, worth_a_call, largest);
 }
 
 bool has_kernel(const CopyTile& formula) {
@@ -25,12 +26,6 @@ bool has_kernel(const CopyTile& formula) {
 
 } // namespace
 
-double copy_seconds(const Machine& machine, double cycles, Dim bytes) {
-    constexpr double cycles_per_second = 3.5e9;
-    const double bytes_per_cycle = bytes < machine.caches.l2 ? 32 : bytes < machine.caches.l3 ? 20 : 8;
-    return std::max(cycles, double(bytes) / bytes_per_cycle) / cycles_per_second;
-}
-
 Reorder::Reorder(const Machine& machine, const Tensor& from, const Tensor& to) {
     auto planned = plan(machine, from, to);
     if (!planned) throw Error(dnnl_unimplemented, "no kernel copies between these types and layouts");
@@ -43,10 +38,9 @@ std::optional<Reorder> Reorder::plan(const Machine& machine, const Tensor& from,
     tensors[buffer::from] = &from;
     tensors[buffer::to] = &to;
     const Dim bytes = bytes_of(from.type, volume(from)) + bytes_of(to.type, volume(from));
-    const int threads = options.threads.value_or(2);
     CopyTile formula{.sums = options.sum != nullptr,
-                     .streaming = bytes > 2 * share_of_last_cache(machine, threads),
-                     .prefetches = residence_of(machine, bytes, threads) == Residence::last_cache};
+                     .streaming = bytes > 2 * share_of_last_cache(machine, machine.cores),
+                     .prefetches = residence_of(machine, bytes, machine.cores) == Residence::last_cache};
     for (int each = 0; each < buffer::count; ++each)
         if (tensors[each]) formula.types[each] = tensors[each]->type;
     if (!has_kernel(formula)) return std::nullopt;
@@ -54,17 +48,18 @@ std::optional<Reorder> Reorder::plan(const Machine& machine, const Tensor& from,
     if (!boxes) return std::nullopt;
 
     Reorder reorder;
-    double cycles = 0;
+    const Dim piece_volume = piece_volume_for(machine, volume(from));
     reorder.boxes_.reserve(boxes->size());
     for (ReorderBox& box : *boxes) {
-        auto mover =
-            BoxMover::plan(machine, std::move(box), formula, piece_volume_for(volume(from), options.threads));
+        auto mover = BoxMover::plan(machine, std::move(box), formula, piece_volume);
         if (!mover) return std::nullopt;
-        cycles += mover->cycles();
+        reorder.cycles_ += mover->cycles();
         reorder.parts_ = std::max(reorder.parts_, mover->pieces());
         reorder.boxes_.push_back(std::move(*mover));
     }
-    reorder.seconds_ = copy_seconds(machine, cycles, bytes);
+    reorder.cycles_ = std::max(reorder.cycles_, streaming_cycles(machine, double(bytes)));
+    reorder.split_ = CopySplit(machine, reorder.cycles_, reorder.parts_);
+    reorder.seconds_ = machine.seconds(reorder.cycles_);
 
     if (options.sum) {
         reorder.sum_scale_ = options.sum->scale;
@@ -78,7 +73,8 @@ void Reorder::prepare() {
 }
 
 void Reorder::run(const Execution& execution, const Buffers& buffers) const {
-    share_copy(execution, seconds_, parts_, [&](Dim part, Dim parts) { run_part(part, parts, buffers); });
+    parallel_for(execution, split_.workers, split_.parts,
+                 [&](Dim part, int) { run_part(part, split_.parts, buffers); });
 }
 
 // A part takes the same fraction of every box, so a main box and its edges meet in one core's cache.
@@ -87,7 +83,7 @@ void Reorder::run_part(Dim part, Dim parts, const Buffers& buffers) const {
     for (int each = 0; each < buffer::count; ++each)
         call.data[each] = static_cast<const std::byte*>(buffers[each]);
     for (const BoxMover& box : boxes_) {
-        const Range pieces{box.pieces() * part / parts, box.pieces() * (part + 1) / parts};
+        const Range pieces = spread_share(box.pieces(), parts, part);
         if (pieces.size() > 0) box.run(pieces, call);
     }
 }

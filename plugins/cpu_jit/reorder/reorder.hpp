@@ -4,14 +4,14 @@
 //     pack_ = Reorder(machine, from, to);     // while planning: a microsecond or two
 //     pack_.prepare();                       // generates code, unless the tile is known
 //     pack_(src, packed);                    // on this thread, also within a parallel loop
-//     pack_(execution, src, packed);         // on all threads
+//     pack_(execution, src, packed);         // on the machine's cores
 //
 // To move a part of a tensor, describe the part (`with_strides`, `slice`) and offset the pointers.
 // The destination's padding becomes zero, a copy within one type keeps every bit, and nothing goes through
 // scratch memory.
 #pragma once
 
-#include "plan/turning.hpp"
+#include "plan/cycles.hpp"
 #include "reorder/box_mover.hpp"
 
 namespace plugdnn::jit {
@@ -21,9 +21,19 @@ struct ReorderOptions {
     Index start{};                       // where the source goes in a larger destination
     PerBuffer<const Tensor*> operands{}; // scales and zero points
     const PostOp* sum = nullptr;
-    std::optional<int> threads; // that it will get
 
     bool computes() const { return sum || operands != PerBuffer<const Tensor*>{}; }
+};
+
+// How threads share a copy that one would finish in `cycles`, and that has at most `most_parts` parts.
+struct CopySplit {
+    int workers = 1;
+    Dim parts = 1;
+
+    CopySplit() = default;
+    CopySplit(const Machine& machine, double cycles, Dim most_parts)
+        : workers(int(std::min<Dim>(workers_worth(machine, cycles, Sharing::nothing), most_parts))),
+          parts(std::min(pieces_for_balance(cycles, workers), most_parts / workers * workers)) {}
 };
 
 class Reorder {
@@ -38,7 +48,11 @@ public:
                                        const ReorderOptions& options = {});
     void prepare();
 
-    double seconds() const { return seconds_; } // on one thread
+    // On one thread.
+    double cycles() const { return cycles_; }
+    double seconds() const { return seconds_; }
+    int workers() const { return split_.workers; }
+
     void operator()(const void* from, void* to) const { run_part(0, 1, {from, to}); }
     void operator()(const Execution& execution, const void* from, void* to) const {
         run(execution, {from, to});
@@ -49,24 +63,14 @@ public:
     Dim parts() const { return parts_; }
     void run_part(Dim part, Dim parts, const Buffers& buffers) const;
 
+    std::span<const BoxMover> boxes() const { return boxes_; }
+
 private:
     std::vector<BoxMover> boxes_;
     Dim parts_ = 1;
-    double seconds_ = 0;
+    CopySplit split_;
+    double cycles_ = 0, seconds_ = 0;
     float sum_scale_ = 0, sum_zero_point_ = 0;
 };
-
-// On one thread, for a kernel that takes `cycles` on data in the first cache.
-double copy_seconds(const Machine& machine, double cycles, Dim bytes);
-// Copies share no data, so they repay a thread at half the usual size.
-inline int workers_for_copy(double seconds, int threads) { return workers_for(2 * seconds, threads); }
-
-// Calls `body(part, parts)` for at most `most_parts` parts of a copy, on as many threads as it is worth.
-template <class Body>
-void share_copy(const Execution& execution, double seconds, Dim most_parts, const Body& body) {
-    const int workers = int(std::min<Dim>(workers_for_copy(seconds, execution.threads()), most_parts));
-    const Dim parts = std::min(pieces_per_worker(seconds, workers), most_parts / workers) * workers;
-    parallel_for(execution, workers, parts, [&](Dim part, int) { body(part, parts); });
-}
 
 } // namespace plugdnn::jit

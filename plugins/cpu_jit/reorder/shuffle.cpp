@@ -44,7 +44,7 @@ struct Legs {
         reorders = {Reorder(machine, from, unblocked), Reorder(machine, read, written),
                     Reorder(machine, unblocked, to)};
     }
-    double seconds() const { return reorders[0].seconds() + reorders[1].seconds() + reorders[2].seconds(); }
+    double cycles() const { return reorders[0].cycles() + reorders[1].cycles() + reorders[2].cycles(); }
 };
 
 class SlicedShuffle : public Kernel {
@@ -55,15 +55,14 @@ public:
           to_(planner.problem()[shuffle.output]),
           shape_(slice_shape(from_, to_, shuffle.axis)),
           order_(axis_order(to_)),
-          legs_(fastest_legs(machine)) {
+          legs_(fastest_legs(machine.with_cores(1))) {
         const Dim elements = volume(Shape(shape_.data(), to_.rank));
         slices_ = volume(to_) / elements;
-        const double seconds = legs_.seconds() * double(slices_);
-        workers_ = int(std::min<Dim>(workers_for_copy(seconds, planner.threads()), slices_));
+        const double cycles = legs_.cycles() * double(slices_);
+        workers_ = CopySplit(machine, cycles, slices_).workers;
         slice_bytes_ = round_up(bytes_of(to_.type, elements), cache_line);
-        scratch_ =
-            planner.book_scratch_per_worker(2 * slice_bytes_ + gap_between_workers(slice_bytes_), workers_);
-        planner.estimate_seconds(seconds / workers_);
+        scratch_ = book_apart(planner, 2 * slice_bytes_, workers_);
+        planner.estimate_seconds(machine.seconds(cycles / workers_));
     }
 
     void prepare() override {
@@ -92,7 +91,7 @@ private:
         const Tensor to = slice(to_, Shape(shape_.data(), to_.rank), {}).value().tensor;
         return std::min(Legs(machine, shuffle_, from, to, channels_last(from)),
                         Legs(machine, shuffle_, from, to, row_major(from)),
-                        [](const Legs& a, const Legs& b) { return a.seconds() < b.seconds(); });
+                        [](const Legs& a, const Legs& b) { return a.cycles() < b.cycles(); });
     }
 
     Index start_of(Dim slice) const {

@@ -1,6 +1,6 @@
 #include "rnn/arrays.hpp"
 
-#include "rnn/team.hpp"
+#include "plan/caches.hpp"
 
 namespace plugdnn::jit::rnn {
 namespace {
@@ -37,9 +37,7 @@ Array user_gate_vectors(ProblemView problem, int id) {
 Array ArrayHeap::add(DataType type, const Size& size) {
     Array array{home_, type, end_};
     array.gate_stride = bytes_of(type, padded(size.channels));
-    array.row_stride = round_up(array.gate_stride * size.gates, cache_line);
-    // Rows a large power of two apart would crowd a few sets of the cache.
-    if (array.row_stride % 512 == 0) array.row_stride += cache_line;
+    array.row_stride = spread_stride(array.gate_stride * size.gates);
     Dim bytes = array.row_stride;
     const auto stack = [&](Dim count) { return count > 1 ? std::exchange(bytes, bytes * count) : 0; };
     bytes *= size.rows;
@@ -51,7 +49,8 @@ Array ArrayHeap::add(DataType type, const Size& size) {
 }
 
 Array ArrayHeap::add_slices(DataType type, const Size& size, Dim slices) {
-    const Dim gap = slices > 1 ? prefetcher_reach : 0;
+    if (slices == 1) return add(type, size);
+    const Dim gap = gap_between_workers(0); // the least, since no walk here has long strides
     end_ += gap;
     Array array = add(type, size);
     array.slice_stride = end_ - array.offset + gap;

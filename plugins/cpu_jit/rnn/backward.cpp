@@ -29,12 +29,10 @@ private:
     Array diff_first_hidden_, diff_first_cell_, diff_last_hidden_, diff_last_cell_;
     // One layer at a time uses these.
     Array diff_gates_, diff_projected_, diff_middle_, carried_, carried_cell_, diff_input_, gathered_,
-        attention_sums_;
+        attention_sums_, ones_;
     RowCopy gather_source_, start_hidden_, start_cell_, end_hidden_, end_cell_, add_, add_directions_;
     std::vector<WeightGradient> lowest_gradients_, upper_gradients_, common_gradients_;
     ScratchSlot gradient_scratch_;
-    BareBrgemm row_sums_;
-    std::vector<float> ones_;
 };
 
 class Backward::Layer final : TimeLoop {
@@ -72,7 +70,7 @@ private:
         pass_.start_cell_({{}, cell_.carried_cell, own(pass_.diff_last_cell_)}, 1, rows_,
                           pass_.units_.share(piece));
         if (job_.layer > 0) return;
-        const Range steps = even_share(sizes_.steps, pass_.schedule_.team_size(), piece);
+        const Range steps = even_share(sizes_.steps, pass_.roster_.crew_size(), piece);
         pass_.gather_source_(
             {{}, own(pass_.gathered_).from(steps.begin), own(pass_.source_).from(steps.begin)}, steps.size(),
             rows_, {0, sizes_.input_channels});
@@ -144,25 +142,24 @@ Backward::Backward(const Planner& planner, Restaging& restaging, const Machine& 
       diff_last_hidden_(user_state(restaging.problem(), DNNL_ARG_DIFF_DST_ITER)),
       diff_last_cell_(user_state(restaging.problem(), DNNL_ARG_DIFF_DST_ITER_C)) {
     const Dim step_bytes = state_product_.bytes() + projection_.bytes();
-    states_ = {state_width(), state_product_.granule(), schedule_, 1, step_bytes};
-    units_ = {sizes_.hidden_channels, (projects_ ? projection_ : state_product_).granule(), schedule_, 1,
+    states_ = {state_width(), state_product_.granule(), roster_, 1, step_bytes};
+    units_ = {sizes_.hidden_channels, (projects_ ? projection_ : state_product_).granule(), roster_, 1,
               step_bytes};
 
-    constexpr Dim most_rows = 96;
-    const double pass_down_seconds =
-        double(sizes_.directions) *
-        product_seconds(machine, all_rows(), sizes_.gates * sizes_.hidden_channels * sizes_.input_channels,
-                        problem_[DNNL_ARG_WEIGHTS_LAYER].type, input_product_.bytes());
-    pass_down_workers_ = workers_for(pass_down_seconds, planner.threads());
-    row_blocks_ = ceil_div(all_rows(), most_rows);
+    const ProductPrice price(machine, dnnl_f32, problem_[DNNL_ARG_WEIGHTS_LAYER].type);
+    const double pass_down_cycles =
+        double(sizes_.directions) * price(all_rows(), sizes_.gates * sizes_.hidden_channels,
+                                          sizes_.input_channels, input_product_.bytes());
+    pass_down_workers_ = workers_worth(machine, pass_down_cycles, Sharing::input);
+    row_blocks_ = ceil_div(all_rows(), rows_of_large_product);
     if (row_blocks_ > 1) row_blocks_ = std::min(round_up(row_blocks_, pass_down_workers_), all_rows());
 
     lay_out_scratch(planner);
     plan_gradients(planner, restaging.problem());
-    double seconds = schedule_.seconds() + pass_down_seconds / pass_down_workers_;
+    double seconds = machine.seconds(roster_.cycles() + pass_down_cycles / pass_down_workers_);
     for (const auto* gradients : {&lowest_gradients_, &common_gradients_})
         for (const WeightGradient& gradient : *gradients) seconds += gradient.seconds();
-    planner.estimate_seconds(seconds * double(sizes_.layers) + packing_seconds());
+    planner.estimate_seconds(seconds * double(sizes_.layers) + machine.seconds(packing_cycles()));
 }
 
 void Backward::lay_out_scratch(const Planner& planner) {
@@ -184,14 +181,16 @@ void Backward::lay_out_scratch(const Planner& planner) {
     diff_input_ = as_matrix(diff_source_);
     gathered_ = as_matrix(source_);
     const auto add_for_seats = [&](Dim channels) {
-        return heap.add_slices(dnnl_f32, {.rows = schedule_.most_rows(), .channels = channels},
-                               schedule_.workers());
+        return heap.add_slices(dnnl_f32, {.rows = roster_.most_rows(), .channels = channels},
+                               roster_.workers());
     };
     carried_ = add_for_seats(state_width());
     if (is_lstm_) carried_cell_ = add_for_seats(sizes_.hidden_channels);
     if (projects_ || resets_first_) diff_middle_ = add_for_seats(sizes_.hidden_channels);
     if (projects_) diff_projected_ = add(sizes_.steps, sizes_.output_channels);
     if (attention_) attention_sums_ = add(sizes_.steps, 1);
+    ones_ = heap.add(dnnl_f32, {.channels = all_rows()});
+    ones_.row_stride = sizeof(float); // as a column
     planner.book_scratch(heap.bytes());
 }
 
@@ -199,8 +198,7 @@ void Backward::plan_gradients(const Planner& planner, ProblemView staged) {
     size_t scratch_bytes = 0;
     const auto add = [&](std::vector<WeightGradient>& list, const GradientParts& parts) {
         if (!problem_.has(parts.id)) return;
-        scratch_bytes = std::max(
-            scratch_bytes, list.emplace_back(staged, machine_, parts, planner.threads()).scratch_bytes());
+        scratch_bytes = std::max(scratch_bytes, list.emplace_back(staged, machine_, parts).scratch_bytes());
     };
     const Dim gates = sizes_.gates;
     add(lowest_gradients_, {DNNL_ARG_DIFF_WEIGHTS_LAYER, {0, gates}, gathered_, diff_gates_, 0});
@@ -215,24 +213,18 @@ void Backward::plan_gradients(const Planner& planner, ProblemView staged) {
                                 resets_first_ ? middle_ : hidden_,
                                 diff_gates_,
                                 bias_gates() - 1});
-    add(common_gradients_, {DNNL_ARG_DIFF_BIAS, {0, bias_gates()}, {}, diff_gates_, 0});
-    add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE, {0, 3}, {}, diff_gates_, bias_gates()});
+    add(common_gradients_, {DNNL_ARG_DIFF_BIAS, {0, bias_gates()}, ones_, diff_gates_, 0});
+    add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE, {0, 3}, ones_, diff_gates_, bias_gates()});
     add(common_gradients_, {DNNL_ARG_DIFF_WEIGHTS_PROJECTION, {0, 1}, middle_, diff_projected_, 0});
     gradient_scratch_ = planner.book_scratch(scratch_bytes);
 }
 
 void Backward::prepare() {
-    const std::initializer_list<Dim> block_rows{ceil_div(all_rows(), row_blocks_), all_rows() / row_blocks_};
-    input_product_.prepare(block_rows);
+    input_product_.prepare({ceil_div(all_rows(), row_blocks_), all_rows() / row_blocks_});
     for (Product* product : {&state_product_, &projection_})
-        product->prepare({schedule_.most_rows(), schedule_.fewest_rows()});
+        product->prepare({roster_.most_rows(), roster_.fewest_rows()});
     for (auto* gradients : {&lowest_gradients_, &upper_gradients_, &common_gradients_})
         for (WeightGradient& gradient : *gradients) gradient.prepare();
-    if (attention_) {
-        row_sums_ = BareBrgemm(machine_, {.b_layout = BLayout::transposed, .columns = 1}, 1);
-        for (const Dim rows : block_rows) row_sums_.prepare(rows);
-        ones_.assign(sizes_.hidden_channels, 1);
-    }
 
     gates_code_ = generate(Stage::gates);
     if (resets_first_) second_code_ = generate(Stage::reset);
@@ -247,16 +239,11 @@ void Backward::prepare() {
 }
 
 void Backward::sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const {
-    row_sums_({.a = terms.gate(bias_gates()),
-               .b = ones_.data(),
-               .c = accumulates ? sums.data : nullptr,
-               .d = sums.data,
-               .rows = rows,
-               .columns = 1,
-               .depth = sizes_.hidden_channels,
-               .a_row_stride = terms.row_stride,
-               .c_stride = sums.row_stride,
-               .d_stride = sums.row_stride});
+    for (Dim row = 0; row < rows; ++row) {
+        const auto* own = reinterpret_cast<const float*>(terms.from(0, row).gate(bias_gates()));
+        auto* sum = reinterpret_cast<float*>(sums.from(0, row).data);
+        *sum = std::reduce(own, own + sizes_.hidden_channels, accumulates ? *sum : 0.f);
+    }
 }
 
 // The gradients of a layer's input and of the attention. Few rows are shared out by columns instead.
@@ -268,7 +255,7 @@ void Backward::pass_down(const Execution& execution, Dim layer) const {
         execution, pass_down_workers_, sizes_.directions * bands * strips, [&](Dim piece, int worker) {
             const Product::Owner owner{layer, piece / strips / bands, worker};
             const Range columns =
-                column_share(sizes_.input_channels, input_product_.granule(), strips, piece % strips);
+                GridAxis{sizes_.input_channels, input_product_.granule(), strips}.share(piece % strips);
             if (columns.size() == 0) return;
             input_product_.pack(execution, owner, columns);
             const Range blocks = even_share(row_blocks_, bands, piece / strips % bands);
@@ -288,9 +275,10 @@ void Backward::pass_down(const Execution& execution, Dim layer) const {
 }
 
 void Backward::execute(const Execution& execution) const {
+    std::fill_n(reinterpret_cast<float*>(ones_.rows(execution, 0, 0).data), all_rows(), 1.f);
     for (Dim layer = sizes_.layers - 1; layer >= 0; --layer) {
-        schedule_.run(execution, {layer, layer + 1},
-                      [&](const Job& job) { Layer(*this, execution, job).run(); });
+        roster_.run(execution, {layer, layer + 1},
+                    [&](const Job& job) { Layer(*this, execution, job).run(); });
         pass_down(execution, layer);
         for (const auto* gradients :
              {layer == 0 ? &lowest_gradients_ : &upper_gradients_, &common_gradients_})

@@ -113,7 +113,7 @@ private:
     void stage(const Columns& columns, const Code<CellArguments>& code, bool is_first, bool is_last,
                const Multiply& multiply) {
         phase([&](int piece) {
-            if (job_.team.is_shared())
+            if (job_.crew.is_shared())
                 fetch_rows(pass_.machine_, (is_first ? cell_.hidden_before : cell_.middle).from(step()),
                            rows_);
             cell_.from_input = from_input_.from(-chunk_.begin);
@@ -173,35 +173,34 @@ Forward::Forward(const Planner& planner, Restaging& restaging, const Machine& ma
       last_hidden_(user_state(restaging.problem(), DNNL_ARG_DST_ITER)),
       last_cell_(user_state(restaging.problem(), DNNL_ARG_DST_ITER_C)) {
     const Dim step_bytes = state_product_.bytes() + projection_.bytes();
-    const Dim input_granule = schedule_.team_size() > 1 ? input_product_.granule() : 1;
-    outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_granule, state_product_.granule()), schedule_,
+    const Dim input_granule = roster_.crew_size() > 1 ? input_product_.granule() : 1;
+    outputs_ = units_ = {sizes_.hidden_channels, std::lcm(input_granule, state_product_.granule()), roster_,
                          sizes_.gates, sizes_.steps > 1 ? step_bytes : 0};
-    if (projects_) outputs_ = {sizes_.output_channels, projection_.granule(), schedule_, 1, step_bytes};
+    if (projects_) outputs_ = {sizes_.output_channels, projection_.granule(), roster_, 1, step_bytes};
     lay_out_scratch(planner);
     if (problem_.is_training()) planner.keep_workspace(row_major({kept_.bytes()}, dnnl_u8), workspace_format);
-    planner.estimate_seconds(schedule_.seconds() + packing_seconds());
+    planner.estimate_seconds(machine.seconds(roster_.cycles() + packing_cycles()));
 }
 
 // A long chunk reads the input weights less often. A short one keeps its sums in cache, and lets the next
 // layer start sooner.
 Dim Forward::choose_chunk() const {
     constexpr Dim fewest_rows = 48, most_rows = 256;
-    const Dim team = schedule_.team_size(),
-              room = machine_.caches.l2 - (input_product_.bytes() + state_product_.bytes()) / team;
+    const Dim crew = roster_.crew_size(),
+              room = machine_.caches.l2 - (input_product_.bytes() + state_product_.bytes()) / crew;
     const Dim row_bytes = bytes_of(dnnl_f32, sizes_.gates * sizes_.hidden_channels);
-    const Dim rows = room > 0 ? std::clamp(room / 4 * team / row_bytes, fewest_rows, most_rows) : most_rows;
-    Dim steps = ceil_div(rows, schedule_.most_rows());
-    if (schedule_.overlaps_layers()) steps = std::min(steps, Schedule::lag(sizes_.steps));
+    const Dim rows = room > 0 ? std::clamp(room / 4 * crew / row_bytes, fewest_rows, most_rows) : most_rows;
+    Dim steps = ceil_div(rows, roster_.most_rows());
+    if (roster_.overlaps_layers()) steps = std::min(steps, Roster::lag(sizes_.steps));
     return ceil_div(sizes_.steps, std::max<Dim>(sizes_.steps / steps, 1));
 }
 
 void Forward::lay_out_scratch(const Planner& planner) {
     ArrayHeap heap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
     const auto add = [&](DataType type, Dim rows, Dim gates, Dim channels) {
-        return heap.add_slices(type, {.rows = rows, .gates = gates, .channels = channels},
-                               schedule_.workers());
+        return heap.add_slices(type, {.rows = rows, .gates = gates, .channels = channels}, roster_.workers());
     };
-    const Dim rows = schedule_.most_rows(), width = std::max(sizes_.hidden_channels, sizes_.output_channels);
+    const Dim rows = roster_.most_rows(), width = std::max(sizes_.hidden_channels, sizes_.output_channels);
     from_input_ = add(dnnl_f32, chunk_ * rows, sizes_.gates, units_.widest_share());
     from_state_ = add(dnnl_f32, rows, sizes_.gates, std::max(units_.widest_block(), outputs_.widest_block()));
     gathered_ = add(state_type_, chunk_ * rows, 1, sizes_.input_channels);
@@ -231,7 +230,7 @@ void Forward::prepare_quantization() {
 
 void Forward::prepare() {
     if (is_integer(state_type_)) prepare_quantization();
-    const Dim most = schedule_.most_rows(), fewest = schedule_.fewest_rows(), ones = factors_.empty() ? 0 : 1;
+    const Dim most = roster_.most_rows(), fewest = roster_.fewest_rows(), ones = factors_.empty() ? 0 : 1;
     const Dim last_chunk = sizes_.steps % chunk_;
     input_product_.prepare({chunk_ * most, chunk_ * fewest, last_chunk * most, last_chunk * fewest, ones});
     state_product_.prepare({most, fewest, ones});
@@ -250,7 +249,7 @@ void Forward::prepare() {
 }
 
 void Forward::execute(const Execution& execution) const {
-    schedule_.run(execution, {0, sizes_.layers}, [&](const Job& job) {
+    roster_.run(execution, {0, sizes_.layers}, [&](const Job& job) {
         const AmxScope scope(machine_.amx);
         Layer(*this, execution, job).run();
     });

@@ -13,13 +13,12 @@ Tensor with_all_axes(const Tensor& tensor, int id) {
 
 } // namespace
 
-WeightGradient::WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts,
-                               int threads)
-    : parts_(parts), gemm_(machine.with_cores(threads), describe(problem)) {}
+WeightGradient::WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts)
+    : parts_(parts), gemm_(machine, describe(problem)) {}
 
 GemmProblem WeightGradient::describe(ProblemView problem) {
     const Recurrence sizes(problem);
-    rows_ = sizes.steps * sizes.batch;
+    const Dim rows = sizes.steps * sizes.batch;
     const Tensor gradient = with_all_axes(problem[parts_.id], parts_.id);
     const Dim input_stride = gradient.strides[2], output_stride = gradient.strides[4],
               input_count = gradient.dims[2];
@@ -31,14 +30,14 @@ GemmProblem WeightGradient::describe(ProblemView problem) {
     Dim outputs = gradient.dims[4], gates = parts_.gates.size();
     if (floats(parts_.terms.gate_stride) == outputs && gate_stride_ == outputs * output_stride)
         outputs *= std::exchange(gates, 1);
-    const Matrix inputs{.row_stride = parts_.inputs ? floats(parts_.inputs.row_stride) : 1,
+    const Matrix inputs{.row_stride = floats(parts_.inputs.row_stride),
                         .batch_strides = {floats(parts_.inputs.direction_stride)}};
     const Matrix terms{
         .row_stride = floats(parts_.terms.row_stride),
         .batch_strides = {floats(parts_.terms.direction_stride), floats(parts_.terms.gate_stride)}};
 
-    GemmProblem product{.m = input_count, .n = outputs, .k = rows_, .a = inputs, .b = terms};
-    if (inputs_innermost_) product = {.m = outputs, .n = input_count, .k = rows_, .a = terms, .b = inputs};
+    GemmProblem product{.m = input_count, .n = outputs, .k = rows, .a = inputs, .b = terms};
+    if (inputs_innermost_) product = {.m = outputs, .n = input_count, .k = rows, .a = terms, .b = inputs};
     std::swap(product.a.row_stride, product.a.column_stride);
     product.c = {.row_stride = inputs_innermost_ ? output_stride : input_stride,
                  .batch_strides = {gradient.strides[1], gate_stride_}};
@@ -48,14 +47,8 @@ GemmProblem WeightGradient::describe(ProblemView problem) {
     return product;
 }
 
-void WeightGradient::prepare() {
-    gemm_.prepare();
-    if (!parts_.inputs) ones_.assign(rows_, 1);
-}
-
 void WeightGradient::operator()(const Execution& execution, Dim layer, std::byte* scratch) const {
-    const void* a =
-        parts_.inputs ? parts_.inputs.rows(execution, layer, 0).data : static_cast<const void*>(ones_.data());
+    const void* a = parts_.inputs.rows(execution, layer, 0).data;
     const void* b = parts_.terms.rows(execution, layer, 0).gate(parts_.first_term);
     if (inputs_innermost_) std::swap(a, b);
     float* gradient =

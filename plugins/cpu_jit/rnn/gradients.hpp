@@ -10,28 +10,27 @@ namespace plugdnn::jit::rnn {
 struct GradientParts {
     int id;
     Range gates;
-    Array inputs; // absent for a bias or peephole weights, whose input is one
+    Array inputs; // ones for a bias or peephole weights
     Array terms;
     Dim first_term; // the gate of `terms` that belongs to the first of `gates`
 };
 
 class WeightGradient {
 public:
-    WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts, int threads);
+    WeightGradient(ProblemView problem, const Machine& machine, const GradientParts& parts);
 
     double seconds() const { return gemm_.seconds(); }
     size_t scratch_bytes() const { return gemm_.scratch_bytes(); }
-    void prepare();
+    void prepare() { gemm_.prepare(); }
     void operator()(const Execution& execution, Dim layer, std::byte* scratch) const;
 
 private:
     GemmProblem describe(ProblemView problem);
 
     GradientParts parts_;
-    Dim rows_ = 0, layer_stride_ = 0, gate_stride_ = 0;
+    Dim layer_stride_ = 0, gate_stride_ = 0;
     bool inputs_innermost_ = false;
     Gemm gemm_;
-    std::vector<float> ones_;
 };
 
 } // namespace plugdnn::jit::rnn

@@ -18,12 +18,12 @@ bool infers_on_narrow_types(ProblemView problem) {
            (is_integer(source) || (source == dnnl_bf16 && problem[DNNL_ARG_WEIGHTS_ITER].type == dnnl_bf16));
 }
 
-Columns::Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes)
-    : count_(count), granule_(granule), team_size_(schedule.team_size()) {
-    alternates_ = weight_bytes / team_size_ > schedule.machine().caches.l1 * 3 / 4;
-    const Dim most = schedule.machine().caches.l1 / 4 / bytes_of(dnnl_f32, schedule.most_rows() * gates);
+Columns::Columns(Dim count, Dim granule, const Roster& roster, Dim gates, Dim weight_bytes)
+    : shared_{count, granule, roster.crew_size()} {
+    alternates_ = weight_bytes / roster.crew_size() > roster.machine().caches.l1 * 3 / 4;
+    const Dim most = roster.machine().caches.l1 / 4 / bytes_of(dnnl_f32, roster.most_rows() * gates);
     // A call on AMX is too slow to start for the smallest blocks.
-    block_ = alternates_ && !schedule.machine().amx ? granule : std::max(most / granule, Dim{1}) * granule;
+    block_ = alternates_ && !roster.machine().amx ? granule : std::max(most / granule, Dim{1}) * granule;
 }
 
 Network::Network(const Planner& planner, Restaging& restaging, const Machine& machine)
@@ -34,17 +34,18 @@ Network::Network(const Planner& planner, Restaging& restaging, const Machine& ma
       is_lstm_(sizes_.cell == dnnl_vanilla_lstm),
       resets_first_(is_one_of(sizes_.cell, dnnl_vanilla_gru, dnnl_vanilla_augru)),
       state_type_(state_type_of(problem_, machine)),
-      schedule_(planner, machine, sizes_),
+      roster_(planner, machine, sizes_, state_type_),
       kept_(DNNL_ARG_WORKSPACE),
       source_(user_sequence(restaging.problem(), DNNL_ARG_SRC_LAYER, sizes_)),
       peephole_(user_gate_vectors(restaging.problem(), DNNL_ARG_WEIGHTS_PEEPHOLE)),
       attention_(user_sequence(restaging.problem(), DNNL_ARG_AUGRU_ATTENTION, sizes_)) {
-    const Dim rows = schedule_.most_rows(), total_rows = sizes_.steps * rows;
-    const ProductUse each_step{state_type_, rows, total_rows, schedule_.team_size(), schedule_.workers()};
-    const int input_seats = problem_.is_backward() ? planner.threads() : schedule_.workers();
-    const ProductUse many_steps{state_type_, std::min(total_rows, Dim{96}), total_rows, 1, input_seats};
-    // A team shares the units of both forward products in the same way, so their panels must be alike.
-    const bool is_shared = schedule_.team_size() > 1 && !problem_.is_backward();
+    const Dim rows = roster_.most_rows(), total_rows = sizes_.steps * rows;
+    const ProductUse each_step{state_type_, rows, total_rows, roster_.crew_size(), roster_.workers()};
+    const int input_seats = problem_.is_backward() ? machine.cores : roster_.workers();
+    const ProductUse many_steps{state_type_, std::min(total_rows, rows_of_large_product), total_rows, 1,
+                                input_seats};
+    // A crew shares the units of both forward products in the same way, so their panels must be alike.
+    const bool is_shared = roster_.crew_size() > 1 && !problem_.is_backward();
     input_product_ =
         Product(planner, restaging, machine, DNNL_ARG_WEIGHTS_LAYER, is_shared ? each_step : many_steps);
     state_product_ = Product(planner, restaging, machine, DNNL_ARG_WEIGHTS_ITER, each_step);
@@ -53,8 +54,8 @@ Network::Network(const Planner& planner, Restaging& restaging, const Machine& ma
     const bool infers = problem_.propagation() == dnnl_forward_inference;
     if (infers) kept_ = ArrayHeap(DNNL_ARG_SCRATCHPAD, Dim(planner.plan().scratch_size));
     const auto keep = [&](DataType type, Dim steps, Dim gates, Dim channels) {
-        // A workspace cannot depend on the schedule.
-        const Dim slices = infers ? schedule_.slices() : 1;
+        // A workspace cannot depend on the roster.
+        const Dim slices = infers ? roster_.slices() : 1;
         const ArrayHeap::Size size{sizes_.layers, sizes_.directions, steps, ceil_div(sizes_.batch, slices),
                                    gates,         channels};
         return infers ? kept_.add_slices(type, size, slices) : kept_.add(type, size);
@@ -70,40 +71,38 @@ Network::Network(const Planner& planner, Restaging& restaging, const Machine& ma
     }
 }
 
-double Network::packing_seconds() const {
+double Network::packing_cycles() const {
     const double each_job =
-        input_product_.packing_seconds() + state_product_.packing_seconds() + projection_.packing_seconds();
-    return each_job * double(sizes_.layers * sizes_.directions * schedule_.slices()) / schedule_.workers();
+        input_product_.packing_cycles() + state_product_.packing_cycles() + projection_.packing_cycles();
+    return each_job * double(sizes_.layers * sizes_.directions * roster_.slices()) / roster_.workers();
 }
 
 Code<CellArguments> Network::generate(Stage stage) const {
     const bool backward = problem_.is_backward();
     const Dim most_vectors = machine_.registers() / (backward ? 16 : 8);
-    const CellTile tile{
-        .cell = sizes_.cell,
-        .activation = problem_.parameters().activation,
-        .alpha = problem_.parameters().alpha,
-        .state = state_type_,
-        .bias = problem_[DNNL_ARG_BIAS].type,
-        .peephole = peephole_.type,
-        .attention = attention_.type,
-        .vectors = int(std::clamp<Dim>(sizes_.hidden_channels / schedule_.team_size() / machine_.lanes, 1,
-                                       most_vectors)),
-        .stage = stage,
-        .projects = projects_,
-        .training = problem_.is_training(),
-        .backward = backward};
+    const CellTile tile{.cell = sizes_.cell,
+                        .activation = problem_.parameters().activation,
+                        .alpha = problem_.parameters().alpha,
+                        .state = state_type_,
+                        .bias = problem_[DNNL_ARG_BIAS].type,
+                        .peephole = peephole_.type,
+                        .attention = attention_.type,
+                        .vectors = int(std::clamp<Dim>(
+                            sizes_.hidden_channels / roster_.crew_size() / machine_.lanes, 1, most_vectors)),
+                        .stage = stage,
+                        .projects = projects_,
+                        .training = problem_.is_training(),
+                        .backward = backward};
     return {machine_, tile, generate_cell};
 }
 
 void Network::join_directions(const Execution& execution, const RowCopy& copy, const Array& to,
                               const Array& from, Dim channels) const {
-    constexpr double seconds_per_element = .1e-9;
-    const int workers = workers_for(
-        double(sizes_.steps * sizes_.batch * padded(channels)) * seconds_per_element, execution.threads());
-    const Dim parts = ceil_div(workers, schedule_.slices());
-    parallel_for(execution, workers, schedule_.slices() * parts, [&](Dim piece, int) {
-        const BatchSlice slice = schedule_.slice(piece / parts);
+    const auto bytes = double(3 * bytes_of(dnnl_f32, sizes_.steps * sizes_.batch * padded(channels)));
+    const int workers = workers_worth(machine_, streaming_cycles(machine_, bytes), Sharing::input);
+    const Dim parts = ceil_div(workers, roster_.slices());
+    parallel_for(execution, workers, roster_.slices() * parts, [&](Dim piece, int) {
+        const BatchSlice slice = roster_.slice(piece / parts);
         const Range steps = even_share(sizes_.steps, parts, piece % parts);
         const auto part = [&](const Array& array, Dim direction) {
             return array.rows(execution, 0, direction, slice);

@@ -1,32 +1,31 @@
-// What the two passes of an RNN share: the sizes, the schedule, the products, and the states that the forward
+// What the two passes of an RNN share: the sizes, the roster, the products, and the states that the forward
 // pass leaves for the backward one.
 #pragma once
 
 #include "machine/machine.hpp"
+#include "plan/partition.hpp"
 #include "rnn/arrays.hpp"
 #include "rnn/product.hpp"
-#include "rnn/schedule.hpp"
+#include "rnn/roster.hpp"
 
 namespace plugdnn::jit::rnn {
 
 // Whether the states may be kept as bytes or bf16, for dot products or AMX. Training keeps them in f32.
 bool infers_on_narrow_types(ProblemView problem);
 
-// The columns of one product, as a team shares them and as each member walks its share: in blocks whose sums
+// A product over many steps is at full speed with so many rows, whose sums still stay in cache.
+inline constexpr Dim rows_of_large_product = 96;
+
+// The columns of one product, as a crew shares them and as each member walks its share: in blocks whose sums
 // stay in the first cache until the cell has read them.
 class Columns {
 public:
     Columns() = default;
-    Columns(Dim count, Dim granule, const Schedule& schedule, Dim gates, Dim weight_bytes);
+    Columns(Dim count, Dim granule, const Roster& roster, Dim gates, Dim weight_bytes);
 
-    Range share(int piece) const {
-        return team_size_ == 1 ? Range{0, count_} : column_share(count_, granule_, team_size_, piece);
-    }
-
-    Dim widest_share() const {
-        return std::min(ceil_div(count_, team_size_) + (team_size_ > 1 ? granule_ : 0), count_);
-    }
-    Dim widest_block() const { return std::min(block_, count_); }
+    Range share(int piece) const { return shared_.share(piece); }
+    Dim widest_share() const { return shared_.longest(); }
+    Dim widest_block() const { return std::min(block_, shared_.size); }
 
     // Calls `body(block, backwards)`. Weights that overflow a cache are walked back and forth, so that a step
     // starts on those that the step before left there.
@@ -43,8 +42,8 @@ public:
     }
 
 private:
-    Dim count_ = 0, granule_ = 1, block_ = 1;
-    int team_size_ = 1;
+    GridAxis shared_{0};
+    Dim block_ = 1;
     bool alternates_ = false;
 };
 
@@ -54,7 +53,7 @@ protected:
 
     class TimeLoop;
 
-    double packing_seconds() const;
+    double packing_cycles() const;
 
     Dim bias_gates() const { return sizes_.gates + is_linear_before_reset(sizes_.cell); }
     Dim state_width() const { return std::max(sizes_.state_channels, sizes_.output_channels); }
@@ -72,7 +71,7 @@ protected:
     const bool projects_, is_lstm_;
     const bool resets_first_; // a GRU whose reset gate comes before a product
     DataType state_type_;     // of the rows that go into the forward products
-    Schedule schedule_;
+    Roster roster_;
     Product input_product_, state_product_, projection_;
 
     // The workspace, or scratch memory in inference. States start with the one before the first step.
@@ -82,7 +81,7 @@ protected:
     Code<CellArguments> gates_code_, second_code_;
 };
 
-// One job, as one member of its team runs it.
+// One job, as one member of its crew runs it.
 class Network::TimeLoop {
 protected:
     // Aims the cell at what the forward pass keeps, and at the user's tensors that both passes read.
@@ -94,7 +93,7 @@ protected:
 
     template <class Work>
     void phase(const Work& work) {
-        job_.team.phase([&](int piece) {
+        job_.crew.phase([&](int piece) {
             if (job_.first_seat + piece != owner_.seat) change_seat(piece);
             work(piece);
         });

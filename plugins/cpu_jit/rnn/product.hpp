@@ -13,7 +13,8 @@
 #include "brgemm/brgemm.hpp"
 #include "brgemm/pack.hpp"
 #include "compose/restaging.hpp"
-#include "rnn/cells.hpp"
+#include "plan/brgemm_price.hpp"
+#include "rnn/arrays.hpp"
 
 namespace plugdnn::jit::rnn {
 
@@ -21,18 +22,26 @@ struct ProductUse {
     DataType row_type;
     Dim rows;       // of a typical call
     Dim total_rows; // that one worker multiplies by each matrix
-    int team_size;  // that shares the columns
+    int crew_size;  // that shares the columns
     int seats;      // that may pack at the same time
 };
 
-// Part `index` of the columns, cut at the multiples of `granule` that are nearest to an even split.
-constexpr Range column_share(Dim columns, Dim granule, Dim parts, Dim index) {
-    const auto start = [&](Dim part) {
-        return part == parts ? columns
-                             : std::min((columns * part / parts + granule / 2) / granule * granule, columns);
-    };
-    return {start(index), start(index + 1)};
-}
+// Whether AMX beats the vector units on so many rows, of this type and depth.
+bool prefers_amx(DataType type, Dim rows, Dim depth);
+
+// The rough cycles of products on one core, by weights in panels.
+class ProductPrice {
+public:
+    ProductPrice(const Machine& machine, DataType row_type, DataType weights_type);
+    // So many bytes of weights compete for the core's caches.
+    double operator()(Dim rows, Dim depth, Dim columns, Dim resident_bytes) const;
+
+private:
+    const Machine& machine_;
+    BrgemmTile tile_;
+    BrgemmPrice on_vectors_;
+    std::optional<BrgemmPrice> on_amx_;
+};
 
 // The layout in which frameworks keep weights and their gradients.
 inline Tensor with_inputs_innermost(const Tensor& weights) {
@@ -47,9 +56,10 @@ public:
             const ProductUse& use);
 
     // Ranges of columns must start at a multiple of this, and end at one or at the last column.
-    Dim granule() const { return std::lcm<Dim>(tile_.columns, 16); }
+    Dim granule() const { return std::lcm<Dim>(tile_.columns, padded(1)); }
     Dim bytes() const { return bytes_of(tile_.b_type, depth_ * gates_ * columns_); }
-    double packing_seconds() const { return packs_ ? double(bytes()) / 30e9 : 0; } // of a whole matrix
+    // Of a whole matrix, which is read and written.
+    double packing_cycles() const { return packs_ ? streaming_cycles(machine_, 2 * double(bytes())) : 0; }
 
     void prepare(std::initializer_list<Dim> row_counts);
 
@@ -99,7 +109,7 @@ private:
     void run(const Block& block, const Rows& from, const Rows& to, const Call& call) const;
 
     Machine machine_;
-    int id_ = DNNL_ARG_UNDEF, team_size_ = 1;
+    int id_ = DNNL_ARG_UNDEF, crew_size_ = 1;
     bool backward_ = false;
     Dim depth_ = 0, gates_ = 0, columns_ = 0;
     Strides given_{};

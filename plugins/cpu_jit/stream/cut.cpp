@@ -2,23 +2,19 @@
 
 #include <cmath>
 #include <numeric>
-#include <plugdnn/sdk/parallel.hpp>
 
-#include "plan/turning.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
 
-// ---- Speeds of one core ----
+// ---- In cycles ----
 
-constexpr double call_seconds = 1e-8;
-constexpr double instructions_per_second = 8e9;
-constexpr double instructions_per_heavy_step = 16;
-
-double bytes_per_second(const Machine& machine, double bytes) {
-    if (bytes < double(machine.caches.l2)) return 120e9;
-    return bytes < double(machine.caches.l3) ? 70e9 : 25e9;
-}
+constexpr double call_cycles = 40, light_step_cycles = .5, heavy_step_cycles = 8;
+// To pass partial results from core to core.
+constexpr double exchange_cycles = 16000;
+// To write one run beside another worker's, whose prefetchers intrude on it.
+constexpr double border_cycles = 400;
 
 // ---- Sizes of pieces and blocks ----
 
@@ -27,10 +23,6 @@ constexpr Dim shortest_run = 256;   // of a piece
 constexpr Dim reused_run = 1024;    // of a block that several stages pass over
 constexpr Dim streaming_run = 2048; // of a block that is read only once
 
-// What it costs to pass partial results from core to core.
-constexpr double exchange_seconds = 4e-6;
-// And to write one run beside another worker's, whose prefetchers intrude on it.
-constexpr double border_seconds = 1e-7;
 // The share of their time for which the workers must be busy.
 constexpr double least_efficiency = 0.8;
 
@@ -45,22 +37,17 @@ constexpr Dim sample_granule = 16;
 
 class Cutter {
 public:
-    Cutter(const Formula& formula, const Space& space, const Machine& machine, int threads)
-        : machine_(machine),
-          formula_(formula),
-          space_(space),
-          rank_(static_cast<int>(space.axes.size())),
-          threads_(threads) {
+    Cutter(const Formula& formula, const Space& space, const Machine& machine)
+        : machine_(machine), formula_(formula), space_(space), rank_(static_cast<int>(space.axes.size())) {
         loads_.reserve(formula.stages.size());
-        for (const Stage& stage : formula.stages)
-            seconds_ += loads_.emplace_back(load_of(stage, machine)).seconds;
+        for (const Stage& stage : formula.stages) cycles_ += loads_.emplace_back(load_of(stage)).cycles;
     }
 
-    std::vector<Cut> cuts() {
-        Cut cut = first_phase();
-        std::vector<Cut> cuts{cut};
+    std::vector<PhaseCut> cuts() {
+        PhaseCut cut = first_phase();
+        std::vector<PhaseCut> cuts{cut};
         while (cut.end_stage < std::ssize(loads_)) {
-            cut = phase_from(cut.end_stage, cut.backwards != cut.covers_all);
+            cut = phase_from(cut.end_stage, cut.backwards != cut.covers_all, machine_.cores);
             cuts.push_back(cut);
         }
         return cuts;
@@ -68,30 +55,26 @@ public:
 
 private:
     // One phase on fewer workers may beat several on many.
-    Cut first_phase() {
-        const Cut widest = phase_from(0, false);
-        const int threads = threads_;
-        Cut cut = widest;
-        for (int fewer = workers_for(2 * seconds_, threads) / 2; cut.end_stage < std::ssize(loads_);
-             fewer /= 2) {
-            if (fewer == 0 || seconds_ / fewer > exchange_seconds) {
-                threads_ = threads;
-                return widest;
-            }
-            threads_ = fewer;
-            cut = phase_from(0, false);
+    PhaseCut first_phase() {
+        const PhaseCut widest = phase_from(0, false, machine_.cores);
+        PhaseCut cut = widest;
+        for (int fewer = workers_worth(machine_, cycles_, Sharing::nothing) / 2;
+             cut.end_stage < std::ssize(loads_); fewer /= 2) {
+            if (fewer == 0 || cycles_ / fewer > exchange_cycles) return widest;
+            cut = phase_from(0, false, fewer);
         }
         return cut;
     }
 
     // The longest phase from `first` on that can be cut well.
-    Cut phase_from(int first, bool backwards) const {
+    PhaseCut phase_from(int first, bool backwards, int most_workers) const {
         for (auto end = static_cast<int>(loads_.size());; --end) {
             // Either each block is retried by itself, or whole phases are.
             const bool is_everything = first == 0 && end == std::ssize(loads_);
             if (first < formula_.retried_stages && !is_everything)
                 end = std::min(end, formula_.retried_stages);
-            Cut cut = uncut(first, end, backwards);
+            PhaseCut cut = uncut(first, end, backwards);
+            cut.workers = std::min(cut.workers, most_workers);
             if (divide(cut) || end == first + 1) return cut;
         }
     }
@@ -102,7 +85,7 @@ private:
         Slots streamed;         // The slots that have a value for each element.
         bool has_rows;          // Whether a sweep can run along the last axis,
         bool has_short_columns; // and keeps the results of its folds, one for each column, in registers.
-        double seconds;
+        double cycles;
     };
 
     Dim volume_of(const Extents& extents, int first_axis = 0) const {
@@ -115,7 +98,7 @@ private:
         return bytes;
     }
 
-    Load load_of(const Stage& stage, const Machine& machine) const {
+    Load load_of(const Stage& stage) const {
         Load load{extents_of(stage, space_)};
         load.volume = volume_of(load.sizes);
         load.has_rows = rank_ > 0;
@@ -124,16 +107,17 @@ private:
             load.has_rows =
                 load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
-        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= machine.lanes &&
+        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= machine_.lanes &&
                                  load.volume >= many_elements && !any_spans(stage.folds, rank_ - 1);
-        double instructions = 0;
+        double vector_cycles = 0;
         for (const Step& step : stage.steps)
-            instructions += step.is_heavy() ? instructions_per_heavy_step : 1;
+            vector_cycles += step.is_heavy() ? heavy_step_cycles : light_step_cycles;
+        constexpr Dim fewest_lanes = 4; // Shorter rows share a vector.
         const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
-        const double vectors = double(load.volume) / double(std::clamp<Dim>(row, 4, machine.lanes));
+        const double vectors =
+            double(load.volume) / double(std::clamp<Dim>(row, fewest_lanes, machine_.lanes));
         const double bytes = double(load.volume) * double(element_bytes(load.streamed));
-        load.seconds = call_seconds + std::max(bytes / bytes_per_second(machine, bytes),
-                                               vectors * instructions / instructions_per_second);
+        load.cycles = call_cycles + std::max(streaming_cycles(machine_, bytes), vectors * vector_cycles);
         return load;
     }
 
@@ -147,30 +131,32 @@ private:
         Dim cached_volume; // and the most that stay in the core's caches.
     };
 
-    std::span<const Load> loads_of(const Cut& cut) const {
+    std::span<const Load> loads_of(const PhaseCut& cut) const {
         return std::span(loads_).subspan(cut.first_stage, cut.end_stage - cut.first_stage);
     }
 
     // The stages from `first` to `end` as one piece.
-    Cut uncut(int first, int end, bool backwards) const {
-        Cut cut{.first_stage = first, .end_stage = end, .sizes = loads_[first].sizes, .backwards = backwards};
+    PhaseCut uncut(int first, int end, bool backwards) const {
+        PhaseCut cut{
+            .first_stage = first, .end_stage = end, .sizes = loads_[first].sizes, .backwards = backwards};
         for (const Load& load : loads_of(cut)) {
             for (int axis = 0; axis < rank_; ++axis)
                 cut.sizes[axis] = std::max(cut.sizes[axis], load.sizes[axis]);
-            cut.seconds += load.seconds;
+            cut.cycles += load.cycles;
         }
         cut.piece = cut.sizes;
         cut.covers_all = std::any_of(formula_.stages.begin() + first, formula_.stages.begin() + end,
                                      [&](const Stage& stage) { return formula_.covers_all(stage); });
-        // Pieces share no data, so they repay a thread at half the usual size. Where several phases pass over
-        // the data, each leaves the same part to the same worker.
-        const bool is_one_of_several = cut.covers_all && cut.seconds < .9 * seconds_;
-        cut.workers = workers_for(is_one_of_several ? seconds_ : 2 * cut.seconds, threads_);
+        // Where several phases pass over the data, each leaves the same part to the same worker.
+        constexpr double nearly_all = .9;
+        cut.workers = cut.covers_all && cut.cycles < nearly_all * cycles_
+                          ? workers_worth(machine_, cycles_, Sharing::input)
+                          : workers_worth(machine_, cut.cycles, Sharing::nothing);
         return cut;
     }
 
     // Every stage must have the whole axis, and no fold that the phase itself reads may span it.
-    uint32_t free_axes_of(const Cut& cut) const {
+    uint32_t free_axes_of(const PhaseCut& cut) const {
         const Slots awaited = slots_of(formula_, cut, &Stage::folds) & slots_of(formula_, cut, &Stage::reads);
         uint32_t axes = 0;
         for (int axis = 0; axis < rank_; ++axis) {
@@ -181,7 +167,7 @@ private:
         return axes;
     }
 
-    Demands demands_of(const Cut& cut) const {
+    Demands demands_of(const PhaseCut& cut) const {
         Dim largest = 0;
         for (const Load& load : loads_of(cut)) largest = std::max(largest, load.volume);
         Slots streamed = 0;
@@ -192,16 +178,18 @@ private:
             ++passes;
         }
         const Dim bytes = std::max<Dim>(element_bytes(streamed), 1);
+        // A block leaves room for what belongs to its rows and columns, and for the prefetchers.
+        const Dim first_cache = machine_.caches.l1 * 2 / 3, second_cache = machine_.caches.l2 / 2;
         Demands demands{.free_axes = free_axes_of(cut),
                         .folds = slots_of(formula_, cut, &Stage::folds),
                         .writes = (streamed & slots_of(formula_, cut, &Stage::writes)) != 0,
                         .reuses = passes > 1,
-                        .cached_volume = machine_.caches.l2 / 2 / bytes};
-        demands.block_volume = demands.reuses ? machine_.caches.l1 * 2 / 3 / bytes : demands.cached_volume;
+                        .cached_volume = second_cache / bytes};
+        demands.block_volume = demands.reuses ? first_cache / bytes : demands.cached_volume;
         if (loads_of(cut).size() == 1) demands.block_volume = largest;
         // Blocks go backwards, but each is read forwards, and must be gone through before it is evicted.
         if (cut.backwards && turns_blocks(machine_, largest * bytes, cut.workers))
-            demands.block_volume = std::min(demands.block_volume, machine_.caches.l2 / 8 / bytes);
+            demands.block_volume = std::min(demands.block_volume, demands.cached_volume / 4);
         return demands;
     }
 
@@ -217,7 +205,7 @@ private:
 
     // The most rows that one running result takes in. A sweep folds within a row by itself, and down short
     // rows.
-    Dim depth(const Cut& cut) const {
+    Dim depth(const PhaseCut& cut) const {
         Dim deepest = 1;
         for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) {
             for_each_slot(formula_.stages[stage].folds, [&](int slot) {
@@ -239,7 +227,7 @@ private:
     }
 
     // False if the result is poor.
-    bool divide(Cut& cut) const {
+    bool divide(PhaseCut& cut) const {
         const Demands demands = demands_of(cut);
         if (cut.workers == 1 && volume_of(cut.sizes) <= demands.block_volume && depth(cut) <= deepest_fold)
             return true;
@@ -249,7 +237,7 @@ private:
     }
 
     // Cuts from the outermost axis on into single positions, until an axis is enough to cut into ranges.
-    void cut_free_axes(Cut& cut, const Demands& demands) const {
+    void cut_free_axes(PhaseCut& cut, const Demands& demands) const {
         Dim pieces = 1;
         for (uint32_t left = demands.free_axes; left != 0;) {
             const int axis = std::countr_zero(left);
@@ -266,24 +254,24 @@ private:
     }
 
     // How many ranges to cut an axis into, which is whole in the cut's pieces so far.
-    Dim count_ranges(const Cut& cut, int axis, Dim outer_pieces, Slots folds) const {
+    Dim count_ranges(const PhaseCut& cut, int axis, Dim outer_pieces, Slots folds) const {
         // Each range across a fold brings its own partial results, so there are no more than it takes.
         const bool spanned = any_spans(folds, axis);
         Dim ranges =
-            ceil_div(cut.workers * (spanned ? 1 : pieces_per_worker(cut.seconds, cut.workers)), outer_pieces);
+            ceil_div(spanned ? cut.workers : pieces_for_balance(cut.cycles, cut.workers), outer_pieces);
         // With room to round the ranges up.
         if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
         if (outer_pieces > 1 && is_balanced(double(ranges * outer_pieces), cut.workers)) return ranges;
         return round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
     }
 
-    Dim shortest_run_of(const Cut& cut, const Demands& demands) const {
+    Dim shortest_run_of(const PhaseCut& cut, const Demands& demands) const {
         if (!demands.writes || cut.workers == 1) return shortest_run;
-        const double worth_a_border = border_seconds / cut.seconds * double(volume_of(cut.sizes));
+        const double worth_a_border = border_cycles / cut.cycles * double(volume_of(cut.sizes));
         return std::clamp(Dim(worth_a_border), shortest_run, reused_run);
     }
 
-    void cut_into_ranges(Cut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
+    void cut_into_ranges(PhaseCut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
         const Dim size = cut.sizes[axis];
         const Dim unit_volume = volume_of(cut.piece);
         const Dim run = volume_of(cut.sizes, axis + 1);
@@ -305,7 +293,7 @@ private:
     }
 
     // Strips of the tensors are slow to read, which only their reuse makes up for.
-    bool suits_caches(const Cut& cut, const Demands& demands) const {
+    bool suits_caches(const PhaseCut& cut, const Demands& demands) const {
         if (cut.axis < 0) return volume_of(cut.sizes) <= demands.cached_volume;
         const Dim run = cut.block * volume_of(cut.sizes, cut.axis + 1);
         const Dim block_volume = volume_of(cut.piece) / cut.piece[cut.axis] * cut.block;
@@ -319,8 +307,7 @@ private:
     const Formula& formula_;
     const Space& space_;
     int rank_;
-    int threads_;
-    double seconds_ = 0;
+    double cycles_ = 0;
     std::vector<Load> loads_; // By stage.
 };
 
@@ -344,21 +331,19 @@ Extents extents_of(const Stage& stage, const Space& space) {
     return extents;
 }
 
-Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind) {
+Slots slots_of(const Formula& formula, const PhaseCut& cut, Slots Stage::*kind) {
     Slots slots = 0;
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage) slots |= formula.stages[stage].*kind;
     return slots;
 }
 
-std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine,
-                             int threads) {
-    std::vector<Cut> cuts = Cutter(formula, space, machine, threads).cuts();
-    for (Cut& cut : cuts) {
+std::vector<PhaseCut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine) {
+    std::vector<PhaseCut> cuts = Cutter(formula, space, machine).cuts();
+    for (PhaseCut& cut : cuts) {
         Dim pieces = 1;
         for (size_t axis = 0; axis < space.axes.size(); ++axis)
             pieces *= cut.pieces_along(static_cast<int>(axis));
         cut.workers = static_cast<int>(std::min<Dim>(cut.workers, pieces));
-        cut.seconds /= cut.workers;
     }
     return cuts;
 }

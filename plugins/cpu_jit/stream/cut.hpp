@@ -20,7 +20,7 @@ inline constexpr Dim deepest_fold = 2048;
 // Code for one length must repay its generation, or a growing shape would generate at every step.
 inline constexpr Dim many_elements = 8192;
 
-struct Cut {
+struct PhaseCut {
     int first_stage, end_stage;
     Extents sizes; // What the stages cover together.
     Extents piece; // What a worker claims.
@@ -29,7 +29,7 @@ struct Cut {
     bool backwards = false;  // It starts with the blocks that the phase before has left in the caches.
     bool covers_all = false; // It goes through all the data.
     int workers = 1;
-    double seconds = 0;
+    double cycles = 0; // on one worker
 
     Dim pieces_along(int index) const { return ceil_div(sizes[index], piece[index]); }
     Extents block_extents() const {
@@ -48,7 +48,7 @@ inline bool turns_blocks(const Machine& machine, Dim bytes, int workers) {
 
 Extents extents_of(const Stage& stage, const Space& space);
 // What the stages of a phase read, write or fold.
-Slots slots_of(const Formula& formula, const Cut& cut, Slots Stage::*kind);
-std::vector<Cut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine, int threads);
+Slots slots_of(const Formula& formula, const PhaseCut& cut, Slots Stage::*kind);
+std::vector<PhaseCut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine);
 
 } // namespace plugdnn::jit::stream

@@ -133,7 +133,7 @@ int Formula::add_slot(const Slot& slot) {
     return static_cast<int>(slots.size()) - 1;
 }
 
-int Formula::add_tensor(Slot::Role role, const Tensor& given, int row, int first_axis) {
+int Formula::add_tensor(Slot::Role role, const Tensor& given, Home home, int first_axis) {
     const Tensor& tensor = is_flat_ ? *model_ : given;
     for (int axis = 0; axis < tensor.rank; ++axis) {
         const Dim size = tensor.dims[axis];
@@ -147,11 +147,11 @@ int Formula::add_tensor(Slot::Role role, const Tensor& given, int row, int first
                      .axes = axes_of(tensor, first_axis),
                      .tensor = &tensor,
                      .first_axis = first_axis,
-                     .row = row});
+                     .home = home});
 }
 
 int Formula::add_argument(Slot::Role role, int id, int first_axis) {
-    return add_tensor(role, problem_[id], problem_.slot(id), first_axis);
+    return add_tensor(role, problem_[id], {problem_.slot(id)}, first_axis);
 }
 
 Value Formula::read(int slot, Operation operation) {
@@ -171,10 +171,8 @@ Value Formula::input_as(DataType type, int id) {
     return read(slot);
 }
 
-Value Formula::input(const Tensor& tensor, ScratchSlot place) {
-    const int slot = add_tensor(Slot::Role::input, tensor, -1);
-    slots[slot].offset = place.offset;
-    return read(slot);
+Value Formula::input(const Tensor& tensor, Home home) {
+    return read(add_tensor(Slot::Role::input, tensor, home));
 }
 
 Value Formula::integer_input(int id) {
@@ -284,16 +282,14 @@ void Formula::output(int id, Value x, int first_axis) {
     const int row = problem_.slot(id);
     if (row < 0) return;
     const auto used = std::find_if(slots.begin(), slots.end(), [&](const Slot& slot) {
-        return slot.role == Slot::Role::output && slot.row == row;
+        return slot.role == Slot::Role::output && slot.home.row == row;
     });
     const bool is_new = used == slots.end(); // Unless keep_in() came first.
     write(is_new ? add_argument(Slot::Role::output, id, first_axis) : int(used - slots.begin()), x);
 }
 
-void Formula::output(const Tensor& tensor, int row, size_t offset, Value x) {
-    const int slot = add_tensor(Slot::Role::output, tensor, row);
-    slots[slot].offset = offset;
-    write(slot, x);
+void Formula::output(const Tensor& tensor, Home home, Value x) {
+    write(add_tensor(Slot::Role::output, tensor, home), x);
 }
 
 } // namespace plugdnn::jit::stream

@@ -13,6 +13,7 @@
 #include <plugdnn/sdk/kernel.hpp>
 #include <vector>
 
+#include "reorder/copies.hpp"
 #include "stream/sweep.hpp"
 
 namespace plugdnn::jit::stream {
@@ -33,12 +34,10 @@ struct Slot {
     Fold fold = Fold::sum;
     DataType type = dnnl_f32;
     Axes axes = 0;
-    // Of an input or output. The tensor's first axis is the formula's `first_axis`, and it lies at `offset`
-    // in the buffer of an argument's row, or else in the scratch memory.
+    // Of an input or output. The tensor's first axis is the formula's `first_axis`.
     const Tensor* tensor = nullptr;
     int first_axis = 0;
-    int row = -1;
-    size_t offset = 0;
+    Home home;
 };
 
 struct Stage {
@@ -97,7 +96,7 @@ public:
     Value input(int id, int first_axis = 0);
     Value input_or(float absent, int id, int first_axis = 0);
     Value input_as(DataType type, int id);
-    Value input(const Tensor& tensor, ScratchSlot place);
+    Value input(const Tensor& tensor, Home home);
     // In s32 lanes, which stay exact through combine(), if_nonzero(), the folds named for them and output().
     Value integer_input(int id);
     // Unlike a constant, it does not shape the code.
@@ -120,8 +119,7 @@ public:
 
     // Does nothing if the problem lacks the argument.
     void output(int id, Value x, int first_axis = 0);
-    // To a tensor that starts `offset` bytes into the buffer of an argument's row.
-    void output(const Tensor& tensor, int row, size_t offset, Value x);
+    void output(const Tensor& tensor, Home home, Value x);
 
     // Null, or why no kernel can be made.
     const char* refusal = nullptr;
@@ -151,7 +149,7 @@ private:
     int node_of(Value x);
     int float_node_of(Value x);
     int add_slot(const Slot& slot);
-    int add_tensor(Slot::Role role, const Tensor& given, int row, int first_axis = 0);
+    int add_tensor(Slot::Role role, const Tensor& given, Home home, int first_axis = 0);
     int add_argument(Slot::Role role, int id, int first_axis = 0);
     Value read(int slot, Operation operation = Operation::read);
     Value write(int slot, Value x, Axes sampled = 0);

@@ -52,7 +52,7 @@ public:
         y = y + formula_.input_or(0, DNNL_ARG_SRC_1);
         // The core appends the workspace's row once planning is over.
         if (workspace.rank > 0)
-            formula_.output(workspace, static_cast<int>(problem_.arguments().size()), 0,
+            formula_.output(workspace, {static_cast<int>(problem_.arguments().size())},
                             combine(dnnl_binary_gt, y, 0.f));
         output_with_post_ops(formula_, has_relu(problem_) ? activate(dnnl_eltwise_relu, y) : y);
     }

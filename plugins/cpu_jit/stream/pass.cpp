@@ -41,7 +41,8 @@ Direction direction_for(std::span<const Step> steps, Dim length, const Machine& 
 
 } // namespace
 
-Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, const Machine& machine, Slots streamed)
+Pass::Pass(const Stage& stage, const Space& space, const PhaseCut& cut, const Machine& machine,
+           Slots streamed)
     : reads_(stage.reads),
       slots_(stage.reads | stage.writes),
       streamed_(streamed & stage.writes),
@@ -52,7 +53,7 @@ Pass::Pass(const Stage& stage, const Space& space, const Cut& cut, const Machine
     choose_sweep(cut.block, volume(Shape(cut.sizes.data(), space.axes.size())), machine);
 }
 
-void Pass::find_loops(const Stage& stage, const Space& space, const Cut& cut) {
+void Pass::find_loops(const Stage& stage, const Space& space, const PhaseCut& cut) {
     const Extents own = extents_of(stage, space);
     const Extents block = cut.block_extents();
     outer_.reserve(space.axes.size());

@@ -10,12 +10,12 @@ class Pass {
 public:
     // `space` has the strides of the temporaries too, and they must outlive the pass. The slots in `streamed`
     // are written past the caches.
-    Pass(const Stage& stage, const Space& space, const Cut& cut, const Machine& machine, Slots streamed);
+    Pass(const Stage& stage, const Space& space, const PhaseCut& cut, const Machine& machine, Slots streamed);
     void prepare(const Machine& machine, Prefetches prefetches);
 
     Slots reads() const { return reads_; }
     bool streams() const { return streamed_ != 0; }
-    bool goes_down() const { return course_.direction == Direction::down; }
+    const Course& course() const { return course_; }
     bool has_short_rows() const { return has_short_rows_; }
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is
@@ -38,7 +38,7 @@ private:
         Dim count(Dim extent) const { return is_cut ? size * extent : size; }
     };
 
-    void find_loops(const Stage& stage, const Space& space, const Cut& cut);
+    void find_loops(const Stage& stage, const Space& space, const PhaseCut& cut);
     bool continues(const Loop& inner, const Dim* strides) const;
     void choose_tile(Dim extent);
     void choose_sweep(Dim extent, Dim volume, const Machine& machine);

@@ -5,15 +5,14 @@
 #include <utility>
 
 #include "plan/caches.hpp"
-#include "plan/turning.hpp"
+#include "plan/cycles.hpp"
 
 namespace plugdnn::jit::stream {
 namespace {
 
 constexpr Dim line_floats = cache_line / sizeof(float);
-constexpr double hand_over_seconds = 5e-7;
 // Partial results come from the other cores' caches, which is slow.
-constexpr double merged_bytes_per_second = 8e9;
+constexpr double cycles_per_merged_byte = .5;
 constexpr Dim most_bytes_merged_alone = 32 << 10;
 
 Slots full_tensors_of(const Formula& formula) {
@@ -65,6 +64,15 @@ void with_units(std::byte* units, Dim length, const Attempt& attempt) {
     if (changes != 0) attempt();
 }
 
+// The piece that lies as far from the end of a worker's share as `piece` does from its start.
+Dim mirrored(Dim piece, Dim pieces, int workers) {
+    const Dim shorter = pieces / workers, longer_shares = pieces % workers;
+    const bool in_longer = piece < longer_shares * (shorter + 1);
+    const Range share =
+        even_share(pieces, workers, in_longer ? piece / (shorter + 1) : (piece - longer_shares) / shorter);
+    return share.begin + share.end - 1 - piece;
+}
+
 Dim sample_size(const Stage& stage, const Space& space) {
     const Extents extents = extents_of(stage, space);
     Dim count = 1;
@@ -80,17 +88,16 @@ Schedule::Schedule(const Planner& planner, const Machine& machine, const Formula
       full_tensors_(full_tensors_of(formula)),
       machine_(machine),
       bytes_(full_tensor_bytes(formula)),
-      origins_(formula.slots.size()) {
-    const std::vector<Cut> cuts = choose_cuts(formula, space, machine, planner.threads());
-    for (size_t slot = 0; slot < origins_.size(); ++slot)
-        origins_[slot] = {formula.slots[slot].row, space.table[slot]};
+      homes_(formula.slots.size()) {
+    const std::vector<PhaseCut> cuts = choose_cuts(formula, space, machine);
+    for (size_t slot = 0; slot < homes_.size(); ++slot)
+        homes_[slot] = {formula.slots[slot].home.row, size_t(space.table[slot])};
     const Placement placement = place_temporaries(planner, formula, space, cuts);
-    const Slots streamed =
-        outputs_to_stream(formula, bytes_, share_of_last_cache(machine_, planner.threads()));
+    const Slots streamed = outputs_to_stream(formula, bytes_, share_of_last_cache(machine_, machine.cores));
     phases_.reserve(cuts.size());
-    for (const Cut& cut : cuts) {
+    for (const PhaseCut& cut : cuts) {
         phases_.push_back(make_phase(formula, space, cut, placement, streamed));
-        seconds_ += cut.seconds + (cut.workers > 1 ? hand_over_seconds : 0);
+        cycles_ += parallel_cycles(cut.workers, cut.cycles / cut.workers, cut.workers);
     }
     if (formula.unit_slot >= 0) plan_retry(formula, cuts, placement[formula.unit_slot]);
     for (const Stage& stage : formula.stages)
@@ -98,15 +105,15 @@ Schedule::Schedule(const Planner& planner, const Machine& machine, const Formula
     strides_ = std::move(space.table);
 }
 
-void Schedule::plan_retry(const Formula& formula, std::span<const Cut> cuts, const Room& units) {
+void Schedule::plan_retry(const Formula& formula, std::span<const PhaseCut> cuts, const Room& units) {
     retry_ = {formula.unit_slot, units.length};
-    for (const Cut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
+    for (const PhaseCut& cut : cuts) retry_.phases += cut.end_stage <= formula.retried_stages;
     if (retry_.phases == 0) retry_.passes = formula.retried_stages;
 }
 
 // Gives a temporary the strides of a tensor with those of `extents` that lie on its own axes.
-Schedule::Room Schedule::lay_out(const Formula& formula, int slot, const Extents& extents, const Cut& cut,
-                                 Space& space) {
+Schedule::Room Schedule::lay_out(const Formula& formula, int slot, const Extents& extents,
+                                 const PhaseCut& cut, Space& space) {
     const Axes axes = formula.slots[slot].axes;
     const bool aligns_rows = axes == formula.all_axes() && formula.slots[slot].role == Slot::Role::kept;
     Room room{1, 1};
@@ -122,13 +129,14 @@ Schedule::Room Schedule::lay_out(const Formula& formula, int slot, const Extents
     room.length = round_up(room.length, line_floats);
     room.pitch = bytes_of(dnnl_f32, room.length);
     // Of many copies, neighbours mostly belong to one worker.
-    if (room.copies > 1 && cut.workers > 1 && room.copies <= 8 * Dim{cut.workers})
+    constexpr Dim few_for_each_worker = 8;
+    if (room.copies > 1 && cut.workers > 1 && room.copies <= few_for_each_worker * cut.workers)
         room.pitch += gap_between_workers(room.pitch);
     return room;
 }
 
 Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Formula& formula, Space& space,
-                                                std::span<const Cut> cuts) {
+                                                std::span<const PhaseCut> cuts) {
     Placement placement;
     int workers = 1;
     const Extents whole = extents_of({.axes = formula.all_axes()}, space);
@@ -142,22 +150,22 @@ Schedule::Placement Schedule::place_temporaries(const Planner& planner, const Fo
             const Room room = lay_out(formula, slot, shared ? whole : cut->block_extents(), *cut, space);
             placement[slot] = room;
             if (shared) {
-                origins_[slot].offset = Dim(planner.book_scratch(room.pitch * room.copies).offset);
+                homes_[slot].offset = planner.book_scratch(room.pitch * room.copies).offset;
             } else {
                 own_slots_ |= slot_bit(slot);
-                origins_[slot].offset = worker_stride_;
+                homes_[slot].offset = worker_stride_;
                 worker_stride_ += bytes_of(dnnl_f32, room.length);
                 workers = std::max(workers, cut->workers);
             }
         });
     }
-    if (workers > 1) worker_stride_ += gap_between_workers(worker_stride_);
-    const ScratchSlot own = planner.book_scratch_per_worker(worker_stride_, workers);
-    for_each_slot(own_slots_, [&](int slot) { origins_[slot].offset += Dim(own.offset); });
+    const ScratchSlot own = book_apart(planner, worker_stride_, workers);
+    worker_stride_ = Dim(own.worker_stride);
+    for_each_slot(own_slots_, [&](int slot) { homes_[slot].offset += own.offset; });
     return placement;
 }
 
-Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space, const Cut& cut,
+Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space, const PhaseCut& cut,
                                      const Placement& placement, Slots streamed) const {
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
                 .workers = cut.workers,
@@ -177,12 +185,13 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     for (const Accumulator& shared : phase.shared)
         merged += bytes_of(dnnl_f32, shared.length * (shared.copies - 1));
     if (merged > most_bytes_merged_alone)
-        phase.merging_workers = workers_for(double(merged) / merged_bytes_per_second, phase.workers);
+        phase.merging_workers = workers_worth(machine_.with_cores(phase.workers),
+                                              double(merged) * cycles_per_merged_byte, Sharing::input);
     return phase;
 }
 
 // Pieces that lie across a fold move on to the next copy of its results.
-void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, const Cut& cut,
+void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, const PhaseCut& cut,
                       const Placement& placement) const {
     phase.size = cut.sizes[cut.axis];
     phase.piece = cut.piece[cut.axis];
@@ -214,8 +223,9 @@ Prefetches Schedule::prefetches_for(const Phase& phase, const Pass& pass) const 
     if (earlier || later) return {.far = bytes_ > machine_.caches.l3 ? earlier & ~later : 0};
     if (residence == Residence::own_caches) return {};
     // The processor's own prefetcher does better on a long run from memory, and on several long rows.
-    const bool pays =
-        pass.goes_down() ? pass.has_short_rows() : residence == Residence::last_cache || pass.streams();
+    const bool pays = pass.course().direction == Direction::down
+                          ? pass.has_short_rows()
+                          : residence == Residence::last_cache || pass.streams();
     return {.near = pays ? full_tensors_ : 0};
 }
 
@@ -249,11 +259,7 @@ void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy, Rang
 void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const {
     Tile tile;
     tile.numbers = numbers_.data();
-    for_each_slot(phase.slots, [&](int slot) {
-        const auto [row, offset] = origins_[slot];
-        tile.data[slot] =
-            static_cast<std::byte*>(row < 0 ? execution.call().scratch : execution.call().data[row]) + offset;
-    });
+    for_each_slot(phase.slots, [&](int slot) { tile.data[slot] = homes_[slot].in(execution); });
     if (worker > 0)
         for_each_slot(phase.slots & own_slots_,
                       [&](int slot) { tile.data[slot] += worker * worker_stride_; });
@@ -295,9 +301,7 @@ void Schedule::run_block(const Phase& phase, Tile& tile, Dim extent) const {
 }
 
 void Schedule::run_phase(const Execution& execution, const Phase& phase) const {
-    const auto start_of = [&](const Accumulator& shared) {
-        return execution.scratch({size_t(origins_[shared.slot].offset)});
-    };
+    const auto start_of = [&](const Accumulator& shared) { return homes_[shared.slot].in(execution); };
     for (const Accumulator& shared : phase.shared)
         for (Dim copy = 0; copy < shared.copies && !phase.has_copy_for_each_piece(shared); ++copy)
             fill(start_of(shared) + copy * shared.pitch, shared.length, shared.identity);
@@ -318,7 +322,7 @@ void Schedule::run(const Execution& execution) const {
         for (const Phase& phase : phases) run_phase(execution, phase);
     };
     if (retry_.phases > 0)
-        with_units(execution.scratch({size_t(origins_[retry_.slot].offset)}), retry_.length,
+        with_units(homes_[retry_.slot].in(execution), retry_.length,
                    [&] { run_all(std::span(phases_).first(retry_.phases)); });
     run_all(std::span(phases_).subspan(retry_.phases));
 }

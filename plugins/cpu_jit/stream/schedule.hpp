@@ -14,12 +14,6 @@ namespace plugdnn::jit::stream {
 
 class Schedule {
 public:
-    Schedule(const Planner& planner, const Machine& machine, const Formula& formula, Space space);
-    void prepare();
-    void run(const Execution& execution) const;
-    double seconds() const { return seconds_; }
-
-private:
     // The room that a temporary takes.
     struct Room {
         Dim length; // Of one copy, in f32 elements that fill whole cache lines.
@@ -34,14 +28,6 @@ private:
         Fold fold;
         uint32_t identity;
         Sweep merge;
-    };
-
-    // The formula's units, and how many passes of each block, or else how many phases, they can send round
-    // again.
-    struct Retry {
-        int slot = -1;
-        Dim length = 0;
-        int passes = 0, phases = 0;
     };
 
     struct Division {
@@ -69,20 +55,31 @@ private:
         }
     };
 
-    struct Origin {
-        int row; // Of the argument, or -1 for the scratch memory.
-        Dim offset;
+    Schedule(const Planner& planner, const Machine& machine, const Formula& formula, Space space);
+    void prepare();
+    void run(const Execution& execution) const;
+
+    double cycles() const { return cycles_; }
+    std::span<const Phase> phases() const { return phases_; }
+
+private:
+    // The formula's units, and how many passes of each block, or else how many phases, they can send round
+    // again.
+    struct Retry {
+        int slot = -1;
+        Dim length = 0;
+        int passes = 0, phases = 0;
     };
 
-    static Room lay_out(const Formula& formula, int slot, const Extents& extents, const Cut& cut,
+    static Room lay_out(const Formula& formula, int slot, const Extents& extents, const PhaseCut& cut,
                         Space& space);
     Placement place_temporaries(const Planner& planner, const Formula& formula, Space& space,
-                                std::span<const Cut> cuts);
-    void divide(Phase& phase, const Formula& formula, const Space& space, const Cut& cut,
+                                std::span<const PhaseCut> cuts);
+    void divide(Phase& phase, const Formula& formula, const Space& space, const PhaseCut& cut,
                 const Placement& placement) const;
-    Phase make_phase(const Formula& formula, const Space& space, const Cut& cut, const Placement& placement,
-                     Slots streamed) const;
-    void plan_retry(const Formula& formula, std::span<const Cut> cuts, const Room& units);
+    Phase make_phase(const Formula& formula, const Space& space, const PhaseCut& cut,
+                     const Placement& placement, Slots streamed) const;
+    void plan_retry(const Formula& formula, std::span<const PhaseCut> cuts, const Room& units);
     Prefetches prefetches_for(const Phase& phase, const Pass& pass) const;
 
     void run_piece(const Execution& execution, const Phase& phase, Dim piece, int worker) const;
@@ -98,8 +95,8 @@ private:
     Dim worker_stride_ = 0;
     Machine machine_;
     Dim bytes_; // Of the tensors that have every axis.
-    double seconds_ = 0;
-    std::vector<Origin> origins_; // By slot.
+    double cycles_ = 0;
+    std::vector<Home> homes_; // By slot.
     std::unique_ptr<Dim[]> strides_;
 };
 

@@ -212,7 +212,7 @@ Space LoopOrder::space_of(const Box& box) const {
 
 // In bytes.
 Dim LoopOrder::start_of(const Slot& slot, const Box& box) const {
-    auto start = static_cast<Dim>(slot.offset);
+    auto start = static_cast<Dim>(slot.home.offset);
     for (int axis = 0; axis < formula_.model().rank; ++axis)
         if (box.origin[axis] > 0) start += bytes_of(slot.type, offset(slot, axis, box.origin[axis]));
     return start;

@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "plan/cycles.hpp"
+
 namespace plugdnn::jit::window {
 namespace {
 
@@ -22,8 +24,14 @@ bool prefers_picks(const Machine& machine, const FoldTile& tile, Dim channels) {
     return channels < (has_words && !uses_indices(tile.fold) ? 3 : machine.lanes);
 }
 
-// The size of the parts when `count` is cut evenly into as few as hold at most `most` each.
-int even_size(Dim count, Dim most) { return int(ceil_div(count, ceil_div(count, most))); }
+// How many vectors of outputs a tile has, if their windows share no columns. The other registers hold what
+// goes with them. A large window visits many pixels, and long runs of each suit the prefetchers.
+int sums_of_tile(Isa isa, WindowFold fold, Dim taps) {
+    constexpr int enough_to_hide_latency = 8;
+    if (normalizes(fold)) return isa.registers() / 4;
+    if (fold == WindowFold::max_with_index) return isa.has_many_registers() ? 12 : 4;
+    return taps <= small_window ? enough_to_hide_latency : isa.has_many_registers() ? 24 : 10;
+}
 
 } // namespace
 
@@ -62,14 +70,12 @@ void WindowLoops::estimate() {
     const double outputs = lines * double(rows.outputs * columns.outputs);
     const double bytes = lines * double(bytes_of(tile_.input, rows.inputs * columns.inputs)) +
                          outputs * double(bytes_of(tile_.output));
-    double cycles = bytes / machine_.speeds.streaming.own_cache +
-                    outputs / machine_.lanes * shape_.taps * (tile_.picks ? picked_tap_cycles : tap_cycles);
+    cycles_ = bytes / machine_.speeds.streaming.own_cache +
+              outputs / machine_.lanes * shape_.taps * (tile_.picks ? picked_tap_cycles : tap_cycles);
     for (const Track* track : {&rows_, &columns_})
         if (!track->is_kept())
-            cycles += double(track->rule().outputs * track->rule().most_taps) * listing_cycles;
-    seconds_ = machine_.seconds(cycles);
-    // Neighbours contend for the rows between them, so a share must be longer than usual to pay.
-    workers_ = workers_for(0.6 * seconds_, machine_.cores);
+            cycles_ += double(track->rule().outputs * track->rule().most_taps) * listing_cycles;
+    workers_ = workers_worth(machine_, cycles_, Sharing::borders);
 }
 
 // Copies and maxima of bytes need no conversion, so a lane can hold several channels.
@@ -88,7 +94,7 @@ void WindowLoops::work_on_words() {
 }
 
 void WindowLoops::set_planes(int most) {
-    tile_.planes = epilogue_.empty() ? even_size(shape_.planes, most) : 1;
+    tile_.planes = epilogue_.empty() ? int(even_block_size(shape_.planes, most)) : 1;
     plane_tiles_ = ceil_div(shape_.planes, tile_.planes);
 }
 
@@ -108,16 +114,18 @@ void WindowLoops::choose_fetches(const TapList& columns, Dim row_taps) {
     tile_.has_whole_fetches = !machine_.permutes_two_vectors() && row_taps == 1 &&
                               input_columns == output_columns && input_columns >= 2 * lanes &&
                               !shape_.blocks.size && !uses_indices(tile_.fold);
-    set_planes(machine_.has_many_registers() ? (normalizes(tile_.fold) ? 8 : usual_planes)
-               : uses_indices(tile_.fold)    ? 2
-                                             : usual_planes);
+    // LRN's power needs many vectors at once, and indices need registers of their own.
+    const bool is_roomy = machine_.has_many_registers();
+    set_planes(is_roomy && normalizes(tile_.fold)      ? 2 * usual_planes
+               : !is_roomy && uses_indices(tile_.fold) ? usual_planes / 2
+                                                       : usual_planes);
     if (row_taps <= small_window) tile_.row_taps = int(row_taps);
 }
 
 // Returns how many vectors a tile then has of a pixel.
 int WindowLoops::set_width(int most_vectors) {
     const Dim all = ceil_div(shape_.channels, machine_.lanes);
-    int vectors = even_size(all, most_vectors);
+    int vectors = int(even_block_size(all, most_vectors));
     // Chunks that overlap would read what they have already written.
     while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
     tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * machine_.lanes, shape_.channels));
@@ -131,14 +139,16 @@ std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int longe
                                                int most_columns) {
     tile_.column_stride = shape_.channels;
     // A short job gains less from runs made to measure than from code that other shapes have generated.
-    constexpr double short_job_seconds = 4e-6;
-    const bool is_short = seconds_ < short_job_seconds;
+    constexpr double short_job_cycles = 16000;
+    const bool is_short = cycles_ < short_job_cycles;
+    constexpr int common_run = 4;
     const Dim outputs = columns.outputs();
-    for (int length = std::min(longest, is_short ? 4 : RunPattern::most_outputs); length >= shortest;
+    for (int length = std::min(longest, is_short ? common_run : RunPattern::most_outputs); length >= shortest;
          --length) {
-        if (!is_short || outputs < 2 * length) length = even_size(outputs, length);
+        if (!is_short || outputs < 2 * length) length = int(even_block_size(outputs, length));
         if (!columns_.admits_runs(length)) continue;
-        const bool wastes_little = is_short || 12 * round_up(outputs, length) <= 13 * outputs;
+        const bool wastes_little =
+            is_short || round_up(outputs, length) - outputs <= outputs / RunPattern::most_outputs;
         const bool may_overlap = wastes_little && !epilogue_.reads_destination();
         if (auto runs = StopTable::of_runs(columns, length, most_columns, may_overlap, tile_)) return runs;
     }
@@ -148,18 +158,19 @@ std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int longe
 
 // Long runs share more of their columns, and wide ones spread far-apart pixels over the sets of the cache.
 std::optional<StopTable> WindowLoops::try_shared_columns(const TapList& columns) {
-    constexpr Dim long_stride = 1024;
+    // The registers that finishing takes, and that each vector of an output does.
     const int spare = normalizes(tile_.fold) || !epilogue_.empty() ? 6
                       : tile_.fold == WindowFold::average          ? 5
                                                                    : 4;
     const int for_output = normalizes(tile_.fold) ? 2 : 1;
+    constexpr Dim far_pixels = 1024; // bytes
     set_planes(1);
     const auto try_width = [&](int most_vectors, Dim shortest) {
         const int vectors = set_width(most_vectors);
         return try_runs(columns, INT_MAX, int(std::min(shortest, columns.outputs())),
                         (machine_.registers() - spare) / vectors - for_output);
     };
-    const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= long_stride;
+    const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= far_pixels;
     const bool shares_little = columns.tap_count() < 2 * columns.inputs();
     auto runs = is_far_apart ? try_width(4, 4) : std::nullopt;
     if (!runs) runs = try_width(2, (is_far_apart && shares_little) || can_pair() ? 2 : 4);
@@ -180,11 +191,8 @@ std::optional<StopTable> WindowLoops::choose_vectors(const TapList& columns, Dim
     tile_.folds_rows_first = runs.has_value();
     if (runs) return runs;
 
-    // A large window visits many pixels, and long runs of each suit the prefetchers.
-    int units = row_taps * columns.most_taps() <= small_window ? 8 : machine_.has_many_registers() ? 24 : 10;
-    if (tile_.fold == WindowFold::max_with_index) units = machine_.has_many_registers() ? 12 : 4;
-    if (normalizes(tile_.fold)) units = machine_.registers() / 4;
-    const int vectors = set_width(tile_.fold == WindowFold::routed_sum ? 4 : units);
+    const int units = sums_of_tile(machine_, tile_.fold, row_taps * columns.most_taps());
+    const int vectors = set_width(tile_.fold == WindowFold::routed_sum ? usual_planes : units);
     const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
     // Planes share the work on a tap's index.
     set_planes(tile_.fold == WindowFold::max_with_index ? planes : 1);
@@ -193,33 +201,13 @@ std::optional<StopTable> WindowLoops::choose_vectors(const TapList& columns, Dim
     return runs;
 }
 
-// Cuts the outermost axes that divide evenly enough. A short job has one part for each worker, so that the
-// same core gets the same data in every call.
-void WindowLoops::choose_parts() {
-    constexpr double shortest_spare_part = 100e-6;
-    if (workers_ == 1) return;
-    Dim left = workers_ * Dim(std::clamp(seconds() / shortest_spare_part, 1.0, 8.0));
-    struct Axis {
-        Dim& parts;
-        Dim count;
-    };
-    std::array axes{Axis{parts_.planes, shape_.images * plane_tiles_}, Axis{parts_.rows, rows_.length()},
-                    Axis{parts_.columns, columns_.length()}, Axis{parts_.strips, chunks()}};
-    // Each part lists its own share of a track that is not kept.
-    for (const auto& [track, axis] : {std::pair{&columns_, axes[2]}, {&rows_, axes[1]}}) {
-        if (track->is_kept() || axis.count < left) continue;
-        axis.parts = left;
-        return;
-    }
-    for (const Axis& axis : axes) {
-        const bool is_even = 20 * axis.count >= 17 * round_up(axis.count, left);
-        axis.parts = is_even ? std::min(left, axis.count) : std::gcd(axis.count, left);
-        left /= axis.parts;
-    }
-    const Axis& longest = *std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
-        return a.count / a.parts < b.count / b.parts;
-    });
-    longest.parts = std::min(longest.parts * left, longest.count);
+void WindowLoops::choose_grid() {
+    grid_ = {{GridAxis{shape_.images * plane_tiles_}, {rows_.length()}, {columns_.length()}, {chunks()}}};
+    const Dim pieces = pieces_for_balance(cycles_, workers_);
+    // Each piece lists its own share of a track that is not kept, so that is cut first.
+    if (!columns_.is_kept() || !rows_.is_kept())
+        grid_.axes[columns_.is_kept() ? row_axis : column_axis].parts = pieces;
+    grid_ = grid_.cut_in_order(pieces);
 }
 
 StopTable WindowLoops::list_rows(const TapList& rows) const {
@@ -244,15 +232,15 @@ void WindowLoops::prepare() {
     rows_.keep(list_rows(rows), [&](Dim row) { return row * columns_.rule().outputs * channels; });
     columns_.keep(runs ? std::move(*runs) : list_columns(columns),
                   [&](Dim column) { return shape_.blocks.offset_of(column * channels); });
-    choose_parts();
+    choose_grid();
     code_ = {machine_, tile_, tile_.pattern_count > 0 ? generate_runs : generate_fold};
 }
 
 void WindowLoops::operator()(const Execution& execution, const FoldArguments& arguments) const {
     std::atomic<bool> lacks_memory = false; // to list a track that is not kept
-    parallel_for(execution, workers_, parts_.count(), [&](Dim part, int) {
+    parallel_for(execution, workers_, grid_.pieces(), [&](Dim piece, int) {
         try {
-            run_box(execution, arguments, box_of(part));
+            run_box(execution, arguments, grid_.box(piece));
         } catch (const std::bad_alloc&) {
             lacks_memory = true;
         }
@@ -260,24 +248,12 @@ void WindowLoops::operator()(const Execution& execution, const FoldArguments& ar
     if (lacks_memory) throw std::bad_alloc();
 }
 
-WindowLoops::Box WindowLoops::box_of(Dim part) const {
-    const auto share = [&](Dim count, Dim parts) {
-        const Range range = even_share(count, parts, part % parts);
-        part /= parts;
-        return range;
-    };
-    return {.chunks = share(chunks(), parts_.strips),
-            .columns = share(columns_.length(), parts_.columns),
-            .rows = share(rows_.length(), parts_.rows),
-            .planes = share(shape_.images * plane_tiles_, parts_.planes)};
-}
-
 void WindowLoops::run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const {
     StopTable listed_rows, listed_columns;
-    for (Range columns = box.columns; columns.size() > 0;) {
+    for (Range columns = box[column_axis]; columns.size() > 0;) {
         const Stretch across = columns_.first_of(columns, listed_columns,
                                                  [this](const TapList& taps) { return list_columns(taps); });
-        for (Range rows = box.rows; rows.size() > 0;) {
+        for (Range rows = box[row_axis]; rows.size() > 0;) {
             const Stretch down =
                 rows_.first_of(rows, listed_rows, [this](const TapList& taps) { return list_rows(taps); });
             run_planes(execution, whole, box, down, across);
@@ -302,15 +278,15 @@ void WindowLoops::run_planes(const Execution& execution, const FoldArguments& wh
         (rows.input_shift * columns_.rule().inputs + columns.input_shift) * shape_.channels);
     const Dim width = tile_.has_chunks ? tile_.output_width : shape_.channels;
     const auto chunk_start = [&](Dim chunk) { return std::min(chunk * width, shape_.channels - width); };
-    const Dim first_channel = chunk_start(box.chunks.begin);
-    arguments.last_chunk = chunk_start(box.chunks.end - 1) - first_channel;
+    const Dim first_channel = chunk_start(box[chunk_axis].begin);
+    arguments.last_chunk = chunk_start(box[chunk_axis].end - 1) - first_channel;
 
     const Dim input_size = bytes_of(tile_.input), source_size = bytes_of(tile_.source);
     const Dim output_size = bytes_of(tile_.output), workspace_size = bytes_of(tile_.workspace);
     EpilogueOperands operands;
     arguments.operands = &operands;
-    Dim start = box.planes.begin / plane_tiles_ * shape_.image_stride + first_channel;
-    for (Dim left = box.planes.size(), tile = box.planes.begin % plane_tiles_; left > 0; --left) {
+    Dim start = box[plane_axis].begin / plane_tiles_ * shape_.image_stride + first_channel;
+    for (Dim left = box[plane_axis].size(), tile = box[plane_axis].begin % plane_tiles_; left > 0; --left) {
         // The last tile of planes overlaps the one before it.
         const Dim plane = std::min(tile * tile_.planes, shape_.planes - tile_.planes);
         const Dim input = start + plane * shape_.input_plane_stride + input_shift,

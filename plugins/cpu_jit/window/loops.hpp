@@ -1,10 +1,9 @@
 // The loop nest over the fold: it chooses a tile for the layout, and shares the planes among workers.
 #pragma once
 
-#include <plugdnn/sdk/parallel.hpp>
-
 #include "epilogue/epilogue.hpp"
 #include "machine/machine.hpp"
+#include "plan/partition.hpp"
 #include "window/track.hpp"
 
 namespace plugdnn::jit::window {
@@ -28,20 +27,14 @@ public:
     WindowLoops(const Machine& machine, const FoldTile& tile, const WindowShape& shape, const TapRules& rules,
                 Epilogue epilogue);
 
-    double seconds() const { return seconds_ / workers_; }
+    double seconds() const { return machine_.seconds(cycles_ / workers_); }
     void prepare();
     // The arguments hold the tensors and LRN's numbers.
     void operator()(const Execution& execution, const FoldArguments& arguments) const;
 
 private:
-    struct Parts {
-        Dim planes = 1, strips = 1, rows = 1, columns = 1;
-        Dim count() const { return planes * strips * rows * columns; }
-    };
-
-    struct Box {
-        Range chunks, columns, rows, planes;
-    };
+    enum Axis : uint8_t { plane_axis, row_axis, column_axis, chunk_axis, axis_count };
+    using Box = std::array<Range, axis_count>;
 
     Dim chunks() const { return tile_.has_chunks ? ceil_div(shape_.channels, tile_.output_width) : 1; }
     void work_on_words();
@@ -56,8 +49,7 @@ private:
     std::optional<StopTable> try_runs(const TapList& columns, int longest, int shortest, int most_columns);
     int set_width(int most_vectors);
     void set_planes(int most);
-    void choose_parts();
-    Box box_of(Dim part) const;
+    void choose_grid();
     void run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const;
     void run_planes(const Execution& execution, const FoldArguments& whole, const Box& box,
                     const Stretch& rows, const Stretch& columns) const;
@@ -66,10 +58,10 @@ private:
     FoldTile tile_;
     WindowShape shape_;
     Epilogue epilogue_;
-    double seconds_ = 0;
+    double cycles_ = 0;
     int workers_ = 1;
     Dim plane_tiles_ = 1; // of an image
-    Parts parts_;
+    Grid<axis_count> grid_;
     Track rows_, columns_;
     Code<FoldArguments> code_;
 };

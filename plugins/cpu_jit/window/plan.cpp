@@ -56,7 +56,7 @@ public:
     // The loops then write to scratch memory, and a streaming kernel takes it from there. False if it
     // declines.
     bool add_post_ops(const Planner& planner, const Machine& machine, const Tensor& unfinished) {
-        unfinished_ = planner.book_scratch(byte_span(unfinished));
+        unfinished_ = Home::of(planner.book_scratch(byte_span(unfinished)));
         stream::Formula formula(planner.problem(), unfinished);
         output_with_post_ops(formula, formula.input(unfinished, unfinished_));
         post_ops_ = plan_pipeline(planner, machine, formula);
@@ -74,7 +74,7 @@ public:
         arguments.source = execution.data(DNNL_ARG_SRC);
         arguments.input = backward ? execution.data(DNNL_ARG_DIFF_DST) : arguments.source;
         arguments.output =
-            post_ops_ ? execution.scratch(unfinished_) : execution.data(output_id(execution.problem()));
+            post_ops_ ? unfinished_.in(execution) : execution.data(output_id(execution.problem()));
         arguments.workspace = execution.data(DNNL_ARG_WORKSPACE);
         loops_(execution, arguments);
         if (marked_.rank > 0) mark_empty_windows(execution.problem(), marked_, arguments.output);
@@ -85,7 +85,7 @@ private:
     WindowLoops loops_;
     FoldArguments numbers_;
     Tensor marked_;
-    ScratchSlot unfinished_;
+    Home unfinished_;
     Outcome post_ops_;
 };
 

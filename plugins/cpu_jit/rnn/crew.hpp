@@ -29,13 +29,13 @@ inline void relax(Dim turn) {
     turn < most_spins ? _mm_pause() : void(sched_yield());
 }
 
-class Team {
+class Crew {
 public:
     struct Piece {
         Progress claimed, done; // phases
     };
 
-    Team(Piece* pieces, int size, int member) : pieces_(pieces), size_(size), member_(member) {}
+    Crew(Piece* pieces, int size, int member) : pieces_(pieces), size_(size), member_(member) {}
 
     bool is_shared() const { return size_ > 1; }
 

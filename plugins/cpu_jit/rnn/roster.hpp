@@ -1,18 +1,20 @@
 // How the time loops of a network are shared among workers.
 //
 // Directions, and slices of the batch, are *chains* that need nothing from each other. Splitting that way
-// costs no hand-over, but every worker reads all of the weights. A team splits the units of one chain
+// costs no hand-over, but every worker reads all of the weights. A crew splits the units of one chain
 // instead, and pays for a hand-over in each step. Layers can overlap too, each a few steps behind the one
 // below. A cost model picks among these.
 #pragma once
 
+#include <cmath>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/planner.hpp>
 
 #include "machine/machine.hpp"
 #include "rnn/arrays.hpp"
-#include "rnn/team.hpp"
+#include "rnn/crew.hpp"
+#include "rnn/product.hpp"
 
 namespace plugdnn::jit::rnn {
 
@@ -20,8 +22,8 @@ namespace plugdnn::jit::rnn {
 struct Job {
     Dim layer, direction;
     BatchSlice slice;
-    Team& team;
-    int first_seat; // each piece of each team has a seat, with memory of its own
+    Crew& crew;
+    int first_seat; // each piece of each crew has a seat, with memory of its own
     // Where layers overlap: the steps that the layer below and this one have finished.
     Progress *below, *own;
 
@@ -33,44 +35,41 @@ struct Job {
     }
 };
 
-// Whether AMX beats the vector units on so many rows, of this type and depth.
-bool prefers_amx(DataType type, Dim rows, Dim depth);
-
-// The rough time of a product on one core: `rows` by weights of `count` elements, `resident` bytes of which
-// compete for the cache.
-double product_seconds(const Machine& machine, Dim rows, Dim count, DataType type, Dim resident);
-
-class Schedule {
+class Roster {
 public:
     // Forward, it covers whole networks. Backward, it covers the recurrent part of one layer.
-    Schedule(const Planner& planner, const Machine& machine, const Recurrence& sizes);
+    Roster(const Planner& planner, const Machine& machine, const Recurrence& sizes, DataType state_type);
 
     const Machine& machine() const { return machine_; }
-    int team_size() const { return team_size_; }
-    int workers() const { return teams_ * team_size_; }
+    int crew_size() const { return crew_size_; }
+    int workers() const { return crews_ * crew_size_; }
     bool overlaps_layers() const { return overlaps_layers_; }
     // How many steps a layer then runs behind the one below.
-    static Dim lag(Dim steps) { return std::clamp<Dim>(steps / 12, std::min<Dim>(steps, 6), 48); }
-    double seconds() const { return seconds_; }
+    static Dim lag(Dim steps) {
+        // Longer chunks bring in their inputs faster, but keep the upper layers waiting.
+        constexpr Dim chunks = 12, shortest = 6, longest = 48;
+        return std::clamp(steps / chunks, std::min(steps, shortest), longest);
+    }
+    double cycles() const { return cycles_; }
     Dim slices() const { return slices_; }
     BatchSlice slice(Dim index) const { return {index, even_share(sizes_.batch, slices_, index)}; }
     // The slices of the batch have one of these two sizes.
     Dim most_rows() const { return ceil_div(sizes_.batch, slices_); }
     Dim fewest_rows() const { return sizes_.batch / slices_; }
 
-    // Calls `body(job)` on every member of a team, for each chain and each of `layers`.
+    // Calls `body(job)` on every member of a crew, for each chain and each of `layers`.
     template <class Body>
     void run(const Execution& execution, Range layers, const Body& body) const {
-        const int teams = std::clamp(execution.threads() / team_size_, 1, teams_);
+        const int crews = std::clamp(execution.threads() / crew_size_, 1, crews_);
         const Dim chains = sizes_.directions * slices_, jobs = layers.size() * chains;
-        auto* pieces = fresh<Team::Piece>(execution, pieces_, team_size_ > 1 ? workers() : 0);
+        auto* pieces = fresh<Crew::Piece>(execution, pieces_, crew_size_ > 1 ? workers() : 0);
         auto* progress = fresh<Progress>(execution, progress_, overlaps_layers_ ? jobs : 0);
         std::atomic<Dim> next_job = 0;
-        run_workers(execution, std::min(teams * team_size_, execution.threads()), [&](int worker) {
-            const int index = worker / team_size_;
-            Team team(pieces + index * team_size_, team_size_, worker % team_size_);
+        run_workers(execution, std::min(crews * crew_size_, execution.threads()), [&](int worker) {
+            const int index = worker / crew_size_;
+            Crew crew(pieces + index * crew_size_, crew_size_, worker % crew_size_);
             const auto take = [&](Dim layer, Dim chain, Progress* below, Progress* own) {
-                body(Job{layer, chain / slices_, slice(chain % slices_), team, index * team_size_, below,
+                body(Job{layer, chain / slices_, slice(chain % slices_), crew, index * crew_size_, below,
                          own});
             };
             if (overlaps_layers_) {
@@ -80,7 +79,7 @@ public:
                          &progress[job]);
                 return;
             }
-            const Range share = even_share(chains, teams, index);
+            const Range share = even_share(chains, crews, index);
             for (Dim chain = share.begin; chain < share.end; ++chain)
                 for (Dim layer = layers.begin; layer < layers.end; ++layer)
                     take(layer, chain, nullptr, nullptr);
@@ -95,17 +94,17 @@ private:
         return counters;
     }
 
-    double step_seconds(Dim rows, int team_size) const;
-    void consider(int threads, int team_size, Dim slices, bool overlaps_layers);
+    double step_cycles(const ProductPrice& product, Dim rows, int crew_size) const;
+    void consider(const ProductPrice& price, int threads, int crew_size, Dim slices, bool overlaps_layers);
 
     Machine machine_;
     Recurrence sizes_;
     DataType weights_type_;
     bool backward_, projects_;
     Dim slices_ = 1;
-    int teams_ = 1, team_size_ = 1;
+    int crews_ = 1, crew_size_ = 1;
     bool overlaps_layers_ = false;
-    double seconds_ = 1e30;
+    double cycles_ = HUGE_VAL;
     ScratchSlot pieces_, progress_;
 };
 
