@@ -92,8 +92,9 @@ public:
           diff_values_(problem, PLUGDNN_ARG_DIFF_VALUES, machine, method_, memory_),
           diff_queries_(problem, PLUGDNN_ARG_DIFF_QUERIES),
           tiles_(memory_.reserve(ceil_div(chunk_rows_, method_.tile_rows) * Dim{sizeof(Tile)})),
-          result_rows_(memory_.reserve(chunk_rows_ * results_.stride())),
-          gradient_rows_(memory_.reserve(chunk_rows_ * results_.stride())),
+          result_rows_(memory_.reserve(results_.buffer_bytes(chunk_))),
+          gradient_rows_(memory_.reserve(
+              std::max(exact_gradients_.buffer_bytes(chunk_), gradients_.buffer_bytes(chunk_)))),
           diff_scores_(memory_.reserve(2 * method_.tile_rows * Scoring::scores_stride(method_))) {
         constexpr double products = 5, products_if_apart = 7, forward_products = 2;
         const int workers = method_.workers;

@@ -96,6 +96,7 @@ public:
     Gatherer(ProblemView problem, int id, DataType to);
     void prepare(Isa isa) { copy_.prepare(isa); }
     Dim stride() const { return stride_; }
+    Dim buffer_bytes(Dim queries) const { return copies_ ? queries * source_.members() * stride_ : 0; }
     Rows operator()(const Execution& execution, const Index& head, Range queries, std::byte* buffer) const;
 
 private:

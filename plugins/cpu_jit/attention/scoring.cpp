@@ -34,7 +34,7 @@ Scoring::Scoring(const Planner& planner, ProblemView problem, const Machine& mac
       keys_(problem, PLUGDNN_ARG_KEYS, BlockProduct::Form::scores, queries_.stride(), machine, method,
             memory),
       softmax_(softmax),
-      query_buffer_(memory.reserve(most_queries * sizes_.group() * queries_.stride())),
+      query_buffer_(memory.reserve(queries_.buffer_bytes(most_queries))),
       score_buffer_(memory.reserve(method.tile_rows * scores_stride(method))) {
     softmax_.stride = int(scores_stride(method));
     softmax_.rows_together =
