@@ -100,7 +100,7 @@ struct Case {
 // Layers of networks, and long, thin or flat shapes.
 void add_sized_cases(std::vector<Case>& cases, const Primitive& primitive, uint64_t seed, int count,
                      const Budget& budget, bool with_layers) {
-    constexpr int draws = 16;
+    constexpr int draws = 64;
     for (int number = 0; number < count; ++number) {
         const size_t group = cases.size() + 1;
         for (int draw = number * draws; draw < (number + 1) * draws; ++draw) {

@@ -25,11 +25,11 @@ double total_of(std::span<const Times> problems) {
 void find_carriers(std::vector<Times> problems, Speedup& speedup) {
     const double direction = speedup.total > speedup.median ? 1 : -1;
     const auto distance = [&](double total) { return std::pow(total / speedup.median, direction); };
-    if (distance(speedup.total) < far_from_median) return;
+    if (problems.size() < 3 || distance(speedup.total) < far_from_median) return;
     std::ranges::sort(problems, std::greater(), [&](const Times& times) {
         return direction * (times.baseline - speedup.median * times.own);
     });
-    for (size_t count = 1; count <= std::max<size_t>(problems.size() / 3, 1); ++count) {
+    for (size_t count = 1; count <= problems.size() / 3; ++count) {
         const double rest = total_of(std::span(problems).subspan(count));
         if (distance(rest) > near_median) continue;
         speedup.carriers = count;
