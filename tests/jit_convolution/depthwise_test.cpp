@@ -2,7 +2,7 @@
 
 #include <plugdnn/sdk/layout.hpp>
 
-#include "convolution/depthwise/pieces.hpp"
+#include "plan/partition.hpp"
 #include "support/agreement.hpp"
 #include "support/worked_example.hpp"
 
@@ -24,7 +24,7 @@ TEST(DepthwiseConvolution, TakesAnyGeometry) {
 
 TEST(DepthwiseConvolution, TakesChannelMultipliers) {
     expect_all_agree(
-        depthwise, {{"conv"}, passes, layouts, {"g13mb2ic13ih5iw54oc26kh3ph1", "g4mb1ic4ih9iw20oc12kh3ph1"}});
+        "cpu_jit", {{"conv"}, passes, layouts, {"g13mb2ic13ih5iw54oc26kh3ph1", "g4mb1ic4ih9iw20oc12kh3ph1"}});
 }
 
 TEST(DepthwiseConvolution, FusesAttributesInEveryType) {
@@ -83,14 +83,14 @@ TEST(DepthwiseConvolution, LeavesATrainingFrameworkItsPlainLayout) {
 
 TEST(DepthwiseConvolution, SplitsEvenlyOverManyThreads) {
     using namespace jit;
-    for (const SlideCuts& sizes : {SlideCuts{9, 56, 4}, {60, 7, 1}, {144, 4, 4}, {2, 112, 7}, {32, 1, 190}}) {
+    using Sizes = std::array<Dim, 3>; // of the channels, the places and what remains
+    for (const Sizes& sizes : {Sizes{9, 56, 4}, {60, 7, 1}, {144, 4, 4}, {2, 112, 7}, {32, 1, 190}}) {
         for (const Dim threads : {2, 64}) {
-            const SlidePieces pieces(sizes, cut::places_first, threads);
+            const auto grid = Grid<3>{{GridAxis{sizes[1]}, {sizes[2]}, {sizes[0]}}}.cut_in_order(threads);
             std::vector<Dim> loads(threads);
-            for (Dim number = 0; number < pieces.count(); ++number) {
+            for (Dim number = 0; number < grid.pieces(); ++number) {
                 Dim work = 1;
-                for (int axis = 0; axis < cut::count; ++axis)
-                    work *= pieces.piece(number, cut::places_first).share(sizes, axis).size();
+                for (const Range share : grid.box(number)) work *= share.size();
                 *std::min_element(loads.begin(), loads.end()) += work;
             }
             EXPECT_EQ(std::reduce(loads.begin(), loads.end()), volume(sizes));

@@ -1,5 +1,6 @@
 // Direct convolution against cpu_ref, in every pass, layout and type, on each instruction set.
 
+#include "machine/machine.hpp"
 #include "support/agreement.hpp"
 
 namespace plugdnn::harness {
@@ -69,6 +70,46 @@ TEST(DirectConvolution, WalksByLines) {
                       {layouts[0], layouts[1], "--stag=aBx8b --dtag=aBx16b"},
                       shapes});
     expect_all_right({{"deconv --attr-post-ops=sum"}, layouts, {"mb2ic64ih14oc16kh4sh2ph1"}});
+}
+
+TEST(DirectConvolution, WalksByLinesWithDotProducts) {
+    expect_all_right({{"conv --dt=bf16", "conv --dt=bf16 --dir=bwd_d", "conv --dt=u8:s8:s32 --bia-dt=s32",
+                       "conv --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-post-ops=sum"},
+                      {"--tag=axb", "--stag=aBx16b --dtag=aBx16b"},
+                      {"mb1ic1ih30iw50oc16kh7ph3", "g8mb1ic128ih14oc128kh3ph1", "mb1ic1040ih4oc24kh5ph2"}});
+}
+
+const Texts narrow_shapes{"mb2ic64ih10oc64kh3ph1", "mb2ic3ih30oc20kh5sh2ph2", "g24mb2ic24ih20oc24kh3ph1"};
+
+TEST(DirectConvolution, TakesEightBitFloats) {
+    expect_all_agree("cpu_jit", {{"conv --dir=fwd_b", "conv --dir=bwd_d", "conv --dir=bwd_wb", "deconv"},
+                                 {"--dt=f8_e4m3 --tag=abx", "--dt=f8_e5m2"},
+                                 narrow_shapes});
+    expect_all_agree("cpu_jit", {{"conv --dt=f8_e4m3:f8_e5m2:bf16 --attr-scales=src:common+wei:per_oc",
+                                  "conv --dt=f8_e4m3 --bia-dt=f8_e4m3 --attr-post-ops=add:f8_e5m2:2"},
+                                 narrow_shapes});
+}
+
+// A source just above one rounds to one in bf16, so the sum shows which arithmetic made it.
+double sum_of_ones(const std::string& problem) {
+    const auto fill = [](int id, HostTensor& values) {
+        for (Dim i = 0; i < values.size(); ++i) values.set(i, id == DNNL_ARG_WEIGHTS ? 1 : 1 + 0x1p-10);
+    };
+    const Result result = Trial(from_text(cpu, problem, "cpu_jit"), {.adjust_input = fill}).run();
+    return result.begin()->second.values[0];
+}
+
+TEST(DirectConvolution, RoundsToBf16OnlyWhereTheModeAllows) {
+    expect_all_right(
+        {kinds, passes, {"--attr-fpmath=bf16"}, {"--tag=any", layouts[0], "--tag=axb"}, narrow_shapes});
+    const jit::Machine machine = jit::host_machines().front();
+    for (const std::string pass : {"fwd_i", "bwd_d", "bwd_w"}) {
+        const std::string problem = "conv --stag=axb --dtag=axb --dir=" + pass + " mb4ic64ih16oc64kh3";
+        const double strict = sum_of_ones(problem), rounded = sum_of_ones(problem + " --attr-fpmath=bf16");
+        EXPECT_NE(strict, std::round(strict)) << pass;
+        EXPECT_EQ(sum_of_ones(problem + " --attr-fpmath=tf32"), strict) << pass;
+        EXPECT_EQ(rounded == std::round(rounded), machine.bf16_dots || machine.amx) << pass;
+    }
 }
 
 TEST(DirectConvolution, TakesPlainWeightsInBlocksOfChannels) {
@@ -153,6 +194,11 @@ TEST(DirectConvolution, UnrollsTheGradientOfFewChannels) {
                       layouts,
                       {"mb5ic1ih28oc20kh5ph2", "mb2ic3ih41iw37oc70kh3kw3sh2sw2ph1pw1",
                        "mb1ic2ih3iw1500oc16kh2kw3dw1pw2"}});
+}
+
+TEST(DirectConvolution, PairsTheImagesOfFewChannels) {
+    expect_all_right(
+        {{"conv --dir=bwd_wb --dt=bf16"}, layouts, {"mb3ic3ih30oc70kh7sh2ph3", "mb2ic4ih28oc16kh8sh4"}});
 }
 
 TEST(DirectConvolution, FusesPostOps) {

@@ -222,10 +222,11 @@ TEST(Winograd, SplitsEvenlyOverManyThreads) {
         const WinogradShape shape{Convolution(problem_of(descriptor))};
         const Tensor weights = any_tensor(shape_of(problem_of(descriptor)[DNNL_ARG_WEIGHTS]), dnnl_f32);
         for (const Machine& machine : {zen3, zen5}) {
-            const WinogradBlocking blocking = *choose_winograd_blocking(machine, shape, weights, 2, 64);
+            const WinogradBlocking blocking =
+                *choose_winograd_blocking(machine.with_cores(64), shape, weights, 2);
             const Dim tiles = shape.tiles(blocking.weights.tile), blocks = blocking.weights.blocks_of_group();
-            const Dim heaviest = ceil_div(blocking.bands * blocking.channel_splits, blocking.workers) *
-                                 ceil_div(tiles, blocking.bands) * ceil_div(blocks, blocking.channel_splits);
+            const Dim heaviest = ceil_div(blocking.tasks.pieces(), blocking.workers) *
+                                 blocking.tasks[1].longest() * blocking.tasks[2].longest();
             EXPECT_LE(heaviest * 64, 1.35 * double(tiles * blocks)) << sizes;
         }
     }

@@ -53,6 +53,8 @@ struct GridAxis {
         const Range share = spread_share(units(), parts, index);
         return {share.begin * unit, std::min(share.end * unit, size)};
     }
+    // An axis with a part for each unit.
+    static GridAxis split(Dim size, Dim unit = 1) { return {size, unit, ceil_div(size, unit)}; }
     // An axis that is never cut.
     static GridAxis whole(Dim size) { return {size, std::max<Dim>(size, 1)}; }
 };

@@ -1,46 +1,43 @@
 #include "convolution/depthwise/passes.hpp"
 
-#include <numeric>
-
-#include "convolution/direct/workload.hpp"
-#include "plan/caches.hpp"
-#include "plan/turning.hpp"
+#include "plan/partial_sums.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
 Dim address(const void* pointer) { return reinterpret_cast<Dim>(pointer); }
 
-class DataPass : public Kernel {
+// About `wanted` pieces, for which the channels are cut before the pixels or after them.
+SlideGrid cut_slides(const SlideGrid& least, bool channels_first, Dim wanted) {
+    using namespace slide_axis;
+    const auto order =
+        channels_first ? std::array{channels, places, across} : std::array{places, across, channels};
+    const SlideGrid cut = SlideGrid{{least[order[0]], least[order[1]], least[order[2]]}}.cut_in_order(wanted);
+    SlideGrid grid{};
+    for (size_t place = 0; place < order.size(); ++place) grid.axes[order[place]] = cut[place];
+    return grid;
+}
+
+class DepthwiseDataPass : public Kernel {
 public:
-    DataPass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue)
-        : sweep_(sweep),
-          work_(std::move(work)),
-          epilogue_(std::move(epilogue)),
-          workers_(work_.workers()),
-          pieces_(cut_work()) {}
+    DepthwiseDataPass(const Stencil& stencil, DepthwiseWork work, Epilogue epilogue)
+        : stencil_(stencil), work_(std::move(work)), epilogue_(std::move(epilogue)) {}
 
     void prepare() override {
         for (Slider& phase : work_.phases) phase.prepare();
     }
 
     void execute(const Execution& execution) const override {
-        SlideCursor buffers{address(execution.data(sweep_.source)), address(execution.data(sweep_.weights)),
-                            address(execution.data(sweep_.target))};
+        SlideCursor buffers{address(execution.data(stencil_.source)),
+                            address(execution.data(stencil_.weights)),
+                            address(execution.data(stencil_.target))};
         buffers[cursor::zero_points] = address(execution.data(zero_points_of(DNNL_ARG_SRC)));
-        const Turn turn(work_.machine, work_.bytes, workers_, pieces_.count());
-        parallel_for(execution, workers_, pieces_.count(), [&](Dim claim, int) {
-            const Dim number = turn.backwards() ? mirrored(claim, pieces_.count(), workers_) : claim;
-            const SlidePiece piece = pieces_.piece(number, {cut::places, cut::channels, cut::across});
+        parallel_for(execution, workers_, grid_.pieces(), [&](Dim piece, int) {
             for (const Slider& phase : work_.phases) {
-                SlideBox box = piece.box(phase.sizes());
-                const bool has_planes =
-                    work_.channels_outermost && box[cut::channels].size() >= turn.stretches();
-                Range& outer = box[has_planes ? cut::channels : cut::places];
-                turn.for_each_stretch(outer, has_planes ? 1 : 2 * phase.band_rows(), [&](Range stretch) {
-                    outer = stretch;
-                    phase.run(execution, epilogue_, buffers, box, goes_upwards(piece));
-                });
+                SlideGrid own = grid_;
+                for (int axis = 0; axis < slide_axis::count; ++axis)
+                    own.axes[axis].size = phase.grid()[axis].size;
+                phase.run(execution, epilogue_, buffers, own.box(piece), goes_upwards(piece));
             }
         });
     }
@@ -48,184 +45,130 @@ public:
 private:
     // Prefetchers run on past the last row. Neighbours that go away from each other do not steal each other's
     // lines, which would cost a short job more than its work.
-    bool goes_upwards(const SlidePiece& piece) const {
-        return piece.parts[cut::places] > 1 && piece.index[cut::places] % 2 == 0 &&
+    bool goes_upwards(Dim piece) const {
+        return grid_[slide_axis::places].parts > 1 && grid_.place(piece)[slide_axis::places] % 2 == 0 &&
                residence_of(work_.machine, work_.bytes, workers_) == Residence::own_caches;
     }
 
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
-    SlidePieces cut_work() const {
-        const Dim for_balance =
-            workers_ == 1 ? 1 : std::clamp(Dim(work_.cycles / workers_ / 1e5), Dim{1}, Dim{8});
+    SlideGrid cut_work() const {
         const Dim for_phases =
             work_.phases.size() == 1 ? 1 : work_.bytes / workers_ / (work_.machine.caches.l2 / 2);
-        const Dim wanted = workers_ * std::max(for_balance, for_phases);
+        const Dim wanted = std::max(pieces_for_balance(work_.cycles, workers_), workers_ * for_phases);
         // Following the order of memory leaves each worker the data that it had in the primitive before.
-        const SlideCuts& sizes = work_.phases.front().sizes();
-        if (!work_.channels_outermost) return {sizes, cut::places_first, wanted};
-        const Dim images = sweep_.window[pixel::image].out;
-        return {
-            sizes, cut::channels_first, wanted, {1, images >= wanted ? wanted : std::gcd(images, wanted), 1}};
+        SlideGrid least = work_.phases.front().grid();
+        if (const Dim images = stencil_.window[pixel::image].out; work_.channels_outermost)
+            least.axes[slide_axis::places].parts = images >= wanted ? wanted : std::gcd(images, wanted);
+        return cut_slides(least, work_.channels_outermost, wanted);
     }
 
-    Sweep sweep_;
+    const Stencil stencil_;
     DepthwiseWork work_;
-    Epilogue epilogue_;
-    int workers_;
-    SlidePieces pieces_;
+    const Epilogue epilogue_;
+    const int workers_ = work_.workers();
+    const SlideGrid grid_ = cut_work();
 };
 
 // Each part of the pixels has partial sums of its own, which are added in a fixed order at the end.
-class WeightsGradient : public Kernel {
+class DepthwiseGradient : public Kernel {
 public:
-    WeightsGradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work, const Tensor& sums)
-        : sweep_(sweep),
+    DepthwiseGradient(const Planner& planner, const Stencil& stencil, DepthwiseWork work, const Tensor& sums)
+        : stencil_(stencil),
           work_(std::move(work)),
-          lanes_(work_.machine.lanes),
-          channels_(sweep.groups * sweep.target_channels),
-          taps_(sweep.taps() * sweep.source_channels),
           weights_size_(element_span(sums)),
-          bias_start_(round_up(weights_size_, 16)),
-          partial_size_(bias_start_ + round_up(channels_, 16)),
-          has_bias_(planner.problem().has(DNNL_ARG_DIFF_BIAS)),
-          workers_(work_.workers()),
-          pieces_(cut_work()),
-          ones_(std::max<Dim>(parts(), lanes_), 1.f),
-          partials_(planner.book_scratch(bytes_of(dnnl_f32, parts() * partial_size_))) {
-        const Dim units = ceil_div(slider().sizes()[cut::channels], pieces_.parts(cut::channels)) *
-                          slider().block_vectors();
+          partials_(planner.book_scratch_per_worker(partial_bytes(), int(parts()))) {
+        const Dim units = grid_[slide_axis::channels].longest() * slider_.block_vectors();
         vectors_ = book_apart(planner, units * (taps_ + 1) * work_.machine.bytes(), workers_);
     }
 
-    void prepare() override {
-        for (Slider& each : work_.phases) each.prepare();
-        // Products with a row of ones add up the parts, and the lanes of a vector.
-        const auto adder = [&](const BrgemmTile& tile, Dim columns) {
-            BareBrgemm brgemm(work_.machine, tile, columns);
-            brgemm.prepare(1);
-            return brgemm;
-        };
-        if (parts() > 1) add_weights_ = adder({.columns = 4 * lanes_}, weights_size_);
-        if (has_bias_) add_bias_ = adder({.columns = 4 * lanes_}, channels_);
-        if (work_.along_rows) add_lanes_ = adder({.b_layout = BLayout::transposed, .columns = 8}, 8);
-    }
+    void prepare() override { work_.phases.front().prepare(); }
 
     void execute(const Execution& execution) const override {
-        float *const partials = execution.scratch<float>(partials_), *const weights = execution.data<float>(
-                                                                         sweep_.weights);
-        parallel_for(execution, workers_, pieces_.count(), [&](Dim index, int worker) {
-            const SlidePiece piece = pieces_.piece(index, cut::channels_first);
-            float* partial =
-                partials + (piece.index[cut::places] * piece.parts[cut::across] + piece.index[cut::across]) *
-                               partial_size_;
-            sum_piece(execution, piece, execution.scratch<float>(vectors_, worker),
-                      {parts() > 1 ? partial : weights, partial + bias_start_});
+        auto* const weights = execution.data<float>(stencil_.weights);
+        parallel_for(execution, workers_, grid_.pieces(), [&](Dim piece, int worker) {
+            const auto [places, channels, across] = grid_.place(piece);
+            auto* const partial =
+                execution.scratch<float>(partials_, int(places * grid_[slide_axis::across].parts + across));
+            sum_piece(execution, grid_.box(piece), execution.scratch<float>(vectors_, worker),
+                      parts() > 1 ? partial : weights, partial + weights_size_);
         });
-        if (parts() > 1) add_parts(execution, add_weights_, partials, weights, weights_size_);
-        if (has_bias_)
-            add_parts(execution, add_bias_, partials + bias_start_, execution.data<float>(DNNL_ARG_DIFF_BIAS),
-                      channels_);
+        const auto add_up = [&](Dim first, Dim count, void* total) {
+            const std::byte* sums = execution.scratch(partials_) + bytes_of(dnnl_f32, first);
+            add_parts(work_.machine, execution, {sums, parts(), Dim(partials_.worker_stride), count}, nullptr,
+                      total);
+        };
+        if (parts() > 1) add_up(0, weights_size_, weights);
+        if (slider_.sums_bias()) add_up(weights_size_, channels_, execution.data(DNNL_ARG_DIFF_BIAS));
     }
 
 private:
-    struct Sums {
-        float *weights, *bias;
-    };
+    Dim parts() const { return grid_[slide_axis::places].parts * grid_[slide_axis::across].parts; }
+    Dim partial_bytes() const { return bytes_of(dnnl_f32, weights_size_ + round_up(channels_, lanes_)); }
 
-    const Slider& slider() const { return work_.phases.front(); }
-    Dim parts() const { return pieces_.parts(cut::places) * pieces_.parts(cut::across); }
-
-    SlidePieces cut_work() const {
-        // A piece's sums stay in the first-level cache, and none takes so many terms that it loses digits.
-        constexpr Dim most_terms = 2048;
-        const SlideCuts& sizes = slider().sizes();
-        const Dim fitting = std::max<Dim>(work_.machine.caches.l1 / 2 / ((taps_ + 1) * work_.machine.bytes()),
-                                          work_.along_rows ? 1 : 16) /
-                            slider().block_vectors();
-        const Dim affordable = std::max<Dim>(work_.bytes / 4 / bytes_of(dnnl_f32, partial_size_), 1);
-        const Dim parts = std::min(ceil_div(sizes[cut::places] * sizes[cut::across], most_terms), affordable);
-        SlideCuts least = {ceil_div(sizes[cut::channels], fitting), std::min(parts, sizes[cut::places]), 1};
-        least[cut::across] = std::min(ceil_div(parts, least[cut::places]), sizes[cut::across]);
+    SlideGrid cut_work() const {
+        // A piece's sums stay in the first-level cache, but channels are read in runs that can be prefetched.
+        // No sum takes so many terms that it loses digits, unless the partial sums would rival the data.
+        constexpr Dim shortest_run = 16, most_terms = 2048, data_per_partial_byte = 4,
+                      parts_that_cost_little = 32;
+        SlideGrid least = slider_.grid();
+        auto& [places, channels, across] = least.axes;
+        const Dim fitting = work_.machine.caches.l1 / 2 / ((taps_ + 1) * work_.machine.bytes());
+        channels.parts = ceil_div(
+            channels.size, std::max(fitting, work_.along_rows ? 1 : shortest_run) / slider_.block_vectors());
+        const Dim affordable = std::max<Dim>(work_.bytes / data_per_partial_byte / partial_bytes(), 1);
+        const Dim parts = std::min(ceil_div(places.size * across.size, most_terms), affordable);
+        places.parts = std::min(parts, places.size);
+        across.parts = std::min(ceil_div(parts, places.parts), across.size);
         // Workers that own their channels need not read each other's sums.
-        const bool splits_channels = work_.channels_outermost || affordable < 32 * workers_;
-        return {sizes, splits_channels ? cut::channels_first : cut::places_first,
-                round_up(volume(least), workers_), least};
+        const bool splits_channels =
+            work_.channels_outermost || affordable < parts_that_cost_little * workers_;
+        return cut_slides(least, splits_channels, round_up(least.pieces(), workers_));
     }
 
     // Sums into the worker's own vectors, of which each plane or vector of channels has one for each tap and
     // one for the bias. Then it hands them over.
-    void sum_piece(const Execution& execution, const SlidePiece& piece, float* vectors, Sums sums) const {
-        const Range units = slider().units_of(piece);
+    void sum_piece(const Execution& execution, const SlideBox& box, float* vectors, float* weights,
+                   float* bias) const {
+        const Range units = slider_.units_of(box[slide_axis::channels]);
         const Dim bytes = work_.machine.bytes();
-        float* const bias = vectors + units.size() * taps_ * lanes_;
+        float* const bias_vectors = vectors + units.size() * taps_ * lanes_;
         std::fill_n(vectors, units.size() * (taps_ + 1) * lanes_, 0.f);
-        SlideCursor buffers{address(execution.data(sweep_.source)),
-                            address(vectors) - units.begin * taps_ * bytes,
-                            address(execution.data(sweep_.target)), address(bias) - units.begin * bytes};
-        for (const Slider& phase : work_.phases) {
-            phase.run(execution, no_epilogue_, buffers, piece.box(phase.sizes()));
-            buffers[cursor::target] = buffers[cursor::source];
-        }
-        hand_over(vectors, sums.weights, {units.begin * taps_, units.end * taps_});
-        if (has_bias_) hand_over(bias, sums.bias, units);
+        slider_.run(execution, no_epilogue_,
+                    {address(execution.data(stencil_.source)), address(vectors) - units.begin * taps_ * bytes,
+                     address(execution.data(stencil_.target)), address(bias_vectors) - units.begin * bytes},
+                    box);
+        hand_over(vectors, weights, {units.begin * taps_, units.end * taps_});
+        if (slider_.sums_bias()) hand_over(bias_vectors, bias, units);
     }
 
     void hand_over(const float* vectors, float* sums, Range range) const {
         if (!work_.along_rows)
             return void(std::copy_n(vectors, range.size() * lanes_, sums + range.begin * lanes_));
-        const Dim bytes = work_.machine.bytes(), whole = range.size() / 8 * 8;
-        add_lanes_({.a = ones_.data(),
-                    .b = vectors,
-                    .d = sums + range.begin,
-                    .rows = 1,
-                    .columns = whole,
-                    .depth = lanes_,
-                    .b_stride = bytes,
-                    .b_panel_stride = 8 * bytes});
-        for (Dim rest = whole; rest < range.size(); ++rest)
-            sums[range.begin + rest] = std::reduce(vectors + rest * lanes_, vectors + (rest + 1) * lanes_);
+        for (Dim sum = range.begin; sum < range.end; ++sum, vectors += lanes_)
+            sums[sum] = std::reduce(vectors, vectors + lanes_);
     }
 
-    void add_parts(const Execution& execution, const BareBrgemm& adder, const float* partials, float* sums,
-                   Dim size) const {
-        constexpr Dim chunk = 1024;
-        const int workers = workers_worth(work_.machine, double(size * parts()) / 4, Sharing::input);
-        parallel_for(execution, workers, ceil_div(size, chunk), [&](Dim piece, int) {
-            const Range range = block_of(size, chunk, piece);
-            adder({.a = ones_.data(),
-                   .b = partials + range.begin,
-                   .d = sums + range.begin,
-                   .rows = 1,
-                   .columns = range.size(),
-                   .depth = parts(),
-                   .b_stride = bytes_of(dnnl_f32, partial_size_),
-                   .b_panel_stride = bytes_of(dnnl_f32, adder.tile().columns)});
-        });
-    }
-
-    Sweep sweep_;
+    const Stencil stencil_;
     DepthwiseWork work_;
-    int lanes_;
-    Dim channels_, taps_;
-    Dim weights_size_, bias_start_, partial_size_; // in floats
-    bool has_bias_;
-    int workers_;
-    SlidePieces pieces_;
-    std::vector<float> ones_;
+    const Slider& slider_ = work_.phases.front();
+    const int lanes_ = work_.machine.lanes, workers_ = work_.workers();
+    const Dim channels_ = stencil_.groups * stencil_.target_channels,
+              taps_ = stencil_.taps() * stencil_.source_channels;
+    const Dim weights_size_; // in floats
+    const SlideGrid grid_ = cut_work();
     ScratchSlot partials_, vectors_;
-    Epilogue no_epilogue_;
-    BareBrgemm add_weights_, add_bias_, add_lanes_;
+    const Epilogue no_epilogue_;
 };
 
 } // namespace
 
-Outcome depthwise_data_pass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue) {
-    return std::make_unique<DataPass>(sweep, std::move(work), std::move(epilogue));
+Outcome depthwise_data_pass(const Stencil& stencil, DepthwiseWork work, Epilogue epilogue) {
+    return std::make_unique<DepthwiseDataPass>(stencil, std::move(work), std::move(epilogue));
 }
 
-Outcome depthwise_weights_gradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
+Outcome depthwise_weights_gradient(const Planner& planner, const Stencil& stencil, DepthwiseWork work,
                                    const Tensor& sums) {
-    return std::make_unique<WeightsGradient>(planner, sweep, std::move(work), sums);
+    return std::make_unique<DepthwiseGradient>(planner, stencil, std::move(work), sums);
 }
 
 } // namespace plugdnn::jit

@@ -21,12 +21,11 @@ struct DepthwiseWork {
     int workers() const { return workers_worth(machine, cycles, Sharing::borders); }
 };
 
-Outcome depthwise_data_pass(const Sweep& sweep, DepthwiseWork work, Epilogue epilogue);
+Outcome depthwise_data_pass(const Stencil& stencil, DepthwiseWork work, Epilogue epilogue);
 
 // `sums` is the f32 layout of the weight gradient. For plain data it is row-major, and the slider sums into
 // a whole vector for each of its elements. Otherwise it has blocks of one vector.
-// A second phase, if there is one, sums the source for the bias of a deconvolution.
-Outcome depthwise_weights_gradient(const Planner& planner, const Sweep& sweep, DepthwiseWork work,
+Outcome depthwise_weights_gradient(const Planner& planner, const Stencil& stencil, DepthwiseWork work,
                                    const Tensor& sums);
 
 } // namespace plugdnn::jit

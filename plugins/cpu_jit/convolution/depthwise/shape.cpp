@@ -6,23 +6,42 @@
 #include <utility>
 #include <vector>
 
+#include "plan/caches.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
 constexpr int bytes_in_lane = 4;
+// A band takes as long to generate as a problem with fewer vector products gains in a hundred calls.
+constexpr double f32_products_worth_band = 160e3, other_products_worth_band = 40e3;
+// A band of f32 that is any wider reads more streams than the prefetchers follow.
+constexpr int widest_f32_band = 8;
 
-// Pixels that are a large power of two apart meet in the same sets of the cache, and wait for each other.
+// Cycles to load an input: along a row it mostly straddles two cache lines.
+constexpr double row_load = 1.1, channel_load = 0.7, converting = 0.6, joining_lines = 2;
+// Pixels that meet in the same sets of the cache wait for each other.
+constexpr double crowded_load = 1, very_crowded_load = 2.5;
+// Cycles for a vector of weights: to load it, or to add to its gradient.
+constexpr double f32_weight = 0.7, narrow_weight = 1.3, gradient_weight = 2;
+constexpr double exposed_overlap = 0.4; // of the shorter of a line's loads and products
+constexpr double line_start = 4, block_start = 16;
+// Cycles for a vector of results along a row, and for each step of its epilogue there and along channels.
+constexpr double row_result = 1, row_step = 0.5, channel_step = 0.3;
+
 double crowding_cycles(const SlideTile& tile) {
-    return tile.input_bytes % 2048 == 0 ? 2.5 : tile.input_bytes % 1024 == 0 ? 1 : 0;
+    return !crowds_cache(tile.input_bytes)      ? 0
+           : sets_reached(tile.input_bytes) > 2 ? crowded_load
+                                                : very_crowded_load;
 }
 
 double load_cycles(const Machine& machine, const SlideTile& tile) {
-    // A row's loads mostly straddle two cache lines.
-    if (tile.along_rows) return 1.1 * tile.lane_stride;
+    if (tile.along_rows) return row_load * tile.lane_stride;
     const Dim lines =
         std::max<Dim>(bytes_of(tile.source_type, Dim{tile.vectors} * machine.lanes) / cache_line, 1);
-    const double converting = tile.band.joined_lines > 1 ? 2 : tile.source_type == dnnl_f32 ? 0 : 0.6;
-    return 0.7 + converting + crowding_cycles(tile) / double(lines);
+    const double decoding = tile.band.joined_lines > 1     ? joining_lines
+                            : tile.source_type == dnnl_f32 ? 0
+                                                           : converting;
+    return channel_load + decoding + crowding_cycles(tile) / double(lines);
 }
 
 // Of a row of a block. `lines` run in loops, around those that the band unrolls.
@@ -32,19 +51,23 @@ double row_cycles(const Machine& machine, const SlideTile& tile, int outputs, do
     const double loads = ((outputs - 1) * tile.stride + tile.taps) *
                          double(ceil_div(band.lines(), band.joined_lines)) * load_cycles(machine, tile) /
                          band.rows;
-    const double weight = tile.gradient ? 2 : tile.weights_type == dnnl_f32 ? 0.7 : 1.3;
+    const double weight = tile.gradient                   ? gradient_weight
+                          : tile.weights_type == dnnl_f32 ? f32_weight
+                                                          : narrow_weight;
     const double weights = tile.taps * band.taps * weight / band.rows;
-    const double line = std::max(products, loads + weights) + 0.4 * std::min(products, loads + weights);
-    return lines * (line * tile.vectors + 4) + 16.0 / band.rows +
+    const double line =
+        std::max(products, loads + weights) + exposed_overlap * std::min(products, loads + weights);
+    return lines * (line * tile.vectors + line_start) + block_start / band.rows +
            outputs * tile.vectors *
-               (tile.along_rows ? 1 + 0.5 * tile.epilogue.count : 0.3 * tile.epilogue.count);
+               (tile.along_rows ? row_result + row_step * tile.epilogue.count
+                                : channel_step * tile.epilogue.count);
 }
 
 std::vector<SlideBand> possible_bands(const Machine& machine, const SlideTile& tile, const PhaseAxis& high,
                                       double products) {
     constexpr Dim most_unrolled_taps = 49;
-    // A band takes as long to generate as a small problem gains in a hundred calls.
-    if (products < (tile.source_type == dnnl_f32 ? 160e3 : 40e3)) return {{}};
+    if (products < (tile.source_type == dnnl_f32 ? f32_products_worth_band : other_products_worth_band))
+        return {{}};
     if (tile.along_rows || high.step != 1 || high.stride > high.kernel || high.kernel == 1 ||
         high.kernel * tile.taps > most_unrolled_taps || tile.held_taps < tile.taps || tile.taps == 0)
         return {{}};
@@ -63,7 +86,6 @@ std::vector<SlideBand> possible_bands(const Machine& machine, const SlideTile& t
 // The fewest and the most vectors to try. Deeper blocks are narrower, which pays only for crowded pixels, for
 // short rows, or with a stride: that is bound by reading, and goes fastest in long runs.
 std::pair<int, int> possible_vectors(const Machine& machine, const SlideTile& tile, Dim length, Dim most) {
-    if (tile.vectors > 0) return {tile.vectors, tile.vectors};
     const bool streams =
         machine.has_many_registers() && tile.source_type == dnnl_f32 && tile.stride > 1 && tile.taps <= 5;
     const int least = streams && most > 1 ? 2 : 1;
@@ -93,8 +115,7 @@ SlideShape choose_slide_shape(const Machine& machine, SlideTile tile, const Phas
         for (const SlideBand& band : possible_bands(machine, tile, high, products)) {
             SlideTile banded = tile;
             banded.band = band;
-            // A band of f32 that is any wider reads more streams than the prefetchers follow.
-            const int widest = band.rows > 1 && tile.source_type == dnnl_f32 ? 8 : INT_MAX;
+            const int widest = band.rows > 1 && tile.source_type == dnnl_f32 ? widest_f32_band : INT_MAX;
             const int fitting = std::min({tile.most_outputs(machine), banded.most_outputs(machine), widest});
             if (best && (fitting < 1 || !has_few_segments(sliding, fitting))) continue;
             const int outputs = int(ceil_div(sliding.out, ceil_div(sliding.out, fitting)));

@@ -1,5 +1,7 @@
 #include "convolution/depthwise/slider.hpp"
 
+#include "plan/caches.hpp"
+
 namespace plugdnn::jit {
 namespace {
 
@@ -23,13 +25,13 @@ void for_each_outer(Range range, Dim size, const Visit& visit) {
 
 } // namespace
 
-std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const Sweep& sweep,
+std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const Stencil& stencil,
                                    const Phase& phase, const SlideLayouts& layouts) {
     Slider slider;
     slider.machine_ = machine;
     slider.phase_ = phase;
-    slider.channels_ = slider.run_ = sweep.groups * sweep.target_channels;
-    if (tile.along_rows && sweep.target_channels > 1) slider.run_ = sweep.target_channels;
+    slider.channels_ = slider.run_ = stencil.groups * stencil.target_channels;
+    if (tile.along_rows && stencil.target_channels > 1) slider.run_ = stencil.target_channels;
     if (layouts.target.block_count > 0) slider.run_ = tile_extent(layouts.target, 1);
 
     const PhaseAxis& sliding = phase[tile.along_rows ? pixel::height : pixel::width];
@@ -44,8 +46,9 @@ std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const
     tile.meets_padding = tile.along_rows && meets_padding(phase[pixel::width]);
     const PhaseAxis& depth = phase[pixel::depth];
     const bool is_flat = depth.kernel == 1 && real_outputs(depth, 0).size() == depth.out;
-    tile.line_loops = 1 + (sweep.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
-    tile.copies = tile.along_rows ? 1 : int(sweep.target_channels);
+    tile.line_loops = 1 + (stencil.source_channels > 1 ? channel_lines : is_flat ? 0 : depth_lines);
+    tile.copies = tile.along_rows ? 1 : int(stencil.target_channels);
+    // These leave half of the registers to the outputs.
     const Dim tap_groups = std::max<Dim>(ceil_div(tile.taps, machine.has_many_registers() ? 12 : 7), 1);
     tile.held_taps = int(ceil_div(tile.taps, tap_groups));
     tile.input_bytes = stride_bytes(layouts.source, (tile.along_rows ? pixel::height : pixel::width) + 1);
@@ -56,20 +59,21 @@ std::optional<Slider> Slider::plan(const Machine& machine, SlideTile tile, const
     const Dim most_vectors = tile.along_rows || tile.copies > 1 ? 1
                              : layouts.target.block_count > 0   ? std::gcd<Dim>(vectors_of_run, 4)
                                                                 : vectors_of_run;
-    const double products = double(sweep.target_pixels()) * double(sweep.taps()) / double(sweep.phases()) *
-                            double(ceil_div(slider.channels_, machine.lanes));
-    slider.shape_ = choose_slide_shape(machine, tile, phase, depth.kernel * sweep.source_channels,
+    const double products = double(stencil.target_pixels()) * double(stencil.taps()) /
+                            double(stencil.phases()) * double(ceil_div(slider.channels_, machine.lanes));
+    slider.shape_ = choose_slide_shape(machine, tile, phase, depth.kernel * stencil.source_channels,
                                        most_vectors, products);
     slider.settle_vectors(extent, stride_bytes(layouts.source, 1, slider.run_));
     if (!slider.cut_into_segments()) return std::nullopt;
-    slider.find_strides(sweep, layouts);
-    slider.describe_loops(sweep, layouts);
+    slider.find_strides(stencil, layouts);
+    slider.describe_loops(stencil, layouts);
 
     const Dim planes = phase[pixel::image].out * phase[pixel::depth].out;
     const Dim vectors = ceil_div(extent, slider.block_lanes()),
               blocks = slider.segment_starts_[slider.tile_.segment_count];
-    slider.sizes_ = tile.along_rows ? SlideCuts{slider.channels_, planes * blocks, vectors}
-                                    : SlideCuts{vectors, planes * phase[pixel::height].out, blocks};
+    slider.grid_ = tile.along_rows
+                       ? SlideGrid{{GridAxis{planes * blocks}, {slider.channels_}, {vectors}}}
+                       : SlideGrid{{GridAxis{planes * phase[pixel::height].out}, {vectors}, {blocks}}};
     return slider;
 }
 
@@ -86,10 +90,9 @@ void Slider::settle_vectors(Dim extent, Dim plane_bytes) {
         extent <= block_lanes() || (!tile_.along_rows && run_ == block_lanes() && tile_.tail == 0);
 }
 
-Range Slider::units_of(const SlidePiece& piece) const {
-    const Range blocks = piece.share(sizes_, cut::channels);
-    if (tile_.along_rows) return blocks;
-    return overlap({blocks.begin * tile_.vectors, blocks.end * tile_.vectors},
+Range Slider::units_of(Range channels) const {
+    if (tile_.along_rows) return channels;
+    return overlap({channels.begin * tile_.vectors, channels.end * tile_.vectors},
                    {0, ceil_div(channels_, machine_.lanes)});
 }
 
@@ -117,9 +120,9 @@ bool Slider::cut_into_segments() {
     return true;
 }
 
-void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
+void Slider::find_strides(const Stencil& stencil, const SlideLayouts& layouts) {
     const auto& [source, weights, target] = layouts;
-    const PerPixelAxis<Dim> pixels = target_strides(sweep, 1);
+    const PerPixelAxis<Dim> pixels = target_strides(stencil, 1);
     for (int axis = 0; axis < pixel::axes; ++axis) {
         const int place = axis == pixel::image ? 0 : axis + 1;
         pixel_strides_[axis] = {stride_bytes(source, place), place ? stride_bytes(weights, place + 1) : 0,
@@ -128,10 +131,10 @@ void Slider::find_strides(const Sweep& sweep, const SlideLayouts& layouts) {
     }
 
     const auto channel_step = [&](Dim channels) {
-        const Dim groups = channels / sweep.target_channels;
-        SlideCursor step{stride_bytes(layouts.source, 1, groups * sweep.source_channels),
+        const Dim groups = channels / stencil.target_channels;
+        SlideCursor step{stride_bytes(layouts.source, 1, groups * stencil.source_channels),
                          stride_bytes(layouts.weights, 0, groups) +
-                             stride_bytes(layouts.weights, 1, channels % sweep.target_channels),
+                             stride_bytes(layouts.weights, 1, channels % stencil.target_channels),
                          stride_bytes(layouts.target, 1, channels)};
         step[cursor::bias] = channels * (tile_.along_rows ? machine_.bytes() : bytes_of(dnnl_f32));
         if (tile_.zero_points == SlideTile::ZeroPoints::per_channel)
@@ -162,7 +165,7 @@ SlideCursor Slider::tap_step(int axis) const {
             pixel_strides_[axis][cursor::weights] * phase_[axis].tap_step};
 }
 
-void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
+void Slider::describe_loops(const Stencil& stencil, const SlideLayouts& layouts) {
     for (int axis = 0; axis < pixel::axes; ++axis) {
         SlideCursor first{};
         step_by(first, pixel_strides_[axis], phase_[axis].first_target);
@@ -176,12 +179,11 @@ void Slider::describe_loops(const Sweep& sweep, const SlideLayouts& layouts) {
     tile_.output_bytes = slide[cursor::target];
     tile_.tap_bytes = tap_step(sliding_axis())[cursor::weights];
     loops_.lines[depth_lines].step = tap_step(pixel::depth);
-    loops_.lines[channel_lines] = {sweep.source_channels,
+    loops_.lines[channel_lines] = {stencil.source_channels,
                                    {stride_bytes(layouts.source, 1), stride_bytes(layouts.weights, 2)}};
     if (tile_.along_rows) {
-        constexpr Dim margin = 2048;
-        loops_.prefetch_distances = {loops_.block_step[cursor::source] + margin,
-                                     loops_.block_step[cursor::target] + margin};
+        loops_.prefetch_distances = {loops_.block_step[cursor::source] + run_lookahead,
+                                     loops_.block_step[cursor::target] + run_lookahead};
         loops_.vectors.step = output_step(pixel::width, machine_.lanes);
         loops_.lines[0] = {phase_[pixel::width].kernel, tap_step(pixel::width)};
         loops_.lines[0].step[cursor::masks] = sizeof(uint32_t);
@@ -200,7 +202,7 @@ void Slider::prepare() {
     if (banded.band.lines() > 1) band_code_ = {machine_, banded, generate_slide};
     if (!tile_.along_rows) return;
     const PhaseAxis& row = phase_[pixel::width];
-    masks_.assign(sizes_[cut::across] * row.kernel, 0);
+    masks_.assign(grid_[slide_axis::across].size * row.kernel, 0);
     for (Dim tap = 0; tap < row.kernel; ++tap) {
         const Range outputs = real_outputs(row, tap);
         for (Dim output = outputs.begin; output < outputs.end; ++output)
@@ -275,35 +277,33 @@ void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range ve
 
 void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
                  const SlideBox& box, bool upwards) const {
-    const Range across = box[cut::across];
+    const Range across = box[slide_axis::across];
     if (across.size() == 0) return;
-    const Dim depth = phase_[pixel::depth].out;
+    const Dim depth = phase_[pixel::depth].out,
+              plane_size = grid_[slide_axis::places].size / (phase_[pixel::image].out * depth);
     const Dim run_size = tile_.along_rows ? run_ : ceil_div(run_, block_lanes());
     SlideArguments call = loops_;
-    for_each_outer(box[cut::places], sizes_[cut::places] / (phase_[pixel::image].out * depth),
-                   [&](Dim plane, Range places) {
-                       const Dim image = plane / depth, z = plane % depth;
-                       for_each_outer(box[cut::channels], run_size, [&](Dim run, Range channels) {
-                           const EpilogueOperands operands = epilogue.locate(execution, {image, run * run_});
-                           call.operands = &operands;
-                           call.start = buffers;
-                           call.start[cursor::masks] = reinterpret_cast<Dim>(masks_.data());
-                           step_by(call.start, loops_.start, 1);
-                           step_by(call.start, run_step_, run);
-                           step_by(call.start, pixel_strides_[pixel::image], image);
-                           step_by(call.start, output_step(pixel::depth, 1), z);
-                           choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
-                           if (!tile_.along_rows) {
-                               return run_strips(call, places, across, channels, channels_ - run * run_,
-                                                 upwards);
-                           }
-                           choose_blocks(call, places);
-                           choose_vectors(call, across, phase_[pixel::width].out);
-                           step_by(call.start, call.rows.step, channels.begin);
-                           call.rows.count = channels.size();
-                           code_(call);
-                       });
-                   });
+    for_each_outer(box[slide_axis::places], plane_size, [&](Dim plane, Range places) {
+        const Dim image = plane / depth, z = plane % depth;
+        for_each_outer(box[slide_axis::channels], run_size, [&](Dim run, Range channels) {
+            const EpilogueOperands operands = epilogue.locate(execution, {image, run * run_});
+            call.operands = &operands;
+            call.start = buffers;
+            call.start[cursor::masks] = reinterpret_cast<Dim>(masks_.data());
+            step_by(call.start, loops_.start, 1);
+            step_by(call.start, run_step_, run);
+            step_by(call.start, pixel_strides_[pixel::image], image);
+            step_by(call.start, output_step(pixel::depth, 1), z);
+            choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
+            if (!tile_.along_rows)
+                return run_strips(call, places, across, channels, channels_ - run * run_, upwards);
+            choose_blocks(call, places);
+            choose_vectors(call, across, phase_[pixel::width].out);
+            step_by(call.start, call.rows.step, channels.begin);
+            call.rows.count = channels.size();
+            code_(call);
+        });
+    });
 }
 
 } // namespace plugdnn::jit

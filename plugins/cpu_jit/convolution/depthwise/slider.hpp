@@ -1,33 +1,40 @@
-// The loops around the sliding kernel, for one phase of a sweep.
+// The loops around the sliding kernel, for one phase of a stencil.
 #pragma once
 
-#include "convolution/depthwise/pieces.hpp"
 #include "convolution/depthwise/shape.hpp"
-#include "convolution/sweep.hpp"
+#include "convolution/stencil.hpp"
 #include "epilogue/epilogue.hpp"
 #include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-// The tensors as the kernel sees them: the data as volumes, and the weights in the axes of sweep_weights().
+// The work has three axes. `places` are the rows of all images, or for plain data their blocks of rows.
+// `channels` are planes, or blocks of vectors. `across` is what remains: the blocks or the vectors of a row.
+namespace slide_axis {
+enum : uint8_t { places, channels, across, count };
+}
+using SlideGrid = Grid<slide_axis::count>;
+using SlideBox = std::array<Range, slide_axis::count>;
+
+// The tensors as the kernel sees them: the data as volumes, and the weights in the axes of stencil_weights().
 struct SlideLayouts {
     Tensor source, weights, target;
 };
 
 class Slider {
 public:
-    // `tile` says what to compute, and the geometry is filled in here, `vectors` too unless it is set. Empty
+    // `tile` says what to compute, and the geometry is filled in here. Empty
     // if the padding is so wide that too many blocks would need code of their own.
-    static std::optional<Slider> plan(const Machine& machine, SlideTile tile, const Sweep& sweep,
+    static std::optional<Slider> plan(const Machine& machine, SlideTile tile, const Stencil& stencil,
                                       const Phase& phase, const SlideLayouts& layouts);
     void prepare();
 
-    const SlideCuts& sizes() const { return sizes_; }
+    const SlideGrid& grid() const { return grid_; } // uncut
     int block_vectors() const { return tile_.vectors; }
-    int band_rows() const { return shape_.band.rows; }
-    // The planes, or single vectors of channels, of a piece.
-    Range units_of(const SlidePiece& piece) const;
-    double cycles() const { return shape_.cycles * double(volume(sizes_)); }
+    bool sums_bias() const { return tile_.bias_gradient; }
+    // The planes, or single vectors of channels, in a range of the channels.
+    Range units_of(Range channels) const;
+    double cycles() const { return shape_.cycles * double(grid_[0].size * grid_[1].size * grid_[2].size); }
     // `buffers` has the start of each tensor. `epilogue` may be empty. `upwards` is a wish for the order of
     // rows.
     void run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
@@ -38,8 +45,8 @@ private:
     Dim block_lanes() const { return Dim{tile_.vectors} * machine_.lanes; }
     void settle_vectors(Dim extent, Dim plane_bytes);
     bool cut_into_segments();
-    void find_strides(const Sweep& sweep, const SlideLayouts& layouts);
-    void describe_loops(const Sweep& sweep, const SlideLayouts& layouts);
+    void find_strides(const Stencil& stencil, const SlideLayouts& layouts);
+    void describe_loops(const Stencil& stencil, const SlideLayouts& layouts);
     SlideCursor output_step(int axis, Dim outputs) const;
     SlideCursor tap_step(int axis) const;
     static void choose_taps(SlideArguments& call, int loop, Range taps);
@@ -58,7 +65,7 @@ private:
     // To the next element of each tensor, in bytes.
     PerPixelAxis<SlideCursor> pixel_strides_{};
     SlideCursor run_step_{};
-    SlideCuts sizes_{};
+    SlideGrid grid_{};
     std::array<Dim, SlideTile::most_segments + 1> segment_starts_{}; // in blocks
     SlideArguments loops_{};                                         // from the first output and tap
     std::vector<uint32_t> masks_;

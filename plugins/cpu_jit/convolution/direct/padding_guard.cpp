@@ -1,6 +1,6 @@
 #include "convolution/direct/padding_guard.hpp"
 
-#include "convolution/direct/finish.hpp"
+#include "convolution/operands.hpp"
 #include "plan/cycles.hpp"
 #include "vector/vector.hpp"
 
@@ -37,17 +37,17 @@ struct Witness {
 
 Witness witness_of(ProblemView problem) {
     const Convolution convolution(problem);
-    const Sweep sweep(convolution);
-    const Tensor& target = problem[sweep.target];
+    const Stencil stencil(convolution);
+    const Tensor& target = problem[stencil.target];
     const bool is_gradient = convolution.pass == Convolution::Pass::backward_weights;
     const bool keeps_nan =
-        is_ordinary_float(target.type) && !is_integer(problem[sweep.weights].type) &&
+        is_ordinary_float(target.type) && !is_integer(problem[stencil.weights].type) &&
         std::ranges::all_of(problem.post_ops(), [](const PostOp& op) { return op.kind == dnnl_eltwise; });
-    if (is_gradient || !keeps_nan || sweep.phases() > 1 || !is_channels_last(target))
-        return {sweep.weights, is_gradient, element_span(problem[sweep.weights]), {0}};
+    if (is_gradient || !keeps_nan || stencil.phases() > 1 || !is_channels_last(target))
+        return {stencil.weights, is_gradient, element_span(problem[stencil.weights]), {0}};
     // A tap that ever falls on padding does so for the first pixel or the last, and those are far less to
     // read.
-    return {sweep.target, true, target.dims[1], {0, volume(target) - target.dims[1]}};
+    return {stencil.target, true, target.dims[1], {0, volume(target) - target.dims[1]}};
 }
 
 class PaddingGuard : public Kernel {
@@ -119,10 +119,10 @@ private:
 
 Outcome guard_padding(const Planner& planner, const Machine& machine, Outcome fast, Implementation skipping) {
     const ProblemView problem = planner.problem();
-    const Sweep sweep{Convolution(problem)};
+    const Stencil stencil{Convolution(problem)};
     const bool can_go_wrong =
-        !is_integer(problem[sweep.weights].type) || problem.has(zero_points_of(DNNL_ARG_SRC));
-    if (!fast || !can_go_wrong || !sweep.meets_padding()) return fast;
+        !is_integer(problem[stencil.weights].type) || problem.has(zero_points_of(DNNL_ARG_SRC));
+    if (!fast || !can_go_wrong || !stencil.meets_padding()) return fast;
     return std::make_unique<PaddingGuard>(problem, machine, std::move(fast), skipping);
 }
 

@@ -1,5 +1,6 @@
 #include "convolution/direct/planes.hpp"
 
+#include "plan/caches.hpp"
 #include "vector/vector.hpp"
 
 namespace plugdnn::jit {
@@ -110,15 +111,15 @@ AxisCopies::AxisCopies(const WindowAxis& axis, Dim outputs, bool may_share)
 PlaneLayout::PlaneLayout(const Phase& phase, Dim channels, Dim rows, Dim columns, bool flat)
     : heights(phase[pixel::height], rows, true), widths(phase[pixel::width], columns, !flat) {
     row_stride = round_up(bytes_of(dnnl_f32, widths.length), flat ? 1 : cache_line);
-    // An odd number of cache lines spreads the channels over the cache's sets.
-    channel_stride = (ceil_div(heights.length * row_stride, cache_line) | 1) * cache_line;
+    channel_stride = spread_stride(heights.length * row_stride);
     copy_stride = channels * channel_stride;
     bytes = copy_offset(phase[pixel::depth].kernel, 0, 0) + row_stride + overrun;
 }
 
-PlaneCopier::PlaneCopier(const Machine& machine, DataType type, const Sweep& sweep, const PlaneLayout& layout)
-    : layout_(layout), strides_(source_strides(sweep, bytes_of(type))), channels_(sweep.source_channels) {
-    const Dim stride = sweep.backward ? 1 : sweep.window[pixel::width].stride;
+PlaneCopier::PlaneCopier(const Machine& machine, DataType type, const Stencil& stencil,
+                         const PlaneLayout& layout)
+    : layout_(layout), strides_(source_strides(stencil, bytes_of(type))), channels_(stencil.source_channels) {
+    const Dim stride = stencil.backward ? 1 : stencil.window[pixel::width].stride;
     code_ = {machine, PlaneCopyTile{type, stride <= 2 ? int(stride) : 0}, generate_plane_copy};
 }
 

@@ -6,7 +6,7 @@
 // whole plane of outputs one run of memory.
 #pragma once
 
-#include "convolution/sweep.hpp"
+#include "convolution/stencil.hpp"
 #include "machine/machine.hpp"
 #include "vector/code.hpp"
 
@@ -61,7 +61,7 @@ struct PlaneCopyArguments {
 class PlaneCopier {
 public:
     PlaneCopier() = default;
-    PlaneCopier(const Machine& machine, DataType type, const Sweep& sweep, const PlaneLayout& layout);
+    PlaneCopier(const Machine& machine, DataType type, const Stencil& stencil, const PlaneLayout& layout);
 
     // Fills the buffer for the outputs from `first` on. `source` is the first channel of a group in an image.
     void operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,

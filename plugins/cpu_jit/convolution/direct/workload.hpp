@@ -2,17 +2,16 @@
 // asked about any machine.
 #pragma once
 
-#include <plugdnn/sdk/planner.hpp>
-
 #include "brgemm/brgemm.hpp"
-#include "convolution/sweep.hpp"
-#include "plan/caches.hpp"
+#include "convolution/stencil.hpp"
+#include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
 struct Workload {
-    Sweep sweep;
+    Stencil stencil;
     Machine machine;
+    // As the kernel gets them, which may be by way of a copy.
     DataType source_type = dnnl_f32, weights_type = dnnl_f32, target_type = dnnl_f32;
 
     bool source_zero_point = false, channel_zero_points = false; // one for all channels, or one for each
@@ -30,36 +29,13 @@ struct Workload {
     bool depth_contiguous = false; // whether, moreover, their source channels lie side by side
     int given_panel_width = 0;     // if they come in panels that the user chose
     Dim given_depth_block = 0;
+
+    bool has_zero_points() const { return source_zero_point || channel_zero_points || weights_zero_points; }
 };
 
-// How many parts to cut each axis into, outermost first, to get about `count` boxes.
-template <size_t axes>
-std::array<Dim, axes> parts_for(Dim count, const std::array<Dim, axes>& sizes) {
-    std::array<Dim, axes> parts{};
-    for (size_t axis = 0; axis < axes; ++axis) {
-        parts[axis] = std::min(count, sizes[axis]);
-        count = ceil_div(count, parts[axis]);
-    }
-    return parts;
-}
+inline int widest_panel(Isa isa) { return (isa.has_many_registers() ? 4 : 3) * isa.lanes; }
 
-// As unravel(), but cheap enough for a tiny problem.
-template <size_t axes>
-std::array<Dim, axes> place_in(const std::array<Dim, axes>& grid, Dim index) {
-    std::array<Dim, axes> place{};
-    for (size_t axis = axes; index > 0 && axis-- > 0; index /= grid[axis]) place[axis] = index % grid[axis];
-    return place;
-}
-
-// Calls `consider(count)` with a rising choice of counts up to `most`, until it returns false. Where it can,
-// it offers those that make a multiple of `workers` when multiplied by `others`.
-template <class Consider>
-void for_each_count(Dim most, Dim others, int workers, const Consider& consider) {
-    const Dim unit = workers / std::gcd<Dim>(workers, others);
-    for (Dim count = 1; consider(count) && count < most;) {
-        count += ceil_div(count, 2);
-        count = std::min(2 * count > unit ? round_up(count, unit) : count, most);
-    }
-}
+// All but what depends on the layouts.
+Workload workload_of(ProblemView problem, const Machine& machine);
 
 } // namespace plugdnn::jit

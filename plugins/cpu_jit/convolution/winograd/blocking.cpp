@@ -1,117 +1,122 @@
 #include "convolution/winograd/blocking.hpp"
 
 #include <cmath>
-#include <numeric>
-#include <utility>
 
-#include "machine/machine.hpp"
 #include "plan/brgemm_price.hpp"
-#include "plan/caches.hpp"
 #include "plan/cycles.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
-// Of a worker's data, how much its second-level cache fails to keep.
-double missed_share(const Machine& machine, double bytes) {
-    return std::clamp((bytes / double(machine.caches.l2) - 0.35) / 0.65, 0.0, 1.0);
-}
+// Longer bands would share the weights no better to speak of.
+constexpr Dim longest_band = 96;
+// The transforms' cycles for each point of a tile, and for each of its vectors; and for a vector of weights.
+constexpr double point_cycles = 2, vector_cycles = 4.8, weights_line_cycles = 5;
 
-// These streams are prefetched far ahead, so they come somewhat faster than most.
-double cycles_of_line(double bytes_per_cycle) { return 0.85 * cache_line / bytes_per_cycle; }
-
+// The second cache keeps all of a worker's data up to this share of its size, and none beyond its size.
+constexpr double kept_share = 0.35;
 // Other cores and programs take their share of the last cache.
-double line_cycles(const Machine& machine, const WinogradWeights& weights) {
-    const double from_memory =
-        std::clamp(double(weights.transformed_bytes()) / double(machine.caches.l3) - 0.2, 0.0, 1.0);
-    return std::lerp(cycles_of_line(machine.speeds.reading.last_cache),
-                     cycles_of_line(machine.speeds.reading.memory), from_memory);
-}
+constexpr double kept_share_of_last = 0.2;
+// These streams are prefetched far ahead, so they come faster than most, unless they are fetched in bursts.
+constexpr double prefetched_stream = 0.85, bursts = 1.1;
+constexpr double exposed_overlap = 0.2; // of a fetch that arithmetic could hide
+constexpr double missed_worth_fetching = 0.75;
+// How often a band that overflows the cache moves its lines: the inputs once and for each block, and the
+// products. Weights that stream past push out this share of their size.
+constexpr double input_trips = 0.7, trips_for_block = 0.25, product_trips = 0.3, pushed_out = 0.3;
 
-class Search {
+class WinogradSearch {
 public:
-    Search(const Machine& machine, const WinogradShape& shape, bool transforms_weights, int threads)
-        : machine_(machine), shape_(shape), transforms_weights_(transforms_weights), threads_(threads) {}
+    WinogradSearch(const Machine& machine, const WinogradShape& shape, bool transforms_weights)
+        : machine_(machine), shape_(shape), transforms_weights_(transforms_weights) {}
 
     void try_cuts(const WinogradWeights& weights) {
+        constexpr Dim tasks_per_worker = 8;
         const Dim tiles = shape_.tiles(weights.tile), blocks = weights.blocks_of_group();
         const Dim tile_bytes =
-            bytes_of(dnnl_f32, weights.tile.points() * (shape_.depth() + 16 + weights.block));
+            bytes_of(dnnl_f32, weights.tile.points() * (shape_.depth() + machine_.lanes + weights.block));
         const Dim room = worker_scratch_limit - weights.block_bytes(WinogradBlocking::transformed_depth);
         if (tile_bytes > room) return;
-        const BrgemmPrice product(machine_, {.columns = weights.panel}, 0);
+        const BrgemmPrice price(machine_, {.columns = weights.panel});
         const double work = double(tiles * shape_.groups * weights.tile.points()) *
                             double(shape_.depth() * shape_.target_channels) / (2 * machine_.lanes);
-        const int workers = workers_worth(machine_.with_cores(threads_), work, Sharing::input);
-        for (Dim splits = 1; splits <= std::min<Dim>(blocks, 2 * workers); ++splits) {
-            if (workers % splits != 0 && (blocks % splits != 0 || workers == 1)) continue;
-            // Bands come in a number that gives each worker as many tasks as the others.
-            const Dim fair = workers / std::gcd<Dim>(workers, splits * shape_.groups);
-            for (Dim band = product.most_rows();; band *= 2) {
-                const Dim bands =
-                    std::min(round_up(ceil_div(tiles, std::min(band, room / tile_bytes)), fair), tiles);
-                WinogradBlocking blocking{weights, transforms_weights_, bands, splits, workers};
-                estimate(blocking, product);
-                if (!best || blocking.cycles < best->cycles) best = blocking;
-                if (band >= std::min({tiles, room / tile_bytes, Dim{96}})) break;
-            }
-        }
+        const int workers = workers_worth(machine_, work, Sharing::input);
+        const GridAxis groups = GridAxis::split(shape_.groups), splits{std::min<Dim>(blocks, 2 * workers)};
+        const GridAxis bands{tiles, 1, ceil_div(tiles, std::min(longest_band, room / tile_bytes))};
+        search_grids(Grid<3>{{groups, splits, bands}}, workers, tasks_per_worker, [&](Grid<3> tasks) {
+            tasks.axes[1].size = blocks;
+            WinogradBlocking blocking{weights, transforms_weights_, tasks, workers};
+            estimate(blocking, price);
+            if (!best || blocking.cycles < best->cycles) best = blocking;
+            return blocking.cycles;
+        });
     }
 
     std::optional<WinogradBlocking> best;
 
 private:
-    void estimate(WinogradBlocking& blocking, const BrgemmPrice& product) const {
-        const WinogradWeights& weights = blocking.weights;
-        const Dim band = ceil_div(shape_.tiles(weights.tile), blocking.bands);
-        const Dim blocks = ceil_div(weights.blocks_of_group(), blocking.channel_splits);
-        const Dim parts = shape_.groups * blocking.channel_splits;
-        const auto points = double(weights.tile.points()), depth = double(shape_.depth()),
-                   tiles = double(band);
-        const double columns =
-            double(std::min(blocks * weights.block, round_up(shape_.target_channels, machine_.lanes)));
-        const double weights_bytes = 4 * points * depth * columns;
-        const double tiles_bytes = 4 * points * tiles * (depth + weights.block);
-        const double missed =
-            missed_share(machine_, weights_bytes * double(ceil_div(parts, blocking.workers)) + tiles_bytes);
-
-        // The weights of a block, as they stream past, push the tiles out of the cache.
-        const double streamed = std::min(weights_bytes / double(blocks), weights_bytes * missed);
-        const double spilled_lines = missed_share(machine_, tiles_bytes + 0.3 * streamed) * points * tiles *
-                                     (depth * (0.7 + 0.25 * double(blocks)) + 0.3 * columns) / 16;
-        double task = points * tiles * ((depth + columns) * 4.8 / machine_.lanes + 2) +
-                      spilled_lines * cycles_of_line(machine_.speeds.reading.last_cache);
-        const double panels = points * columns / weights.panel;
-        if (transforms_weights_) {
-            const double pieces = std::ceil(depth / WinogradBlocking::transformed_depth);
-            task += panels * pieces * product(tiles, depth / pieces, 1) + weights_bytes / cache_line * 5;
-        } else {
-            // Only the first few passes over a panel fetch the next, and only their time hides it. A wide
-            // panel is fetched in bursts.
-            const Dim passes = ceil_div(band, product.most_rows()), lines = ceil_div(weights.panel, 16);
-            const Dim prefetches = ceil_div(lines, passes);
-            const double multiplying = panels * product(tiles, depth, 1);
-            const double hiding = multiplying * double(ceil_div(lines, prefetches)) / double(passes);
-            const double reading =
-                missed * weights_bytes / cache_line * line_cycles(machine_, weights) * (lines > 2 ? 1.1 : 1);
-            task += multiplying + std::max(reading - hiding, 0.0) + 0.2 * std::min(reading, hiding);
-            if (missed > 0.75) blocking.prefetches = int(prefetches);
-        }
-        blocking.cycles = parallel_cycles(parts * blocking.bands, task, blocking.workers);
+    double missed_share(double bytes) const {
+        return std::clamp((bytes / double(machine_.caches.l2) - kept_share) / (1 - kept_share), 0.0, 1.0);
     }
 
-    Machine machine_;
+    double line_cycles(double share_from_memory) const {
+        const Bandwidths& speeds = machine_.speeds.reading;
+        return prefetched_stream * cache_line *
+               std::lerp(1 / speeds.last_cache, 1 / speeds.memory, share_from_memory);
+    }
+
+    void estimate(WinogradBlocking& blocking, const BrgemmPrice& price) const {
+        const WinogradWeights& weights = blocking.weights;
+        const auto& [groups, splits, bands] = blocking.tasks.axes;
+        const auto points = double(weights.tile.points()), depth = double(shape_.depth());
+        const auto tiles = double(bands.longest()), blocks = double(splits.longest());
+        const double columns =
+            std::min(blocks * weights.block, double(round_up(shape_.target_channels, machine_.lanes)));
+        const double weights_bytes = 4 * points * depth * columns,
+                     tiles_bytes = 4 * points * tiles * (depth + weights.block);
+        const double missed = missed_share(
+            weights_bytes * double(ceil_div(groups.parts * splits.parts, blocking.workers)) + tiles_bytes);
+
+        const double streamed = weights_bytes * std::min(1 / blocks, missed);
+        const double moved = depth * (input_trips + trips_for_block * blocks) + product_trips * columns;
+        const double spilled_lines =
+            missed_share(tiles_bytes + pushed_out * streamed) * 4 * moved / cache_line;
+        double task = points * tiles *
+                      (point_cycles + (depth + columns) * vector_cycles / machine_.lanes +
+                       spilled_lines * line_cycles(0));
+        const double panels = points * columns / weights.panel, weights_lines = weights_bytes / cache_line;
+        if (transforms_weights_) {
+            const double pieces = std::ceil(depth / WinogradBlocking::transformed_depth);
+            task += panels * pieces * price(tiles, depth / pieces) + weights_lines * weights_line_cycles;
+        } else {
+            // Only the first few passes over a panel fetch the next, and only their time hides it.
+            const Dim passes = ceil_div(bands.longest(), price.most_rows()),
+                      lines = ceil_div(4 * weights.panel, cache_line);
+            const Dim prefetches = ceil_div(lines, passes);
+            const double multiplying = panels * price(tiles, depth);
+            const double hiding = multiplying * double(ceil_div(lines, prefetches)) / double(passes);
+            const double from_memory = std::clamp(
+                double(weights.transformed_bytes()) / double(machine_.caches.l3) - kept_share_of_last, 0.0,
+                1.0);
+            const double reading =
+                missed * weights_lines * line_cycles(from_memory) * (lines > 2 ? bursts : 1);
+            task +=
+                multiplying + std::max(reading - hiding, 0.0) + exposed_overlap * std::min(reading, hiding);
+            if (missed > missed_worth_fetching) blocking.prefetches = int(prefetches);
+        }
+        blocking.cycles = parallel_cycles(blocking.tasks.pieces(), task, blocking.workers);
+    }
+
+    const Machine& machine_;
     const WinogradShape& shape_;
     bool transforms_weights_;
-    int threads_;
 };
 
 } // namespace
 
 std::optional<WinogradBlocking> choose_winograd_blocking(const Machine& machine, const WinogradShape& shape,
-                                                         const Tensor& weights, int spatial_rank,
-                                                         int threads) {
-    Search search(machine, shape, is_blocked(weights), threads);
+                                                         const Tensor& weights, int spatial_rank) {
+    WinogradSearch search(machine, shape, is_blocked(weights));
     if (is_opaque(weights)) {
         const auto given = WinogradWeights::of(weights);
         if (given && given->backward == shape.backward && given->panel % machine.lanes == 0 &&

@@ -5,15 +5,15 @@
 // some blocks of target channels. It transforms its own input, so tasks share nothing and wait for nothing.
 #pragma once
 
-#include "convolution/sweep.hpp"
+#include "convolution/stencil.hpp"
 #include "convolution/winograd/weights.hpp"
 #include "machine/machine.hpp"
 
 namespace plugdnn::jit {
 
-// With strides of one, a sweep has one phase.
-struct WinogradShape : Sweep {
-    explicit WinogradShape(const Convolution& convolution) : Sweep(convolution), axes(phase(0)) {}
+// With strides of one, a stencil has one phase.
+struct WinogradShape : Stencil {
+    explicit WinogradShape(const Convolution& convolution) : Stencil(convolution), axes(phase(0)) {}
 
     Phase axes;
 
@@ -32,8 +32,7 @@ struct WinogradBlocking {
 
     WinogradWeights weights;
     bool transforms_weights = false;
-    Dim bands = 1;          // of tiles
-    Dim channel_splits = 1; // of a group's blocks
+    Grid<3> tasks{}; // of groups, of their blocks of channels, and of tiles
     int workers = 1;
     double cycles = 0;
     int prefetches = 0; // of the weights, as BrgemmTile counts them
@@ -41,7 +40,6 @@ struct WinogradBlocking {
 
 // `weights` may be `any`, blocked or in Winograd's layout. Empty if a tile would not fit scratch memory.
 std::optional<WinogradBlocking> choose_winograd_blocking(const Machine& machine, const WinogradShape& shape,
-                                                         const Tensor& weights, int spatial_rank,
-                                                         int threads);
+                                                         const Tensor& weights, int spatial_rank);
 
 } // namespace plugdnn::jit

@@ -18,7 +18,12 @@ public:
           from_offset_(from ? from->transformed_bytes() : 0),
           to_(to) {}
 
-    double seconds() const { return copy_.seconds() + (to_ ? double(to_->transformed_bytes()) / 2e10 : 0); }
+    double transforming_cycles() const {
+        return to_ ? streaming_cycles(machine_, double(to_->opaque().opaque.size)) : 0;
+    }
+    double seconds() const {
+        return copy_.seconds() / copy_.workers() + machine_.seconds(transforming_cycles()) / workers_;
+    }
 
     void prepare() override {
         copy_.prepare();
@@ -30,14 +35,16 @@ public:
         std::byte* const packed = to + (to_ ? to_->transformed_bytes() : 0);
         copy_(execution, execution.data(DNNL_ARG_FROM) + from_offset_, packed);
         if (!to_) return;
-        const Dim depth = to_->depth(), parts = ceil_div(depth, 32);
-        const int workers = workers_for(seconds(), execution.threads());
-        parallel_for(execution, workers, to_->groups() * to_->blocks_of_group() * parts, [&](Dim piece, int) {
-            const Dim block = piece / parts;
-            const Range part = even_share(depth, parts, piece % parts);
-            const Dim offset = block * to_->block_bytes(depth) + bytes_of(dnnl_f32, part.begin * to_->panel);
-            transformer_(packed, block, part, to + offset, depth);
-        });
+        constexpr Dim depth_of_piece = 32;
+        const Dim depth = to_->depth(), parts = ceil_div(depth, depth_of_piece);
+        parallel_for(execution, workers_, to_->groups() * to_->blocks_of_group() * parts,
+                     [&](Dim piece, int) {
+                         const Dim block = piece / parts;
+                         const Range part = even_share(depth, parts, piece % parts);
+                         const Dim offset =
+                             block * to_->block_bytes(depth) + bytes_of(dnnl_f32, part.begin * to_->panel);
+                         transformer_(packed, block, part, to + offset, depth);
+                     });
     }
 
 private:
@@ -45,6 +52,7 @@ private:
     Reorder copy_;
     Dim from_offset_;
     std::optional<WinogradWeights> to_;
+    int workers_ = workers_worth(machine_, transforming_cycles(), Sharing::nothing);
     WeightsTransformer transformer_;
 };
 
@@ -120,7 +128,7 @@ Outcome plan_winograd_reorder(const Planner& planner, const Machine& machine) {
     if (!copy || (destination && !is_ordinary_float(to.type)))
         return planner.decline("it has no kernel for these types");
     auto kernel = std::make_unique<WeightsReorder>(machine, std::move(*copy), source, destination);
-    planner.estimate_seconds(kernel->seconds() / workers_for(kernel->seconds(), planner.threads()));
+    planner.estimate_seconds(kernel->seconds());
     planner.promise_zero_padding();
     return kernel;
 }

@@ -1,7 +1,7 @@
 // Winograd's opaque weights, and the reorders to and from them.
 //
 // The target channels are cut into blocks of whole panels. A block holds, for each point of the tile, the
-// matrix that the product kernel multiplies there, so one sweep reads memory from start to end. After the
+// matrix that the product kernel multiplies there, so one stencil reads memory from start to end. After the
 // last block comes a *packed* copy of the untransformed weights, in the same order with taps for points. It
 // is where the transform starts from, it serves direct sums, and it makes the way back exact.
 #pragma once
@@ -11,11 +11,9 @@
 
 #include "convolution/winograd/transform.hpp"
 #include "machine/machine.hpp"
+#include "plan/caches.hpp"
 
 namespace plugdnn::jit {
-
-// An odd number of cache lines between points keeps them in different sets of the cache.
-constexpr Dim odd_cache_lines(Dim bytes) { return round_up(bytes, cache_line) | cache_line; }
 
 struct WinogradWeights {
     Tensor shape{}; // the user's weights
@@ -35,7 +33,7 @@ struct WinogradWeights {
         return shape.dims[source_axis()] * (spatial_rank == 3 ? shape.dims[shape.rank - 3] : 1);
     }
     Dim blocks_of_group() const { return ceil_div(target_channels(), block); }
-    Dim point_stride(Dim depth) const { return odd_cache_lines(bytes_of(dnnl_f32, depth * block)); }
+    Dim point_stride(Dim depth) const { return spread_stride(bytes_of(dnnl_f32, depth * block)); }
     Dim block_bytes(Dim depth) const { return tile.points() * point_stride(depth); }
     Dim transformed_bytes() const { return groups() * blocks_of_group() * block_bytes(depth()); }
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compose/restaging.hpp"
-#include "convolution/direct/finish.hpp"
+#include "convolution/operands.hpp"
 #include "convolution/winograd/direct_sum.hpp"
 #include "machine/machine.hpp"
 #include "plan/caches.hpp"
@@ -27,10 +27,10 @@ public:
           target_type_(problem[shape.target].type),
           epilogue_(std::move(epilogue)),
           direct_sum_(shape_, weights_, source_type_) {
-        const Dim band = ceil_div(shape.tiles(tile_), blocking.bands);
+        const Dim band = blocking.tasks[2].longest();
         input_stride_ = bytes_of(dnnl_f32, round_up(shape.depth(), machine.lanes));
-        input_point_stride_ = odd_cache_lines(band * input_stride_);
-        product_point_stride_ = odd_cache_lines(band * pixel_bytes());
+        input_point_stride_ = spread_stride(band * input_stride_);
+        product_point_stride_ = spread_stride(band * pixel_bytes());
         // Each worker's arrays lie together, and apart from those of the others.
         Dim bytes = 0;
         const auto place = [&](Dim size) { return std::exchange(bytes, bytes + round_up(size, cache_line)); };
@@ -54,12 +54,11 @@ public:
         direct_sum_.prepare(machine_);
 
         const int panel = weights_.panel;
-        const Dim tiles = shape_.tiles(tile_);
+        const GridAxis& bands = blocking_.tasks[2];
         BrgemmTile product{.columns = panel, .b_stride = panel * 4};
         product.fetch_next_panel(blocking_.prefetches);
         multiply_ = {machine_, product, round_up(shape_.target_channels, machine_.lanes)};
-        for (const Dim band : {tiles / blocking_.bands, ceil_div(tiles, blocking_.bands)})
-            multiply_.prepare(band);
+        for (const Dim band : {bands.size / bands.parts, bands.longest()}) multiply_.prepare(band);
         // A product of no depth is just the epilogue.
         const BrgemmTile finish{
             .d_type = target_type_, .columns = panel, .rows = 4, .epilogue = epilogue_.steps()};
@@ -68,18 +67,15 @@ public:
     }
 
     void execute(const Execution& execution) const override {
-        const Dim bands = blocking_.bands, splits = blocking_.channel_splits;
-        parallel_for(
-            execution, blocking_.workers, shape_.groups * splits * bands, [&](Dim index, int worker) {
-                const Task task{execution, execution.scratch(scratch_, worker), index / bands / splits,
-                                even_share(shape_.tiles(tile_), bands, index % bands)};
-                transform_inputs(task);
-                const Range blocks = even_share(weights_.blocks_of_group(), splits, index / bands % splits);
-                for (Dim block = blocks.begin; block < blocks.end; ++block) {
-                    multiply(task, block);
-                    write_outputs(task, block);
-                }
-            });
+        parallel_for(execution, blocking_.workers, blocking_.tasks.pieces(), [&](Dim index, int worker) {
+            const auto [groups, blocks, tiles] = blocking_.tasks.box(index);
+            const Task task{execution, execution.scratch(scratch_, worker), groups.begin, tiles};
+            transform_inputs(task);
+            for (Dim block = blocks.begin; block < blocks.end; ++block) {
+                multiply(task, block);
+                write_outputs(task, block);
+            }
+        });
     }
 
 private:
@@ -266,29 +262,33 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
 }
 
 // The direct kernel runs near the processor's peak, and skips the taps that fall on padding.
-double direct_cycles(const Machine& machine, const WinogradShape& shape, DataType type) {
+double direct_cycles(const Machine& machine, ProblemView problem, const WinogradShape& shape) {
+    constexpr double usual = 0.52, with_bf16_dots = 0.27, on_amx = 0.05; // for a vector of products
     double products = double(shape.groups) * double(shape.source_channels) *
                       double(ceil_div(shape.target_channels, machine.lanes));
     for (const WindowAxis& axis : shape.axes) {
         const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
         products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
     }
-    const double cycles = products * (type != dnnl_bf16   ? 0.52
-                                      : machine.amx       ? 0.05
-                                      : machine.bf16_dots ? 0.27
-                                                          : 0.54);
+    const bool is_bf16 =
+        problem[shape.source].type == dnnl_bf16 || may_round_to_bf16(problem, shape, machine);
+    const double cycles = products * (is_bf16 && machine.amx         ? on_amx
+                                      : is_bf16 && machine.bf16_dots ? with_bf16_dots
+                                                                     : usual);
     return cycles / workers_worth(machine, cycles, Sharing::input);
 }
 
-// For the tensors that Winograd cannot take as they are.
-double copying_cycles(const Machine& machine, ProblemView problem, const WinogradShape& shape,
-                      const WinogradBlocking& blocking) {
-    double elements = blocking.transforms_weights ? double(volume(problem[shape.weights])) : 0;
-    // Data also makes a trip through the shared cache.
+bool beats_direct(const Machine& machine, ProblemView problem, const WinogradShape& shape,
+                  const WinogradBlocking& blocking) {
+    // A smaller gain is not worth the larger weights. A copy of the data also makes a trip through the shared
+    // cache.
+    constexpr double share_worth_it = 0.9, copy_of_data = 2.5;
+    double copied = blocking.transforms_weights ? double(volume(problem[shape.weights])) : 0;
     for (const int id : {shape.source, shape.target})
         if (!is_any(problem[id]) && !is_channels_last(problem[id]))
-            elements += 2.5 * double(volume(problem[id]));
-    return transposition_cycles(machine, elements) / blocking.workers;
+            copied += copy_of_data * double(volume(problem[id]));
+    return blocking.cycles + transposition_cycles(machine, copied) / blocking.workers <=
+           share_worth_it * direct_cycles(machine.with_isa(machine.widest), problem, shape);
 }
 
 } // namespace
@@ -300,26 +300,23 @@ Outcome plan_winograd(const Planner& planner, const Machine& machine) {
     const Convolution convolution(problem);
     if (const char* reason = objection(problem, convolution)) return planner.decline(reason);
     const WinogradShape shape(convolution);
-    const auto blocking = choose_winograd_blocking(machine, shape, problem[shape.weights],
-                                                   convolution.spatial_rank, planner.threads());
+    const auto blocking =
+        choose_winograd_blocking(machine, shape, problem[shape.weights], convolution.spatial_rank);
     if (!blocking) return planner.decline("the weights are too deep, or were transformed for another pass");
     if (problem.algorithm() == dnnl_convolution_auto && !is_opaque(problem[shape.weights]) &&
-        blocking->cycles + copying_cycles(machine, problem, shape, *blocking) >
-            0.9 * direct_cycles(machine.with_isa(machine.widest), shape, problem[shape.source].type))
+        !beats_direct(machine, problem, shape, *blocking))
         return planner.decline("the direct algorithm is faster for this shape");
 
     Restaging restaging(planner, machine);
     if (blocking->transforms_weights) restaging.require(shape.weights, blocking->weights.packed());
     planner.choose_layout(shape.weights, blocking->weights.opaque());
     for (const int id : {shape.source, shape.target}) restaging.require(id, channels_last(problem[id]));
-    planner.choose_default_layouts();
-    for (const Argument& argument : problem.arguments())
-        if (is_post_op_operand(argument)) restaging.require(argument.id, channels_last(*argument.tensor));
-    auto epilogue = epilogue_of(restaging.problem(), {axis_range(2, problem[shape.target].rank), axes(1)});
+    require_operands(planner, restaging, channels_last(problem[shape.target]), false);
+    auto epilogue = pixel_epilogue(restaging.problem(), pixel::depth, false);
     if (!epilogue) return planner.decline(Epilogue::unsupported);
 
     planner.resolve_algorithm(dnnl_convolution_winograd);
-    planner.estimate_seconds(blocking->cycles / machine.speeds.cycles_per_second + restaging.seconds());
+    planner.estimate_seconds(machine.seconds(blocking->cycles) + restaging.seconds());
     return restaging.around(std::make_unique<Winograd>(planner, restaging.problem(), machine, shape,
                                                        *blocking, std::move(*epilogue)));
 }
