@@ -13,6 +13,8 @@ install(TARGETS plugdnn EXPORT plugdnn_targets LIBRARY DESTINATION lib COMPONENT
 install(TARGETS plugdnn_tbb_threads LIBRARY DESTINATION lib/plugdnn COMPONENT runtime)
 install(TARGETS plugdnn_command RUNTIME DESTINATION bin COMPONENT runtime)
 install(FILES tools/plugdnn.bash DESTINATION share/bash-completion/completions RENAME plugdnn COMPONENT runtime)
+install(FILES tools/command/page/report.css tools/command/page/sort_table.js
+    DESTINATION share/plugdnn/page COMPONENT runtime)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/plugdnn COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/plugdnn COMPONENT runtime)
 

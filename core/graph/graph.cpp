@@ -123,7 +123,9 @@ std::vector<size_t> dnnl_graph_graph::stages_for_fusion(const std::vector<std::s
             if (follows_convolution[earlier] || ops_[earlier].kind == Kind::convolution)
                 follows_convolution[place] = true;
         }
-        is_cut_off[place] = follows_convolution[place] && is_shapeless_convolution(ops_[place]);
+        // A program that gives a store is not one of oneDNN's.
+        is_cut_off[place] =
+            !settings.store && follows_convolution[place] && is_shapeless_convolution(ops_[place]);
         stages[place] += is_cut_off[place];
         stages[place] += stages[place] % 2 == refusals[place].empty();
     }

@@ -5,6 +5,8 @@
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <plugdnn/plugdnn.hpp>
 
+#include "partition.hpp"
+
 namespace nb = nanobind;
 using namespace nb::literals;
 
@@ -66,4 +68,5 @@ NB_MODULE(_native, module) {
     module.def("explain", explain_problem, "problem"_a, "backends"_a, "on_gpu"_a);
     module.def("get_backends", plugdnn_get_backends);
     module.def("set_backends", select_backends, "backends"_a);
+    bind_partition(module);
 }

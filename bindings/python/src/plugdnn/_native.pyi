@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 class Error(RuntimeError):
@@ -12,3 +13,31 @@ def explain(problem: str, backends: str, on_gpu: bool) -> list[tuple[str, str | 
 
 def get_backends() -> str: ...
 def set_backends(backends: str) -> None: ...
+
+FIRST_PARAMETER: int
+"""In an integer attribute, this plus a parameter's number stands for that parameter."""
+
+class Store:
+    """Packed weights, which partitions share."""
+
+class Partition:
+    """A graph that is compiled for each set of sizes. A port is an id and the name of a type."""
+
+    def __init__(
+        self,
+        ops: list[Any],
+        inputs: list[Any],
+        outputs: list[Any],
+        constants: tuple[Any, ...],
+        exchange_table: object,
+        store: Store,
+        backends: str,
+        weight_bits: int,
+    ) -> None:
+        """An op is its kind, name, input ports, output ports and attributes. `constants` fill the first inputs."""
+
+    def run(self, parameters: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> None: ...
+    def profile(
+        self, parameters: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]
+    ) -> list[tuple[int, str, str, float]]:
+        """Runs it too. For each step: the number of its op, its implementation, its problem and its seconds."""

@@ -1,0 +1,40 @@
+#include "tensors.hpp"
+
+#include <nanobind/ndarray.h>
+
+namespace nb = nanobind;
+
+namespace plugdnn::python {
+namespace {
+
+constexpr uint32_t dlpack_major_version = 1;
+constexpr int32_t dlpack_cpu = 1;
+
+} // namespace
+
+// The start of DLPackExchangeAPI.
+struct TensorReader::Table {
+    uint32_t major_version;
+    uint32_t minor_version;
+    const void* older_table;
+    void (*owning_calls[3])();
+    int (*borrow)(void* object, nb::dlpack::dltensor* tensor);
+};
+
+TensorReader::TensorReader(const nb::capsule& exchange_table)
+    : table_(static_cast<const Table*>(exchange_table.data("dlpack_exchange_api"))) {
+    if (table_->major_version != dlpack_major_version || !table_->borrow)
+        throw nb::value_error("this version of DLPack's exchange table is not supported");
+}
+
+TensorView TensorReader::read(nb::handle tensor) const {
+    nb::dlpack::dltensor borrowed;
+    if (table_->borrow(tensor.ptr(), &borrowed) != 0) throw nb::python_error();
+    if (borrowed.device.device_type != dlpack_cpu) throw nb::value_error("the tensor is not on the CPU");
+    const auto rank = size_t(borrowed.ndim);
+    return {static_cast<char*>(borrowed.data) + borrowed.byte_offset,
+            {borrowed.shape, rank},
+            {borrowed.strides, rank}};
+}
+
+} // namespace plugdnn::python

@@ -1,0 +1,168 @@
+"""A whole model on several back ends, with eager PyTorch as the control."""
+
+import copy
+import math
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from .. import _library
+from .explanation import Model, compiled, observe, table
+from .exported import Program
+
+EAGER = "eager PyTorch"
+# The distance from eager PyTorch's result that passes, over that result's length.
+_TOLERANCES = {torch.bfloat16: 5e-2, torch.float16: 1e-2}
+_QUANTIZED_TOLERANCES = {8: 5e-2, 4: 0.4}
+_FULL_TOLERANCE = 1e-4
+_FEWEST_ROUNDS = 3
+
+
+@dataclass
+class Result:
+    """Of one selection of back ends, or of eager PyTorch."""
+
+    name: str
+    error: float = 0
+    is_right: bool = True
+    failure: str = ""
+    """Why a part of the model ran in PyTorch and not on these back ends."""
+    samples: list[float] = field(default_factory=list, repr=False)
+    layers: dict[str, float] = field(default_factory=lambda: defaultdict(float), repr=False)
+    implementations: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set), repr=False)
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def verdict(self) -> str:
+        return "WRONG" if not self.is_right else f"ran in PyTorch: {self.failure}" if self.failure else "right"
+
+
+@dataclass(repr=False)
+class Comparison:
+    results: list[Result]  # Eager PyTorch's is first.
+
+    @property
+    def is_right(self) -> bool:
+        return all(result.is_right for result in self.results)
+
+    def layers(self) -> list[str]:
+        """By the time that eager PyTorch spends in them."""
+        names = {layer for result in self.results for layer in result.layers}
+        return sorted(names, key=lambda layer: ([-result.layers.get(layer, 0) for result in self.results], layer))
+
+    def summary(self) -> list[tuple[str, ...]]:
+        rows = [("back ends", "median ms", "mean ms", "speed-up", "error", "result")]
+        for result in self.results:
+            times = (f"{seconds * 1e3:.3f}" for seconds in (result.seconds, statistics.mean(result.samples)))
+            speed_up = f"{self.results[0].seconds / result.seconds:.2f}x"
+            rows.append((result.name, *times, speed_up, f"{result.error:.1e}", result.verdict))  # type: ignore[arg-type]
+        return rows  # type: ignore[return-value]
+
+    def __repr__(self) -> str:
+        rows = [
+            [layer or "(the model)", *(f"{each.layers.get(layer, 0) * 1e3:.3f}" for each in self.results)]
+            for layer in self.layers()
+        ]
+        heading = ["ms in the slowest layers", *(result.name for result in self.results)]
+        return table(self.summary(), range(1, 5)) + "\n\n" + table([heading, *rows[:15]], range(1, len(heading)))
+
+
+def _tensors(output: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(output) if isinstance(leaf, torch.Tensor)]
+
+
+def _distance(found: torch.Tensor, expected: torch.Tensor) -> float:
+    if (found.shape, found.dtype) != (expected.shape, expected.dtype):
+        return math.inf
+    found, expected = found.double(), expected.double()
+    finite = expected.isfinite()
+    if not torch.allclose(found[~finite], expected[~finite], equal_nan=True):
+        return math.inf
+    return float(((found - expected)[finite].norm() / expected[finite].norm().clamp(1e-300)).nan_to_num(math.inf))
+
+
+def _check(result: Result, found: list[torch.Tensor], expected: list[torch.Tensor], tolerance: float) -> None:
+    distances = list(map(_distance, found, expected)) if len(found) == len(expected) else [math.inf]
+    result.error = max(distances, default=0)
+    result.is_right = result.error <= max([tolerance, *(_TOLERANCES.get(each.dtype, 0) for each in expected)])
+
+
+@contextmanager
+def _timing_layers(model: Any, seconds: dict[str, float]) -> Iterator[None]:
+    """Adds up the time in each module, without that in its children."""
+    inside: list[str] = []
+    last = time.perf_counter()
+
+    def cross(entered: str | None, *_: Any) -> None:
+        nonlocal last
+        if inside:
+            seconds[inside[-1]] += time.perf_counter() - last
+        inside.pop() if entered is None else inside.append(entered)
+        last = time.perf_counter()
+
+    with ExitStack() as hooks:
+        for name, module in model.named_modules() if isinstance(model, torch.nn.Module) else ():
+            hooks.enter_context(module.register_forward_pre_hook(partial(cross, name)))
+            hooks.enter_context(module.register_forward_hook(partial(cross, None)))
+        yield
+
+
+def compare(
+    model: Model, inputs: Any, backends: Sequence[str], options: Mapping[str, Any] | None, seconds: float
+) -> Comparison:
+    function = compiled(model, options)
+    eager = function.module if isinstance(function, Program) else getattr(model, "_orig_mod", model)
+
+    def prepared(runner: Callable[..., Any]) -> Callable[[], Any]:
+        fresh = copy.deepcopy(inputs)  # A model may change its inputs, as a decoder does its cache.
+        if isinstance(fresh, Mapping):
+            return partial(runner, **fresh)
+        return partial(runner, *(fresh if isinstance(fresh, (tuple, list)) else [fresh]))
+
+    @contextmanager
+    def call_for(result: Result) -> Iterator[Callable[[], Any]]:
+        with (
+            torch.no_grad(),
+            torch.compiler.set_stance("force_eager") if result is control else _library.backends(result.name),
+        ):
+            yield prepared(eager if result is control else function)
+
+    control, *others = results = [Result(name) for name in (EAGER, *backends)]
+    with call_for(control) as call:
+        expected = _tensors(call())
+    with call_for(control) as call, _timing_layers(eager, control.layers):
+        call()
+    for result in others:
+        with call_for(result) as call:
+            found = _tensors(call())
+        with call_for(result) as call:
+            seen = observe(call)
+        if any(each.backends for each in seen.options):
+            raise ValueError("the option backends would keep the model on the same back ends in every run")
+        narrow = [_QUANTIZED_TOLERANCES.get(each.weight_bits, 0) for each in seen.options]
+        narrow += [_TOLERANCES[torch.get_autocast_dtype("cpu")]] if torch.is_autocast_enabled("cpu") else []
+        _check(result, found, expected, max([_FULL_TOLERANCE, *narrow]))
+        result.failure = seen.failure if seen.steps or seen.failure else "plugdnn ran no step"
+        for step in seen.steps:
+            result.layers[step.layer] += step.seconds
+            result.implementations[step.layer].add(step.implementation)
+
+    end = time.perf_counter() + seconds * len(results)
+    while len(control.samples) < _FEWEST_ROUNDS or time.perf_counter() < end:
+        for result in results:  # In turns, so that a change in the machine's speed reaches all alike.
+            with call_for(result) as call:
+                start = time.perf_counter()
+                call()
+                result.samples.append(time.perf_counter() - start)
+    return Comparison(results)

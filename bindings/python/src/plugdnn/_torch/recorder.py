@@ -1,0 +1,339 @@
+"""Turns an FX graph from Dynamo, AOTAutograd or torch.export into ATen steps.
+
+Each node is called on fake tensors, and the operators that reach the dispatcher are recorded. So PyTorch itself
+resolves overloads, indexing and autocast. A model repeats its layers, so the steps of a call are kept and copied
+for each later call with the same layouts. That makes this far quicker than tracing the graph again.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+from torch._dispatch.python import enable_python_dispatcher
+from torch._ops import HigherOrderOperator, OpOverload
+from torch._subclasses import FakeTensor, FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import sizes
+from .converters import CONVERTERS
+from .decompositions import DECOMPOSITIONS, FILLS
+from .ir import Graph, Layout, Step, Value, aten, leaves, mapped, substituted, values_in
+
+AUTOCAST = torch._C.DispatchKey.AutocastCPU
+SCALARS = (*sizes.Symbolic, int, float, bool)
+_DATA_DEPENDENT = "a size or a number depends on the data in a tensor"
+
+
+class UntranslatableError(Exception):
+    """The graph as a whole cannot become steps."""
+
+
+def example_of(node: fx.Node) -> Any:
+    return node.meta.get("example_value", node.meta.get("val"))
+
+
+def _layer_of(node: fx.Node) -> str:
+    """The path of the innermost module that the node is in, as `named_modules` spells it."""
+    stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
+    if not stack:
+        return ""
+    path = re.sub(r"^[LG]\['\w+'\]|\._modules|\._orig_mod", "", list(stack.values())[-1][0])
+    return re.sub(r"\['?([^]']*)'?\]", r".\1", path).strip(".")
+
+
+def _require_plain(tensor: Any) -> None:
+    if type(tensor) is not FakeTensor:
+        raise UntranslatableError(f"the graph has a {type(tensor).__name__}")
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg() or tensor.is_conj():
+        raise UntranslatableError("a tensor is sparse, nested, or a negated or conjugated view")
+
+
+def _equate_lengths(module: fx.GraphModule) -> None:
+    """Attention needs as many values as keys, but Dynamo gives the two lengths unrelated symbols."""
+    for node in module.graph.nodes:
+        if node.op == "call_function" and "scaled_dot_product_attention" in str(node.target) and len(node.args) > 2:
+            query, key, value = (example_of(each) for each in node.args[:3])
+            if query.dim() == key.dim() == value.dim() == 4:
+                torch._check(key.shape[2] == value.shape[2])
+
+
+def _autocast_state() -> tuple[bool, torch.dtype]:
+    return torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")
+
+
+@dataclass
+class Call:
+    """What one node did."""
+
+    arguments: list[Value]
+    steps: list[Step]
+    result: Any
+
+
+class Tracer(TorchDispatchMode):
+    """Records the operators of one call."""
+
+    def __init__(self, recorder: "Recorder") -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.recorder = recorder
+        self.steps: list[Step] = []
+        self.values: dict[int, Value] = {}
+        self.tensors: list[torch.Tensor] = []  # Kept alive, since `values` knows them by id.
+        self.autocasts = torch.is_autocast_enabled("cpu")
+
+    def name(self, tensor: torch.Tensor, value: Value) -> Value:
+        self.values[id(tensor)] = value
+        self.tensors.append(tensor)
+        self.recorder.fakes[value] = tensor
+        return value
+
+    def operand(self, argument: Any) -> Any:
+        if not isinstance(argument, torch.Tensor):
+            return self.recorder.number(argument)
+        if id(argument) in self.values:
+            return self.values[id(argument)]
+        if isinstance(argument, FakeTensor):
+            raise UntranslatableError("a tensor was made behind the dispatcher's back")
+        literal = Value(Layout.of(argument))
+        self.recorder.graph.literals[literal] = argument
+        return literal
+
+    def __torch_dispatch__(
+        self, op: OpOverload, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if op.namespace == "prim":  # Asks for a fake tensor's device or layout.
+            return op(*args, **kwargs)
+        if op in DECOMPOSITIONS:
+            with self:
+                if (result := DECOMPOSITIONS[op](*args, **kwargs)) is not NotImplemented:
+                    return result
+        if op in CONVERTERS:
+            # An attribute such as a norm's epsilon must be known. Asking for its value adds a guard on it.
+            args, kwargs = mapped(lambda x: float(x) if isinstance(x, torch.SymFloat) else x, (args, kwargs))
+        if not op._can_decompose():
+            return self.record(op, args, kwargs, op(*args, **kwargs))
+        if op in CONVERTERS:
+            return self.record(op, args, kwargs, op.decompose(*args, **kwargs))
+        return self.decompose(op, args, kwargs)
+
+    def decompose(self, op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        # Autocast applies to the parts of an operator that has no rule of its own.
+        before = self.autocasts
+        self.autocasts = before and not op.has_kernel_for_dispatch_key(AUTOCAST)
+        with self, torch._C._SetExcludeDispatchKeyGuard(AUTOCAST, not self.autocasts):
+            result = op.decompose(*args, **kwargs)
+        self.autocasts = before
+        return result
+
+    def record(self, op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any], returned: Any) -> Any:
+        if isinstance(returned, SCALARS):
+            self.recorder.number(returned)
+            return returned
+        step = Step(op, mapped(self.operand, args), mapped(self.operand, kwargs))
+        if op is aten.detach.default and step.args[0].step:  # Under a mode, factories detach what they make.
+            self.name(returned, step.args[0])
+            return returned
+        if op is aten.lift_fresh.default:  # torch.tensor makes a new tensor in every call.
+            step.become(aten.clone.default, *step.args)
+        elif op in FILLS:
+            layout = Layout.of(returned)
+            function, *filling = FILLS[op](*step.args)
+            step.become(function, layout.shape, layout.strides, *filling, dtype=layout.dtype, device=returned.device)
+        step.returns_many = isinstance(returned, (list, tuple))
+        step.results = tuple(self.result(step, each) for each in (returned if step.returns_many else [returned]))
+        self.steps.append(step)
+        return returned
+
+    def result(self, step: Step, returned: Any) -> Value | None:
+        if returned is None:
+            return None
+        layout = self.recorder.layout(returned)
+        if id(returned) not in self.values:
+            return self.name(returned, Value(layout, step))
+        if self.values[id(returned)].layout != layout:
+            raise UntranslatableError(f"{step.name} changes the layout of a tensor in place")
+        return None
+
+
+class Recorder:
+    def __init__(self, module: fx.GraphModule) -> None:
+        self.graph = Graph()
+        self.fakes: dict[Value, torch.Tensor] = {}
+        # Tensors that the module holds itself. They follow the arguments of a call.
+        self.attributes: list[torch.Tensor] = []
+        self._module = module
+        self._calls: dict[Any, Call] = {}
+        self._grad_enabled = torch.is_grad_enabled()
+        examples = (leaf for node in module.graph.nodes for leaf in leaves(example_of(node)))
+        modes = (each.fake_mode for each in examples if isinstance(each, FakeTensor))
+        self._fake_mode = next(modes, None) or FakeTensorMode()
+
+    def record(self) -> Graph:
+        if any(
+            free_unbacked_symbols(list(node.meta.get("unbacked_bindings") or ())) for node in self._module.graph.nodes
+        ):
+            raise UntranslatableError(_DATA_DEPENDENT)
+        _equate_lengths(self._module)
+        placeholders = self._module.graph.find_nodes(op="placeholder")
+        self.argument_count = len(placeholders)
+        arguments = [self._input(example_of(node), index) for index, node in enumerate(placeholders)]
+        state = self._grad_enabled, _autocast_state()
+        with ExitStack() as stack:
+            enabled, dtype = _autocast_state()
+            stack.enter_context(torch.autocast("cpu", dtype, enabled))  # Puts back what the nodes change.
+            stack.enter_context(enable_python_dispatcher())
+            # Above autograd, composite operators such as linear would be taken apart before we saw them.
+            stack.enter_context(torch._C._AutoDispatchBelowADInplaceOrView())
+            outputs = self._run(self._module, arguments)
+            if state != (self._grad_enabled, _autocast_state()):
+                raise UntranslatableError("the graph leaves autograd or autocast switched")
+        self.graph.outputs = mapped(self.number, outputs)
+        self.graph.mutated = [root for root in self.graph.written_roots() if root in self.graph.inputs]
+        return self.graph
+
+    def number(self, argument: Any) -> Any:
+        formula = sizes.expression(argument)
+        if not sizes.is_known(formula) and not formula.free_symbols <= self.graph.symbols.keys():
+            raise UntranslatableError(_DATA_DEPENDENT)
+        return formula
+
+    def layout(self, tensor: Any) -> Layout:
+        _require_plain(tensor)
+        mapped(self.number, (tuple(tensor.shape), tensor.stride()))
+        return Layout.of(tensor)
+
+    def _bind(self, number: Any, source: str) -> None:
+        if isinstance(symbol := sizes.expression(number), sympy.Symbol):
+            self.graph.symbols.setdefault(symbol, source)
+
+    def _input(self, example: Any, index: int) -> Any:
+        if isinstance(example, SCALARS):
+            self._bind(example, f"args[{index}]")
+            return example
+        _require_plain(example)
+        for axis in range(example.dim()):
+            self._bind(example.size(axis), f"args[{index}].size({axis})")
+            self._bind(example.stride(axis), f"args[{index}].stride({axis})")
+        value = Value(Layout.of(example))
+        self.graph.inputs[value] = index
+        self.fakes[value] = example
+        return value
+
+    def _run(self, module: fx.GraphModule, arguments: Sequence[Any]) -> Any:
+        known: dict[fx.Node, Any] = dict(zip(module.graph.find_nodes(op="placeholder"), arguments, strict=True))
+        for node in module.graph.nodes:
+            args, kwargs = fx.node.map_arg((node.args, node.kwargs), known.__getitem__)
+            if node.op == "output":
+                return args[0]
+            if node.op == "get_attr":
+                known[node] = self._attribute(operator.attrgetter(node.target)(module))
+            elif node.op != "placeholder":
+                known[node] = self._node(node, args, kwargs)
+        raise UntranslatableError("the graph has no output")
+
+    def _attribute(self, held: Any) -> Any:
+        if not isinstance(held, torch.Tensor):
+            return held
+        self.attributes.append(held)
+        fake = self._fake_mode.from_tensor(held, static_shapes=True)
+        return self._input(fake, self.argument_count + len(self.attributes) - 1)
+
+    def _node(self, node: fx.Node, args: Any, kwargs: Any) -> Any:
+        name = str(getattr(node.target, "__name__", node.target))
+        example = example_of(node)
+        if node.op == "call_module":
+            raise UntranslatableError(f"the graph calls the module {name}")
+        if isinstance(node.target, HigherOrderOperator):
+            return self._higher_order(name, args)
+        if node.target is operator.getitem and isinstance(args[0], (list, tuple)):
+            return args[0][args[1]]
+        if name == "item" and isinstance(example, torch.SymFloat) and args[0] in self.graph.inputs:
+            self._bind(example, f"args[{self.graph.inputs[args[0]]}].item()")  # How Dynamo passes a float.
+        if example is not None and all(isinstance(leaf, SCALARS) for leaf in leaves(example)) and example != ():
+            mapped(self.number, example)
+            return example
+        if example is None and not values_in((args, kwargs)) and not isinstance(node.target, OpOverload):
+            return self._setting(node, name, args, kwargs)
+        function = node.target if callable(node.target) else name
+        return self._call(function, args, kwargs, _layer_of(node))
+
+    def _higher_order(self, name: str, args: Any) -> Any:
+        if name == "wrap_with_set_grad_enabled":
+            return self._run(args[1], args[2:])
+        if name == "wrap_with_autocast":
+            with torch.autocast(*args[:4]):
+                return self._run(args[4], args[5:])
+        raise UntranslatableError(f"the graph has the higher-order operator {name}")
+
+    def _setting(self, node: fx.Node, name: str, args: Any, kwargs: Any) -> Any:
+        if name == "_set_grad_enabled":
+            self._grad_enabled = args[0]
+        elif callable(node.target) and "autocast" in name:
+            return node.target(*args, **kwargs)
+        elif name not in ("_log_api_usage_once", "_check"):
+            raise UntranslatableError(f"the graph calls {name}")
+        return None
+
+    def _call(self, function: Callable[..., Any] | str, args: Any, kwargs: Any, layer: str) -> Any:
+        arguments: dict[Value, int] = {}
+
+        def identity(leaf: Any) -> Any:
+            if isinstance(leaf, Value):
+                return leaf.layout, arguments.setdefault(leaf, len(arguments))
+            # The text tells -0.0 from 0.0.
+            return type(leaf), repr(leaf) if isinstance(leaf, float) else sizes.expression(leaf)
+
+        key = function, _hashable(mapped(identity, (args, kwargs))), _autocast_state()
+        if key not in self._calls:
+            self._calls[key] = self._trace(function, args, kwargs, list(arguments))
+        call = self._calls[key]
+
+        copies = dict(zip(call.arguments, arguments, strict=True))
+        for step in call.steps:
+            copy = Step(step.op, substituted(step.args, copies), substituted(step.kwargs, copies), layer)
+            copy.returns_many = step.returns_many
+            copy.results = tuple(value and Value(value.layout, copy) for value in step.results)
+            for value, new in zip(values_in(step.results), values_in(copy.results), strict=True):
+                copies[value], self.fakes[new] = new, self.fakes[value]
+            self.graph.steps.append(copy)
+        return substituted(call.result, copies)
+
+    def _trace(self, function: Callable[..., Any] | str, args: Any, kwargs: Any, arguments: list[Value]) -> Call:
+        tracer = Tracer(self)
+        with self._fake_mode:
+            fakes = {value: self._fresh(value) for value in arguments}
+            formals = [tracer.name(fake, Value(value.layout)) for value, fake in fakes.items()]
+            args, kwargs = substituted((args, kwargs), fakes)
+            with tracer:
+                if isinstance(function, str):
+                    result = getattr(args[0], function)(*args[1:], **kwargs)
+                else:
+                    result = function(*args, **kwargs)
+        if not all(each is None or isinstance(each, (torch.Tensor, *SCALARS)) for each in leaves(result)):
+            raise UntranslatableError(f"{function} returns a {type(result).__name__}")
+        result = mapped(lambda each: tracer.operand(each) if isinstance(each, torch.Tensor) else each, result)
+        return Call(formals, tracer.steps, result)
+
+    def _fresh(self, value: Value) -> torch.Tensor:
+        like = self.fakes[value]
+        return torch.empty_strided(like.shape, like.stride(), dtype=like.dtype, device=like.device)
+
+
+def _hashable(nested: Any) -> Any:
+    if isinstance(nested, Layout):
+        return nested
+    if isinstance(nested, slice):
+        return slice, _hashable((nested.start, nested.stop, nested.step))
+    if isinstance(nested, dict):
+        return dict, _hashable(tuple(nested.items()))
+    if isinstance(nested, (list, tuple)):
+        return type(nested), *map(_hashable, nested)
+    return nested
