@@ -56,8 +56,8 @@ std::vector<Matrix> read_matrices(std::string_view words, std::string_view sizes
     std::vector<Matrix> matrices;
     for (size_t place = 0; place < count; ++place) {
         const Layout layout = read_layout(read_tensor(listed[place]).parts);
-        require_support(is_one_of(layout.tag, "ab", "ba"), "a matrix in the layout '", layout.tag,
-                        "' is not supported");
+        require_support(is_one_of(std::string_view(layout.tag), "ab", "ba"), "a matrix in the layout '",
+                        layout.tag, "' is not supported");
         const Dim leading = layout.strides.empty() ? 0 : std::ranges::max(layout.strides);
         matrices.push_back({layout.type, shapes[place][0], shapes[place][1], layout.tag == "ba", leading});
     }
@@ -145,7 +145,8 @@ std::string rewrite_mkl_product(const MklRoutine& routine, Options& values) {
     const auto size = [&](const char* name) { return read_size(values.take(name).value_or("1"), name); };
     const auto is_transposed = [&](const char* name) {
         const std::string letter = lower_case(*values.take(name));
-        require(is_one_of(letter, "n", "t", "c"), name, " must be N, T or C, not '", letter, "'");
+        require(is_one_of(std::string_view(letter), "n", "t", "c"), name, " must be N, T or C, not '", letter,
+                "'");
         return letter != "n";
     };
     Dim m = size("m");

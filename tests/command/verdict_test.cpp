@@ -1,5 +1,6 @@
 // Figures that could mislead come with what it takes to read them.
 #include <cmath>
+#include <memory>
 
 #include "command/command.hpp"
 #include "command/speedup.hpp"
@@ -127,6 +128,13 @@ TEST(Compare, ThePageGivesTheSettingAndLeadsWithTheLongest) {
          {"(signature ", " thread", "; plugdnn ", "cpu_jit ", ">mean<", ">median<", ">worst<", "ref:any"})
         EXPECT_CONTAINS(html, part);
     EXPECT_LT(html.find("96x96:96x96"), html.find("2x3:3x4"));
+}
+
+TEST(Compare, ASlowFirstCallIsNotTakenForTheTime) {
+    const json report = json::parse(
+        command({"compare", "--json", "--backends", "faulty:slow_start,cpu_ref", relu}, with_faulty_plugin)
+            .out);
+    EXPECT_EQ(report["problems"][0]["results"][0]["samples"], 5);
 }
 
 TEST(Compare, ListsTheWorstProblems) {

@@ -69,8 +69,8 @@ std::string worst_text(const Comparison& comparison, const std::string& plugin, 
     std::vector<const Contest*> contests;
     for (const Contest& contest : comparison.contests)
         if (contest.seconds_of(baseline) > 0) contests.push_back(&contest);
-    std::ranges::stable_sort(contests, {},
-                             [&](const Contest* contest) { return contest->speedup(plugin, baseline); });
+    std::ranges::sort(contests, {},
+                      [&](const Contest* contest) { return contest->speedup(plugin, baseline); });
     contests.resize(std::min(count, contests.size()));
     Table table({">speed", ">time", "implementation", ">" + baseline, "kernel?", "problem"});
     for (const Contest* contest : contests) {

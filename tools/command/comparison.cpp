@@ -3,6 +3,7 @@
 #include <plugdnn/plugdnn.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "command/backends.hpp"
@@ -41,7 +42,7 @@ double Contest::speedup(std::string_view plugin, std::string_view baseline) cons
 std::string Total::verdict() const {
     if (plugin == recorded) return "as the trace gives them";
     if (agrees()) return "all agree";
-    const std::string wrong = wrong_problems ? "WRONG on " + count_text(wrong_problems, "problem") : "";
+    std::string wrong = wrong_problems ? "WRONG on " + count_text(wrong_problems, "problem") : "";
     if (failed_problems == 0) return wrong;
     return (wrong.empty() ? "" : wrong + ", ") + "FAILED on " + count_text(failed_problems, "problem");
 }
@@ -82,9 +83,9 @@ std::vector<Total> Comparison::totals() const {
     std::vector<std::string> plugins;
     for (const Contest& contest : contests) {
         auto next = plugins.end();
-        for (auto one = contest.contestants.rbegin(); one != contest.contestants.rend(); ++one) {
-            const auto known = std::ranges::find(plugins, one->plugin());
-            next = known != plugins.end() ? known : plugins.insert(next, one->plugin());
+        for (const Contestant& one : std::views::reverse(contest.contestants)) {
+            const auto known = std::ranges::find(plugins, one.plugin());
+            next = known != plugins.end() ? known : plugins.insert(next, one.plugin());
         }
     }
     std::vector<Total> totals;
@@ -123,11 +124,11 @@ bool Comparison::all_agree() const {
 }
 
 std::vector<std::string> Comparison::method() const {
-    std::string versions = core::join("plugdnn ", plugdnn_version());
+    std::string versions = core::join("plugdnn ", plugdnn_version(), "; plugins");
     for (const Total& total : totals()) {
         const Setting::Plugin& plugin = setting.plugin(total.plugin);
-        versions += core::join(", ", plugin.name, " ", plugin.version, plugin.device.empty() ? "" : " on ",
-                               plugin.device);
+        versions += core::join(versions.ends_with("; plugins") ? " " : ", ", plugin.name, " ", plugin.version,
+                               plugin.device.empty() ? "" : " on ", plugin.device);
     }
     std::vector<std::string> sentences{
         core::join("Replayed ", replayed_calls(), " of ", count_text(calls(), "call"), ", in ",

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <set>
 
@@ -69,6 +70,18 @@ public:
         record_.error = difference.error;
         record_.is_wrong = !difference.agrees;
         record_.fault = difference.explanation;
+    }
+
+    // A first call may have met cold pages, sleeping threads or another process, so it is not condemned on
+    // that.
+    void retry_if_slower_than(double slow) {
+        for (int tries = 0; tries < 2 && first_seconds_ > slow && first_seconds_ < long_run_seconds;
+             ++tries) {
+            attempt("while being timed", [&] {
+                harness::wait_until_quiet();
+                first_seconds_ = std::min(first_seconds_, trial_->time(1));
+            });
+        }
     }
 
     void keep_first_sample() { warm_samples_.push_back(first_seconds_); }
@@ -175,6 +188,8 @@ void time_in_turns(std::vector<Runner>& runners, int rounds, harness::ColdWeight
     for (const Runner& runner : runners)
         if (runner.record().agrees()) quickest = std::min(quickest, runner.first_seconds());
     const double slow = std::clamp(hopeless_ratio * quickest, 5 * sample_seconds, long_run_seconds);
+    for (Runner& runner : runners)
+        if (runner.record().plugin() != oracle_plugin) runner.retry_if_slower_than(slow);
     for (int round = 0; round < rounds; ++round) {
         for (Runner& runner : runners) {
             if (runner.first_seconds() <= slow) {

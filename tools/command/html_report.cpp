@@ -144,9 +144,7 @@ std::string chart_section(const Comparison& comparison, const std::vector<Total>
     }
     if (rows.empty()) return {};
     return "<h2>Speed-up per problem</h2>\n" +
-           table("wide",
-                 {"problem", ">calls", ">" + baseline, ">in all",
-                  "slower or faster than " + baseline + ", on a log scale"},
+           table("wide", {"problem", ">calls", ">" + baseline, ">in all", "slower or faster, on a log scale"},
                  rows);
 }
 
@@ -182,7 +180,7 @@ std::string results_section(const Comparison& comparison) {
 std::string html_of(const Comparison& comparison) {
     const std::vector<Total> totals = comparison.totals();
     Comparison by_time = comparison;
-    std::ranges::stable_sort(by_time.contests, std::greater(), time_spent);
+    std::ranges::sort(by_time.contests, std::greater(), time_spent);
     return std::string(page_start) + "<style>\n" + page_style +
            "</style></head><body>\n<h1>plugdnn compare</h1>\n" + totals_section(comparison, totals) +
            errors_section(comparison) + chart_section(by_time, totals) + results_section(by_time) +

@@ -41,8 +41,8 @@ std::string lost_trials_text(const RunReport& report) {
 }
 
 std::string shadow_table(std::vector<RunReport::Shadow> shadows) {
-    std::ranges::stable_sort(shadows, std::greater(),
-                             [](const RunReport::Shadow& one) { return one.seconds * double(one.calls); });
+    std::ranges::sort(shadows, std::greater(),
+                      [](const RunReport::Shadow& one) { return one.seconds * double(one.calls); });
     constexpr size_t most_rows = 30; // Of those that agree, and again of those that do not.
     std::array<size_t, 2> rows{};
     size_t left_out = 0;

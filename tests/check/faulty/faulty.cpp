@@ -55,6 +55,12 @@ const std::pair<const char*, Body> kernels[] = {
          right(call);
          if (++calls == 2) __builtin_trap();
      }},
+    {"slow_start",
+     [](const Call& call) {
+         static std::atomic<int> calls;
+         right(call);
+         if (++calls == 1) usleep(20'000);
+     }},
     {"interrupted", [](const Call&) { kill(getppid(), SIGINT), pause(); }},
     {"escapes", [](const Call&) { throw std::runtime_error(escapes); }},
     {"exit", [](const Call&) { _exit(0); }},
