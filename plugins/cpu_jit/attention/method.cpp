@@ -113,7 +113,7 @@ void choose_tasks(Method& method, ProblemView problem, const Machine& machine) {
 
     constexpr Dim most_rows = 1024; // Beyond them, packing a block costs nothing to speak of.
     const Dim row_bytes = bytes_of(dnnl_f32, sizes.depth + sizes.value_size);
-    const Dim rows = std::min(worker_scratch_limit / 2 / row_bytes, most_rows);
+    const Dim rows = std::min(worker_scratch_limit * 3 / 4 / row_bytes, most_rows);
     const Dim unit = std::max<Dim>(method.tile_rows / 2 / sizes.group(), 1);
     const Grid<3> whole{{GridAxis{sizes.key_heads, 1, sizes.key_heads},
                          GridAxis{Dim(usual_keys), shortest_block},

@@ -1,6 +1,8 @@
 // What both passes start with: the scores of some queries, block by block of keys and tile by tile of rows.
 #pragma once
 
+#include <numbers>
+
 #include "attention/method.hpp"
 #include "attention/product.hpp"
 #include "attention/softmax.hpp"
@@ -68,7 +70,7 @@ public:
         Rows rows;    // the queries, once they are gathered
 
         // The factor that turns a tile's `largest` into a score.
-        float rate() const { return adjusts ? 1 : scale; }
+        float rate() const { return adjusts ? 1 : std::numbers::ln2_v<float>; }
     };
     Task start(const Execution& execution, std::byte* memory, const Index& head, Range queries,
                std::byte* tiles) const;

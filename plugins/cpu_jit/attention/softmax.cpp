@@ -110,13 +110,34 @@ public:
     void generate() {
         for_each_row(together_, [&] { find_largest(); });
         rate_ = shape_.adjusts ? Vec(log2e) : scale() * log2e;
+        const Address has_huge_scores = spill(0);
         for_each_row(lanes(), [&] {
             const Vec before = load(entry(offsetof(Tile, largest)));
-            const Vec largest = max(entry(of_block_), before);
+            Vec largest = load(entry(of_block_));
+            if (!shape_.adjusts) largest = select(largest == -FLT_MAX, largest, largest * rate_);
+            largest = max(largest, before);
             store(entry(offsetof(Tile, largest)), largest);
-            store(entry(decay_), exp2_decaying(Bundle((before - largest) * rate_), false).take(0, 1));
+            Vec fall = before - largest;
+            if (shape_.adjusts) fall *= rate_;
+            store(entry(decay_), exp2_decaying(Bundle(std::move(fall)), false).take(0, 1));
+            if (!shape_.adjusts)
+                add_to(has_huge_scores, lane_bits((abs(largest) > 0x1p20F) & (largest > -FLT_MAX)));
         });
-        for_each_row(together_, [&] { exponentiate(); });
+        // The largest score's exponent is exactly zero, unless both steps are fused: then it is a rounding
+        // error.
+        if (shape_.adjusts) {
+            exponentiate([&](Operand score, Operand largest) { return (Vec(score) - largest) * rate_; });
+        } else {
+            when(
+                has_huge_scores == 0,
+                [&] {
+                    exponentiate(
+                        [&](Operand score, Operand largest) { return fms(Vec(score), rate_, largest); });
+                },
+                [&] {
+                    exponentiate([&](Operand score, Operand largest) { return rate_ * score - largest; });
+                });
+        }
         for_each_row(lanes(), [&] {
             const Address total = entry(offsetof(Tile, total));
             store(total, fma(Vec(total), entry(decay_), entry(of_block_)));
@@ -143,27 +164,37 @@ private:
         store(entry(of_block_), reduce_each(std::move(largest), max));
     }
 
-    void exponentiate() {
-        const Int scores = row_of(&Arguments::scores), weights = row_of(&Arguments::scores, shape_.weights);
-        std::vector<Vec> largest(together_), totals(together_);
-        for (int step = 0; step < together_; ++step) {
-            largest[step] = broadcast(entry(offsetof(Tile, largest), step));
-            totals[step] = 0.F;
-        }
-        key_ = argument(&Arguments::begin);
-        up_to(&Arguments::end, [&] {
-            // The difference comes first, since it is exact where scores are huge.
-            Bundle exponents;
-            for (int step = 0; step < together_; ++step)
-                exponents.add((Vec(place(scores, step)) - largest[step]) * rate_);
-            Bundle powers = power(std::move(exponents));
-            for (int step = 0; step < together_; ++step) {
-                Vec weight = powers.take(step, together_);
-                totals[step] += weight;
-                store(shape_.weights, place(weights, step, shape_.weights), std::move(weight));
-            }
+    void exponentiate(const auto& exponent_of) {
+        for_each_row(together_, [&] {
+            const Int scores = row_of(&Arguments::scores),
+                      weights = row_of(&Arguments::scores, shape_.weights);
+            std::vector<Vec> totals(together_);
+            for (Vec& total : totals) total = 0.F;
+            const auto take = [&](int vectors) {
+                Bundle exponents;
+                for (int step = 0; step < together_; ++step) {
+                    const Vec largest = broadcast(entry(offsetof(Tile, largest), step));
+                    for (int vector = 0; vector < vectors; ++vector)
+                        exponents.add(exponent_of(place(scores, step) + vector * isa().bytes(), largest));
+                }
+                Bundle powers = power(std::move(exponents));
+                for (int step = 0; step < together_; ++step) {
+                    std::vector<Vec> run(vectors);
+                    for (int vector = 0; vector < vectors; ++vector) {
+                        run[vector] = powers.take(step * vectors + vector, together_ * vectors);
+                        totals[step] += run[vector];
+                    }
+                    store_run(shape_.weights, place(weights, step, shape_.weights), run);
+                }
+                key_ += vectors * lanes();
+            };
+            key_ = argument(&Arguments::begin);
+            // Two vectors become bf16 as fast as one.
+            if (isa().has_many_registers())
+                loop_while(key_ < Int(argument(&Arguments::end)) - lanes(), [&] { take(2); });
+            loop_while(key_ < argument(&Arguments::end), [&] { take(1); });
+            store(entry(of_block_), reduce_each(std::move(totals)));
         });
-        store(entry(of_block_), reduce_each(std::move(totals)));
     }
 
     void rescale_sums() {

@@ -11,7 +11,7 @@ struct SoftmaxShape {
     int rows_together; // which go through the code in lockstep
     DataType weights;  // the type that the next product takes
     // Whether the scale, the cap and the mask are applied to each score. Otherwise the scale is positive, and
-    // goes into the exponential for nothing.
+    // goes into the exponential for nothing; the tile's `largest` is then in powers of two.
     bool adjusts = false;
     DataType mask = dnnl_data_type_undef;
     float soft_cap = 0;

@@ -195,13 +195,19 @@ Bundle exp_decaying(Bundle x, float rate) {
 }
 
 Bundle exp2_decaying(Bundle x, bool coarse) {
-    constexpr float coarse_terms[] = {1.f, 0.69328293f, 0.24221097f, 0.05500893f};
-    x = max(-127.f, std::move(x));
-    Bundle rounded = x + rounder;
-    x = std::move(x) - (rounded - rounder);
-    Bundle mantissa = coarse ? polynomial(x, coarse_terms) : polynomial(x, exp_terms, ln2);
-    x = {};
-    return std::move(mantissa) * power_of_two(std::move(rounded));
+    if (!isa().has_exponent_instructions()) return exp_decaying(std::move(x), std::numbers::ln2_v<float>);
+    // 2^x within [0, 1].
+    constexpr float fine_terms[] = {1.f,           0.693151295f,   0.240164444f,
+                                    0.0557999313f, 0.00901700556f, 0.00186714169f};
+    constexpr float coarse_terms[] = {1.f, 0.695116937f, 0.22764425f, 0.0770677254f};
+    Bundle mantissa = polynomial(each(fraction_of, x), coarse ? Coefficients(coarse_terms) : fine_terms);
+    // Some processors take a hundred cycles to make a subnormal number.
+    return each(
+        [](Operand mantissa, Operand x, Operand least) {
+            const Mask is_normal = not_below(x, std::move(least));
+            return scale_by_power_of_two(is_normal, std::move(mantissa), std::move(x));
+        },
+        std::move(mantissa), std::move(x), Bundle(-126.f));
 }
 
 Bundle expm1(Bundle x, float rate) {

@@ -15,7 +15,7 @@ Bundle exp_of_multiple(Bundle x, float rate, float addend = 0);
 // The power alone where rate * x is never positive, for two instructions less. Its error grows to 7 ulp at
 // 2^-126.
 Bundle exp_decaying(Bundle x, float rate = 1);
-// 2^x where x is never much above zero. It is zero below 2^-126.5. A `coarse` one is within 1.1e-4.
+// 2^x where x is never much above zero. It is zero below 2^-126.5. A `coarse` one may be off by 1e-4.
 Bundle exp2_decaying(Bundle x, bool coarse);
 Bundle expm1(Bundle x, float rate = 1); // e^(rate * x) - 1, for rate * x within [-87, 88]
 Bundle log(Bundle x);

@@ -13,6 +13,7 @@ enum Predicate {
     unequal = 4,
     less = 17,
     at_most = 18,
+    not_less = 21,
     at_least = 29,
     greater = 30
 };
@@ -68,6 +69,7 @@ Mask operator<(Operand a, Operand b) { return compare(std::move(a), std::move(b)
 Mask operator<=(Operand a, Operand b) { return compare(std::move(a), std::move(b), at_most); }
 Mask operator>(Operand a, Operand b) { return compare(std::move(a), std::move(b), greater); }
 Mask operator>=(Operand a, Operand b) { return compare(std::move(a), std::move(b), at_least); }
+Mask not_below(Operand a, Operand b) { return compare(std::move(a), std::move(b), not_less); }
 Mask either_nan(Operand a, Operand b) { return compare(std::move(a), std::move(b), unordered); }
 
 Mask is_nan(Operand x) {
@@ -124,6 +126,12 @@ Vec keep(const Mask& mask, Operand x) {
     if (!isa().evex) return as_vector(mask) & std::move(x);
     return unary(in_register(std::move(x)),
                  PLUGDNN_EMIT(vmovaps(d | Opmask(i.immediate) | as.T_z, as.operand(i.b))), mask.index());
+}
+
+Vec scale_by_power_of_two(const Mask& mask, Operand x, Operand n) {
+    return binary(std::move(x), std::move(n),
+                  PLUGDNN_EMIT(vscalefps(d | Opmask(i.immediate) | as.T_z, as.vector(i.a), as.operand(i.b))),
+                  mask.index());
 }
 
 Int lane_bits(const Mask& mask) {

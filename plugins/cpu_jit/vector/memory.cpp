@@ -390,6 +390,12 @@ void store(DataType type, const Address& to, Operand x, const Tail& tail) {
 }
 
 void store_run(DataType type, const Address& to, std::span<Vec> values) {
+    if (type == dnnl_bf16 && isa().bf16 && isa().evex && values.size() % 2 == 0) {
+        for (size_t low = 0; low < values.size(); low += 2)
+            store(to + bytes_of(type, Dim(low) * lanes()),
+                  binary(std::move(values[low + 1]), std::move(values[low]), PLUGDNN_BINARY(vcvtne2ps2bf16)));
+        return;
+    }
     if (values.size() != 4 || !is_byte(type)) {
         for (size_t i = 0; i < values.size(); ++i)
             store(type, to + bytes_of(type, Dim(i) * lanes()), std::move(values[i]));

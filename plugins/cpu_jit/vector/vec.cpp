@@ -213,6 +213,7 @@ Vec round(Operand x) { return rounded(std::move(x), 0); }
 Vec floor(Operand x) { return rounded(std::move(x), 1); }
 Vec ceil(Operand x) { return rounded(std::move(x), 2); }
 Vec mantissa_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vgetmantps), 0); }
+Vec fraction_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vreduceps), 9); }
 Vec and_not(Operand a, Operand b) { return binary(std::move(b), std::move(a), PLUGDNN_BINARY(vandnps)); }
 Vec min_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), min); }
 Vec max_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), max); }

@@ -121,6 +121,7 @@ Vec approximate_reciprocal_sqrt(Operand x);
 Vec scale_by_power_of_two(Operand x, Operand n);
 Vec exponent_of(Operand x);
 Vec mantissa_of(Operand x);
+Vec fraction_of(Operand x); // Likewise: x - floor(x), and zero for an infinity.
 
 Vec to_f32(Operand s32);
 // Ties to even, and towards zero. NaN and values out of range give INT32_MIN: store() saturates instead.
@@ -168,6 +169,7 @@ Mask operator<(Operand a, Operand b);
 Mask operator<=(Operand a, Operand b);
 Mask operator>(Operand a, Operand b);
 Mask operator>=(Operand a, Operand b);
+Mask not_below(Operand a, Operand b); // a >= b, or either is NaN
 Mask either_nan(Operand a, Operand b);
 Mask is_nan(Operand x);
 Mask equal_s32(Operand a, Operand b);
@@ -177,7 +179,8 @@ Mask operator|(const Mask& a, const Mask& b);
 Mask operator~(const Mask& a);
 
 Vec select(const Mask& mask, Operand yes, Operand no);
-Vec keep(const Mask& mask, Operand x); // zero elsewhere
+Vec keep(const Mask& mask, Operand x);                             // zero elsewhere
+Vec scale_by_power_of_two(const Mask& mask, Operand x, Operand n); // likewise
 Int lane_bits(const Mask& mask);
 Int count_lanes(const Mask& mask);
 Condition any(const Mask& mask); // for when(); it looks at the mask once
