@@ -57,8 +57,13 @@ void BlockProduct::prepare(Dim rows) {
 }
 
 Dim BlockProduct::buffer_bytes() const {
-    const Dim columns = shape_.form == Form::scores ? shape_.most_keys : shape_.size;
-    return shape_.packs ? ceil_div(columns, tile_.columns) * panel_stride_ : 0;
+    if (!shape_.packs) return 0;
+    if (shape_.form == Form::scores) return ceil_div(shape_.most_keys, tile_.columns) * panel_stride_;
+    // Each row is packed into all panels. A prefetcher runs on with that stride, and must not reach the next
+    // worker's memory.
+    constexpr Dim overshoot = 4, farthest = 256 << 10;
+    const Dim panels = ceil_div(shape_.size, tile_.columns);
+    return panels * panel_stride_ + (panels > 2 ? std::min(overshoot * panel_stride_, farthest) : 0);
 }
 
 double BlockProduct::cycles(double rows, double keys) const {
@@ -77,8 +82,8 @@ Rows BlockProduct::pack(Rows block, Dim keys, std::byte* buffer) const {
     if (!makes_scores && shape_.on_amx) {
         // Weights of zero must meet numbers.
         const Dim filled = ceil_div(keys, 2), missing = round_up(keys, granule_) / 2 - filled;
-        for (Dim panel = 0; panel < buffer_bytes(); panel += panel_stride_)
-            std::memset(packed.from(filled).data + panel, 0, missing * packed.stride);
+        for (Dim panel = 0; panel < ceil_div(shape_.size, tile_.columns); ++panel)
+            std::memset(packed.from(filled).data + panel * panel_stride_, 0, missing * packed.stride);
     }
     return packed;
 }
