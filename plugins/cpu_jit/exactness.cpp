@@ -14,23 +14,13 @@ bool is_integer_step(const PostOp& step) {
 
 bool stays_in_s32_lanes(ProblemView problem) {
     const auto post_ops = problem.post_ops();
-    if (is_sum_of_products(problem)) return std::all_of(post_ops.begin(), post_ops.end(), is_integer_step);
-    if (!post_ops.empty()) return false;
-    switch (problem.algorithm()) {
-        case dnnl_eltwise_relu: return problem.parameters().alpha == 0 && !problem.is_backward();
-        case dnnl_reduction_max:
-        case dnnl_reduction_min: return true;
-        case dnnl_reduction_sum:
-            return problem[DNNL_ARG_SRC].type != dnnl_s32 && largest_integer_sum(problem) <= INT32_MAX / 2;
-        case dnnl_binary_div: return false;
-        default: return problem.kind() == dnnl_binary || only_copies(problem);
-    }
+    return std::all_of(post_ops.begin(), post_ops.end(), is_integer_step);
 }
 
 } // namespace
 
 const char* inexactness(ProblemView problem) {
-    if (problem.kind() == plugdnn_brgemm) return nullptr;
+    if (!is_sum_of_products(problem)) return nullptr;
     if (products_may_overflow_s32(problem)) return "so many products may overflow its s32 sums";
     if (f32_may_round_integers(problem) && !stays_in_s32_lanes(problem))
         return "its f32 arithmetic would round s32 values";

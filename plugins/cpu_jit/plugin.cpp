@@ -8,6 +8,7 @@
 #include "convolution/depthwise/depthwise.hpp"
 #include "convolution/direct/direct.hpp"
 #include "convolution/winograd/winograd.hpp"
+#include "empty.hpp"
 #include "exactness.hpp"
 #include "math/rounding.hpp"
 #include "matmul/matmul.hpp"
@@ -49,11 +50,11 @@ public:
         }
     }
 
-    // One kernel for every instruction set, which rounds no integer.
-    void add_exact(dnnl_primitive_kind_t kind, const std::string& name, uint32_t features, Plan plan) {
-        plugin_.add(kind, name, features, [plan, machine = machines_.front()](const Planner& planner) {
-            return plan(planner, machine.with_cores(planner.threads()));
-        });
+    void add_empty(std::initializer_list<dnnl_primitive_kind_t> kinds) {
+        for (const dnnl_primitive_kind_t kind : kinds)
+            plugin_.add(kind, "empty",
+                        features::post_ops | features::quantization | plugdnn_feature_empty_tensors,
+                        plan_empty);
     }
 
 private:
@@ -85,8 +86,6 @@ void list_implementations(RankedList list) {
 
     // Element-wise operations, normalizations and reductions
     list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_elementwise);
-    list.add_exact(dnnl_binary, "integer_sum", uint32_t{plugdnn_feature_scales} | plugdnn_feature_sum,
-                   stream::plan_integer_sum);
     list.add({dnnl_binary}, "stream", stream::post_ops_and_scales, stream::plan_elementwise);
     list.add({dnnl_prelu}, "stream", features::post_ops, stream::plan_elementwise);
     list.add({dnnl_sum}, "stream", features::none, stream::plan_elementwise);
@@ -106,6 +105,10 @@ void list_implementations(RankedList list) {
     list.add({dnnl_concat}, "copy", uint32_t{plugdnn_feature_scales} | plugdnn_feature_empty_tensors,
              plan_concat);
     list.add({dnnl_shuffle}, "copy", features::none, plan_shuffle);
+
+    list.add_empty({dnnl_eltwise, dnnl_binary, dnnl_prelu, dnnl_sum, dnnl_reduction, dnnl_softmax,
+                    dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization,
+                    dnnl_pooling, dnnl_resampling, dnnl_lrn, dnnl_reorder, dnnl_shuffle});
 }
 
 } // namespace

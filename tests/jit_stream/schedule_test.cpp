@@ -75,14 +75,14 @@ void expect_path(const Texts& problems, const std::function<bool(const Plan&)>& 
 
 // Everything that the conformance kit asks, of each instruction set.
 void examine(const Texts& problems) {
+    const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+    const check::CheckOptions options{.plugin = "cpu_jit"};
+    const harness::Faults none;
     for (const std::string& problem : problems) {
-        const auto implementations =
-            harness::ranked_list(dnnl::engine(dnnl::engine::kind::cpu, 0), problem, "cpu_jit");
-        EXPECT_FALSE(implementations.empty()) << problem;
-        check::Examination examination(problem, 0, [](const char*) {});
-        for (const harness::Descriptor& implementation : implementations)
-            EXPECT_NO_THROW(examination.examine(implementation))
-                << implementation.impl_info_str() << ": " << problem;
+        EXPECT_FALSE(harness::ranked_list(cpu, problem, options.plugin).empty()) << problem;
+        for (const harness::Fault& fault :
+             check::Examination(cpu, problem, options, none).run(check::Depth::full))
+            ADD_FAILURE() << fault.culprit << ": " << problem << ": " << fault.stage << ": " << fault.what;
     }
 }
 
@@ -219,6 +219,27 @@ TEST(Streaming, IntegersStayExact) {
     expect_mapping("eltwise --dt=s32 --alg=relu 2", {odd, -odd}, {odd, 0}, 0);
     expect_mapping("reduction --dt=s32 --alg=max 2:1", {odd, odd - 1}, {odd}, 0);
     expect_mapping("reduction --dt=u8:s32 --alg=sum 100001:1", {255}, {255 * 100001}, 0);
+}
+
+TEST(Streaming, OtherIntegerArithmeticTakesDoubles) {
+    constexpr double odd = 1000000007, most = INT32_MAX;
+    expect_values("binary --dt=s32 --alg=div 300:300", {{src, {odd * 2, most}}, {DNNL_ARG_SRC_1, {2, -1}}},
+                  {{dst, {odd, -most}}}, 0);
+    expect_values("binary --dt=s32 --alg=add --attr-post-ops=linear:0.5:3 90x3:1x3",
+                  {{src, {most}}, {DNNL_ARG_SRC_1, {-1}}}, {{dst, {(most - 1) / 2 + 3}}}, 0);
+    expect_values("sum --sdt=s32:s32 --ddt=s32 --scales=3:-2 3x700",
+                  {{DNNL_ARG_MULTIPLE_SRC, {odd}}, {DNNL_ARG_MULTIPLE_SRC + 1, {odd + 1}}},
+                  {{dst, {odd - 2}}}, 0);
+    for (const std::string shapes : {"3x2:3x1", "200000:1", "--stag=ba 20x10000:20x1"})
+        expect_mapping("reduction --dt=s32 --alg=mean " + shapes, {odd, odd + 2}, {odd + 1}, 0);
+    expect_mapping("reduction --dt=s32 --alg=sum 200000:1", {odd, 1 - odd}, {100000}, 0);
+    examine(
+        {"reorder --dt=s32:u8 --attr-zero-points=src:2+dst:0 --attr-post-ops=sum:0.5 --dtag=aBx8b 3x21x70",
+         "lnorm --dir=fwd_i --dt=s32:s32 30x400", "reduction --dt=s32 --alg=norm_lp_sum --p=3 300x40:1x40"});
+    for (const std::string layout : {"ab", "ba"})
+        expect_values("reorder --dt=s32 --attr-zero-points=src:0+dst:0 --dtag=" + layout + " 9x700",
+                      {{src, {odd}}, {zero_points_of(src), {-most}}, {zero_points_of(dst), {2 - most}}},
+                      {{dst, {odd + 2}}}, 0);
 }
 
 TEST(Streaming, HugeOutputsBypassTheCaches) {

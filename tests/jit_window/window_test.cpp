@@ -135,6 +135,27 @@ TEST(Window, InfinitySpoilsOnlyItsOwnNeighbours) {
                                 {3, 3, INFINITY, INFINITY, INFINITY, INFINITY});
 }
 
+TEST(Window, LargeIntegersStayExact) {
+    constexpr double odd = 1000000007;
+    for (const std::string& layout : layouts) {
+        const auto expect_exactly = [&](const std::string& problem, const std::vector<double>& results) {
+            testing::expect_mapping(problem + " --dt=s32 " + layout, {odd, odd + 8}, results, 0);
+        };
+        for (const std::string shape : {" mb1ic9iw2kw2pw0", " mb2ic20ih5iw900kh2kw2sh1sw2ph0pw0"}) {
+            expect_exactly("pool --alg=max --dir=fwd_i" + shape, {odd + 8});
+            expect_exactly("pool --alg=max --dir=fwd_d --attr-post-ops=linear:1:1" + shape, {odd + 9});
+            expect_exactly("pool --alg=avg_np --dir=fwd_i" + shape, {odd + 4});
+        }
+        expect_exactly("resampling --alg=nearest mb1ic9iw2ow4", {odd, odd, odd + 8, odd + 8});
+        expect_exactly("resampling --alg=linear mb1ic9iw2ow4", {odd, odd + 2, odd + 6, odd + 8});
+    }
+}
+
+TEST(Window, LongGradientKeepsItsDigits) {
+    testing::expect_values("resampling --alg=nearest --dir=bwd_d mb1ic2ih1oh400", {{DNNL_ARG_DIFF_DST, {.1}}},
+                           {{DNNL_ARG_DIFF_SRC, {16000}}});
+}
+
 TEST(Window, LongAverageKeepsItsDigits) {
     for (const std::string& layout : layouts)
         testing::expect_mapping("pool --alg=avg_p --dir=fwd_i " + layout + " mb1ic2ih400kh400sh1ph0", {.1},

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "plan/caches.hpp"
-#include "vector/memory.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -20,6 +19,8 @@ constexpr double call_cycles = 60;
 double row_cycles(const CopyTile& tile, Dim vectors) {
     constexpr double moving = 1, converting = 1.5, computing = 3; // a vector
     constexpr double tail = 1, looped_row = 2, unrolled_row = .5;
+    constexpr double in_doubles = 12, row_in_doubles = 100;
+    if (tile.needs_doubles()) return double(vectors) * in_doubles + row_in_doubles;
     return double(vectors) * (tile.computes()     ? computing
                               : tile.keeps_bits() ? moving
                                                   : converting) +
@@ -140,7 +141,7 @@ bool BoxMover::plan_transposition(const BoxLoop& row, const CopyTile& formula) {
         return false;
     }
     for (const DataType type : types)
-        if (!type || bit_width(type) == 4 || is_narrow_float(type)) return false;
+        if (!type || bit_width(type) == 4) return false;
     if (!find_rows({bytes_of(types[buffer::from]), bytes_of(types[buffer::to])})) return false;
 
     const auto [fewest, most] = std::minmax({rows(buffer::from), rows(buffer::to)});
@@ -254,7 +255,7 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
 
 void BoxMover::prepare() {
     if (const auto* copy = std::get_if<CopyTile>(&tile_)) {
-        code_ = {machine_, *copy, generate_copy};
+        if (!copy->needs_doubles()) code_ = {machine_, *copy, generate_copy};
         return;
     }
     code_ = {machine_, std::get<TransposeTile>(tile_), generate_transpose};
@@ -301,7 +302,7 @@ void BoxMover::run(Range pieces, MoveArguments call) const {
             call.strides[loop.slot] = loop.strides;
         }
         for (int each = 0; each < buffer::count; ++each) call.data[each] = starts[each] + offsets[each];
-        code_(call);
+        code_ ? code_(call) : copy_in_doubles(machine_, std::get<CopyTile>(tile_), call);
     }
 }
 

@@ -23,7 +23,15 @@ public:
     Route& then(const Tensor& from, const Tensor& to, const ReorderOptions& options = {}) {
         auto reorder = exists() ? Reorder::plan(*machine_, from, to, options) : std::nullopt;
         cycles_ += reorder ? reorder->cycles() : HUGE_VAL;
-        if (reorder) legs_.push_back({std::move(*reorder), size_t(byte_span(to))});
+        if (reorder)
+            legs_.push_back(
+                {std::move(*reorder), size_t(byte_span(to)), options.sum ? Role::sums : Role::moves});
+        return *this;
+    }
+
+    // A leg on the side, which copies the destination to where the leg with the sum will write.
+    Route& then_fetch_destination(const Tensor& from, const Tensor& to) {
+        if (then(from, to).exists()) legs_.back().role = Role::fetches_destination;
         return *this;
     }
 
@@ -37,11 +45,18 @@ public:
             homes[each].row = planner.problem().slot(arguments[each]);
         const Home destination = homes[buffer::to];
         auto kernel = std::make_unique<CopyKernel>();
+        Home fetched = destination;
         for (Leg& leg : legs_) {
-            homes[buffer::to] =
-                &leg == &legs_.back() ? destination : Home::of(planner.book_scratch(leg.bytes));
-            kernel->copies.list.push_back({std::move(leg.reorder), homes});
-            homes[buffer::from] = homes[buffer::to];
+            homes[buffer::to] = &leg == &legs_.back()    ? destination
+                                : leg.role == Role::sums ? fetched
+                                                         : Home::of(planner.book_scratch(leg.bytes));
+            Copy& copy = kernel->copies.list.emplace_back(std::move(leg.reorder), homes);
+            if (leg.role == Role::fetches_destination) {
+                copy.homes[buffer::from] = destination;
+                fetched = homes[buffer::to];
+            } else {
+                homes[buffer::from] = homes[buffer::to];
+            }
         }
         planner.estimate_seconds(kernel->copies.seconds());
         planner.promise_zero_padding();
@@ -49,9 +64,11 @@ public:
     }
 
 private:
+    enum class Role : uint8_t { moves, sums, fetches_destination };
     struct Leg {
         Reorder reorder;
         size_t bytes;
+        Role role;
     };
 
     bool exists() const { return cycles_ < HUGE_VAL; }
@@ -80,16 +97,17 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
     return best;
 }
 
-// Four-bit elements that change places do so as bytes.
-Route route_through_bytes(Route route, const Tensor& from, const Tensor& to, const ReorderOptions& options) {
+// Four-bit elements that change places do so in a wider type, from which they are rounded only once.
+Route route_through_wider(Route route, const Tensor& from, const Tensor& to, const ReorderOptions& options) {
     const auto widened = [](const Tensor& tensor) {
-        return bit_width(tensor.type) == 4 ? with_type(tensor, dnnl_s8) : tensor;
+        return bit_width(tensor.type) == 4 ? with_type(tensor, is_integer(tensor.type) ? dnnl_s8 : dnnl_f32)
+                                           : tensor;
     };
     const auto flat = [](const Tensor& tensor) { return row_major({element_span(tensor)}, tensor.type); };
 
     if (bit_width(from.type) == 4) route.then(flat(from), flat(widened(from)));
-    if (bit_width(to.type) != 4 || options.sum || !is_dense(to))
-        return fastest_route(route, widened(from), to, options);
+    if (bit_width(to.type) != 4 || !is_dense(to)) return fastest_route(route, widened(from), to, options);
+    if (options.sum) route.then_fetch_destination(flat(to), flat(widened(to)));
     return fastest_route(route, widened(from), widened(to), options).then(flat(widened(to)), flat(to));
 }
 
@@ -117,8 +135,8 @@ Outcome plan_reorder(const Planner& planner, const Machine& machine) {
     const Route start(machine);
     Route route = fastest_route(start, from, to, options);
     if (bit_width(from.type) == 4 || bit_width(to.type) == 4) {
-        Route through_bytes = route_through_bytes(start, from, to, options);
-        if (through_bytes.cycles() < route.cycles()) route = std::move(through_bytes);
+        Route through_wider = route_through_wider(start, from, to, options);
+        if (through_wider.cycles() < route.cycles()) route = std::move(through_wider);
     }
     return route.into_kernel(planner, arguments);
 }

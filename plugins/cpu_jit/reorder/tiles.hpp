@@ -34,6 +34,12 @@ struct CopyTile {
         return sums || std::any_of(types.begin() + buffer::first_operand, types.end(),
                                    [](DataType type) { return type != 0; });
     }
+    // Whether it computes on integers alone, and some may lie beyond what f32 holds.
+    bool needs_doubles() const {
+        return computes() && is_one_of(dnnl_s32, types[buffer::from], types[buffer::to]) &&
+               std::all_of(types.begin(), types.end(),
+                           [](DataType type) { return !type || is_integer(type); });
+    }
     bool ends_within_byte() const { return bit_width(types[buffer::to]) == 4 && tail % 2 != 0; }
     bool keeps_bits() const {
         return !computes() && !ends_within_byte() &&
@@ -44,6 +50,7 @@ struct CopyTile {
     }
 };
 void generate_copy(const CopyTile& tile);
+void copy_in_doubles(Isa isa, const CopyTile& tile, const MoveArguments& call);
 
 inline constexpr std::array<int, 2> both_sides{buffer::from, buffer::to};
 constexpr int other(int side) { return side == buffer::from ? buffer::to : buffer::from; }

@@ -11,6 +11,7 @@ namespace {
 // ---- In cycles ----
 
 constexpr double call_cycles = 40, light_step_cycles = .5, heavy_step_cycles = 8;
+constexpr double double_step_factor = 6; // Doubles fill twice the vectors, and go through memory.
 // To pass partial results from core to core.
 constexpr double exchange_cycles = 16000;
 // To write one run beside another worker's, whose prefetchers intrude on it.
@@ -112,6 +113,7 @@ private:
         double vector_cycles = 0;
         for (const Step& step : stage.steps)
             vector_cycles += step.is_heavy() ? heavy_step_cycles : light_step_cycles;
+        if (stage.in_doubles) vector_cycles *= double_step_factor;
         constexpr Dim fewest_lanes = 4; // Shorter rows share a vector.
         const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
         const double vectors =

@@ -1,6 +1,9 @@
 #include "stream/formula.hpp"
 
+#include <cmath>
+
 #include "math/binary.hpp"
+#include "math/doubles.hpp"
 
 namespace plugdnn::jit::stream {
 
@@ -41,7 +44,8 @@ Formula::Formula(ProblemView problem, const Tensor& model, Dim groups)
     : problem_(problem),
       model_(&model),
       group_size_(groups > 0 ? model.dims[1] / groups : 0),
-      all_axes_(axes_of(model)) {
+      all_axes_(axes_of(model)),
+      precision_(needs_doubles(problem) ? dnnl_f64 : dnnl_f32) {
     constexpr size_t usually_enough = 16;
     slots.reserve(usually_enough);
     stages.reserve(usually_enough / 2);
@@ -123,8 +127,9 @@ int Formula::float_node_of(Value x) {
 }
 
 int Formula::add_slot(const Slot& slot) {
-    if (!is_ordinary_float(slot.type) && !is_byte(slot.type) && slot.type != dnnl_s32)
-        refusal = "a tensor's type is not f32, bf16, f16, s32, s8 or u8";
+    if (!is_ordinary_float(slot.type) && !is_float8(slot.type) && !is_byte(slot.type) &&
+        slot.type != dnnl_s32 && (slot.type != precision_ || slot.home.row >= 0))
+        refusal = "a tensor's type is not f32, bf16, f16, f8, s32, s8 or u8";
     if (slots.size() == most_slots) {
         refusal = "it has more than 64 operands and temporaries";
     } else {
@@ -176,12 +181,15 @@ Value Formula::input(const Tensor& tensor, Home home) {
 }
 
 Value Formula::integer_input(int id) {
-    return read(add_argument(Slot::Role::input, id), Operation::read_s32);
+    return precision_ == dnnl_f64 ? input(id)
+                                  : read(add_argument(Slot::Role::input, id), Operation::read_s32);
 }
 
-Value Formula::number(float value) {
-    numbers.push_back(value);
-    return add_node({{Operation::number, static_cast<uint8_t>(numbers.size() - 1)}});
+Value Formula::number(double value) {
+    numbers.push_back(float(value));
+    const double rest = value - numbers.back();
+    const Value rounded = add_node({{Operation::number, static_cast<uint8_t>(numbers.size() - 1)}});
+    return precision_ == dnnl_f64 && std::isnormal(float(rest)) ? rounded + number(rest) : rounded;
 }
 
 // Leaves come last, so that none waits in registers while another input is computed.
@@ -206,7 +214,8 @@ Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
         return stage.axes == axes && stage.sampled == sampled && !(stage.folds & reads);
     };
     if (std::ssize(stages) == retried_stages || !suits(stages.back()))
-        stages.emplace_back(axes, sampled).steps.reserve(nodes_.size() + 1);
+        stages.emplace_back(Stage{.axes = axes, .sampled = sampled, .in_doubles = precision_ == dnnl_f64})
+            .steps.reserve(nodes_.size() + 1);
     return stages.back();
 }
 
@@ -228,7 +237,7 @@ Value Formula::write(int slot, Value x, Axes sampled) {
         step.operation = Operation::fold;
         const bool is_product =
             value.step.operation == Operation::binary && value.step.algorithm == dnnl_binary_mul;
-        if (to.fold == Fold::sum && is_product) step.inputs = value.step.inputs;
+        if (to.fold == Fold::sum && is_product && !stage.in_doubles) step.inputs = value.step.inputs;
     }
     emit(add_node({step}).node_);
 
@@ -244,7 +253,7 @@ Value Formula::keep(Value x, Axes more) {
     if (!x.formula_) return x;
     const Node& node = nodes_[x.node_];
     if (node.step.reads() && (more & ~node.axes) == 0) return x;
-    return write(add_slot({.role = Slot::Role::kept, .axes = node.axes | more}), x);
+    return write(add_slot({.role = Slot::Role::kept, .type = precision_, .axes = node.axes | more}), x);
 }
 
 Value Formula::keep_in(int id, Value x) { return write(add_argument(Slot::Role::output, id), x); }
@@ -252,7 +261,7 @@ Value Formula::keep_in(int id, Value x) { return write(add_argument(Slot::Role::
 Value Formula::fold(Fold fold, Value x, Axes remaining) {
     const Axes axes = nodes_[x.node_].axes;
     if ((axes & ~remaining) == 0) return x;
-    const DataType type = fold >= Fold::sum_s32 ? dnnl_s32 : dnnl_f32;
+    const DataType type = fold >= Fold::sum_s32 ? dnnl_s32 : precision_;
     return write(add_slot({Slot::Role::folded, fold, type, axes & remaining}), x);
 }
 
@@ -260,19 +269,22 @@ Value Formula::sample_mean(Value x, Axes remaining) {
     const Axes axes = nodes_[x.node_].axes;
     if ((axes & ~remaining) == 0) return x;
     const Value weight = number(0); // The schedule sets it, once it knows the sample's size.
-    const Value mean = write(add_slot({.role = Slot::Role::folded, .axes = axes & remaining}), x * weight,
-                             axes & ~remaining);
+    const Value mean =
+        write(add_slot({.role = Slot::Role::folded, .type = precision_, .axes = axes & remaining}),
+              x * weight, axes & ~remaining);
     if (!refusal) stages.back().sample_weight = static_cast<int>(numbers.size()) - 1;
     return mean;
 }
 
 Value Formula::unit(Axes axes) {
-    unit_slot = add_slot({.role = Slot::Role::kept, .axes = axes});
+    if (precision_ == dnnl_f64) return number(1);
+    unit_slot = add_slot({.role = Slot::Role::kept, .type = precision_, .axes = axes});
     return read(unit_slot);
 }
 
 // A second try leaves every unit as it is.
 void Formula::retry_with(Value better) {
+    if (unit_slot < 0) return;
     const Value present = read(unit_slot);
     write(unit_slot, if_nonzero(present - 1.f, present, better));
     retried_stages = static_cast<int>(stages.size());

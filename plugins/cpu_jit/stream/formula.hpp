@@ -45,6 +45,7 @@ struct Stage {
     Axes sampled = 0;       // It covers only the first part of these.
     int sample_weight = -1; // The number that must be set to one over the size of that part.
     Slots reads = 0, writes = 0, folds = 0;
+    bool in_doubles = false;
     std::vector<Step> steps;
 };
 
@@ -87,6 +88,8 @@ public:
     void flatten() { is_flat_ = true; }
 
     ProblemView problem() const { return problem_; }
+    // Of its temporaries: f32, or f64 for the integers that need it.
+    DataType precision() const { return precision_; }
     const Tensor& model() const { return *model_; }
     Dim group_size() const { return group_size_; } // Zero without groups.
     Axes all_axes() const { return all_axes_; }
@@ -100,7 +103,7 @@ public:
     // In s32 lanes, which stay exact through combine(), if_nonzero(), the folds named for them and output().
     Value integer_input(int id);
     // Unlike a constant, it does not shape the code.
-    Value number(float value);
+    Value number(double value);
 
     // Computes x once, into a temporary with its own axes and `more`.
     Value keep(Value x, Axes more = 0);
@@ -159,6 +162,7 @@ private:
     const Tensor* model_;
     Dim group_size_;
     Axes all_axes_;
+    DataType precision_;
     bool is_flat_ = false;
     std::vector<Node> nodes_;
 };

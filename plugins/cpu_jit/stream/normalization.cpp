@@ -35,7 +35,7 @@ public:
         } else {
             statistics_axis_ = 1;
         }
-        share_ = formula.number(float(double(populations) / double(volume(source))));
+        share_ = formula.number(double(populations) / double(volume(source)));
         planes_ = problem_.kind() == dnnl_layer_normalization ? statistics_ : statistics_ | channels_;
     }
 

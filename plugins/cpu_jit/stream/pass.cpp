@@ -47,6 +47,7 @@ Pass::Pass(const Stage& stage, const Space& space, const PhaseCut& cut, const Ma
       slots_(stage.reads | stage.writes),
       streamed_(streamed & stage.writes),
       folds_(stage.folds != 0),
+      course_{.in_doubles = stage.in_doubles},
       steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);

@@ -10,7 +10,6 @@ namespace plugdnn::jit::stream {
 inline constexpr uint32_t post_ops_and_scales = features::post_ops | plugdnn_feature_scales;
 
 Outcome plan_elementwise(const Planner& planner, const Machine& machine); // Eltwise, binary, PReLU and sum.
-Outcome plan_integer_sum(const Planner& planner, const Machine& machine); // Binary, in double precision.
 Outcome plan_reduction(const Planner& planner, const Machine& machine);
 Outcome plan_softmax(const Planner& planner, const Machine& machine);
 Outcome plan_normalization(const Planner& planner, const Machine& machine); // Batch, layer and group.

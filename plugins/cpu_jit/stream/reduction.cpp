@@ -45,7 +45,7 @@ Value other_norm(Formula& formula, Axes remaining) {
     const Value x = formula.input(DNNL_ARG_SRC);
     const Value unit = formula.unit(remaining);
     const Value powers = formula.fold(Fold::sum, power(x * unit, p), remaining);
-    const Value epsilon_root = formula.number(float(std::pow(std::abs(double{epsilon}), 1. / p)));
+    const Value epsilon_root = formula.number(std::pow(std::abs(double{epsilon}), 1. / p));
     const Value peak =
         combine(dnnl_binary_max, formula.fold(Fold::peak, magnitude(x), remaining), epsilon_root);
     const Value total =
@@ -67,7 +67,7 @@ Value mean_of_floats(Formula& formula, Axes remaining, Dim count) {
     const Value unit = formula.unit(remaining);
     const Value total = formula.fold(Fold::sum, formula.input(DNNL_ARG_SRC) * unit, remaining);
     formula.retry_with(if_finite(magnitude(total), 1.f, unit_of_huge_values));
-    return total / (formula.number(float(count)) * unit);
+    return total / (formula.number(double(count)) * unit);
 }
 
 } // namespace
@@ -86,8 +86,9 @@ Outcome plan_reduction(const Planner& planner, const Machine& machine) {
     Formula formula(problem, source);
     const Axes remaining = formula.axes_of(result);
     const auto fold = [&](Fold of_floats, Fold of_integers) {
-        return exact ? formula.fold(of_integers, formula.integer_input(DNNL_ARG_SRC), remaining)
-                     : formula.fold(of_floats, formula.input(DNNL_ARG_SRC), remaining);
+        return exact && formula.precision() == dnnl_f32
+                   ? formula.fold(of_integers, formula.integer_input(DNNL_ARG_SRC), remaining)
+                   : formula.fold(of_floats, formula.input(DNNL_ARG_SRC), remaining);
     };
     const auto value = [&] {
         switch (algorithm) {
@@ -97,7 +98,7 @@ Outcome plan_reduction(const Planner& planner, const Machine& machine) {
             case dnnl_reduction_mean:
                 if (is_one_of(source.type, dnnl_f32, dnnl_bf16))
                     return mean_of_floats(formula, remaining, count);
-                return fold(Fold::sum, Fold::sum_s32) / formula.number(float(count));
+                return fold(Fold::sum, Fold::sum_s32) / formula.number(double(count));
             case dnnl_reduction_mul:
                 return formula.fold(Fold::product, formula.input(DNNL_ARG_SRC), remaining);
             default: return norm(formula, remaining);

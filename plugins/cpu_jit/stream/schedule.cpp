@@ -46,16 +46,24 @@ Slots outputs_to_stream(const Formula& formula, Dim bytes, Dim cache) {
 }
 
 // `length` is whole cache lines.
-void fill(std::byte* start, Dim length, uint32_t bits) {
-    auto* words = reinterpret_cast<uint32_t*>(start);
-    for (Dim done = 0; done < length; done += line_floats) std::fill_n(words + done, line_floats, bits);
+void fill(std::byte* start, Dim length, uint64_t bits) {
+    auto* pairs = reinterpret_cast<uint64_t*>(start);
+    for (Dim done = 0; done < length; done += line_floats)
+        std::fill_n(pairs + done / 2, line_floats / 2, bits);
+}
+
+uint64_t twice(uint32_t word) { return uint64_t{word} << 32 | word; }
+
+uint64_t identity_of(const Slot& slot) {
+    const uint32_t bits = identity_bits(slot.fold);
+    return slot.type == dnnl_f64 ? std::bit_cast<uint64_t>(double{std::bit_cast<float>(bits)}) : twice(bits);
 }
 
 // Runs `attempt` with units of one, and once more if it changes any. `length` is whole cache lines.
 template <class Attempt>
 void with_units(std::byte* units, Dim length, const Attempt& attempt) {
     constexpr auto one = std::bit_cast<uint32_t>(1.f);
-    fill(units, length, one);
+    fill(units, length, twice(one));
     attempt();
     const auto* words = reinterpret_cast<const uint32_t*>(units);
     uint32_t changes = 0;
@@ -116,7 +124,7 @@ Schedule::Room Schedule::lay_out(const Formula& formula, int slot, const Extents
                                  const PhaseCut& cut, Space& space) {
     const Axes axes = formula.slots[slot].axes;
     const bool aligns_rows = axes == formula.all_axes() && formula.slots[slot].role == Slot::Role::kept;
-    Room room{1, 1};
+    Room room{bit_width(formula.slots[slot].type) / 32, 1};
     for (auto axis = static_cast<int>(space.axes.size()) - 1; axis >= 0; --axis) {
         if (axes & space.axes[axis].members) {
             space.axes[axis].strides[slot] = bytes_of(dnnl_f32, room.length);
@@ -176,9 +184,9 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
         phase.streams |=
             phase.passes.emplace_back(formula.stages[stage], space, cut, machine_, streamed).streams();
     for_each_slot(slots_of(formula, cut, &Stage::folds), [&](int slot) {
-        const Fold fold = formula.slots[slot].fold;
+        const Slot& folded = formula.slots[slot];
         std::vector<Accumulator>& accumulators = own_slots_ & slot_bit(slot) ? phase.own : phase.shared;
-        accumulators.push_back({placement[slot], slot, fold, identity_bits(fold)});
+        accumulators.push_back({placement[slot], slot, folded.fold, folded.type, identity_of(folded)});
     });
     if (cut.axis >= 0) divide(phase, formula, space, cut, placement);
     Dim merged = 0;
@@ -234,10 +242,14 @@ void Schedule::prepare() {
         for (Pass& pass : phase.passes) pass.prepare(machine_, prefetches_for(phase, pass));
         for (Accumulator& accumulator : phase.shared) {
             if (accumulator.copies == 1) continue;
+            // As f32, s32 results keep their bits.
+            const bool in_doubles = accumulator.type == dnnl_f64;
+            const uint8_t type = in_doubles ? dnnl_f64 : dnnl_f32;
             const Step steps[] = {
-                {Operation::read, 1, dnnl_f32, true, RowStride::any},
-                {Operation::fold, 0, dnnl_f32, true, RowStride::zero, accumulator.fold, {0, -1, -1}}};
-            accumulator.merge = Sweep(machine_, steps, {Direction::down});
+                {Operation::read, 1, type, true, RowStride::any},
+                {Operation::fold, 0, type, true, RowStride::zero, accumulator.fold, {0, -1, -1}}};
+            accumulator.merge =
+                Sweep(machine_, steps, {.direction = Direction::down, .in_doubles = in_doubles});
         }
     }
 }
@@ -250,8 +262,11 @@ void Schedule::merge(const Accumulator& accumulator, std::byte* first_copy, Rang
         for (Dim copy = 0; copy + distance < accumulator.copies; copy += distance * branches) {
             const Dim others = std::min(branches - 1, (accumulator.copies - 1 - copy) / distance);
             std::byte* into = first_copy + copy * accumulator.pitch + lines.begin * cache_line;
-            accumulator.merge(
-                {others, lines.size() * line_floats, strides, nullptr, {into, into + strides[1]}});
+            accumulator.merge({others,
+                               lines.size() * cache_line / bytes_of(accumulator.type),
+                               strides,
+                               nullptr,
+                               {into, into + strides[1]}});
         }
     }
 }

@@ -16,7 +16,7 @@ class Schedule {
 public:
     // The room that a temporary takes.
     struct Room {
-        Dim length; // Of one copy, in f32 elements that fill whole cache lines.
+        Dim length; // Of one copy, in 32-bit words that fill whole cache lines.
         Dim copies;
         Dim pitch; // From one copy to the next, in bytes.
     };
@@ -26,7 +26,8 @@ public:
     struct Accumulator : Room {
         int slot;
         Fold fold;
-        uint32_t identity;
+        DataType type;
+        uint64_t identity; // of two words
         Sweep merge;
     };
 

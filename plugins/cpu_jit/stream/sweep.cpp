@@ -6,6 +6,7 @@
 
 #include "plan/caches.hpp"
 #include "stream/cursors.hpp"
+#include "stream/double_sweep.hpp"
 #include "stream/evaluator.hpp"
 #include "stream/short_rows.hpp"
 
@@ -259,7 +260,11 @@ void generate_sweep(std::span<const Step> steps, const Course& course) {
 
 } // namespace
 
-Sweep::Sweep(const Machine& machine, std::span<const Step> steps, const Course& course) {
+Sweep::Sweep(const Machine& machine, std::span<const Step> steps, const Course& course) : isa_(machine) {
+    if (course.in_doubles) {
+        steps_in_doubles_.assign(steps.begin(), steps.end());
+        return;
+    }
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
     key.append(reinterpret_cast<const char*>(&course.prefetches), sizeof course.prefetches);
@@ -267,5 +272,7 @@ Sweep::Sweep(const Machine& machine, std::span<const Step> steps, const Course& 
     entry_ = find_or_generate(machine, reinterpret_cast<const void*>(generate_sweep), key,
                               [&] { generate_sweep(steps, course); });
 }
+
+void Sweep::interpret(const Tile& tile) const { sweep_in_doubles(isa_, steps_in_doubles_, tile); }
 
 } // namespace plugdnn::jit::stream

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
 #include "machine/machine.hpp"
 #include "vector/code.hpp"
@@ -104,6 +105,7 @@ struct Course {
     uint8_t short_length =
         0; // If set, it is at most a vector, and the code is for many rows of just that length.
     Prefetches prefetches;
+    bool in_doubles = false; // Then nothing else counts, and no code is generated.
 };
 
 class Sweep {
@@ -113,12 +115,16 @@ public:
 
     // After `write_streaming`, the caller must fence.
     void operator()(const Tile& tile) const {
+        if (!entry_) return interpret(tile);
         reinterpret_cast<void (*)(const Tile*)>(const_cast<void*>(entry_.get()))(&tile);
     }
-    explicit operator bool() const { return entry_ != nullptr; }
 
 private:
+    void interpret(const Tile& tile) const;
+
     std::shared_ptr<const void> entry_;
+    Isa isa_;
+    std::vector<Step> steps_in_doubles_;
 };
 
 } // namespace plugdnn::jit::stream

@@ -21,7 +21,7 @@ enum class WindowFold : uint8_t {
     weighted_sum,       // a tap's value is its weight
     average,            // a tap's value is the divisor
     max,                // of floats, or of integers one to a lane
-    max_of_bytes,       // each lane holds four elements of `byte_type`
+    max_of_integers,    // each lane holds one or four elements of `integer_type`
     max_with_index,     // a tap's value is its index; the last of equal taps goes to the workspace
     routed_sum,         // sums the taps whose index is in the workspace: the gradient of a maximum
     normalize,          // LRN
@@ -52,7 +52,7 @@ struct FoldTile {
     static constexpr int most_patterns = 12;
 
     WindowFold fold;
-    DataType input, output, workspace, byte_type;
+    DataType input, output, workspace, integer_type;
     DataType source;        // of LRN's backward pass
     float beta;             // of LRN
     bool picks;             // whether vectors run along the row
@@ -110,9 +110,9 @@ struct FoldArguments {
     const EpilogueOperands* operands;
 };
 
-// Averages of integers are summed as integers, which is exact and spares a conversion for each tap.
+// Averages of bytes are summed as integers, which is exact and spares a conversion for each tap.
 constexpr bool sums_integers(const FoldTile& tile) {
-    return tile.fold == WindowFold::average && is_integer(tile.input);
+    return tile.fold == WindowFold::average && is_byte(tile.input);
 }
 
 constexpr bool compares_floats(const FoldTile& tile) {

@@ -73,7 +73,10 @@ Operand Folder::read_input(const Unit& unit) const {
 }
 
 Operand Folder::identity() const {
-    if (tile_.fold == WindowFold::max_of_bytes) return bits(tile_.byte_type == dnnl_s8 ? 0x80808080 : 0);
+    if (tile_.fold == WindowFold::max_of_integers)
+        return bits(tile_.integer_type == dnnl_s32  ? 0x80000000
+                    : tile_.integer_type == dnnl_s8 ? 0x80808080
+                                                    : 0);
     return is_one_of(tile_.fold, WindowFold::max, WindowFold::max_with_index) ? -INFINITY : 0.f;
 }
 
@@ -103,8 +106,9 @@ void Folder::combine(Vec& total, Operand x, const Vec& factor, bool is_first) co
         total = add_s32(total, std::move(x));
     } else if (tile_.fold == WindowFold::copy) {
         total = total | std::move(x);
-    } else if (tile_.fold == WindowFold::max_of_bytes) {
-        total = max_bytes(tile_.byte_type, total, std::move(x));
+    } else if (tile_.fold == WindowFold::max_of_integers) {
+        total = tile_.integer_type == dnnl_s32 ? max_s32(total, std::move(x))
+                                               : max_bytes(tile_.integer_type, total, std::move(x));
     } else if (tile_.fold == WindowFold::max) {
         total = keeps_nan() ? max_keeping_nan(total, std::move(x)) : max(total, std::move(x));
     } else {

@@ -78,15 +78,15 @@ void WindowLoops::estimate() {
     workers_ = workers_worth(machine_, cycles_, Sharing::borders);
 }
 
-// Copies and maxima of bytes need no conversion, so a lane can hold several channels.
+// Copies and maxima of integers need no conversion. So they are exact, and a lane can hold several channels.
 void WindowLoops::work_on_words() {
     if (tile_.input != tile_.output || !epilogue_.empty()) return;
-    const bool compares_bytes = tile_.fold == WindowFold::max && is_byte(tile_.input);
+    const bool compares_integers = tile_.fold == WindowFold::max && is_integer(tile_.input);
     const Dim per_word = 32 / bit_width(tile_.input);
-    if ((!compares_bytes && tile_.fold != WindowFold::copy) || shape_.channels % per_word != 0) return;
-    if (compares_bytes) {
-        tile_.fold = WindowFold::max_of_bytes;
-        tile_.byte_type = tile_.input;
+    if ((!compares_integers && tile_.fold != WindowFold::copy) || shape_.channels % per_word != 0) return;
+    if (compares_integers) {
+        tile_.fold = WindowFold::max_of_integers;
+        tile_.integer_type = tile_.input;
     }
     tile_.input = tile_.output = dnnl_f32;
     for (Dim* size : {&shape_.channels, &shape_.input_plane_stride, &shape_.output_plane_stride})
@@ -237,15 +237,9 @@ void WindowLoops::prepare() {
 }
 
 void WindowLoops::operator()(const Execution& execution, const FoldArguments& arguments) const {
-    std::atomic<bool> lacks_memory = false; // to list a track that is not kept
-    parallel_for(execution, workers_, grid_.pieces(), [&](Dim piece, int) {
-        try {
-            run_box(execution, arguments, grid_.box(piece));
-        } catch (const std::bad_alloc&) {
-            lacks_memory = true;
-        }
-    });
-    if (lacks_memory) throw std::bad_alloc();
+    // Only a track that is not kept does.
+    for_pieces_that_allocate(execution, workers_, grid_.pieces(),
+                             [&](Dim piece) { run_box(execution, arguments, grid_.box(piece)); });
 }
 
 void WindowLoops::run_box(const Execution& execution, const FoldArguments& whole, const Box& box) const {

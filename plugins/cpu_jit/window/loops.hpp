@@ -20,6 +20,20 @@ struct WindowShape {
 // Along depth, height and width.
 using TapRules = std::array<TapRule, spatial_axes>;
 
+// A parallel loop whose body may throw std::bad_alloc, which it passes on.
+template <class Body>
+void for_pieces_that_allocate(const Execution& execution, int workers, Dim pieces, const Body& body) {
+    std::atomic<bool> lacks_memory = false;
+    parallel_for(execution, workers, pieces, [&](Dim piece, int) {
+        try {
+            body(piece);
+        } catch (const std::bad_alloc&) {
+            lacks_memory = true;
+        }
+    });
+    if (lacks_memory) throw std::bad_alloc();
+}
+
 class WindowLoops {
 public:
     // The tile's fold and types are given, and the rest is chosen here. An epilogue's rows are pixels, and it

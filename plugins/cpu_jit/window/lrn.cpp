@@ -73,7 +73,6 @@ Outcome plan_lrn(const Planner& planner, const Machine& machine) {
                 : problem.is_training() ? WindowFold::normalize_and_keep
                                         : WindowFold::normalize,
         .workspace = problem.propagation() == dnnl_forward_inference ? dnnl_data_type_undef : dnnl_f32,
-        .source = source.type,
         .beta = parameters.beta};
     constexpr double power_in_taps = 10;
     const double cost = taps + power_in_taps;

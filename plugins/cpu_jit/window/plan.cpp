@@ -1,10 +1,11 @@
 #include "window/plan.hpp"
 
-#include <plugdnn/sdk/exactness.hpp>
 #include <plugdnn/sdk/values.hpp>
 
 #include "epilogue/apply.hpp"
+#include "math/doubles.hpp"
 #include "stream/pipeline.hpp"
+#include "window/double_loops.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
@@ -18,6 +19,20 @@ Dim contiguous_channels(const Tensor& tensor) {
     const bool is_blocked_by_channels =
         block.size % 8 == 0 && same_layout(tensor, with_order(tensor, row_major_order(), {&block, 1}));
     return is_blocked_by_channels ? block.size : 0;
+}
+
+bool has_kernel(const Argument& argument) {
+    const DataType type = argument.tensor->type;
+    return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || is_ordinary_float(type) || is_float8(type) ||
+           is_byte(type) || type == dnnl_s32;
+}
+
+// Generated code adds a window's terms one after another, in f32.
+bool has_long_sums(WindowFold fold, const TapRules& rules) {
+    constexpr double longest_sum = 1 << 16;
+    double terms = 1;
+    for (const TapRule& rule : rules) terms *= double(rule.most_taps);
+    return terms > longest_sum && is_one_of(fold, WindowFold::average, WindowFold::weighted_sum);
 }
 
 int output_id(ProblemView problem) { return problem.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST; }
@@ -47,10 +62,11 @@ void mark_empty_windows(ProblemView problem, const Tensor& output, void* data) {
     }
 }
 
+template <class Loops>
 class WindowKernel : public Kernel {
 public:
     // `marked` is the output, if it has empty windows to mark.
-    WindowKernel(WindowLoops loops, const FoldArguments& numbers, const Tensor& marked)
+    WindowKernel(Loops loops, const FoldArguments& numbers, const Tensor& marked)
         : loops_(std::move(loops)), numbers_(numbers), marked_(marked) {}
 
     // The loops then write to scratch memory, and a streaming kernel takes it from there. False if it
@@ -82,7 +98,7 @@ public:
     }
 
 private:
-    WindowLoops loops_;
+    Loops loops_;
     FoldArguments numbers_;
     Tensor marked_;
     Home unfinished_;
@@ -90,14 +106,6 @@ private:
 };
 
 } // namespace
-
-bool has_supported_types(ProblemView problem) {
-    return std::all_of(problem.arguments().begin(), problem.arguments().end(), [](const Argument& argument) {
-        // Lanes hold f32, which would round large integers.
-        return argument.id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE || argument.id == DNNL_ARG_WORKSPACE ||
-               is_ordinary_float(argument.tensor->type) || is_byte(argument.tensor->type);
-    });
-}
 
 WindowPlan::WindowPlan(const Planner& planner, const Machine& machine, const Tensor* model)
     : planner_(planner),
@@ -120,13 +128,14 @@ WindowPlan::WindowPlan(const Planner& planner, const Machine& machine, const Ten
     if (problem.post_ops().empty()) {
         require_layout(output_id(problem));
     } else {
-        planner.choose_layout(DNNL_ARG_DST, output_);
+        planner.choose_layout(DNNL_ARG_DST, with_type(output_, output.type));
         planner.choose_default_layouts();
-        output_.type = dnnl_f32;
+        output_.type = needs_doubles(problem) ? dnnl_f64 : dnnl_f32;
     }
 }
 
 Tensor WindowPlan::in_layout(const Tensor& tensor) const {
+    if (is_float8(tensor.type)) return in_layout(with_type(tensor, dnnl_f32));
     const Block block{1, channels_};
     if (is_blocked_) return with_order(tensor, row_major_order(), {&block, 1});
     return channels_ == 1 ? row_major(tensor) : channels_last(tensor);
@@ -156,29 +165,45 @@ std::optional<Epilogue> WindowPlan::fused_post_ops(WindowFold fold) const {
     const Tensor& result = problem[DNNL_ARG_DST];
     const bool has_whole_vectors =
         (channels_ == 8 || channels_ % machine_.lanes == 0) && result.dims[1] % channels_ == 0;
-    if (!has_whole_vectors || uses_indices(fold) || !same_layout(result, output_) ||
-        f32_may_round_integers(problem) || marks_empty_windows())
+    if (!has_whole_vectors || uses_indices(fold) || !same_layout(result, output_) || is_float8(result.type) ||
+        marks_empty_windows())
         return std::nullopt;
     auto epilogue = Epilogue::of(problem, {axis_range(2, result.rank), axes(1), is_blocked_ ? channels_ : 0},
                                  Epilogue::post_ops);
     return epilogue && is_light(epilogue->steps()) ? epilogue : std::nullopt;
 }
 
-Outcome WindowPlan::finish(FoldTile tile, const WindowShape& shape, const TapRules& rules,
-                           const FoldArguments& numbers) {
-    if (!has_supported_types(planner_.problem())) return planner_.decline("no kernel for this type");
-    const bool has_post_ops = !planner_.problem().post_ops().empty();
-    auto epilogue = has_post_ops ? fused_post_ops(tile.fold) : std::nullopt;
-    const bool needs_pass = has_post_ops && !epilogue;
-    tile.input = input().type;
-    tile.output = epilogue ? planner_.problem()[DNNL_ARG_DST].type : output().type;
-    WindowLoops loops(machine_, tile, shape, rules, std::move(epilogue).value_or(Epilogue()));
+template <class Loops>
+Outcome WindowPlan::make_kernel(Loops loops, const FoldArguments& numbers, bool needs_pass) {
     const double seconds = loops.seconds() + restaging_.seconds();
-    auto kernel = std::make_unique<WindowKernel>(std::move(loops), numbers,
-                                                 marks_empty_windows() ? output_ : no_tensor);
+    auto kernel = std::make_unique<WindowKernel<Loops>>(std::move(loops), numbers,
+                                                        marks_empty_windows() ? output_ : no_tensor);
     if (needs_pass && !kernel->add_post_ops(planner_, machine_, output_)) return nullptr;
     planner_.estimate_seconds(planner_.plan().seconds + seconds);
     return restaging_.around(std::move(kernel));
+}
+
+Outcome WindowPlan::finish(FoldTile tile, const WindowShape& shape, const TapRules& rules,
+                           const FoldArguments& numbers) {
+    const ProblemView problem = planner_.problem();
+    if (!std::all_of(problem.arguments().begin(), problem.arguments().end(), has_kernel))
+        return planner_.decline("no kernel for this type");
+    const bool has_post_ops = !problem.post_ops().empty();
+    tile.input = input().type;
+    tile.output = output().type;
+    tile.source = restaging_.problem()[DNNL_ARG_SRC].type;
+    if (needs_doubles(problem) || has_long_sums(tile.fold, rules)) {
+        const bool is_maximum = problem.algorithm() == dnnl_pooling_max;
+        if (normalizes(tile.fold) ||
+            (is_maximum && (problem.is_backward() || shape.taps > DoubleLoops::most_taps)))
+            return planner_.decline("its f32 arithmetic would round s32 values");
+        return make_kernel(DoubleLoops(machine_, tile, shape, rules), numbers, has_post_ops);
+    }
+    auto epilogue = has_post_ops ? fused_post_ops(tile.fold) : std::nullopt;
+    const bool needs_pass = has_post_ops && !epilogue;
+    if (epilogue) tile.output = problem[DNNL_ARG_DST].type;
+    return make_kernel(WindowLoops(machine_, tile, shape, rules, std::move(epilogue).value_or(Epilogue())),
+                       numbers, needs_pass);
 }
 
 } // namespace plugdnn::jit::window

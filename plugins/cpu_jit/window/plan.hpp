@@ -6,12 +6,6 @@
 
 namespace plugdnn::jit::window {
 
-// A window's terms are added one after another.
-inline constexpr Dim longest_sum = 1 << 16;
-inline constexpr const char* sum_too_long = "its f32 sums of so many terms would lose digits";
-
-bool has_supported_types(ProblemView problem);
-
 class WindowPlan {
 public:
     // The loops follow the layout of `model` if there is one, or else of the input or the output. Tensors in
@@ -22,15 +16,18 @@ public:
     const Tensor& output() const { return output_; }
     // The channels that lie side by side.
     Dim channels() const { return channels_; }
+    // In the layout of the loops, and in a type that they take.
     Tensor in_layout(const Tensor& tensor) const;
     void require_layout(int id) { restaging_.require(id, in_layout(planner_.problem()[id])); }
 
     WindowShape spatial_shape(double taps) const;
-    // The tile needs no input and output types. `numbers` has what the arguments need besides tensors.
+    // The tile needs no types but the workspace's. `numbers` has what the arguments need besides tensors.
     Outcome finish(FoldTile tile, const WindowShape& shape, const TapRules& rules,
                    const FoldArguments& numbers = {});
 
 private:
+    template <class Loops>
+    Outcome make_kernel(Loops loops, const FoldArguments& numbers, bool needs_pass);
     bool marks_empty_windows() const;
     std::optional<Epilogue> fused_post_ops(WindowFold fold) const;
 

@@ -40,20 +40,23 @@ bool is_reduction(ProblemView problem, const Window& window, double taps) {
         return axis.out == 1 && axis.kernel == axis.in && axis.padding == 0 && axis.reach() == axis.in;
     };
     return is_one_of(pooling_fold(problem), WindowFold::average, WindowFold::max) &&
-           has_supported_types(problem) && std::all_of(window.begin(), window.end(), covers) &&
+           std::all_of(window.begin(), window.end(), covers) &&
            (taps > 256 || (is_blocked(source) && is_row_major(source)));
 }
 
 Outcome plan_as_reduction(const Planner& planner, const Machine& machine, double taps) {
     planner.choose_default_layouts();
     const ProblemView problem = planner.problem();
-    stream::Formula formula(problem, problem[DNNL_ARG_SRC]);
-    const auto fold = [&](stream::Fold kind) {
-        return formula.fold(kind, formula.input(DNNL_ARG_SRC), formula.axes_of(problem[DNNL_ARG_DST]));
-    };
-    output_with_post_ops(formula, problem.algorithm() == dnnl_pooling_max
-                                      ? fold(stream::Fold::max)
-                                      : fold(stream::Fold::sum) / formula.number(float(taps)));
+    using namespace stream;
+    Formula formula(problem, problem[DNNL_ARG_SRC]);
+    const Axes planes = formula.axes_of(problem[DNNL_ARG_DST]);
+    const bool is_maximum = problem.algorithm() == dnnl_pooling_max;
+    const bool in_s32 =
+        is_maximum && problem[DNNL_ARG_SRC].type == dnnl_s32 && formula.precision() == dnnl_f32;
+    const Value total =
+        in_s32 ? formula.fold(Fold::max_s32, formula.integer_input(DNNL_ARG_SRC), planes)
+               : formula.fold(is_maximum ? Fold::max : Fold::sum, formula.input(DNNL_ARG_SRC), planes);
+    output_with_post_ops(formula, is_maximum ? total : total / formula.number(taps));
     return plan_pipeline(planner, machine, formula);
 }
 
@@ -67,7 +70,6 @@ Outcome plan_pooling(const Planner& planner, const Machine& machine) {
     const double taps = double(window[0].kernel) * double(window[1].kernel) * double(window[2].kernel);
     if (is_reduction(problem, window, taps)) return plan_as_reduction(planner, machine, taps);
     if (taps > 0x1p24) return planner.decline("f32 lanes cannot number the taps of so large a window");
-    if (problem.algorithm() != dnnl_pooling_max && taps > longest_sum) return planner.decline(sum_too_long);
 
     FoldTile tile{.fold = pooling_fold(problem)};
     if (tile.fold == WindowFold::routed_sum && problem->workspace_format != workspace_format)

@@ -14,8 +14,6 @@ Outcome plan_resampling(const Planner& planner, const Machine& machine) {
     const Window sizes = window_of(problem.parameters(), source, result);
     const bool is_nearest = problem.algorithm() == dnnl_resampling_nearest, backward = problem.is_backward();
 
-    if (backward && volume(result) / volume(source) > longest_sum) return planner.decline(sum_too_long);
-
     WindowPlan plan(planner, machine);
     const double taps =
         (is_nearest ? 1 : 1 << (source.rank - 2)) * double(volume(result)) / double(volume(plan.output()));

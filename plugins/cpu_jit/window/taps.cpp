@@ -139,6 +139,8 @@ TapRule joined(const TapRule& outer, const TapRule& inner, bool values_are_indic
 
 TapList& TapList::add(const TapRule& rule, Range outputs, Dim shift) {
     const size_t first = taps_.size();
+    taps_.reserve(first + outputs.size() * rule.most_taps);
+    starts_.reserve(starts_.size() + outputs.size());
     for (Dim output = outputs.begin; output < outputs.end; ++output) {
         rule.append(output, taps_);
         most_taps_ = std::max(most_taps_, Dim(taps_.size() - starts_.back()));

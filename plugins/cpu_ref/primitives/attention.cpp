@@ -1,10 +1,10 @@
 // Attention, one query at a time. The backward pass needs nothing of the forward pass's results.
 #include <numeric>
+#include <plugdnn/sdk/functions.hpp>
 #include <plugdnn/sdk/lowering/attention.hpp>
 #include <vector>
 
 #include "primitives/primitives.hpp"
-#include "support/functions.hpp"
 #include "support/loops.hpp"
 
 namespace plugdnn::reference {

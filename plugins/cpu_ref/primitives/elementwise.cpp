@@ -1,7 +1,8 @@
 // Eltwise, binary, PReLU and sum: each element of the result comes from the same element of the inputs.
+#include <plugdnn/sdk/functions.hpp>
+
 #include "primitives/primitives.hpp"
 #include "support/epilogue.hpp"
-#include "support/functions.hpp"
 
 namespace plugdnn::reference {
 namespace {

@@ -1,8 +1,9 @@
 // Batch, layer and group normalization. They differ only in which box of the source shares a mean and
 // a variance, and in the axis along which scale and shift vary.
+#include <plugdnn/sdk/functions.hpp>
+
 #include "primitives/primitives.hpp"
 #include "support/epilogue.hpp"
-#include "support/functions.hpp"
 
 namespace plugdnn::reference {
 namespace {

@@ -1,6 +1,7 @@
+#include <plugdnn/sdk/functions.hpp>
+
 #include "primitives/primitives.hpp"
 #include "support/epilogue.hpp"
-#include "support/functions.hpp"
 
 namespace plugdnn::reference {
 namespace {

@@ -4,10 +4,9 @@
 
 #include <deque>
 #include <functional>
+#include <plugdnn/sdk/functions.hpp>
 #include <plugdnn/sdk/kernel.hpp>
 #include <vector>
-
-#include "support/functions.hpp"
 
 namespace plugdnn::reference {
 

@@ -1,6 +1,6 @@
 #include "support/epilogue.hpp"
 
-#include "support/functions.hpp"
+#include <plugdnn/sdk/functions.hpp>
 
 namespace plugdnn::reference {
 

@@ -1,32 +1,53 @@
-#include "support/functions.hpp"
+// The definitions of the eltwise and binary algorithms, in double precision. NaN goes through each function,
+// and an infinite argument gives the function's limit.
+#pragma once
 
+#include <oneapi/dnnl/dnnl_types.h>
+
+#include <cmath>
 #include <numbers>
 
 namespace plugdnn::reference {
-namespace {
 
-constexpr double gelu_cubic = 0.044715;
-constexpr double root_of_two_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+struct Activation {
+    dnnl_alg_kind_t algorithm;
+    double alpha = 0;
+    double beta = 0;
 
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-double soft_plus(double x) { return maximum(x, 0) + std::log1p(std::exp(-std::abs(x))); }
-double clip(double x, double lowest, double highest) { return minimum(maximum(x, lowest), highest); }
-double normal_distribution(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
-double normal_density(double x) { return root_of_two_over_pi / 2 * std::exp(-x * x / 2); }
+    double operator()(double x) const;
+    // The derivative at `x`, which is the function's result for the algorithms named `use_dst_for_bwd`.
+    double slope(double x) const;
+};
+
+inline double maximum(double a, double b) { return a > b || std::isnan(a) ? a : b; }
+inline double minimum(double a, double b) { return a < b || std::isnan(a) ? a : b; }
+inline double prelu(double x, double weight) { return x > 0 ? x : weight * x; }
+
+namespace parts {
+
+inline constexpr double gelu_cubic = 0.044715;
+inline constexpr double root_of_two_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+
+inline double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+inline double soft_plus(double x) { return maximum(x, 0) + std::log1p(std::exp(-std::abs(x))); }
+inline double clip(double x, double lowest, double highest) { return minimum(maximum(x, lowest), highest); }
+inline double normal_distribution(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
+inline double normal_density(double x) { return root_of_two_over_pi / 2 * std::exp(-x * x / 2); }
 // (1 + tanh y) / 2 is the logistic function of 2y.
-double gelu_gate(double x) { return logistic(2 * root_of_two_over_pi * x * (1 + gelu_cubic * x * x)); }
+inline double gelu_gate(double x) { return logistic(2 * root_of_two_over_pi * x * (1 + gelu_cubic * x * x)); }
 
 // A gate closes faster than its argument grows, so the product's limit is zero.
-double gated(double x, double gate) { return gate == 0 && !std::isnan(x) ? 0 : x * gate; }
+inline double gated(double x, double gate) { return gate == 0 && !std::isnan(x) ? 0 : x * gate; }
 
 // The derivative of x * gate, for a logistic gate whose argument rises at `rate`.
-double logistic_gate_slope(double x, double gate, double rate) {
+inline double logistic_gate_slope(double x, double gate, double rate) {
     return gate + gated(x * rate, gate * (1 - gate));
 }
 
-} // namespace
+} // namespace parts
 
-double Activation::operator()(double x) const {
+inline double Activation::operator()(double x) const {
+    using namespace parts;
     switch (algorithm) {
         case dnnl_eltwise_relu:
         case dnnl_eltwise_relu_use_dst_for_bwd: return x > 0 ? x : gated(x, alpha);
@@ -60,7 +81,8 @@ double Activation::operator()(double x) const {
     }
 }
 
-double Activation::slope(double x) const {
+inline double Activation::slope(double x) const {
+    using namespace parts;
     const double line = alpha * x + beta;
     switch (algorithm) {
         case dnnl_eltwise_relu:
@@ -99,7 +121,8 @@ double Activation::slope(double x) const {
     }
 }
 
-double combine(dnnl_alg_kind_t algorithm, double a, double b) {
+// Every binary algorithm but select.
+inline double combine(dnnl_alg_kind_t algorithm, double a, double b) {
     switch (algorithm) {
         case dnnl_binary_add: return a + b;
         case dnnl_binary_sub: return a - b;
