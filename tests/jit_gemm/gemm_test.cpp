@@ -62,27 +62,36 @@ Matrix strided(DataType type, Dim rows, Dim columns, bool transposed) {
 
 GemmProblem random_problem(const Machine& machine, Dim scale = 1) {
     static constexpr std::pair<DataType, DataType> types[] = {
-        {dnnl_f32, dnnl_f32}, {dnnl_f32, dnnl_f32}, {dnnl_bf16, dnnl_bf16}, {dnnl_f16, dnnl_f16},
-        {dnnl_u8, dnnl_s8},   {dnnl_s8, dnnl_s8},   {dnnl_s8, dnnl_u8},     {dnnl_u8, dnnl_u8},
-        {dnnl_f32, dnnl_s8},  {dnnl_bf16, dnnl_u4}, {dnnl_f32, dnnl_s4},    {dnnl_s8, dnnl_s4},
-        {dnnl_f32, dnnl_bf16}};
+        {dnnl_f32, dnnl_f32},         {dnnl_f32, dnnl_f32},     {dnnl_bf16, dnnl_bf16},
+        {dnnl_f16, dnnl_f16},         {dnnl_u8, dnnl_s8},       {dnnl_s8, dnnl_s8},
+        {dnnl_s8, dnnl_u8},           {dnnl_u8, dnnl_u8},       {dnnl_f32, dnnl_s8},
+        {dnnl_bf16, dnnl_u4},         {dnnl_f32, dnnl_s4},      {dnnl_s8, dnnl_s4},
+        {dnnl_f32, dnnl_bf16},        {dnnl_bf16, dnnl_s4},     {dnnl_bf16, dnnl_s8},
+        {dnnl_u8, dnnl_s4},           {dnnl_s8, dnnl_u4},       {dnnl_bf16, dnnl_f8_e4m3},
+        {dnnl_f8_e4m3, dnnl_f8_e5m2}, {dnnl_f32, dnnl_f8_e4m3}, {dnnl_bf16, dnnl_f4_e2m1}};
     const auto [a, b] = types[between(0, std::size(types) - 1)];
     const auto size = [&](Dim large) {
         return between(1, one_in(3) ? 4 : one_in(3) ? large : 40) * (one_in(3) ? 1 : scale);
     };
     GemmProblem problem{.m = size(150), .n = size(300), .k = one_in(20) ? 0 : size(5000)};
     problem.k = scale > 1 ? problem.k : std::min(problem.k, 1000000 / (problem.m * problem.n));
-    if (is_integer(b) && problem.k > 0 && one_in(2)) {
+    if (bit_width(b) <= 8 && problem.k > 0 && one_in(2)) {
         const Dim depth = one_in(2) ? 8 * between(1, 4) : 0;
-        problem.k = round_up(problem.k, std::max<Dim>(depth, 1));
+        problem.k = round_up(problem.k, std::max<Dim>(2 * depth, 1));
         if (depth > 0) problem.b_scales = {{dnnl_f16, one_in(2)}, depth};
-        if (one_in(2)) problem.b_zero_points = {{dnnl_s8, one_in(2)}, one_in(2) ? depth : 0};
+        if (is_integer(b) && one_in(2)) problem.b_zero_points = {{dnnl_s8, one_in(2)}, between(0, 2) * depth};
+        if (problem.can_sum_groups_as_integers(machine) && one_in(2))
+            problem.a_scales = {{dnnl_bf16}, between(1, 2) * depth};
     }
     problem.a = strided(a, problem.m, problem.k, one_in(4));
+    const BLayout layout = bit_width(b) == 8 && one_in(2) ? BLayout::grouped : best_b_layout(a, b);
     problem.b = one_in(3) ? packed_matrix(b, problem.k, best_panel_width(machine, problem.n),
-                                          depth_group(b, best_b_layout(a, b)))
+                                          depth_group(b, is_integer(a) ? best_b_layout(a, b) : layout))
                           : strided(b, problem.k, problem.n, one_in(2));
-    problem.a_zero_point = problem.sums_integers() && one_in(3);
+    problem.a_zero_point =
+        (problem.sums_integers() || problem.can_sum_groups_as_integers(machine)) && one_in(3);
+    problem.may_round_to_bf16 = one_in(2);
+    problem.may_round_scaled_b = one_in(2);
     problem.c = strided(one_in(4) ? dnnl_bf16 : problem.sum_type(), problem.m, problem.n, one_in(4));
     problem.accumulates = problem.c.type != dnnl_bf16 && !problem.transposes_c() && one_in(3);
     return problem;
@@ -105,6 +114,8 @@ void check(const Machine& machine, const GemmProblem& problem, int threads) {
         return Filled({kind ? kind.type : dnnl_f32, columns}, kind.depth ? k / kind.depth : 1, columns, 3);
     };
     const Filled scales = group_values(problem.b_scales), zero_points = group_values(problem.b_zero_points);
+    const Dim a_groups = problem.a_scales ? k / problem.a_scales.depth : 1;
+    const Filled a_scales({dnnl_bf16, a_groups}, m, a_groups, 1);
     const int a_zero_point = problem.a_zero_point ? int(between(-9, 9)) : 0;
 
     Gemm gemm(machine.with_cores(threads), problem);
@@ -112,8 +123,8 @@ void check(const Machine& machine, const GemmProblem& problem, int threads) {
     const GuardedBuffer scratch(Dim(gemm.scratch_bytes()));
     const plugdnn_problem no_arguments{};
     const plugdnn_execution call{.threads = threads};
-    gemm(Execution(no_arguments, call),
-         {a.data(), b.data(), c.data(), scratch.data(), a_zero_point, scales.data(), zero_points.data()});
+    gemm(Execution(no_arguments, call), {a.data(), b.data(), c.data(), scratch.data(), a_zero_point,
+                                         scales.data(), zero_points.data(), a_scales.data()});
 
     const auto value = [](const Filled& values, const GemmProblem::Quantization& kind, Dim depth, Dim column,
                           int otherwise) {
@@ -128,8 +139,12 @@ void check(const Machine& machine, const GemmProblem& problem, int threads) {
                          value(scales, problem.b_scales, i, column, 1);
         for (Dim row = 0; row < m; ++row) {
             Dim sum = problem.accumulates ? c.row(row)[column] : 0;
-            for (const int *x = a.row(row), *w = weights.data(), *end = x + k; x != end;)
-                sum += (*x++ - a_zero_point) * *w++;
+            const int *x = a.row(row), *w = weights.data();
+            for (Dim group = 0; group < a_groups; ++group) {
+                const int scale = problem.a_scales ? a_scales.row(row)[group] : 1;
+                for (const int* end = x + k / a_groups; x != end;)
+                    sum += (*x++ - a_zero_point) * *w++ * scale;
+            }
             uint32_t rounded = 0;
             store_value(&rounded, problem.c.type, 0, problem.c.type == dnnl_s32 ? double(sum) : float(sum));
             ASSERT_EQ(c.stored(row, column), load_value(&rounded, problem.c.type, 0))

@@ -5,7 +5,7 @@
 // repeats are dropped. Sums leave the registers through the stack, and are finished a few rows at a time
 // while the next tile is multiplied. Nothing is prefetched, which would take the buffers that the loads need.
 
-#include "brgemm/generator.hpp"
+#include "brgemm/b_reader.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit {
@@ -38,15 +38,15 @@ public:
 
     void generate() {
         set_shapes();
-        depth_bytes_ = spill(argument(&Arguments::depth) * bytes_of(tile_.a_type));
         b_step_ = spill((step_bytes_ >> 2) * b_stride());
         state_.a = spill(argument(&Arguments::a));
         waiting_ = {spill(0), local(), local(), local()};
         // Zero points are found for each panel, and lines are followed from a panel's first row.
-        if (tile_.streams_b() && !tile_.a_zero_point && !tile_.has_gaps()) {
+        if (tile_.streams_b() && !tile_.a_zero_point && !tile_.has_gaps() && !tile_.copies_b()) {
             for_each_tile_of_rows([&] { for_each_panel([&] { multiply_tile(); }); });
         } else {
             for_each_panel([&] {
+                if (tile_.copies_b()) copy_panel_as_bf16(state_);
                 corrections_ = zero_point_corrections(state_);
                 for_each_tile_of_rows([&] { multiply_tile(); });
                 if (!corrections_.empty()) finish_all();
@@ -57,11 +57,15 @@ public:
 
 private:
     IntOperand a_stride() const { return state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride); }
-    IntOperand b_stride() const { return state_.fixed_or(tile_.b_stride, &Arguments::b_stride); }
+    IntOperand b_stride() const {
+        return tile_.copies_b() ? sums_stride_ : state_.fixed_or(tile_.b_stride, &Arguments::b_stride);
+    }
+
+    bool is_b_padded() const { return tile_.b_padded || tile_.copies_b(); }
 
     void set_shapes() const {
         const Int b_rows = step_bytes_ >> 2;
-        const Int last_bytes = tile_.b_padded ? Int(row_bytes) : state_.tail.count() * 4;
+        const Int last_bytes = is_b_padded() ? Int(row_bytes) : state_.tail.count() * 4;
         const IntOperand left = state_.vectors == 1 ? IntOperand(last_bytes) : row_bytes, right = last_bytes;
         amx::set_shapes({{{height_, left},
                           {height_, right},
@@ -74,14 +78,15 @@ private:
     }
 
     void for_each_panel(Body body) {
-        state_.b = spill(Int(argument(&Arguments::b)) + first_column_ * 4);
-        column_ = spill(first_column_);
+        state_.b =
+            spill(Int(argument(&Arguments::b)) + bytes_of(tile_.b_type, tile_.group() * first_column_));
+        state_.column = spill(first_column_);
         const Address panels = spill(argument(&Arguments::panels));
         do_while(
             [&] {
                 body();
                 add_to(state_.b, argument(&Arguments::b_panel_stride));
-                add_to(column_, tile_.columns);
+                add_to(state_.column, tile_.columns);
                 add_to(panels, -1);
             },
             panels > 0);
@@ -106,7 +111,10 @@ private:
         for_each_half([&](int half) {
             for (int vector = 0; vector < state_.vectors; ++vector) amx::zero(sums_register(half, vector));
         });
-        for_each_member(state_, [&](Int a, Int b) { multiply_member(a, b); });
+        const auto multiply = [&](Int a, Int b) { multiply_member(a, b); };
+        // The groups of a copy are one product.
+        tile_.copies_b() ? multiply(state_.a, argument(&Arguments::b_copy))
+                         : for_each_member(state_, multiply);
         finish_all();
 
         Int to = address_of(sums_);
@@ -118,7 +126,7 @@ private:
         });
         store_int(waiting_.rows, min(Int(argument(&Arguments::rows)) - row_, height_ * 2));
         tile_.has_gaps() ? when(row_ == 0, [&] { start_lines(); }) : store_int(waiting_.row, row_);
-        store_int(waiting_.column, column_);
+        store_int(waiting_.column, state_.column);
         store_int(waiting_.sums, (Int(row_) - first_half_) * sums_stride_ + address_of(sums_));
     }
 
@@ -129,7 +137,8 @@ private:
     }
 
     void multiply_member(Int& a, Int& b) const {
-        const Address left = spill(depth_bytes_); // The epilogue needs all other general registers.
+        const Address left =
+            spill(argument(&Arguments::amx_depth_bytes)); // The epilogue needs all other general registers.
         loop_while(left >= step_bytes_, [&] {
             multiply_step(a, a_stride(), a_half_offset_, b, b_stride());
             a += step_bytes_;
@@ -172,7 +181,7 @@ private:
             for (int vector = 0; vector < state_.vectors; ++vector) {
                 Vec words = 0.f;
                 when(left > 0, [&] {
-                    words = load(at(b, vector * row_bytes), tile_.b_padded ? whole : state_.tail_of(vector));
+                    words = load(at(b, vector * row_bytes), is_b_padded() ? whole : state_.tail_of(vector));
                 });
                 store(at(to, vector * row_bytes), std::move(words));
             }
@@ -252,7 +261,7 @@ private:
     // Variables.
     const IntOperand height_ = argument(&Arguments::amx_height),
                      step_bytes_ = argument(&Arguments::amx_step_bytes);
-    Address depth_bytes_, b_step_, row_, column_;
+    Address b_step_, row_;
     Address first_half_;                  // its row
     Address second_half_, a_half_offset_; // below the first, in rows and in bytes; zero if there is none
     struct {
@@ -282,9 +291,10 @@ void choose_amx_steps(const BrgemmTile& tile, Arguments& arguments) {
     const Dim halves = ceil_div(arguments.rows, amx::most_rows);
     arguments.amx_height = halves == 1 ? arguments.rows : ceil_div(arguments.rows, halves);
 
-    const Dim bytes = bytes_of(tile.a_type, arguments.depth), steps = ceil_div(bytes, row_bytes);
-    arguments.amx_step_bytes = amx_step_bytes(bytes);
-    const Dim all_steps = steps * (tile.batched ? arguments.batch_size : 1);
+    const Dim members = tile.batched ? arguments.batch_size : 1, joined = tile.copies_b() ? members : 1;
+    arguments.amx_depth_bytes = bytes_of(tile.a_type, arguments.depth * joined);
+    arguments.amx_step_bytes = amx_step_bytes(arguments.amx_depth_bytes);
+    const Dim all_steps = ceil_div(arguments.amx_depth_bytes, row_bytes) * (tile.copies_b() ? 1 : members);
     arguments.amx_pace = all_steps * rows_finished_together >= amx_tile_rows
                              ? rows_finished_together
                              : amx_tile_rows / std::max<Dim>(all_steps, 1);

@@ -4,38 +4,77 @@ namespace plugdnn::jit {
 
 Arithmetic arithmetic_of(Isa isa, const BrgemmTile& tile) {
     const Arithmetic single = element_arithmetic(tile);
-    if (tile.b_layout == BLayout::plain || tile.dequantizes_b()) return single;
+    if (tile.multiplying == Multiplying::in_bf16) return Arithmetic::bf16_pairs;
+    if (tile.b_layout == BLayout::plain || (tile.has_groups() && !tile.has_integer_groups())) return single;
     if (tile.a_type == dnnl_bf16 && tile.b_type == dnnl_bf16)
         return isa.bf16_dots ? Arithmetic::bf16_pairs : Arithmetic::bf16_halves;
-    if (single == Arithmetic::floats || bit_width(tile.b_type) != 8) return single;
+    if (single == Arithmetic::floats) return single;
+    if (bit_width(tile.b_type) == 4) {
+        const bool may_offset = tile.b_type == dnnl_u4 || tile.has_a_sums || tile.has_integer_groups();
+        return isa.vnni && may_offset && tile.depth_remainder == 0 ? Arithmetic::nibble_quads : single;
+    }
     // Operands of one signedness need a correction, for which dot products need their spare row.
     const bool may_correct = tile.b_layout == BLayout::grouped || tile.has_spare_row();
     const bool has_quads = isa.vnni && (tile.a_type != tile.b_type || may_correct);
     return has_quads ? Arithmetic::byte_quads : Arithmetic::byte_pairs;
 }
 
-bool needs_spare_register(Isa isa, const BrgemmTile& tile) {
-    return (tile.sum_type() == dnnl_s32 && !isa.vnni) ||
-           (tile.b_layout == BLayout::plain && bit_width(tile.b_type) == 4);
+int depth_per_phase(Arithmetic arithmetic) {
+    if (is_one_of(arithmetic, Arithmetic::byte_quads, Arithmetic::nibble_quads)) return 4;
+    return is_one_of(arithmetic, Arithmetic::bf16_pairs, Arithmetic::byte_pairs) ? 2 : 1;
+}
+
+bool has_table_of_pairs(Isa isa, const BrgemmTile& tile) {
+    return tile.multiplying == Multiplying::in_bf16 && !tile.b_zero_points &&
+           (tile.group() == 8 ||
+            (tile.group() == 4 && is_float8(tile.b_type) && isa.lanes == 16 && isa.has_byte_tables()));
+}
+
+int spare_registers(Isa isa, const BrgemmTile& tile) {
+    if (tile.multiplying == Multiplying::in_bf16) return 2;
+    const bool has_nibbles = bit_width(tile.b_type) == 4;
+    return (tile.product_type() == dnnl_s32 && (!isa.vnni || has_nibbles)) ||
+           (has_nibbles && tile.b_layout == BLayout::plain) || is_narrow_float(tile.a_type) ||
+           is_narrow_float(tile.b_type);
 }
 
 int decoding_instructions(Isa isa, const BrgemmTile& tile) {
     const Arithmetic arithmetic = arithmetic_of(isa, tile);
-    const bool as_stored = tile.b_type == dnnl_f32 || (on_words(arithmetic) && word_phases(arithmetic) == 1);
-    return (as_stored ? 0 : bit_width(tile.b_type) < 16 ? 2 : 1) + (tile.decodes_zero_points() ? 1 : 0);
+    if (has_table_of_pairs(isa, tile)) return tile.group() == 8 ? 2 : 5;
+    if (on_words(arithmetic) && tile.multiplying != Multiplying::in_bf16)
+        return arithmetic == Arithmetic::bf16_halves ? 1 : phases_of(arithmetic, tile) > 1 ? 2 : 0;
+    const int converting = tile.b_type == dnnl_f32       ? 0
+                           : tile.b_type == dnnl_f8_e4m3 ? 7
+                           : bit_width(tile.b_type) < 16 ? 2
+                                                         : 1;
+    const int single = converting + (tile.decodes_zero_points() ? 1 : 0);
+    return on_words(arithmetic) ? 2 * single + 2 : single;
 }
 
 bool flips_a(const BrgemmTile& tile) {
-    return !tile.amx() && arithmetic_of(isa(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+    return !tile.amx() && !tile.has_integer_groups() &&
+           arithmetic_of(isa(), tile) == Arithmetic::byte_quads && tile.a_type == tile.b_type;
+}
+
+int b_offset(const BrgemmTile& tile) {
+    if (arithmetic_of(isa(), tile) == Arithmetic::nibble_quads) return tile.b_type == dnnl_s4 ? 8 : 0;
+    return !tile.has_integer_groups() || tile.a_type != tile.b_type ? 0 : tile.b_type == dnnl_s8 ? 128 : -128;
+}
+
+DataType b_factor_type(const BrgemmTile& tile) {
+    if (bit_width(tile.b_type) == 8 && !tile.has_integer_groups()) return tile.b_type;
+    return tile.a_type == dnnl_s8 ? dnnl_u8 : dnnl_s8;
 }
 
 Operand ones(Arithmetic arithmetic) {
-    return bits(arithmetic == Arithmetic::byte_quads ? 0x01010101 : on_words(arithmetic) ? 0x10001 : 1);
+    return bits(depth_per_phase(arithmetic) == 4 ? 0x01010101 : on_words(arithmetic) ? 0x10001 : 1);
 }
 
 Operand word_phase(Arithmetic arithmetic, DataType type, Operand words, int phase) {
     if (arithmetic == Arithmetic::bf16_halves)
         return word_element(Arithmetic::floats, type, std::move(words), phase);
+    if (arithmetic == Arithmetic::nibble_quads)
+        return (phase == 0 ? Vec(std::move(words)) : std::move(words) >> 4) & bits(0x0f0f0f0f);
     if (arithmetic != Arithmetic::byte_pairs) return words;
     if (type == dnnl_u8)
         return phase == 0 ? Vec(std::move(words)) & bits(0x00ff00ff) : shift_right_16(std::move(words), 8);
@@ -54,6 +93,7 @@ Vec word_element(Arithmetic arithmetic, DataType type, Operand words, int index)
     if (above > 0) words = std::move(words) << above;
     Vec value = is_signed_integer(type) ? shift_right_signed(std::move(words), 32 - width)
                                         : std::move(words) >> (32 - width);
+    if (is_narrow_float(type)) return decode(type, std::move(value));
     return arithmetic == Arithmetic::floats ? to_f32(std::move(value)) : std::move(value);
 }
 
@@ -70,6 +110,7 @@ void accumulate(Arithmetic arithmetic, Vec& sum, Operand a, Operand b, DataType 
         case Arithmetic::integers:
         case Arithmetic::byte_pairs: return sum.add_dot_s16(std::move(a), std::move(b));
         case Arithmetic::byte_quads:
+        case Arithmetic::nibble_quads:
             if (b_type == dnnl_u8) std::swap(a, b);
             return sum.add_dot_u8s8(std::move(a), std::move(b));
     }

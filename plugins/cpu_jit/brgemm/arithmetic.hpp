@@ -1,6 +1,8 @@
 // How the product kernel multiplies: which instruction, and what must be done to its operands first.
 #pragma once
 
+#include <algorithm>
+
 #include "brgemm/brgemm.hpp"
 #include "vector/memory.hpp"
 
@@ -13,20 +15,33 @@ enum class Arithmetic : uint8_t {
     // A 32-bit word of each operand to a lane, multiplied in one phase or in two.
     bf16_pairs,
     bf16_halves,
-    byte_quads, // an unsigned operand by a signed one
-    byte_pairs, // the even bytes, then the odd, as 16-bit integers: exact, where vpmaddubsw would saturate
+    byte_quads,   // an unsigned operand by a signed one
+    byte_pairs,   // the even bytes, then the odd, as 16-bit integers: exact, where vpmaddubsw would saturate
+    nibble_quads, // eight bytes of A by a word of nibbles: the even ones as bytes, then the odd
 };
 
 Arithmetic arithmetic_of(Isa isa, const BrgemmTile& tile);
 // That of single elements, which also serves the depth that does not fill a word.
 inline Arithmetic element_arithmetic(const BrgemmTile& tile) {
-    return tile.sum_type() == dnnl_s32 ? Arithmetic::integers : Arithmetic::floats;
+    return tile.product_type() == dnnl_s32 ? Arithmetic::integers : Arithmetic::floats;
 }
 inline bool on_words(Arithmetic arithmetic) { return arithmetic >= Arithmetic::bf16_pairs; }
 inline int word_phases(Arithmetic arithmetic) {
     return is_one_of(arithmetic, Arithmetic::bf16_halves, Arithmetic::byte_pairs) ? 2 : 1;
 }
-bool needs_spare_register(Isa isa, const BrgemmTile& tile);
+// How much depth one multiplication covers, and so how many a step has.
+int depth_per_phase(Arithmetic arithmetic);
+inline int phases_of(Arithmetic arithmetic, const BrgemmTile& tile) {
+    return tile.step_depth() / depth_per_phase(arithmetic);
+}
+// Of the loop over the depth.
+inline int steps_in_turn(Arithmetic arithmetic, const BrgemmTile& tile) {
+    return std::max(4 / phases_of(arithmetic, tile), 1);
+}
+// Whether tables can turn B's words straight into pairs of bf16, if it is not to be scaled.
+bool has_table_of_pairs(Isa isa, const BrgemmTile& tile);
+// Beyond the one that holds a vector of B.
+int spare_registers(Isa isa, const BrgemmTile& tile);
 // That make a vector of B ready to multiply.
 int decoding_instructions(Isa isa, const BrgemmTile& tile);
 
@@ -36,6 +51,10 @@ bool flips_a(const BrgemmTile& tile);
 inline int flip_offset(const BrgemmTile& tile) {
     return !flips_a(tile) ? 0 : tile.a_type == dnnl_s8 ? 128 : -128;
 }
+// The same for B, where the sums of A's rows are at hand to undo it.
+int b_offset(const BrgemmTile& tile);
+// The type of B's bytes as they are multiplied.
+DataType b_factor_type(const BrgemmTile& tile);
 // Whether integer sums need a multiple of the sums of B's columns added.
 inline bool needs_correction(const BrgemmTile& tile) { return tile.a_zero_point || flips_a(tile); }
 // An A of integer ones.

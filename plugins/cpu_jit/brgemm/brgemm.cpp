@@ -35,11 +35,12 @@ void skip_rows(BrgemmArguments& arguments, Dim rows) {
     advance(arguments.c, arguments.c ? rows * arguments.c_stride : 0);
     advance(arguments.d, rows * arguments.d_stride);
     if (arguments.a_sums) arguments.a_sums += rows;
+    if (arguments.a_groups) arguments.a_groups += rows;
     arguments.row += rows;
 }
 
 bool needs_more_than_operands(const BrgemmTile& tile) {
-    return tile.copies_b() || tile.b_scales || tile.b_zero_points;
+    return tile.copies_b() || tile.has_groups() || tile.b_zero_points;
 }
 
 struct KnownCall {
@@ -88,7 +89,9 @@ int best_panel_width(Isa isa, Dim columns) {
 }
 
 bool suits_amx(Isa isa, const BrgemmTile& tile) {
-    return isa.amx && on_words(arithmetic_of(isa, tile)) && tile.b_layout == BLayout::grouped &&
+    const bool has_words = tile.b_layout == BLayout::grouped && on_words(arithmetic_of(isa, tile)) &&
+                           bit_width(tile.b_type) >= 8 && !tile.has_groups();
+    return isa.amx && (tile.multiplying == Multiplying::in_bf16 ? tile.depth_remainder == 0 : has_words) &&
            tile.a_step == BrgemmTile::contiguous && tile.b_vector_stride == BrgemmTile::contiguous;
 }
 
@@ -96,22 +99,31 @@ int most_tile_rows(Isa isa, const BrgemmTile& tile) {
     if (tile.amx()) return amx_tile_rows;
     const bool transposed = tile.b_layout == BLayout::transposed;
     const int per_row = transposed ? tile.columns : static_cast<int>(ceil_div(tile.columns, isa.lanes));
-    const int spare = needs_spare_register(isa, tile) ? 1 : 0;
+    const int spare = spare_registers(isa, tile);
     // The shorter side of the tile is held while the other passes through one register. Epilogues need three.
     const auto fits = [&](int rows) {
-        if (transposed && tile.has_spare_row()) ++rows;
+        if ((transposed || tile.has_integer_groups()) && tile.has_spare_row()) ++rows;
         return rows * per_row + std::max(std::min(rows, per_row) + 1 + spare, 3) <= isa.registers();
     };
     // General registers limit the height too.
-    int rows = transposed ? 8 : tile.copies_b() ? 10 : isa.has_many_registers() ? Brgemm::tallest_tile : 12;
+    int rows = transposed                                ? 8
+               : tile.copies_b() || tile.step_rows() > 1 ? 10
+               : isa.has_many_registers()                ? Brgemm::tallest_tile
+                                                         : 12;
     while (rows > 1 && !fits(rows)) --rows;
     return rows;
 }
 
 Dim b_copy_bytes(Isa isa, const BrgemmTile& tile, Dim depth) {
-    const Arithmetic arithmetic = arithmetic_of(isa, tile);
-    const int phases = on_words(arithmetic) ? word_phases(arithmetic) : tile.group();
-    return ceil_div(depth, tile.group()) * phases * round_up(tile.columns, isa.lanes) * 4;
+    // The depth that does not fill a step may take a vector for each element.
+    const Dim vectors =
+        ceil_div(depth, tile.step_depth()) * phases_of(arithmetic_of(isa, tile), tile) + tile.depth_remainder;
+    return vectors * round_up(tile.columns, isa.lanes) * 4;
+}
+
+Dim fastest_lookahead(Isa isa, const BrgemmTile& tile) {
+    const int turns = Lookahead::steps / steps_in_turn(arithmetic_of(isa, tile), tile);
+    return std::max(turns * tile.fetched_units * cache_line, Lookahead::fastest);
 }
 
 bool wants_widened_a(Isa isa, const BrgemmTile& tile) {
@@ -224,6 +236,7 @@ void Brgemm::consume(BrgemmArguments& arguments, const BrgemmSupplies& supplies)
     arguments.b_copy = supplies.b_copy.value;
     arguments.b_scales = supplies.b_quantization.value.scales;
     arguments.b_zero_points = supplies.b_quantization.value.zero_points;
+    arguments.a_groups = supplies.b_quantization.value.a_groups;
     if (tile_.a_row_stride != BrgemmTile::run_time) arguments.a_row_stride = tile_.a_row_stride;
     if (arguments.prefetch_distance == 0) arguments.prefetch_distance = arguments.b_panel_stride;
     if (tile_.amx()) choose_amx_steps(tile_, arguments);

@@ -37,13 +37,21 @@ inline int depth_group(DataType b_type, BLayout layout) {
 // The panel width, in whole vectors, that serves `columns` best.
 int best_panel_width(Isa isa, Dim columns);
 
-// Scales or zero points of B that change with each member of the batch: B's value is (b - zero point) *
-// scale.
+// Scales or zero points of B, whose value is (b - zero point) * scale. Each member of the batch is a *group*
+// of depth, within which they stay the same. Not for a transposed B.
 struct GroupQuantization {
     DataType type = dnnl_data_type_undef; // undef: there are none
     bool per_column = true;
 
     explicit operator bool() const { return type != dnnl_data_type_undef; }
+};
+
+enum class Multiplying : uint8_t {
+    as_types_imply,
+    // A is bf16, and B is turned into pairs of it. That needs `bf16_dots` or AMX, and rounds a B of f32.
+    in_bf16,
+    // Bytes by grouped bytes or nibbles, with VNNI. Each group's exact sums are scaled and added in f32.
+    in_integer_groups,
 };
 
 // How the sums are kept. Each form excludes the others.
@@ -54,8 +62,10 @@ enum class BrgemmForm : uint8_t {
     with_spare_row,
     // The first tile of each panel leaves B in `b_copy`, contiguous and decoded, for the others to read.
     copying_b,
+    copying_scaled_b, // Otherwise B's scales are applied to each group's sums, which rounds no weight.
     // Only where suits_amx() and Machine::claim_amx(), with an AmxScope around the calls. Any rows make a
-    // tile.
+    // tile. With Multiplying::in_bf16, each panel is first scaled into `b_copy`, and the members of a batch
+    // must follow each other in A.
     amx,
     amx_with_gaps, // The rows come in lines; see `line_rows`.
 };
@@ -87,17 +97,18 @@ struct BrgemmTile {
     // starts at a column is `d_column_stride` times that column from the first.
     int d_block = 0;
 
-    int depth_remainder = 0;                   // depth % group
-    bool batched = false;                      // otherwise there is one product, without offsets
-    bool b_padded = false;                     // whether a last, partial vector of B may be read whole
-    bool a_widened = false;                    // whether a Packer has widened A; only where wants_widened_a()
-    bool a_zero_point = false;                 // for integer sums
-    GroupQuantization b_scales, b_zero_points; // applied in f32, so not for a transposed B; but see below
-    // Whether B's zero points serve the whole depth, and are applied to integer sums by way of `a_sums`.
+    int depth_remainder = 0;   // depth % step_depth()
+    bool batched = false;      // otherwise there is one product, without offsets
+    bool b_padded = false;     // whether a last, partial vector of B may be read whole
+    bool a_widened = false;    // whether a Packer has widened A; only where wants_widened_a()
+    bool a_zero_point = false; // for integer sums
+    GroupQuantization b_scales, b_zero_points;
+    // Whether integer sums have `a_sums`, by way of which B's zero points apply. They serve the whole depth.
     bool has_a_sums = false;
+    Multiplying multiplying = Multiplying::as_types_imply;
     BrgemmForm form = BrgemmForm::vectors;
     Fetch fetch = Fetch::nothing;
-    uint8_t fetched_units = 0;
+    uint8_t fetched_units = 0; // For a lookahead: the most cache lines in each turn of a loop.
     EpilogueSteps epilogue;
 
     // Each tile fetches this much of the next panel: cache lines of every row, or transposed columns.
@@ -109,17 +120,31 @@ struct BrgemmTile {
     bool looks_ahead() const { return fetch == Fetch::lookahead; }
     bool streams_b() const { return fetch == Fetch::stream; }
     bool has_spare_row() const { return form == BrgemmForm::with_spare_row; }
-    bool copies_b() const { return form == BrgemmForm::copying_b; }
+    bool copies_b() const { return form == BrgemmForm::copying_b || scales_copy(); }
+    bool scales_copy() const {
+        return form == BrgemmForm::copying_scaled_b || (amx() && multiplying == Multiplying::in_bf16);
+    }
     bool amx() const { return form >= BrgemmForm::amx; }
     bool has_gaps() const { return form == BrgemmForm::amx_with_gaps; }
 
     int group() const { return depth_group(b_type, b_layout); }
+    // A *step* of the code takes one row of B, or two that make pairs.
+    int step_rows() const { return multiplying == Multiplying::in_bf16 && group() == 1 ? 2 : 1; }
+    int step_depth() const { return group() * step_rows(); }
+    // The halves of a word of nibbles pair most cheaply, so a Packer must have put A in that order.
+    bool has_interleaved_a() const { return multiplying == Multiplying::in_bf16 && group() == 8; }
     DataType a_storage() const { return a_widened ? widened_byte : a_type; }
-    bool decodes_zero_points() const { return b_zero_points && !has_a_sums; }
-    bool dequantizes_b() const { return b_scales || decodes_zero_points(); }
+
+    bool has_integer_groups() const { return multiplying == Multiplying::in_integer_groups; }
+    bool decodes_zero_points() const { return b_zero_points && !has_a_sums && !has_integer_groups(); }
+    bool has_groups() const { return b_scales || decodes_zero_points() || has_integer_groups(); }
+    bool scales_sums() const { return (b_scales && !scales_copy()) || has_integer_groups(); }
     DataType sum_type() const {
-        return is_integer(a_type) && is_integer(b_type) && !dequantizes_b() ? dnnl_s32 : dnnl_f32;
+        return is_integer(a_type) && is_integer(b_type) && !has_groups() ? dnnl_s32 : dnnl_f32;
     }
+    DataType product_type() const {
+        return has_integer_groups() ? dnnl_s32 : sum_type();
+    } // of one group's sums
 };
 
 inline constexpr int amx_tile_rows = 32, amx_panel_width = 32; // the latter is best, but not needed
@@ -136,19 +161,34 @@ Dim b_copy_bytes(Isa isa, const BrgemmTile& tile, Dim depth);
 // Whether the code would widen the bytes of A again for every panel.
 bool wants_widened_a(Isa isa, const BrgemmTile& tile);
 
+// The highest pace of a Lookahead that the tile can keep up.
+Dim fastest_lookahead(Isa isa, const BrgemmTile& tile);
+
 struct BatchOffsets {
     Dim a, b; // in bytes
 };
 
 // Memory that the code fetches into the second-level cache little by little, over any number of calls.
 struct Lookahead {
-    static constexpr int steps = 4, fastest = 2 * cache_line;
+    static constexpr int steps = 4;
+    static constexpr int fastest = 2 * cache_line; // unless the tile has more `fetched_units`
 
     const void* next;
-    Dim pace; // in bytes for every `steps` groups of depth in a tile
+    Dim pace; // in bytes for every `steps` steps of a tile
     // If it lies in runs: the address at which this one ends, and the bytes between them and from end to end.
     intptr_t run_end = INTPTR_MAX;
     Dim gap = 0, stride = 0;
+};
+
+// Group g has row g >> shift of B's scales or zero points.
+struct GroupRows {
+    Dim stride, shift;
+};
+
+// A group of one row of A, for Multiplying::in_integer_groups.
+struct AGroup {
+    int32_t sum; // of its elements, less their zero points
+    float scale;
 };
 
 // Strides are in bytes. Those that the tile fixes are ignored.
@@ -166,8 +206,9 @@ struct BrgemmArguments {
     Dim row, column; // of D's first element, as the epilogue counts them
 
     Dim a_zero_point;
-    Dim b_scales_stride, b_zero_points_stride; // from member to member
-    const int32_t* a_sums;                     // of each row, less its zero points; null if there is no depth
+    GroupRows b_scale_rows, b_zero_point_rows;
+    Dim first_group, a_groups_stride; // the latter from group to group
+    const int32_t* a_sums;            // of each row, less its zero points; null if there is no depth
 
     // With Fetch::next_panel: how far ahead in memory the B that comes next lies, if not `b_panel_stride`.
     Dim prefetch_distance;
@@ -182,21 +223,23 @@ struct BrgemmArguments {
     const EpilogueOperands* operands;
     void* b_copy;
     const void *b_scales, *b_zero_points;
+    const AGroup* a_groups;
     Dim row_tiles, panels, earlier_tiles;
-    Dim amx_height, amx_step_bytes, amx_pace; // of half a tile; of A's depth; rows to finish in each step
+    Dim amx_height, amx_pace;            // of half a tile; rows to finish in each step
+    Dim amx_depth_bytes, amx_step_bytes; // of A
 };
 
-// Those of the first column in the first member of the batch.
 struct BQuantization {
-    const void *scales, *zero_points;
+    const void *scales, *zero_points; // of the first column, in group zero
+    const AGroup* a_groups;           // what they need of A's first row, in the call's first group
 };
 
 // What the code reads only under some plans. Every call names each of them, so none is forgotten on a path
 // that a cost model seldom takes.
 struct BrgemmSupplies {
     Needed<const EpilogueOperands*> operands; // with an epilogue
-    Needed<void*> b_copy;                     // with BrgemmForm::copying_b
-    Needed<BQuantization> b_quantization;     // with `b_scales` or `b_zero_points`
+    Needed<void*> b_copy;                     // where copies_b()
+    Needed<BQuantization> b_quantization;     // with zero points of B, or where has_groups()
 };
 
 // All that code for known sizes needs. It starts as BrgemmArguments does.

@@ -1,8 +1,10 @@
 // The usual form of the product: each element of A is broadcast, and multiplies a row of B.
 
 #include <algorithm>
+#include <bit>
+#include <optional>
 
-#include "brgemm/generator.hpp"
+#include "brgemm/b_reader.hpp"
 #include "brgemm/row_cursor.hpp"
 #include "vector/lanes.hpp"
 
@@ -13,45 +15,14 @@ using Arguments = BrgemmArguments;
 
 constexpr int stream_lead = 4096; // in bytes
 
-// In a register, if the product leaves one.
-Operand nibble_values(DataType type) {
-    std::array<float, 16> values{};
-    for (int code = 0; code < 16; ++code)
-        values[code] = static_cast<float>(type == dnnl_s4 ? (code ^ 8) - 8 : code);
-    Operand table = constants(values);
-    if (free_vectors() > 5) table = Vec(std::move(table));
-    return table;
-}
-
-// Walks B's scales or zero points through the batch.
-class GroupValues {
-public:
-    GroupValues(const TileState& state, GroupQuantization kind, const Address& first, Dim Arguments::*stride)
-        : state_(state), kind_(kind), stride_(stride), current_(kind ? spill(first) : first) {}
-
-    Vec read(int vector) const {
-        const Int values = current_;
-        if (!kind_.per_column) return broadcast_lane(load(kind_.type, at(values), Tail(1)), 0);
-        return load(kind_.type, at(values, bytes_of(kind_.type, vector * lanes())), state_.tail_of(vector));
-    }
-
-    void advance() const { add_to(current_, argument(stride_)); }
-
-private:
-    const TileState& state_;
-    GroupQuantization kind_;
-    Dim Arguments::*stride_;
-    Address current_;
-};
-
-// A copy of the call's Lookahead on the stack, for a loop that takes so many groups of depth in each turn.
+// A copy of the call's Lookahead on the stack, for a loop that takes so many steps in each turn.
 class LookaheadCursor {
 public:
-    explicit LookaheadCursor(int groups) {
+    LookaheadCursor(int steps, int lines) : bytes_(std::max(lines * cache_line, Lookahead::fastest)) {
         const Int state = argument(&Arguments::lookahead);
         next_ = spill(at(state, offsetof(Lookahead, next)));
         pace_ = spill(Int(at(state, offsetof(Lookahead, pace))) >>
-                      std::countr_zero(unsigned(Lookahead::steps / groups)));
+                      std::countr_zero(unsigned(Lookahead::steps / steps)));
         run_end_ = spill(at(state, offsetof(Lookahead, run_end)));
         gap_ = spill(at(state, offsetof(Lookahead, gap)));
         stride_ = spill(at(state, offsetof(Lookahead, stride)));
@@ -59,8 +30,7 @@ public:
 
     void advance() const {
         Int next = next_;
-        for (int line = 0; line < Lookahead::fastest; line += cache_line)
-            prefetch(at(next, line), Prefetch::l2);
+        for (int line = 0; line < bytes_; line += cache_line) prefetch(at(next, line), Prefetch::l2);
         next += pace_;
         when(next >= run_end_, [&] {
             next += gap_;
@@ -76,6 +46,7 @@ public:
     }
 
 private:
+    int bytes_;
     Address next_, pace_, run_end_, gap_, stride_;
 };
 
@@ -97,10 +68,7 @@ public:
           sums_(sums),
           size_(static_cast<int>(sums.size())),
           sets_(sets_of_sums(size_)),
-          unroll_(std::max(4 / phases(), 1)),
-          scales_(state, tile_.b_scales, state.b_scales, &Arguments::b_scales_stride),
-          zero_points_(state, tile_.has_a_sums ? GroupQuantization() : tile_.b_zero_points,
-                       state.b_zero_points, &Arguments::b_zero_points_stride) {}
+          unroll_(steps_in_turn(arithmetic_, tile_)) {}
 
     void generate() {
         while (static_cast<int>(sums_.size()) < sets_ * size_) sums_.emplace_back(0.f);
@@ -109,101 +77,155 @@ public:
                 state_, static_cast<int>(ceil_div(state_.vectors * vector_bytes_of_b(), cache_line)),
                 cache_line);
         if (pass_ >= Pass::making_copy) copy_ = argument(&Arguments::b_copy);
-        if (looks_up_nibbles() && pass_ != Pass::from_copy) nibbles_ = nibble_values(tile_.b_type);
-        if (tile_.b_scales) return add_scaled_members();
-        if (tile_.looks_ahead() && pass_ != Pass::column_sums) lookahead_.emplace(unroll_);
-        for_each_member(state_, [&](Int a, Int b) { multiply_member(std::move(a), std::move(b)); });
+        if (pass_ != Pass::from_copy || tile_.scales_sums()) reader_.emplace(state_, tile_.scales_copy());
+        if (tile_.looks_ahead() && pass_ != Pass::column_sums)
+            lookahead_.emplace(unroll_, tile_.fetched_units);
+        if (tile_.scales_sums()) {
+            add_scaled_groups();
+        } else {
+            for_each_member(state_, [&](Int a, Int b) {
+                multiply_member(std::move(a), std::move(b));
+                if (reader_ && tile_.has_groups()) reader_->leave_group();
+            });
+            merge_sets(tile_, sums_, size_);
+            sums_.resize(size_);
+        }
         if (lookahead_) lookahead_->save();
-        merge_sets(tile_, sums_, size_);
-        sums_.resize(size_);
     }
 
 private:
-    int phases() const { return on_words(arithmetic_) ? word_phases(arithmetic_) : tile_.group(); }
-    // A permutation looks at four bits of each lane, so on sixteen lanes it is a table of all their values.
-    bool looks_up_nibbles() const {
-        return tile_.group() == 8 && arithmetic_ == Arithmetic::floats && lanes() == 16;
-    }
     bool prefetches() const { return tile_.prefetches() && pass_ != Pass::column_sums; }
     int rows_of_a() const { return pass_ == Pass::column_sums ? 0 : tile_.rows; }
     int vector_bytes_of_b() const {
         return static_cast<int>(bytes_of(tile_.b_type, tile_.group() * lanes()));
     }
 
-    // Scaling the sums of each member is less work than scaling its B. The totals wait on the stack.
-    void add_scaled_members() {
-        const Address totals = local(size_ * isa().bytes());
-        const auto total = [&](int i) { return totals + i * isa().bytes(); };
-        for (int i = 0; i < size_; ++i) store(total(i), sums_[i]);
+    // Scaling the sums of each group is less work than scaling its B. The totals wait on the stack.
+    void add_scaled_groups() {
+        const int results = tile_.rows * state_.vectors;
+        totals_ = local(results * isa().bytes());
+        for (int i = 0; i < results; ++i) store(total(i), sums_[i]);
+        if (tile_.has_integer_groups())
+            a_groups_ = spill(state_.row * sizeof(AGroup) + argument(&Arguments::a_groups));
         for_each_member(state_, [&](Int a, Int b) {
-            for (Vec& sum : sums_) sum = 0.f;
+            const bool is_started =
+                tile_.has_integer_groups() && (tile_.b_zero_points || b_offset(tile_) != 0);
+            if (is_started) start_from_zero_points();
+            for (Vec& sum : std::span(sums_).subspan(is_started ? results : 0)) sum = 0.f;
             multiply_member(std::move(a), std::move(b));
             merge_sets(tile_, sums_, size_);
-            for (int vector = 0; vector < state_.vectors; ++vector) {
-                const Vec scale = scales_.read(vector);
-                for (int i = vector; i < size_; i += state_.vectors)
-                    store(total(i), fma(sums_[i], scale, total(i)));
-            }
-            scales_.advance();
+            if (tile_.has_integer_groups()) convert_integer_sums(results);
+            add_to_totals(results);
+            reader_->leave_group();
         });
-        sums_.resize(size_);
-        for (int i = 0; i < size_; ++i) sums_[i] = total(i);
+        sums_.resize(results);
+        for (int i = 0; i < results; ++i) sums_[i] = total(i);
     }
 
-    void convert_zero_points() {
-        converted_zero_points_ = local(state_.vectors * isa().bytes());
-        for (int vector = 0; vector < state_.vectors; ++vector)
-            store(converted_zero_points_ + vector * isa().bytes(), zero_points_.read(vector));
-        zero_points_.advance();
+    Address total(int index) const { return totals_ + index * isa().bytes(); }
+
+    // B's zero point takes itself times the sum of A's row from each result.
+    void start_from_zero_points() {
+        const Int a_groups = a_groups_;
+        const bool varies = tile_.b_zero_points && tile_.b_zero_points.per_column;
+        for (int vector = 0; vector < (varies ? state_.vectors : 1); ++vector) {
+            Vec factor = bits(-b_offset(tile_));
+            if (tile_.b_zero_points) {
+                const GroupValues zero_points =
+                    GroupValues::zero_points(state_, state_.column, reader_->group());
+                factor = subtract_s32(factor, zero_points.as_s32(vector));
+                if (vector == 0) zero_points.prefetch_ahead();
+            }
+            for (int row = 0; row < tile_.rows; ++row) {
+                const std::span<Vec> sums =
+                    std::span(sums_).subspan(row * state_.vectors + vector, varies ? 1 : state_.vectors);
+                sums[0] = multiply_s32(factor, broadcast(at(a_groups, row * sizeof(AGroup))));
+                for (Vec& sum : sums.subspan(1)) sum = sums[0];
+            }
+        }
+    }
+
+    void convert_integer_sums(int results) {
+        if (results < size_) add_spare_row(state_, std::span(sums_).first(size_));
+        const Int a_groups = a_groups_;
+        for (int i = 0; i < results; ++i)
+            sums_[i] = to_f32(sums_[i]) *
+                       broadcast(at(a_groups, i / state_.vectors * sizeof(AGroup) + offsetof(AGroup, scale)));
+        add_to(a_groups_, argument(&Arguments::a_groups_stride));
+    }
+
+    void add_to_totals(int results) {
+        std::optional<GroupValues> scales;
+        if (tile_.b_scales)
+            scales.emplace(GroupValues::scales(state_, state_.column, reader_->group())).prefetch_ahead();
+        for (int vector = 0; vector < state_.vectors; ++vector) {
+            const Vec scale = scales ? scales->as_f32(vector) : Vec(1.f);
+            for (int i = vector; i < results; i += state_.vectors) {
+                sums_[i] = fma(sums_[i], scale, total(i));
+                store(total(i), sums_[i]);
+            }
+        }
     }
 
     void multiply_member(Int a_start, Int b_start) {
-        if (tile_.decodes_zero_points() && pass_ != Pass::from_copy) convert_zero_points();
+        if (pass_ != Pass::from_copy) reader_->enter_group();
         RowCursor a(std::move(a_start), state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride),
                     std::max(rows_of_a(), 1));
         const int vector_stride =
             tile_.b_vector_stride == BrgemmTile::contiguous ? vector_bytes_of_b() : tile_.b_vector_stride;
         RowCursor b(std::move(b_start), state_.fixed_or(vector_stride, &Arguments::b_vector_stride),
                     state_.vectors);
+        const int step_depth = tile_.step_depth();
         const int a_step = tile_.a_step == BrgemmTile::contiguous
-                               ? static_cast<int>(bytes_of(tile_.a_storage(), tile_.group()))
+                               ? static_cast<int>(bytes_of(tile_.a_storage(), step_depth))
                                : tile_.a_step;
         // Fixed strides become displacements. The others advance their pointers after every step.
-        const IntOperand b_step = state_.fixed_or(tile_.b_stride, &Arguments::b_stride);
-        const bool a_fixed = a_step != BrgemmTile::run_time,
-                   b_fixed = b_step.kind == IntOperand::Kind::number;
-        Int b_stride = b_fixed ? Int() : Int(b_step);
+        const IntOperand b_row = state_.fixed_or(tile_.b_stride, &Arguments::b_stride);
+        const bool a_fixed = a_step != BrgemmTile::run_time, b_fixed = b_row.kind == IntOperand::Kind::number;
+        const Dim b_step = b_fixed ? b_row.number * tile_.step_rows() : 0;
+        Int b_stride = b_fixed ? Int() : Int(b_row);
         // With nothing to fetch and nothing to read there, B's cursor had better stay on one line.
         if (pass_ == Pass::from_copy && prefetches() && !b_fixed) when(ahead_ == 0, [&] { b_stride = 0; });
+        const auto fetch_row = [&](const Address& row) {
+            for (int line = 0; prefetches() && line < tile_.prefetches(); ++line)
+                prefetch(element(row + line * cache_line, ahead_), Prefetch::l2);
+            for (int line = 0; tile_.streams_b() && line < b_row.number; line += cache_line)
+                prefetch(row + line + stream_lead, Prefetch::l1);
+        };
+        const auto step = [&](int index, int count) {
+            const auto rows_of_b = [&](int vector) {
+                const Address first = b[vector] + index * b_step;
+                return std::pair(first, b_fixed ? first + b_row.number : element(first, b_stride));
+            };
+            multiply_step(a, a_fixed ? Dim{index} * a_step : 0, rows_of_b, count);
+        };
         const auto steps = [&](int count) {
             if (lookahead_ && count == unroll_) lookahead_->advance();
-            for (int step = 0; step < count; ++step) {
-                const Dim b_offset = b_fixed ? step * b_step.number : 0;
-                for (int line = 0; prefetches() && line < tile_.prefetches(); ++line)
-                    prefetch(element(b[0] + b_offset + line * cache_line, ahead_), Prefetch::l2);
-                for (int line = 0; tile_.streams_b() && line < b_step.number; line += cache_line)
-                    prefetch(b[0] + b_offset + line + stream_lead, Prefetch::l1);
-                multiply_group(a, a_fixed ? Dim{step} * a_step : 0, b, b_offset, tile_.group());
+            for (int index = 0; index < count; ++index) {
+                step(index, step_depth);
                 if (!a_fixed) a += argument(&Arguments::a_step);
-                if (!b_fixed) b += b_stride;
+                for (int row = 0; row < tile_.step_rows(); ++row) {
+                    fetch_row(b[0] + index * b_step + row * b_row.number);
+                    if (!b_fixed) b += b_stride;
+                }
             }
             if (a_fixed) a += Dim{count} * a_step;
-            if (b_fixed) b += count * b_step.number;
+            b += count * b_step;
             advance_copy();
         };
 
         Int left = state_.size(&Arguments::depth);
         const auto loop = [&](int count) {
-            loop_while(left >= count * tile_.group(), [&] {
+            loop_while(left >= count * step_depth, [&] {
                 steps(count);
-                left -= count * tile_.group();
+                left -= count * step_depth;
             });
         };
         loop(unroll_);
         if (unroll_ > 1) loop(1);
         if (tile_.depth_remainder > 0)
             when(left > 0, [&] {
-                multiply_group(a, 0, b, 0, tile_.depth_remainder);
+                step(0, tile_.depth_remainder);
                 advance_copy();
             });
     }
@@ -212,33 +234,37 @@ private:
         if (pass_ >= Pass::making_copy) copy_ += std::exchange(copied_vectors_, 0) * isa().bytes();
     }
 
-    // The first `count` steps of depth in one group.
-    void multiply_group(const RowCursor& a, Dim a_offset, const RowCursor& b, Dim b_offset, int count) {
+    // The first `count` elements of a step's depth.
+    template <class RowsOfB>
+    void multiply_step(const RowCursor& a, Dim a_offset, const RowsOfB& rows_of_b, int count) {
         // Zeros pad B, so other bytes may stand beside a few of A; but zero times infinity would be NaN.
-        const bool by_element = count < tile_.group() && tile_.sum_type() == dnnl_f32;
+        const bool by_element = count < tile_.step_depth() && tile_.product_type() == dnnl_f32;
         const Arithmetic arithmetic = by_element ? Arithmetic::floats : arithmetic_;
-        for (int phase = 0; phase < (on_words(arithmetic) ? word_phases(arithmetic) : count); ++phase) {
+        for (int phase = 0; phase < (on_words(arithmetic) ? phases_of(arithmetic, tile_) : count); ++phase) {
             add_outer_product(
-                arithmetic, tile_.b_type, std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
+                arithmetic, b_factor_type(tile_), std::span(sums_).subspan(turn_++ % sets_ * size_, size_),
                 state_.vectors,
                 [&](int row) {
                     return row < rows_of_a() ? read_a(arithmetic, a[row] + a_offset, phase, count)
                                              : ones(arithmetic);
                 },
-                [&](int vector) { return read_b(arithmetic, b[vector] + b_offset, vector, phase); });
+                [&](int vector) { return read_b(arithmetic, rows_of_b(vector), vector, phase); });
         }
     }
 
-    Operand read_a(Arithmetic arithmetic, const Address& group, int phase, int count) const {
-        if (tile_.a_widened) return broadcast(group + phase * 4);
-        const Address single = group + bytes_of(tile_.a_type, phase);
+    Operand read_a(Arithmetic arithmetic, const Address& step, int phase, int count) const {
+        if (tile_.a_widened || arithmetic == Arithmetic::bf16_pairs) return broadcast(step + phase * 4);
+        if (arithmetic == Arithmetic::nibble_quads)
+            return permute_bytes(repeat_bits(8, step), bits(0x06040200 + phase * 0x01010101));
+        const Address single =
+            step + bytes_of(tile_.a_type, tile_.has_interleaved_a() ? phase % 4 * 2 + phase / 4 : phase);
         if (arithmetic == Arithmetic::floats) return broadcast(tile_.a_type, single);
         if (arithmetic == Arithmetic::integers) {
             Vec bytes = repeat_bits(1, single);
             return tile_.a_type == dnnl_u8 ? std::move(bytes) >> 24
                                            : shift_right_signed_16(std::move(bytes), 8) >> 16;
         }
-        Operand word = count == tile_.group() ? broadcast(group) : Operand(first_bytes(group, count));
+        Operand word = count == tile_.group() ? broadcast(step) : Operand(first_bytes(step, count));
         if (flips_a(tile_)) word = Vec(std::move(word)) ^ bits(0x80808080);
         return word_phase(arithmetic, tile_.a_type, std::move(word), phase);
     }
@@ -250,31 +276,15 @@ private:
         return splat(std::move(word) | load_int(dnnl_f16, from));
     }
 
-    Operand read_b(Arithmetic arithmetic, const Address& from, int vector, int phase) {
-        if (pass_ < Pass::making_copy) return decode_b(arithmetic, from, vector, phase);
+    Operand read_b(Arithmetic arithmetic, const std::pair<Address, Address>& rows, int vector, int phase) {
+        const auto decoded = [&] {
+            return reader_->read(arithmetic, rows.first, rows.second, vector, phase);
+        };
+        if (pass_ < Pass::making_copy) return decoded();
         const Address in_copy = at(copy_, copied_vectors_++ * isa().bytes());
         if (pass_ == Pass::from_copy) return in_copy;
-        Vec value = decode_b(arithmetic, from, vector, phase);
+        Vec value = decoded();
         store(in_copy, value);
-        return value;
-    }
-
-    Operand decode_b(Arithmetic arithmetic, const Address& from, int vector, int phase) const {
-        const Tail whole;
-        const Tail& tail = tile_.b_padded ? whole : state_.tail_of(vector);
-        if (on_words(arithmetic))
-            return word_phase(arithmetic, tile_.b_type, operand(dnnl_f32, from, tail), phase);
-
-        Operand value = tile_.group() == 1 ? load_elements(arithmetic, tile_.b_type, from, tail)
-                                           : operand(dnnl_f32, from, tail);
-        if (looks_up_nibbles()) {
-            if (phase > 0) value = std::move(value) >> (4 * phase);
-            value = permute(std::move(value), nibbles_);
-        } else if (tile_.group() > 1) {
-            value = word_element(arithmetic, tile_.b_type, std::move(value), phase);
-        }
-        if (tile_.decodes_zero_points())
-            value = std::move(value) - Operand(converted_zero_points_ + vector * isa().bytes());
         return value;
     }
 
@@ -285,9 +295,8 @@ private:
     std::vector<Vec>& sums_;
     const int size_, sets_, unroll_;
     int turn_ = 0;
-    const GroupValues scales_, zero_points_;
-    Address converted_zero_points_;
-    Operand nibbles_{Place()};
+    std::optional<BReader> reader_;
+    Address totals_, a_groups_; // variables
     Int ahead_, copy_;
     std::optional<LookaheadCursor> lookahead_;
     int copied_vectors_ = 0; // since copy_ last advanced
@@ -300,7 +309,8 @@ void add_broadcast_products(const TileState& state, std::vector<Vec>& sums) {
     if (needs_correction(state.tile) && state.tile.has_spare_row()) {
         for (int vector = 0; vector < state.vectors; ++vector) sums.emplace_back(0.f);
         pass(Pass::with_column_sums);
-        fold_spare_row(state, sums);
+        if (!state.tile.has_integer_groups()) add_spare_row(state, sums);
+        sums.resize(state.tile.rows * state.vectors);
     } else if (state.tile.copies_b()) {
         when(
             state.earlier_tiles == 0, [&] { pass(Pass::making_copy); }, [&] { pass(Pass::from_copy); });

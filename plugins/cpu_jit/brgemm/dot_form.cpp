@@ -89,7 +89,8 @@ std::vector<Vec> dot_products(const TileState& state) {
         const Vec totals = reduce_each({begin, begin + rows * tile.columns}, add);
         for (int row = 0; row < rows; ++row) sums.push_back(slide(totals, totals, row * tile.columns));
     }
-    if (all_rows > tile.rows) fold_spare_row(state, sums);
+    if (all_rows > tile.rows) add_spare_row(state, sums);
+    sums.resize(tile.rows);
     return sums;
 }
 

@@ -1,5 +1,8 @@
 #include "brgemm/generator.hpp"
 
+#include <optional>
+
+#include "brgemm/b_reader.hpp"
 #include "epilogue/apply.hpp"
 #include "vector/lanes.hpp"
 
@@ -22,7 +25,7 @@ public:
             for (size_t i = 0; i < sums.size(); ++i) {
                 const int vector = static_cast<int>(i) % state_.vectors;
                 if (i > 0 && vector == 0) c += state_.size(&Arguments::c_stride);
-                sums[i] = add_sums(tile_, sums[i],
+                sums[i] = add_sums(tile_.sum_type(), sums[i],
                                    operand(dnnl_f32, at(c, vector * isa().bytes()), state_.tail_of(vector)));
             }
         });
@@ -51,15 +54,13 @@ private:
 
     // B's zero point takes itself times the sum of A's row from each result.
     void subtract_b_zero_points(std::span<Vec> sums) const {
-        const auto [type, per_column] = tile_.b_zero_points;
-        const Int zero_points =
-            (column_ * (per_column ? bit_width(type) : 0) >> 3) + argument(&Arguments::b_zero_points);
+        std::optional<GroupValues> zero_points;
+        if (tile_.b_zero_points) zero_points.emplace(GroupValues::zero_points(state_, column_, 0));
         const Int a_sums = Int(row_) * 4 + argument(&Arguments::a_sums);
-        const int sharing = per_column ? 1 : state_.vectors;
+        const int sharing = zero_points && tile_.b_zero_points.per_column ? 1 : state_.vectors;
         for (int vector = 0; vector < state_.vectors; vector += sharing) {
-            const Address from = at(zero_points, bytes_of(type, vector * lanes()));
-            const Vec zero_point = per_column ? load_s32(type, from, state_.tail_of(vector))
-                                              : broadcast_lane(load_s32(type, from, Tail(1)), 0);
+            Vec zero_point = zero_points ? zero_points->as_s32(vector) : Vec(0.f);
+            if (b_offset(tile_) != 0) zero_point = add_s32(zero_point, bits(b_offset(tile_)));
             for (int row = 0; row < static_cast<int>(sums.size()) / state_.vectors; ++row) {
                 const Vec term = multiply_s32(zero_point, broadcast(at(a_sums, row * 4)));
                 for (Vec& sum : sums.subspan(row * state_.vectors + vector, sharing))
@@ -86,18 +87,14 @@ public:
                                     : Tail(tile_.columns - before_tail);
     }
 
-    void generate(Dim first_column = 0, Dim b_offset = 0) {
-        state_.b = spill(Int(argument(&Arguments::b)) + b_offset);
-        if (tile_.b_scales) state_.b_scales = spill(argument(&Arguments::b_scales));
-        if (tile_.b_zero_points) state_.b_zero_points = spill(argument(&Arguments::b_zero_points));
-        column_ = spill(first_column);
+    void generate(Dim first_column = 0, Dim first_byte = 0) {
+        state_.b = spill(Int(argument(&Arguments::b)) + first_byte);
+        state_.column = spill(first_column);
         count_down(
             state_.size(&Arguments::panels), [&] { sweep_panel(); },
             [&] {
                 add_to(state_.b, state_.size(&Arguments::b_panel_stride));
-                add_to(column_, tile_.columns);
-                skip_columns(state_.b_scales, tile_.b_scales);
-                skip_columns(state_.b_zero_points, tile_.b_zero_points);
+                add_to(state_.column, tile_.columns);
             });
     }
 
@@ -115,22 +112,19 @@ private:
             left > 0);
     }
 
-    void skip_columns(const Address& pointer, GroupQuantization values) const {
-        if (values && values.per_column) add_to(pointer, bytes_of(values.type, tile_.columns));
-    }
-
     void sweep_panel() {
         const IntOperand a_stride = state_.fixed_or(tile_.a_row_stride, &Arguments::a_row_stride);
         state_.a = spill(Int(argument(&Arguments::a)) + first_row_ * a_stride.number);
         const bool counts_tiles = tile_.prefetches() > 0 || tile_.copies_b();
         if (counts_tiles) state_.earlier_tiles = spill(argument(&Arguments::earlier_tiles));
-        row_ = spill(first_row_);
+        state_.row = spill(first_row_);
         corrections_ = zero_point_corrections(state_);
         count_down(
-            state_.size(&Arguments::row_tiles), [&] { finish_sums(state_, tile_sums(), row_, column_); },
+            state_.size(&Arguments::row_tiles),
+            [&] { finish_sums(state_, tile_sums(), state_.row, state_.column); },
             [&] {
                 add_to(state_.a, a_stride * tile_.rows);
-                add_to(row_, tile_.rows);
+                add_to(state_.row, tile_.rows);
                 if (counts_tiles) add_to(state_.earlier_tiles, 1);
             });
     }
@@ -150,7 +144,6 @@ private:
     const BrgemmTile& tile_;
     TileState state_;
     const Dim first_row_;
-    Address row_, column_; // of the tile, within the call
     std::vector<Address> corrections_;
 };
 
@@ -175,11 +168,10 @@ void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums) {
     for (Vec& sum : sums) sum = multiply_s32(sum, factors);
 }
 
-void fold_spare_row(const TileState& state, std::vector<Vec>& sums) {
+void add_spare_row(const TileState& state, std::span<Vec> sums) {
     const size_t size = sums.size() - state.vectors;
-    scale_column_sums(state.tile, std::span(sums).subspan(size));
+    scale_column_sums(state.tile, sums.subspan(size));
     for (size_t i = 0; i < size; ++i) sums[i] = add_s32(sums[i], sums[size + i % state.vectors]);
-    sums.resize(size);
 }
 
 } // namespace plugdnn::jit

@@ -29,7 +29,8 @@ struct TileState {
     const BrgemmArguments* known; // the sizes and strides, if the code is for these alone
     int vectors;                  // of a row of results
     Tail tail;                    // of the last of them
-    Address a, b, b_scales, b_zero_points;
+    Address a, b;
+    Address row, column;   // within the call
     Address earlier_tiles; // how many have worked on this panel
 
     IntOperand size(Dim BrgemmArguments::*member) const {
@@ -59,8 +60,8 @@ std::vector<Address> zero_point_corrections(const TileState& state);
 
 // Turns the sums of B's columns into what A's zero point, and the flipping of its bits, add to each result.
 void scale_column_sums(const BrgemmTile& tile, std::span<Vec> sums);
-// Corrects the other rows of `sums` by the last, which has the sums of B's columns, and drops that.
-void fold_spare_row(const TileState& state, std::vector<Vec>& sums);
+// Corrects the other rows of `sums` by the last, which has the sums of B's columns.
+void add_spare_row(const TileState& state, std::span<Vec> sums);
 
 // How far beyond its own place in B a tile prefetches. The panel has `units` lines or columns to fetch,
 // `unit` bytes apart, and the tiles take them in turn; those that come after get zero.
@@ -110,9 +111,8 @@ void add_outer_product(Arithmetic arithmetic, DataType b_type, std::span<Vec> su
     }
 }
 
-// a + b as the tile's sums.
-inline Vec add_sums(const BrgemmTile& tile, Operand a, Operand b) {
-    return tile.sum_type() == dnnl_s32 ? add_s32(std::move(a), std::move(b)) : std::move(a) + std::move(b);
+inline Vec add_sums(DataType type, Operand a, Operand b) {
+    return type == dnnl_s32 ? add_s32(std::move(a), std::move(b)) : std::move(a) + std::move(b);
 }
 
 // A small tile keeps several sets of its `size` sums, or each addition would wait for the one before.
@@ -123,7 +123,8 @@ inline int sets_of_sums(int size) {
 
 // Adds the other sets to the first.
 inline void merge_sets(const BrgemmTile& tile, std::span<Vec> sums, int size) {
-    for (size_t i = size; i < sums.size(); ++i) sums[i % size] = add_sums(tile, sums[i % size], sums[i]);
+    for (size_t i = size; i < sums.size(); ++i)
+        sums[i % size] = add_sums(tile.product_type(), sums[i % size], sums[i]);
 }
 
 } // namespace plugdnn::jit

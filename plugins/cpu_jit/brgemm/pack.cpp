@@ -18,8 +18,11 @@ Vec load_units(const PackTile& tile, const Address& from, const Tail& tail) {
         const auto order = [](int lane) { return lane % 4 == 1 || lane % 4 == 2 ? lane ^ 3 : lane; };
         return permute(per_lane(order), load_s32(tile.from, from, tail)) & bits(0xffff);
     }
-    if (tile.from == tile.to) return load_bits(unit_bytes(tile), from, tail);
-    return encode(tile.to, load(tile.from, from, tail));
+    Vec units = tile.from == tile.to ? load_bits(unit_bytes(tile), from, tail)
+                                     : encode(tile.to, load(tile.from, from, tail));
+    if (!tile.interleaves) return units;
+    return permute(per_lane([](int lane) { return lane / 8 * 8 + lane % 2 * 4 + lane % 8 / 2; }),
+                   std::move(units));
 }
 
 // The words of up to `group` rows, of which `rows` exist.

@@ -18,6 +18,9 @@ struct PackTile {
     bool widens = false;
     // Whether a transposition within one type makes a row-major matrix, and writes no spare columns.
     bool exact = false;
+    // For BrgemmTile::has_interleaved_a(): each eight elements of a row come in the order 0, 4, 1, 5, 2, 6,
+    // 3, 7.
+    bool interleaves = false;
 };
 
 // Strides are in bytes. The copy must have room for whole panels, and its spare columns are left undefined.

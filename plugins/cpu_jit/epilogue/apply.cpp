@@ -145,7 +145,7 @@ void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOpe
     const Tail whole;
     const int adjacent = block.adjacent_vectors();
     // Bytes are made four vectors at a time.
-    const bool makes_runs = bit_width(type) == 8 && block.tail.full() && adjacent == block.vectors;
+    const bool makes_runs = is_byte(type) && block.tail.full() && adjacent == block.vectors;
     for (int row = 0; row < block.rows(); ++row) {
         if (row > 0) dst += row_stride;
         const std::span<Vec> rest = block.values.subspan(row * block.vectors);
@@ -175,8 +175,9 @@ void store_block(const ResultBlock& block, DataType type, Int& dst, const IntOpe
 
 bool is_light(const EpilogueSteps& steps) {
     return std::all_of(steps.all().begin(), steps.all().end(), [](const EpilogueStep& step) {
-        return step.operation == Operation::eltwise ? is_light_activation(step.algorithm)
-                                                    : step.columns != Columns::strided;
+        return step.operation == Operation::eltwise
+                   ? is_light_activation(step.algorithm)
+                   : step.columns != Columns::strided && !is_narrow_float(step.type());
     });
 }
 
@@ -222,7 +223,7 @@ void finish_block(const EpilogueSteps& all_steps, const ResultBlock& block, cons
                   DataType type, const IntOperand& dst, const IntOperand& row_stride,
                   const IntOperand& column_stride) {
     const EpilogueSteps steps = steps_before_storing(all_steps, type);
-    if (is_light(steps)) {
+    if (is_light(steps) && !is_narrow_float(type)) {
         apply_epilogue(steps, block, position);
         Int to = dst;
         return store_block(block, type, to, row_stride, column_stride);

@@ -88,8 +88,8 @@ private:
         const bool in_blocks = axes_.crosses_blocks && same_shape(tensor, dst_) && same_layout(tensor, dst_);
         const auto column_stride = in_blocks ? dst_.strides[dst_.block_axes[0]] / dst_.block_sizes[0]
                                              : even_stride(tensor, axes_.columns, axes_.column_block);
-        failed_ |= !row_stride || !column_stride || !broadcasts_to_dst(tensor) ||
-                   !is_vector_type(tensor.type) || bit_width(tensor.type) < 8;
+        failed_ |= !row_stride || !column_stride || !broadcasts_to_dst(tensor) || !is_loadable(tensor.type) ||
+                   bit_width(tensor.type) < 8;
         if (failed_) return;
         step.operand_type = tensor.type;
         step.varies_by_row = *row_stride != 0;

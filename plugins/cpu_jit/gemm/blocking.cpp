@@ -2,6 +2,7 @@
 
 #include "plan/cycles.hpp"
 #include "plan/partial_sums.hpp"
+#include "vector/memory.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -80,14 +81,33 @@ private:
     GemmBlocking best_{.cycles = HUGE_VAL};
 };
 
+// Whether the operands are exact in bf16, or may be rounded to it.
+bool suits_bf16(const GemmProblem& problem) {
+    const auto is_roundable = [&](DataType type) { return type == dnnl_f32 && problem.may_round_to_bf16; };
+    const DataType a = problem.a.type, b = problem.b.type;
+    if (bit_width(b) == 4 && problem.a.column_stride != 1) return false; // Only rows can be interleaved.
+    if (is_float8(a)) return is_narrow_float(b) || b == dnnl_bf16;
+    return (a == dnnl_bf16 || is_roundable(a)) &&
+           (bit_width(b) <= 8 || is_roundable(b) || (b == dnnl_bf16 && a != b));
+}
+
 GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem, int epilogue_cost,
                               bool may_use_amx) {
     Search search(machine, problem);
+    const bool has_integer_groups = problem.can_sum_groups_as_integers(machine);
     const auto consider = [&](BLayout layout, bool packs_b) {
-        search.consider(GemmMethod(machine, problem, layout, packs_b, false, epilogue_cost));
-        if (!may_use_amx || layout != BLayout::grouped) return;
-        const GemmMethod on_amx(machine, problem, layout, packs_b, true, epilogue_cost);
-        if (suits_amx(machine, on_amx.tile())) search.consider(on_amx);
+        const auto add = [&](Multiplying multiplying, bool amx) {
+            const GemmMethod method(machine, problem, {layout, packs_b, multiplying, amx}, epilogue_cost);
+            if (!amx || suits_amx(machine, method.tile())) search.consider(method);
+        };
+        if (has_integer_groups && layout == BLayout::grouped)
+            return add(Multiplying::in_integer_groups, false);
+        if (has_integer_groups && (problem.a_scales || problem.a_zero_point)) return;
+        add(Multiplying::as_types_imply, false);
+        if (may_use_amx && layout == BLayout::grouped) add(Multiplying::as_types_imply, true);
+        if (layout == BLayout::transposed || !suits_bf16(problem)) return;
+        if (machine.bf16_dots) add(Multiplying::in_bf16, false);
+        if (may_use_amx && (!problem.b_scales || problem.may_round_scaled_b)) add(Multiplying::in_bf16, true);
     };
     const Matrix& b = problem.b;
     if (b.is_packed()) {
@@ -96,7 +116,10 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
     }
 
     if (b.column_stride == 1) consider(BLayout::plain, false);
-    consider(best_b_layout(problem.a.type, b.type), true);
+    // Words are transposed four times as fast as bytes.
+    consider(bit_width(b.type) == 8 && b.column_stride != 1 ? BLayout::grouped
+                                                            : best_b_layout(problem.a.type, b.type),
+             true);
     const bool has_nibbles =
         bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
     if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles && !problem.transposes_c() &&

@@ -1,5 +1,6 @@
 #include "gemm/gemm.hpp"
 
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -24,9 +25,10 @@ Gemm::Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue
 double Gemm::seconds_with_cold_b() const {
     constexpr double read_and_written = 1.5;
     const Dim bytes = bytes_of(problem_.b.type, problem_.k * problem_.n);
-    // With narrower types or more rows, the wait is less than what avoiding it costs.
-    constexpr Dim most_rows = 256;
-    const bool waits = blocking_.packs_b && problem_.b.type == dnnl_f32 && problem_.m <= most_rows;
+    // With narrower types or fewer rows, the wait is less than what avoiding it costs.
+    constexpr Dim fewest_rows = 12;
+    const bool waits = blocking_.tile.b_layout == BLayout::transposed && problem_.b.type == dnnl_f32 &&
+                       problem_.m >= fewest_rows;
     if (!waits || bytes <= machine_.caches.l2) return seconds();
     const double share = double(bytes) / blocking_.workers;
     return seconds() + machine_.seconds(read_and_written * share / machine_.speeds.streaming.memory);
@@ -55,6 +57,10 @@ void Gemm::lay_out_scratch() {
     if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
     for (TurnedOperand& operand : turned_operands_)
         operand.copy = row_major(type_of(operand), block.rows, block.columns);
+    if (tile.has_integer_groups()) {
+        const Dim stride = block.rows * Dim{sizeof(AGroup)};
+        a_groups_ = {reserve(block.depth / problem_.quantization_depth() * stride), stride};
+    }
     if (tile.has_a_sums) a_sums_ = {reserve(bytes_of(dnnl_s32, block.rows))};
 
     const bool splits_depth = blocking_.depth_parts() > 1;
@@ -88,12 +94,15 @@ void Gemm::describe_calls() {
                              : packed_b_ ? packed_b_.panel_stride
                                          : bytes_of(b.type, b.is_packed() ? b.panel_stride : tile.columns);
 
-    const auto stride_of = [&](const GemmProblem::Quantization& kind) {
-        return kind.depth > 0 ? bytes_of(kind.type, kind.per_column ? problem_.n : 1) : 0;
-    };
-    common_.b_scales_stride = stride_of(problem_.b_scales);
-    common_.b_zero_points_stride = stride_of(problem_.b_zero_points);
     const Dim group = problem_.quantization_depth();
+    const auto rows_of = [&](const GemmProblem::Quantization& kind) {
+        if (kind.depth == 0) return GroupRows{};
+        return GroupRows{bytes_of(kind.type, kind.per_column ? problem_.n : 1),
+                         std::countr_zero(size_t(kind.depth / group))};
+    };
+    common_.b_scale_rows = rows_of(problem_.b_scales);
+    common_.b_zero_point_rows = rows_of(problem_.b_zero_points);
+    common_.a_groups_stride = a_groups_.stride;
     for (Dim depth = 0; group > 0 && depth < blocking_.block.depth; depth += group)
         quantization_groups_.push_back({depth * common_.a_step, depth / tile.group() * common_.b_stride});
     common_.batch = quantization_groups_.data();
@@ -104,8 +113,9 @@ void Gemm::prepare() {
     describe_calls();
     BrgemmTile tile = blocking_.tile;
     if (packed_a_) {
-        a_packer_ = Packer(machine_, {problem_.a.type, tile.a_storage(), problem_.a.column_stride != 1, 1,
-                                      machine_.lanes, tile.a_widened, problem_.a.type == tile.a_storage()});
+        a_packer_ = Packer(
+            machine_, {problem_.a.type, tile.a_storage(), problem_.a.column_stride != 1, 1, machine_.lanes,
+                       tile.a_widened, problem_.a.type == tile.a_storage(), tile.has_interleaved_a()});
     }
     if (packed_b_ && tile.b_layout == BLayout::transposed) {
         b_packer_ = Packer(machine_, {tile.b_type, tile.b_type, true, 1, machine_.lanes});
@@ -121,7 +131,7 @@ void Gemm::prepare() {
     if (turned_c_) c_turner_ = turner(problem_.c.type);
     for (TurnedOperand& operand : turned_operands_) operand.turner = turner(type_of(operand));
 
-    if (a_sums_) {
+    if (a_sums_ || a_groups_) {
         const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;
         row_summer_ = BareBrgemm(machine_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
         row_summer_.prepare_for_any_rows();

@@ -23,7 +23,7 @@ struct GemmData {
     void* c;
     std::byte* scratch; // aligned to a cache line
     int32_t a_zero_point;
-    const void *b_scales, *b_zero_points;
+    const void *b_scales, *b_zero_points, *a_scales;
 };
 
 class Gemm {
@@ -31,7 +31,8 @@ public:
     Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue = {});
 
     double seconds() const { return machine_.seconds(blocking_.cycles); }
-    // The same if B comes from memory, as a large layer's weights do. Packing it then waits for every line.
+    // The same if B comes from memory, as a large layer's weights do. Dot products then wait for each of
+    // their rows.
     double seconds_with_cold_b() const;
     size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
 
@@ -66,7 +67,7 @@ private:
     Epilogue epilogue_;
     GemmBlocking blocking_;
 
-    Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_, turned_c_;
+    Buffer packed_a_, packed_b_, b_copy_, partial_, a_sums_, a_groups_, turned_c_;
     std::vector<TurnedOperand> turned_operands_;
     Dim worker_bytes_ = 0;
     Dim shared_bytes_ = 0; // for the sums of each part of the depth

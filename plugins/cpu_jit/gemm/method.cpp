@@ -23,45 +23,46 @@ constexpr Dim shallow_depth = 128;
 
 } // namespace
 
-GemmMethod::GemmMethod(const Machine& machine, const GemmProblem& problem, BLayout layout, bool packs_b,
-                       bool amx, int epilogue_cost)
+GemmMethod::GemmMethod(const Machine& machine, const GemmProblem& problem, Choice choice, int epilogue_cost)
     : machine_(machine),
       problem_(problem),
-      tile_{.a_type = problem.a.type,
+      tile_{.a_type = choice.multiplying == Multiplying::in_bf16 ? dnnl_bf16 : problem.a.type,
             .b_type = problem.b.type,
-            .b_layout = layout,
+            .b_layout = choice.layout,
             .batched = problem.quantization_depth() > 0,
             .a_zero_point = problem.a_zero_point,
             .b_scales = problem.b_scales,
             .b_zero_points = problem.b_zero_points,
-            .has_a_sums = problem.b_zero_points && problem.sums_integers(),
-            .form = amx ? BrgemmForm::amx : BrgemmForm::vectors},
-      packs_b_(packs_b),
+            .multiplying = choice.multiplying,
+            .form = choice.amx ? BrgemmForm::amx : BrgemmForm::vectors},
+      packs_b_(choice.packs_b),
       price_(arrange(epilogue_cost)) {}
 
 // Completes the tile.
 BrgemmPrice GemmMethod::arrange(int epilogue_cost) {
-    const Dim m = problem_.m;
+    if (tile_.multiplying == Multiplying::in_bf16 && tile_.b_type == dnnl_bf16 && tile_.group() == 2 &&
+        !tile_.has_groups())
+        tile_.multiplying = Multiplying::as_types_imply;
+    const bool offsets_nibbles = tile_.b_type == dnnl_s4 && tile_.group() == 8 && machine_.vnni;
+    tile_.has_a_sums = problem_.sums_integers() && (problem_.b_zero_points || offsets_nibbles);
     const bool corrects = problem_.a_zero_point || (machine_.vnni && tile_.a_type == tile_.b_type);
-    if (transposed() && problem_.sums_integers() && corrects) tile_.form = BrgemmForm::with_spare_row;
-    tile_.depth_remainder = int(problem_.k % tile_.group());
+    if ((transposed() && problem_.sums_integers() && corrects) ||
+        (tile_.has_integer_groups() && tile_.a_zero_point))
+        tile_.form = BrgemmForm::with_spare_row;
+    tile_.depth_remainder = int(problem_.k % tile_.step_depth());
     tile_.columns = transposed() ? dot_columns() : panel_width();
     tile_.b_padded = !b_in_place() && !transposed();
     if (tile_.b_padded) tile_.b_stride = int(bytes_of(tile_.b_type, tile_.group() * tile_.columns));
     if (tile_.amx()) {
-        tile_.rows = m > amx_tile_rows ? amx_tile_rows / 2 : int(m);
-        packs_a_ = problem_.a.column_stride != 1;
+        tile_.rows = problem_.m > amx_tile_rows ? amx_tile_rows / 2 : int(problem_.m);
+        packs_a_ =
+            problem_.a.column_stride != 1 || problem_.a.type != tile_.a_type || tile_.has_interleaved_a();
         return {machine_, tile_, double(epilogue_cost)};
     }
 
     arrange_a();
-    if (const int most_rows = most_tile_rows(machine_, tile_); !transposed()) {
-        const bool decodes = decoding_instructions(machine_, tile_) > 0 && !tile_.batched;
-        if (b_is_scattered() ? m > most_rows : decodes && m > 2 * most_rows)
-            tile_.form = BrgemmForm::copying_b;
-        if (m < most_rows && problem_.sums_integers()) tile_.form = BrgemmForm::with_spare_row;
-    }
-    tile_.rows = int(even_block_size(m, most_tile_rows(machine_, tile_)));
+    if (!transposed() && !tile_.has_integer_groups()) choose_form();
+    tile_.rows = int(even_block_size(problem_.m, most_tile_rows(machine_, tile_)));
     return {
         machine_,
         tile_,
@@ -69,6 +70,21 @@ BrgemmPrice GemmMethod::arrange(int epilogue_cost) {
         {.from_second_cache = false,
          .a_straddles = transposed() && bytes_of(tile_.a_type, problem_.a.row_stride) % machine_.bytes() != 0,
          .b_straddles = b_in_place() && b_stride() % machine_.bytes() != 0}};
+}
+
+// A copy of B pays the sooner, the more it takes to read B.
+void GemmMethod::choose_form() {
+    constexpr int heavy_decoding = 5;
+    const int most_rows = most_tile_rows(machine_, tile_), decoding = decoding_instructions(machine_, tile_);
+    const bool is_slow = b_is_scattered() || decoding >= heavy_decoding;
+    // Looking nibbles up takes only units that do not multiply.
+    const bool is_hidden = tile_.group() == 8 && has_table_of_pairs(machine_, tile_);
+    const Dim tiles_without_copy = is_slow ? 1 : 2;
+    if ((is_slow || (decoding > 0 && !is_hidden)) && problem_.m > tiles_without_copy * most_rows) {
+        const bool may_scale = tile_.multiplying != Multiplying::in_bf16 || problem_.may_round_scaled_b;
+        tile_.form = tile_.b_scales && may_scale ? BrgemmForm::copying_scaled_b : BrgemmForm::copying_b;
+    }
+    if (problem_.m < most_rows && problem_.sums_integers()) tile_.form = BrgemmForm::with_spare_row;
 }
 
 Dim GemmMethod::b_stride() const {
@@ -98,7 +114,7 @@ bool GemmMethod::fetches_next_b(const GemmBox& task) const {
 
 // How many vectors of sums each of so many rows can have. See most_tile_rows().
 Dim GemmMethod::sums_per_row(Dim rows) const {
-    const int registers = machine_.registers() - 1 - needs_spare_register(machine_, tile_);
+    const int registers = machine_.registers() - 1 - spare_registers(machine_, tile_);
     return std::min<Dim>(
         {std::max((registers - rows) / rows, registers / (rows + 1)), (machine_.registers() - 3) / rows, 8});
 }
@@ -126,11 +142,12 @@ int GemmMethod::dot_columns() const {
 // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
 void GemmMethod::arrange_a() {
     const bool reused = problem_.n >= 3 * tile_.columns, strided = problem_.a.column_stride != 1;
-    const bool converted = !transposed() && tile_.sum_type() == dnnl_f32 && tile_.a_type != dnnl_f32 &&
+    const bool converted = !transposed() && tile_.product_type() == dnnl_f32 && tile_.a_type != dnnl_f32 &&
                            arithmetic_of(machine_, tile_) != Arithmetic::bf16_pairs;
     tile_.a_widened = reused && !strided && wants_widened_a(machine_, tile_);
-    packs_a_ = tile_.a_widened || (strided && (transposed() || tile_.group() > 1 || tile_.has_a_sums)) ||
-               ((strided || converted) && reused);
+    packs_a_ = tile_.a_widened || tile_.has_interleaved_a() || tile_.a_type != problem_.a.type ||
+               (strided && (transposed() || tile_.step_depth() > 1 || tile_.has_a_sums)) ||
+               ((strided || converted) && (reused || is_narrow_float(tile_.a_type)));
     if (packs_a_ && converted) tile_.a_type = dnnl_f32;
     if (strided && !packs_a_) {
         tile_.a_row_stride = int(bytes_of(tile_.a_type));
@@ -159,7 +176,7 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
     if (b_is_crowded() && task.rows < many_tiles * tile_.rows) return shallow_depth;
     if (transposed())
         return Dim(l1 * share_of_first_cache / (one_tile ? tile_.rows * a_size() : tile_.columns * b_size()));
-    if (one_tile && !packs_b_) return Dim(l2 * share_of_b / a_size() / tile_.rows);
+    if (one_tile && (!packs_b_ || b_size() <= 1)) return Dim(l2 * share_of_b / a_size() / tile_.rows);
     const double panel_row =
         tile_.copies_b() ? double(b_copy_bytes(machine_, tile_, 8)) / 8 : tile_.columns * b_size();
     const double longest_row =
@@ -199,7 +216,7 @@ GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
 }
 
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
-    if (problem_.transposes_c() || tile_.amx()) return block_for_streaming_a(task);
+    if (problem_.transposes_c() || (tile_.amx() && !tile_.copies_b())) return block_for_streaming_a(task);
     constexpr Dim strip = 64;
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
     if (packs_strips(task, block.depth))
@@ -240,8 +257,10 @@ double GemmMethod::computing_cycles(const GemmBox& task, const GemmBox& block) c
     const auto row_blocks = double(ceil_div(task.rows, block.rows)),
                column_blocks = double(ceil_div(task.columns, block.columns));
     const auto call = [&](double rows) {
-        return price_(rows, double(std::min(block.depth, task.depth)), 1,
-                      columns / tile_.columns / column_blocks);
+        const auto depth = double(std::min(block.depth, task.depth));
+        const double groups =
+            tile_.batched && !tile_.amx() ? depth / double(problem_.quantization_depth()) : 1;
+        return price_(rows, depth / groups, groups, columns / tile_.columns / column_blocks);
     };
     const double delay = !b_is_scattered()                               ? 0
                          : b_is_crowded() && block.depth > shallow_depth ? crowded_delay
@@ -283,6 +302,7 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, dou
 BrgemmTile GemmMethod::fetching_tile(const GemmBox& task, const GemmBox& block, Residence residence) const {
     BrgemmTile tile = tile_;
     if (tile.amx()) {
+        if (tile.copies_b()) return tile;
         if (block.rows <= amx_tile_rows || (block.columns > amx_panel_width && !tile.a_zero_point))
             tile.fetch = Fetch::stream;
         return tile;
@@ -291,8 +311,12 @@ BrgemmTile GemmMethod::fetching_tile(const GemmBox& task, const GemmBox& block, 
     const Dim tiles = block.rows / tile.rows;
     if (fetches_next_b(task) || problem_.transposes_c()) {
         tile.fetch = Fetch::lookahead;
+        // So few tiles use a narrow B that it must come as fast as they read it.
+        const Dim turn = bytes_of(tile.b_type, tile.columns * tile.step_depth()) *
+                         steps_in_turn(arithmetic_of(machine_, tile), tile);
+        if (b_size() <= 1) tile.fetched_units = uint8_t(ceil_div(turn, cache_line * std::max<Dim>(tiles, 1)));
     } else if (tiles < 2) {
-        if (problem_.b.is_packed() && b_size() >= 1) tile.fetch = Fetch::stream;
+        if (problem_.b.is_packed()) tile.fetch = Fetch::stream;
     } else if (!packs_b_) {
         // Of several tiles, the first would wait for all of B while the others need none.
         constexpr Dim most_at_once = 3;

@@ -16,8 +16,13 @@ class GemmMethod {
 public:
     static constexpr Dim most_partial_sums = 512 << 10; // that are unfinished, for each worker
 
-    GemmMethod(const Machine& machine, const GemmProblem& problem, BLayout layout, bool packs_b, bool amx,
-               int epilogue_cost);
+    struct Choice {
+        BLayout layout;
+        bool packs_b;
+        Multiplying multiplying;
+        bool amx;
+    };
+    GemmMethod(const Machine& machine, const GemmProblem& problem, Choice choice, int epilogue_cost);
 
     const BrgemmTile& tile() const { return tile_; }
     bool packs_a() const { return packs_a_; }
@@ -48,6 +53,7 @@ private:
     int panel_width() const;
     int dot_columns() const;
     void arrange_a();
+    void choose_form();
     double computing_cycles(const GemmBox& task, const GemmBox& block) const;
     Dim block_depth(const GemmBox& task) const;
     GemmBox block_for_streaming_a(const GemmBox& task) const;

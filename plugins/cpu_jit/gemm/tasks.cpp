@@ -1,6 +1,8 @@
 // Running a product: the tasks, their blocks, and what each packs and fetches ahead.
 
+#include <bit>
 #include <plugdnn/sdk/parallel.hpp>
+#include <plugdnn/sdk/values.hpp>
 #include <tuple>
 #include <utility>
 
@@ -48,7 +50,7 @@ public:
         depth_part_ = blocking_.depth_parts() > 1 ? blocking_.tasks.place(index)[along::depth] : 0;
         const Shape shape(problem_.batch_shape.data(), problem_.batch_rank);
         Index position = unravel(batch.begin, shape);
-        for (Dim left = batch.size(); left > 0; --left, advance(position, shape)) {
+        for (product_ = batch.begin; product_ < batch.end; ++product_, advance(position, shape)) {
             enter(position);
             if (gemm_.whole_.code) {
                 gemm_.whole_(call_, &operands_);
@@ -118,6 +120,7 @@ private:
         const Sums to = ends ? last : partial;
         call_.a = block_of_a(rows, depth);
         if (gemm_.a_sums_) call_.a_sums = sum_rows(call_.a, rows, depth);
+        if (gemm_.a_groups_) quantization_.a_groups = describe_groups(call_.a, rows, depth);
         call_.c = from.data;
         call_.c_stride = from.stride;
         call_.d = to.data;
@@ -170,9 +173,9 @@ private:
         const Dim run_bytes = bytes_of(matrix.type, columns.size()), stride = leading_stride(matrix);
         const BrgemmTile& tile = blocking_.tile;
         const Dim turns = ceil_div(work.rows, tile.rows) * ceil_div(work.columns, tile.columns) *
-                          (work.depth / tile.group() / Lookahead::steps);
+                          (work.depth / tile.step_depth() / Lookahead::steps);
         const Dim pace = ceil_div(rows.size() * run_bytes, std::max<Dim>(turns, 1));
-        lookahead_ = {first, std::min<Dim>(pace, Lookahead::fastest)};
+        lookahead_ = {first, std::min(pace, fastest_lookahead(gemm_.machine_, tile))};
         if (stride <= run_bytes) return;
         lookahead_.run_end = reinterpret_cast<intptr_t>(first) + run_bytes;
         lookahead_.gap = stride - run_bytes;
@@ -195,13 +198,12 @@ private:
         const Dim group = problem_.quantization_depth();
         call_.depth = group > 0 ? group : depth.size();
         if (group > 0) call_.batch_size = depth.size() / group;
+        if (group > 0) call_.first_group = depth.begin / group;
         const auto first = [&](const void* values, const GemmProblem::Quantization& kind) {
-            const Dim row = kind.depth > 0 ? depth.begin / kind.depth : 0;
-            return skip(values, kind.type, kind.per_column ? row * problem_.n + columns.begin : row);
+            return kind && kind.per_column ? skip(values, kind.type, columns.begin) : values;
         };
-        if (problem_.b_scales) quantization_.scales = first(data_.b_scales, problem_.b_scales);
-        if (problem_.b_zero_points)
-            quantization_.zero_points = first(data_.b_zero_points, problem_.b_zero_points);
+        quantization_.scales = first(data_.b_scales, problem_.b_scales);
+        quantization_.zero_points = first(data_.b_zero_points, problem_.b_zero_points);
     }
 
     static const void* corner(const void* data, const Matrix& matrix, Range rows, Range columns) {
@@ -234,24 +236,51 @@ private:
         return pack(gemm_.b_packer_, gemm_.packed_b_, held_b_, first, b, depth.size(), columns.size());
     }
 
-    // The sums of a block's rows are its product with a column of ones. `block` is what block_of_a() gave.
+    // The sums of `count` runs of A, less their zero points, are their product with a column of ones.
+    void sum_runs(const void* first, Dim count, Dim length, Dim stride, void* sums, Dim sums_stride) const {
+        const uint32_t zero_points = static_cast<uint32_t>(-length) * data_.a_zero_point;
+        gemm_.row_summer_({.a = first,
+                           .b = gemm_.ones_.data(),
+                           .c = &zero_points,
+                           .d = sums,
+                           .rows = count,
+                           .columns = 1,
+                           .depth = length,
+                           .a_row_stride = stride,
+                           .d_stride = sums_stride});
+    }
+
+    // In both, `block` is what block_of_a() gave.
     const int32_t* sum_rows(const void* block, Range rows, Range depth) {
         auto* const sums = reinterpret_cast<int32_t*>(scratch_ + gemm_.a_sums_.offset);
         const Matrix& a = problem_.a;
         const void* first = corner(a_, a, rows, depth);
-        if (!replaces(summed_, {first, rows.size(), depth.size()})) return sums;
         const bool in_place = a.column_stride == 1;
-        const uint32_t zero_points = static_cast<uint32_t>(-depth.size()) * data_.a_zero_point;
-        gemm_.row_summer_({.a = in_place ? first : block,
-                           .b = gemm_.ones_.data(),
-                           .c = &zero_points,
-                           .d = sums,
-                           .rows = rows.size(),
-                           .columns = 1,
-                           .depth = depth.size(),
-                           .a_row_stride = in_place ? a.row_stride : call_.a_row_stride,
-                           .d_stride = sizeof *sums});
+        if (replaces(summed_, {first, rows.size(), depth.size()}))
+            sum_runs(in_place ? first : block, rows.size(), depth.size(),
+                     in_place ? a.row_stride : call_.a_row_stride, sums, sizeof *sums);
         return sums;
+    }
+
+    const AGroup* describe_groups(const void* block, Range rows, Range depth) {
+        auto* const groups = reinterpret_cast<AGroup*>(scratch_ + gemm_.a_groups_.offset);
+        if (!replaces(summed_, {corner(a_, problem_.a, rows, depth), rows.size(), depth.size()}))
+            return groups;
+        const GemmProblem::Quantization& scales = problem_.a_scales;
+        const Dim length = call_.depth, count = call_.batch_size, stride = blocking_.block.rows;
+        const int shift = scales ? std::countr_zero(size_t(scales.depth / length)) : 0;
+        for (Dim row = 0; row < rows.size(); ++row) {
+            sum_runs(skip(block, dnnl_u8, row * call_.a_row_stride), count, length, length, groups + row,
+                     gemm_.a_groups_.stride);
+            const Dim first =
+                scales ? (product_ * problem_.m + rows.begin + row) * (problem_.k / scales.depth) : 0;
+            for (Dim group = 0; group < count; ++group) {
+                const Dim index = first + ((call_.first_group + group) >> shift);
+                groups[group * stride + row].scale =
+                    scales ? float(load_value(data_.a_scales, scales.type, index)) : 1;
+            }
+        }
+        return groups;
     }
 
     const Gemm& gemm_;
@@ -265,7 +294,7 @@ private:
     Lookahead lookahead_;
     BQuantization quantization_{};
     Range rows_, columns_, depth_;
-    Dim depth_part_;
+    Dim product_, depth_part_;
     const void *a_, *b_;
     void* c_;
     Held held_a_, held_b_, summed_;

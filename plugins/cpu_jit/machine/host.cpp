@@ -80,7 +80,7 @@ std::vector<Machine> host_machines(dnnl_cpu_isa_t max_isa) {
              .evex = true,
              .vnni = allowed(dnnl_cpu_isa_avx512_core_vnni) && (has.extended.c & bit_AVX512VNNI),
              .bf16 = bf16,
-             .bf16_dots = bf16 && !is_intel,
+             .bf16_dots = bf16 && !is_intel && (has.extended.c & bit_AVX512VBMI),
              .amx = bf16 && max_isa != dnnl_cpu_isa_default && allowed(dnnl_cpu_isa_avx512_core_amx)});
     }
     if (has.avx2() && allowed(dnnl_cpu_isa_avx2))

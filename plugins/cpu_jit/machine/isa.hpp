@@ -27,6 +27,8 @@ struct Isa {
     bool has_exponent_instructions() const { return evex; }
     // Reciprocals and their square roots are estimated to 14 bits, not 11.
     bool has_fine_estimates() const { return evex; }
+    // See look_up_bytes(). Every processor that has one of these has that too.
+    bool has_byte_tables() const { return bf16_dots || amx; }
 
     // The same on eight lanes, for data too narrow to fill sixteen.
     Isa narrowed() const { return {8, evex, vnni, bf16, bf16_dots}; }

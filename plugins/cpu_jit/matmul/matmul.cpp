@@ -13,7 +13,7 @@ namespace {
 void transpose(Matrix& matrix) { std::swap(matrix.row_stride, matrix.column_stride); }
 
 bool can_swap(const GemmProblem& gemm) {
-    return !gemm.is_quantized() && !gemm.b.is_packed() &&
+    return !gemm.is_quantized() && !gemm.b.is_packed() && bit_width(gemm.b.type) >= 8 &&
            are_product_types(gemm.b.type, gemm.a.type, gemm.c.type);
 }
 
@@ -59,7 +59,8 @@ bool find_matrices(Restaging& restaging, const Machine& machine, const InputQuan
         if (!dequantizes && find(role, matrix)) return true;
         const MatrixProduct product(restaging.problem());
         restaging.require(operand_of(product, role).id,
-                          usable_layout(restaging.problem(), machine, product, role, dequantizes),
+                          usable_layout(restaging.problem(), machine, product, role,
+                                        dequantizes ? matrix.type : dnnl_data_type_undef),
                           dequantizes);
         return find(role, matrix);
     };
@@ -139,6 +140,7 @@ public:
             if (const void* value = execution.data(zero_point))
                 data.a_zero_point =
                     static_cast<int32_t>(load_value(value, execution.problem()[zero_point].type, 0));
+            data.a_scales = execution.data(scales_of(DNNL_ARG_SRC));
             data.b_scales = execution.data(scales_of(DNNL_ARG_WEIGHTS));
             data.b_zero_points = execution.data(zero_points_of(DNNL_ARG_WEIGHTS));
         }
@@ -172,7 +174,7 @@ Outcome plan_matmul(const Planner& planner, const Machine& machine) {
     if (!are_product_types(gemm.a.type, gemm.b.type, problem[product.c.id].type) ||
         (diff_bias.rank > 0 && !are_product_types(dnnl_f32, gemm.a.type, diff_bias.type)))
         return planner.decline("unsupported data types");
-    const auto quantization = assign_quantization(problem, gemm);
+    const auto quantization = assign_quantization(machine, problem, gemm);
     if (!quantization) return planner.decline("cannot keep integer sums exact with these zero points");
 
     choose_product_layouts(planner, machine, product);

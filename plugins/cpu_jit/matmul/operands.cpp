@@ -10,10 +10,16 @@ namespace {
 Tensor in_panels(const Tensor& tensor, const Machine& machine, DataType a_type, const AxisOrder& order,
                  int columns) {
     const int depth = order[tensor.rank - 1];
-    const BrgemmTile tile{
-        .a_type = a_type, .b_type = tensor.type, .b_layout = best_b_layout(a_type, tensor.type)};
+    // Narrow weights become bf16 where the source is, and 8-bit floats do that fastest in words.
+    const bool becomes_bf16 = (a_type == dnnl_bf16 || is_narrow_float(a_type)) && bit_width(tensor.type) <= 8;
+    const bool has_table = becomes_bf16 && is_float8(tensor.type) && machine.has_byte_tables();
+    const BrgemmTile tile{.a_type = a_type,
+                          .b_type = tensor.type,
+                          .b_layout = has_table ? BLayout::grouped : best_b_layout(a_type, tensor.type)};
     const int group = tile.group(), usual = best_panel_width(machine, tensor.dims[columns]);
-    const int width = suits_amx(machine, tile) ? std::min(usual, amx_panel_width) : usual;
+    // A tile of narrower panels is taller, so that a few rows decode each weight only once.
+    const bool is_decoded = !is_integer(a_type) && bit_width(tensor.type) <= 8;
+    const int width = is_decoded || suits_amx(machine, tile) ? std::min(usual, amx_panel_width) : usual;
     const std::array<Block, 2> blocks{{{columns, width}, {depth, group}}};
     return with_order(tensor, order, std::span(blocks).first(group > 1 ? 2 : 1));
 }
@@ -87,7 +93,10 @@ bool starts_on_bytes(const Tensor& tensor) {
 } // namespace
 
 bool are_product_types(DataType a, DataType b, DataType c) {
-    return (is_ordinary_float(a) || is_byte(a)) && is_vector_type(b) && b != dnnl_s32 && is_vector_type(c) &&
+    const auto is_factor = [](DataType type) {
+        return is_loadable(type) && !is_one_of(type, dnnl_s32, dnnl_e8m0);
+    };
+    return is_factor(a) && (bit_width(a) >= 8 || a == dnnl_f4_e2m1) && is_factor(b) && is_loadable(c) &&
            bit_width(c) >= 8;
 }
 
@@ -125,9 +134,9 @@ std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, const Machine& 
 }
 
 Tensor usable_layout(ProblemView problem, const Machine& machine, const MatrixProduct& product, Role role,
-                     bool dequantized) {
+                     DataType dequantized) {
     Tensor tensor = problem[operand_of(product, role).id];
-    if (dequantized) tensor.type = dnnl_f32;
+    if (dequantized) tensor.type = dequantized;
     if (problem.kind() == dnnl_inner_product)
         return tensor.rank > 2 ? with_order(tensor, order_of_source(problem)) : row_major(tensor);
     if (role != Role::b || dequantized) return row_major(tensor);

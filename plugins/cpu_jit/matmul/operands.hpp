@@ -20,9 +20,9 @@ inline MatrixProduct::Operand operand_of(const MatrixProduct& product, Role role
 // A tensor whose last two axes are rows and columns, if the driver can use it in that role where it lies.
 std::optional<Matrix> as_matrix(const Tensor& tensor, Role role, const Machine& machine);
 
-// The tensor of that role in a layout that the driver can use, and in f32 if it is to be `dequantized`.
+// The tensor of that role in a layout that the driver can use, and in the type to which it is `dequantized`.
 Tensor usable_layout(ProblemView problem, const Machine& machine, const MatrixProduct& product, Role role,
-                     bool dequantized = false);
+                     DataType dequantized = dnnl_data_type_undef);
 
 // Whether A and B are of types that can be multiplied, and C of one that can be stored.
 bool are_product_types(DataType a, DataType b, DataType c);

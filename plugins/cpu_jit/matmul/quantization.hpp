@@ -1,8 +1,9 @@
 // Where each scale and zero point of a product's inputs is applied.
 //
-// The epilogue takes scales that are the same for every term of a sum, and the kernel takes one zero point of
-// the source, and weights that are quantized by column and by groups of depth. An input with any other
-// quantization is first turned into f32.
+// The epilogue takes scales that are the same for every term of a sum. The kernel takes weights that are
+// quantized by column and by groups of depth, and with integer sums also one zero point of the source, and
+// its scales by row and group. An input with any other quantization is first turned into f32, or bf16 if that
+// is exact.
 #pragma once
 
 #include <plugdnn/sdk/problem.hpp>
@@ -18,6 +19,6 @@ struct InputQuantization {
 
 // Gives `gemm`, which has the inputs' types, what the kernel is to apply. Empty if an exact integer result
 // would have to pass through f32.
-std::optional<InputQuantization> assign_quantization(ProblemView problem, GemmProblem& gemm);
+std::optional<InputQuantization> assign_quantization(Isa isa, ProblemView problem, GemmProblem& gemm);
 
 } // namespace plugdnn::jit

@@ -86,7 +86,8 @@ private:
 
 Outcome plan_ukernel(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
-    if (!are_product_types(problem[DNNL_ARG_SRC].type, problem[DNNL_ARG_WEIGHTS].type,
+    if (bit_width(problem[DNNL_ARG_SRC].type) < 8 ||
+        !are_product_types(problem[DNNL_ARG_SRC].type, problem[DNNL_ARG_WEIGHTS].type,
                            problem[DNNL_ARG_DST].type))
         return planner.decline("unsupported data types");
     if (problem.has(zero_points_of(DNNL_ARG_SRC)) || problem.has(zero_points_of(DNNL_ARG_WEIGHTS)))

@@ -11,16 +11,24 @@ BrgemmPrice::BrgemmPrice(Isa isa, const BrgemmTile& tile, double finishing, Brge
     : form_(tile.form),
       takes_dots_(tile.b_layout == BLayout::transposed),
       a_zero_point_(tile.a_zero_point),
+      copies_b_(tile.copies_b()),
       a_bytes_(int(bytes_of(tile.a_type))),
       most_rows_(std::min(most_tile_rows(isa, tile), tile.rows > 0 ? tile.rows : amx_tile_rows)),
       vectors_(takes_dots_ ? tile.columns : int(ceil_div(tile.columns, isa.lanes))),
       finishing_(finishing),
       loads_(loads),
-      adding_(needs_spare_register(isa, tile) ? 0.1 : 0),
+      adding_(tile.sum_type() == dnnl_s32 && !isa.vnni ? 0.1 : 0),
       decoding_b_(decoding_instructions(isa, tile)),
-      decoding_a_(tile.a_type != dnnl_f32 && !tile.a_widened && decoding_b_ > 0 ? 1 : 0) {
-    const Arithmetic arithmetic = arithmetic_of(isa, tile);
-    steps_per_depth_ = on_words(arithmetic) ? word_phases(arithmetic) * bit_width(tile.b_type) / 32.0 : 1;
+      decoding_a_(tile.a_type != dnnl_f32 && !tile.a_widened && decoding_b_ > 0 &&
+                          tile.multiplying != Multiplying::in_bf16
+                      ? 1
+                      : 0),
+      scaling_(tile.has_integer_groups() ? 3.5
+               : tile.scales_sums()      ? 1.5
+                                         : 0) {
+    if (tile.scales_copy() && tile.b_scales)
+        decoding_b_ = std::max(decoding_b_ + 2, tile.multiplying == Multiplying::in_bf16 ? 8.0 : 0);
+    steps_per_depth_ = 1.0 / depth_per_phase(arithmetic_of(isa, tile));
     if (takes_dots_) steps_per_depth_ /= isa.lanes;
 }
 
@@ -54,10 +62,11 @@ double BrgemmPrice::operator()(double rows, double depth, double members, double
         return call +
                panels * (tiles * tile + (loads_.from_second_cache ? steps * vectors_ * cached_vector : 0));
     }
-    const double multiplying = steps * (step_cycles(height, false) +
-                                        (tiles - 1) * step_cycles(height, form_ == BrgemmForm::copying_b));
-    return call + panels * (multiplying +
-                            tiles * (tile_start + members * member_start + sums * (1 + finishing_) / 2));
+    const double multiplying =
+        steps * (step_cycles(height, false) + (tiles - 1) * step_cycles(height, copies_b_));
+    return call +
+           panels * (multiplying + tiles * (tile_start + members * (member_start + sums * scaling_ / 2) +
+                                            sums * (1 + finishing_) / 2));
 }
 
 // The results of one tile are finished while the next is multiplied, which hides most of the shorter job.
@@ -70,7 +79,9 @@ double BrgemmPrice::amx_cycles(Dim rows, Dim depth, double members, Dim vectors)
                        (a_zero_point_ ? vectors * bytes / 4 : 0);
     const double multiplying = members * double(member),
                  results = double(rows * vectors) * (storing + finishing_ / 2);
-    return double(call + tiles * tile) + std::max(multiplying, results) + std::min(multiplying, results) / 3;
+    const double copying = copies_b_ ? members * double(depth * vectors) * (decoding_b_ + 1) / 4 : 0;
+    return double(call + tiles * tile) + copying + std::max(multiplying, results) +
+           std::min(multiplying, results) / 3;
 }
 
 } // namespace plugdnn::jit

@@ -27,14 +27,14 @@ private:
     double amx_cycles(Dim rows, Dim depth, double members, Dim vectors) const;
 
     BrgemmForm form_;
-    bool takes_dots_, a_zero_point_;
+    bool takes_dots_, a_zero_point_, copies_b_;
     int a_bytes_, most_rows_;
     int vectors_; // of sums in a row; dot products have one for each column
     double finishing_;
     BrgemmLoads loads_;
     // A step multiplies one vector of B by each row. The others are instructions beside each multiplication,
-    // each vector of B and each row of A.
-    double steps_per_depth_, adding_, decoding_b_, decoding_a_;
+    // each vector of B, each row of A and each of a group's sums.
+    double steps_per_depth_, adding_, decoding_b_, decoding_a_, scaling_;
 };
 
 } // namespace plugdnn::jit

@@ -35,9 +35,9 @@ void for_blocks(Range range, Dim size, const Body& body) {
 }
 
 // Part `index` of [0, count). The longer parts are spread among the others, so that every run of parts has
-// its share of the whole.
+// its share of the whole. The first is one of them, since its worker starts first.
 constexpr Range spread_share(Dim count, Dim parts, Dim index) {
-    const auto start = [&](Dim part) { return count / parts * part + count % parts * part / parts; };
+    const auto start = [&](Dim part) { return count / parts * part + ceil_div(count % parts * part, parts); };
     return parts == 1 ? Range{0, count} : Range{start(index), start(index + 1)};
 }
 

@@ -104,6 +104,24 @@ Vec permute_bytes(Operand x, Operand indices) {
     return binary(std::move(x), std::move(indices), PLUGDNN_BINARY(vpshufb));
 }
 
+Vec permute_halves(Operand indices, Operand x) {
+    return binary(std::move(indices), std::move(x), PLUGDNN_BINARY(vpermw));
+}
+
+Vec look_up_bytes(Operand indices, Operand low, Operand high) {
+    Assembler& as = assembler();
+    indices = in_register(std::move(indices));
+    Vec result = std::move(low);
+    as.vpermt2b(as.vector(result.index()), as.vector(indices.place), as.operand(high.place));
+    return result;
+}
+
+Vec pair_as_bf16(Operand low, Operand high) {
+    Vec side_by_side = binary(std::move(high), std::move(low), PLUGDNN_BINARY(vcvtne2ps2bf16));
+    return permute_halves(per_lane([](int lane) { return lane | (lane + lanes()) << 16; }),
+                          std::move(side_by_side));
+}
+
 Vec broadcast_lane(Operand x, int lane) {
     if (lane != 0) return permute(bits(lane), std::move(x));
     return unary(in_register(std::move(x)), PLUGDNN_EMIT(vbroadcastss(d, Xbyak::Xmm(i.b.index))));

@@ -24,6 +24,12 @@ Vec permute(Operand indices, Operand x);
 Vec permute(Operand indices, Operand low, Operand high);
 // Byte i takes byte indices[i] of its own 16-byte part of x, or zero for a negative index.
 Vec permute_bytes(Operand x, Operand indices);
+// The 16-bit halves of lanes likewise, across the whole vector. It needs has_masks().
+Vec permute_halves(Operand indices, Operand x);
+// Byte i takes the byte of `low` and `high` side by side that indices[i] names. It needs has_byte_tables().
+Vec look_up_bytes(Operand indices, Operand low, Operand high);
+// Each lane gets both values, rounded to bf16. It needs isa().bf16.
+Vec pair_as_bf16(Operand low, Operand high);
 Vec broadcast_lane(Operand x, int lane);
 Vec swap_lanes(Operand x, int distance); // lane i takes lane i ^ distance, a power of two
 

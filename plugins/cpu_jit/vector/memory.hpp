@@ -39,6 +39,7 @@ bool is_vector_type(DataType type);
 constexpr bool is_narrow_float(DataType type) {
     return is_float8(type) || is_one_of(type, dnnl_f4_e2m1, dnnl_e8m0);
 }
+inline bool is_loadable(DataType type) { return is_vector_type(type) || is_narrow_float(type); }
 
 // To and from f32 lanes. Stores round to nearest even; to an integer they saturate, and NaN becomes zero.
 // Four-bit data starts on a whole byte, and storing an odd tail clears the rest of its last byte.

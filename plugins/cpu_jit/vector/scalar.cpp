@@ -191,13 +191,10 @@ Int load_int(DataType type, const Address& from) {
     Assembler& as = assembler();
     Int result{Register(RegisterFile::general)};
     const Xbyak::Reg64 to = general(result.index());
-    switch (type) {
-        case dnnl_s8: as.movsx(to, as.memory(from, as.byte)); break;
-        case dnnl_u8: as.movzx(to, as.memory(from, as.byte)); break;
-        case dnnl_bf16:
-        case dnnl_f16: as.movzx(to, as.memory(from, as.word)); break;
-        default: as.movsxd(to, as.memory(from, as.dword));
-    }
+    const Xbyak::Address source = as.memory(from, Xbyak::AddressFrame(bit_width(type)));
+    bit_width(type) == 32 ? as.movsxd(to, source)
+    : type == dnnl_s8     ? as.movsx(to, source)
+                          : as.movzx(to, source);
     return result;
 }
 
