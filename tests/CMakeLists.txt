@@ -17,6 +17,10 @@ function(plugdnn_add_tests area)
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+if(NOT PLUGDNN_X86)
+    # Most others need cpu_jit.
+    list(FILTER areas INCLUDE REGEX "/(api|layers)/CMakeLists.txt$")
+endif()
 foreach(area IN LISTS areas)
     cmake_path(GET area PARENT_PATH folder)
     add_subdirectory(${folder})

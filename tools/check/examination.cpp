@@ -1,7 +1,6 @@
 #include "check/examination.hpp"
 
 #include <oneapi/dnnl/dnnl_threadpool.h>
-#include <xmmintrin.h>
 
 #include <future>
 #include <latch>
@@ -9,6 +8,7 @@
 #include "check/guarded_buffers.hpp"
 #include "command/output.hpp"
 #include "harness/random.hpp"
+#include "platform/instructions.hpp"
 
 namespace plugdnn::check {
 namespace {
@@ -50,9 +50,6 @@ bool has_same_gaps(const Tensor& layout, const Bytes& before, Bytes after) {
     return after == before;
 }
 
-// The rounding mode, the exception masks, and whether tiny numbers are flushed to zero.
-unsigned floating_point_controls() { return _mm_getcsr() & ~_MM_EXCEPT_MASK; }
-
 // A trial on guarded buffers that also looks at every byte that is no part of the result.
 class WatchedTrial {
 public:
@@ -69,9 +66,9 @@ public:
         std::map<int, Bytes> before;
         for (const Argument& argument : problem_.arguments())
             before[argument.id] = bytes_of(trial_.arguments().at(argument.id));
-        const unsigned controls = floating_point_controls();
+        const core::FloatControl controls = core::float_control();
         trial_.execute();
-        require(floating_point_controls() == controls, "the caller's floating-point controls were changed");
+        require(core::float_control() == controls, "the caller's floating-point controls were changed");
         for (const Argument& argument : problem_.arguments()) inspect(argument, before[argument.id]);
         return trial_.result();
     }
