@@ -1,6 +1,7 @@
 // oneDNN's BLAS-style calls. Each is a matmul problem, so plugins serve it and traces show it like any other.
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/dnnl/dnnl_threadpool.h>
+#include <plugdnn/plugdnn.h>
 
 #include <cmath>
 
@@ -110,11 +111,9 @@ dnnl_status_t dnnl_threadpool_interop_sgemm(char transa, char transb, Dim M, Dim
                       pool_or_serial(threadpool));
 }
 
-// oneDNN exports this without declaring it, and frameworks bring their own declarations.
-extern "C" DNNL_API dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, Dim M, Dim N, Dim K,
-                                                        float alpha, const uint16_t* A, Dim lda,
-                                                        const uint16_t* B, Dim ldb, float beta, float* C,
-                                                        Dim ldc) {
+dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, Dim M, Dim N, Dim K, float alpha,
+                                    const uint16_t* A, Dim lda, const uint16_t* B, Dim ldb, float beta,
+                                    float* C, Dim ldc) {
     return float_gemm(dnnl_bf16, transa, transb, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc, nullptr);
 }
 

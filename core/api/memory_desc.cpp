@@ -1,9 +1,8 @@
 // Memory descriptors.
 #include <oneapi/dnnl/dnnl.h>
 
-#include <plugdnn/sdk/reshape.hpp>
-
 #include "api/handles.hpp"
+#include "descriptors/views.hpp"
 #include "registry/desc_blob.hpp"
 
 using namespace plugdnn;
@@ -15,41 +14,6 @@ const dnnl_memory_desc& concrete(const_dnnl_memory_desc_t desc) {
     require_support(!non_null(desc, "the descriptor").has_runtime_values,
                     "the descriptor has run-time dimensions");
     return *desc;
-}
-
-Desc submemory(const dnnl_memory_desc& parent, const Dim* dims, const Dim* offsets) {
-    const Tensor& whole = parent.tensor;
-    require_support(is_blocked(whole), "only a blocked layout has parts");
-    const Shape shape = shape_from(dims, whole.rank);
-    const Shape origin = shape_from(offsets, whole.rank, "offsets");
-    Index start{};
-    for (int axis = 0; axis < whole.rank; ++axis) {
-        start[axis] = origin[axis];
-        require(shape[axis] >= 0 && start[axis] >= 0 && shape[axis] <= whole.dims[axis] - start[axis],
-                "the part ", shape, " at ", origin, " lies outside ", shape_of(whole));
-    }
-    const auto part = slice(whole, shape, start);
-    require_support(part.has_value(), "the part ", shape, " at ", origin, " cuts through a block");
-    return make_desc(part->tensor, parent.offset + part->offset);
-}
-
-Desc reshaped(const dnnl_memory_desc& desc, Shape shape) {
-    const Desc target = desc_with_tag(shape, desc.tensor.type, "any");
-    require(!target->has_runtime_values && volume(target->tensor) == volume(desc.tensor),
-            shape_of(desc.tensor), " cannot be reshaped to ", shape);
-    const auto result = reshape(desc.tensor, shape);
-    require(result.has_value(), "the layout of ", shape_of(desc.tensor), " does not allow the shape ", shape);
-    return make_desc(*result, desc.offset);
-}
-
-Desc permuted(const dnnl_memory_desc& desc, const int* permutation) {
-    const Tensor& tensor = desc.tensor;
-    require(is_blocked(tensor) || is_any(tensor), "this layout's axes cannot be permuted");
-    AxisOrder destination = row_major_order();
-    std::copy_n(&non_null(permutation, "the permutation"), tensor.rank, destination.begin());
-    require(std::is_permutation(destination.begin(), destination.end(), row_major_order().begin()),
-            "the permutation does not name each axis once");
-    return make_desc(permute_axes(tensor, destination), desc.offset);
 }
 
 void query(const dnnl_memory_desc& desc, dnnl_query_t what, void* result) {
@@ -129,7 +93,10 @@ dnnl_status_t dnnl_memory_desc_destroy(dnnl_memory_desc_t desc) {
 
 dnnl_status_t dnnl_memory_desc_create_submemory(dnnl_memory_desc_t* result, const_dnnl_memory_desc_t parent,
                                                 const dnnl_dims_t dims, const dnnl_dims_t offsets) {
-    return answer(result, [&] { return hand_over(submemory(concrete(parent), dims, offsets)); });
+    return answer(result, [&] {
+        const int rank = concrete(parent).tensor.rank;
+        return hand_over(submemory(*parent, shape_from(dims, rank), shape_from(offsets, rank, "offsets")));
+    });
 }
 
 dnnl_status_t dnnl_memory_desc_reshape(dnnl_memory_desc_t* result, const_dnnl_memory_desc_t desc, int ndims,

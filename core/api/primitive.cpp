@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include "api/handles.hpp"
+#include "observe/stopwatch.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;
@@ -15,6 +16,15 @@ constexpr std::string_view cache_blob_tag = "PDCB";
 // A blob is a tag, the id that it was made for, and what the plugin saved.
 std::string blob_header(const PrimitiveDesc& desc) {
     return join(cache_blob_tag, cache_blob_id(desc).size(), ":", cache_blob_id(desc));
+}
+
+// The time runs from an idle stream to an idle stream, so a device's call does not only enqueue.
+[[gnu::cold]] void execute_profiled(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {
+    stream.wait();
+    const Stopwatch stopwatch;
+    execute(desc, stream, arguments);
+    stream.wait();
+    stream.profile->add(uint64_t(stopwatch.seconds() * 1e9));
 }
 
 } // namespace
@@ -76,8 +86,10 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
                                      const dnnl_exec_arg_t* args) {
     return guarded([&] {
         require(count == 0 || (count > 0 && args), "the list of arguments is not valid");
-        execute(non_null(primitive, "the primitive").desc, non_null(stream, "the stream"),
-                {args, size_t(count)});
+        const PrimitiveDesc& desc = non_null(primitive, "the primitive").desc;
+        if (non_null(stream, "the stream").profile)
+            return execute_profiled(desc, *stream, {args, size_t(count)});
+        execute(desc, *stream, {args, size_t(count)});
     });
 }
 

@@ -61,6 +61,11 @@ const dnnl_memory_desc* find_desc(const PrimitiveDesc& desc, dnnl_query_t what, 
         // oneDNN describes a mean even for RMS normalization, which has none.
         if (id == DNNL_ARG_MEAN && !problem.has(id)) id = DNNL_ARG_VARIANCE;
         const dnnl_memory_desc* found = index < 0 ? nullptr : problem.find(id);
+        if (found && is_one_of(id, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE)) {
+            // Under the shape in which the application gave them.
+            const dnnl_memory_desc* given = desc.ranking->request().problem.find(DNNL_ARG_VARIANCE);
+            if (problem.kind == dnnl_layer_normalization && given && !is_any(given->tensor)) return given;
+        }
         return found ? found : zero_desc().get();
     };
     switch (what) {

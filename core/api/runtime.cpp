@@ -14,6 +14,11 @@ using namespace plugdnn::core;
 namespace {
 std::atomic<dnnl_cpu_isa_hints_t> isa_hints = dnnl_cpu_isa_no_hints;
 
+Profile& profile_of(dnnl_stream_t stream) {
+    require(non_null(stream, "the stream").profile != nullptr, "the stream was not made for profiling");
+    return *stream->profile;
+}
+
 dnnl_status_t accept_only_off(bool is_on, const char* facility) {
     return guarded([&] { require_support(!is_on, facility, " is not supported"); });
 }
@@ -54,9 +59,12 @@ dnnl_status_t dnnl_engine_destroy(dnnl_engine_t engine) {
 dnnl_status_t dnnl_stream_create(dnnl_stream_t* result, dnnl_engine_t engine, unsigned flags) {
     return answer(result, [&] {
         // Running in order is one of the things that an out-of-order stream may do.
-        require(is_one_of(int(flags), dnnl_stream_in_order, dnnl_stream_out_of_order), "stream flags ", flags,
-                " are not valid");
-        return new Stream(non_null(engine, "the engine"));
+        require(flags != 0 && is_one_of(int(flags & ~dnnl_stream_profiling), 0, dnnl_stream_in_order,
+                                        dnnl_stream_out_of_order),
+                "stream flags ", flags, " are not valid");
+        auto stream = std::make_unique<Stream>(non_null(engine, "the engine"));
+        if (flags & dnnl_stream_profiling) stream->profile = std::make_unique<Profile>();
+        return stream.release();
     });
 }
 
@@ -71,6 +79,22 @@ dnnl_status_t dnnl_stream_wait(dnnl_stream_t stream) {
 dnnl_status_t dnnl_stream_destroy(dnnl_stream_t stream) {
     delete stream;
     return dnnl_success;
+}
+
+dnnl_status_t dnnl_reset_profiling(dnnl_stream_t stream) {
+    return guarded([&] { profile_of(stream).reset(); });
+}
+
+dnnl_status_t dnnl_query_profiling_data(dnnl_stream_t stream, dnnl_profiling_data_kind_t kind, int* count,
+                                        uint64_t* data) {
+    return answer(count, [&] {
+        const std::vector<uint64_t> times = profile_of(stream).times();
+        if (!data) return int(times.size());
+        require(kind == dnnl_profiling_data_kind_time, "profiling data of kind ", int(kind), " is not kept");
+        const int copied = std::clamp(*count, 0, int(times.size()));
+        std::copy_n(times.begin(), copied, data);
+        return copied;
+    });
 }
 
 dnnl_status_t dnnl_threadpool_interop_stream_create(dnnl_stream_t* result, dnnl_engine_t engine,

@@ -20,10 +20,7 @@ PLUGDNN_UNSUPPORTED(primitive_attr_get_dropout_v2, "dropout")
 PLUGDNN_UNSUPPORTED(primitive_attr_set_dropout, "dropout")
 PLUGDNN_UNSUPPORTED(primitive_attr_set_dropout_v2, "dropout")
 
-PLUGDNN_UNSUPPORTED(query_profiling_data, "profiling of streams")
-PLUGDNN_UNSUPPORTED(reset_profiling, "profiling of streams")
-PLUGDNN_UNSUPPORTED(impl_notify_profiling_complete, "profiling of streams")
-
+PLUGDNN_UNSUPPORTED(impl_notify_profiling_complete, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(impl_zero_pad, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_string_tag, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(memory_desc_set_data_type, "oneDNN's internal test interface")

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/forever.hpp"
+#include "dispatch/observer.hpp"
 #include "platform/settings.hpp"
 
 namespace plugdnn::core {
@@ -111,10 +112,12 @@ size_t shard_capacity() { return ceil_div(settings().cache_capacity, shard_count
 
 Shard& shard_of(uint64_t hash) { return shards()[(hash >> 32) % shard_count]; }
 
-// For what entries keep beyond the ordinary. It grows where the application has asked for more entries than usual.
+// For what entries keep beyond the ordinary. It grows where the application has asked for more entries than
+// usual.
 size_t byte_budget() {
     constexpr size_t usual_budget = size_t{24} << 20;
-    return usual_budget / usual_cache_capacity * std::max<int>(settings().cache_capacity, usual_cache_capacity);
+    return usual_budget / usual_cache_capacity *
+           std::max<int>(settings().cache_capacity, usual_cache_capacity);
 }
 
 // It visits every entry, so it waits until enough has been charged to matter.
@@ -133,6 +136,18 @@ void audit_bytes() {
     }
 }
 
+RankingRef rank(Request&& request) {
+    const dnnl_primitive_kind_t kind = request.problem.kind;
+    try {
+        auto ranking = std::make_shared<Ranking>(std::move(request));
+        ranking->best();
+        return ranking;
+    } catch (const Error& error) {
+        if (const Observer* watcher = current_observer()) watcher->failed_to_describe(kind, error);
+        throw;
+    }
+}
+
 } // namespace
 
 RankingRef ranking_for(Request&& request) {
@@ -141,8 +156,7 @@ RankingRef ranking_for(Request&& request) {
     if (RankingRef known = shard.find(request, hash)) return known;
     // A cached plan would keep the application's own context alive.
     const bool cacheable = !request.engine->counted && shard_capacity() > 0;
-    auto ranking = std::make_shared<Ranking>(std::move(request));
-    ranking->best();
+    RankingRef ranking = rank(std::move(request));
     if (cacheable) {
         shard.insert(ranking, hash);
         shard.trim(shard_capacity());

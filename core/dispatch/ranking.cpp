@@ -1,6 +1,7 @@
 #include "dispatch/ranking.hpp"
 
 #include "dispatch/cache.hpp"
+#include "dispatch/observer.hpp"
 #include "dispatch/weighing.hpp"
 #include "platform/log.hpp"
 #include "problem/runtime_dims.hpp"
@@ -94,6 +95,8 @@ std::unique_ptr<Choice> Ranking::choice_of(std::unique_ptr<Plan> accepted) const
 const Choice* Ranking::at(size_t position) {
     const std::lock_guard lock(growing_);
     const bool logging = logs(plugdnn_log_debug);
+    const Observer* watcher = current_observer();
+    const bool watched = watcher && watcher->wants_refusals();
     if (position < choices_.size()) return choices_[position].get();
     remaining_.peek(); // So that the loading of a plugin is not weighed.
     const Weighing weighing;
@@ -102,7 +105,8 @@ const Choice* Ranking::at(size_t position) {
         // Advanced only once the answer is in, so that running out of memory skips nobody.
         const Implementation* implementation = remaining_.peek();
         if (!implementation) return nullptr;
-        auto choice = ask(*implementation, blank, logging);
+        auto choice = ask(*implementation, blank, logging || watched);
+        if (watched && !choice) watcher->refused(asked_, *implementation, last_error());
         if (logging) {
             const std::string verdict = choice ? "accepts" : join("declines (", last_error(), ")");
             log_debug(implementation->name, " ", verdict, ": ", canonical_text(asked_));

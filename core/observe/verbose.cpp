@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/forever.hpp"
+#include "base/printable.hpp"
 #include "base/split.hpp"
 #include "platform/log.hpp"
 #include "platform/processor.hpp"
@@ -41,16 +42,38 @@ Verbose::Verbose()
     : timestamps_(!is_one_of(std::string_view(onednn_environment("VERBOSE_TIMESTAMP")), "", "0")) {
     const std::string options = onednn_environment("VERBOSE");
     for (const std::string_view option : split_list(options, ',')) {
-        const bool both = is_one_of(option, "2", "all", "profile");
-        if (is_one_of(option, "0", "none")) executions = creations = false;
-        if (both || is_one_of(option, "1", "profile_exec")) executions = true;
-        if (both || option == "profile_create") creations = true;
+        shown = is_one_of(option, "0", "none") ? 0 : shown | lines_of(option);
         if (!option.starts_with("filter=")) continue;
         const std::string pattern(option.substr(option.find('=') + 1));
         if (regcomp(&filter_.emplace(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) == 0) continue;
         filter_.reset();
         log_warning("ONEDNN_VERBOSE: ignoring the filter ", pattern, ", which is not a regular expression");
     }
+}
+
+unsigned Verbose::lines_of(std::string_view option) {
+    constexpr auto options =
+        std::to_array<std::pair<std::string_view, unsigned>>({{"1", errors | executions},
+                                                              {"2", errors | executions | creations},
+                                                              {"all", ~0U},
+                                                              {"profile", executions | creations},
+                                                              {"profile_exec", executions},
+                                                              {"profile_create", creations},
+                                                              {"error", errors},
+                                                              {"check", mistakes},
+                                                              {"dispatch", refusals}});
+    for (const auto& [name, lines] : options)
+        if (name == option) return lines;
+    return 0;
+}
+
+bool Verbose::passes_filter(dnnl_primitive_kind_t kind) const {
+    if (!filter_) return true;
+    const ForkDelay delay; // Matching takes a lock.
+    const auto matches = [&](std::string_view name) {
+        return regexec(&*filter_, std::string(name).c_str(), 0, nullptr, 0) == 0;
+    };
+    return matches("primitive") || matches(schema_of(kind).name);
 }
 
 void Verbose::print_header() const {
@@ -63,15 +86,21 @@ void Verbose::print_header() const {
                "problem_desc,exec_time");
 }
 
-void Verbose::print(std::string_view operation, const PrimitiveDesc& desc, double seconds) {
-    if (filter_ &&
-        regexec(&*filter_, std::string(schema_of(desc.problem().kind).name).c_str(), 0, nullptr, 0) != 0)
-        return;
+void Verbose::print_fields(std::string_view operation, const std::string& fields) {
     std::call_once(header_printed_, [this] { print_header(); });
-    print_line(timestamps_ ? timestamp() : "", "primitive,", operation, ",",
-               engine_field(desc.ranking->request()), ",",
-               trace_fields(desc.ranking->asked(), desc.problem(), desc.plan().implementation().name), ",",
-               seconds * 1e3);
+    print_line(timestamps_ ? timestamp() : "", "primitive,", operation, ",", fields);
+}
+
+void Verbose::print(std::string_view operation, const PrimitiveDesc& desc, double seconds) {
+    if (!passes_filter(desc.problem().kind)) return;
+    print_fields(operation,
+                 join(engine_field(desc.ranking->request()), ",",
+                      trace_fields(desc.ranking->asked(), desc.problem(), desc.plan().implementation().name),
+                      ",", seconds * 1e3));
+}
+
+void Verbose::print_remark(std::string_view operation, dnnl_primitive_kind_t kind, std::string_view text) {
+    if (passes_filter(kind)) print_fields(operation, join(schema_of(kind).name, ",", printable(text)));
 }
 
 Verbose& verbose() {

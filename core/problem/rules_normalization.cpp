@@ -1,4 +1,5 @@
 // Shape rules of batch, layer and group normalization, and the tensors that their flags imply.
+#include "descriptors/views.hpp"
 #include "problem/rules.hpp"
 
 namespace plugdnn::core {
@@ -68,6 +69,11 @@ void complete_layer_normalization(Problem& problem) {
     const Tensor& source = expect_data(problem, common_flags | dnnl_rms_norm);
     Tensor statistics = default_row_statistics(source);
     if (const dnnl_memory_desc* given = problem.find(DNNL_ARG_VARIANCE)) {
+        // Frameworks keep the normalized axis, or join the others.
+        if (volume(given->tensor) == volume(statistics) && !same_shape(given->tensor, statistics)) {
+            problem.set(DNNL_ARG_VARIANCE, reshaped(*given, shape_of(statistics)));
+            given = problem.find(DNNL_ARG_VARIANCE);
+        }
         expect_shape(problem, DNNL_ARG_VARIANCE, shape_of(statistics));
         require_support(given->tensor.type == dnnl_f32 && given->offset == 0,
                         "statistics must be a whole f32 tensor");

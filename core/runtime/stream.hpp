@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "runtime/buffer.hpp"
+#include "runtime/profile.hpp"
 
 struct dnnl_stream {
     // `native_queue` is the application's own queue, or null.
@@ -15,7 +16,8 @@ struct dnnl_stream {
 
     const plugdnn::core::EngineRef engine;
     void* queue = nullptr;
-    void* pool = nullptr; // The application's `threadpool_iface`.
+    void* pool = nullptr;                            // The application's `threadpool_iface`.
+    std::unique_ptr<plugdnn::core::Profile> profile; // Null unless it was asked for.
 
     // On a device, all calls share one scratch buffer, so the commands of each must stay together.
     plugdnn::core::Buffer scratch;

@@ -49,6 +49,13 @@ DNNL_API dnnl_status_t plugdnn_set_backends(const char* backends);
 /* The selection in force. The text lasts as long as the process. */
 DNNL_API const char* plugdnn_get_backends(void);
 
+/* `dnnl_sgemm` with A and B in bf16. oneDNN exports it without declaring it, so programs bring declarations
+ * of their own, with which one in dnnl.h would clash. */
+DNNL_API dnnl_status_t dnnl_gemm_bf16bf16f32(char transa, char transb, dnnl_dim_t M, dnnl_dim_t N,
+                                             dnnl_dim_t K, float alpha, const uint16_t* A, dnnl_dim_t lda,
+                                             const uint16_t* B, dnnl_dim_t ldb, float beta, float* C,
+                                             dnnl_dim_t ldc);
+
 /* Validates a problem given as a trace line or in short form, and returns its one canonical text.
  * Two texts are the same problem exactly when these are equal. */
 DNNL_API dnnl_status_t plugdnn_canonical_problem(const char* text, const char** canonical);

@@ -1,4 +1,5 @@
 // The BLAS-style calls, the thread pool interop and the ukernels, against plain loops.
+#include <plugdnn/plugdnn.h>
 #include <cmath>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 #include <oneapi/dnnl/dnnl_ukernel.hpp>
@@ -9,9 +10,6 @@
 
 using namespace dnnl;
 using Dim = memory::dim;
-
-extern "C" dnnl_status_t dnnl_gemm_bf16bf16f32(char, char, Dim, Dim, Dim, float, const uint16_t*, Dim,
-                                               const uint16_t*, Dim, float, float*, Dim);
 
 namespace {
 

@@ -71,8 +71,15 @@ typedef enum DNNL_ANY_INT {
     dnnl_stream_in_order = 1,
     dnnl_stream_out_of_order = 2,
     dnnl_stream_default_flags = dnnl_stream_in_order,
+    dnnl_stream_profiling = 4,
     dnnl_stream_flags_max = 0x7fff,
 } dnnl_stream_flags_t;
+
+typedef enum DNNL_ANY_INT {
+    dnnl_profiling_data_kind_undef,
+    dnnl_profiling_data_kind_time, // In nanoseconds.
+    dnnl_profiling_data_max = 0x7fff,
+} dnnl_profiling_data_kind_t;
 
 typedef enum DNNL_ANY_INT {
     dnnl_cpu_isa_default = 0x0,

@@ -17,6 +17,13 @@ DNNL_API dnnl_status_t dnnl_stream_get_engine(const_dnnl_stream_t stream, dnnl_e
 DNNL_API dnnl_status_t dnnl_stream_wait(dnnl_stream_t stream);
 DNNL_API dnnl_status_t dnnl_stream_destroy(dnnl_stream_t stream);
 
+// A stream made with `dnnl_stream_profiling` has an entry for each primitive that it ran since the last
+// reset. Without `data`, the query sets `count`. With it, `count` also says how many entries there is room
+// for.
+DNNL_API dnnl_status_t dnnl_reset_profiling(dnnl_stream_t stream);
+DNNL_API dnnl_status_t dnnl_query_profiling_data(dnnl_stream_t stream, dnnl_profiling_data_kind_t kind,
+                                                 int* count, uint64_t* data);
+
 DNNL_API const dnnl_version_t* dnnl_version(void);
 DNNL_API dnnl_status_t dnnl_set_verbose(int level);
 DNNL_API dnnl_status_t dnnl_verbose_profiling_enabled(int* enabled);

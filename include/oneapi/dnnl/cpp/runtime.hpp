@@ -27,6 +27,7 @@ struct stream : handle<dnnl_stream_t> {
         in_order = dnnl_stream_in_order,
         out_of_order = dnnl_stream_out_of_order,
         default_flags = dnnl_stream_default_flags,
+        profiling = dnnl_stream_profiling,
     };
 
     using handle::handle;
@@ -45,6 +46,26 @@ struct stream : handle<dnnl_stream_t> {
 
 template <>
 inline constexpr bool detail::is_bitmask<stream::flags> = true;
+
+enum class profiling_data_kind {
+    undef = dnnl_profiling_data_kind_undef,
+    time = dnnl_profiling_data_kind_time
+};
+
+inline void reset_profiling(stream& of) {
+    detail::check("cannot reset the profile", dnnl_reset_profiling, of);
+}
+inline std::vector<uint64_t> get_profiling_data(stream& of, profiling_data_kind kind) {
+    int count = 0;
+    const auto query = [&](uint64_t* data) {
+        error::wrap_c_api(dnnl_query_profiling_data(of.get(), dnnl_profiling_data_kind_t(kind), &count, data),
+                          "cannot read the profile");
+    };
+    query(nullptr);
+    std::vector<uint64_t> entries(count);
+    query(entries.data());
+    return entries;
+}
 
 using version_t = dnnl_version_t;
 inline const version_t* version() { return dnnl_version(); }
