@@ -34,7 +34,7 @@ TEST(Values, NoTableGrowsWithAnAxis) {
                                       "conv --dir=bwd_d mb1ic4ihNiw3oc8kh3kw3ph1pw1"};
     for (const std::string window :
          {"pool --alg=avg_np mb1ic2iwNkw3pw1", "pool --alg=max mb2ic16ihNiw3kh3kw2sh2",
-          "pool --alg=max mb1ic2iwNkwN", "pool --alg=max mb1ic3id1000ih2000iwNkd2kh2kw2",
+          "pool --alg=max mb1ic2iwNkwN", "pool --alg=max mb1ic16idNih30iw3kd2kh2kw2",
           "resampling --alg=linear mb1ic2iwNowM", "resampling --alg=nearest mb2ic9ihNiw2ohMow4",
           "lrn --alg=across mb2icNiw3", "lrn --alg=within mb1ic2iwN"})
         for (const char* variant :

@@ -6,6 +6,9 @@
 
 namespace plugdnn::opencl {
 
+// No sum of terms times this overflows.
+inline constexpr float sum_factor = 0x1p-40F;
+
 struct Activation {
     dnnl_alg_kind_t algorithm;
     float alpha = 0, beta = 0;

@@ -1,5 +1,6 @@
 // Batch, layer and group normalization. They differ in which elements share their statistics, and in
-// the axis of scale and shift. The variance is a later pass around the mean, which keeps its digits.
+// the axis of scale and shift. The variance is a later pass around the mean, which keeps its digits. It is
+// of the elements times a unit, which is one unless their squares would leave the range of f32.
 #include <utility>
 
 #include "primitives/primitives.hpp"
@@ -58,7 +59,8 @@ private:
     bool has_relu() const { return problem_.has_flag(dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu); }
     View passed_relu() const { return schedule_.workspace(plain_like(problem_[DNNL_ARG_SRC], dnnl_u8)); }
     View temporary(const Sizes& shape) const { return schedule_.temporary(shape, dnnl_f32, source_); }
-    Expression normalized() const { return (source_ - mean_ - drift_) * inverse_deviation_; }
+    Expression deviation() const { return source_ * unit_ - mean_; }
+    Expression normalized() const { return (deviation() - drift_) * inverse_deviation_; }
     Expression inverse_deviation(const Expression& variance) const {
         return 1 / sqrt(variance + problem_.parameters().epsilon);
     }
@@ -143,35 +145,54 @@ private:
         return {};
     }
 
-    View estimate_mean() {
+    // What goes with a sum of magnitudes that were scaled by `sum_factor`. Any usual epsilon outweighs tiny
+    // ones.
+    Expression unit_for(const Expression& magnitudes) const {
+        constexpr float huge = 0x1p57F * sum_factor, tiny = 0x1p-30F * sum_factor, usual_epsilon = 0x1p-100F;
+        const float of_tiny = problem_.parameters().epsilon < usual_epsilon ? 0x1p80F : 1;
+        return where(magnitudes > huge, 0x1p-80F, where(magnitudes < tiny, of_tiny, 1));
+    }
+
+    // Returns the unit and, in that unit, roughly the mean.
+    std::pair<View, Expression> estimate() {
         const View part = sample();
         const View terms = part ? part : source_;
         Pass pass;
-        View estimate = keep(pass, terms, Expression::result() / float(population(terms.shape())));
+        const View unit = keep(pass, abs(terms) * sum_factor, unit_for(Expression::result()));
+        Expression mean = 0;
+        if (is_centered())
+            mean = keep(pass, terms * sum_factor,
+                        Expression::result() / float(population(terms.shape())) * unit / sum_factor);
         if (!part) {
             sum_populations(pass);
         } else {
-            is_batch() ? reduce(schedule_, part.shape(), pass) : sum_groups(part.shape(), pass);
+            problem_.kind() == dnnl_group_normalization ? sum_groups(part.shape(), pass)
+                                                        : reduce(schedule_, part.shape(), pass);
         }
-        return estimate;
+        return {unit, mean};
     }
 
     // The average deviation from the estimate, the drift, corrects it, and gives a large mean its last
     // digits.
     void measure_statistics() {
+        const auto [unit, mean] = estimate();
+        unit_ = unit.stretched(shape_);
+        mean_ = with_views(mean, [&](const View& view) { return view.stretched(shape_); });
         Pass around_mean;
         Expression variance = mean_of_terms();
         if (is_centered()) {
-            const View estimate = estimate_mean();
-            mean_ = estimate.stretched(shape_);
-            const View drift = keep(around_mean, source_ - mean_, mean_of_terms());
-            also_write(around_mean, DNNL_ARG_MEAN, estimate + mean_of_terms());
+            const View drift = keep(around_mean, deviation(), mean_of_terms());
+            also_write(around_mean, DNNL_ARG_MEAN, (mean + mean_of_terms()) / unit);
             drift_ = drift.stretched(shape_);
             variance = max(variance - square(drift), 0);
         }
-        inverse_deviation_ =
-            keep(around_mean, square(source_ - mean_), inverse_deviation(variance)).stretched(shape_);
-        also_write(around_mean, DNNL_ARG_VARIANCE, variance);
+        // Beside huge values epsilon counts only if they are all equal, and then it only has to be there.
+        const Expression epsilon_unit = max(unit, 0x1p-45F);
+        const Expression spread = variance + problem_.parameters().epsilon * epsilon_unit * epsilon_unit;
+        // A huge value that the sample missed makes the spread infinite, and so the results NaN.
+        const Expression inverse = 1 / sqrt(spread) + (spread - spread);
+        inverse_deviation_ = keep(around_mean, square(deviation()), inverse).stretched(shape_);
+        also_write(around_mean, DNNL_ARG_VARIANCE, variance / unit / unit);
         sum_populations(around_mean);
     }
 
@@ -200,7 +221,7 @@ private:
     Sizes shape_;
     int channel_axis_;
     Expression scale_;
-    Expression mean_ = 0, drift_ = 0;
+    Expression unit_ = 1, mean_ = 0, drift_ = 0;
     Expression inverse_deviation_ = 1;
     std::vector<Pass> passes_; // Those that may share a launch with the final map.
 };

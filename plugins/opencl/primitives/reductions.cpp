@@ -1,4 +1,7 @@
 // Reduction, softmax and PReLU.
+#include <cfloat>
+#include <cmath>
+
 #include "primitives/primitives.hpp"
 
 namespace plugdnn::opencl {
@@ -10,9 +13,8 @@ Operation operation_of(dnnl_alg_kind_t algorithm) {
     return algorithm == dnnl_reduction_mul ? op_multiply : op_add;
 }
 
-Expression reduction_result(ProblemView problem) {
+Expression reduction_result(ProblemView problem, const Expression& epsilon) {
     const Expression total = Expression::result();
-    const float epsilon = problem.parameters().epsilon;
     const float p = problem.parameters().p;
     const auto root = [&](const Expression& x) { return p == 2 ? sqrt(x) : pow(x, 1 / p); };
     const Dim count = volume(problem[DNNL_ARG_SRC]) / std::max<Dim>(volume(problem[DNNL_ARG_DST]), 1);
@@ -24,6 +26,28 @@ Expression reduction_result(ProblemView problem) {
         case dnnl_reduction_norm_lp_power_p_sum: return total + epsilon;
         default: return Expression::result();
     }
+}
+
+// A second sum, of smaller terms, stands in for the first if that overflows.
+void mean_of_any_size(Schedule& schedule, const View& source) {
+    const View plain = schedule.temporary(schedule.view(DNNL_ARG_DST).shape());
+    const Expression mean = reduction_result(schedule.problem(), 0);
+    reduce(schedule, source.shape(),
+           {{op_add, source, {{plain, mean}}},
+            {op_add, source * sum_factor,
+             write_result(schedule, where(abs(plain) <= FLT_MAX, plain, mean / sum_factor))}});
+}
+
+// Powers are taken of the elements over the largest, so that none overflows and none that counts is lost.
+void norm_of_any_size(Schedule& schedule, const View& source) {
+    const float p = schedule.problem().parameters().p, epsilon = schedule.problem().parameters().epsilon;
+    const float epsilon_root = std::pow(std::abs(epsilon), 1 / p);
+    const View unit = schedule.temporary(schedule.view(DNNL_ARG_DST).shape());
+    reduce(schedule, op_max, source.shape(), abs(source),
+           {{unit, min(max(Expression::result(), std::max(epsilon_root, FLT_MIN)), FLT_MAX)}});
+    const Expression norm = reduction_result(
+        schedule.problem(), pow(epsilon_root / Expression(unit), p) * std::copysign(1.0F, epsilon));
+    reduce(schedule, op_add, source.shape(), pow(abs(source) / unit, p), write_result(schedule, norm * unit));
 }
 
 // Room for one value for each line along the softmax's axis.
@@ -47,10 +71,16 @@ void softmax_backward(Schedule& schedule) {
 void schedule_reduction(Schedule& schedule) {
     const ProblemView problem = schedule.problem();
     const View source = schedule.view(DNNL_ARG_SRC);
+    if (is_one_of(source.type, dnnl_f32, dnnl_bf16)) {
+        if (problem.algorithm() == dnnl_reduction_mean) return mean_of_any_size(schedule, source);
+        if (is_one_of(problem.algorithm(), dnnl_reduction_norm_lp_max, dnnl_reduction_norm_lp_sum) &&
+            problem.parameters().p != 1)
+            return norm_of_any_size(schedule, source);
+    }
     const bool is_norm = problem.algorithm() >= dnnl_reduction_norm_lp_max;
     reduce(schedule, operation_of(problem.algorithm()), source.shape(),
            is_norm ? pow(abs(source), problem.parameters().p) : source,
-           write_result(schedule, reduction_result(problem)));
+           write_result(schedule, reduction_result(problem, problem.parameters().epsilon)));
 }
 
 void schedule_softmax(Schedule& schedule) {
