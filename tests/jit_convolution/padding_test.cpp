@@ -37,6 +37,11 @@ TEST(Padding, IsSkippedOnPlainData) {
          "mb1ic2ih6iw50oc3kh3", "g4mb1ic4ih9iw40oc4kh3ph1", "g4mb1ic4ih9iw41oc4kh3sh2ph1"});
 }
 
+TEST(Padding, IsSkippedInFoldedLines) {
+    expect_all_skip_padding({"conv --dir=fwd_i --dt=bf16 --stag=axb --dtag=axb"},
+                            {"mb1ic1ih40iw51oc16kh7ph3", "mb1ic3ih60oc32kh3sh2ph1"});
+}
+
 // Where the processor has no AMX, ctest runs this under the emulator too.
 TEST(DirectConvolution, SkipsPaddingOnAmx) {
     expect_all_skip_padding({"conv --dt=bf16 --stag=axb --dtag=axb --attr-post-ops=relu",

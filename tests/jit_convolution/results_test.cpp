@@ -79,6 +79,13 @@ TEST(DirectConvolution, WalksByLinesWithDotProducts) {
                       {"mb1ic1ih30iw50oc16kh7ph3", "g8mb1ic128ih14oc128kh3ph1", "mb1ic1040ih4oc24kh5ph2"}});
 }
 
+TEST(DirectConvolution, FoldsTheLinesOfFewChannels) {
+    expect_all_right({{"conv --dir=fwd_i --dt=bf16", "conv --dt=u8:s8:s32"},
+                      {"--stag=axb --dtag=axb", "--tag=abx"},
+                      {"mb1ic1ih40iw51oc20kh7ph3", "mb2ic3ih45oc70kh3sh2ph1", "mb1ic3ih80oc32kh11sh4ph5",
+                       "mb9ic5ih80iw4oc16kh2kw5ph0pw4"}});
+}
+
 const Texts narrow_shapes{"mb2ic64ih10oc64kh3ph1", "mb2ic3ih30oc20kh5sh2ph2", "g24mb2ic24ih20oc24kh3ph1"};
 
 TEST(DirectConvolution, TakesEightBitFloats) {

@@ -66,15 +66,14 @@ public:
             workload_.machine.amx = false;
             choice = choose(workload_.machine);
         }
-        const std::optional<PixelBlocking> pixels = block_by_pixels(described(workload_));
-        const bool prefers_pixels =
-            pixels && pixels->cycles + copy_cycles(workload_, 1, 1) < choice.cycles_with_copies;
-        Outcome kernel =
-            restaging_.around(prefers_pixels ? plan(*pixels) : plan(choice.workload, choice.channels));
+        const std::optional<PixelBlocking> pixels =
+            block_by_pixels(described(workload_), choice.cycles_with_copies - copy_cycles(workload_, 1, 1));
+        Outcome kernel = restaging_.around(pixels ? plan(*pixels) : plan(choice.workload, choice.channels));
         planner_.estimate_seconds(
-            workload_.machine.seconds(prefers_pixels ? pixels->cycles : choice.channels.cycles) +
+            workload_.machine.seconds(pixels ? pixels->cycles : choice.channels.cycles) +
             restaging_.seconds());
-        if (!prefers_pixels && choice.channels.walk != WalkKind::flat) return kernel;
+        if (!pixels && choice.channels.walk != WalkKind::flat && !choice.channels.folded_window)
+            return kernel;
         return guard_padding(planner_, workload_.machine, std::move(kernel), plan_direct<false>);
     }
 
@@ -126,6 +125,10 @@ private:
 
     Tensor weights(DataType type) const {
         return with_type(stencil_weights(convolution_, problem_[stencil_.weights]), type);
+    }
+
+    Tensor depth_last(DataType type) const {
+        return user_weights(convolution_, with_order(weights(type), {0, 1, 3, 4, 5, 2}));
     }
 
     // With what the layouts say.
@@ -187,12 +190,15 @@ private:
 
     Outcome plan(const Workload& workload, const ChannelBlocking& blocking) {
         const BrgemmTile& tile = blocking.tile;
-        if (!workload.strided_weights)
+        if (blocking.folded_window)
+            restaging_.require(stencil_.weights, depth_last(problem_[stencil_.weights].type));
+        if (!workload.strided_weights && !blocking.folded_window)
             restaging_.require(stencil_.weights,
                                user_weights(convolution_, in_panels(weights(tile.b_type), tile.columns,
                                                                     tile.group(), blocking.depth_block)));
         const Tensor source = in_form(stencil_.source, blocking.source_block, tile.a_type);
-        const Dim channels = blocking.stencil.source_channels; // which may be padded
+        const Dim channels =
+            blocking.folded_window ? 0 : blocking.stencil.source_channels; // which may be padded
         planner_.choose_layout(stencil_.source, with_type(source, problem_[stencil_.source].type));
         restaging_.require(stencil_.source, channels > stencil_.source_channels
                                                 ? in_channel_blocks(source, channels)
@@ -204,8 +210,7 @@ private:
 
     Outcome plan(const PixelBlocking& blocking) {
         if (const Tensor& given = problem_[stencil_.weights]; !is_strided(given) || given.type != dnnl_f32)
-            restaging_.require(stencil_.weights,
-                               user_weights(convolution_, with_order(weights(dnnl_f32), {0, 1, 3, 4, 5, 2})));
+            restaging_.require(stencil_.weights, depth_last(dnnl_f32));
         restaging_.require(stencil_.source, in_form(stencil_.source, 1, workload_.source_type));
         auto epilogue = require_target(1, workload_.even_from);
         if (!epilogue) return planner_.decline(Epilogue::unsupported);

@@ -45,7 +45,7 @@ constexpr double shared_pixel_cycles = 8;
 constexpr double packing_near = 0.9, packing_far = 1.8;
 // Little of a fetch hides behind the products of AMX.
 constexpr double exposed_fetch_on_amx = 8;
-constexpr double cycles_to_copy_line = 3;
+constexpr double cycles_to_copy_line = 3, cycles_to_pad_pixel = 2;
 
 // Whether a copy of the source at twice the size is read often enough, and keeps scratch memory within
 // bounds.
@@ -108,11 +108,21 @@ ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
     tile.d_block = blocking.has_plain_target() ? 0 : blocking.target_block;
     Stencil& stencil = blocking.stencil;
     stencil.join_pointwise_axes(workload.even_from);
-    if (stencil.groups == 1 && stencil.source_channels < workload.machine.lanes && stencil.taps() > 1 &&
-        !tile.has_a_sums && blocking.walk != WalkKind::flat)
-        stencil.source_channels = round_up(stencil.source_channels, tile.group());
+    if (const Dim channels = stencil.source_channels;
+        stencil.groups == 1 && channels < workload.machine.lanes && channels % tile.group() != 0 &&
+        stencil.taps() > 1 && !tile.has_a_sums && blocking.walk != WalkKind::flat) {
+        stencil.source_channels = round_up(channels, tile.group());
+        WindowAxis& width = stencil.window[pixel::width];
+        if (blocking.walk == WalkKind::lines && workload.may_multiply_padding && !stencil.backward &&
+            width.step == 1 && width.in >= tile.group()) {
+            blocking.folded_window = width.kernel * channels;
+            stencil.source_channels = tile.group();
+            width = {width.in * channels,     width.out,    ceil_div(blocking.folded_window, tile.group()),
+                     width.stride * channels, tile.group(), width.padding * channels};
+        }
+    }
     tile.depth_remainder = int(stencil.source_channels % tile.group());
-    blocking.packs = workload.strided_weights && !blocking.takes_dots();
+    blocking.packs = (workload.strided_weights && !blocking.takes_dots()) || blocking.folded_window;
     // On AMX other taps and panels read the same rows, and looking ahead only slows it.
     tile.fetch = tile.amx() ? Fetch::stream : blocking.packs ? Fetch::lookahead : Fetch::nothing;
     if (tile.amx() || !wants_widened_a(workload.machine, tile)) return blocking;
@@ -135,6 +145,8 @@ public:
         if (by_line()) to_beat -= cycles_worth_line_code;
         if (const double cycles = choose_tile(); cycles >= to_beat * trial_.workers) return std::nullopt;
         choose_pieces();
+        if (!trial_.folded_window && trial_.stencil.source_channels > workload_.stencil.source_channels)
+            trial_.cycles += cycles_to_pad_pixel * double(workload_.stencil.source_pixels()) / trial_.workers;
         if (trial_.cycles >= to_beat) return std::nullopt;
         // The first tile of a panel of dot products would wait for all its weights, and the others for none.
         constexpr Dim most_fetched_columns = 3;
@@ -176,7 +188,7 @@ private:
         const Dim even = round_up(ceil_div(channels, blocks), packs_near() ? 1 : unit);
         trial_.depth_block =
             blocks == 1 ? channels : std::min<Dim>(std::max<Dim>(even / unit, 1) * unit, channels);
-        if (workload_.given_panel_width)
+        if (workload_.given_panel_width && !trial_.folded_window)
             trial_.depth_block = workload_.given_depth_block ? workload_.given_depth_block : channels;
     }
 
@@ -289,9 +301,16 @@ private:
 
         // A box's source serves all panels of its group if it stays in cache.
         const double source_bytes =
-            read_pixels * double(bytes_of(trial_.tile.a_type, stencil.source_channels));
+            read_pixels *
+            double(bytes_of(trial_.tile.a_type, trial_.folded_window ? 1 : stencil.source_channels));
         const double groups = std::ceil(set_size / double(trial_.group_panels()));
-        double cycles = cost_(panel, box) * panel_weight_ * set_size +
+        // A narrow last panel lightens the average set, but the worker that has none finishes last unless it
+        // gets help.
+        const double weight = trial_.set_size() >= trial_.group_panels()
+                                  ? panel_weight_
+                                  : std::lerp(panel_weight_, std::max(panel_weight_, 1.0),
+                                              1 / double(ceil_div(trial_.pieces(), trial_.workers)));
+        double cycles = cost_(panel, box) * weight * set_size +
                         fetching(source_bytes * (source_bytes > l2_ * share_of_source ? set_size : groups));
         if (trial_.walk == WalkKind::flat) cycles += padding_cycles(groups);
         if (stencil.source_channels * stencil.taps() < shallow_depth && trial_.group_panels() > 1 &&

@@ -30,6 +30,10 @@ struct ChannelBlocking {
     BrgemmTile tile; // without its epilogue
     int source_block = 0, target_block = 0; // as the workload's; plain data has blocks of one
     WalkKind walk = WalkKind::regions;
+    // If not zero, the walk by lines takes a line as one run of elements, and this many of them make a
+    // window. Each tap of `stencil` is then a word of those. That wastes less than padding a few channels to
+    // a word.
+    Dim folded_window = 0;
     Dim depth_block = 0;       // source channels of one call
     GridAxis sets;             // of the panels of all groups
     Grid<pixel::axes> boxes{}; // of the largest phase
@@ -54,6 +58,7 @@ struct ChannelBlocking {
     Dim depth_blocks() const { return ceil_div(stencil.source_channels, depth_block); }
     bool has_partial_sums() const { return depth_block < stencil.source_channels || has_plain_target(); }
     Dim source_pixel_bytes() const {
+        if (folded_window) return bytes_of(tile.a_type);
         return bytes_of(tile.a_storage(),
                         source_block ? source_block : stencil.groups * stencil.source_channels);
     }

@@ -89,19 +89,38 @@ private:
                 const Dim column = bytes_of(type, i % vectors_ * lanes());
                 weights[i] = load(type, at(b, (first + i / vectors_) * tile_.tap_stride + column));
             }
-            for (int position = segment_.first_real; position < segment_.real_end; ++position) {
-                std::vector<std::pair<Vec*, const Vec*>> products;
-                for (int tap = 0; tap < taps; ++tap)
-                    if (const int pixel = pixel_served(segment_, position, first + tap); pixel >= 0)
-                        for (int vector = 0; vector < vectors_; ++vector)
-                            products.emplace_back(&sums[pixel * vectors_ + vector],
-                                                  &weights[tap * vectors_ + vector]);
-                Operand value = broadcast(at(a, position * tile_.pixel_stride));
-                if (products.size() > 1) value = Vec(std::move(value));
-                for (const auto& [sum, weight] : products)
-                    accumulate(tile_.arithmetic, *sum, value, *weight, tile_.b_type);
+            // Pads of weights are zeros, so only floats need what follows a window kept from them.
+            const bool cuts_last =
+                first + taps == segment_.taps && tile_.last_word < tile_.word && !sums_integers();
+            const int whole = taps - cuts_last;
+            for (int position = std::max(segment_.first_real - tile_.word + 1, 0);
+                 position < segment_.real_end; ++position) {
+                multiply_position(sums, a, position, first, std::span(weights).first(whole * vectors_),
+                                  tile_.word);
+                multiply_position(sums, a, position, first + whole,
+                                  std::span(weights).subspan(whole * vectors_), tile_.last_word);
             }
         }
+    }
+
+    // `weights` are those of the taps from `first` on.
+    void multiply_position(std::span<Vec> sums, const Int& a, int position, int first,
+                           std::span<const Vec> weights, int elements) const {
+        std::vector<std::pair<Vec*, const Vec*>> products;
+        for (int i = 0; i < std::ssize(weights); ++i)
+            if (const int pixel = pixel_served(segment_, position, first + i / vectors_); pixel >= 0)
+                products.emplace_back(&sums[pixel * vectors_ + i % vectors_], &weights[i]);
+        if (products.empty()) return;
+        // A word that lies partly on padding is loaded from within the line, and shifted.
+        const int start = std::min(std::max(position, segment_.first_real), segment_.real_end - tile_.word),
+                  width = 32 / tile_.word;
+        Operand value = broadcast(at(a, start * tile_.pixel_stride));
+        if (start > position) value = std::move(value) << (start - position) * width;
+        if (start < position) value = std::move(value) >> (position - start) * width;
+        if (elements < tile_.word) value = Vec(std::move(value)) & bits((1U << elements * width) - 1);
+        if (products.size() > 1) value = Vec(std::move(value));
+        for (const auto& [sum, weight] : products)
+            accumulate(tile_.arithmetic, *sum, value, *weight, tile_.b_type);
     }
 
     void add_earlier_sums(std::span<Vec> sums, const Address& line) const {
@@ -134,9 +153,10 @@ private:
 
 } // namespace
 
-LineSegment LineSegment::of(const WindowAxis& axis, Range pixels) {
+LineSegment LineSegment::of(const WindowAxis& axis, Range pixels, int word) {
     LineSegment segment{int(pixels.size()), int(axis.kernel), int(axis.stride), int(axis.step)};
-    const Dim first = axis.input_position(pixels.begin, 0), positions = std::max(segment.positions(), 0);
+    const Dim first = axis.input_position(pixels.begin, 0),
+              positions = std::max(segment.positions() + 2 * (word - 1), 0);
     segment.first_real = int(std::clamp<Dim>(-first, 0, positions));
     segment.real_end = int(std::clamp<Dim>(axis.in - first, segment.first_real, positions));
     return segment;

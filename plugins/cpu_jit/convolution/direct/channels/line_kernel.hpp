@@ -14,8 +14,9 @@ struct LineSegment {
     int pixels, taps, stride, step;
     int first_real, real_end; // of the source positions, which count from the first pixel's first tap
 
-    // Of the outputs `pixels` of an axis.
-    static LineSegment of(const WindowAxis& axis, Range pixels);
+    // Of the outputs `pixels` of an axis. Those positions are noted too that loads of `word` of them may
+    // reach.
+    static LineSegment of(const WindowAxis& axis, Range pixels, int word = 1);
     int positions() const { return (pixels - 1) * stride + (taps - 1) * step + 1; }
     bool operator==(const LineSegment&) const = default;
 };
@@ -27,6 +28,8 @@ struct LineTile {
     Arithmetic arithmetic;
     DataType b_type, d_type;
     int columns, d_block;
+    // In a folded line a position is one element, and a tap is a word of them. The last may have fewer.
+    int word = 1, last_word = 1;
     Dim pixel_stride, tap_stride; // of A and of B
     bool fetches_source;          // whether each line fetches the next, as planes need
     bool fetches_weights;

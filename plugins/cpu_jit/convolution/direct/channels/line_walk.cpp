@@ -41,6 +41,7 @@ private:
     const ChannelLayout& layout_;
     const ChannelBlocking& blocking_ = layout_.blocking;
     const Stencil& stencil_ = blocking_.stencil;
+    const int word_ = blocking_.folded_window ? blocking_.tile.group() : 1;
     const Dim lines_of_call_ = lines_of_call();
     std::vector<std::vector<Segment>> segments_; // for each phase of the width
     std::vector<std::vector<Band>> bands_;       // for each phase
@@ -65,7 +66,7 @@ void LineWalk::prepare() {
         std::vector<Segment>& segments = segments_.emplace_back();
         for (Dim count = ceil_div(width.out, longest), each = 0; each < count; ++each) {
             const Range pixels = even_share(width.out, count, each);
-            const bool repeats = each > 0 && segments.back().shape == LineSegment::of(width, pixels);
+            const bool repeats = each > 0 && segments.back().shape == LineSegment::of(width, pixels, word_);
             segments.push_back(repeats ? segments.back() : prepare_segment(width, pixels));
             segments.back().first_pixel = pixels.begin;
         }
@@ -104,7 +105,7 @@ std::vector<LineWalk::Band> LineWalk::list_bands(const Phase& phase) const {
 
 LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels) const {
     const BrgemmTile& panel = blocking_.tile;
-    Segment segment{.shape = LineSegment::of(width, pixels)};
+    Segment segment{.shape = LineSegment::of(width, pixels, word_)};
     const std::array<int, 2> columns{panel.columns, int(stencil_.target_channels % panel.columns)};
     for (const int last : {0, 1}) {
         if (columns[last] == 0 || columns[last] > stencil_.target_channels) continue;
@@ -116,6 +117,8 @@ LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels
                       .b_type = panel.b_type,
                       .d_type = panel.sum_type(),
                       .columns = int(round_up(columns[last], machine.lanes)),
+                      .word = word_,
+                      .last_word = word_ == 1 ? 1 : int(blocking_.folded_window - (width.kernel - 1) * word_),
                       .pixel_stride = layout_.source_strides[pixel::width],
                       .tap_stride = width.tap_step * layout_.weights.tap_strides()[pixel::width],
 

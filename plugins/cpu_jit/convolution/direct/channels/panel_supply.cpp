@@ -14,6 +14,10 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     const Tensor weights = stencil_weights(Convolution(problem), problem[blocking.stencil.weights]);
     if (blocking.packs) {
         strided_ = std::make_unique<Tensor>(weights);
+        if (blocking.folded_window) {
+            strided_->dims[2] = strided_->padded_dims[2] = strided_->strides[5] = 1;
+            strided_->dims[5] = strided_->padded_dims[5] = blocking.folded_window;
+        }
         packed_ = book_apart(planner, keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
         packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
         if (keeps_taps_innermost()) {
@@ -38,6 +42,11 @@ bool PanelSupply::keeps_taps_innermost() const {
 Tensor PanelSupply::packed_block() const {
     const BrgemmTile& tile = blocking_.tile;
     const auto& [image, depth, height, width] = blocking_.stencil.window;
+    if (const Dim window = blocking_.folded_window) {
+        const std::array<Dim, 6> shape{1, tile.columns, 1, depth.kernel, height.kernel, window};
+        const std::array<Block, 2> words{{{1, tile.columns}, {5, tile.group()}}};
+        return with_order(any_tensor(shape, tile.b_type), row_major_order(), words);
+    }
     const std::array<Dim, 6> shape{
         1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
     const Tensor block = any_tensor(shape, tile.b_type);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Dim most_channels_to_fold = 4; // More fill a tile's rows by themselves.
 // With fewer rows to use each element of the gradient, copying it into pairs takes what dot products gain.
-constexpr Dim rows_worth_pairing = 48;
+constexpr Dim rows_worth_pairing = 24;
 // A box needs the former to hide the traffic of its sums, and gains nothing beyond the latter.
 constexpr Dim fewest_box_pixels = 128, most_box_pixels = 1024;
 constexpr double adding_to_sums = 2; // instructions for each vector at the end of a call

@@ -45,7 +45,8 @@ bool is_possible(const Workload& workload) {
 
 class PixelSearch {
 public:
-    explicit PixelSearch(const Workload& workload) : workload_(workload), trial_{workload.stencil} {
+    PixelSearch(const Workload& workload, double to_beat)
+        : workload_(workload), to_beat_(to_beat), trial_{workload.stencil} {
         trial_.stencil.join_pointwise_axes(std::max<int>(workload.even_from, pixel::depth));
         phase_ = stencil_.largest_phase();
     }
@@ -59,7 +60,7 @@ public:
             trial_.flat = flat;
             trial_.lines = flat ? 1 : height.out;
             trial_.columns = flat ? height.out * width.out : width.out;
-            choose_panel();
+            if (const double cycles = choose_panel(); cycles >= to_beat_ * trial_.workers) continue;
             for (const bool in_place : {false, true}) {
                 trial_.in_place = in_place;
                 if (!in_place || (!needs_copy && (!flat || (width.in == width.out && height.stride == 1))))
@@ -111,7 +112,8 @@ private:
                                                                                                        : 0;
     }
 
-    void choose_panel() {
+    // Returns the cycles of all products.
+    double choose_panel() {
         const int lanes = machine_.lanes;
         trial_.leftover = leftover();
         const Dim vectors = ceil_div(trial_.columns - trial_.leftover, lanes),
@@ -136,8 +138,9 @@ private:
             line_cycles_ = cycles;
             trial_.panel_width = width;
         }
-        const Dim lines = stencil_.phases() * planes() * trial_.lines;
-        trial_.workers = workers_worth(machine_, line_cycles_ * double(lines), Sharing::input);
+        const double cycles = line_cycles_ * double(stencil_.phases() * planes() * trial_.lines);
+        trial_.workers = workers_worth(machine_, cycles, Sharing::input);
+        return cycles;
     }
 
     void choose_pieces() {
@@ -189,7 +192,7 @@ private:
                                         piece * double(stencil_.phases()) / double(blocks), trial_.workers) +
                         fetch_cycles(double(weights_bytes)) *
                             (trial_.fetches_weights ? 1 + panels_per_fetch / panels : 1);
-        if (!best_ || trial_.cycles < best_->cycles) best_ = trial_;
+        if (trial_.cycles < (best_ ? best_->cycles : to_beat_)) best_ = trial_;
         // The price falls again where a piece fits the next cache, so the search must go on until the first.
         return trial_.planes.bytes > machine_.caches.l1 / 2 ? HUGE_VAL : trial_.cycles;
     }
@@ -222,6 +225,7 @@ private:
 
     const Workload& workload_;
     const Machine& machine_ = workload_.machine;
+    const double to_beat_;
     PixelBlocking trial_;
     const Stencil& stencil_ = trial_.stencil;
     std::optional<PixelBlocking> best_;
@@ -231,8 +235,8 @@ private:
 
 } // namespace
 
-std::optional<PixelBlocking> block_by_pixels(const Workload& workload) {
-    return is_possible(workload) ? PixelSearch(workload).run() : std::nullopt;
+std::optional<PixelBlocking> block_by_pixels(const Workload& workload, double to_beat) {
+    return is_possible(workload) ? PixelSearch(workload, to_beat).run() : std::nullopt;
 }
 
 } // namespace plugdnn::jit

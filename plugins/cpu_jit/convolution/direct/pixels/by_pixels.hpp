@@ -53,8 +53,9 @@ struct PixelBlocking {
 // Eight rows by three vectors use the registers as well as nine do, and divide most channels.
 inline int most_channel_rows(int panel_width) { return panel_width == 48 ? 8 : 0; }
 
-// Empty where this form cannot be exact, cannot fuse the attributes, or would need too much scratch memory.
-std::optional<PixelBlocking> block_by_pixels(const Workload& workload);
+// Empty where this form cannot be exact, cannot fuse the attributes, would need too much scratch memory, or
+// cannot beat these cycles.
+std::optional<PixelBlocking> block_by_pixels(const Workload& workload, double to_beat = HUGE_VAL);
 
 // `problem` has row-major data and strided f32 weights.
 Outcome by_pixels(const Planner& planner, ProblemView problem, const Workload& workload,
