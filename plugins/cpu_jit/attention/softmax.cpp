@@ -1,5 +1,6 @@
 #include "attention/softmax.hpp"
 
+#include <bit>
 #include <cfloat>
 #include <numbers>
 
@@ -199,10 +200,16 @@ private:
 
     void rescale_sums() {
         Int sums = argument(&Arguments::sums);
-        for_each_row(1, [&] {
+        const auto rescale = [&] {
             const Vec decay = broadcast(entry(decay_));
             for (int vector = 0; vector < shape_.sums_vectors; ++vector)
                 store(at(sums, vector * isa().bytes()), decay * at(sums, vector * isa().bytes()));
+        };
+        for_each_row(1, [&] {
+            // Most blocks leave the largest score as it was. Only a long row is worth a branch.
+            constexpr int longest_unasked = 8, one = std::bit_cast<int32_t>(1.F);
+            shape_.sums_vectors > longest_unasked ? when(load_int(dnnl_s32, entry(decay_)) != one, rescale)
+                                                  : rescale();
             sums += shape_.sums_stride;
         });
     }
