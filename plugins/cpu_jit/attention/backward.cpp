@@ -76,7 +76,7 @@ public:
     Backward(const Planner& planner, ProblemView problem, const Machine& machine)
         : isa_(machine),
           sizes_(problem),
-          method_(problem, machine),
+          method_(planner, problem, machine),
           chunk_(std::min(sizes_.queries, ceil_div(4 * method_.tile_rows, sizes_.group()))),
           chunk_rows_(chunk_ * sizes_.group()),
           statistics_(problem, PLUGDNN_ARG_STATISTICS),

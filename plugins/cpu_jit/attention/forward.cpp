@@ -19,7 +19,7 @@ public:
     Forward(const Planner& planner, ProblemView problem, const Machine& machine)
         : isa_(machine),
           sizes_(problem),
-          method_(problem, machine),
+          method_(planner, problem, machine),
           query_parts_(ceil_div(sizes_.queries, method_.task_queries)),
           task_rows_(method_.task_queries * sizes_.group()),
           results_(problem, DNNL_ARG_DST),

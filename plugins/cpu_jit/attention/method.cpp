@@ -1,7 +1,7 @@
 #include "attention/method.hpp"
 
 #include "attention/sight.hpp"
-#include "plan/caches.hpp"
+#include "compose/scratch_limit.hpp"
 #include "plan/cycles.hpp"
 #include "plan/partition.hpp"
 
@@ -59,10 +59,10 @@ void choose_blocks(Method& method, ProblemView problem, const Machine& machine) 
     method.block = std::clamp(room / key_bytes / shortest_block * shortest_block, shortest_block,
                               longest_block / (problem.is_backward() ? 2 : 1));
     method.fetches_ahead = has_one_tile && !method.on_amx && can_fetch_ahead(problem, copies);
-    // Low tiles waste less on a causal mask's diagonal.
-    method.tile_rows = method.on_amx                           ? amx_tile_rows
-                       : problem.is_backward() || has_one_tile ? Tile::most_rows
-                                                               : Tile::most_rows / 2;
+    // Low tiles waste less on a causal mask's diagonal, and tall ones read a wide block less often.
+    constexpr Dim wide_key = 2048;
+    const bool is_tall = problem.is_backward() || has_one_tile || key_bytes >= wide_key;
+    method.tile_rows = method.on_amx ? amx_tile_rows : is_tall ? Tile::most_rows : Tile::most_rows / 2;
 }
 
 // The cycles of a task.
@@ -104,7 +104,7 @@ private:
     double row_copy_, reading_;
 };
 
-void choose_tasks(Method& method, ProblemView problem, const Machine& machine) {
+void choose_tasks(Method& method, ProblemView problem, const Machine& machine, Dim scratch_left) {
     const Attention sizes(problem);
     const TaskPrice price(method, problem, machine);
     const double usual_keys = sizes.mean_visible_keys();
@@ -113,8 +113,10 @@ void choose_tasks(Method& method, ProblemView problem, const Machine& machine) {
 
     constexpr Dim most_rows = 1024; // Beyond them, packing a block costs nothing to speak of.
     const Dim row_bytes = bytes_of(dnnl_f32, sizes.depth + sizes.value_size);
-    const Dim rows = std::min(worker_scratch_limit * 3 / 4 / row_bytes, most_rows);
-    const Dim unit = std::max<Dim>(method.tile_rows / 2 / sizes.group(), 1);
+    constexpr Dim for_blocks_of_keys = 7 << 18;
+    const Dim room = scratch_left / method.workers - for_blocks_of_keys;
+    const Dim rows = std::clamp(room / row_bytes, method.tile_rows, most_rows);
+    const Dim unit = std::max<Dim>(method.tile_rows / 3 / sizes.group(), 1);
     const Grid<3> whole{{GridAxis{sizes.key_heads, 1, sizes.key_heads},
                          GridAxis{Dim(usual_keys), shortest_block},
                          GridAxis{sizes.queries, unit, ceil_div(sizes.queries * sizes.group(), rows)}}};
@@ -141,10 +143,11 @@ void choose_tasks(Method& method, ProblemView problem, const Machine& machine) {
 
 } // namespace
 
-Method::Method(ProblemView problem, const Machine& machine) {
+Method::Method(const Planner& planner, ProblemView problem, const Machine& machine) {
     choose_products(*this, problem, machine);
     choose_blocks(*this, problem, machine);
-    choose_tasks(*this, problem, machine);
+    choose_tasks(*this, problem, machine,
+                 Dim(scratch_limit(planner.problem(), machine.cores)) - Dim(planner.plan().scratch_size));
 }
 
 BlockProduct::Shape Method::product(ProblemView problem, int id, BlockProduct::Form form,

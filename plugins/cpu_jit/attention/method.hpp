@@ -1,12 +1,14 @@
 // How a problem is computed: in which types, in which blocks, and in which tasks.
 #pragma once
 
+#include <plugdnn/sdk/planner.hpp>
+
 #include "attention/product.hpp"
 
 namespace plugdnn::jit::attention {
 
 struct Method {
-    Method(ProblemView problem, const Machine& machine);
+    Method(const Planner& planner, ProblemView problem, const Machine& machine);
 
     DataType type_of(BlockProduct::Form form) const {
         return form == BlockProduct::Form::scores ? query_type : weight_type;
