@@ -104,6 +104,13 @@ double magnitude_of(ProblemView problem, int output) {
     if (problem.kind() == dnnl_rnn && is_integer(problem[output].type)) return problem->rnn_data_scale;
     if (primal_of(output) >= DNNL_ARG_WEIGHTS && primal_of(output) != output)
         return std::sqrt(terms_of(problem, output)) / 2;
+    if (problem.kind() == plugdnn_attention &&
+        is_one_of(output, PLUGDNN_ARG_DIFF_KEYS, PLUGDNN_ARG_DIFF_VALUES)) {
+        // A key sums over all the queries that see it, and each of them weighs its keys to a total of one.
+        const Attention sizes(problem);
+        return std::sqrt(
+            std::max(double(sizes.group() * sizes.queries) / std::max(sizes.mean_visible_keys(), 1.0), 1.0));
+    }
     if (problem.kind() == dnnl_softmax && problem.post_ops().empty()) return 1 / terms_of(problem, output);
     return 1;
 }
