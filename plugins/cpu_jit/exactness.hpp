@@ -1,11 +1,17 @@
-// The integer problems that no generated kernel would answer exactly, and that go to the next plugin.
+// Keeps products of integers exact where a kernel alone would not: if their sums could overflow s32, or their
+// post-ops would round them through f32. The kernel then only multiplies, in as many parts as it takes, and a
+// streaming pass adds the parts and finishes them.
 #pragma once
 
-#include <plugdnn/sdk/problem.hpp>
+#include "compose/scratch_limit.hpp"
 
 namespace plugdnn::jit {
 
-// Why the problem is one of them, or null.
-const char* inexactness(ProblemView problem);
+Outcome plan_exactly(Implementation implementation, const Planner& planner, const Machine& machine);
+
+template <Implementation implementation>
+Outcome exact(const Planner& planner, const Machine& machine) {
+    return plan_exactly(implementation, planner, machine);
+}
 
 } // namespace plugdnn::jit

@@ -40,8 +40,6 @@ public:
             for (const Machine& machine : machines_) {
                 plugin_.add(kind, name + ":" + machine.name, features,
                             [=](const Planner& planner) -> Outcome {
-                                if (const char* reason = inexactness(planner.problem()))
-                                    return planner.decline(reason);
                                 const NearestRounding nearest; // A plan is kept for callers in any mode.
                                 return with_safe_rounding(
                                     planner, plan(planner, machine.with_cores(planner.threads())));
@@ -65,18 +63,18 @@ private:
 void list_implementations(RankedList list) {
     // Matrix products
     list.add({dnnl_matmul, dnnl_inner_product}, "brgemm", product_features | plugdnn_feature_empty_tensors,
-             within_scratch_limit<plan_matmul>);
+             within_scratch_limit<exact<plan_matmul>>);
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
     list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
              within_scratch_limit<plan_winograd>);
     list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features,
-             within_scratch_limit<plan_depthwise>);
+             within_scratch_limit<exact<plan_depthwise>>);
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features,
-             within_scratch_limit<plan_direct_convolution>);
+             within_scratch_limit<exact<plan_direct_convolution>>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
-             within_scratch_limit<plan_convolution_chain>);
+             within_scratch_limit<exact<plan_convolution_chain>>);
 
     // Attention
     list.add({plugdnn_attention}, "flash", features::quantization, attention::plan);

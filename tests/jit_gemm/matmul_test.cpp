@@ -56,6 +56,43 @@ TEST(Matmul, TurnsOperandsThatLieLikeATransposedResult) {
     expect_as_reference("matmul --dtag=ba --dt=u8:s8:s8 --attr-post-ops=sum 150x40:40x75");
 }
 
+TEST(Matmul, KeepsIntegersExactThroughAnyPostOpsAndDepth) {
+    for (const std::string post_ops :
+         {"clip:-70000:3e7", "mul:s32:2+sub:s8:1", "sum:0.5:3", "sum:3+relu:0.25"})
+        expect_as_reference(
+            "matmul --dt=u8:s8:s32 --bia-dt=s32 --bia_mask=2 --attr-zero-points=src:common:3+dst:common:5 "
+            "--attr-post-ops=" +
+            post_ops + " 16x515:515x64");
+    expect_as_reference(
+        "matmul --dt=u8:s8:f32 --attr-scales=src:common:2+wei:per_oc --attr-post-ops=relu 3x70000:70000x20");
+    expect_as_reference("matmul --dt=u8:u8:s32 --wtag=acb 2x3x70001:1x70001x5");
+    expect_as_reference("ip --dir=fwd_i --dt=u8:s8:u8 --attr-scales=wei:per_oc mb1ic512ih14oc17");
+    expect_as_reference("conv --dir=fwd_i --dt=u8:s8:s32 --attr-post-ops=mul:s32:2 g2mb2ic8ih5oc12kh3ph1");
+    expect_as_reference("conv --dir=fwd_i --dt=u8:s8:f32 mb1ic8000ih3oc3kh3ph1");
+}
+
+TEST(Matmul, TakesNarrowWeightsInEveryLayoutAndForAnyRows) {
+    for (const std::string types :
+         {"s4:f32 --attr-zero-points=wei:3:s4:64x1", "u4:f32", "s8:bf16", "f8_e4m3:f32"})
+        for (const char* layout_and_rows : {"any 1", "any 70", "ab 5", "ba 2", "ba 40"})
+            expect_as_reference("matmul --attr-fpmath=bf16:true --attr-scales=wei:3:f16:32x1 --dt=bf16:" +
+                                types + " --wtag=" + layout_and_rows + "x256:256x106");
+    expect_as_reference("matmul --dt=f8_e5m2:f8_e4m3:f8_e4m3 --attr-post-ops=sum 33x47:47x50");
+}
+
+TEST(Matmul, ScalesGroupsOfIntegers) {
+    expect_as_reference(
+        "matmul --dt=s8:s4:f32 --attr-scales=src:7:bf16:1x64+wei:6:f32:32x1 3x7x256:1x256x70");
+    expect_as_reference(
+        "matmul --dt=u8:u8:bf16 --attr-scales=src:3:f32:1x32 --attr-zero-points=src:common:3+wei:3:u8:64x1 "
+        "19x128:128x33");
+}
+
+TEST(Matmul, RoundsToBf16WhereThatIsAllowed) {
+    for (const std::string layout : {"any", "ab", "ba"})
+        expect_as_reference("matmul --attr-fpmath=bf16 --wtag=" + layout + " 70x301:301x130");
+}
+
 TEST(Matmul, FetchesLargeWeightsAhead) {
     expect_as_reference("matmul --wtag=ab 37x300:300x4096");
     expect_as_reference("matmul 2x1100:1100x1100");

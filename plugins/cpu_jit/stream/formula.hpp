@@ -90,6 +90,7 @@ public:
     ProblemView problem() const { return problem_; }
     // Of its temporaries: f32, or f64 for the integers that need it.
     DataType precision() const { return precision_; }
+    void use_doubles() { precision_ = dnnl_f64; } // before any value is made
     const Tensor& model() const { return *model_; }
     Dim group_size() const { return group_size_; } // Zero without groups.
     Axes all_axes() const { return all_axes_; }

@@ -88,7 +88,9 @@ void Pipeline::execute(const Execution& execution) const {
 void output_with_post_ops(Formula& formula, Value x) {
     for (size_t index = 0; index < formula.problem().post_ops().size(); ++index)
         x = apply_post_op(formula, index, x);
-    formula.output(DNNL_ARG_DST, x * (1.f / formula.input_or(1, scales_of(DNNL_ARG_DST))));
+    x = x * (1.f / formula.input_or(1, scales_of(DNNL_ARG_DST)));
+    constexpr int zero_points = zero_points_of(DNNL_ARG_DST);
+    formula.output(DNNL_ARG_DST, formula.problem().has(zero_points) ? x + formula.input(zero_points) : x);
 }
 
 Outcome plan_pipeline(const Planner& planner, const Machine& machine, Formula& formula) {

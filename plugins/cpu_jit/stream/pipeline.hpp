@@ -30,7 +30,7 @@ private:
     std::vector<Schedule> schedules_;
 };
 
-// Writes DNNL_ARG_DST: x, after the problem's post-ops and the destination's scale.
+// Writes DNNL_ARG_DST: x, after the problem's post-ops and the destination's quantization.
 void output_with_post_ops(Formula& formula, Value x);
 
 // Declines if the formula has a refusal. Otherwise it books scratch memory and sets the plan's time estimate.
