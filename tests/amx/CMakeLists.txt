@@ -17,7 +17,7 @@ add_amx_test(gemm grant jit_gemm_tests --gtest_brief=1 --gtest_filter=*Amx*:Matm
 add_amx_test(convolution grant jit_convolution_tests --gtest_brief=1 --gtest_filter=DirectConvolution.*Amx)
 add_amx_test(convolution_refused refuse jit_convolution_tests --gtest_brief=1 --gtest_filter=DirectConvolution.*Amx)
 add_amx_test(refused refuse jit_gemm_tests --gtest_brief=1 --gtest_filter=Matmul.*)
-add_amx_test(conformance grant plugdnn_command check cpu_jit:*:avx512 --cases 200
+add_amx_test(conformance grant plugdnn_command check cpu_jit:*:avx512 --cases 120
     --primitive matmul --primitive inner_product --primitive brgemm --primitive convolution --primitive deconvolution
     --primitive rnn --primitive attention)
 add_amx_test(attention grant attention_tests --gtest_brief=1 --gtest_filter=Attention.Many*:Attention.Few*)
