@@ -41,7 +41,7 @@ void execute_observed(const PrimitiveDesc& desc, Stream& stream, Arguments argum
     if (!still_observing() || !(traces_executions() || shadows()))
         return execute_unobserved(desc, stream, arguments);
     stream.wait();
-    if (shadows()) shadow_once(desc, arguments);
+    if (shadows()) shadow_once(desc, arguments, stream.pool);
     const Stopwatch stopwatch;
     execute_unobserved(desc, stream, arguments);
     stream.wait();

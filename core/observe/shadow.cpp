@@ -26,12 +26,13 @@ void run_and_wait(const PrimitiveDesc& desc, Stream& stream, Arguments arguments
     stream.wait();
 }
 
-void copy(Memory& from, Memory& to) {
+void copy(Memory& from, Memory& to, void* pool) {
     Request request = reorder_request(from.desc, *from.engine, to.desc, *to.engine);
     request.problem.attributes.backends = "*";
     const PrimitiveDesc desc(ranking_for(std::move(request)));
     desc.plan().prepare();
     Stream stream(desc.engine());
+    stream.pool = pool;
     run_and_wait(desc, stream, std::array<dnnl_exec_arg_t, 2>{{{DNNL_ARG_FROM, &from}, {DNNL_ARG_TO, &to}}});
 }
 
@@ -50,8 +51,9 @@ Memories live_memories(const PrimitiveDesc& desc, Arguments arguments) {
 // One implementation, with its own copy of every argument.
 class Side {
 public:
-    Side(const PrimitiveDesc& desc, const Memories& live)
+    Side(const PrimitiveDesc& desc, const Memories& live, void* pool)
         : desc_(desc), live_(live), stream_(desc.plan().engine()) {
+        stream_.pool = pool;
         desc.plan().prepare();
         for (const Plan::Binding& binding : desc.plan().bindings()) {
             const auto& memory = own_[binding.id] =
@@ -99,7 +101,7 @@ public:
             const size_t start = values.size();
             values.resize(start + volume(plain));
             Memory host(make_desc(plain), cpu_engine(), &values[start]);
-            copy(*own_.at(binding.id), host);
+            copy(*own_.at(binding.id), host, stream_.pool);
         }
         return values;
     }
@@ -116,7 +118,7 @@ private:
                 require_support(live_.contains(binding.id), "the other back end needs ",
                                 argument_name(desc_.problem().kind, binding.id),
                                 " to rebuild its workspace, and the call does not have it");
-                copy(*live_.at(binding.id), *own_.at(binding.id));
+                copy(*live_.at(binding.id), *own_.at(binding.id), stream_.pool);
             }
         }
     }
@@ -130,7 +132,7 @@ private:
     void load_workspace() {
         std::unique_ptr<Memory> rebuilt;
         if (desc_.choice->forward) {
-            Side forward(PrimitiveDesc(desc_.choice->forward), live_);
+            Side forward(PrimitiveDesc(desc_.choice->forward), live_, stream_.pool);
             forward.run_first();
             rebuilt = std::move(forward.own_.at(DNNL_ARG_WORKSPACE));
         }
@@ -205,11 +207,11 @@ PrimitiveDesc other_side(const PrimitiveDesc& desc) {
     return other;
 }
 
-void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& result) {
+void measure(const PrimitiveDesc& desc, Arguments arguments, void* pool, ShadowResult& result) {
     const Memories live = live_memories(desc, arguments);
     const PrimitiveDesc other = other_side(desc);
-    Side ours(desc, live);
-    Side theirs(other, live);
+    Side ours(desc, live, pool);
+    Side theirs(other, live, pool);
     result.other = other.plan().implementation().name;
     result.other_kernel = other.plan().kernel();
     theirs.run_first();
@@ -224,7 +226,7 @@ void measure(const PrimitiveDesc& desc, Arguments arguments, ShadowResult& resul
 }
 
 // Returns the problem's row in the ledger, which all the processes of one `plugdnn run` share.
-size_t shadow_if_new(const PrimitiveDesc& desc, Arguments arguments) {
+size_t shadow_if_new(const PrimitiveDesc& desc, Arguments arguments, void* pool) {
     const CountedCall counted(shadow_account);
     ShadowResult result{.problem = canonical_text(desc.ranking->asked()),
                         .implementation = desc.plan().implementation().name,
@@ -234,7 +236,8 @@ size_t shadow_if_new(const PrimitiveDesc& desc, Arguments arguments) {
     if (ledger().is_full())
         log_warning("PLUGDNN_SHADOW: stopping after ", Ledger::most_problems, " distinct problems");
     result.row = row;
-    if (guarded([&] { measure(desc, arguments, result); }) != dnnl_success) result.skipped = last_error();
+    if (guarded([&] { measure(desc, arguments, pool, result); }) != dnnl_success)
+        result.skipped = last_error();
     record_shadow(std::move(result));
     return row;
 }
@@ -250,10 +253,10 @@ bool selection_is_valid() {
 
 } // namespace
 
-void shadow_once(const PrimitiveDesc& desc, Arguments arguments) {
+void shadow_once(const PrimitiveDesc& desc, Arguments arguments, void* pool) {
     if (!desc.plan().has_work() || !selection_is_valid()) return;
     std::atomic<ptrdiff_t>& row = desc.choice->shadow_row;
-    if (row < 0) row = ptrdiff_t(shadow_if_new(desc, arguments));
+    if (row < 0) row = ptrdiff_t(shadow_if_new(desc, arguments, pool));
     ledger().add_problem_call(row);
 }
 

@@ -8,6 +8,7 @@
 
 namespace plugdnn::core {
 
-void shadow_once(const PrimitiveDesc& desc, Arguments arguments);
+// `pool` is the call's, so that both sides run on the threads that the program lends.
+void shadow_once(const PrimitiveDesc& desc, Arguments arguments, void* pool);
 
 } // namespace plugdnn::core
