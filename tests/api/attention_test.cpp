@@ -1,4 +1,5 @@
 // Attention through its C++ and C API, and as text.
+#include <array>
 #include <cmath>
 #include <plugdnn/attention.hpp>
 #include <plugdnn/plugdnn.hpp>

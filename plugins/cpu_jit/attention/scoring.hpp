@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numbers>
+#include <utility>
 
 #include "attention/method.hpp"
 #include "attention/product.hpp"

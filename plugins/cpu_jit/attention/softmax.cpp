@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cfloat>
+#include <cmath>
 #include <numbers>
 
 #include "math/activation.hpp"
@@ -127,16 +128,19 @@ public:
         // The largest score's exponent is exactly zero, unless both steps are fused: then it is a rounding
         // error.
         if (shape_.adjusts) {
-            exponentiate([&](Operand score, Operand largest) { return (Vec(score) - largest) * rate_; });
+            exponentiate(
+                [&](const Address& score, const Vec& largest) { return (load(score) - largest) * rate_; });
         } else {
             when(
                 has_huge_scores == 0,
                 [&] {
-                    exponentiate(
-                        [&](Operand score, Operand largest) { return fms(Vec(score), rate_, largest); });
+                    exponentiate([&](const Address& score, const Vec& largest) {
+                        return fms(load(score), rate_, largest);
+                    });
                 },
                 [&] {
-                    exponentiate([&](Operand score, Operand largest) { return rate_ * score - largest; });
+                    exponentiate(
+                        [&](const Address& score, const Vec& largest) { return rate_ * score - largest; });
                 });
         }
         for_each_row(lanes(), [&] {

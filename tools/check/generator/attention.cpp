@@ -74,7 +74,7 @@ void draw_attention(Draft& draft) {
     const bool is_quantized = is_forward && keys > 0 && draft.chance(0.2);
     const Text names[] = {"query", "key", "val", "dst"};
     for (size_t role = 0; role < std::size(names); ++role) {
-        const bool has_integers = is_quantized && is_one_of(names[role], "key", "val") && draft.chance(0.85);
+        const bool has_integers = is_quantized && is_one_of(role, 1U, 2U) && draft.chance(0.85);
         const Text own = has_integers ? draft.one_of({"s8", "s8", "u8", "s4", "u4"})
                          : role == 0  ? type
                                       : real_type();
