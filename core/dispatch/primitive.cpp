@@ -28,8 +28,25 @@ namespace {
          reason...);
 }
 
+// Like oneDNN, we trust the layout: frameworks pass one buffer under many descriptors. Only the size
+// decides whether the call is safe.
+[[gnu::always_inline]] inline const Memory& memory_for(const PrimitiveDesc& desc,
+                                                       const Plan::Binding& binding, Arguments arguments) {
+    const Memory* memory = find_memory(arguments, binding.id);
+    if (!memory) reject(desc.problem(), binding.id, " is missing from the arguments");
+    if (!memory->handle()) reject(desc.problem(), binding.id, " has no buffer");
+    if (memory->desc->size < binding.needed_bytes) {
+        reject(desc.problem(), binding.id, " has ", memory->desc->size,
+               " bytes, and the primitive was made for ", shape_of(desc.problem()[binding.id]),
+               ", which needs ", binding.needed_bytes);
+    }
+    if (!memory->engine->is_cpu() && !memory->engine->shares_memory_with(desc.plan().engine()))
+        reject(desc.problem(), binding.id, " belongs to another engine");
+    return *memory;
+}
+
 // The application's scratchpad, or null. A program may leave out one that it never needed with oneDNN.
-const Memory* user_scratchpad(const PrimitiveDesc& desc, Arguments arguments) {
+[[gnu::always_inline]] inline const Memory* user_scratchpad(const PrimitiveDesc& desc, Arguments arguments) {
     const size_t size = desc.choice->scratchpad->size;
     if (size == 0) return nullptr;
     const Memory* memory = find_memory(arguments, DNNL_ARG_SCRATCHPAD);
@@ -48,8 +65,8 @@ void execute_on_cpu(const PrimitiveDesc& desc, const Stream& stream, Arguments a
         if (binding.constant || binding.needed_bytes == 0) [[unlikely]] {
             *slot++ = const_cast<void*>(binding.constant);
         } else {
-            *slot++ = static_cast<std::byte*>(checked_memory(desc, binding, arguments).handle()) +
-                      binding.byte_offset;
+            *slot++ =
+                static_cast<std::byte*>(memory_for(desc, binding, arguments).handle()) + binding.byte_offset;
         }
     }
     const Memory* scratchpad = user_scratchpad(desc, arguments);
@@ -106,20 +123,8 @@ PrimitiveDesc with_dims_of(const PrimitiveDesc& desc, Arguments arguments) {
 
 } // namespace
 
-// Like oneDNN, we trust the layout: frameworks pass one buffer under many descriptors. Only the size
-// decides whether the call is safe.
 const Memory& checked_memory(const PrimitiveDesc& desc, const Plan::Binding& binding, Arguments arguments) {
-    const Memory* memory = find_memory(arguments, binding.id);
-    if (!memory) reject(desc.problem(), binding.id, " is missing from the arguments");
-    if (!memory->handle()) reject(desc.problem(), binding.id, " has no buffer");
-    if (memory->desc->size < binding.needed_bytes) {
-        reject(desc.problem(), binding.id, " has ", memory->desc->size,
-               " bytes, and the primitive was made for ", shape_of(desc.problem()[binding.id]),
-               ", which needs ", binding.needed_bytes);
-    }
-    if (!memory->engine->is_cpu() && !memory->engine->shares_memory_with(desc.plan().engine()))
-        reject(desc.problem(), binding.id, " belongs to another engine");
-    return *memory;
+    return memory_for(desc, binding, arguments);
 }
 
 void execute_unobserved(const PrimitiveDesc& desc, Stream& stream, Arguments arguments) {

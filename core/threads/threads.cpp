@@ -19,6 +19,7 @@ namespace {
 
 std::atomic<Team*> shared_team = nullptr;
 thread_local int thread_limit = 0;
+std::atomic<bool> any_thread_has_limit = false; // Spares most programs the call that finds a thread-local.
 
 [[gnu::constructor]] void watch_for_fork() {
     pthread_atfork(nullptr, nullptr, [] { shared_team = nullptr; });
@@ -87,7 +88,7 @@ Crew available_crew() try {
 }
 
 int threads_to_plan(Freshness freshness) {
-    return std::min(thread_limit > 0 ? thread_limit : allowance(freshness).threads, most_threads);
+    return std::min(has_planning_limit() ? thread_limit : allowance(freshness).threads, most_threads);
 }
 
 } // namespace
@@ -102,9 +103,12 @@ int threads_now(void* pool) {
     return in_openmp_region() ? 1 : planning_threads();
 }
 
-void limit_planning_threads(int threads) { thread_limit = threads; }
+void limit_planning_threads(int threads) {
+    thread_limit = threads;
+    any_thread_has_limit = true;
+}
 
-bool has_planning_limit() { return thread_limit > 0; }
+bool has_planning_limit() { return any_thread_has_limit.load(std::memory_order_relaxed) && thread_limit > 0; }
 
 void run_parallel(const Job& job, void* pool) {
     if (job.workers <= 1) return job.run_share(0, 1);

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "dispatch/observer.hpp"
+#include "dispatch/widening.hpp"
 
 namespace plugdnn::core::graph {
 
@@ -42,6 +43,10 @@ void Run::call(const Step& step, std::span<const Location> arguments) const {
     boost::container::small_vector<void*, 32> data(arguments.size(), boost::container::default_init);
     for (size_t slot = 0; slot < arguments.size(); ++slot)
         data[slot] = static_cast<std::byte*>(buffer_at(arguments[slot])) + arguments[slot].offset;
+    if (stream_.pool) [[unlikely]]
+        if (const RankingRef wide =
+                widened(*step.desc.ranking, *step.desc.choice, pool_threads(stream_.pool)))
+            return wide->best().plan->run_on_cpu(data.data(), stream_.pool);
     plan.run_on_cpu(data.data(), stream_.pool, scratch_);
 }
 
