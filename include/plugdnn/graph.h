@@ -32,7 +32,7 @@ DNNL_API dnnl_status_t plugdnn_graph_store_destroy(plugdnn_graph_store_t store);
 /* The optimizations, which can be switched off one by one. */
 enum {
     plugdnn_graph_pass_views = 1 << 0,        /* Elementwise ops move beneath reshapes and transposes. */
-    plugdnn_graph_pass_formulas = 1 << 1,     /* Activations and norms are found in their spelt-out forms. */
+    plugdnn_graph_pass_formulas = 1 << 1,     /* Swish is found, and needless casts are dropped. */
     plugdnn_graph_pass_attention = 1 << 2,    /* So is attention. */
     plugdnn_graph_pass_quantization = 1 << 3, /* Products read quantized tensors. */
     plugdnn_graph_pass_folding = 1 << 4,      /* Biases and batch norms join their products. */

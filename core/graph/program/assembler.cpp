@@ -7,6 +7,10 @@
 namespace plugdnn::core::graph {
 namespace {
 
+// Writing over a smaller temporary is slower than writing beside it, since other cores' caches still share
+// it.
+constexpr size_t least_overwritten = size_t{1} << 20;
+
 // Primitives have no s64, so it is copied as pairs of s32.
 Tensor as_copied(const Tensor& layout) {
     if (layout.type != dnnl_s64) return layout;
@@ -151,39 +155,32 @@ void Assembler::deliver(const Place& place, size_t port, Tensor layout) {
     buffers_[place.buffer].number = uint32_t(port);
 }
 
-// An input that one step reads last, and only in the way in which it first writes an output.
-void Assembler::find_in_place_ports(const std::vector<size_t>& last_uses) {
-    std::vector<bool> is_written(buffers_.size());
-    for (size_t position = 0; position < program_.steps.size(); ++position) {
-        const Step& step = program_.steps[position];
-        const auto bindings = step.desc.plan().bindings();
-        std::optional<uint32_t> input, output;
-        for (size_t slot = 0; slot < bindings.size(); ++slot) {
-            const auto [region, buffer, offset] = step.arguments[slot];
-            const bool is_first_write = (bindings[slot].access & plugdnn_write) && !is_written[buffer];
-            if (is_first_write) is_written[buffer] = true;
-            if (is_first_write && buffers_[buffer].region == Region::output &&
-                is_one_of(bindings[slot].id, DNNL_ARG_DST, DNNL_ARG_DIFF_SRC))
-                output = buffer;
-            if (buffers_[buffer].region == Region::input && offset == 0 &&
-                works_in_place(step, bindings[slot].id))
-                input = buffer;
-        }
-        if (!input || !output || last_uses[*input] != position ||
-            std::ranges::count(step.arguments, *input, &Location::buffer) > 1)
-            continue;
-        const Slot &from = buffers_[*input], &to = buffers_[*output];
-        if (!from.is_constant && from.size == to.size && !program_.inputs_on_host[from.number])
-            program_.in_place.emplace_back(from.number, to.number);
+std::optional<std::pair<uint32_t, uint32_t>> Assembler::in_place_pair(size_t position,
+                                                                      const Lives& lives) const {
+    const Step& step = program_.steps[position];
+    const auto bindings = step.desc.plan().bindings();
+    std::optional<uint32_t> input, output;
+    for (size_t slot = 0; slot < bindings.size(); ++slot) {
+        const auto [region, buffer, offset] = step.arguments[slot];
+        const bool is_result = (bindings[slot].access & plugdnn_write) &&
+                               is_one_of(bindings[slot].id, DNNL_ARG_DST, DNNL_ARG_DIFF_SRC);
+        if (is_result && lives[buffer].first == position) output = buffer;
+        if (offset == 0 && lives[buffer].last == position && works_in_place(step, bindings[slot].id))
+            input = buffer;
     }
+    if (!input || !output || std::ranges::count(step.arguments, *input, &Location::buffer) > 1)
+        return std::nullopt;
+    if (buffers_[*input].is_constant || buffers_[*input].size != buffers_[*output].size) return std::nullopt;
+    return std::pair{*input, *output};
 }
 
 Program Assembler::finish() && {
-    std::vector<size_t> last_uses(buffers_.size());
-    for (size_t position = 0; position < program_.steps.size(); ++position)
-        for_each_location(program_.steps[position],
-                          [&](const Location& location) { last_uses[location.buffer] = position; });
-    find_in_place_ports(last_uses);
+    Lives lives(buffers_.size());
+    for (size_t position = 0; position < program_.steps.size(); ++position) {
+        for_each_location(program_.steps[position], [&](const Location& location) {
+            lives[location.buffer] = {std::min(lives[location.buffer].first, position), position};
+        });
+    }
 
     Arena arena;
     std::vector<std::optional<size_t>> starts(buffers_.size());
@@ -194,6 +191,17 @@ Program Assembler::finish() && {
     size_t scratch_size = 0;
     for (size_t position = 0; position < program_.steps.size(); ++position) {
         Step& step = program_.steps[position];
+        if (const auto pair = in_place_pair(position, lives)) {
+            const Slot &from = buffers_[pair->first], &to = buffers_[pair->second];
+            if (from.region == Region::input && to.region == Region::output &&
+                !program_.inputs_on_host[from.number])
+                program_.in_place.emplace_back(from.number, to.number);
+            if (from.region == Region::arena && to.region == Region::arena &&
+                from.size >= least_overwritten) {
+                starts[pair->second] = starts[pair->first];
+                lives[pair->first].last = never;
+            }
+        }
         for_each_location(step, [&](const Location& location) {
             const Slot& slot = buffers_[location.buffer];
             if (slot.region == Region::constant) program_.constants[slot.number].is_kept = true;
@@ -202,9 +210,9 @@ Program Assembler::finish() && {
         });
         for_each_location(step, [&](Location& location) {
             const uint32_t buffer = location.buffer;
-            if (starts[buffer] && last_uses[buffer] == position) {
+            if (starts[buffer] && lives[buffer].last == position) {
                 arena.release(*starts[buffer], buffers_[buffer].size);
-                last_uses[buffer] = SIZE_MAX;
+                lives[buffer].last = never;
             }
             resolve(location);
         });

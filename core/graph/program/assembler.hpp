@@ -55,10 +55,18 @@ private:
         bool is_constant;
     };
 
+    // The steps that use a buffer first and last.
+    static constexpr size_t never = SIZE_MAX;
+    struct Life {
+        size_t first = never, last = never;
+    };
+    using Lives = std::vector<Life>;
+
     Place add_buffer(Region region, size_t number, const Tensor& layout, bool is_constant);
     // Null if there is nothing to do.
     Step* add_step(const PrimitiveDesc& desc, std::span<const Place> places);
-    void find_in_place_ports(const std::vector<size_t>& last_uses);
+    // The buffer that a step reads last and the one that it writes first, if one could serve as both.
+    std::optional<std::pair<uint32_t, uint32_t>> in_place_pair(size_t position, const Lives& lives) const;
 
     Attributes attributes_;
     int threads_ = planning_threads();

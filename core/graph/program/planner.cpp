@@ -53,6 +53,11 @@ void set_layout(Problem& problem, int id, const Tensor& layout) {
     problem.attributes.post_ops.entries[id / DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE - 1].operand = desc;
 }
 
+// The estimates of different plugins cannot be compared, and the selection's order must stand.
+bool have_one_plugin(const PrimitiveDesc& a, const PrimitiveDesc& b) {
+    return a.plan().implementation().plugin == b.plan().implementation().plugin;
+}
+
 } // namespace
 
 Problem Planner::problem_of(const Node& node, std::span<const Place> inputs) const {
@@ -85,34 +90,38 @@ double Planner::seconds_to_copy(const Tensor& from, const Tensor& to) const {
     return same_layout(from, to) ? 0 : assembler.plan_copy(from, to).choice->seconds;
 }
 
-// The plugin chooses, so that its layouts flow from one convolution to the next. A copy on either side is
-// then avoided where the plugin does better by taking that side as it is.
-PrimitiveDesc Planner::plan_convolution(Problem problem, const Node& node, const Wish* wish) const {
+// The plugin is asked first, so that its own layouts flow from one convolution to the next. It sees one
+// problem only, so its answer is then set beside the layouts that spare a copy before or after it.
+PrimitiveDesc Planner::plan_convolution(const Problem& problem, const Node& node, const Wish* wish) const {
     const int result = node.outputs.front().id;
     const auto is_data = [](int id) { return is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_DIFF_DST); };
-    const auto seconds_with_copies = [&](const PrimitiveDesc& planned) {
-        double seconds = planned.choice->seconds;
+    const auto plan_with = [&](bool copies_data, const Tensor& layout) {
+        Problem asked = problem;
+        for (const auto& [id, value] : node.inputs)
+            if ((copies_data && is_data(id)) || id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE)
+                set_layout(asked, id, tensor_of(*value));
+        set_layout(asked, result, layout);
+        return assembler.plan(std::move(asked));
+    };
+    PrimitiveDesc best = plan_with(true, tensor_of(*node.result()));
+
+    // Most readers of strided data want its channels last.
+    const Tensor chosen = best.problem()[result];
+    const bool is_strided_data = is_strided(chosen) && node.propagation != dnnl_backward_weights;
+    const Tensor wanted = wish ? wish->layout : is_strided_data ? channels_last(chosen) : chosen;
+    const auto copy_seconds = [&](const PrimitiveDesc& planned) {
+        double seconds = seconds_to_copy(planned.problem()[result], wanted);
         for (const auto& [id, value] : node.inputs)
             if (is_data(id)) seconds += seconds_to_copy(problem[id], planned.problem()[id]);
-        return seconds + (wish ? seconds_to_copy(planned.problem()[result], wish->layout) : 0);
+        return seconds;
     };
-    for (const auto& [id, value] : node.inputs)
-        if (id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE) set_layout(problem, id, tensor_of(*value));
-    set_layout(problem, result, tensor_of(*node.result()));
-    Problem open = problem;
-    for (const auto& [id, value] : node.inputs)
-        if (is_data(id)) set_layout(open, id, tensor_of(*value));
-    PrimitiveDesc best = assembler.plan(std::move(open));
-
-    const Tensor chosen = best.problem()[result];
-    for (const Tensor* layout : {&chosen, wish ? &wish->layout : nullptr}) {
-        if (!layout || seconds_with_copies(best) == best.choice->seconds) break;
-        set_layout(problem, result, *layout);
+    for (const bool copies_data : {false, true}) {
+        if (copy_seconds(best) == 0) break;
         guarded([&] {
-            PrimitiveDesc direct = assembler.plan(problem);
-            const bool is_rival =
-                direct.plan().implementation().plugin == best.plan().implementation().plugin;
-            if (is_rival && seconds_with_copies(direct) < seconds_with_copies(best)) best = std::move(direct);
+            PrimitiveDesc other = plan_with(copies_data, wanted);
+            if (have_one_plugin(other, best) &&
+                other.choice->seconds + copy_seconds(other) < best.choice->seconds + copy_seconds(best))
+                best = std::move(other);
         });
     }
     return best;
@@ -126,12 +135,22 @@ PrimitiveDesc Planner::with_shared_weights(PrimitiveDesc planned) const {
     problem.set(DNNL_ARG_WEIGHTS, shared);
     guarded([&] {
         PrimitiveDesc sharing = assembler.plan(std::move(problem));
-        const bool is_rival =
-            sharing.plan().implementation().plugin == planned.plan().implementation().plugin;
-        if (is_rival && sharing.choice->seconds <= tolerated_slowdown * planned.choice->seconds)
+        if (have_one_plugin(sharing, planned) &&
+            sharing.choice->seconds <= tolerated_slowdown * planned.choice->seconds)
             planned = std::move(sharing);
     });
     return planned;
+}
+
+std::optional<PrimitiveDesc> Planner::adding_in_place(const PrimitiveDesc& planned, size_t post_op) const {
+    Problem problem = planned.ranking->request().problem;
+    for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST})
+        problem.set(id, planned.problem().find(id));
+    problem.attributes.post_ops.entries[post_op] = {.step = {.kind = dnnl_sum, .scale = 1}};
+    std::optional<PrimitiveDesc> summing;
+    guarded([&] { summing = assembler.plan(std::move(problem)); });
+    return summing && &summing->plan().implementation() == &planned.plan().implementation() ? summing
+                                                                                            : std::nullopt;
 }
 
 PrimitiveDesc Planner::plan(const Node& node, std::span<const Place> inputs, const Wish* wish) const {
@@ -142,9 +161,9 @@ PrimitiveDesc Planner::plan(const Node& node, std::span<const Place> inputs, con
         set_layout(problem, result, wish->layout);
     const bool runs_forward_again = needs_workspace(problem);
     if (runs_forward_again) problem.set(DNNL_ARG_SRC, nullptr);
-    PrimitiveDesc planned = is_convolution(node) ? plan_convolution(std::move(problem), node,
-                                                                    wish && wish->is_firm ? wish : nullptr)
-                                                 : assembler.plan(std::move(problem), runs_forward_again);
+    PrimitiveDesc planned = is_convolution(node)
+                                ? plan_convolution(problem, node, wish && wish->is_firm ? wish : nullptr)
+                                : assembler.plan(std::move(problem), runs_forward_again);
     return packs_weights ? with_shared_weights(std::move(planned)) : planned;
 }
 

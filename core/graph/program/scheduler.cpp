@@ -32,6 +32,7 @@ public:
             assembler_.origin = node->origin;
             on_behalf_of(node->origin, [&] {
                 add(*node);
+                for (const Operand& input : node->inputs) --readers_[place_of(input.value).buffer];
                 for (const auto& [id, value] : node->outputs)
                     for (auto [port, last] = ports.equal_range(value); port != last; ++port)
                         assembler_.deliver(place_of(value), port->second, outputs_[port->second]);
@@ -41,7 +42,10 @@ public:
 
 private:
     const Place& place_of(const Value* value) const { return places_[value->number].front(); }
-    void set_place(const Value* value, const Place& place) { places_[value->number] = {place}; }
+    void set_place(const Value* value, const Place& place) {
+        places_[value->number] = {place};
+        readers_[place.buffer] += value->uses;
+    }
     const Wish* wish_for(const Value* value) const {
         const auto found = wishes_.find(value);
         return found == wishes_.end() ? nullptr : &found->second;
@@ -138,10 +142,36 @@ private:
         for (const Operand& input : node.inputs) inputs.push_back(place_of(input.value));
         const PrimitiveDesc desc =
             planner_.plan(node, {inputs.data(), inputs.size()}, wish_for(node.result()));
+        if (node.is_product() && add_onto_operand(desc, node)) return;
         std::optional<Place> workspace;
         if (const RankingRef& forward = desc.choice->forward)
             add_step(PrimitiveDesc(forward), node, workspace);
         add_step(desc, node, workspace);
+    }
+
+    // A product that adds a residual which nothing reads afterwards writes over it, and so touches one tensor
+    // fewer.
+    bool add_onto_operand(const PrimitiveDesc& desc, const Node& node) {
+        const Tensor& layout = desc.problem()[DNNL_ARG_DST];
+        for (size_t index = 0; index < node.post_ops.size() && flow_.allows(plugdnn_graph_pass_layouts);
+             ++index) {
+            if (node.post_ops[index].algorithm != dnnl_binary_add) continue;
+            const Place residual = place_of(node[post_op_argument(index, DNNL_ARG_SRC_1)]);
+            const bool is_spent = readers_[residual.buffer] == 1 && assembler_.is_whole_temporary(residual);
+            if (!is_spent || !same_layout(residual.layout, layout) || residual.layout.type != layout.type)
+                continue;
+            const auto summing = planner_.adding_in_place(desc, index);
+            if (!summing) return false;
+            Places places;
+            for (const Plan::Binding& binding : summing->plan().bindings())
+                places.push_back(binding.id == DNNL_ARG_DST
+                                     ? residual
+                                     : in_layout(node[binding.id], summing->problem()[binding.id]));
+            assembler_.add(*summing, {places.data(), places.size()});
+            set_place(node.result(), residual);
+            return true;
+        }
+        return false;
     }
 
     // What the plan writes and the node lacks is a temporary. A workspace passes from one step to the next.
@@ -169,6 +199,8 @@ private:
     const std::vector<Node*> order_;
     const Wishes wishes_;
     std::vector<std::vector<Place>> places_; // Of each value: where it was put, and then its copies.
+    std::unordered_map<uint32_t, int>
+        readers_; // Of each buffer: the uses of its values that are still to come.
 };
 
 } // namespace
