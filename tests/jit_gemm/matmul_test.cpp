@@ -80,6 +80,14 @@ TEST(Matmul, TakesNarrowWeightsInEveryLayoutAndForAnyRows) {
     expect_as_reference("matmul --dt=f8_e5m2:f8_e4m3:f8_e4m3 --attr-post-ops=sum 33x47:47x50");
 }
 
+TEST(Matmul, TakesNibblesThatStartWithinBytes) {
+    const std::string start =
+        "matmul --dt=f32:u4:f32 --attr-fpmath=strict:true --wtag=ab --attr-scales=wei:3:f32:32x1 ";
+    expect_as_reference(start + "--attr-zero-points=wei:3:u4:32x1 5x64:64x33");
+    expect_as_reference(start + "--attr-zero-points=wei:3:u4 5x64:64x34");
+    expect_as_reference("matmul --dt=u8:s4:s32 --wtag=ba 5x63:63x33");
+}
+
 TEST(Matmul, ScalesGroupsOfIntegers) {
     expect_as_reference(
         "matmul --dt=s8:s4:f32 --attr-scales=src:7:bf16:1x64+wei:6:f32:32x1 3x7x256:1x256x70");
@@ -91,6 +99,7 @@ TEST(Matmul, ScalesGroupsOfIntegers) {
 TEST(Matmul, RoundsToBf16WhereThatIsAllowed) {
     for (const std::string layout : {"any", "ab", "ba"})
         expect_as_reference("matmul --attr-fpmath=bf16 --wtag=" + layout + " 70x301:301x130");
+    expect_as_reference("matmul --attr-fpmath=bf16 --wtag=ba 300x310:310x130");
 }
 
 TEST(Matmul, FetchesLargeWeightsAhead) {

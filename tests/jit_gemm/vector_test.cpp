@@ -102,14 +102,12 @@ TEST_P(VectorLayer, Computes) {
                  [](int i) { return i * (i + width) - 1 + i; });
     expect_lanes([](Vec& a, Vec& b) { return fnma(a, 2.f, fms(a, b, 3.f)); },
                  [](int i) { return i * (i + width) - 3 - 2 * i; });
-    expect_lanes([](Vec& a, Vec& b) { return select((a > 2.f) & ~(a >= 5.f), b, -a); },
+    expect_lanes([](Vec& a, Vec& b) { return select((a > 2.f) & ~(a >= 5.f), b, 0.f - a); },
                  [](int i) { return i == 3 || i == 4 ? i + width : -i; });
     expect_lanes([](Vec& a, Vec& b) { return Tail(3).fill(a, b); },
                  [](int i) { return i < 3 ? i : i + width; });
     expect_lanes([](Vec& a, Vec& b) { return select_bits(per_lane([](int i) { return -(i % 2); }), a, b); },
                  [](int i) { return i % 2 ? i : i + width; });
-    expect_lanes([](Vec& a, Vec&) { return floor(clamp(a, 2.f, 5.f) / 2.f); },
-                 [](int i) { return std::clamp(i, 2, 5) / 2; });
     expect_lanes([](Vec& a, Vec&) { return keep(is_nan(reduce_max(a / a)) & Mask::of_bits(Int(6)), 1.f); },
                  [](int i) { return i == 1 || i == 2; });
     expect_lanes(
@@ -126,18 +124,16 @@ TEST_P(VectorLayer, Computes) {
 
 TEST_P(VectorLayer, MovesLanes) {
     expect_lanes([](Vec& a, Vec& b) { return even_lanes(a, b); }, [](int i) { return 2 * i; });
-    expect_lanes([](Vec& a, Vec& b) { return odd_lanes(a, b); }, [](int i) { return 2 * i + 1; });
     expect_lanes([](Vec& a, Vec& b) { return interleave_low(a, b); },
                  [](int i) { return i / 2 + i % 2 * width; });
     expect_lanes([](Vec& a, Vec& b) { return interleave_high(a, b); },
                  [](int i) { return (i + width) / 2 + i % 2 * width; });
     expect_lanes([](Vec& a, Vec& b) { return permute(per_lane([](int i) { return 3 * i; }), a, b); },
                  [](int i) { return 3 * i % (2 * width); });
-    expect_lanes([](Vec& a, Vec&) { return reduce_add(a); }, [](int) { return width * (width - 1) / 2; });
+    expect_lanes([](Vec& a, Vec&) { return reduce(a, operator+); },
+                 [](int) { return width * (width - 1) / 2; });
     expect_lanes([](Vec& a, Vec& b) { return broadcast_lane(a, 5) + broadcast_lane(b, 0); },
                  [](int) { return 5 + width; });
-    expect_lanes([](Vec&, Vec&) { return gather(argument(&Arguments::in), lane_numbers(), 8, Tail(5)); },
-                 [](int i) { return i < 5 ? 2 * i : 0; });
     for (int n = 0; n <= width; ++n)
         expect_lanes([&](Vec& a, Vec& b) { return slide(a, b, n); }, [&](int i) { return i + n; });
 

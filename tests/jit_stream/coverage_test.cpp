@@ -1,4 +1,4 @@
-// Nothing that `plugdnn check` draws for these primitives is left to cpu_ref, but for f64.
+// Nothing that `plugdnn check` draws for oneDNN's primitives is left to cpu_ref, but for f64.
 
 #include <gtest/gtest.h>
 
@@ -12,13 +12,13 @@ TEST(Coverage, OnlyF64IsLeftToTheReference) {
     constexpr int problems = 600;
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
     for (const Primitive& primitive : generated_primitives()) {
-        if (is_one_of(primitive.kind, dnnl_matmul, dnnl_inner_product, dnnl_convolution, dnnl_deconvolution,
-                      plugdnn_brgemm, plugdnn_attention))
-            continue;
+        if (primitive.kind == plugdnn_attention) continue;
         for (int number = 0; number < problems; ++number) {
             const std::string problem = generate_problem(primitive, 0, number, true);
             const auto ranked = harness::ranked_list(cpu, problem, "cpu_jit,cpu_ref");
-            if (ranked.empty() || problem.find("f64") != std::string::npos) continue;
+            // Only the reference pretends to be Winograd where that does not apply.
+            const auto has = [&](const char* part) { return problem.find(part) != std::string::npos; };
+            if (ranked.empty() || has("f64") || has("alg:winograd")) continue;
             EXPECT_TRUE(std::string(ranked.front().impl_info_str()).starts_with("cpu_jit")) << problem;
         }
     }

@@ -18,6 +18,13 @@ Vec load_units(const PackTile& tile, const Address& from, const Tail& tail) {
         const auto order = [](int lane) { return lane % 4 == 1 || lane % 4 == 2 ? lane ^ 3 : lane; };
         return permute(per_lane(order), load_s32(tile.from, from, tail)) & bits(0xffff);
     }
+    if (tile.from != tile.to && tile.group == 2) {
+        const auto half = [&](int first) {
+            return load(from + first * 4, tail.full() ? Tail() : Tail(tail.count() * 2 - first));
+        };
+        Vec low = half(0);
+        return join_as_bf16(std::move(low), half(lanes()));
+    }
     Vec units = tile.from == tile.to ? load_bits(unit_bytes(tile), from, tail)
                                      : encode(tile.to, load(tile.from, from, tail));
     if (!tile.interleaves) return units;

@@ -10,10 +10,11 @@
 namespace plugdnn::jit {
 
 struct PackTile {
-    DataType from = dnnl_f32, to = dnnl_f32; // they may differ only if `group` is 1
-    bool transposed = false;                 // whether the source's columns are contiguous, not its rows
-    int group = 1;                           // 1, or as many elements as fill 32 bits
-    int width = 0;                           // a multiple of the lanes, up to four vectors
+    // They may differ if `group` is 1. Transposed f32 may also become pairs of bf16, if its rows are even.
+    DataType from = dnnl_f32, to = dnnl_f32;
+    bool transposed = false; // whether the source's columns are contiguous, not its rows
+    int group = 1;           // 1, or as many elements as fill 32 bits
+    int width = 0;           // a multiple of the lanes, up to four vectors
     // For BrgemmTile::a_widened: each four bytes of a row become 16-bit integers, in the order 0, 2, 1, 3.
     bool widens = false;
     // Whether a transposition within one type makes a row-major matrix, and writes no spare columns.

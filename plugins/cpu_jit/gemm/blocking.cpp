@@ -103,8 +103,9 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
         if (has_integer_groups && layout == BLayout::grouped)
             return add(Multiplying::in_integer_groups, false);
         if (has_integer_groups && (problem.a_scales || problem.a_zero_point)) return;
-        add(Multiplying::as_types_imply, false);
-        if (may_use_amx && layout == BLayout::grouped) add(Multiplying::as_types_imply, true);
+        const bool rounds_b = packs_b && layout == BLayout::grouped && problem.b.type == dnnl_f32;
+        if (!rounds_b) add(Multiplying::as_types_imply, false);
+        if (!rounds_b && may_use_amx && layout == BLayout::grouped) add(Multiplying::as_types_imply, true);
         if (layout == BLayout::transposed || !suits_bf16(problem)) return;
         if (machine.bf16_dots) add(Multiplying::in_bf16, false);
         if (may_use_amx && (!problem.b_scales || problem.may_round_scaled_b)) add(Multiplying::in_bf16, true);
@@ -120,6 +121,7 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
     consider(bit_width(b.type) == 8 && b.column_stride != 1 ? BLayout::grouped
                                                             : best_b_layout(problem.a.type, b.type),
              true);
+    if (b.type == dnnl_f32 && b.column_stride != 1 && problem.k % 2 == 0) consider(BLayout::grouped, true);
     const bool has_nibbles =
         bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
     if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles && !problem.transposes_c() &&

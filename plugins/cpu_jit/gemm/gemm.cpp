@@ -120,8 +120,8 @@ void Gemm::prepare() {
     if (packed_b_ && tile.b_layout == BLayout::transposed) {
         b_packer_ = Packer(machine_, {tile.b_type, tile.b_type, true, 1, machine_.lanes});
     } else if (packed_b_) {
-        b_packer_ = Packer(
-            machine_, {tile.b_type, tile.b_type, problem_.b.column_stride != 1, tile.group(), tile.columns});
+        b_packer_ = Packer(machine_, {problem_.b.type, tile.b_type, problem_.b.column_stride != 1,
+                                      tile.group(), tile.columns});
     }
 
     const auto turner = [&](DataType type) {

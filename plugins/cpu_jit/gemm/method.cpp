@@ -40,6 +40,7 @@ GemmMethod::GemmMethod(const Machine& machine, const GemmProblem& problem, Choic
 
 // Completes the tile.
 BrgemmPrice GemmMethod::arrange(int epilogue_cost) {
+    if (tile_.b_type == dnnl_f32 && packs_b_ && tile_.b_layout == BLayout::grouped) tile_.b_type = dnnl_bf16;
     if (tile_.multiplying == Multiplying::in_bf16 && tile_.b_type == dnnl_bf16 && tile_.group() == 2 &&
         !tile_.has_groups())
         tile_.multiplying = Multiplying::as_types_imply;
@@ -273,7 +274,8 @@ double GemmMethod::computing_cycles(const GemmBox& task, const GemmBox& block) c
 double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, double bytes_per_cycle) const {
     const auto rows = double(task.rows), columns = double(task.columns), depth = double(task.depth);
     const double a_bytes = rows * depth * a_size() * double(ceil_div(task.columns, block.columns));
-    const double b_bytes = depth * columns * b_size(), c_bytes = rows * columns * sizeof(float);
+    const double b_bytes = depth * columns * bit_width(problem_.b.type) / 8,
+                 c_bytes = rows * columns * sizeof(float);
     const bool awaits_b = !packs_b_ || fetches_next_b(task);
     const double computing = computing_cycles(task, block),
                  waiting = ((packs_a_ ? 0 : a_bytes) + (awaits_b ? b_bytes : 0) + c_bytes) / bytes_per_cycle;

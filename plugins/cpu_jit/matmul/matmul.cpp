@@ -162,9 +162,7 @@ private:
     std::vector<float> ones_;
 };
 
-} // namespace
-
-Outcome plan_matmul(const Planner& planner, const Machine& machine) {
+Outcome plan_product(const Planner& planner, const Machine& machine) {
     const ProblemView problem = planner.problem();
     const MatrixProduct product(problem);
     GemmProblem gemm{.m = product.m, .n = product.n, .k = product.k};
@@ -201,6 +199,32 @@ Outcome plan_matmul(const Planner& planner, const Machine& machine) {
     auto kernel = std::make_unique<MatmulKernel>(planner, machine, gemm, std::move(*best), bias_gradient);
     planner.estimate_seconds(kernel->seconds() + restaging.seconds());
     return restaging.around(std::move(kernel));
+}
+
+// Four-bit data can be read in place or rearranged only from the start of a byte, so it may have to become
+// bytes first.
+Outcome plan_on_bytes(const Planner& planner, const Machine& machine) {
+    Restaging widening(planner, machine);
+    for (const auto& [id, access, tensor] : planner.problem().arguments())
+        if (bit_width(tensor->type) == 4 && access == plugdnn_read && !is_any(*tensor))
+            widening.require(id, with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
+    plugdnn_plan plan = planner.plan();
+    plan.problem = &*widening.problem();
+    Outcome kernel = plan_product(Planner(plan), machine);
+    planner.book_scratch(plan.scratch_size - planner.plan().scratch_size);
+    planner.estimate_seconds(plan.seconds + widening.seconds());
+    return widening.around(std::move(kernel));
+}
+
+} // namespace
+
+Outcome plan_matmul(const Planner& planner, const Machine& machine) {
+    plugdnn_plan plan = planner.plan();
+    Outcome kernel = plan_product(Planner(plan), machine);
+    if (!kernel) return plan_on_bytes(planner, machine);
+    planner.book_scratch(plan.scratch_size - planner.plan().scratch_size);
+    planner.estimate_seconds(plan.seconds);
+    return kernel;
 }
 
 } // namespace plugdnn::jit

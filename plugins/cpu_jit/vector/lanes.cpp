@@ -36,13 +36,6 @@ Pair exchange(Vec a, Vec b, int distance) {
     return {std::move(even), half(std::move(a), std::move(b), true)};
 }
 
-Vec alternate_lanes(Operand a, Operand b, bool odd) {
-    if (lanes() == 16)
-        return permute(per_lane([&](int lane) { return 2 * lane + odd; }), std::move(a), std::move(b));
-    return unary(shuffle(std::move(a), std::move(b), odd ? 0xdd : 0x88),
-                 PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0xd8)));
-}
-
 Vec interleave(Operand a, Operand b, bool high) {
     if (isa().evex) {
         const auto source = [&](int lane) {
@@ -116,8 +109,12 @@ Vec look_up_bytes(Operand indices, Operand low, Operand high) {
     return result;
 }
 
+Vec join_as_bf16(Operand low, Operand high) {
+    return binary(std::move(high), std::move(low), PLUGDNN_BINARY(vcvtne2ps2bf16));
+}
+
 Vec pair_as_bf16(Operand low, Operand high) {
-    Vec side_by_side = binary(std::move(high), std::move(low), PLUGDNN_BINARY(vcvtne2ps2bf16));
+    Vec side_by_side = join_as_bf16(std::move(low), std::move(high));
     return permute_halves(per_lane([](int lane) { return lane | (lane + lanes()) << 16; }),
                           std::move(side_by_side));
 }
@@ -147,8 +144,13 @@ Vec slide(Operand a, Operand b, int first) {
     return binary(std::move(b), std::move(middle), PLUGDNN_BINARY_IMMEDIATE(vpalignr), (first - 4) * 4);
 }
 
-Vec even_lanes(Operand a, Operand b) { return alternate_lanes(std::move(a), std::move(b), false); }
-Vec odd_lanes(Operand a, Operand b) { return alternate_lanes(std::move(a), std::move(b), true); }
+Vec even_lanes(Operand a, Operand b) {
+    if (lanes() == 16)
+        return permute(per_lane([](int lane) { return 2 * lane; }), std::move(a), std::move(b));
+    return unary(shuffle(std::move(a), std::move(b), 0x88),
+                 PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0xd8)));
+}
+
 Vec interleave_low(Operand a, Operand b) { return interleave(std::move(a), std::move(b), false); }
 Vec interleave_high(Operand a, Operand b) { return interleave(std::move(a), std::move(b), true); }
 
@@ -157,9 +159,7 @@ Vec reduce(Vec x, Combine combine) {
     return x;
 }
 
-Vec reduce_add(Vec x) { return reduce(std::move(x), operator+); }
 Vec reduce_max(Vec x) { return reduce(std::move(x), max_keeping_nan); }
-Vec reduce_min(Vec x) { return reduce(std::move(x), min_keeping_nan); }
 
 Vec reduce_each(std::vector<Vec> rows, Combine combine) {
     // A transposition in which each stage combines its two results, and so halves the number of rows.

@@ -28,7 +28,8 @@ Vec permute_bytes(Operand x, Operand indices);
 Vec permute_halves(Operand indices, Operand x);
 // Byte i takes the byte of `low` and `high` side by side that indices[i] names. It needs has_byte_tables().
 Vec look_up_bytes(Operand indices, Operand low, Operand high);
-// Each lane gets both values, rounded to bf16. It needs isa().bf16.
+// These need isa().bf16. Both vectors rounded to bf16: side by side, and with a value of each in every lane.
+Vec join_as_bf16(Operand low, Operand high);
 Vec pair_as_bf16(Operand low, Operand high);
 Vec broadcast_lane(Operand x, int lane);
 Vec swap_lanes(Operand x, int distance); // lane i takes lane i ^ distance, a power of two
@@ -36,14 +37,11 @@ Vec swap_lanes(Operand x, int distance); // lane i takes lane i ^ distance, a po
 // On a and b side by side.
 Vec slide(Operand a, Operand b, int first); // lanes first, first + 1, ...
 Vec even_lanes(Operand a, Operand b);
-Vec odd_lanes(Operand a, Operand b);
 Vec interleave_low(Operand a, Operand b);  // a0 b0 a1 b1 ...
 Vec interleave_high(Operand a, Operand b); // the same of their upper halves
 
 // Every lane gets the result. A NaN is kept.
-Vec reduce_add(Vec x);
 Vec reduce_max(Vec x);
-Vec reduce_min(Vec x);
 using Combine = Vec (*)(Operand, Operand);
 Vec reduce(Vec x, Combine combine);
 // Lane i gets the reduction of rows[i], for up to lanes() rows: far cheaper than reducing each.

@@ -458,22 +458,6 @@ Vec encode(DataType type, Operand x) {
     return unary(pack_floats(type, std::move(x)), PLUGDNN_WIDEN(vpmovzxwd, 2));
 }
 
-Vec gather(const Int& base, const Vec& indices, int scale, const Tail& tail) {
-    Assembler& as = assembler();
-    Vec result = 0.f;
-    const Xmm to = as.vector(result.index());
-    const Xbyak::Address from = as.ptr[Xbyak::Reg64(base.index()) + as.vector(indices.index()) * scale];
-    // The instruction clears its mask as it goes.
-    if (isa().evex) {
-        const Mask pending = tail.full() ? Mask::of_bits(0xffff) : tail.mask() & tail.mask();
-        as.vgatherdps(to | Opmask(pending.index()), from);
-    } else {
-        const Vec pending = tail.full() ? bits(~0U) : Operand(tail.mask_address());
-        as.vgatherdps(to, from, as.vector(pending.index()));
-    }
-    return result;
-}
-
 void store_streaming(const Address& to, Operand x) {
     x = in_register(std::move(x));
     assembler().vmovntps(assembler().memory(to), assembler().vector(x.place));

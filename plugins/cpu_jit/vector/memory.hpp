@@ -79,9 +79,6 @@ Vec repeat_bits(int element_bytes, const Address& from);
 Vec decode(DataType type, Operand low_bits);
 Vec encode(DataType type, Operand x);
 
-// Lane i reads the 32 bits at base + indices[i] * scale; indices are s32.
-Vec gather(const Int& base, const Vec& indices, int scale = 4, const Tail& tail = {});
-
 // Stores a whole aligned vector past the caches. A fence, such as finish_streaming(), must follow.
 void store_streaming(const Address& to, Operand x);
 void finish_streaming();

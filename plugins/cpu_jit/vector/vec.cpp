@@ -46,12 +46,6 @@ Vec fused(Operand a, Operand b, Operand c, Instruction::Emit emit) {
     return define({.emit = emit, .a = a.place, .b = b.place, .c = c.place}, {&c, &a, &b});
 }
 
-Vec rounded(Operand x, int mode) {
-    constexpr int quietly = 8;
-    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), mode | quietly);
-    return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), mode | quietly);
-}
-
 Vec shifted(Operand x, int count, Instruction::Emit emit) {
     return unary(in_register(std::move(x)), emit, count);
 }
@@ -179,7 +173,6 @@ PLUGDNN_OF_ONE(sqrt, vsqrtps)
 PLUGDNN_OF_ONE(exponent_of, vgetexpps)
 PLUGDNN_OF_ONE(to_f32, vcvtdq2ps)
 PLUGDNN_OF_ONE(to_s32, vcvtps2dq)
-PLUGDNN_OF_ONE(truncate_to_s32, vcvttps2dq)
 PLUGDNN_OF_TWO(operator+, commutative, vaddps)
 PLUGDNN_OF_TWO(operator-, binary, vsubps)
 PLUGDNN_OF_TWO(operator*, commutative, vmulps)
@@ -191,7 +184,6 @@ PLUGDNN_OF_TWO(operator&, commutative, vandps)
 PLUGDNN_OF_TWO(operator|, commutative, vorps)
 PLUGDNN_OF_TWO(operator^, commutative, vxorps)
 PLUGDNN_OF_TWO(shift_left, binary, vpsllvd)
-PLUGDNN_OF_TWO(shift_right, binary, vpsrlvd)
 PLUGDNN_OF_TWO(add_s32, commutative, vpaddd)
 PLUGDNN_OF_TWO(subtract_s32, binary, vpsubd)
 PLUGDNN_OF_TWO(multiply_s32, commutative, vpmulld)
@@ -207,29 +199,22 @@ PLUGDNN_FUSED(fma, vfmadd)
 PLUGDNN_FUSED(fms, vfmsub)
 PLUGDNN_FUSED(fnma, vfnmadd)
 
-Vec operator-(Operand a) { return std::move(a) ^ bits(sign_bit); }
 Vec abs(Operand x) { return std::move(x) & bits(~sign_bit); }
-Vec round(Operand x) { return rounded(std::move(x), 0); }
-Vec floor(Operand x) { return rounded(std::move(x), 1); }
-Vec ceil(Operand x) { return rounded(std::move(x), 2); }
 Vec mantissa_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vgetmantps), 0); }
 Vec fraction_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vreduceps), 9); }
 Vec and_not(Operand a, Operand b) { return binary(std::move(b), std::move(a), PLUGDNN_BINARY(vandnps)); }
 Vec min_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), min); }
 Vec max_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), max); }
-Vec clamp(Operand x, Operand low, Operand high) {
-    return min(std::move(high), max(std::move(low), std::move(x)));
+Vec round(Operand x) {
+    constexpr int quietly_to_even = 8;
+    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), quietly_to_even);
+    return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), quietly_to_even);
 }
 
 Vec max_bytes(DataType type, Operand a, Operand b) {
     if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
     if (type == dnnl_s8) return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxsb));
     return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxub));
-}
-
-Vec approximate_reciprocal(Operand x) {
-    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY(vrcp14ps));
-    return unary(std::move(x), PLUGDNN_UNARY(vrcpps));
 }
 
 Vec approximate_reciprocal_sqrt(Operand x) {

@@ -96,7 +96,6 @@ Vec operator+(Operand a, Operand b);
 Vec operator-(Operand a, Operand b);
 Vec operator*(Operand a, Operand b);
 Vec operator/(Operand a, Operand b);
-Vec operator-(Operand a);
 Vec fma(Operand a, Operand b, Operand c);  // a * b + c, rounded once
 Vec fms(Operand a, Operand b, Operand c);  // a * b - c
 Vec fnma(Operand a, Operand b, Operand c); // c - a * b
@@ -107,26 +106,21 @@ Vec max(Operand a, Operand b);
 // NaN if either is.
 Vec min_keeping_nan(Operand a, Operand b);
 Vec max_keeping_nan(Operand a, Operand b);
-Vec clamp(Operand x, Operand low, Operand high); // keeps a NaN in x
 
 Vec abs(Operand x);
 Vec sqrt(Operand x);
 Vec round(Operand x); // ties to even
-Vec floor(Operand x);
-Vec ceil(Operand x);
-// Estimates, good to 14 bits on AVX-512 and 11 on AVX2.
-Vec approximate_reciprocal(Operand x);
+// Good to 14 bits with has_fine_estimates(), and otherwise to 11.
 Vec approximate_reciprocal_sqrt(Operand x);
-// AVX-512 only: x * 2^floor(n), the unbiased exponent of x, and its mantissa in [1, 2).
+// With has_exponent_instructions(): x * 2^floor(n), the unbiased exponent of x, and its mantissa in [1, 2).
 Vec scale_by_power_of_two(Operand x, Operand n);
 Vec exponent_of(Operand x);
 Vec mantissa_of(Operand x);
 Vec fraction_of(Operand x); // Likewise: x - floor(x), and zero for an infinity.
 
 Vec to_f32(Operand s32);
-// Ties to even, and towards zero. NaN and values out of range give INT32_MIN: store() saturates instead.
+// Ties to even. NaN and values out of range give INT32_MIN: store() saturates instead.
 Vec to_s32(Operand x);
-Vec truncate_to_s32(Operand x);
 
 Vec operator&(Operand a, Operand b);
 Vec operator|(Operand a, Operand b);
@@ -137,7 +131,6 @@ Vec operator<<(Operand x, int count);
 Vec operator>>(Operand x, int count); // shifts zeros in
 Vec shift_right_signed(Operand x, int count);
 Vec shift_left(Operand x, Operand counts);
-Vec shift_right(Operand x, Operand counts);
 Vec add_s32(Operand a, Operand b);
 Vec subtract_s32(Operand a, Operand b);
 Vec multiply_s32(Operand a, Operand b);
