@@ -4,10 +4,7 @@
 
 #include "attention/attention.hpp"
 #include "compose/scratch_limit.hpp"
-#include "convolution/chain.hpp"
-#include "convolution/depthwise/depthwise.hpp"
-#include "convolution/direct/direct.hpp"
-#include "convolution/winograd/winograd.hpp"
+#include "convolution/primitives.hpp"
 #include "empty.hpp"
 #include "exactness.hpp"
 #include "math/rounding.hpp"

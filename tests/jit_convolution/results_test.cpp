@@ -89,11 +89,9 @@ TEST(DirectConvolution, FoldsTheLinesOfFewChannels) {
 const Texts narrow_shapes{"mb2ic64ih10oc64kh3ph1", "mb2ic3ih30oc20kh5sh2ph2", "g24mb2ic24ih20oc24kh3ph1"};
 
 TEST(DirectConvolution, TakesEightBitFloats) {
-    expect_all_agree("cpu_jit", {{"conv --dir=fwd_b", "conv --dir=bwd_d", "conv --dir=bwd_wb", "deconv"},
-                                 {"--dt=f8_e4m3 --tag=abx", "--dt=f8_e5m2"},
-                                 narrow_shapes});
+    expect_all_agree("cpu_jit", {kinds, passes, {"--dt=f8_e4m3 --tag=abx", "--dt=f8_e5m2"}, narrow_shapes});
     expect_all_agree("cpu_jit", {{"conv --dt=f8_e4m3:f8_e5m2:bf16 --attr-scales=src:common+wei:per_oc",
-                                  "conv --dt=f8_e4m3 --bia-dt=f8_e4m3 --attr-post-ops=add:f8_e5m2:2"},
+                                  "conv --dt=f8_e4m3 --bia-dt=f8_e4m3 --attr-post-ops=sum+add:f8_e5m2:2"},
                                  narrow_shapes});
 }
 
@@ -133,6 +131,9 @@ TEST(DirectConvolution, MultipliesOnAmx) {
                        "mb1ic32id3ih7iw9oc32kd2kh3kw3dh1pd1ph2pw1",
                        "mb2ic70ih9oc33kh1"};
     expect_all_right({kinds, passes, {"--dt=bf16 --stag=axb --dtag=axb"}, shapes});
+    expect_all_right({{"conv --dt=f8_e4m3 --attr-post-ops=sum", "conv --attr-fpmath=bf16"},
+                      {"--stag=axb --dtag=axb"},
+                      {shapes.front()}});
     expect_all_right({kinds,
                       {"--dt=u8:s8:u8 --attr-scales=wei:per_oc+dst:common --attr-post-ops=sum+relu",
                        "--dt=s8:s8:s32 --attr-zero-points=src:common --wtag=abx"},

@@ -4,10 +4,7 @@
 
 #include <plugdnn/sdk/values.hpp>
 
-#include "convolution/chain.hpp"
-#include "convolution/depthwise/depthwise.hpp"
-#include "convolution/direct/direct.hpp"
-#include "convolution/winograd/winograd.hpp"
+#include "convolution/primitives.hpp"
 #include "harness/descriptors.hpp"
 #include "matmul/matmul.hpp"
 #include "support/agreement.hpp"

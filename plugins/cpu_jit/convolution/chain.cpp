@@ -1,10 +1,7 @@
-#include "convolution/chain.hpp"
-
 #include <plugdnn/sdk/lowering/depthwise.hpp>
 
 #include "compose/scratch_limit.hpp"
-#include "convolution/depthwise/depthwise.hpp"
-#include "convolution/direct/direct.hpp"
+#include "convolution/primitives.hpp"
 
 namespace plugdnn::jit {
 namespace {

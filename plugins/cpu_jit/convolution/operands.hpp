@@ -10,7 +10,7 @@ namespace plugdnn::jit {
 // Why neither the direct nor the depthwise kernel can take the problem, or null.
 const char* common_objection(ProblemView problem, const Stencil& stencil);
 
-// No kernel takes f8, so it is copied. As a factor it becomes bf16, which holds it exactly.
+// What f8 is copied to or from, for a kernel that does not take it. bf16 holds a factor exactly.
 constexpr DataType factor_type(DataType given) { return is_float8(given) ? dnnl_bf16 : given; }
 constexpr DataType result_type(DataType given) { return is_float8(given) ? dnnl_f32 : given; }
 

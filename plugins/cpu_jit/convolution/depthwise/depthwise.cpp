@@ -1,9 +1,8 @@
-#include "convolution/depthwise/depthwise.hpp"
-
 #include <plugdnn/sdk/exactness.hpp>
 
 #include "convolution/depthwise/passes.hpp"
 #include "convolution/operands.hpp"
+#include "convolution/primitives.hpp"
 #include "epilogue/apply.hpp"
 
 namespace plugdnn::jit {
@@ -28,6 +27,8 @@ const char* objection(ProblemView problem, const Stencil& stencil) {
     if (f32_may_round_integers(problem) ||
         (is_byte(problem[stencil.source].type) && stencil.taps() > most_integer_terms))
         return "its f32 arithmetic would round s32 values";
+    if (is_float8(problem[stencil.target].type) && problem.has_feature(plugdnn_feature_sum))
+        return "it cannot add to f8";
     if (problem.has(zero_points_of(DNNL_ARG_WEIGHTS))) return "the weights have zero points";
     if (const int id = zero_points_of(DNNL_ARG_SRC); problem.has(id) && problem[id].type != dnnl_s32)
         return "the source's zero points must be s32";

@@ -37,19 +37,12 @@ public:
                 SlideGrid own = grid_;
                 for (int axis = 0; axis < slide_axis::count; ++axis)
                     own.axes[axis].size = phase.grid()[axis].size;
-                phase.run(execution, epilogue_, buffers, own.box(piece), goes_upwards(piece));
+                phase.run(execution, epilogue_, buffers, own.box(piece));
             }
         });
     }
 
 private:
-    // Prefetchers run on past the last row. Neighbours that go away from each other do not steal each other's
-    // lines, which would cost a short job more than its work.
-    bool goes_upwards(Dim piece) const {
-        return grid_[slide_axis::places].parts > 1 && grid_.place(piece)[slide_axis::places] % 2 == 0 &&
-               residence_of(work_.machine, work_.bytes, workers_) == Residence::own_caches;
-    }
-
     // Small enough that all phases find a piece's source in cache, and that a late worker holds up nobody.
     SlideGrid cut_work() const {
         const Dim for_phases =

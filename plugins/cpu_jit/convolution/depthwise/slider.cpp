@@ -229,15 +229,15 @@ void Slider::choose_vectors(SlideArguments& call, Range vectors, Dim extent) con
 }
 
 // Rows near the top and the bottom have fewer lines, and take no part in bands.
-void Slider::run_rows(SlideArguments& call, Range rows, bool upwards) const {
+void Slider::run_rows(SlideArguments& call, Range rows) const {
     const SlideCursor start = call.start;
     for_each_span(phase_[pixel::height], rows, [&](const Span& span) {
         const auto run = [&](const Code<SlideArguments>& code, Dim first, Dim count, Dim height) {
             if (count == 0) return;
             call.start = start;
-            step_by(call.start, call.band_step, upwards ? first + (count - 1) * height : first);
+            step_by(call.start, call.band_step, first);
             call.rows = {count};
-            step_by(call.rows.step, call.band_step, upwards ? -height : height);
+            step_by(call.rows.step, call.band_step, height);
             choose_taps(call, 0, span.taps);
             code(call);
         };
@@ -251,8 +251,7 @@ void Slider::run_rows(SlideArguments& call, Range rows, bool upwards) const {
 
 // Goes down slices of so few channels that their weights, and what neighbouring blocks share, stay in the
 // first-level cache. Small blocks also keep to strips so narrow that the rows under the filter do.
-void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels,
-                        bool upwards) const {
+void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const {
     const SlideCursor start = call.start;
     const Dim vector_bytes = bytes_of(tile_.source_type, block_lanes());
     const Dim lines = phase_[pixel::height].kernel + 2 * shape_.band.rows - 1;
@@ -260,23 +259,21 @@ void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range ve
     // Shorter runs of channels would defeat the processor's prefetching.
     constexpr Dim shortest_run = 512;
     const Dim fitting = std::max(machine_.caches.l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
-    const Dim slices = ceil_div(vectors.size(), fitting);
-    const Dim width = shape_.band.rows * shape_.vectors > 1
+    const Dim strip = shape_.band.rows * shape_.vectors > 1
                           ? blocks.size()
                           : std::max<Dim>(machine_.caches.l1 / 2 / (window_bytes * vectors.size()), 1);
-    for (Dim first = blocks.begin; first < blocks.end; first += width) {
-        for (Dim slice = 0; slice < slices; ++slice) {
-            const Range share = even_share(vectors.size(), slices, slice);
+    for_blocks(blocks, strip, [&](Range some) {
+        for_blocks(vectors, even_block_size(vectors.size(), fitting), [&](Range slice) {
             call.start = start;
-            choose_blocks(call, {first, std::min(first + width, blocks.end)});
-            choose_vectors(call, {vectors.begin + share.begin, vectors.begin + share.end}, channels);
-            run_rows(call, rows, upwards);
-        }
-    }
+            choose_blocks(call, some);
+            choose_vectors(call, slice, channels);
+            run_rows(call, rows);
+        });
+    });
 }
 
 void Slider::run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
-                 const SlideBox& box, bool upwards) const {
+                 const SlideBox& box) const {
     const Range across = box[slide_axis::across];
     if (across.size() == 0) return;
     const Dim depth = phase_[pixel::depth].out,
@@ -295,8 +292,7 @@ void Slider::run(const Execution& execution, const Epilogue& epilogue, const Sli
             step_by(call.start, pixel_strides_[pixel::image], image);
             step_by(call.start, output_step(pixel::depth, 1), z);
             choose_taps(call, depth_lines, real_taps(phase_[pixel::depth], z));
-            if (!tile_.along_rows)
-                return run_strips(call, places, across, channels, channels_ - run * run_, upwards);
+            if (!tile_.along_rows) return run_strips(call, places, across, channels, channels_ - run * run_);
             choose_blocks(call, places);
             choose_vectors(call, across, phase_[pixel::width].out);
             step_by(call.start, call.rows.step, channels.begin);

@@ -35,10 +35,9 @@ public:
     // The planes, or single vectors of channels, in a range of the channels.
     Range units_of(Range channels) const;
     double cycles() const { return shape_.cycles * double(grid_[0].size * grid_[1].size * grid_[2].size); }
-    // `buffers` has the start of each tensor. `epilogue` may be empty. `upwards` is a wish for the order of
-    // rows.
+    // `buffers` has the start of each tensor. `epilogue` may be empty.
     void run(const Execution& execution, const Epilogue& epilogue, const SlideCursor& buffers,
-             const SlideBox& box, bool upwards = false) const;
+             const SlideBox& box) const;
 
 private:
     int sliding_axis() const { return tile_.along_rows ? pixel::height : pixel::width; }
@@ -52,9 +51,8 @@ private:
     static void choose_taps(SlideArguments& call, int loop, Range taps);
     void choose_blocks(SlideArguments& call, Range blocks) const;
     void choose_vectors(SlideArguments& call, Range vectors, Dim extent) const;
-    void run_rows(SlideArguments& call, Range rows, bool upwards) const;
-    void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels,
-                    bool upwards) const;
+    void run_rows(SlideArguments& call, Range rows) const;
+    void run_strips(SlideArguments& call, Range rows, Range blocks, Range vectors, Dim channels) const;
 
     Machine machine_;
     SlideTile tile_{}; // for a single row

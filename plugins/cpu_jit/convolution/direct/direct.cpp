@@ -1,10 +1,9 @@
-#include "convolution/direct/direct.hpp"
-
 #include "convolution/direct/channels/by_channels.hpp"
 #include "convolution/direct/gradient/weights_gradient.hpp"
 #include "convolution/direct/padding_guard.hpp"
 #include "convolution/direct/pixels/by_pixels.hpp"
 #include "convolution/operands.hpp"
+#include "convolution/primitives.hpp"
 #include "plan/cycles.hpp"
 
 namespace plugdnn::jit {

@@ -26,16 +26,16 @@ Workload workload_of(ProblemView problem, const Machine& machine) {
     const Stencil stencil{Convolution(problem)};
     const DataType target = problem[stencil.target].type;
     const Dim zero_points = volume(problem[zero_points_of(DNNL_ARG_SRC)]);
-    Workload workload{.stencil = stencil,
-                      .machine = machine,
-                      .source_type = factor_type(problem[stencil.source].type),
-                      .weights_type = factor_type(problem[stencil.weights].type),
-                      .target_type = problem.propagation() == dnnl_backward_weights ? factor_type(target)
-                                                                                    : result_type(target),
-                      .source_zero_point = zero_points == 1,
-                      .channel_zero_points = zero_points > 1,
-                      .needs_s32_lanes = f32_may_round_integers(problem),
-                      .finish_by_pixel = problem.has_feature(plugdnn_feature_sum)};
+    Workload workload{
+        .stencil = stencil,
+        .machine = machine,
+        .source_type = factor_type(problem[stencil.source].type),
+        .weights_type = factor_type(problem[stencil.weights].type),
+        .target_type = problem.propagation() == dnnl_backward_weights ? factor_type(target) : target,
+        .source_zero_point = zero_points == 1,
+        .channel_zero_points = zero_points > 1,
+        .needs_s32_lanes = f32_may_round_integers(problem),
+        .finish_by_pixel = problem.has_feature(plugdnn_feature_sum)};
     if (const int id = zero_points_of(DNNL_ARG_WEIGHTS); problem.has(id))
         workload.weights_zero_points = {problem[id].type, volume(problem[id]) > 1};
     constexpr double heavy_activation = 24; // as Epilogue::cost() counts, which needs the layouts

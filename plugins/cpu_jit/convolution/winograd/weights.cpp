@@ -1,5 +1,6 @@
 #include "convolution/winograd/weights.hpp"
 
+#include "convolution/primitives.hpp"
 #include "reorder/reorder.hpp"
 
 namespace plugdnn::jit {

@@ -56,6 +56,4 @@ private:
     Code<TransformArguments> code_;
 };
 
-Outcome plan_winograd_reorder(const Planner& planner, const Machine& machine);
-
 } // namespace plugdnn::jit

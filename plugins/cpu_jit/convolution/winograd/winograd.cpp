@@ -1,9 +1,8 @@
-#include "convolution/winograd/winograd.hpp"
-
 #include <cmath>
 
 #include "compose/restaging.hpp"
 #include "convolution/operands.hpp"
+#include "convolution/primitives.hpp"
 #include "convolution/winograd/direct_sum.hpp"
 #include "machine/machine.hpp"
 #include "plan/caches.hpp"

@@ -77,6 +77,10 @@ struct ChannelBlocking {
 
 // The types and layouts in which the kernel multiplies. Its A may be a converted copy of the source.
 BrgemmTile channel_tile(const Workload& workload);
+// `way` has all but its panels, its blocks of depth and its pieces. Empty if it cannot beat these cycles.
+std::optional<ChannelBlocking> best_blocking(const Workload& workload, const ChannelBlocking& way,
+                                             double to_beat);
+// The best of all ways.
 ChannelBlocking block_by_channels(const Workload& workload);
 // The same with the source plain, and the target too where that can be. Empty if it cannot beat `cycles`.
 std::optional<ChannelBlocking> block_plain_by_channels(const Workload& workload, double cycles);

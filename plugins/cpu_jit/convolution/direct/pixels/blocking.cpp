@@ -118,8 +118,8 @@ private:
         trial_.leftover = leftover();
         const Dim vectors = ceil_div(trial_.columns - trial_.leftover, lanes),
                   rows = stencil_.target_channels;
-        // A deep B comes from the second-level cache, of which a taller tile asks less. Few rows leave room
-        // for a wider one.
+        // A deep B comes from the second cache, of which a taller tile asks less. Few rows leave room for a
+        // wider one.
         constexpr Dim deep = 64, many_rows = 24, few_rows = 6;
         const bool is_deep = lanes == 16 && rows >= many_rows && stencil_.source_channels >= deep;
         const int usual = is_deep ? 3 * lanes : best_panel_width(machine_, trial_.columns - trial_.leftover);

@@ -55,14 +55,11 @@ private:
     const int rank_;
     const Dim phases_, channel_block_, plane_width_;
     const Dim blocks_ = blocking_.grid[PixelBlocking::block_axis].parts;
-    // With very few channels, the product's depth is the taps along the width instead.
-    bool depth_is_width_;
 
     // In bytes. Plain data has its channels where dense pixels would have their images.
     const PerPixelAxis<Dim> source_strides_, target_strides_;
     std::array<Dim, 6> weights_strides_{};
     Dim channel_stride_, line_stride_; // of B
-    Dim a_step_, b_stride_;
 
     ScratchSlot held_source_, batch_, planes_, results_, leftover_;
     PlaneCopier copier_;
@@ -90,19 +87,11 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
         weights_strides_[axis] = bytes_of(dnnl_f32, weights.strides[axis]);
 
     const Phase largest = stencil_.largest_phase();
-    const PhaseAxis& width = largest[pixel::width];
     const PlaneLayout& planes = blocking.planes;
     const bool in_place = blocking.in_place;
     channel_stride_ = in_place ? source_strides_[pixel::image] : planes.channel_stride;
     line_stride_ =
         in_place ? largest[pixel::height].stride * source_strides_[pixel::height] : planes.row_stride;
-    depth_is_width_ = width.kernel > stencil_.source_channels &&
-                      (in_place || is_one_of(planes.widths.count, 1, width.kernel));
-    a_step_ = depth_is_width_ ? width.tap_step * weights_strides_[5] : weights_strides_[2];
-    b_stride_ = !depth_is_width_ ? channel_stride_
-                : in_place || planes.widths.count == 1
-                    ? bytes_of(dnnl_f32, in_place ? width.step : planes.widths.shift)
-                    : planes.copy_stride;
 
     const Dim members = stencil_.taps() * (stencil_.source_channels / channel_block_);
     batch_ = book_apart(planner, members * sizeof(BatchOffsets), blocking.workers);
@@ -118,14 +107,15 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
 }
 
 void ByPixels::prepare() {
-    const BrgemmTile tile{.d_type = target_type_,
-                          .columns = blocking_.panel_width,
-                          .rows = most_channel_rows(blocking_.panel_width),
-                          .a_step = a_step_ == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
-                          .batched = true,
-                          .b_padded = !blocking_.in_place,
-                          .fetch = blocking_.fetches_weights ? Fetch::lookahead : Fetch::nothing,
-                          .epilogue = epilogue_.steps()};
+    const BrgemmTile tile{
+        .d_type = target_type_,
+        .columns = blocking_.panel_width,
+        .rows = most_channel_rows(blocking_.panel_width),
+        .a_step = weights_strides_[2] == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
+        .batched = true,
+        .b_padded = !blocking_.in_place,
+        .fetch = blocking_.fetches_weights ? Fetch::lookahead : Fetch::nothing,
+        .epilogue = epilogue_.steps()};
     product_ = Brgemm(machine_, tile, blocking_.columns - blocking_.leftover);
     tile_rows_ = tile.rows > 0 ? tile.rows : most_tile_rows(machine_, tile);
     const Dim channels = stencil_.target_channels, block = blocking_.channel_block;
@@ -184,7 +174,7 @@ void ByPixels::list_taps(const Job& job, BrgemmArguments& call) const {
     Dim taps = 0;
     for (Dim z = depths.begin; z < depths.end; ++z) {
         for (Dim y = 0; y < height.kernel; ++y) {
-            for (Dim x = 0; x < (depth_is_width_ ? std::min<Dim>(width.kernel, 1) : width.kernel); ++x) {
+            for (Dim x = 0; x < width.kernel; ++x) {
                 batch[taps++] = {depth.kernel_position(z) * weights_strides_[3] +
                                      height.kernel_position(y) * weights_strides_[4] +
                                      width.kernel_position(x) * weights_strides_[5],
@@ -192,10 +182,10 @@ void ByPixels::list_taps(const Job& job, BrgemmArguments& call) const {
             }
         }
     }
-    const Dim block = depth_is_width_ ? 1 : channel_block_;
+    const Dim block = channel_block_;
     call.batch = batch;
     call.batch_size = taps * (stencil_.source_channels / block);
-    call.depth = depth_is_width_ ? width.kernel : block;
+    call.depth = block;
     for (Dim member = taps; member < call.batch_size; ++member)
         batch[member] = {batch[member - taps].a + block * weights_strides_[2],
                          batch[member - taps].b + block * channel_stride_};
@@ -226,8 +216,8 @@ void ByPixels::run_phase(const Job& job) const {
              job.channels.begin * weights_strides_[1],
         .rows = job.channels.size(),
         .a_row_stride = weights_strides_[1],
-        .a_step = a_step_,
-        .b_stride = b_stride_,
+        .a_step = weights_strides_[2],
+        .b_stride = channel_stride_,
         .b_panel_stride = bytes_of(dnnl_f32, blocking_.panel_width),
         .d_stride = phases_ > 1 ? bytes_of(target_type_, job.columns.size()) : target_strides_[pixel::image],
         .row = job.channels.begin};
