@@ -2,6 +2,7 @@
 // they may be loaded at any time.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 namespace plugdnn::core {

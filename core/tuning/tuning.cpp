@@ -85,12 +85,13 @@ const TunedChoice* find_tuned(const Problem& problem, const Engine& engine, int 
     if (settings().tuning_file.empty() || winners().empty()) return nullptr;
     const auto found = winners().find(key_of(engine.is_cpu() ? "cpu" : "gpu", canonical_text(problem)));
     if (found == winners().end()) return nullptr;
+    const auto holds = [&](const Winner& winner) {
+        return winner.threads == threads &&
+               (winner.device.empty() || engine.name.empty() || winner.device == engine.name);
+    };
     // Later entries are newer.
-    for (auto winner = found->second.rbegin(); winner != found->second.rend(); ++winner) {
-        const bool may_be_same_device =
-            winner->device.empty() || engine.name.empty() || winner->device == engine.name;
-        if (winner->threads == threads && may_be_same_device) return &winner->choice;
-    }
+    const auto newest = std::find_if(found->second.rbegin(), found->second.rend(), holds);
+    if (newest != found->second.rend()) return &newest->choice;
     warn_once_of(found->second.back(), threads);
     return nullptr;
 }

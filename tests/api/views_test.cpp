@@ -15,7 +15,7 @@ const engine cpu(engine::kind::cpu, 0);
 
 memory::desc plain(const memory::dims& shape) { return {shape, f32, memory::dims{}}; }
 
-void copy(memory from, memory to) { reorder(from, to).execute(stream(cpu), from, to); }
+void copy(const memory& from, const memory& to) { reorder(from, to).execute(stream(cpu), from, to); }
 
 // Holds 0, 1, 2, ... in row-major order.
 memory counting(const memory::dims& shape, Tag tag) {
