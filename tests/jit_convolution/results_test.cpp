@@ -227,6 +227,16 @@ TEST(DirectConvolution, ChainsADepthwisePostOp) {
          {"mb3ic8ih9oc24kh1"}});
 }
 
+TEST(DirectConvolution, DeclinesWhatItWouldGetWrong) {
+    for (const std::string options :
+         {"--attr-zero-points=src:0", "--dt=u8:s8:u8 --attr-zero-points=src:4",
+          "--dt=u8:s8:u8 --attr-zero-points=wei:2", "--attr-post-ops=sum+dw:k3s1p1"})
+        EXPECT_TRUE(ranked_list(cpu, "conv " + options + " mb1ic8ih4oc8kh1", "cpu_jit:direct*,cpu_jit:chain*")
+                        .empty())
+            << options;
+    expect_all_agree("cpu_jit", {{"conv --dt=u8:s8:u8 --attr-zero-points=src:0:u8 g8mb1ic8ih4oc8kh3"}});
+}
+
 TEST(DirectConvolution, RepeatsAWeightGradientBitForBit) {
     Trial trial(from_text(cpu, "conv --dir=bwd_wb mb8ic16ih28oc32kh3ph1", "cpu_jit:direct*,cpu_jit:chain*"));
     const Result first = trial.run();

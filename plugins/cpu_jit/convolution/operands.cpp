@@ -36,8 +36,6 @@ const char* common_objection(ProblemView problem, const Stencil& stencil) {
     const bool bytes = is_byte(source) && is_byte(weights) && !problem.is_backward();
     if (!(floats || bytes) || !(is_ordinary_float(target) || is_byte(target) || target == dnnl_s32))
         return "it multiplies f32, bf16, f16 and f8, or 8-bit integers in a forward pass";
-    if (problem.is_backward() && problem.has_feature(features::post_ops | features::quantization))
-        return "a backward pass takes no attributes";
     const Tensor& zero_points = problem[zero_points_of(DNNL_ARG_SRC)];
     if (floats && (zero_points.rank > 0 || problem.has(zero_points_of(DNNL_ARG_WEIGHTS))))
         return "floating-point factors have zero points";
