@@ -42,6 +42,7 @@ void check(const std::vector<Case>& cases) {
         SCOPED_TRACE(testing::Message() << "case " << &each - cases.data() << ", kind " << int(each.kind));
         Model model;
         std::vector<Value> inputs;
+        inputs.reserve(each.inputs.size());
         for (const Input& input : each.inputs)
             inputs.push_back(model.input(
                 input.dims, seeded(volume(input.dims), inputs.size(), input.low, input.high), input.type));

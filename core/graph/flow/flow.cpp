@@ -117,8 +117,7 @@ std::vector<Node*> Flow::order() {
         ++output->uses;
         next.push_back(output->producer);
     }
-    std::stable_sort(next.begin(), next.end(), is_shallower);
-    std::ranges::reverse(next);
+    std::sort(next.rbegin(), next.rend(), is_shallower);
     ++visits_;
     for (push(); !stack.empty(); push()) {
         const auto [node, inputs_done] = stack.back();

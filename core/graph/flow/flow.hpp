@@ -9,6 +9,7 @@
 #include <deque>
 #include <plugdnn/sdk/problem.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "graph/model/op.hpp"
 

@@ -120,7 +120,7 @@ void merge_products(Flow& flow) {
                 .push_back(node);
     for (auto& [source, products] : by_source) {
         // The graph's own order is the same at every size, so the joined weights are too.
-        std::ranges::stable_sort(products, {}, &Node::origin);
+        std::ranges::sort(products, {}, &Node::origin);
         for (size_t first = 0; first + 1 < products.size(); first += most_merged)
             merge(flow, std::span(products).subspan(first, std::min(most_merged, products.size() - first)));
     }
