@@ -23,5 +23,5 @@ set_target_properties(${programs} PROPERTIES
 plugdnn_add_tests(runtime LIBRARIES plugdnn_harness plugdnn_test_support)
 target_compile_definitions(runtime_tests PRIVATE
     PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}" LIBRARY="$<TARGET_FILE:plugdnn>"
-    COMMAND="$<TARGET_FILE:plugdnn_command>" STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
-add_dependencies(runtime_tests secretive hoarder ${programs} plugdnn_command cpu_ref cpu_jit)
+    STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+add_dependencies(runtime_tests secretive hoarder ${programs} cpu_ref cpu_jit)

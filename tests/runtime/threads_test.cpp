@@ -33,6 +33,7 @@ std::string file_of(const std::string& library) {
 class Threads : public ::testing::Test {
 protected:
     void SetUp() override {
+        if (sanitized) GTEST_SKIP() << "the runtimes that these load are not instrumented";
         cpu_set_t allowed;
         sched_getaffinity(0, sizeof allowed, &allowed);
         if (CPU_COUNT(&allowed) < 2) GTEST_SKIP() << "every set-up gives one thread here";
@@ -87,7 +88,6 @@ TEST_F(Threads, TheLimitsOfTbbHoldWhileTheyLast) {
 }
 
 TEST_F(Threads, AQuotaHoldsUnlessACountIsGiven) {
-    if (sanitized) GTEST_SKIP() << "a sanitizer stands in for fopen64 itself";
     using Files = std::map<fs::path, std::string>;
     const Files version_1{{"proc/self/cgroup", "4:memory:/a\n3:cpu,cpuacct:/docker/b\n"},
                           {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n"},
