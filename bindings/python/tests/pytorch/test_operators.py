@@ -23,11 +23,11 @@ FUNCTIONAL = """
     normalize pad.constant pixel_shuffle relu relu6 rms_norm scaled_dot_product_attention silu softplus
 """
 OTHERS = """
-    __getitem__ abs add addcmul addmm amax amin baddbmm bmm cat chunk clone constant_pad_nd div.no_rounding_mode dot
+    __getitem__ abs add addcmul addmm amax amin baddbmm bfloat16 bmm cat chunk clone constant_pad_nd div.no_rounding_mode dot
     einsum exp expand flatten index_copy index_select linalg.vector_norm log log_softmax masked_fill matmul maximum mean
     minimum mm mul mv native_layer_norm neg permute pow reciprocal repeat reshape roll round rsqrt rsub select
-    sigmoid slice softmax split split_with_sizes sqrt squeeze stack sub sum t tanh to transpose unbind unsqueeze view
-    where _softmax_backward_data torch.ops.aten._safe_softmax.default
+    sigmoid slice softmax split split_with_sizes sqrt squeeze stack sub sum t tanh transpose unbind unsqueeze view
+    half where _softmax_backward_data torch.ops.aten._safe_softmax.default
 """
 NAMES = [f"nn.functional.{name}" for name in FUNCTIONAL.split()] + OTHERS.split()
 OPERATORS = {info.full_name: info for info in op_db}
