@@ -62,6 +62,7 @@ void select_backends(const std::string& backends) {
 
 NB_MODULE(_native, module) {
     using namespace plugdnn::python;
+    nb::set_leak_warnings(false); // PyTorch keeps compiled graphs beyond the interpreter's end.
     const nb::exception<dnnl::error> error(module, "Error", PyExc_RuntimeError);
     module.def("version", plugdnn_version);
     module.def("plugins", list_plugins);

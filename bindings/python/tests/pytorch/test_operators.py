@@ -18,16 +18,16 @@ from plugdnn._torch.options import Options
 
 FUNCTIONAL = """
     adaptive_avg_pool2d avg_pool1d avg_pool2d avg_pool3d batch_norm conv1d conv2d conv3d conv_transpose1d
-    conv_transpose2d conv_transpose3d elu embedding gelu glu group_norm hardsigmoid hardswish hardtanh
+    conv_transpose2d conv_transpose3d elu embedding gelu glu group_norm hardsigmoid hardswish hardtanh instance_norm
     interpolate.bilinear interpolate.nearest layer_norm leaky_relu linear max_pool1d max_pool2d max_pool3d mish
-    normalize pad.constant pixel_shuffle relu relu6 rms_norm scaled_dot_product_attention silu softplus
+    normalize pad.constant pixel_shuffle prelu relu relu6 rms_norm scaled_dot_product_attention silu softplus
 """
 OTHERS = """
-    __getitem__ abs add addcmul addmm amax amin baddbmm bfloat16 bmm cat chunk clone constant_pad_nd div.no_rounding_mode dot
-    einsum exp expand flatten index_copy index_select linalg.vector_norm log log_softmax masked_fill matmul maximum mean
-    minimum mm mul mv native_layer_norm neg permute pow reciprocal repeat reshape roll round rsqrt rsub select
-    sigmoid slice softmax split split_with_sizes sqrt squeeze stack sub sum t tanh transpose unbind unsqueeze view
-    half where _softmax_backward_data torch.ops.aten._safe_softmax.default
+    __getitem__ _softmax_backward_data abs add addcmul addmm amax amin baddbmm bfloat16 bmm cat chunk clone
+    constant_pad_nd div.no_rounding_mode dot einsum exp expand flatten half index_copy index_select linalg.vector_norm
+    log log_softmax masked_fill matmul maximum mean minimum mm mul mv native_layer_norm neg permute pow reciprocal
+    repeat reshape roll round rsqrt rsub select sigmoid slice softmax split split_with_sizes sqrt squeeze stack sub
+    sum t tanh torch.ops.aten._safe_softmax.default transpose unbind unsqueeze var var_mean view where
 """
 NAMES = [f"nn.functional.{name}" for name in FUNCTIONAL.split()] + OTHERS.split()
 OPERATORS = {info.full_name: info for info in op_db}

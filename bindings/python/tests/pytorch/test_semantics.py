@@ -238,6 +238,12 @@ def test_an_index_out_of_range_raises_as_in_eager_mode(index: int) -> None:
     assert_same(compiled(torch.tensor([1, 9])), model(torch.tensor([1, 9])))
 
 
+def test_a_row_out_of_range_raises_as_in_eager_mode() -> None:
+    compiled = on_plugdnn(lambda cache, row, x: cache.index_copy_(0, row, x @ x.t()) * 2)
+    with pytest.raises(IndexError):
+        compiled(torch.zeros(4, 1), torch.tensor([4]), torch.ones(1, 3))
+
+
 def test_numbers_that_change_between_calls() -> None:
     def function(x: Tensor, factor: float, start: int) -> Any:
         return functional.layer_norm(x @ x.t() * factor / x.shape[0], x.shape[:1], eps=factor)[start:], x.shape[

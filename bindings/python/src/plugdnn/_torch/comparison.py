@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 from .. import _library
 from .explanation import Model, compiled, observe, table
 from .exported import Program
+from .observer import Step
 
 EAGER = "eager PyTorch"
 # The distance from eager PyTorch's result that passes, over that result's length.
@@ -36,8 +37,19 @@ class Result:
     failure: str = ""
     """Why a part of the model ran in PyTorch and not on these back ends."""
     samples: list[float] = field(default_factory=list, repr=False)
-    layers: dict[str, float] = field(default_factory=lambda: defaultdict(float), repr=False)
+    profiles: list[dict[str, float]] = field(default_factory=list, repr=False)
     implementations: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set), repr=False)
+
+    def add_profile(self, steps: Sequence[Step]) -> None:
+        self.profiles.append(defaultdict(float))
+        for step in steps:
+            self.profiles[-1][step.layer] += step.seconds
+            self.implementations[step.layer].add(step.implementation)
+
+    @cached_property
+    def layers(self) -> dict[str, float]:
+        """The median of each layer's seconds."""
+        return {layer: statistics.median(each[layer] for each in self.profiles) for layer in self.profiles[0]}
 
     @property
     def seconds(self) -> float:
@@ -99,8 +111,9 @@ def _check(result: Result, found: list[torch.Tensor], expected: list[torch.Tenso
 
 
 @contextmanager
-def _timing_layers(model: Any, seconds: dict[str, float]) -> Iterator[None]:
+def _timing_layers(model: Any) -> Iterator[dict[str, float]]:
     """Adds up the time in each module, without that in its children."""
+    seconds: dict[str, float] = defaultdict(float)
     inside: list[str] = []
     last = time.perf_counter()
 
@@ -115,7 +128,7 @@ def _timing_layers(model: Any, seconds: dict[str, float]) -> Iterator[None]:
         for name, module in model.named_modules() if isinstance(model, torch.nn.Module) else ():
             hooks.enter_context(module.register_forward_pre_hook(partial(cross, name)))
             hooks.enter_context(module.register_forward_hook(partial(cross, None)))
-        yield
+        yield seconds
 
 
 def compare(
@@ -141,22 +154,23 @@ def compare(
     control, *others = results = [Result(name) for name in (EAGER, *backends)]
     with call_for(control) as call:
         expected = _tensors(call())
-    with call_for(control) as call, _timing_layers(eager, control.layers):
-        call()
+    for _ in range(_FEWEST_ROUNDS):
+        with call_for(control) as call, _timing_layers(eager) as layers:
+            call()
+        control.profiles.append(layers)
     for result in others:
         with call_for(result) as call:
             found = _tensors(call())
-        with call_for(result) as call:
-            seen = observe(call)
+        for _ in range(_FEWEST_ROUNDS):
+            with call_for(result) as call:
+                seen = observe(call)
+            result.add_profile(seen.steps)
         if any(each.backends for each in seen.options):
             raise ValueError("the option backends would keep the model on the same back ends in every run")
         narrow = [_QUANTIZED_TOLERANCES.get(each.weight_bits, 0) for each in seen.options]
         narrow += [_TOLERANCES[torch.get_autocast_dtype("cpu")]] if torch.is_autocast_enabled("cpu") else []
         _check(result, found, expected, max([_FULL_TOLERANCE, *narrow]))
         result.failure = seen.failure if seen.steps or seen.failure else "plugdnn ran no step"
-        for step in seen.steps:
-            result.layers[step.layer] += step.seconds
-            result.implementations[step.layer].add(step.implementation)
 
     end = time.perf_counter() + seconds * len(results)
     while len(control.samples) < _FEWEST_ROUNDS or time.perf_counter() < end:

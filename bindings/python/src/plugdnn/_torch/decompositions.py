@@ -1,5 +1,6 @@
 """Operators that are recorded as others. Each function may return NotImplemented, which records the original."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -70,6 +71,31 @@ def _unbind(x: Tensor, dim: int = 0) -> list[Tensor]:
 def _batch_norm(x: Tensor, *args: Any) -> Any:
     *parameters, training, momentum, eps = args
     return NotImplemented if training else aten._native_batch_norm_legit_no_training(x, *parameters, momentum, eps)
+
+
+@decomposes(aten.instance_norm.default)
+def _instance_norm(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *args: Any) -> Any:
+    uses_input, _, eps, _ = args
+    if not uses_input or mean is not None or variance is not None or not x.is_contiguous():
+        return NotImplemented
+    return torch.group_norm(x, x.shape[1], weight, bias, eps)
+
+
+@decomposes(aten.var_mean.correction)
+def _variance_and_mean(x: Tensor, dim: Any = None, *, correction: float | None = None, keepdim: bool = False) -> Any:
+    correction = 1 if correction is None else correction
+    count = math.prod(x.shape[axis] for axis in dim or range(x.dim())) if x.dim() else 0
+    if x.dtype not in FLOATS or count <= max(correction, 0):
+        return NotImplemented
+    mean = x.float().mean(dim, keepdim=True)
+    variance = (x.float() - mean).square().sum(dim, keepdim) / (count - correction)
+    return variance.to(x.dtype), mean.reshape(variance.shape).to(x.dtype)
+
+
+@decomposes(aten.var.correction)
+def _variance(*args: Any, **kwargs: Any) -> Any:
+    both = _variance_and_mean(*args, **kwargs)
+    return both if both is NotImplemented else both[0]
 
 
 @decomposes(aten.native_dropout.default)

@@ -4,23 +4,12 @@ The writes that remain run in PyTorch, on tensors that share memory exactly as t
 """
 
 import math
-from functools import cache
 
 import torch
-from torch._ops import OpOverload
 
 from . import fused
-from .converters import CONVERTERS
-from .ir import Graph, Op, Step, Value, aten, substituted, values_in
-
-
-@cache
-def _out_of_place(op: Op) -> Op | None:
-    if not isinstance(op, OpOverload) or op.namespace != "aten":
-        return None
-    packet = getattr(aten, op.overloadpacket.__name__.removesuffix("_"), None)
-    twin = getattr(packet, op._overloadname, None)
-    return twin if twin in CONVERTERS else None
+from .converters import CONVERTERS, out_of_place
+from .ir import Graph, Step, Value, aten, substituted, values_in
 
 
 def _keeps_layout(step: Step, target: Value) -> bool:
@@ -61,7 +50,7 @@ def remove_writes(graph: Graph) -> None:
             target = step.args[0]
             others = [value for value in sharers.get(target.root, ()) if value is not target]
             is_private = target.root in sharers and all(last_use.get(value, -1) < at for value in others)
-            if is_private and (twin := _out_of_place(step.op)) and _keeps_layout(step, target):
+            if is_private and (twin := out_of_place(step.op)) and _keeps_layout(step, target):
                 step.become(twin, *step.args, **step.kwargs)
                 rename(step, target)
             elif _updates_static_cache(step) and written.count(target) == 1 and users[target][0] is step:

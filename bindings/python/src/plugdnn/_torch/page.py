@@ -67,7 +67,7 @@ def page(comparison: Comparison) -> str:
 <h1>plugdnn.compare</h1>
 <p>{escape(setting)}</p>
 {_summary(comparison)}<h2>By layer</h2>
-<p>Times are from one call. A step that fuses several layers counts for one of them, and the others are blank.</p>
+<p>Times are medians of three calls. A step that fuses layers counts for one of them, and the others are blank.</p>
 {_layers(comparison)}<script>
 {(_ASSETS / "sort_table.js").read_text()}</script></body></html>
 """

@@ -22,7 +22,7 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import sizes
-from .converters import CONVERTERS
+from .converters import CONVERTERS, out_of_place
 from .decompositions import DECOMPOSITIONS, FILLS
 from .ir import Graph, Layout, Step, Value, aten, leaves, mapped, substituted, values_in
 
@@ -115,7 +115,7 @@ class Tracer(TorchDispatchMode):
             with self:
                 if (result := DECOMPOSITIONS[op](*args, **kwargs)) is not NotImplemented:
                     return result
-        if op in CONVERTERS:
+        if out_of_place(op):
             # An attribute such as a norm's epsilon must be known. Asking for its value adds a guard on it.
             args, kwargs = mapped(lambda x: float(x) if isinstance(x, torch.SymFloat) else x, (args, kwargs))
         if not op._can_decompose():

@@ -1,15 +1,38 @@
 """How each operator becomes ops of plugdnn's graph."""
 
 from collections.abc import Callable
+from functools import cache
+
+from torch._ops import OpOverload
 
 from ..builder import Builder, DeclinedError, Port, require, type_name
-from ..ir import FLOATS, Step, Value, values_in
+from ..ir import FLOATS, Op, Step, Value, aten, values_in
 from . import elementwise, movement, norms, products, windows
 from .registry import CONVERTERS
 
-__all__ = ["CONVERTERS", "convert", "elementwise", "movement", "norms", "products", "refusal", "windows"]
+__all__ = [
+    "CONVERTERS",
+    "convert",
+    "elementwise",
+    "movement",
+    "norms",
+    "out_of_place",
+    "products",
+    "refusal",
+    "windows",
+]
 
 HIGHEST_RANK = 12
+
+
+@cache
+def out_of_place(op: Op) -> Op | None:
+    """The translated operator that this one is the in-place form of, or is itself."""
+    if not isinstance(op, OpOverload) or op.namespace != "aten":
+        return None
+    packet = getattr(aten, op.overloadpacket.__name__.removesuffix("_"), None)
+    twin = getattr(packet, op._overloadname, None)
+    return twin if twin in CONVERTERS else None
 
 
 def convert(builder: Builder, step: Step) -> dict[Value, Port]:

@@ -56,6 +56,12 @@ def leaky_relu(g: Builder, x: Value, slope: float = 0.01) -> Port:
     return g.eltwise("relu", x, slope)
 
 
+@converts(aten._prelu_kernel.default)
+def prelu(g: Builder, x: Value, slopes: Value) -> Port:
+    require(x.rank == slopes.rank > 0, "it reads a lone number")
+    return g.op("PReLU", x, slopes, data_format="NCX")
+
+
 @converts(aten.elu.default)
 def elu(g: Builder, x: Value, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Operand:
     require(input_scale == 1, "its input is scaled")

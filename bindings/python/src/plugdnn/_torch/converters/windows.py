@@ -7,7 +7,7 @@ import sympy
 
 from .. import sizes
 from ..builder import Builder, Operand, Port, require
-from ..ir import Op, Value, aten
+from ..ir import Op, Value, aten, leaves
 from ..sizes import Size
 from .norms import reduce
 from .registry import CONVERTERS, converts
@@ -51,6 +51,7 @@ def convolution(
     if not transposed:
         return g.op("Convolution", x, weight, bias, **window)
     # PyTorch counts the inputs of all groups and the outputs of one. The Graph API does the opposite.
+    require(all(map(sizes.is_known, (groups, *weight.shape))), "its weights have no fixed size")
     inputs, outputs, *kernel = weight.shape
     filters: Operand = weight
     if groups > 1:
@@ -88,7 +89,8 @@ def convolution_backward(
         results[0] = g.op("ConvolutionBackwardData", gradient, weight, dst_shape=list(x.shape), **window)
     if wanted[1]:
         pairs = zip(_each(output_padding, x.rank - 2), window["strides"], strict=True)
-        require(all(extra < stride for extra, stride in pairs), "its output padding reaches a whole stride")
+        is_within = all(extra == 0 or sympy.Lt(extra, stride) is sympy.true for extra, stride in pairs)
+        require(is_within, "its output padding reaches a whole stride")
         operands = (gradient, x) if transposed else (x, gradient)
         results[1] = g.op("ConvolutionBackwardWeights", *operands, weights_shape=list(weight.shape), **window)
     if wanted[2]:
@@ -190,7 +192,10 @@ def adaptive_average_pool(g: Builder, x: Value, _: Any) -> Operand:
     pairs = list(zip(x.shape[-2:], g.step.result.shape[-2:], strict=True))
     if all(count == 1 for _, count in pairs):
         return reduce(g, "ReduceMean", x, [-2, -1], keep=True)
-    require(all(sizes.is_known(size) and size % count == 0 for size, count in pairs), "its windows differ in size")
+    require(
+        all(sizes.is_known(size) and sizes.is_known(count) and size % count == 0 for size, count in pairs),
+        "its windows differ in size",
+    )
     kernel = [size // count for size, count in pairs]
     return _pool(g, "AvgPool", x, 2, kernel, kernel, [0], exclude_pad=True, ceil_mode=False)
 
@@ -206,22 +211,23 @@ def _resample(g: Builder, x: Value, mode: str) -> Port:
     )
 
 
-def _require_whole(scales: Any) -> None:
+def _whole_scales(scales: Any) -> list[float]:
     """With any other scale, PyTorch places its samples by the scale and not by the sizes."""
-    listed = scales[0] if scales and isinstance(scales[0], list) else scales
-    require(all(scale is None or scale == int(scale) for scale in listed), "its scale is not a whole number")
+    given = [scale for scale in leaves(scales) if scale is not None]
+    require(all(scale == int(scale) for scale in given), "its scale is not a whole number")
+    return given
 
 
 @converts(aten.upsample_nearest2d.vec, aten.upsample_nearest2d.default)
 def nearest(g: Builder, x: Value, _: Any, *scales: Any) -> Port:
-    _require_whole(scales)
     factors = (sympy.sympify(new) / old for old, new in zip(x.shape[2:], g.step.result.shape[2:], strict=True))
-    require(all(factor.is_Integer for factor in factors), "its scale is not a whole number")
+    by_scale = len(_whole_scales(scales)) == 2 and g.step.op is aten.upsample_nearest2d.vec
+    require(by_scale or all(factor.is_Integer for factor in factors), "its scale is not a whole number")
     return _resample(g, x, "nearest")
 
 
 @converts(aten.upsample_bilinear2d.vec, aten.upsample_bilinear2d.default)
 def bilinear(g: Builder, x: Value, _: Any, align_corners: bool, *scales: Any) -> Port:
     require(not align_corners, "it aligns the corners")
-    _require_whole(scales)
+    _whole_scales(scales)
     return _resample(g, x, "bilinear")
