@@ -1,6 +1,7 @@
 #include "sweep/problems.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 
 namespace plugdnn::sweep {
