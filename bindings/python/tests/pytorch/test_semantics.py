@@ -134,6 +134,17 @@ def test_every_update_of_a_weight_is_seen() -> None:
     assert_same(compiled(x), model(x))
 
 
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_model_may_change_its_type(freeze: bool) -> None:
+    model, x = nn.Sequential(nn.Embedding(10, 16), perceptron()), torch.tensor([1, 9])
+    compiled = on_plugdnn(model, freeze=freeze)
+    for dtype in (torch.float32, torch.bfloat16):
+        model.to(dtype)
+        found, expected = compiled(x), model(x)
+        assert found.dtype == dtype
+        assert distance(found, expected) < (1e-5 if dtype == torch.float32 else 0.02)
+
+
 def test_frozen_models_of_one_class_keep_their_own_weights() -> None:
     x = torch.randn(3, 16)
     models = [perceptron(), perceptron()]

@@ -1,44 +1,22 @@
 """A translated graph, as the function that PyTorch calls."""
 
-import operator
 import threading
-import weakref
 from collections.abc import Callable, Collection, Sequence
-from itertools import compress
 from typing import Any
 
 import torch
 from torch import fx
-from torch.utils.weak import WeakIdKeyDictionary
 
-from .. import _native
 from . import observer
 from .caches import give_caches_room
+from .frozen import Snapshot, picker, store_for
 from .mutations import remove_writes
 from .options import Options
 from .patterns import find_patterns
 from .program import Program, generate
 from .recorder import Recorder
 
-
-class _Stores:
-    """Gives all graphs one store of packed weights, and a new one once a weight in it has been changed."""
-
-    def __init__(self) -> None:
-        self._store = _native.Store()
-        self._versions = WeakIdKeyDictionary()
-
-    def store_for(self, tensors: Sequence[torch.Tensor]) -> _native.Store:
-        versions = {tensor: tensor._version for tensor in tensors if not tensor.is_inference()}
-        if any(self._versions.get(tensor, version) != version for tensor, version in versions.items()):
-            self._store = _native.Store()
-        self._versions.update(versions)
-        return self._store
-
-
-_stores = _Stores()
 _generating = threading.RLock()
-_version_of = operator.attrgetter("_version")
 
 
 def in_pytorch(module: Callable[..., Any], reason: str) -> Callable[..., Any]:
@@ -76,7 +54,8 @@ class CompiledGraph:
         held = range(recorder.argument_count, recorder.argument_count + len(self._attributes))
         places = {*weights, *held} if options.freeze else set()
         self._frozen = {value: at for value, at in graph.inputs.items() if at in places and value not in graph.mutated}
-        self._programs: dict[tuple[int, ...], tuple[Program, Callable[[list[torch.Tensor]], bool]]] = {}
+        self._pick_frozen = picker(list(self._frozen.values()))
+        self._programs: dict[tuple[int, ...], tuple[Program, Snapshot]] = {}
         self.mutated = [graph.inputs[value] for value in graph.mutated]
         self._others = [
             at for value, at in graph.inputs.items() if at not in self.mutated and value not in self._frozen
@@ -87,37 +66,25 @@ class CompiledGraph:
         args = given + self._attributes
         if self.mutated and self._inputs_overlap(args):
             return self._unchanged(*given)
-        frozen = [args[at] for at in self._frozen.values()]
-        program, is_current = self._programs.get(tuple(map(id, frozen)), (None, None))
+        if not torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled():
+            return self._program(args)(args)
         # The steps already have autocast's casts, and no result needs a gradient.
-        with torch._C._DisableAutocast():
-            grad_enabled = torch.is_grad_enabled()
-            torch._C._set_grad_enabled(False)
-            try:
-                if program is None or is_current is None or not is_current(frozen):
-                    program = self._generate(frozen)
-                return program(args)
-            finally:
-                torch._C._set_grad_enabled(grad_enabled)
+        with torch._C._DisableAutocast(), torch.no_grad():
+            return self._program(args)(args)
 
     def _inputs_overlap(self, args: Sequence[Any]) -> bool:
         mutated = {args[at].untyped_storage()._cdata for at in self.mutated}
         others = (args[at].untyped_storage()._cdata for at in self._others)
         return len(mutated) < len(self.mutated) or not mutated.isdisjoint(others)
 
-    def _generate(self, frozen: list[torch.Tensor]) -> Program:
+    def _program(self, args: Sequence[Any]) -> Program:
+        frozen, programs = self._pick_frozen(args), self._programs
         key = tuple(map(id, frozen))
-        counted = [not tensor.is_inference() for tensor in frozen]
-        versions = list(map(_version_of, compress(frozen, counted)))
+        if (known := programs.get(key)) and known[1].is_current(frozen):
+            return known[0]
         with _generating:
             # The program holds only aliases, and ends with the first of the tensors, so a model can be freed.
-            programs = self._programs
-            watches = [weakref.ref(tensor, lambda _: programs.pop(key, None)) for tensor in frozen]
             constants = {value: tensor.detach() for value, tensor in zip(self._frozen, frozen, strict=True)}
-            program = generate(self.graph, constants, self._options, _stores.store_for(frozen))
-
-            def is_current(tensors: list[torch.Tensor], _: Any = watches) -> bool:
-                return list(map(_version_of, compress(tensors, counted))) == versions
-
-            programs[key] = program, is_current
+            program = generate(self.graph, constants, self._options, store_for(frozen))
+            programs[key] = program, Snapshot(frozen, lambda _: programs.pop(key, None))
         return program
