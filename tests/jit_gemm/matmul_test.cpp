@@ -102,6 +102,10 @@ TEST(Matmul, RoundsToBf16WhereThatIsAllowed) {
     expect_as_reference("matmul --attr-fpmath=bf16 --wtag=ba 300x310:310x130");
 }
 
+TEST(Matmul, CollectsOperandsThatRunAcrossTheResult) {
+    expect_as_reference("matmul --attr-post-ops=add:f32:3:ba+mul:s8:3:ba 7x20:20x37");
+}
+
 TEST(Matmul, FetchesLargeWeightsAhead) {
     expect_as_reference("matmul --wtag=ab 37x300:300x4096");
     expect_as_reference("matmul 2x1100:1100x1100");

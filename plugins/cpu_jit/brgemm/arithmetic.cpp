@@ -34,7 +34,8 @@ int spare_registers(Isa isa, const BrgemmTile& tile) {
     if (tile.multiplying == Multiplying::in_bf16) return 2;
     const bool has_nibbles = bit_width(tile.b_type) == 4;
     return (tile.product_type() == dnnl_s32 && (!isa.vnni || has_nibbles)) ||
-           (has_nibbles && tile.b_layout == BLayout::plain) || is_narrow_float(tile.a_type) ||
+           (has_nibbles && tile.b_layout != BLayout::grouped) ||
+           (tile.b_layout == BLayout::transposed && tile.has_groups()) || is_narrow_float(tile.a_type) ||
            is_narrow_float(tile.b_type);
 }
 
@@ -43,11 +44,16 @@ int decoding_instructions(Isa isa, const BrgemmTile& tile) {
     if (has_table_of_pairs(isa, tile)) return tile.group() == 8 ? 2 : 5;
     if (on_words(arithmetic) && tile.multiplying != Multiplying::in_bf16)
         return arithmetic == Arithmetic::bf16_halves ? 1 : phases_of(arithmetic, tile) > 1 ? 2 : 0;
-    const int converting = tile.b_type == dnnl_f32       ? 0
+    const bool spreads_nibbles =
+        bit_width(tile.b_type) == 4 &&
+        (tile.b_layout == BLayout::plain || (tile.b_layout == BLayout::transposed && isa.lanes < 16));
+    const int converting = spreads_nibbles               ? 5
+                           : tile.b_type == dnnl_f32     ? 0
                            : tile.b_type == dnnl_f8_e4m3 ? 7
                            : bit_width(tile.b_type) < 16 ? 2
                                                          : 1;
-    const int single = converting + (tile.decodes_zero_points() ? 1 : 0);
+    const int single = converting + (tile.decodes_zero_points() ? 1 : 0) +
+                       (tile.b_scales && tile.b_layout == BLayout::transposed ? 1 : 0);
     return on_words(arithmetic) ? 2 * single + 2 : single;
 }
 

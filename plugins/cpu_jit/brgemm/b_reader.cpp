@@ -94,7 +94,8 @@ void BReader::add_table(Operand table) {
 
 // A permutation looks at four bits of each lane, so on sixteen lanes it is a table of all their values.
 bool BReader::looks_up_nibbles() const {
-    return tile_.group() == 8 && tile_.product_type() == dnnl_f32 && lanes() == 16;
+    return bit_width(tile_.b_type) == 4 && tile_.b_layout != BLayout::plain &&
+           tile_.product_type() == dnnl_f32 && lanes() == 16;
 }
 
 bool BReader::looks_up_pairs() const { return !scales_ && has_table_of_pairs(isa(), tile_); }
@@ -164,6 +165,23 @@ Operand BReader::read(Arithmetic arithmetic, const Address& from, const Address&
     return value;
 }
 
+// Lanes take turns at the two words that hold their nibbles.
+Operand BReader::read_column(const Address& from, int column, const Tail& tail) const {
+    Operand value = looks_up_nibbles() && tail.full()
+                        ? Operand(permute(shift_right(repeat_bits(8, from),
+                                                      per_lane([](int lane) { return lane / 2 * 4; })),
+                                          tables_[0]))
+                        : operand(tile_.b_type, from, tail);
+    if (tile_.decodes_zero_points()) value = std::move(value) - broadcast(zero_point_vectors_ + column * 4);
+    if (scales_) value = std::move(value) * broadcast(scale_vectors_ + column * 4);
+    return value;
+}
+
+Operand BReader::in_order_of_column(Operand a, const Tail& tail) const {
+    if (!looks_up_nibbles() || !tail.full()) return a;
+    return permute(per_lane([](int lane) { return lane % 2 * 8 + lane / 2; }), std::move(a));
+}
+
 void copy_panel_as_bf16(const TileState& state) {
     const BrgemmTile& tile = state.tile;
     BReader reader(state, true);
@@ -182,7 +200,7 @@ void copy_panel_as_bf16(const TileState& state) {
             for (int row = 0; row < tile.step_rows(); ++row) b += stride;
             copy += tile.step_depth() / 2 * state.vectors * isa().bytes();
         });
-        if (tile.batched) reader.leave_group();
+        reader.leave_group();
     });
 }
 

@@ -35,12 +35,17 @@ public:
 
     // Around each member of the batch.
     void enter_group();
-    void leave_group() const { add_to(group_, 1); }
+    void leave_group() const {
+        if (tile_.has_groups()) add_to(group_, 1);
+    }
     const Address& group() const { return group_; }
 
     // What `phase` of a step multiplies. A step of a plain B that becomes bf16 has a `second_row`.
     Operand read(Arithmetic arithmetic, const Address& from, const Address& second_row, int vector,
                  int phase) const;
+    // A vector of a transposed B's column, and the one of A that goes with it in the same order.
+    Operand read_column(const Address& from, int column, const Tail& tail) const;
+    Operand in_order_of_column(Operand a, const Tail& tail) const;
 
 private:
     bool looks_up_nibbles() const;

@@ -38,7 +38,7 @@ inline int depth_group(DataType b_type, BLayout layout) {
 int best_panel_width(Isa isa, Dim columns);
 
 // Scales or zero points of B, whose value is (b - zero point) * scale. Each member of the batch is a *group*
-// of depth, within which they stay the same. Not for a transposed B.
+// of depth, within which they stay the same.
 struct GroupQuantization {
     DataType type = dnnl_data_type_undef; // undef: there are none
     bool per_column = true;
@@ -75,8 +75,8 @@ enum class Fetch : uint8_t {
     nothing,
     next_panel, // of a B that is not in cache; see fetch_next_panel()
     lookahead,  // whatever the call's Lookahead names; not for a transposed B
-    // B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead. It is the
-    // only kind that AMX heeds.
+    // B passes by rows of A that stay in the first cache. Vectors then fetch a contiguous B ahead, even a
+    // transposed one. It is the only kind that AMX heeds.
     stream,
 };
 

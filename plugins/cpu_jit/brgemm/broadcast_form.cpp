@@ -85,7 +85,7 @@ public:
         } else {
             for_each_member(state_, [&](Int a, Int b) {
                 multiply_member(std::move(a), std::move(b));
-                if (reader_ && tile_.has_groups()) reader_->leave_group();
+                if (reader_) reader_->leave_group();
             });
             merge_sets(tile_, sums_, size_);
             sums_.resize(size_);

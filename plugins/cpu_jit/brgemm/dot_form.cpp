@@ -1,6 +1,8 @@
 // The form of the product for a transposed B: vectors run along the depth, and lanes are summed at the end.
 
-#include "brgemm/generator.hpp"
+#include <optional>
+
+#include "brgemm/b_reader.hpp"
 #include "brgemm/row_cursor.hpp"
 #include "vector/lanes.hpp"
 
@@ -20,7 +22,8 @@ Operand adjust_a(Arithmetic arithmetic, const BrgemmTile& tile, Operand values) 
 }
 
 // `partial` holds one or more sets of the tile's sums.
-void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start, Int b_start) {
+void multiply_member(const TileState& state, const BReader& reader, std::span<Vec> partial, Int& next_panel,
+                     Int a_start, Int b_start) {
     const BrgemmTile& tile = state.tile;
     const IntOperand b_stride = state.fixed_or(tile.b_stride, &Arguments::b_stride);
     std::optional<RowCursor> ahead;
@@ -42,10 +45,15 @@ void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start
             add_outer_product(
                 arithmetic, tile.b_type, partial.subspan(set * size, size), tile.columns,
                 [&](int row) {
-                    return row < tile.rows ? adjust_a(arithmetic, tile, read(tile.a_type, a[row]))
+                    return row < tile.rows ? reader.in_order_of_column(
+                                                 adjust_a(arithmetic, tile, read(tile.a_type, a[row])), tail)
                                            : ones(arithmetic);
                 },
-                [&](int column) { return read(tile.b_type, b[column]); });
+                [&](int column) {
+                    return arithmetic == Arithmetic::floats
+                               ? reader.read_column(b[column] + bytes_of(tile.b_type, depth), column, tail)
+                               : read(tile.b_type, b[column]);
+                });
         }
     };
     const auto loop = [&](Arithmetic arithmetic, int vectors) {
@@ -57,6 +65,11 @@ void multiply_member(const TileState& state, std::span<Vec> partial, Int a_start
             for (int column = 0; column < tile.prefetches(); ++column)
                 prefetch((*ahead)[column], Prefetch::l2);
             if (ahead) *ahead += bytes_of(tile.b_type, vectors * each);
+            const Dim read_bytes =
+                tile.streams_b() ? tile.columns * bytes_of(tile.b_type, vectors * each) : 0;
+            for (Dim line = 0; line < read_bytes; line += cache_line)
+                prefetch(at(next_panel, line), Prefetch::l2);
+            next_panel += read_bytes;
             left -= vectors * each;
         });
     };
@@ -74,8 +87,16 @@ std::vector<Vec> dot_products(const TileState& state) {
     const int all_rows = rows_of_sums(tile), size = all_rows * tile.columns;
     std::vector<Vec> partial(size * sets_of_sums(size));
     for (Vec& sum : partial) sum = 0.f;
-    for_each_member(state,
-                    [&](Int a, Int b) { multiply_member(state, partial, std::move(a), std::move(b)); });
+    {
+        BReader reader(state, true);
+        Int next_panel =
+            tile.streams_b() ? state.b + IntOperand(argument(&Arguments::prefetch_distance)) : Int();
+        for_each_member(state, [&](Int a, Int b) {
+            reader.enter_group();
+            multiply_member(state, reader, partial, next_panel, std::move(a), std::move(b));
+            reader.leave_group();
+        });
+    }
 
     merge_sets(tile, partial, size);
 

@@ -122,10 +122,10 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
                                                             : best_b_layout(problem.a.type, b.type),
              true);
     if (b.type == dnnl_f32 && b.column_stride != 1 && problem.k % 2 == 0) consider(BLayout::grouped, true);
-    const bool has_nibbles =
-        bit_width(b.type) == 4 || (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
-    if ((problem.sums_integers() || !problem.is_quantized()) && !has_nibbles && !problem.transposes_c() &&
-        (b.row_stride == 1 || problem.n < machine.lanes))
+    const bool needs_whole_words =
+        (bit_width(b.type) == 4 && (b.row_stride != 1 || is_integer(problem.a.type))) ||
+        (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
+    if (!needs_whole_words && !problem.transposes_c() && (b.row_stride == 1 || problem.n < machine.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();
 }

@@ -104,7 +104,9 @@ void Gemm::describe_calls() {
     common_.b_zero_point_rows = rows_of(problem_.b_zero_points);
     common_.a_groups_stride = a_groups_.stride;
     for (Dim depth = 0; group > 0 && depth < blocking_.block.depth; depth += group)
-        quantization_groups_.push_back({depth * common_.a_step, depth / tile.group() * common_.b_stride});
+        quantization_groups_.push_back(
+            {depth * common_.a_step,
+             transposed ? bytes_of(b.type, depth) : depth / tile.group() * common_.b_stride});
     common_.batch = quantization_groups_.data();
 }
 

@@ -318,7 +318,10 @@ BrgemmTile GemmMethod::fetching_tile(const GemmBox& task, const GemmBox& block, 
                          steps_in_turn(arithmetic_of(machine_, tile), tile);
         if (b_size() <= 1) tile.fetched_units = uint8_t(ceil_div(turn, cache_line * std::max<Dim>(tiles, 1)));
     } else if (tiles < 2) {
-        if (problem_.b.is_packed()) tile.fetch = Fetch::stream;
+        // The processor follows the long columns of wider types by itself.
+        const bool has_short_columns =
+            transposed() && b_size() <= 1 && block.depth >= problem_.b.column_stride;
+        if (problem_.b.is_packed() || has_short_columns) tile.fetch = Fetch::stream;
     } else if (!packs_b_) {
         // Of several tiles, the first would wait for all of B while the others need none.
         constexpr Dim most_at_once = 3;

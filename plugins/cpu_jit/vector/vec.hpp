@@ -131,6 +131,7 @@ Vec operator<<(Operand x, int count);
 Vec operator>>(Operand x, int count); // shifts zeros in
 Vec shift_right_signed(Operand x, int count);
 Vec shift_left(Operand x, Operand counts);
+Vec shift_right(Operand x, Operand counts);
 Vec add_s32(Operand a, Operand b);
 Vec subtract_s32(Operand a, Operand b);
 Vec multiply_s32(Operand a, Operand b);
