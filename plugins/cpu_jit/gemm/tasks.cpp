@@ -75,6 +75,7 @@ private:
         call_.a = a_ = skip(data_.a, problem_.a.type, a);
         call_.b = b_ = skip(data_.b, problem_.b.type, b);
         call_.d = c_ = skip(data_.c, problem_.c.type, c);
+        if (problem_.a_scales) summed_ = {}; // Products may share their A, but not its scales.
         if (!gemm_.epilogue_.empty()) operands_ = gemm_.epilogue_.locate(execution_, position);
         for (const TurnedOperand& operand : gemm_.turned_operands_)
             unturned_[operand.step] = operands_[operand.step];
