@@ -7,9 +7,10 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     return()
 endif()
 
-# add_amx_test(<name> <grant|refuse> <command>...)
-function(add_amx_test name mode)
-    add_test(NAME amx_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:amx_emulator> ${mode} ${ARGN})
+# add_amx_test(<name> <grant|refuse> <target> <argument>...)
+function(add_amx_test name mode program)
+    add_test(NAME amx_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh $<TARGET_FILE:amx_emulator> ${mode}
+        $<TARGET_FILE:${program}> ${ARGN})
     set_tests_properties(amx_${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 

@@ -2,7 +2,6 @@
 // meant to alter them, run this test with UPDATE_PLANS=1, read the difference, and time what it shows.
 
 #include <gtest/gtest.h>
-#include <omp.h>
 #include <plugdnn/plugdnn.h>
 
 #include <filesystem>
@@ -11,6 +10,9 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #include <regex>
 #include <set>
+#include <sstream>
+
+extern "C" void omp_set_num_threads(int threads);
 
 namespace plugdnn::jit {
 namespace {

@@ -187,7 +187,7 @@ void copy_panel_as_bf16(const TileState& state) {
     BReader reader(state, true);
     const Int stride = state.fixed_or(tile.b_stride, &Arguments::b_stride);
     Int copy = argument(&Arguments::b_copy);
-    for_each_member(state, [&](Int /*a*/, Int b) {
+    for_each_member(state, [&](const Int& /*a*/, Int b) {
         reader.enter_group();
         repeat(Int(argument(&Arguments::depth)) >> std::countr_zero(unsigned(tile.step_depth())), [&] {
             for (int phase = 0; phase < tile.step_depth() / 2; ++phase) {

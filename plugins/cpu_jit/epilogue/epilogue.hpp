@@ -9,6 +9,7 @@
 //     const EpilogueOperands operands = epilogue->locate(execution, {image});
 #pragma once
 
+#include <optional>
 #include <plugdnn/sdk/kernel.hpp>
 #include <vector>
 

@@ -6,6 +6,7 @@
 // is exact.
 #pragma once
 
+#include <optional>
 #include <plugdnn/sdk/problem.hpp>
 
 #include "gemm/problem.hpp"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# run EMULATOR grant|refuse COMMAND...: runs a test on emulated AMX. A test that multiplied no matrix there,
+# run.sh EMULATOR grant|refuse COMMAND...: runs a test on emulated AMX. A test that multiplied no matrix there,
 # or was never refused, has shown nothing about AMX, and so counts as skipped.
 set -euo pipefail
 counter=$(mktemp)
