@@ -18,6 +18,7 @@ public:
     void add_bytes(const Plain& value) {
         static_assert(sizeof value % sizeof(uint64_t) == 0);
         uint64_t sum = 0;
+#pragma GCC unroll 32 // So that the factors are constants.
         for (size_t index = 0; index < sizeof value / sizeof(uint64_t); ++index) {
             uint64_t word = 0;
             std::memcpy(&word, reinterpret_cast<const char*>(&value) + index * sizeof word, sizeof word);
