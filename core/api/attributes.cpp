@@ -147,12 +147,10 @@ dnnl_status_t dnnl_primitive_attr_set_scales_v3(dnnl_primitive_attr_t attr, int 
                                                 dnnl_data_type_t type, int on_host,
                                                 dnnl_quantization_mode_t mode) {
     return with(attr, [&](Attributes& self) {
-        require_support(
-            !is_one_of(mode, dnnl_quantization_mode_dynamic_mx, dnnl_quantization_mode_dynamic_fp),
-            "dynamic and MX scaling are not supported");
-        require(mode == dnnl_quantization_mode_static_sazp, "quantization mode ", int(mode), " is not valid");
-        self.set_quantization(
-            quantization(DNNL_ARG_ATTR_SCALES, argument, mask, group_count, groups, type, on_host));
+        Quantization entry =
+            quantization(DNNL_ARG_ATTR_SCALES, argument, mask, group_count, groups, type, on_host);
+        entry.mode = mode;
+        self.set_quantization(entry);
     });
 }
 

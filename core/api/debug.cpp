@@ -98,12 +98,7 @@ const char* dnnl_rounding_mode2str(dnnl_rounding_mode_t value) {
 }
 
 const char* dnnl_quantization_mode2str(dnnl_quantization_mode_t value) {
-    static constexpr Named<dnnl_quantization_mode_t> names[] = {
-        {dnnl_quantization_mode_undef, "undef"},
-        {dnnl_quantization_mode_static_sazp, "static_sazp"},
-        {dnnl_quantization_mode_dynamic_mx, "dynamic_mx"},
-        {dnnl_quantization_mode_dynamic_fp, "dynamic_fp"}};
-    return name_of(names, value, "unknown quantization_mode");
+    return name_of(quantization_mode_names, value, "unknown quantization_mode");
 }
 
 const char* dnnl_cpu_isa2str(dnnl_cpu_isa_t value) {

@@ -70,7 +70,9 @@ void dnnl_primitive_attr::set_quantization(const Quantization& entry) {
     require(entry.mask >= 0, "a quantization mask is negative");
     require(entry.groups[0] > 0 && entry.groups[1] > 0, "a quantization group is not positive");
     require(!entry.on_host || entry.mask == 0, "a host scalar must have mask 0");
-    require_support(entry.type != dnnl_e8m0, "MX scaling is not supported");
+    require(
+        entry.mode >= dnnl_quantization_mode_static_sazp && entry.mode <= dnnl_quantization_mode_dynamic_fp,
+        "quantization mode ", int(entry.mode), " is not valid");
     require(bit_width(entry.type) > 0 && is_integer(entry.type) != is_scale,
             is_scale ? "scales need a floating-point type" : "zero points need an integer type");
     const auto place = std::find_if(quantization.begin(), quantization.end(),

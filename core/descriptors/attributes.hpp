@@ -30,7 +30,9 @@ struct Quantization {
     std::array<Dim, 2> groups{1, 1}; // Over the last two axes.
     DataType type = dnnl_f32;
     bool on_host = false;
+    dnnl_quantization_mode_t mode = dnnl_quantization_mode_static_sazp;
 
+    bool is_dynamic() const { return mode != dnnl_quantization_mode_static_sazp; }
     bool operator==(const Quantization&) const = default;
 };
 

@@ -50,6 +50,9 @@ AbiProblem::AbiProblem(const Problem& problem, int workspace_format) {
         if (id == depthwise_input_id) continue;
         append(id, access_of(problem, id), desc->tensor);
         if (id == DNNL_ARG_WORKSPACE) continue;
+        if (is_one_of(desc->tensor.type, dnnl_f4_e2m1, dnnl_e8m0)) abi_.features |= plugdnn_feature_mx_types;
+        if (id == scales_of(DNNL_ARG_DST) && arguments_.back().access == plugdnn_write)
+            abi_.features |= plugdnn_feature_dynamic_scales;
         if (is_opaque(desc->tensor)) abi_.features |= plugdnn_feature_opaque_layouts;
         if (!desc->has_runtime_values && volume(desc->tensor) == 0)
             abi_.features |= plugdnn_feature_empty_tensors;

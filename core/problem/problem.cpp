@@ -96,6 +96,8 @@ uint32_t access_of(const Problem& problem, int id) {
     if (problem.is_backward()) return backward_access(problem, id);
     if (is_one_of(id, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE))
         return problem.has_flag(dnnl_use_global_stats) ? plugdnn_read : plugdnn_write;
+    for (const Quantization& entry : problem.attributes.quantization)
+        if (entry.id == id && entry.is_dynamic()) return plugdnn_write;
     if (!is_one_of(id, DNNL_ARG_DST_0, DNNL_ARG_DST_1, DNNL_ARG_DST_2, DNNL_ARG_WORKSPACE))
         return plugdnn_read;
     const auto& post_ops = problem.attributes.post_ops.entries;

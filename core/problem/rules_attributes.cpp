@@ -19,6 +19,24 @@ bool takes_quantization(const Problem& problem, int argument) {
     return is_one_of(argument & ~DNNL_ARG_ATTR_POST_OP_DW, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST);
 }
 
+void check_dynamic_scales(const Problem& problem, const Quantization& entry) {
+    const Tensor& result = problem[DNNL_ARG_DST];
+    require_support(problem.kind == dnnl_matmul && entry.id == scales_of(DNNL_ARG_DST),
+                    "only the dst of a matmul takes dynamic scales");
+    require_support(is_float8(result.type) || result.type == dnnl_f4_e2m1,
+                    "dynamic scales need a dst of f8 or f4");
+    require_support(
+        entry.type == (entry.mode == dnnl_quantization_mode_dynamic_mx ? dnnl_e8m0 : dnnl_f8_e4m3),
+        "dynamic_mx scales must be e8m0, and dynamic_fp scales f8_e4m3");
+    const int all_axes = (1 << result.rank) - 1;
+    require_support((entry.mask & all_axes) == all_axes && entry.groups[0] == 1,
+                    "dynamic scales must vary along every axis, in groups along the last alone");
+    require_support(!(attribute_features(problem) & plugdnn_feature_sum),
+                    "dynamic scales take no sum post-op");
+    for (const Quantization& other : problem.attributes.quantization)
+        require_support(other.id != zero_points_of(DNNL_ARG_DST), "dynamic scales take no zero points");
+}
+
 void add_quantization(Problem& problem, const Quantization& entry) {
     const int argument = entry.id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
     // With a fused depthwise step, "dst" is the first convolution's and "depthwise dst" the final one.
@@ -27,6 +45,7 @@ void add_quantization(Problem& problem, const Quantization& entry) {
         problem[fused && argument == (DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_DST) ? DNNL_ARG_DST : argument];
     if (tensor.rank == 0 || !takes_quantization(problem, argument))
         fail(dnnl_unimplemented, "this primitive takes no ", argument_name(problem.kind, entry.id));
+    if (entry.is_dynamic()) check_dynamic_scales(problem, entry);
     Tensor values = masked(tensor, entry.mask, entry.type);
     for (int place = 0; place < 2; ++place) {
         const int axis = tensor.rank - 2 + place;

@@ -63,11 +63,21 @@ bool has_pass(Passes passes, dnnl_prop_kind_t propagation) {
     }
 }
 
+bool takes_type(const Problem& problem, int id, DataType type) {
+    const bool is_product =
+        is_one_of(problem.kind, dnnl_matmul, dnnl_inner_product) && !problem.is_backward();
+    const bool is_data = is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST);
+    switch (type) {
+        case dnnl_s64: return problem.kind == plugdnn_brgemm && id == DNNL_ARG_SRC_1; // Offsets.
+        case dnnl_f4_e2m1: return is_data && (is_product || problem.kind == dnnl_reorder);
+        case dnnl_e8m0: return problem.kind == dnnl_reorder || (is_product && id / DNNL_ARG_ATTR_SCALES == 1);
+        default: return type != dnnl_f4_e3m0;
+    }
+}
+
 void check_tensor(const Problem& problem, int id, const Tensor& tensor) {
     const auto name = [&] { return argument_name(problem.kind, id); };
-    const bool is_offsets = problem.kind == plugdnn_brgemm && id == DNNL_ARG_SRC_1;
-    if (is_one_of(tensor.type, dnnl_f4_e2m1, dnnl_f4_e3m0, dnnl_e8m0) ||
-        (tensor.type == dnnl_s64 && !is_offsets))
+    if (!takes_type(problem, id, tensor.type))
         fail(dnnl_unimplemented, "the data type of ", name(), " is not supported");
     if (tensor.format == dnnl_format_kind_host_scalar)
         fail(dnnl_unimplemented, name(), " cannot be a host scalar");
@@ -108,7 +118,7 @@ const char* feature_name(uint32_t features) {
     constexpr std::array names{"a sum post-op",   "an eltwise post-op",    "a binary post-op",
                                "a PReLU post-op", "a depthwise post-op",   "scales",
                                "zero points",     "quantized RNN weights", "opaque layouts",
-                               "empty tensors"};
+                               "empty tensors",   "f4_e2m1 or e8m0",       "dynamic scales"};
     return names.at(std::countr_zero(features));
 }
 

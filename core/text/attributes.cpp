@@ -42,7 +42,7 @@ int read_quantized_argument(std::string_view name) {
            int(read_integer(name.substr(many_sources.size()), "a source's number", 0, last));
 }
 
-// "argument:mask", then any of a type, groups and "host_scalar".
+// "argument:mask", then any of a type, groups, a mode and "host_scalar".
 Quantization read_quantization(std::string_view text, const QuantizationKind& kind, const Problem& problem) {
     const Parts parts = split(text, ':');
     const int argument = read_quantized_argument(parts[0]);
@@ -53,6 +53,8 @@ Quantization read_quantization(std::string_view text, const QuantizationKind& ki
     for (size_t place = 2; place < parts.size(); ++place) {
         if (const DataType* type = find_named(type_names, parts[place])) {
             entry.type = *type;
+        } else if (const auto* mode = find_named(quantization_mode_names, parts[place])) {
+            entry.mode = *mode;
         } else if (parts[place] == "host_scalar") {
             entry.on_host = true;
         } else if (place == 2 && parts[place].find('x') == std::string_view::npos) {
@@ -73,6 +75,7 @@ std::string quantization_text(const Quantization& entry, const QuantizationKind&
     std::string text = join(name ? name : join(many_sources, argument - DNNL_ARG_MULTIPLE_SRC), ":",
                             entry.mask, ":", name_of(type_names, entry.type));
     if (volume(entry.groups) != 1) text += join(":", Shape(entry.groups));
+    if (entry.is_dynamic()) text += join(":", name_of(quantization_mode_names, entry.mode));
     return entry.on_host ? text + ":host_scalar" : text;
 }
 

@@ -11,6 +11,13 @@ struct Named {
     const char* name;
 };
 
+inline constexpr Named<dnnl_quantization_mode_t> quantization_mode_names[] = {
+    {dnnl_quantization_mode_undef, "undef"},
+    {dnnl_quantization_mode_static_sazp, "static_sazp"},
+    {dnnl_quantization_mode_dynamic_mx, "dynamic_mx"},
+    {dnnl_quantization_mode_dynamic_fp, "dynamic_fp"},
+};
+
 inline constexpr Named<DataType> type_names[] = {
     {dnnl_data_type_undef, "undef"},
     {dnnl_f32, "f32"},

@@ -48,7 +48,8 @@ public:
     void add_empty(std::initializer_list<dnnl_primitive_kind_t> kinds) {
         for (const dnnl_primitive_kind_t kind : kinds)
             plugin_.add(kind, "empty",
-                        features::post_ops | features::quantization | plugdnn_feature_empty_tensors,
+                        features::post_ops | features::quantization | plugdnn_feature_empty_tensors |
+                            plugdnn_feature_mx_types,
                         plan_empty);
     }
 
@@ -59,8 +60,12 @@ private:
 
 void list_implementations(RankedList list) {
     // Matrix products
-    list.add({dnnl_matmul, dnnl_inner_product}, "brgemm", product_features | plugdnn_feature_empty_tensors,
+    list.add({dnnl_matmul, dnnl_inner_product}, "brgemm",
+             product_features | plugdnn_feature_empty_tensors | plugdnn_feature_mx_types,
              within_scratch_limit<exact<plan_matmul>>);
+    list.add({dnnl_matmul}, "dynamic_scales",
+             product_features | plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales,
+             plan_dynamically_scaled);
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions
@@ -95,7 +100,8 @@ void list_implementations(RankedList list) {
     list.add({dnnl_lrn}, "window", features::none, plan_lrn);
 
     // Copies
-    list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum, plan_reorder);
+    list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum | plugdnn_feature_mx_types,
+             plan_reorder);
     list.add({dnnl_reorder}, "weights_transform", plugdnn_feature_opaque_layouts, plan_winograd_reorder);
     list.add({dnnl_concat}, "copy", uint32_t{plugdnn_feature_scales} | plugdnn_feature_empty_tensors,
              plan_concat);

@@ -38,7 +38,8 @@ constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 22> primitives{{
 }};
 
 constexpr uint32_t all_features = features::post_ops | features::quantization | plugdnn_feature_depthwise |
-                                  plugdnn_feature_rnn_quantization | plugdnn_feature_empty_tensors;
+                                  plugdnn_feature_rnn_quantization | plugdnn_feature_empty_tensors |
+                                  plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales;
 
 class Naive : public Kernel {
 public:
@@ -83,7 +84,7 @@ Outcome plan(const Planner& planner, Compute compute) {
     if (problem.is_training())
         if (const Tensor workspace = workspace_of(problem); workspace.rank > 0)
             planner.keep_workspace(workspace, 1);
-    planner.book_scratch(byte_span(intermediate_of(problem)));
+    planner.book_scratch(byte_span(intermediate_of(problem)) + byte_span(unscaled_result_of(problem)));
     planner.estimate_seconds(estimate(problem, planner.threads()));
     return std::make_unique<Naive>(compute);
 }

@@ -22,8 +22,7 @@ bool is_inexact(ProblemView problem) {
 
 Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& write) {
     if (!planner.problem().all_tensors([](const Tensor& tensor) { return is_supported(tensor.type); }))
-        return planner.decline(
-            "its kernels compute in f32, and take no 64-bit, e8m0 or 4-bit float elements");
+        return planner.decline("its kernels compute in f32, and take no 64-bit elements");
     if (is_inexact(planner.problem())) return planner.decline("its integer results would not be exact");
     Schedule schedule(planner, style);
     write(schedule);

@@ -75,7 +75,6 @@ TEST(Attributes, ThoseThatAreNotSupportedSaySo) {
     EXPECT_UNSUPPORTED("dropout", primitive_attr().set_dropout(plain({4}, Type::u8)));
     EXPECT_UNSUPPORTED("stochastic",
                        primitive_attr().set_rounding_mode(DNNL_ARG_DST, rounding_mode::stochastic));
-    EXPECT_UNSUPPORTED("MX", primitive_attr().set_scales(DNNL_ARG_SRC, 3, {1, 32}, Type::e8m0));
 }
 
 TEST(Queries, GiveTheParametersOfWindows) {

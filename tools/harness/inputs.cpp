@@ -75,6 +75,7 @@ private:
 
     Interval reals(int id) const {
         if (is_one_of(id, DNNL_ARG_VARIANCE, DNNL_ARG_SCALE)) return around_one;
+        if (problem_[id].type == dnnl_f4_e2m1) return around_zero * 6; // It has no small values.
         if (is_product(problem_) && (id & ~depthwise) == DNNL_ARG_WEIGHTS)
             return around_zero * (2 / std::sqrt(depth(id)));
         if (id != DNNL_ARG_SRC) return around_zero;
@@ -130,16 +131,18 @@ private:
             if (!is_integer(type)) return 1;
             return bit_width(type) < 8 ? 0.25 : 1.0 / 32;
         }
+        const auto is_coarse = [&](int argument) {
+            return is_integer(problem_[argument].type) || problem_[argument].type == dnnl_f4_e2m1;
+        };
         const auto size = [&](int argument) {
-            return is_integer(problem_[argument].type) ? of(argument).root_mean_square() : 1;
+            return is_coarse(argument) ? of(argument).root_mean_square() : 1;
         };
         if (kind_ == dnnl_softmax || is_normalization(problem_)) return 1;
         if (!is_product(problem_)) return 1 / size(id);
         // A factor without scales leaves its share to the other.
         const int weights = id & depthwise ? id : DNNL_ARG_WEIGHTS;
         const double for_source = 1 / size(DNNL_ARG_SRC);
-        const double for_weights =
-            is_integer(problem_[weights].type) ? 1 / (size(weights) * std::sqrt(depth(weights))) : 1;
+        const double for_weights = is_coarse(weights) ? 1 / (size(weights) * std::sqrt(depth(weights))) : 1;
         if (id & depthwise) return for_weights;
         if (!has_scales(DNNL_ARG_SRC) || !has_scales(DNNL_ARG_WEIGHTS)) return for_source * for_weights;
         return id == DNNL_ARG_SRC ? for_source : for_weights;

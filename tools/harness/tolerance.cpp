@@ -20,22 +20,6 @@ constexpr double integer_rnn_error = 0.04;
 // Of the elements, those that may lie so near the edge of a step function as to fall on either side.
 constexpr double share_at_a_step = 1e-4;
 
-struct FloatFormat {
-    int fraction_bits;
-    int least_exponent;
-};
-
-FloatFormat format_of(DataType type) {
-    switch (type) {
-        case dnnl_f16: return {10, -14};
-        case dnnl_bf16: return {7, -126};
-        case dnnl_f8_e4m3: return {3, -6};
-        case dnnl_f8_e5m2: return {2, -14};
-        case dnnl_f64: return {52, -1022};
-        default: return {23, -126};
-    }
-}
-
 // Whether only the last rounding stands between the inputs and the result.
 bool is_exact(ProblemView problem, int output) {
     if (problem.has_feature(features::post_ops | plugdnn_feature_depthwise | plugdnn_feature_scales))
@@ -168,8 +152,9 @@ bool is_normalization(ProblemView problem) {
 
 double step_at(DataType type, double value) {
     if (is_integer(type)) return 1;
-    const FloatFormat format = format_of(type);
-    return std::ldexp(1.0, std::max(std::ilogb(value), format.least_exponent) - format.fraction_bits);
+    const TypeTraits& format = traits_of(type);
+    const int least_exponent = 2 - (1 << std::max(format.exponent_bits - 1, 0));
+    return std::ldexp(1.0, std::max(std::ilogb(value), least_exponent) - format.fraction_bits);
 }
 
 double terms_of(ProblemView problem, int output) {

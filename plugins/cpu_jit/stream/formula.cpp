@@ -4,6 +4,7 @@
 
 #include "math/binary.hpp"
 #include "math/doubles.hpp"
+#include "vector/memory.hpp"
 
 namespace plugdnn::jit::stream {
 
@@ -127,8 +128,9 @@ int Formula::float_node_of(Value x) {
 }
 
 int Formula::add_slot(const Slot& slot) {
-    if (!is_ordinary_float(slot.type) && !is_float8(slot.type) && !is_byte(slot.type) &&
-        slot.type != dnnl_s32 && (slot.type != precision_ || slot.home.row >= 0))
+    const bool is_own_double = slot.type == precision_ && slot.home.row < 0;
+    if (!is_own_double &&
+        (bit_width(slot.type) < 8 || !(is_vector_type(slot.type) || is_narrow_float(slot.type))))
         refusal = "a tensor's type is not f32, bf16, f16, f8, s32, s8 or u8";
     if (slots.size() == most_slots) {
         refusal = "it has more than 64 operands and temporaries";

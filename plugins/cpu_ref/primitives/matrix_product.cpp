@@ -1,4 +1,6 @@
 // Matmul, inner product and the batch-reduce GEMM ukernel.
+#include <plugdnn/sdk/functions.hpp>
+#include <plugdnn/sdk/lowering/dynamic_scales.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 
 #include "primitives/primitives.hpp"
@@ -73,11 +75,11 @@ void for_each_tile(const Execution& execution, const View& result, MatrixAxes ax
 }
 
 // `summed` is the shape of further axes to sum over, after the matrices' two.
-void multiply(const Execution& execution, MatrixAxes axes, const View& bias, Shape summed) {
+void multiply(const Execution& execution, MatrixAxes axes, const View& bias, Shape summed,
+              const Epilogue& output) {
     const MatrixProduct product(execution.problem());
     const Matrix a{{execution, product.a.id}, axes.transposed_if(product.a.transposed)};
     const Matrix b{{execution, product.b.id}, axes.transposed_if(product.b.transposed)};
-    const Epilogue output(execution, product.c.id);
     for_each_tile(execution, output.target(), axes, [&](const Box& box) {
         ResultTile tile(box, axes);
         for (Dim position = 0; position < volume(summed); ++position) {
@@ -89,11 +91,42 @@ void multiply(const Execution& execution, MatrixAxes axes, const View& bias, Sha
     });
 }
 
+void scale_dynamically(const Execution& execution, const View& unscaled) {
+    const DynamicScales rule(execution.problem());
+    const View result(execution, DNNL_ARG_DST), scales(execution, scales_of(DNNL_ARG_DST));
+    const View spread = scales.spread_over(result.shape());
+    for_each_box(execution, result.shape(), size_served_by(scales, result.shape()), [&](const Box& box) {
+        double largest = 0;
+        for_each_run(box, unscaled, [&](const Run& run) {
+            for (const double value : unscaled.load(run)) largest = maximum(largest, std::abs(value));
+        });
+        spread.set(box.start, largest == 0 ? rule.of_zeros : maximum(largest / rule.divisor, rule.least));
+        for_each_run(box, unscaled, [&](const Run& run) {
+            Values values = unscaled.load(run);
+            for (double& value : values)
+                value = std::clamp(value / spread[box.start], -rule.highest, rule.highest);
+            result.store(run, values.begin());
+        });
+    });
+}
+
 } // namespace
 
+Tensor unscaled_result_of(ProblemView problem) {
+    return problem.has_feature(plugdnn_feature_dynamic_scales)
+               ? row_major(shape_of(problem[DNNL_ARG_DST]), dnnl_f64)
+               : no_tensor;
+}
+
 void compute_matmul(const Execution& execution) {
-    const int rank = execution.problem()[DNNL_ARG_DST].rank;
-    multiply(execution, {rank - 2, rank - 1}, View(execution, DNNL_ARG_BIAS), {});
+    const ProblemView problem = execution.problem();
+    const MatrixAxes axes{problem[DNNL_ARG_DST].rank - 2, problem[DNNL_ARG_DST].rank - 1};
+    const View bias(execution, DNNL_ARG_BIAS), unscaled(unscaled_result_of(problem), execution.scratch({}));
+    if (!unscaled) return multiply(execution, axes, bias, {}, Epilogue(execution));
+    multiply(execution, axes, bias, {},
+             Epilogue(execution, Operand(execution, unscaled, DNNL_ARG_UNDEF),
+                      {0, std::ssize(problem.post_ops())}));
+    scale_dynamically(execution, unscaled);
 }
 
 // The forward pass sums over the spatial axes. For the others they are batches.
@@ -101,7 +134,8 @@ void compute_inner_product(const Execution& execution) {
     const ProblemView problem = execution.problem();
     const View bias = View(execution, DNNL_ARG_BIAS).spread_over(shape_of(problem[DNNL_ARG_DST]), 1);
     multiply(execution, {0, 1}, bias,
-             problem.is_backward() ? Shape() : shape_of(problem[DNNL_ARG_SRC]).subspan(2));
+             problem.is_backward() ? Shape() : shape_of(problem[DNNL_ARG_SRC]).subspan(2),
+             Epilogue(execution, MatrixProduct(problem).c.id));
     compute_bias_gradient(execution);
 }
 

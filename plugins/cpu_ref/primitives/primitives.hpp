@@ -28,5 +28,7 @@ void compute_sum(const Execution& execution);
 
 // What a convolution writes for its depthwise post-op to read, in scratch memory. Rank zero without one.
 Tensor intermediate_of(ProblemView problem);
+// The same for a matmul with dynamic scales.
+Tensor unscaled_result_of(ProblemView problem);
 
 } // namespace plugdnn::reference

@@ -129,7 +129,7 @@ void Draft::data(const Text& name, const Text& type, const Dims& shape, bool is_
 }
 
 void Draft::tensor(const Text& name, const Text& type, const Dims& shape, Style style, const Text& flags) {
-    const bool is_packed = type == "s4" || type == "u4";
+    const bool is_packed = type == "s4" || type == "u4" || type == "f4_e2m1";
     const Text layout =
         style == Style::gaps && !is_packed ? ":" + strides_with_gaps(shape) : tag(shape.size(), style) + ":";
     append(tensors_, ' ',

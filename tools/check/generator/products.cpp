@@ -164,6 +164,19 @@ void draw_weight_compression(Draft& draft, ProductTypes& types, Dim& k, size_t r
         draft.attribute("attr-zero-points", "wei:" + (draft.chance(0.3) ? "0:s8" : varying(types.weights)));
 }
 
+// MX or NVFP4: narrow floats, with a narrow scale for each block of the depth.
+void draw_block_scaling(Draft& draft, ProductTypes& types, Dim& k, size_t rank) {
+    const bool is_mx = draft.chance(0.7);
+    const Dim block = is_mx ? 32 : 16;
+    k = round_up(k, block);
+    const Text scales = std::to_string(3 << (rank - 2)) + (is_mx ? ":e8m0:" : ":f8_e4m3:");
+    types.weights = is_mx ? draft.one_of({"f4_e2m1", "f8_e4m3", "f8_e5m2"}) : "f4_e2m1";
+    draft.attribute("attr-scales", "wei:" + scales + text_of(Dims{block, 1}));
+    if (draft.chance(0.5)) return;
+    types.source = types.weights;
+    draft.attribute("attr-scales", "src:" + scales + text_of(Dims{1, block}));
+}
+
 Style matrix_style(Draft& draft, double free) {
     if (draft.chance(free)) return Style::any;
     return draft.chance(0.65)
@@ -235,6 +248,8 @@ void draw_matmul(Draft& draft) {
     ProductTypes types = draw_types(draft);
     if (k > 0 && !types.is_quantized() && draft.chance(0.12)) {
         draw_weight_compression(draft, types, k, rank);
+    } else if (k > 0 && !types.is_quantized() && draft.chance(0.05)) {
+        draw_block_scaling(draft, types, k, rank);
     } else {
         draw_modes(draft);
         draw_quantization(draft, types, 1 << (rank - 1), 1 << (rank - 1));

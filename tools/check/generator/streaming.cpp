@@ -132,7 +132,7 @@ void draw_concat(Draft& draft) {
 void draw_reorder(Draft& draft) {
     const Dims shape = draft.any_shape();
     const auto type = [&] {
-        return draft.chance(0.05) ? Text(draft.one_of({"s4", "u4"})) : draft.any_type();
+        return draft.chance(0.07) ? Text(draft.one_of({"s4", "u4", "f4_e2m1"})) : draft.any_type();
     };
     const auto style = [&] { return Style(draft.between(Dim(Style::plain), Dim(Style::gaps))); };
     const Text from = type();
