@@ -12,12 +12,14 @@ namespace {
 
 using Writer = std::function<void(Schedule&)>;
 
-// Only a copy and a bare product keep an s32 out of the f32 arithmetic.
+// Only a copy, a bare product and a bare binary operation keep an s32 out of the f32 arithmetic.
 bool is_inexact(ProblemView problem) {
     const bool is_bare_product = is_sum_of_products(problem) && problem.post_ops().empty() &&
                                  !problem.has(DNNL_ARG_BIAS) && !problem.has(zero_points_of(DNNL_ARG_DST));
+    const bool is_bare_binary =
+        problem.kind() == dnnl_binary && !problem.has_feature(features::post_ops | features::quantization);
     return products_may_overflow_s32(problem) ||
-           (f32_may_round_integers(problem) && !only_copies(problem) && !is_bare_product);
+           (f32_may_round_integers(problem) && !only_copies(problem) && !is_bare_product && !is_bare_binary);
 }
 
 Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& write) {

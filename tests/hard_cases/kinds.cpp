@@ -28,6 +28,25 @@ TEST(Values, WideIntegersStayExactInStreams) {
     expect("reduction --alg=sum --dt=u8:s32 1x70001:1x1", {{src, {255}}}, 70'001 * 255);
 }
 
+TEST(Values, BinaryOperationsOnWideIntegersRoundAndSaturate) {
+    constexpr double top = INT32_MAX, bottom = INT32_MIN;
+    const ValuesByArgument inputs{{src, {wide, top, bottom, -7, -3, 0}},
+                                  {DNNL_ARG_SRC_1, {2, top - 1, -1, 2, 0, 0}}};
+    const auto expect = [&](const std::string& algorithm, const std::vector<double>& results) {
+        expect_values("binary --sdt=s32:s32 --ddt=s32 --alg=" + algorithm + " 36:36", inputs,
+                      {{dst, results}}, 0);
+    };
+    expect("add", {wide + 2, top, bottom, -5, -3, 0});
+    expect("sub", {wide - 2, 1, bottom + 1, -9, -3, 0});
+    expect("mul", {2 * wide, top, top, -14, 0, 0});
+    expect("div", {std::nearbyint(wide / 2), 1, top, -4, bottom, 0});
+    expect("max", {wide, top, -1, 2, 0, 0});
+    expect("min", {2, top - 1, bottom, -7, -3, 0});
+    expect("gt", {1, 1, 0, 0, 0, 0});
+    expect("le", {0, 0, 1, 1, 1, 1});
+    expect("ne", {1, 1, 1, 1, 1, 0});
+}
+
 TEST(Values, WideIntegersStayExactAfterProducts) {
     const ValuesByArgument inputs{
         {src, {255}}, {weights, {127}}, {DNNL_ARG_BIAS, {wide}}, {dst, {wide}}, {operand, {wide}}};

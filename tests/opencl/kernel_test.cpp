@@ -34,6 +34,12 @@ TEST(Kernels, Map) {
                   "reorder --dt=f32:f8_e4m3 21", "binary --alg=mul --sdt=f32:s8 5x17:1x17"});
 }
 
+TEST(Kernels, MapOfIntegers) {
+    expect_right({"binary --alg=div --sdt=s32:s8 --ddt=s32 5x17:1x17",
+                  "binary --alg=ge --sdt=s32:s32 --ddt=u8 5x1:1x7",
+                  "binary --alg=sub --sdt=u8:s32 --ddt=s8 9x32:9x32"});
+}
+
 TEST(Kernels, Reduce) {
     expect_right({"softmax 3x137", "reduction --alg=sum 270x19:1x19", "reduction --alg=max 9x2x41:1x2x1",
                   "lnorm --dir=bwd_dw --flags=CH 5x21", "conv --dir=fwd_i g3mb1ic3iw5oc3kw3pw1"});

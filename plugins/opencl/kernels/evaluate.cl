@@ -66,6 +66,29 @@ INLINED Vector transcendental(int operation, Vector a, Vector b) {
     return left.whole;
 }
 
+// To nearest, ties to even. Dividing by zero saturates, as an infinity would.
+long rounded_quotient(long a, long b) {
+    if (b == 0) return a * 0x80000000L;
+    const long quotient = a / b;
+    const bool goes_away = 2 * abs(a - quotient * b) + (quotient & 1) > abs(b);
+    return quotient + (goes_away ? ((a < 0) == (b < 0) ? 1 : -1) : 0);
+}
+
+RARE Vector apply_to_integers(int operation, Vector left, Vector right) {
+    union {
+        Vector whole;
+        int lanes[LANES];
+    } a = {left}, b = {right};
+    FOR_EACH(lane, LANES, LANES) {
+        const long x = a.lanes[lane], y = b.lanes[lane];
+        a.lanes[lane] = convert_int_sat(operation == op_integer_add        ? x + y
+                                        : operation == op_integer_subtract ? x - y
+                                        : operation == op_integer_multiply ? x * y
+                                                                           : rounded_quotient(x, y));
+    }
+    return a.whole;
+}
+
 INLINED Vector apply(int operation, Vector a, Vector b) {
     switch (operation) {
         case op_take: return b;
@@ -85,6 +108,12 @@ INLINED Vector apply(int operation, Vector a, Vector b) {
         case op_abs: return fabs(a);
         case op_sqrt: return sqrt(a);
         case op_round: return rint(a);
+        case op_to_integer: return as_vector(to_integers(a));
+        case op_integer_add:
+        case op_integer_subtract:
+        case op_integer_multiply:
+        case op_integer_divide: return apply_to_integers(operation, a, b);
+        case op_integer_less: return truth(as_integers(a) < as_integers(b));
         default: return transcendental(operation, a, b);
     }
 }

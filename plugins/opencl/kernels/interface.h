@@ -111,7 +111,13 @@ enum Operation {
     op_log,
     op_log1p,
     op_tanh,
-    op_erfc
+    op_erfc,
+    op_to_integer, // The rest give or take the bits of an s32. Results are rounded and saturated.
+    op_integer_add,
+    op_integer_subtract,
+    op_integer_multiply,
+    op_integer_divide,
+    op_integer_less // Gives a float, as every comparison does.
 };
 
 enum OperandKind { operand_constant, operand_temporary, operand_tensor };

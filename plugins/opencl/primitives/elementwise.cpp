@@ -1,4 +1,5 @@
 // The primitives in which each element of the result comes from one element of each input.
+#include <plugdnn/sdk/exactness.hpp>
 #include <plugdnn/sdk/lowering/copies.hpp>
 
 #include "primitives/primitives.hpp"
@@ -23,6 +24,34 @@ void store_nibbles(Schedule& schedule, const Store& store) {
     map(schedule, {{packed, pairs.at(1, 1) * 16 + pairs.at(1, 0)}});
 }
 
+// A binary operation on the bits of s32 values, which a float would round.
+Store integer_binary(const Schedule& schedule) {
+    const View target = schedule.view(DNNL_ARG_DST);
+    const auto bits_of = [&](int argument) {
+        const View view = schedule.view(argument).stretched(target.shape());
+        return view.type == dnnl_s32 ? Expression(view.as_type(dnnl_f32)) : Expression(op_to_integer, view);
+    };
+    const auto from_bits = [&](const Expression& bits) {
+        return target.type == dnnl_s32 ? Store{target.as_type(dnnl_f32), bits}
+                                       : Store{target, {op_from_integer, bits}};
+    };
+    const Expression a = bits_of(DNNL_ARG_SRC_0);
+    const Expression b = bits_of(DNNL_ARG_SRC_1);
+    const Expression is_less(op_integer_less, a, b);
+    switch (const dnnl_alg_kind_t algorithm = schedule.problem().algorithm()) {
+        case dnnl_binary_add: return from_bits({op_integer_add, a, b});
+        case dnnl_binary_sub: return from_bits({op_integer_subtract, a, b});
+        case dnnl_binary_mul: return from_bits({op_integer_multiply, a, b});
+        case dnnl_binary_div: return from_bits({op_integer_divide, a, b});
+        case dnnl_binary_max: return from_bits(where(is_less, b, a));
+        case dnnl_binary_min: return from_bits(where(is_less, a, b));
+        case dnnl_binary_select:
+            return from_bits(where(schedule.operand(DNNL_ARG_SRC_2, target.shape(), 0), a, b));
+        default:
+            return {target, binary(algorithm, {op_integer_less, b, a}, is_less, 0)}; // a > b beside a < b.
+    }
+}
+
 } // namespace
 
 void schedule_reorder(Schedule& schedule) {
@@ -42,6 +71,8 @@ void schedule_eltwise(Schedule& schedule) {
 }
 
 void schedule_binary(Schedule& schedule) {
+    // The plugin has declined such a problem if it has attributes.
+    if (f32_may_round_integers(schedule.problem())) return map(schedule, {integer_binary(schedule)});
     const Shape shape = shape_of(schedule.problem()[DNNL_ARG_DST]);
     const Expression value =
         binary(schedule.problem().algorithm(), real_value(schedule, DNNL_ARG_SRC_0, shape),
