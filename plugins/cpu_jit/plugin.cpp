@@ -65,7 +65,7 @@ void list_implementations(RankedList list) {
              within_scratch_limit<exact<plan_matmul>>);
     list.add({dnnl_matmul}, "dynamic_scales",
              product_features | plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales,
-             plan_dynamically_scaled);
+             within_scratch_limit<plan_dynamically_scaled>);
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
 
     // Convolutions

@@ -59,6 +59,14 @@ TEST(BlockScales, DynamicOnesFollowBiasAndPostOps) {
         {{scales_of(dst), {0x1p-13}}, {dst, {6 * 0x1p13}}}, 0);
 }
 
+TEST(BlockScales, ALargeResultIsScaledInParts) {
+    const std::string problem =
+        "matmul --dt=f32:f32:f4_e2m1 --attr-scales=dst:7:e8m0:1x32:dynamic_mx 3x50001x1:1x1x32";
+    expect_values(problem, {{src, {1, 500, 2}}, {weights, {1}}}, {{scales_of(dst), {.25, 64, .5}}}, 0);
+    const harness::Descriptor first = implementations_of(problem).front();
+    EXPECT_TRUE(std::string_view(first.impl_info_str()).starts_with("cpu_jit"));
+}
+
 TEST(BlockScales, BothPluginsTakeThemAndOtherFormsAreRefused) {
     const std::string scales = "matmul --attr-scales=dst:3:e8m0:1x32:dynamic_mx ";
     EXPECT_GE(implementations_of(scales + "--dt=f32:f32:f8_e4m3 4x8:8x64").size(), 2U);

@@ -163,6 +163,14 @@ std::vector<Cut> cuts_of(ProblemView problem) {
     CutList list(problem);
     if (problem.kind() == dnnl_matmul) {
         const int columns = problem[DNNL_ARG_DST].rank - 1;
+        if (problem.has_feature(plugdnn_feature_dynamic_scales)) {
+            // Only the outermost axis leaves each half with whole groups, and its scales with no gaps.
+            for (int axis = 0; axis < columns; ++axis) {
+                list.add_shared(axis, axis == columns - 1 ? -1 : axis, axis);
+                if (problem[DNNL_ARG_DST].dims[axis] > 1) break;
+            }
+            return list.cuts;
+        }
         for (int axis = 0; axis <= columns; ++axis)
             list.add_shared(axis == columns ? -1 : axis, axis == columns - 1 ? -1 : axis, axis);
         list.add_shared(columns, columns - 1, -1, true);

@@ -3,7 +3,7 @@
 
 #include <plugdnn/sdk/lowering/dynamic_scales.hpp>
 
-#include "compose/subproblem.hpp"
+#include "compose/scratch_limit.hpp"
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "stream/pipeline.hpp"
@@ -34,7 +34,10 @@ public:
         narrowing_.set_post_ops({});
         narrowing_.take_scratch(DNNL_ARG_FROM, unscaled, place, false);
         narrowing_.take(DNNL_ARG_TO, DNNL_ARG_DST);
-        if (!product_.plan(planner, [&](const Planner& own) { return plan_matmul(own, machine); }) ||
+        // The product may take half of the limit. Cuts of the rows can bring the rest within the other half.
+        const size_t limit = planner.plan().scratch_size + scratch_limit(problem, planner.threads()) / 2;
+        if (!product_.plan(
+                planner, [&](const Planner& own) { return plan_within(limit, plan_matmul, own, machine); }) ||
             !narrowing_.plan(planner, [&](const Planner& own) { return plan_reorder(own, machine); }))
             return false;
         planner.book_scratch(std::max(product_.scratch_bytes(), narrowing_.scratch_bytes()));
