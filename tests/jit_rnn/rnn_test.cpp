@@ -51,6 +51,10 @@ TEST(Rnn, TakesHalfPrecision) {
                       {"--alg=lstm t3mb1sic331slc21", "--alg=gru --wtag=abcde l2t7mb5sic35"}});
 }
 
+TEST(Rnn, DifferentiatesALeakyRelu) {
+    expect_all_agree(recurrent, {{"rnn --dir=bwd_dw --activation=relu --alpha=0.25"}, {"l2t3mb3sic19"}});
+}
+
 TEST(Rnn, KeepsANanInItsOwnRow) {
     testing::expect_values("rnn --activation=relu t2mb2sic1",
                            {{DNNL_ARG_SRC_LAYER, {NAN, 1, 2, 3}},

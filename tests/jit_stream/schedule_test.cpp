@@ -221,6 +221,16 @@ TEST(Streaming, IntegersStayExact) {
     expect_mapping("reduction --dt=u8:s32 --alg=sum 100001:1", {255}, {255 * 100001}, 0);
 }
 
+TEST(Streaming, EveryOperationTakesIntegersOfEachWidth) {
+    for (const std::string types : {"u8:s8 --ddt=s8", "s32:s32 --ddt=s32"})
+        for (const char* algorithm : {"add", "sub", "mul", "max", "min", "ge", "gt", "le", "lt", "eq", "ne"})
+            examine({"binary --sdt=" + types + " --alg=" + algorithm + " 3x70:3x70"});
+}
+
+TEST(Streaming, FourBitResultsMayEndWithinAByte) {
+    examine({"reorder --dt=f32:s4 37", "reorder --dt=u4:u4 1", "reorder --dt=bf16:f4_e2m1 3x5"});
+}
+
 TEST(Streaming, OtherIntegerArithmeticTakesDoubles) {
     constexpr double odd = 1000000007, most = INT32_MAX;
     expect_values("binary --dt=s32 --alg=div 300:300", {{src, {odd * 2, most}}, {DNNL_ARG_SRC_1, {2, -1}}},
