@@ -73,10 +73,12 @@ TEST(DirectConvolution, WalksByLines) {
 }
 
 TEST(DirectConvolution, WalksByLinesWithDotProducts) {
-    expect_all_right({{"conv --dt=bf16", "conv --dt=bf16 --dir=bwd_d", "conv --dt=u8:s8:s32 --bia-dt=s32",
-                       "conv --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-post-ops=sum"},
-                      {"--tag=axb", "--stag=aBx16b --dtag=aBx16b"},
-                      {"mb1ic1ih30iw50oc16kh7ph3", "g8mb1ic128ih14oc128kh3ph1", "mb1ic1040ih4oc24kh5ph2"}});
+    expect_all_right(
+        {{"conv --dt=bf16", "conv --dt=bf16 --dir=bwd_d", "conv --dt=u8:s8:s32 --bia-dt=s32",
+          "conv --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-zero-points=src:0 --attr-post-ops=sum",
+          "conv --dt=s8:s8:s32 --attr-zero-points=src:0", "deconv --dt=u8:u8:s32"},
+         {"--tag=axb", "--stag=aBx16b --dtag=aBx16b"},
+         {"mb1ic1ih30iw50oc16kh7ph3", "g8mb1ic128ih14oc128kh3ph1", "mb1ic1040ih4oc24kh5ph2"}});
 }
 
 TEST(DirectConvolution, FoldsTheLinesOfFewChannels) {

@@ -28,10 +28,12 @@ public:
 
     void generate() const {
         const Address line = spill(0);
+        const std::vector<Address> corrections = find_corrections();
         do_while(
             [&] {
                 std::vector<Vec> sums(size_t(segment_.pixels) * vectors_);
-                for (Vec& sum : sums) sum = 0.f;
+                for (size_t i = 0; i < sums.size(); ++i)
+                    sums[i] = corrections.empty() ? Operand(0.f) : corrections[i];
                 add_products(sums, line);
                 when(argument(&Arguments::c) != 0, [&] { add_earlier_sums(sums, line); });
                 finish(sums, line);
@@ -42,6 +44,52 @@ public:
 
 private:
     bool sums_integers() const { return tile_.arithmetic == Arithmetic::byte_quads; }
+
+    // What each sum starts from: the zero point and the flip, times the weights of its pixel's real taps.
+    std::vector<Address> find_corrections() const {
+        if (!tile_.a_zero_point && tile_.flip_offset == 0) return {};
+        const Address by_tap = local(segment_.taps * vectors_ * isa().bytes());
+        const auto of_tap = [&](Dim index) { return by_tap + index * isa().bytes(); };
+        for_blocks({0, segment_.taps}, (free_vectors() - 2) / vectors_, [&](Range taps) {
+            std::vector<Vec> sums = sum_weights(taps);
+            const Vec factor = splat(Int(-tile_.flip_offset) - argument(&Arguments::a_zero_point));
+            for (int i = 0; i < std::ssize(sums); ++i)
+                store(of_tap(taps.begin * vectors_ + i), multiply_s32(std::move(sums[i]), factor));
+        });
+        std::vector<Address> corrections;
+        for_each_span(segment_.real_axis(), {0, segment_.pixels}, [&](const Span& span) {
+            const Address total = local(vectors_ * isa().bytes());
+            for (int vector = 0; vector < vectors_; ++vector) {
+                Vec sum = 0.f;
+                for (Dim tap = span.taps.begin; tap < span.taps.end; ++tap)
+                    sum = add_s32(sum, of_tap(tap * vectors_ + vector));
+                store(total + vector * isa().bytes(), std::move(sum));
+            }
+            for (Dim i = 0; i < span.outputs.size() * vectors_; ++i)
+                corrections.push_back(total + i % vectors_ * isa().bytes());
+        });
+        return corrections;
+    }
+
+    std::vector<Vec> sum_weights(Range taps) const {
+        std::vector<Vec> sums(taps.size() * vectors_);
+        for (Vec& sum : sums) sum = 0.f;
+        const Vec one = ones(tile_.arithmetic);
+        Int member = argument(&Arguments::batch);
+        repeat(argument(&Arguments::batch_size), [&] {
+            Int b = argument(&Arguments::b) + IntOperand(at(member, offsetof(BatchOffsets, b)));
+            repeat(argument(&Arguments::depth), [&] {
+                for (int i = 0; i < std::ssize(sums); ++i)
+                    accumulate(tile_.arithmetic, sums[i], one,
+                               load(at(b, (taps.begin + i / vectors_) * tile_.tap_stride +
+                                              i % vectors_ * isa().bytes())),
+                               tile_.b_type);
+                b += argument(&Arguments::b_step);
+            });
+            member += sizeof(BatchOffsets);
+        });
+        return sums;
+    }
 
     void add_products(std::span<Vec> sums, const Address& line) const {
         const Int line_stride = argument(&Arguments::a_line_stride);
@@ -117,6 +165,7 @@ private:
         Operand value = broadcast(at(a, start * tile_.pixel_stride));
         if (start > position) value = std::move(value) << (start - position) * width;
         if (start < position) value = std::move(value) >> (position - start) * width;
+        if (tile_.flip_offset != 0) value = Vec(std::move(value)) ^ bits(0x80808080);
         if (elements < tile_.word) value = Vec(std::move(value)) & bits((1U << elements * width) - 1);
         if (products.size() > 1) value = Vec(std::move(value));
         for (const auto& [sum, weight] : products)
@@ -174,14 +223,8 @@ double line_step_cycles(Isa isa, const LineSegment& segment, int vectors, bool b
     constexpr double latency = 4.4, load = 0.55, cached_vector = 1.6, loop = 6, issue_width = 5;
     const int held = taps_held(isa, segment, vectors);
     int products = 0;
-    for (int tap = 0; tap < segment.taps; ++tap) {
-        const WindowAxis real{.in = segment.real_end - segment.first_real,
-                              .out = segment.pixels,
-                              .stride = segment.stride,
-                              .step = segment.step,
-                              .padding = segment.first_real};
-        products += int(std::max<Dim>(real_outputs(real, tap).size(), 0));
-    }
+    for (int tap = 0; tap < segment.taps; ++tap)
+        products += int(std::max<Dim>(real_outputs(segment.real_axis(), tap).size(), 0));
     const int group_positions = (segment.pixels - 1) * segment.stride + (held - 1) * segment.step + 1;
     const double weights = segment.taps * vectors, multiplications = products * vectors;
     const double loads = weights + std::min<double>(products, ceil_div(segment.taps, held) * group_positions);

@@ -18,6 +18,7 @@ struct LineSegment {
     // reach.
     static LineSegment of(const WindowAxis& axis, Range pixels, int word = 1);
     int positions() const { return (pixels - 1) * stride + (taps - 1) * step + 1; }
+    WindowAxis real_axis() const { return {real_end - first_real, pixels, taps, stride, step, first_real}; }
     bool operator==(const LineSegment&) const = default;
 };
 
@@ -27,6 +28,8 @@ struct LineTile {
     LineSegment segment;
     Arithmetic arithmetic;
     DataType b_type, d_type;
+    bool a_zero_point;
+    int flip_offset; // as in brgemm/arithmetic.hpp; neither is for a folded line
     int columns, d_block;
     // In a folded line a position is one element, and a tap is a word of them. The last may have fewer.
     int word = 1, last_word = 1;
@@ -55,6 +58,7 @@ struct LineArguments {
     const EpilogueOperands* operands;
     Dim row, column;
     FetchList* fetches;
+    Dim a_zero_point;
 };
 
 void generate_line_product(const LineTile& tile);

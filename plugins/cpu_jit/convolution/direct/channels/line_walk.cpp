@@ -116,6 +116,10 @@ LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels
                       .arithmetic = arithmetic_of(layout_.machine, panel),
                       .b_type = panel.b_type,
                       .d_type = panel.sum_type(),
+                      .a_zero_point = panel.a_zero_point,
+                      .flip_offset = !is_byte(panel.a_type) || panel.a_type != panel.b_type ? 0
+                                     : panel.a_type == dnnl_s8                              ? 128
+                                                                                            : -128,
                       .columns = int(round_up(columns[last], machine.lanes)),
                       .word = word_,
                       .last_word = word_ == 1 ? 1 : int(blocking_.folded_window - (width.kernel - 1) * word_),
@@ -149,7 +153,8 @@ void LineWalk::run(ChannelJob& job) const {
         .c_line_stride = layout_.sum_strides[pixel::height],
         .d_column_stride = layout_.target_channel_stride,
         .operands = &operands,
-        .fetches = &fetches};
+        .fetches = &fetches,
+        .a_zero_point = job.call.a_zero_point};
     const bool is_last_block = job.channels.end == stencil_.source_channels;
     const bool finishes = is_last_block && !blocking_.has_plain_target();
     call.d_stride =

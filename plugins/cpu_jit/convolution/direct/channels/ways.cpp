@@ -47,7 +47,7 @@ bool suits_lines(const Workload& workload, const BrgemmTile& tile) {
     const Arithmetic arithmetic = arithmetic_of(workload.machine, tile);
     const bool multiplies_words =
         tile.a_type == dnnl_f32 || arithmetic == Arithmetic::bf16_pairs ||
-        (arithmetic == Arithmetic::byte_quads && tile.a_type != tile.b_type && !workload.has_zero_points());
+        (arithmetic == Arithmetic::byte_quads && !workload.channel_zero_points && !tile.has_a_sums);
     return multiplies_words && stencil.taps_along(pixel::width) > stencil.phases_along(pixel::width) &&
            std::ranges::all_of(stencil.window, is_modest) &&
            stencil.target_size(pixel::width) <= longest_line && has_even_planes(workload);
@@ -75,8 +75,9 @@ ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
         stencil.taps() > 1 && !tile.has_a_sums && blocking.walk != WalkKind::flat) {
         stencil.source_channels = round_up(channels, tile.group());
         WindowAxis& width = stencil.window[pixel::width];
-        if (blocking.walk == WalkKind::lines && workload.may_multiply_padding && !stencil.backward &&
-            width.step == 1 && width.in >= tile.group()) {
+        const bool corrects = tile.a_zero_point || (is_byte(tile.a_type) && tile.a_type == tile.b_type);
+        if (blocking.walk == WalkKind::lines && workload.may_multiply_padding && !corrects &&
+            !stencil.backward && width.step == 1 && width.in >= tile.group()) {
             blocking.folded_window = width.kernel * channels;
             stencil.source_channels = tile.group();
             width = {width.in * channels,     width.out,    ceil_div(blocking.folded_window, tile.group()),
