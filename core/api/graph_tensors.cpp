@@ -51,7 +51,7 @@ dnnl_status_t dnnl_graph_make_engine_with_allocator(dnnl_engine_t* result, dnnl_
     return guarded([&] {
         const Allocator& functions = non_null(allocator, "the allocator");
         const dnnl_status_t status = dnnl_engine_create(result, kind, index);
-        if (status == dnnl_success && kind == dnnl_cpu) *result = &cpu_engine_with(functions);
+        if (status == dnnl_success) *result = &with_allocator(**result, functions);
         return status;
     });
 }
@@ -100,7 +100,8 @@ dnnl_status_t dnnl_graph_tensor_create(dnnl_graph_tensor_t* result, const Logica
         Allocation allocated;
         if (has_allocator(non_null(engine, "the engine")) && buffer == DNNL_MEMORY_ALLOCATE && desc->size > 0)
             buffer = (allocated = allocate_from(*engine, desc->size)).get();
-        return new dnnl_graph_tensor{*described, {desc, *engine, buffer}, std::move(allocated)};
+        return new dnnl_graph_tensor{
+            *described, {desc, *engine, buffer, Memory::Kind::either}, std::move(allocated)};
     });
 }
 

@@ -5,6 +5,7 @@
 #include "api/handles.hpp"
 #include "dispatch/device_call.hpp"
 #include "dispatch/primitive.hpp"
+#include "graph/allocator.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;
@@ -32,6 +33,12 @@ void copy_saved(const Plugin& provider, const auto& save, const auto& subject, s
     std::string bytes;
     check(save(subject, append_bytes, &bytes), provider.name());
     copy_out(bytes, size, blob);
+}
+
+// Gives the new engine that `status` reports the allocator's functions.
+dnnl_status_t with_functions(dnnl_status_t status, Engine* const* made, const graph::Allocator* allocator) {
+    if (status == dnnl_success && allocator) (*made)->allocator = *allocator;
+    return status;
 }
 
 // Enqueues `work` after the application's events. `done`, unless null, gets one for its end.
@@ -107,9 +114,14 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_memory_create_v2(dnnl_memory_t* result, 
                                                          dnnl_engine_t engine, MemoryKind kind, int count,
                                                          void** buffers) {
     return guarded([&] {
-        require_support(kind != unified_shared_memory, "unified shared memory is not supported; use buffers");
-        require(kind == buffer_memory, "memory kind ", int(kind), " is not valid");
-        return dnnl_memory_create_v2(result, desc, &opencl_engine(engine), count, buffers);
+        if (kind == buffer_memory)
+            return dnnl_memory_create_v2(result, desc, &opencl_engine(engine), count, buffers);
+        require(kind == unified_shared_memory, "memory kind ", int(kind), " is not valid");
+        require(count == 1, "dense memory has one buffer, not ", count);
+        return answer(result, [&] {
+            return new Memory(&non_null(desc, "the descriptor"), opencl_engine(engine),
+                              non_null(buffers, "the list of buffers"), Memory::Kind::pointer);
+        });
     });
 }
 
@@ -120,13 +132,16 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_memory_create(dnnl_memory_t* result, con
 
 DNNL_API dnnl_status_t dnnl_ocl_interop_memory_get_memory_kind(const_dnnl_memory_t memory, MemoryKind* kind) {
     return answer(kind, [&] {
-        on_opencl(memory, "the memory");
-        return buffer_memory;
+        return on_opencl(memory, "the memory").is_pointer() ? unified_shared_memory : buffer_memory;
     });
 }
 
 DNNL_API dnnl_status_t dnnl_ocl_interop_memory_get_mem_object(const_dnnl_memory_t memory, void** buffer) {
-    return answer(buffer, [&] { return on_opencl(memory, "the memory").handle(); });
+    return answer(buffer, [&] {
+        require(!on_opencl(memory, "the memory").is_pointer(),
+                "the memory is unified shared memory, not a buffer");
+        return memory->handle();
+    });
 }
 
 DNNL_API dnnl_status_t dnnl_ocl_interop_memory_set_mem_object(dnnl_memory_t memory, void* buffer) {
@@ -142,22 +157,25 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t
                           [&] { return dnnl_primitive_execute(primitive, stream, count, args); });
 }
 
-// The application's functions give unified shared memory, which a device's plugin does not take from anyone
-// else.
-DNNL_API dnnl_status_t dnnl_graph_ocl_interop_allocator_create(dnnl_graph_allocator_t* result,
-                                                               void* /*allocate*/, void* /*deallocate*/) {
-    return dnnl_graph_allocator_create(result, nullptr, nullptr);
+DNNL_API dnnl_status_t dnnl_graph_ocl_interop_allocator_create(
+    dnnl_graph_allocator_t* result, decltype(graph::Allocator::allocate_on_device) allocate,
+    decltype(graph::Allocator::deallocate_on_device) deallocate) {
+    return answer(result, [&] {
+        if (!allocate || !deallocate) return new graph::Allocator;
+        return new graph::Allocator{.allocate_on_device = allocate, .deallocate_on_device = deallocate};
+    });
 }
 
 DNNL_API dnnl_status_t dnnl_graph_ocl_interop_make_engine_with_allocator(
-    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t /*allocator*/) {
-    return dnnl_ocl_interop_engine_create(result, device, context);
+    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t allocator) {
+    return with_functions(dnnl_ocl_interop_engine_create(result, device, context), result, allocator);
 }
 
 DNNL_API dnnl_status_t dnnl_graph_ocl_interop_make_engine_from_cache_blob_with_allocator(
-    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t /*allocator*/,
-    size_t size, const uint8_t* blob) {
-    return dnnl_ocl_interop_engine_create_from_cache_blob(result, device, context, size, blob);
+    dnnl_engine_t* result, void* device, void* context, const_dnnl_graph_allocator_t allocator, size_t size,
+    const uint8_t* blob) {
+    return with_functions(dnnl_ocl_interop_engine_create_from_cache_blob(result, device, context, size, blob),
+                          result, allocator);
 }
 
 DNNL_API dnnl_status_t dnnl_graph_ocl_interop_compiled_partition_execute_v2(

@@ -84,15 +84,16 @@ void execute_on_device(const PrimitiveDesc& desc, Stream& stream, Arguments argu
             const Memory& memory = checked_memory(desc, binding, arguments);
             const bool is_scalar = memory.desc->tensor.format == dnnl_format_kind_host_scalar;
             const Home home = memory.engine->is_cpu() ? Home::host : Home::device;
-            located.push_back({memory.handle(), is_scalar ? Home::value : home, memory.start});
+            located.push_back({memory.buffer(), is_scalar ? Home::value : home, memory.start});
         }
     }
     const Memory* scratchpad = user_scratchpad(desc, arguments);
+    if (scratchpad && scratchpad->start > 0) scratchpad = nullptr; // Kernels take a whole buffer.
     // A call that only enqueues can be timed only between two waits.
     const bool is_timed = counts_calls();
     if (is_timed) stream.wait();
     const CountedCall counted(desc.plan().implementation().name, desc.plan().kernel());
-    run_on_device(desc.plan(), stream, located, scratchpad ? scratchpad->handle() : nullptr);
+    run_on_device(desc.plan(), stream, located, scratchpad ? scratchpad->buffer() : nullptr);
     if (is_timed) stream.wait();
 }
 

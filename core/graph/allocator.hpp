@@ -1,36 +1,32 @@
-// CPU engines whose graph tensors and temporaries come from the application's own functions.
+// Engines whose graph tensors and temporaries come from the application's own functions.
 #pragma once
-
-#include <oneapi/dnnl/dnnl_graph_types.h>
 
 #include <memory>
 
-#include "runtime/engine.hpp"
-
-// Both are null for the library's own, and for a device, whose memory is its plugin's.
-struct dnnl_graph_allocator {
-    dnnl_graph_host_allocate_f allocate = nullptr;
-    dnnl_graph_host_deallocate_f deallocate = nullptr;
-
-    bool operator==(const dnnl_graph_allocator&) const = default;
-};
+#include "runtime/stream.hpp"
 
 namespace plugdnn::core::graph {
 
 using Allocator = dnnl_graph_allocator;
 
-// There is one for each pair of functions, and it lasts as long as the process.
-Engine& cpu_engine_with(const Allocator& allocator);
+// `plain`, but with the allocator's functions if they are for its kind. There is one such engine for each
+// pair, and it lasts as long as the process. `plain` is the CPU or an installed device.
+Engine& with_allocator(Engine& plain, const Allocator& allocator);
 
-inline bool has_allocator(const Engine& engine) { return engine.is_cpu() && &engine != &cpu_engine(); }
+inline bool has_allocator(const Engine& engine) {
+    return engine.is_cpu() ? engine.allocator.allocate != nullptr
+                           : engine.allocator.allocate_on_device != nullptr;
+}
 
 struct Deallocate {
-    dnnl_graph_host_deallocate_f function;
-    void operator()(void* memory) const { function(memory); }
+    EngineRef engine;
+    const Stream* user = nullptr;
+    void operator()(void* memory) const;
 };
 using Allocation = std::unique_ptr<void, Deallocate>;
 
-// For an engine that has an allocator.
-Allocation allocate_from(const Engine& engine, size_t size);
+// For an engine that has an allocator. A device's gets the memory back with an event for the work that
+// `user` has by then.
+Allocation allocate_from(Engine& engine, size_t size, const Stream* user = nullptr);
 
 } // namespace plugdnn::core::graph

@@ -27,13 +27,13 @@ Compiled::Port port_of(const LogicalTensor& described) {
 // The memory for the temporaries of one execution.
 class ArenaLease {
 public:
-    ArenaLease(Engine& engine, size_t size, void* scratchpad) : memory_(scratchpad) {
+    ArenaLease(Engine& engine, const Stream& stream, size_t size, void* scratchpad) : memory_(scratchpad) {
+        if (!memory_ && size > 0 && has_allocator(engine))
+            memory_ = (allocated_ = allocate_from(engine, size + scratchpad_slack, &stream)).get();
         if (!engine.is_cpu()) {
             if (!memory_) memory_ = (on_device_ = Buffer(engine, size)).get();
             return;
         }
-        if (!memory_ && size > 0 && has_allocator(engine))
-            memory_ = (allocated_ = allocate_from(engine, size + scratchpad_slack)).get();
         if (!memory_) memory_ = scratch_.emplace(size).get();
         memory_ = reinterpret_cast<void*>(round_up(reinterpret_cast<intptr_t>(memory_), scratchpad_slack));
     }
@@ -157,7 +157,7 @@ void Compiled::execute(const Execution& execution) const {
     if (!program_.constants.empty())
         constants =
             subgraph_->settings.store->constants_for(program_, stream, execution.inputs, constant_ports_);
-    const ArenaLease arena(*resolved_.engine, program_.arena_size, execution.scratchpad);
+    const ArenaLease arena(*resolved_.engine, stream, program_.arena_size, execution.scratchpad);
     void* scratch = program_.engine->is_cpu()
                         ? static_cast<std::byte*>(*arena.buffers()) + program_.temporaries_size
                         : nullptr;

@@ -9,6 +9,16 @@
 #include <mutex>
 #include "registry/plugin.hpp"
 
+// The application's functions for the memory of graphs. A null pair stands for the library's own.
+struct dnnl_graph_allocator {
+    void* (*allocate)(size_t size, size_t alignment) = nullptr;
+    void (*deallocate)(void* memory) = nullptr;
+    void* (*allocate_on_device)(size_t size, size_t alignment, void* device, void* context) = nullptr;
+    void (*deallocate_on_device)(void* memory, void* device, void* context, void* event) = nullptr;
+
+    bool operator==(const dnnl_graph_allocator&) const = default;
+};
+
 struct dnnl_engine {
     dnnl_engine() = default;
     // Takes over an open device.
@@ -21,6 +31,7 @@ struct dnnl_engine {
     const plugdnn_device device{};
     const bool counted = false;
     std::string name; // Of an installed device.
+    dnnl_graph_allocator allocator;
 
     bool is_cpu() const { return provider == nullptr; }
     dnnl_engine_kind_t kind() const { return is_cpu() ? dnnl_cpu : dnnl_gpu; }

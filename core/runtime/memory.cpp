@@ -7,49 +7,54 @@
 using namespace plugdnn;
 using namespace plugdnn::core;
 
-dnnl_memory::dnnl_memory(Desc described, Engine& owner, void* data)
-    : desc(std::move(described)), engine(&owner) {
+dnnl_memory::dnnl_memory(Desc described, Engine& owner, void* data, Kind kind)
+    : desc(std::move(described)), engine(&owner), kind_(kind) {
     require(!is_any(desc->tensor), "a memory object needs a layout, not `any`");
     require(!desc->has_runtime_values, "a memory object cannot have run-time dimensions or strides");
     if (data != DNNL_MEMORY_ALLOCATE) {
         set_handle(data);
         return;
     }
-    allocated_ = Buffer(owner, desc->size);
-    handle_ = allocated_.get();
+    allocated_ = kind == Kind::buffer ? Buffer(owner, desc->size) : Buffer::with_pointer(owner, desc->size);
+    handle_ = allocated_.base() ? allocated_.base() : allocated_.get();
+    require_support(kind != Kind::pointer || is_pointer(),
+                    "the device has no unified shared memory; use buffers");
     if (!handle_ || !has_padding(desc->tensor)) return;
     if (owner.is_cpu()) {
         zero_padding(desc->tensor, static_cast<std::byte*>(handle_) + desc->byte_offset);
     } else {
         owner.with_queue(
-            [&](void* queue) { zero_padding(desc->tensor, owner, queue, handle_, desc->byte_offset); });
+            [&](void* queue) { zero_padding(desc->tensor, owner, queue, buffer(), desc->byte_offset); });
     }
 }
 
 void dnnl_memory::set_handle(void* data) {
     require(data != DNNL_MEMORY_ALLOCATE, "only a new memory object can allocate its buffer");
     if (!engine->is_cpu()) {
-        Buffer buffer = data ? Buffer::retain(*engine, data) : Buffer();
-        require(!data || buffer.size() >= desc->needed_bytes, "the buffer has ", buffer.size(),
-                " bytes, and the descriptor needs ", desc->needed_bytes);
-        retained_ = std::move(buffer);
+        Buffer shared = data ? Buffer::retain(*engine, data, kind_ == Kind::pointer) : Buffer();
+        const size_t offset = shared.offset_of(data);
+        require(!data || shared.size() - offset >= desc->needed_bytes, "the buffer has ",
+                shared.size() - offset, " bytes, and the descriptor needs ", desc->needed_bytes);
+        retained_ = std::move(shared);
+        start = offset;
     }
     handle_ = data;
 }
 
 void* dnnl_memory::map() const {
     if (engine->is_cpu()) return handle_;
-    const size_t size = std::min(desc->size, (retained_.get() ? retained_ : allocated_).size());
+    const size_t end = std::min(start + desc->size, storage().size());
+    if (!handle_ || end <= start) return nullptr;
     void* mapped = nullptr;
-    if (handle_ && size > 0)
-        engine->with_queue(
-            [&](void* queue) { engine->check(engine->api().map(queue, handle_, size, &mapped)); });
-    return mapped;
+    engine->with_queue([&](void* queue) { engine->check(engine->api().map(queue, buffer(), end, &mapped)); });
+    return static_cast<std::byte*>(mapped) + start;
 }
 
 void dnnl_memory::unmap(void* mapped) const {
-    if (!engine->is_cpu() && mapped)
-        engine->with_queue([&](void* queue) { engine->check(engine->api().unmap(queue, handle_, mapped)); });
+    if (engine->is_cpu() || !mapped) return;
+    engine->with_queue([&](void* queue) {
+        engine->check(engine->api().unmap(queue, buffer(), static_cast<std::byte*>(mapped) - start));
+    });
 }
 
 namespace plugdnn::core {

@@ -5,8 +5,13 @@
 #include "runtime/buffer.hpp"
 
 struct dnnl_memory {
+    // What the handle is on a device. With `either` it is what the application gives, and a new one is a
+    // pointer if the device has them.
+    enum class Kind : uint8_t { buffer, pointer, either };
+
     // `data` is the application's buffer, DNNL_MEMORY_NONE or DNNL_MEMORY_ALLOCATE.
-    dnnl_memory(plugdnn::core::Desc described, plugdnn::core::Engine& owner, void* data);
+    dnnl_memory(plugdnn::core::Desc described, plugdnn::core::Engine& owner, void* data,
+                Kind kind = Kind::buffer);
 
     const plugdnn::core::Desc desc;
     const plugdnn::core::EngineRef engine;
@@ -14,12 +19,18 @@ struct dnnl_memory {
 
     void* handle() const { return handle_; }
     void set_handle(void* data);
+    bool is_pointer() const { return handle_ ? storage().base() != nullptr : kind_ == Kind::pointer; }
+    // What kernels get: the handle, or the device buffer that it points into.
+    void* buffer() const { return is_pointer() && handle_ ? storage().get() : handle_; }
 
     void* map() const;
     void unmap(void* mapped) const;
 
 private:
+    const plugdnn::core::Buffer& storage() const { return retained_.get() ? retained_ : allocated_; }
+
     void* handle_ = nullptr;
+    Kind kind_;
     plugdnn::core::Buffer allocated_; // Outlives `set_handle`, since the application may return to it.
     plugdnn::core::Buffer retained_;
 };

@@ -32,8 +32,10 @@ bool Run::is_on_host(const Location& location) const {
 void Run::read(const Location& from, size_t size, void* to) const {
     if (is_on_host(from))
         return void(std::memcpy(to, static_cast<const std::byte*>(buffer_at(from)) + from.offset, size));
-    const Engine& engine = *program_.engine;
-    engine.check(engine.api().read(stream_.queue, buffer_at(from), from.offset, size, to));
+    Engine& engine = *program_.engine;
+    const Buffer buffer = Buffer::retain(engine, buffer_at(from));
+    engine.check(engine.api().read(stream_.queue, buffer.get(),
+                                   buffer.offset_of(buffer_at(from)) + from.offset, size, to));
 }
 
 void Run::call(const Step& step, std::span<const Location> arguments) const {
@@ -63,7 +65,7 @@ void Run::call_on_memory_objects(const Step& step, std::span<const Location> arg
             memories.emplace_back(desc, cpu_engine(),
                                   static_cast<std::byte*>(buffer_at(location)) + location.offset);
         } else {
-            memories.emplace_back(desc, *program_.engine, buffer_at(location)).start = location.offset;
+            memories.emplace_back(desc, *program_.engine, buffer_at(location)).start += location.offset;
         }
         listed.push_back({id, &memories.back()});
     }

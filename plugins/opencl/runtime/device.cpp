@@ -69,7 +69,7 @@ std::shared_ptr<Device> Device::of(cl_device_id device, cl_context context) {
     return made;
 }
 
-Device::Device(cl_device_id device, cl_context context) : device_(device) {
+Device::Device(cl_device_id device, cl_context context) : device_(device), unified_memory_(device, context) {
     const auto members = query_list<std::vector<cl_device_id>>(clGetContextInfo, context, CL_CONTEXT_DEVICES);
     if (std::find(members.begin(), members.end(), device) == members.end())
         throw Error(dnnl_invalid_arguments, "the OpenCL device is not one of the context's");

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/program.hpp"
+#include "runtime/unified_memory.hpp"
 
 namespace plugdnn::opencl {
 
@@ -32,6 +33,7 @@ public:
 
     const Limits& limits() const { return limits_; }
     BufferHandle allocate(size_t bytes, const void* contents = nullptr) const;
+    const UnifiedMemory& unified_memory() const { return unified_memory_; }
 
     // Builds each program once. A failed build throws the same Error each time.
     std::shared_ptr<const Program> program(const ProgramSpec& spec);
@@ -49,6 +51,7 @@ private:
     cl_device_id device_;
     ContextHandle context_;
     Limits limits_;
+    UnifiedMemory unified_memory_;
     std::mutex programs_mutex_;
     std::map<std::string, Entry> programs_;
 };

@@ -87,10 +87,27 @@ void wait_for_events(void* queue, size_t count, void* const* events) {
 void record_event(void* queue, void** event) {
     check(clEnqueueMarkerWithWaitList(as_queue(queue), 0, nullptr, reinterpret_cast<cl_event*>(event)),
           "clEnqueueMarkerWithWaitList");
+    check(clFlush(as_queue(queue)),
+          "clFlush"); // Or another queue that waits for the event might wait for ever.
 }
+
+void release_event(void* event) { check_release(clReleaseEvent(static_cast<cl_event>(event))); }
 
 void allocate(const plugdnn_device* device, size_t size, void** buffer) {
     *buffer = device_of(device).allocate(size).release();
+}
+
+void hand_over(PointerBuffer found, void** buffer, void** base) {
+    *buffer = found.buffer.release();
+    *base = found.base;
+}
+
+void allocate_pointer(const plugdnn_device* device, size_t size, void** buffer, void** base) {
+    hand_over(device_of(device).unified_memory().allocate(size), buffer, base);
+}
+
+void find_pointer(const plugdnn_device* device, void* handle, void** buffer, void** base) {
+    hand_over(device_of(device).unified_memory().find(handle), buffer, base);
 }
 
 void retain(void* buffer, size_t* size) {
@@ -124,16 +141,52 @@ void completed(void* queue, void* buffer, size_t offset, size_t size, Pointer on
     wait_and_release(static_cast<cl_event>(done));
 }
 
+// A buffer that the host may not both read and write is mapped through a copy on the device.
+struct MappedCopies {
+    std::mutex mutex;
+    std::map<void*, BufferHandle> by_address;
+};
+
+MappedCopies& mapped_copies() {
+    static auto& all = *new MappedCopies;
+    return all;
+}
+
+void copy_and_wait(void* queue, cl_mem from, cl_mem to, size_t size) {
+    cl_event event = nullptr;
+    check(clEnqueueCopyBuffer(as_queue(queue), from, to, 0, 0, size, 0, nullptr, &event),
+          "clEnqueueCopyBuffer");
+    wait_and_release(event);
+}
+
 void map_buffer(void* queue, void* buffer, size_t size, void** mapped) {
-    *mapped = create("clEnqueueMapBuffer", clEnqueueMapBuffer, as_queue(queue), as_buffer(buffer), CL_TRUE,
-                     CL_MAP_READ | CL_MAP_WRITE, 0, std::max<size_t>(size, 1), 0, nullptr, nullptr);
+    size = std::max<size_t>(size, 1);
+    BufferHandle copy;
+    if (query<cl_mem_flags>(clGetMemObjectInfo, as_buffer(buffer), CL_MEM_FLAGS) &
+        (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) {
+        const auto context = query<cl_context>(clGetMemObjectInfo, as_buffer(buffer), CL_MEM_CONTEXT);
+        copy.reset(create("clCreateBuffer", clCreateBuffer, context, CL_MEM_READ_WRITE, size, nullptr));
+        copy_and_wait(queue, as_buffer(buffer), copy.get(), size);
+    }
+    *mapped = create("clEnqueueMapBuffer", clEnqueueMapBuffer, as_queue(queue),
+                     copy ? copy.get() : as_buffer(buffer), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
+                     nullptr, nullptr);
+    const std::lock_guard lock(mapped_copies().mutex);
+    if (copy) mapped_copies().by_address[*mapped] = std::move(copy);
 }
 
 void unmap_buffer(void* queue, void* buffer, void* mapped) {
+    std::unique_lock lock(mapped_copies().mutex);
+    const auto entry = mapped_copies().by_address.extract(mapped);
+    lock.unlock();
+    cl_mem source = entry ? entry.mapped().get() : as_buffer(buffer);
     cl_event event = nullptr;
-    check(clEnqueueUnmapMemObject(as_queue(queue), as_buffer(buffer), mapped, 0, nullptr, &event),
+    check(clEnqueueUnmapMemObject(as_queue(queue), source, mapped, 0, nullptr, &event),
           "clEnqueueUnmapMemObject");
     wait_and_release(event);
+    if (entry)
+        copy_and_wait(queue, source, as_buffer(buffer),
+                      query<size_t>(clGetMemObjectInfo, source, CL_MEM_SIZE));
 }
 
 void identify(void* device, plugdnn_write_bytes write_bytes, void* sink) {
@@ -180,6 +233,9 @@ const plugdnn_device_api device_api{.struct_size = sizeof device_api,
                                     .save = guarded<save>,
                                     .load = guarded<load>,
                                     .enqueue_write = guarded<enqueue_write>,
-                                    .enqueue_read = guarded<enqueue_read>};
+                                    .enqueue_read = guarded<enqueue_read>,
+                                    .allocate_pointer = guarded<allocate_pointer>,
+                                    .find_pointer = guarded<find_pointer>,
+                                    .release_event = release_event};
 
 } // namespace plugdnn::opencl

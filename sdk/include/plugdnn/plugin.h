@@ -127,6 +127,13 @@ typedef struct plugdnn_device_api {
     /* Optional, since 1.1: as `write` and `read`, but they only enqueue the copy. */
     dnnl_status_t (*enqueue_write)(void* queue, void* buffer, size_t offset, size_t size, const void* from);
     dnnl_status_t (*enqueue_read)(void* queue, void* buffer, size_t offset, size_t size, void* to);
+
+    /* Optional, since 1.1, for runtimes whose applications hold pointers to device memory. Kernels still get
+     * buffers. Both give a buffer to release, and the pointer to its first byte; or they leave both null, if
+     * the device has no pointers or `handle` is none. A new allocation lasts as long as its buffer. */
+    dnnl_status_t (*allocate_pointer)(const plugdnn_device* device, size_t size, void** buffer, void** base);
+    dnnl_status_t (*find_pointer)(const plugdnn_device* device, void* handle, void** buffer, void** base);
+    void (*release_event)(void* event); /* Optional, since 1.1. */
 } plugdnn_device_api;
 
 typedef enum {
