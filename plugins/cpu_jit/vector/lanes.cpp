@@ -101,7 +101,7 @@ Vec permute_halves(Operand indices, Operand x) {
     return binary(std::move(indices), std::move(x), PLUGDNN_BINARY(vpermw));
 }
 
-Vec look_up_bytes(Operand indices, Operand low, Operand high) {
+Vec look_up_bytes(Operand indices, Operand low, const Operand& high) {
     Assembler& as = assembler();
     indices = in_register(std::move(indices));
     Vec result = std::move(low);

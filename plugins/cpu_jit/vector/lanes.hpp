@@ -27,7 +27,7 @@ Vec permute_bytes(Operand x, Operand indices);
 // The 16-bit halves of lanes likewise, across the whole vector. It needs has_masks().
 Vec permute_halves(Operand indices, Operand x);
 // Byte i takes the byte of `low` and `high` side by side that indices[i] names. It needs has_byte_tables().
-Vec look_up_bytes(Operand indices, Operand low, Operand high);
+Vec look_up_bytes(Operand indices, Operand low, const Operand& high);
 // These need isa().bf16. Both vectors rounded to bf16: side by side, and with a value of each in every lane.
 Vec join_as_bf16(Operand low, Operand high);
 Vec pair_as_bf16(Operand low, Operand high);
