@@ -72,8 +72,8 @@ TEST(Matmul, KeepsIntegersExactThroughAnyPostOpsAndDepth) {
 }
 
 TEST(Matmul, TakesNarrowWeightsInEveryLayoutAndForAnyRows) {
-    for (const std::string types :
-         {"s4:f32 --attr-zero-points=wei:3:s4:64x1", "u4:f32", "s8:bf16", "f8_e4m3:f32"})
+    for (const std::string types : {"s4:f32 --attr-zero-points=wei:3:s4:64x1", "u4:f32",
+                                    "u4:f32 --attr-zero-points=wei:3:u4:32x1", "s8:bf16", "f8_e4m3:f32"})
         for (const char* layout_and_rows : {"any 1", "any 70", "ab 5", "ba 2", "ba 40"})
             expect_as_reference("matmul --attr-fpmath=bf16:true --attr-scales=wei:3:f16:32x1 --dt=bf16:" +
                                 types + " --wtag=" + layout_and_rows + "x256:256x106");
@@ -86,6 +86,14 @@ TEST(Matmul, TakesNibblesThatStartWithinBytes) {
     expect_as_reference(start + "--attr-zero-points=wei:3:u4:32x1 5x64:64x33");
     expect_as_reference(start + "--attr-zero-points=wei:3:u4 5x64:64x34");
     expect_as_reference("matmul --dt=u8:s4:s32 --wtag=ba 5x63:63x33");
+}
+
+TEST(Matmul, SpreadsScalesThatBlocksOfColumnsShare) {
+    expect_as_reference("matmul --dt=bf16:f8_e4m3:f32 --attr-scales=wei:3:f32:128x128 3x256:256x384");
+    expect_as_reference(
+        "matmul --dt=s8:u8:f32 --attr-scales=wei:7:bf16:32x6 --attr-zero-points=wei:6:u8:64x3 "
+        "2x5x64:2x64x18");
+    expect_as_reference("matmul --dt=u8:s8:f32 --attr-scales=wei:2:f32:1x4 5x30:30x20");
 }
 
 TEST(Matmul, ScalesGroupsOfIntegers) {

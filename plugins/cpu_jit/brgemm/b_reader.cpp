@@ -10,6 +10,8 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
+constexpr int middle_of_table = 16; // of differences from a zero point
+
 uint32_t f32_bits(DataType type, int code) {
     const int64_t stored = code;
     return std::bit_cast<uint32_t>(static_cast<float>(load_value(&stored, type, 0)));
@@ -77,6 +79,11 @@ BReader::BReader(const TileState& state, bool scales)
                 }));
             }
         }
+    } else if (looks_up_pairs() && tile_.b_zero_points) {
+        const auto difference = [](int index) {
+            return std::bit_cast<uint32_t>(float(index - middle_of_table));
+        };
+        add_table(per_lane([&](int lane) { return difference(2 * lane) >> 16 | difference(2 * lane + 1); }));
     } else if (looks_up_pairs()) {
         add_table(
             per_lane([&](int lane) { return value(2 * lane % 16) >> 16 | value((2 * lane + 1) % 16); }));
@@ -100,11 +107,20 @@ bool BReader::looks_up_nibbles() const {
 
 bool BReader::looks_up_pairs() const { return !scales_ && has_table_of_pairs(isa(), tile_); }
 
+// What takes both codes of a lane to their differences from its zero point. Signed codes are first made
+// unsigned.
+Vec BReader::table_offsets(Vec zero_points) const {
+    const Vec offset =
+        subtract_s32(bits(middle_of_table + lowest_integer(tile_.b_type)), std::move(zero_points));
+    return offset << 16 | offset;
+}
+
 void BReader::enter_group() {
     const auto convert = [&](const GroupValues& values) {
         const Address vectors = local(state_.vectors * isa().bytes());
         for (int vector = 0; vector < state_.vectors; ++vector)
-            store(vectors + vector * isa().bytes(), values.as_f32(vector));
+            store(vectors + vector * isa().bytes(),
+                  looks_up_pairs() ? table_offsets(values.as_s32(vector)) : values.as_f32(vector));
         values.prefetch_ahead();
         return vectors;
     };
@@ -135,10 +151,16 @@ Operand BReader::element(Arithmetic arithmetic, const Address& from, int vector,
 }
 
 // Each half of a lane gets its element's code, and then the value that a table has for it.
-Vec BReader::looked_up_pairs(Operand words, int phase) const {
-    if (tile_.group() == 8)
-        return permute_halves(phase == 0 ? Vec(std::move(words)) : std::move(words) >> (4 * phase),
-                              tables_[0]);
+Vec BReader::looked_up_pairs(Operand words, int vector, int phase) const {
+    if (tile_.group() == 8) {
+        Vec codes = phase == 0 ? Vec(std::move(words)) : std::move(words) >> (4 * phase);
+        if (tile_.b_zero_points) {
+            if (tile_.b_type == dnnl_s4) codes = std::move(codes) ^ bits(0x00080008);
+            codes =
+                add_s32(std::move(codes) & bits(0x000f000f), zero_point_vectors_ + vector * isa().bytes());
+        }
+        return permute_halves(std::move(codes), tables_[0]);
+    }
     Vec codes = permute_bytes(std::move(words), per_lane([&](int lane) {
                                   return 0x01010000 + (lane % 4 * 4 + 2 * phase) * 0x01010101;
                               }));
@@ -152,7 +174,7 @@ Operand BReader::read(Arithmetic arithmetic, const Address& from, const Address&
                       int phase) const {
     if (!on_words(arithmetic)) return element(arithmetic, from, vector, phase);
     if (tile_.multiplying == Multiplying::in_bf16) {
-        if (looks_up_pairs()) return looked_up_pairs(words(from, vector), phase);
+        if (looks_up_pairs()) return looked_up_pairs(words(from, vector), vector, phase);
         const int first = tile_.has_interleaved_a() ? phase : 2 * phase,
                   second = first + (tile_.has_interleaved_a() ? 4 : 1);
         Operand low = element(Arithmetic::floats, from, vector, first);

@@ -53,7 +53,8 @@ private:
     void add_table(Operand table);
     Operand words(const Address& from, int vector) const;
     Operand element(Arithmetic arithmetic, const Address& from, int vector, int index) const;
-    Vec looked_up_pairs(Operand words, int phase) const;
+    Vec table_offsets(Vec zero_points) const;
+    Vec looked_up_pairs(Operand words, int vector, int phase) const;
 
     const TileState& state_;
     const BrgemmTile& tile_;

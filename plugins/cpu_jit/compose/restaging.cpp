@@ -61,14 +61,34 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
     const bool is_summed = id == DNNL_ARG_DST && original.has_feature(plugdnn_feature_sum);
     if (argument.access & plugdnn_read || is_summed) plan(before_, given, layout, {users, ours});
     if (argument.access & plugdnn_write) plan(after_, layout, given, {ours, users});
+    replace(slot, layout, ours);
+}
 
+void Restaging::spread(int id, Dim size) {
+    const int slot = planner_.problem().slot(id);
+    Tensor layout = planner_.problem()[id];
+    Dim& last = layout.dims[layout.rank - 1];
+    const Tensor to = row_major({volume(layout), size / last}, layout.type);
+    Tensor from = to;
+    from.strides[0] = 1;
+    from.strides[1] = 0;
+    last = size;
+    const Home ours = Home::of(planner_.book_scratch(byte_span(to)));
+    auto reorder = Reorder::plan(machine_, from, to);
+    failed_ |= !reorder;
+    if (reorder) before_.list.push_back({std::move(*reorder), {Home{slot}, ours}});
+    replace(slot, row_major(layout), ours);
+}
+
+void Restaging::replace(int slot, const Tensor& layout, Home home) {
     if (arguments_.empty()) {
+        const ProblemView original = planner_.problem();
         arguments_.assign(original.arguments().begin(), original.arguments().end());
         while (homes_.size() < arguments_.size()) homes_.push_back({int(homes_.size())});
         problem_ = *original;
         problem_.arguments = arguments_.data();
     }
-    homes_[slot] = ours;
+    homes_[slot] = home;
     arguments_[slot].tensor = &layouts_.emplace_back(layout);
 }
 

@@ -19,6 +19,9 @@ public:
     // has the input's scales and zero points applied.
     void require(int id, const Tensor& layout, bool dequantizes = false);
 
+    // Repeats each element along the last axis of a row-major input, so that it has `size` of them.
+    void spread(int id, Dim size);
+
     // The problem as the kernel will see it.
     ProblemView problem() const { return arguments_.empty() ? planner_.problem() : ProblemView(problem_); }
     double seconds() const { return before_.seconds() + after_.seconds(); }
@@ -26,6 +29,8 @@ public:
     Outcome around(Outcome kernel);
 
 private:
+    void replace(int slot, const Tensor& layout, Home home);
+
     const Planner& planner_;
     Machine machine_;
     plugdnn_problem problem_{};

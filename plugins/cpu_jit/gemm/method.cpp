@@ -79,7 +79,7 @@ void GemmMethod::choose_form() {
     const int most_rows = most_tile_rows(machine_, tile_), decoding = decoding_instructions(machine_, tile_);
     const bool is_slow = b_is_scattered() || decoding >= heavy_decoding;
     // Looking nibbles up takes only units that do not multiply.
-    const bool is_hidden = tile_.group() == 8 && has_table_of_pairs(machine_, tile_);
+    const bool is_hidden = tile_.group() == 8 && !tile_.b_zero_points && has_table_of_pairs(machine_, tile_);
     const Dim tiles_without_copy = is_slow ? 1 : 2;
     if ((is_slow || (decoding > 0 && !is_hidden)) && problem_.m > tiles_without_copy * most_rows) {
         const bool may_scale = tile_.multiplying != Multiplying::in_bf16 || problem_.may_round_scaled_b;

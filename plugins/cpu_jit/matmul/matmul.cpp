@@ -201,30 +201,44 @@ Outcome plan_product(const Planner& planner, const Machine& machine) {
     return restaging.around(std::move(kernel));
 }
 
-// Four-bit data can be read in place or rearranged only from the start of a byte, so it may have to become
-// bytes first.
-Outcome plan_on_bytes(const Planner& planner, const Machine& machine) {
-    Restaging widening(planner, machine);
-    for (const auto& [id, access, tensor] : planner.problem().arguments())
-        if (bit_width(tensor->type) == 4 && access == plugdnn_read && !is_any(*tensor))
-            widening.require(id, with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
+// Scales and zero points that a block of columns shares are first copied for each column. Four-bit data can
+// be read in place or rearranged only from the start of a byte, so it may have to be widened to bytes.
+Outcome plan_simplified(const Planner& planner, const Machine& machine, bool widens) {
+    const ProblemView problem = planner.problem();
     plugdnn_plan plan = planner.plan();
-    plan.problem = &*widening.problem();
-    Outcome kernel = plan_product(Planner(plan), machine);
+    const Planner inner(plan);
+    Restaging simplifying(inner, machine);
+    const Tensor& weights = problem[DNNL_ARG_WEIGHTS];
+    const auto is_in_blocks = [&](const Tensor& values) {
+        const Dim count = shape_of(values).back(), columns = shape_of(weights).back();
+        constexpr Dim least_group = 8;
+        return problem.kind() == dnnl_matmul && count > 1 && count < columns &&
+               volume(values) / count * columns * least_group <= volume(weights);
+    };
+    for (const auto& [id, access, tensor] : problem.arguments()) {
+        const bool quantizes_weights =
+            is_one_of(id, scales_of(DNNL_ARG_WEIGHTS), zero_points_of(DNNL_ARG_WEIGHTS));
+        if (bit_width(tensor->type) == 4) {
+            if (widens && access == plugdnn_read && !is_any(*tensor))
+                simplifying.require(id,
+                                    with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
+        } else if (quantizes_weights && is_in_blocks(*tensor) && volume(*tensor) > 0) {
+            simplifying.spread(id, shape_of(weights).back());
+        }
+    }
+    plan.problem = &*simplifying.problem();
+    Outcome kernel = simplifying.around(plan_product(inner, machine));
+    if (!kernel) return nullptr;
     planner.book_scratch(plan.scratch_size - planner.plan().scratch_size);
-    planner.estimate_seconds(plan.seconds + widening.seconds());
-    return widening.around(std::move(kernel));
+    planner.estimate_seconds(plan.seconds + simplifying.seconds());
+    return kernel;
 }
 
 } // namespace
 
 Outcome plan_matmul(const Planner& planner, const Machine& machine) {
-    plugdnn_plan plan = planner.plan();
-    Outcome kernel = plan_product(Planner(plan), machine);
-    if (!kernel) return plan_on_bytes(planner, machine);
-    planner.book_scratch(plan.scratch_size - planner.plan().scratch_size);
-    planner.estimate_seconds(plan.seconds);
-    return kernel;
+    Outcome kernel = plan_simplified(planner, machine, false);
+    return kernel ? std::move(kernel) : plan_simplified(planner, machine, true);
 }
 
 } // namespace plugdnn::jit
