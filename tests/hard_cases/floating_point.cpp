@@ -32,7 +32,7 @@ TEST(Values, AnEmptyWindowHasTheLowestValueOfTheResultsType) {
         {"f8_e4m3", -448},         {"s32", INT32_MIN},    {"s8", -128},    {"u8", 0},
         {"f32:bf16", -0x1.fep127}, {"s8:f32", -FLT_MAX}};
     for (const auto& [types, lowest] : lowest_values) {
-        for (const std::string tag : {"abx", "axb", "aBx8b"}) {
+        for (const char* tag : {"abx", "axb", "aBx8b"}) {
             const std::string pool = "pool --alg=max --dir=fwd_i --dt=" + types + " --tag=" + tag;
             expect_mapping(pool + " mb2ic16iw2ow3kw2pw2", {5, 6}, {lowest, 5, 6}, 0);
             expect_mapping(pool + " mb1ic9iw2ow3kw2sw1dw2pw2", {5, 6}, {6, lowest, 5}, 0);
@@ -102,7 +102,7 @@ TEST_P(Rounding, BreaksNoFunction) {
     for (const std::string function :
          {"gelu_erf", "gelu_tanh", "exp", "tanh", "logistic", "mish", "elu --alpha=1", "swish --alpha=1",
           "soft_relu --alpha=1", "pow --alpha=1 --beta=5"})
-        for (const std::string pass : {" --dir=fwd_i", " --dir=bwd_d"})
+        for (const char* pass : {" --dir=fwd_i", " --dir=bwd_d"})
             expect_unaffected("eltwise --alg=" + function + pass + " 2000", 20);
     expect_unaffected("eltwise --alg=gelu_erf 64", 0, -20);
     for (const std::string problem :

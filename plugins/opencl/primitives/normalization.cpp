@@ -190,7 +190,7 @@ private:
         const Expression epsilon_unit = max(unit, 0x1p-45F);
         const Expression spread = variance + problem_.parameters().epsilon * epsilon_unit * epsilon_unit;
         // A huge value that the sample missed makes the spread infinite, and so the results NaN.
-        const Expression inverse = 1 / sqrt(spread) + (spread - spread);
+        const Expression inverse = 1 / sqrt(spread) + spread * 0;
         inverse_deviation_ = keep(around_mean, square(deviation()), inverse).stretched(shape_);
         also_write(around_mean, DNNL_ARG_VARIANCE, variance / unit / unit);
         sum_populations(around_mean);

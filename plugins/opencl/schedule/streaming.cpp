@@ -1,6 +1,7 @@
 // Map and slide: the operations in which each work-item computes its results alone.
 #include <numeric>
 #include <plugdnn/sdk/values.hpp>
+#include <ranges>
 
 #include "schedule/operations.hpp"
 #include "schedule/space.hpp"
@@ -92,9 +93,9 @@ void slide(Schedule& schedule, const Sliding& sliding, const Stores& finish) {
     if (reads_companion(sliding)) companion = without_window(companion, sliding);
     Axes window_axes;
     std::vector<View> positions;
-    for (auto slid = sliding.axes.rbegin(); slid != sliding.axes.rend(); ++slid) {
-        window_axes.push_back(slid->axis);
-        positions.push_back(positions_along(slid->axis, shape));
+    for (const SlidAxis& slid : std::views::reverse(sliding.axes)) {
+        window_axes.push_back(slid.axis);
+        positions.push_back(positions_along(slid.axis, shape));
     }
 
     std::vector<View> views = views_of(finish);
