@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <list>
 
+#include "device.hpp"
 #include "ops.hpp"
 #include "tensors.hpp"
 
@@ -27,6 +28,12 @@ const dnnl::engine& cpu() {
     return engine;
 }
 
+// What the partitions of one set of weights share.
+struct Store {
+    graph::store packed;
+    DeviceWeights on_device;
+};
+
 Ports make_ports(const nb::list& described) {
     Ports ports;
     for (const nb::handle port : described) ports.push_back(make_port(port));
@@ -39,8 +46,9 @@ logical_tensor laid_out(const logical_tensor& port, const TensorView& tensor,
             Integers(tensor.strides.begin(), tensor.strides.end()), property};
 }
 
-dnnl::graph::partition whole_graph(const nb::list& ops, const plugdnn_graph_options& options) {
-    dnnl::graph::graph whole(dnnl::engine::kind::cpu);
+dnnl::graph::partition whole_graph(const nb::list& ops, dnnl::engine::kind kind,
+                                   const plugdnn_graph_options& options) {
+    dnnl::graph::graph whole(kind);
     size_t id = 0;
     for (const nb::handle described : ops) whole.add_op(make_op(id++, described));
     graph::set_options(whole, options);
@@ -55,23 +63,26 @@ dnnl::graph::partition whole_graph(const nb::list& ops, const plugdnn_graph_opti
 class Partition {
 public:
     Partition(const nb::list& ops, const nb::list& inputs, const nb::list& outputs,
-              const nb::tuple& constants, const nb::capsule& exchange_table, const graph::store& store,
-              const std::string& backends, int weight_bits)
-        : reader_(exchange_table),
+              const nb::tuple& constants, const nb::capsule& exchange_table, Store& store,
+              const std::string& backends, int weight_bits, bool on_gpu)
+        : on_gpu_(on_gpu),
+          reader_(exchange_table),
           constants_(constants),
           inputs_(make_ports(inputs)),
           outputs_(make_ports(outputs)),
-          graph_(whole_graph(ops, {.backends = backends.empty() ? nullptr : backends.c_str(),
-                                   .store = store.get(),
-                                   .weights = weight_bits == 8   ? dnnl_s8
-                                              : weight_bits == 4 ? dnnl_s4
-                                                                 : dnnl_data_type_undef,
-                                   .allow_winograd = 1})) {
+          graph_(whole_graph(ops, engine().get_kind(),
+                             {.backends = backends.empty() ? nullptr : backends.c_str(),
+                              .store = store.packed.get(),
+                              .weights = weight_bits == 8   ? dnnl_s8
+                                         : weight_bits == 4 ? dnnl_s4
+                                                            : dnnl_data_type_undef,
+                              .allow_winograd = 1})) {
         for (const nb::handle constant : constants_) {
             const TensorView tensor = reader_.read(constant);
             logical_tensor& port = inputs_.at(constant_buffers_.size());
             port = laid_out(port, tensor, logical_tensor::property_type::constant);
-            constant_buffers_.push_back(tensor.data);
+            if (on_gpu) device_constants_.push_back(store.on_device.copy_of(tensor));
+            constant_buffers_.push_back(on_gpu ? device_constants_.back()->get_data_handle() : tensor.data);
         }
     }
 
@@ -107,6 +118,8 @@ private:
         std::vector<TensorView> tensors; // Inputs that are not constant, and then outputs.
         std::vector<void*> buffers;      // The constants', and then those of `tensors`.
     };
+
+    const dnnl::engine& engine() const { return on_gpu_ ? gpu() : cpu(); }
 
     Call read_call(const Integers& parameters, const nb::tuple& inputs, const nb::tuple& outputs) const {
         if (constants_.size() + inputs.size() != inputs_.size() || outputs.size() != outputs_.size())
@@ -144,11 +157,17 @@ private:
             port = laid_out(port, *tensor++, variable);
         for (logical_tensor& port : outputs) port = laid_out(port, *tensor++, variable);
         const nb::gil_scoped_release unlocked;
-        return graph::compile(graph_, inputs, outputs, cpu(), parameters);
+        return graph::compile(graph_, inputs, outputs, engine(), parameters);
     }
 
     void execute(const compiled_partition& compiled, const Call& call, double* seconds) const {
         const nb::gil_scoped_release unlocked;
+        if (on_gpu_) {
+            const std::span tensors(call.tensors);
+            return execute_on_gpu(compiled, constant_buffers_,
+                                  tensors.first(tensors.size() - outputs_.size()),
+                                  tensors.last(outputs_.size()), seconds);
+        }
         static thread_local const dnnl::stream stream(cpu());
         void* const* buffers = call.buffers.data();
         dnnl::error::wrap_c_api(
@@ -161,8 +180,10 @@ private:
         compiled_partition compiled;
     };
 
+    bool on_gpu_;
     TensorReader reader_;
     nb::tuple constants_; // The store knows them by address, so they outlive the compilations.
+    std::vector<std::shared_ptr<const dnnl::memory>> device_constants_;
     std::vector<void*> constant_buffers_;
     Ports inputs_;
     Ports outputs_;
@@ -174,10 +195,11 @@ private:
 
 void bind_partition(nb::module_& module) {
     module.attr("FIRST_PARAMETER") = graph::parameter(0);
-    nb::class_<graph::store>(module, "Store").def(nb::init<>());
+    module.def("open_gpu", [] { gpu(); });
+    nb::class_<Store>(module, "Store").def(nb::init<>());
     nb::class_<Partition>(module, "Partition")
         .def(nb::init<const nb::list&, const nb::list&, const nb::list&, const nb::tuple&, const nb::capsule&,
-                      const graph::store&, const std::string&, int>())
+                      Store&, const std::string&, int, bool>())
         .def("run", &Partition::run)
         .def("profile", &Partition::profile);
 }

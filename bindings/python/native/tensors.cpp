@@ -32,9 +32,16 @@ TensorView TensorReader::read(nb::handle tensor) const {
     if (table_->borrow(tensor.ptr(), &borrowed) != 0) throw nb::python_error();
     if (borrowed.device.device_type != dlpack_cpu) throw nb::value_error("the tensor is not on the CPU");
     const auto rank = size_t(borrowed.ndim);
+    int64_t last = 0;
+    bool is_empty = false;
+    for (size_t axis = 0; axis < rank; ++axis) {
+        last += (borrowed.shape[axis] - 1) * borrowed.strides[axis];
+        is_empty |= borrowed.shape[axis] == 0;
+    }
     return {static_cast<char*>(borrowed.data) + borrowed.byte_offset,
             {borrowed.shape, rank},
-            {borrowed.strides, rank}};
+            {borrowed.strides, rank},
+            is_empty ? 0 : (last + 1) * borrowed.dtype.bits / 8};
 }
 
 } // namespace plugdnn::python

@@ -14,6 +14,7 @@ struct TensorView {
     void* data;
     std::span<const int64_t> sizes;
     std::span<const int64_t> strides;
+    int64_t bytes; // From its first element to the end of its last.
 };
 
 class TensorReader {

@@ -13,6 +13,8 @@ def explain(problem: str, backends: str, on_gpu: bool) -> list[tuple[str, str | 
 
 def get_backends() -> str: ...
 def set_backends(backends: str) -> None: ...
+def open_gpu() -> None:
+    """Raises if there is no gpu engine."""
 
 FIRST_PARAMETER: int
 """In an integer attribute, this plus a parameter's number stands for that parameter."""
@@ -33,6 +35,7 @@ class Partition:
         store: Store,
         backends: str,
         weight_bits: int,
+        on_gpu: bool,
     ) -> None:
         """An op is its kind, name, input ports, output ports and attributes. `constants` fill the first inputs."""
 

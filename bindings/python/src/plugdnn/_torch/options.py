@@ -10,7 +10,7 @@ _CHOICES: dict[str, tuple[Any, ...] | None] = {
     "freeze": (False, True),
     "weights": (None, "int8", "int4"),
     "backends": None,
-    "engine": ("cpu",),
+    "engine": ("cpu", "gpu"),
 }
 
 
@@ -19,6 +19,7 @@ class Options:
     freeze: bool = False
     weight_bits: int = 0  # 0 keeps the weights as they are.
     backends: str = ""
+    on_gpu: bool = False
 
     @staticmethod
     def read(given: Mapping[str, Any] | None) -> "Options":
@@ -35,4 +36,6 @@ class Options:
         bits = int((given.get("weights") or "int0").removeprefix("int"))
         if bits and not given.get("freeze", True):
             raise ValueError("quantized weights are frozen, so the option weights cannot go with freeze=False")
-        return Options(bool(given.get("freeze") or bits), bits, backends)
+        if on_gpu := given.get("engine") == "gpu":
+            _native.open_gpu()
+        return Options(bool(given.get("freeze", on_gpu) or bits), bits, backends, on_gpu)

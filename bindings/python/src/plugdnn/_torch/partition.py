@@ -68,7 +68,7 @@ class Partition:
         self.parameters = list(builder.parameters)
         self.sources = builder.sources
         self._description = builder.ops, input_ports, output_ports, tuple(self._constants.values())
-        self._settings = _EXCHANGE_TABLE, store, options.backends, options.weight_bits
+        self._settings = _EXCHANGE_TABLE, store, options.backends, options.weight_bits, options.on_gpu
 
     @cached_property
     def _graph(self) -> _native.Partition:
