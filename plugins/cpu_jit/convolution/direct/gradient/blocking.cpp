@@ -13,7 +13,7 @@ namespace {
 
 constexpr Dim most_channels_to_fold = 4; // More fill a tile's rows by themselves.
 // With fewer rows to use each element of the gradient, copying it into pairs takes what dot products gain.
-constexpr Dim rows_worth_pairing = 24;
+constexpr Dim rows_worth_pairing = 8;
 // A box needs the former to hide the traffic of its sums, and gains nothing beyond the latter.
 constexpr Dim fewest_box_pixels = 128, most_box_pixels = 1024;
 constexpr double adding_to_sums = 2; // instructions for each vector at the end of a call
@@ -46,7 +46,7 @@ GradientForm form_for(const Workload& workload, bool plain) {
         return GradientForm::dots;
     if (workload.machine.bf16_dots && workload.source_type == dnnl_bf16 &&
         workload.target_type == dnnl_bf16 && stencil.window[pixel::image].in > 1 &&
-        (!suits_folding(stencil) || stencil.taps() * stencil.source_channels >= rows_worth_pairing))
+        stencil.taps() * stencil.source_channels >= rows_worth_pairing)
         return GradientForm::paired;
     return workload.may_multiply_padding && suits_folding(stencil) &&
                    suits_unrolling(stencil, workload.machine, plain)
@@ -180,8 +180,11 @@ private:
         const Dim most_parts = std::clamp<Dim>(worker_scratch_limit * workers / sums_bytes_, 1,
                                                std::min(tasks_per_worker * workers, pixels));
         const Dim fitting = std::max<Dim>(machine_.caches.l2 / 2 / panel_bytes(), 1);
-        const GridAxis groups = GridAxis::split(stencil_.groups),
-                       channels = GridAxis::split(stencil_.source_channels, trial_.channel_block);
+        // Groups whose channels lie side by side take each box together, or each would fetch all of its
+        // lines.
+        const Dim joined = trial_.has_plain_source ? 1 : std::max<Dim>(fitting / panels, 1);
+        const GridAxis groups{stencil_.groups, 1, ceil_div(stencil_.groups, joined)};
+        const GridAxis channels = GridAxis::split(stencil_.source_channels, trial_.channel_block);
         const BrgemmPrice price(machine_, trial_.tile, adding_to_sums);
         const Grid<4> coarsest{{groups, channels, {panels, 1, ceil_div(panels, fitting)}, {most_parts}}};
         search_grids(coarsest, workers, tasks_per_worker, [&](const Grid<4>& grid) {
@@ -190,7 +193,7 @@ private:
                 set_boxes(std::min(largest_box(), ceil_div(pixels, grid[3].parts * boxes_of_part)));
                 const Dim boxes = trial_.boxes().pieces();
                 trial_.tasks = {
-                    {GridAxis{boxes, 1, std::min(grid[3].parts, boxes)}, groups, grid[2], channels}};
+                    {GridAxis{boxes, 1, std::min(grid[3].parts, boxes)}, grid[0], grid[2], channels}};
                 trial_.cycles = loop_cycles(price);
                 if (trial_.cycles < best_.cycles) best_ = trial_;
             }
@@ -217,10 +220,10 @@ private:
 
     double loop_cycles(const BrgemmPrice& price) const {
         const auto& [parts, groups, sets, channels] = trial_.tasks.axes;
-        const auto panels = double(sets.longest()), task_bytes = panels * double(panel_bytes()),
-                   boxes = double(parts.longest());
-        const double read =
-            double(volume(trial_.box)) * (double(trial_.channel_block) + panels * trial_.tile.columns);
+        const auto panels = double(groups.longest() * sets.longest()),
+                   task_bytes = panels * double(panel_bytes()), boxes = double(parts.longest());
+        const double read = double(volume(trial_.box)) *
+                            (double(groups.longest() * trial_.channel_block) + panels * trial_.tile.columns);
         const double box = panels * box_cycles(price) + 2 * fetch_cycles(read * sizeof(float));
         // Sums that leave the cache between boxes must be fetched and written for each.
         const double trips = task_bytes > double(machine_.caches.l2) / 2 ? boxes : 1;

@@ -152,8 +152,10 @@ void WeightsGradient::run_task(const Execution& execution, Dim task, int worker)
             const Dim image = job.box[pixel::image].begin * byte_stride(source_, pixel::image);
             unrolled_->copy_box(execution, worker, execution.data(stencil_.source) + image, job.box);
         }
-        for (Dim panel = panels.begin; panel < panels.end; ++panel) {
-            job.columns = block_of(stencil_.target_channels, tile_.columns, panel);
+        for (Dim each = 0; each < groups.size() * panels.size(); ++each) {
+            job.group = groups.begin + each / panels.size();
+            job.columns =
+                block_of(stencil_.target_channels, tile_.columns, panels.begin + each % panels.size());
             const std::byte* gradient = find_gradient(job);
             if (unrolled_) {
                 unrolled_->add_products(execution, worker, job.box,
