@@ -1,7 +1,29 @@
 #include "dispatch/device_call.hpp"
 
+#include <numeric>
+#include <utility>
+
 namespace plugdnn::core {
 namespace {
+
+// Visits the offset and the size, in bytes, of each stretch of a tensor that has no gap.
+void for_each_stretch(const Tensor& tensor, const auto& visit) {
+    Index counts{};
+    Dim length = tile_volume(tensor);
+    const AxisOrder order = axis_order(tensor);
+    for (int place = tensor.rank; place-- > 0;) {
+        const int axis = order[place];
+        counts[axis] = tile_count(tensor, axis);
+        if (tensor.strides[axis] == length) length *= std::exchange(counts[axis], 1);
+    }
+    const int bits = bit_width(tensor.type);
+    Index tile{};
+    do {
+        const Dim first =
+            std::inner_product(tile.begin(), tile.begin() + tensor.rank, tensor.strides, Dim{0});
+        visit(size_t(first * bits / 8), size_t(ceil_div((first + length) * bits, 8) - first * bits / 8));
+    } while (advance(tile, {counts.data(), size_t(tensor.rank)}));
+}
 
 // The buffers of one call, with a copy on the device of each argument that lies in host memory.
 class StagedCall {
@@ -16,12 +38,11 @@ public:
                 offsets_[slot] = start + binding.byte_offset;
                 continue;
             }
-            // An output comes back whole, so what lies in its gaps, or shares its last byte, must go along.
+            // An output comes back in whole bytes, so what shares one with it must go along.
             const Tensor& tensor = *plan.view().arguments()[slot].tensor;
-            const bool is_sent =
-                (binding.access & plugdnn_read) || !is_dense(tensor) || bit_width(tensor.type) == 4;
+            const bool is_sent = (binding.access & plugdnn_read) || bit_width(tensor.type) == 4;
             copies_.push_back({Buffer(engine_, binding.needed_bytes - binding.byte_offset),
-                               static_cast<std::byte*>(handle) + binding.byte_offset, home, is_sent,
+                               static_cast<std::byte*>(handle) + binding.byte_offset, &tensor, home, is_sent,
                                (binding.access & plugdnn_write) != 0});
             data_[slot] = copies_.back().buffer.get();
         }
@@ -52,16 +73,34 @@ public:
                    .threads = 1});
     }
 
-    void fetch(void* queue, decltype(plugdnn_device_api::read) read) const {
-        for (const Copy& copy : copies_)
-            if (copy.is_fetched)
-                engine_.check(read(queue, copy.buffer.get(), 0, copy.buffer.size(), copy.on_host));
+    // An output's gaps are left alone, since others may be writing there.
+    void fetch(void* queue, bool defers) const {
+        const auto read = defers ? engine_.api().enqueue_read : engine_.api().read;
+        for (const Copy& copy : copies_) {
+            if (!copy.is_fetched) continue;
+            const auto read_into = [&](std::byte* to, size_t offset, size_t size) {
+                engine_.check(read(queue, copy.buffer.get(), offset, size, to + offset));
+            };
+            if (!is_blocked(*copy.tensor) || is_dense(*copy.tensor)) {
+                read_into(copy.on_host, 0, copy.buffer.size());
+            } else if (defers) {
+                for_each_stretch(*copy.tensor,
+                                 [&](size_t offset, size_t size) { read_into(copy.on_host, offset, size); });
+            } else {
+                std::vector<std::byte> whole(copy.buffer.size());
+                read_into(whole.data(), 0, whole.size());
+                for_each_stretch(*copy.tensor, [&](size_t offset, size_t size) {
+                    std::copy_n(&whole[offset], size, copy.on_host + offset);
+                });
+            }
+        }
     }
 
 private:
     struct Copy {
         Buffer buffer;
         std::byte* on_host;
+        const Tensor* tensor;
         Home home;
         bool is_sent, is_fetched;
     };
@@ -79,7 +118,7 @@ void run_offloaded(const Plan& plan, const StagedCall& call) {
     engine.with_queue([&](void* queue) {
         call.send(Home::host, queue, engine.api().write);
         call.run(queue, scratch.get());
-        call.fetch(queue, engine.api().read);
+        call.fetch(queue, false);
         engine.check(engine.api().finish(queue));
     });
 }
@@ -110,7 +149,7 @@ void run_on_device(const Plan& plan, Stream& stream, std::span<const DeviceArgum
             stream.scratch = Buffer(plan.engine(), plan.scratch_size());
         call.run(stream.queue, scratchpad ? scratchpad : stream.scratch.get());
     }
-    call.fetch(stream.queue, defers ? api.enqueue_read : api.read);
+    call.fetch(stream.queue, defers);
     if (defers && call.has(Home::host)) stream.touches_host_memory = true;
 }
 

@@ -1,4 +1,5 @@
 // opencl: the gpu engine, and every primitive on any OpenCL 1.2 device.
+#include <climits>
 #include <plugdnn/sdk/exactness.hpp>
 #include <plugdnn/sdk/plugin.hpp>
 
@@ -26,10 +27,17 @@ Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& w
     if (!planner.problem().all_tensors([](const Tensor& tensor) { return is_supported(tensor.type); }))
         return planner.decline("its kernels compute in f32, and take no 64-bit elements");
     if (is_inexact(planner.problem())) return planner.decline("its integer results would not be exact");
-    Schedule schedule(planner, style);
-    write(schedule);
-    schedule_zero_padding(schedule);
-    return schedule.into_kernel();
+    for (int most_workers = INT_MAX; most_workers > 0;) {
+        try {
+            Schedule schedule(planner, style, most_workers);
+            write(schedule);
+            schedule_zero_padding(schedule);
+            return schedule.into_kernel();
+        } catch (const TooManyWorkers& limit) {
+            most_workers = std::min(limit.most, most_workers / 2);
+        }
+    }
+    return planner.decline("the device cannot run its work-groups");
 }
 
 Writer with_default_layouts(void (*write)(Schedule&)) {

@@ -1,6 +1,8 @@
 // Which device is used, and what happens without one. Each case is a process of its own.
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "support/process.hpp"
 
 namespace plugdnn::testing {
@@ -57,11 +59,31 @@ TEST(Faults, AFailedBuildDeclinesWithTheCompilersLog) {
     const TemporaryFolder cache;
     const Finished explained =
         command({"explain", "eltwise", "--alg=relu", "64"}, {{"PLUGDNN_OPENCL_DEVICE", "0"},
+                                                             {"PLUGDNN_OPENCL_CACHE", ""},
                                                              {"POCL_CACHE_DIR", cache.path()},
                                                              {"POCL_EXTRA_BUILD_FLAGS", "-Dtile_items=1"}});
     EXPECT_CONTAINS(explained.out, "the kernel map did not build");
     EXPECT_CONTAINS(explained.out, "index.cl:");
     EXPECT_CONTAINS(explained.out, "cpu_ref:naive");
+}
+
+TEST(DiskCache, ALaterProcessLoadsAProgramUnlessItsFileIsDamaged) {
+    const TemporaryFolder cache;
+    const auto log = [&] {
+        const Finished client =
+            run_program({MOCK_PLUGINS "/client", "rank"}, {{"PLUGDNN_OPENCL_DEVICE", "0"},
+                                                           {"PLUGDNN_BACKENDS", "opencl"},
+                                                           {"PLUGDNN_OPENCL_CACHE", cache.path()},
+                                                           {"PLUGDNN_LOG", "debug"}});
+        EXPECT_EQ(client.status, 0) << client.err;
+        return client.err;
+    };
+    EXPECT_CONTAINS(log(), "compiled the general map");
+    EXPECT_CONTAINS(log(), "loaded the general map");
+    for (const auto& file : std::filesystem::directory_iterator(cache.path()))
+        std::filesystem::resize_file(file, file.file_size() / 2);
+    EXPECT_CONTAINS(log(), "compiled the general map");
+    EXPECT_CONTAINS(log(), "loaded the general map");
 }
 
 TEST(Offload, ACpuEngineRunsOnTheDeviceOnlyWhenAsked) {

@@ -191,6 +191,34 @@ TEST_F(Interop, ThreadsShareAStream) {
     EXPECT_EQ(other.get(), calls);
 }
 
+TEST_F(Interop, MapsABufferThatTheHostMayOnlyRead) {
+    Floats values = mixed_signs;
+    const Owned<cl_mem> buffer(clCreateBuffer(context.get(), CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_READ_ONLY,
+                                              matrix.get_size(), values.data(), nullptr),
+                               clReleaseMemObject);
+    const memory data = interop::make_memory(matrix, engine, buffer.get());
+    auto* mapped = data.map_data<float>();
+    EXPECT_EQ(Floats(mapped, mapped + values.size()), mixed_signs);
+    data.unmap_data(mapped);
+}
+
+TEST_F(Interop, TheGapsOfAHostOutputAreLeftAlone) {
+    Floats received(9, 7);
+    const memory on_device = interop::make_memory(matrix, engine, new_buffer(mixed_signs).get());
+    const memory to({{2, 3}, memory::data_type::f32, memory::dims{5, 1}},
+                    dnnl::engine(dnnl::engine::kind::cpu, 0), received.data());
+    const std::unordered_map<int, memory> arguments{{DNNL_ARG_FROM, on_device}, {DNNL_ARG_TO, to}};
+    const dnnl::primitive fetch = dnnl::reorder(on_device, to);
+    dnnl::stream stream(engine);
+    behind_an_event(
+        [&](cl_event gate) { clReleaseEvent(interop::execute(fetch, stream, arguments, {gate})); });
+    stream.wait();
+    EXPECT_EQ(received, (Floats{-1, 2, -3, 7, 7, 4, 5, -6, 7}));
+    std::ranges::fill(received, 8);
+    fetch.execute(stream, arguments);
+    EXPECT_EQ(received, (Floats{-1, 2, -3, 8, 8, 4, 5, -6, 8}));
+}
+
 TEST_F(Interop, RefusesAQueueOfAnotherContext) {
     expect_failure(dnnl_invalid_arguments, "not on the engine's device and context",
                    [&] { interop::make_stream(gpu(), new_queue().get()); });

@@ -109,6 +109,26 @@ TEST(Kernels, SubmemoryAtAnOddOffset) {
     to.unmap_data(values);
 }
 
+TEST(Kernels, ABufferOverHostMemoryAtAnOddAddress) {
+    using dnnl::memory;
+    const dnnl::engine gpu(dnnl::engine::kind::gpu, 0);
+    constexpr int length = 512;
+    std::vector<float> values(length + 1, -2);
+    const memory::desc desc({length}, memory::data_type::f32, memory::format_tag::a);
+    cl_mem buffer = clCreateBuffer(dnnl::ocl_interop::get_context(gpu), CL_MEM_USE_HOST_PTR, desc.get_size(),
+                                   &values[1], nullptr);
+    const memory data = dnnl::ocl_interop::make_memory(desc, gpu, buffer);
+    clReleaseMemObject(buffer);
+
+    dnnl::stream stream(gpu);
+    dnnl::primitive(from_text(gpu, "eltwise --alg=abs 512", "opencl"))
+        .execute(stream, {{DNNL_ARG_SRC, data}, {DNNL_ARG_DST, data}});
+    stream.wait();
+    auto* mapped = data.map_data<float>();
+    EXPECT_EQ(std::count(mapped, mapped + length, 2.0F), length);
+    data.unmap_data(mapped);
+}
+
 // ---- Paths that small random problems do not reach ----
 
 TEST(RarePaths, MoreInputsThanAKernelHasBuffers) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <vector>
 
 namespace plugdnn::opencl {
@@ -20,27 +19,6 @@ Limits limits_of(cl_device_id device) {
             .compute_units = query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS),
             .local_memory = Dim(query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE)),
             .largest_buffer = Dim(query<cl_ulong>(clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE))};
-}
-
-// A cache blob is a list of fields, each behind its length and hash. Drivers trust their binaries, so
-// a damaged one must not reach them.
-using FieldHeader = std::array<size_t, 2>;
-
-void write_field(std::string& blob, std::string_view field) {
-    const FieldHeader header{field.size(), std::hash<std::string_view>()(field)};
-    blob.append(reinterpret_cast<const char*>(header.data()), sizeof header).append(field);
-}
-
-std::string read_field(std::string_view& blob) {
-    FieldHeader header{};
-    if (blob.size() >= sizeof header) {
-        std::memcpy(header.data(), blob.data(), sizeof header);
-        const std::string_view field = blob.substr(sizeof header, header[0]);
-        blob.remove_prefix(sizeof header + field.size());
-        if (header == FieldHeader{field.size(), std::hash<std::string_view>()(field)})
-            return std::string(field);
-    }
-    throw Error(dnnl_invalid_arguments, "the cache blob is damaged");
 }
 
 } // namespace
@@ -69,7 +47,8 @@ std::shared_ptr<Device> Device::of(cl_device_id device, cl_context context) {
     return made;
 }
 
-Device::Device(cl_device_id device, cl_context context) : device_(device), unified_memory_(device, context) {
+Device::Device(cl_device_id device, cl_context context)
+    : device_(device), unified_memory_(device, context), disk_cache_(identity_of(device)) {
     const auto members = query_list<std::vector<cl_device_id>>(clGetContextInfo, context, CL_CONTEXT_DEVICES);
     if (std::find(members.begin(), members.end(), device) == members.end())
         throw Error(dnnl_invalid_arguments, "the OpenCL device is not one of the context's");
@@ -97,8 +76,12 @@ std::shared_ptr<const Program> Device::program(const ProgramSpec& spec) {
     Entry& entry = programs_[key];
     if (!entry.failure.empty()) throw Error(dnnl_unimplemented, entry.failure);
     try {
-        if (!entry.program)
+        if (!entry.program) {
+            if (entry.binary.empty()) entry.binary = disk_cache_.find(key);
             entry.program = std::make_shared<Program>(context_.get(), device_, spec, entry.binary);
+            if (!entry.program->is_loaded() && disk_cache_.is_on())
+                disk_cache_.keep(key, entry.program->binary());
+        }
     } catch (const Error& error) {
         if (error.status() == dnnl_unimplemented) entry.failure = error.what();
         throw;

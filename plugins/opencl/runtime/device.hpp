@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/program.hpp"
+#include "runtime/saved_programs.hpp"
 #include "runtime/unified_memory.hpp"
 
 namespace plugdnn::opencl {
@@ -44,7 +45,7 @@ public:
 private:
     struct Entry {
         std::shared_ptr<const Program> program;
-        std::string binary; // From a cache blob.
+        std::string binary; // From a cache blob, or from disk.
         std::string failure;
     };
 
@@ -52,6 +53,7 @@ private:
     ContextHandle context_;
     Limits limits_;
     UnifiedMemory unified_memory_;
+    DiskCache disk_cache_;
     std::mutex programs_mutex_;
     std::map<std::string, Entry> programs_;
 };

@@ -69,10 +69,16 @@ void open_queue(const plugdnn_device* device, void** queue) {
     check(clRetainCommandQueue(as_queue(*queue)), "clRetainCommandQueue");
 }
 
-void finish(void* queue) { check(clFinish(as_queue(queue)), "clFinish"); }
+// Not with clFinish, which on rusticl 22.3 does not wait for commands that were flushed before it.
+void finish(void* queue) {
+    cl_event done = nullptr;
+    check(clEnqueueMarkerWithWaitList(as_queue(queue), 0, nullptr, &done), "clEnqueueMarkerWithWaitList");
+    wait_and_release(done);
+}
 
 // A driver that still compiles or runs kernels when the process exits may crash it, so this waits.
 void close_queue(void* queue) {
+    catching([&] { finish(queue); });
     check_release(clFinish(as_queue(queue)));
     check_release(clReleaseCommandQueue(as_queue(queue)));
 }
@@ -136,9 +142,7 @@ void enqueue_read(void* queue, void* buffer, size_t offset, size_t size, void* t
 template <auto enqueue, class Pointer>
 void completed(void* queue, void* buffer, size_t offset, size_t size, Pointer on_host) {
     enqueue(queue, buffer, offset, size, on_host);
-    void* done = nullptr;
-    record_event(queue, &done);
-    wait_and_release(static_cast<cl_event>(done));
+    finish(queue);
 }
 
 // A buffer that the host may not both read and write is mapped through a copy on the device.

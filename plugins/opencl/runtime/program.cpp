@@ -65,16 +65,14 @@ Program::Program(cl_context context, cl_device_id device, ProgramSpec spec, cons
     if (query<cl_device_fp_config>(clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) &
         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    const bool is_loaded = !binary.empty() && load(context, binary, options);
-    if (!is_loaded) compile(context, options);
-    log_message(plugdnn_log_debug, std::string(is_loaded ? "loaded" : "compiled") +
+    is_loaded_ = !binary.empty() && load(context, binary, options);
+    if (!is_loaded_) compile(context, options);
+    log_message(plugdnn_log_debug, std::string(is_loaded_ ? "loaded" : "compiled") +
                                        (spec_.is_specialized ? " a specialized " : " the general ") +
                                        spec_.kernel);
 
     kernel_.reset(create("clCreateKernel", clCreateKernel, program_.get(), spec_.kernel.c_str()));
-    if (query<size_t>(clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE) <
-        size_t(spec_.workers))
-        throw Error(dnnl_unimplemented, "the device cannot run the work-groups of " + spec_.kernel);
+    most_workers_ = query<size_t>(clGetKernelWorkGroupInfo, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
 }
 
 bool Program::load(cl_context context, const std::string& binary, const std::string& options) {

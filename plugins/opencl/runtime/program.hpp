@@ -44,6 +44,9 @@ public:
 
     void enqueue(cl_command_queue queue, const KernelArguments& arguments, size_t groups) const;
     std::string binary() const;
+    bool is_loaded() const { return is_loaded_; }
+    // The largest work-group that the driver lets this kernel have. It may be less than the spec's.
+    size_t most_workers() const { return most_workers_; }
 
 private:
     bool load(cl_context context, const std::string& binary, const std::string& options);
@@ -53,6 +56,8 @@ private:
     ProgramSpec spec_;
     ProgramHandle program_;
     KernelHandle kernel_;
+    size_t most_workers_ = 0;
+    bool is_loaded_ = false;
     mutable std::mutex arguments_mutex_; // A kernel object holds its arguments until it is enqueued.
 };
 

@@ -1,5 +1,6 @@
 #include "schedule/schedule.hpp"
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -39,13 +40,18 @@ public:
     }
 
 private:
-    // A specialized program counts on aligned buffers. Only a call shows where a submemory starts.
+    // A specialized program counts on aligned buffers. Only a call shows where a submemory starts, or a
+    // buffer that lies over the application's own memory.
     std::shared_ptr<const Program> program_for(const Launch& launch, const KernelArguments& arguments) const {
         const ProgramSpec& spec = launch.spec;
-        const auto is_aligned = [&](cl_long offset) { return offset % bytes_of(dnnl_f32, spec.lanes) == 0; };
-        if (!spec.is_specialized ||
-            std::all_of(arguments.offsets.s, std::end(arguments.offsets.s), is_aligned))
-            return launch.program;
+        if (!spec.is_specialized) return launch.program;
+        uintptr_t address_bits = 0;
+        for (size_t slot = 0; slot < launch.arguments.size(); ++slot) {
+            address_bits |= arguments.offsets.s[slot];
+            if (cl_mem buffer = arguments.buffers[slot])
+                address_bits |= query<uintptr_t>(clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR);
+        }
+        if (address_bits % bytes_of(dnnl_f32, spec.lanes) == 0) return launch.program;
         ProgramSpec careful = spec;
         careful.define("HAS_MISALIGNED_BUFFERS", 1);
         return device_.program(careful);
@@ -96,6 +102,10 @@ private:
     std::vector<Stage> stages_;
 };
 
+[[noreturn]] void refuse_scratch() {
+    throw Error(dnnl_unimplemented, "it needs more scratch memory than one buffer of the device holds");
+}
+
 // The elements of the largest tensor, with its gaps.
 Dim largest_extent(ProblemView problem) {
     Dim largest = 0;
@@ -108,11 +118,14 @@ Dim largest_extent(ProblemView problem) {
 
 } // namespace
 
-Schedule::Schedule(const Planner& planner, std::optional<Style> style)
+Schedule::Schedule(const Planner& planner, std::optional<Style> style, int most_workers)
     : planner_(planner),
       device_(Device::of(static_cast<cl_device_id>(planner.plan().device->device),
                          static_cast<cl_context>(planner.plan().device->context))),
-      style_(style.value_or(native_style())) {}
+      limits_(device_->limits()),
+      style_(style.value_or(native_style())) {
+    limits_.workers = std::min(limits_.workers, most_workers);
+}
 
 ProgramSpec Schedule::spec_for(const char* kernel, Style style, DataType streamed) const {
     if (style == Style::vector) return {kernel, limits().vector_lanes, 1};
@@ -129,7 +142,7 @@ bool Schedule::is_specialized() const {
 
 bool Schedule::has_short_offsets() const {
     const Tensor* workspace = planner_.plan().workspace;
-    return std::max({largest_extent(problem()), Dim(planner_.plan().scratch_size), std::ssize(tables_),
+    return std::max({largest_extent(problem()), scratch_size_, std::ssize(tables_),
                      workspace ? volume(*workspace) : 0}) < INT32_MAX / 4 * 3;
 }
 
@@ -140,6 +153,13 @@ View Schedule::view(int argument) const {
 Expression Schedule::operand(int argument, Shape shape, float absent, int first) const {
     if (!problem().has(argument)) return absent;
     return view(argument).placed(first, int(shape.size())).stretched(shape);
+}
+
+Dim Schedule::book_scratch(Dim bytes) const {
+    constexpr Dim cache_line = 64;
+    const Dim offset = std::exchange(scratch_size_, scratch_size_ + round_up(bytes, cache_line));
+    if (scratch_size_ > limits().largest_buffer) refuse_scratch();
+    return offset;
 }
 
 View Schedule::temporary(const Sizes& shape, DataType type, const View& model) const {
@@ -153,10 +173,9 @@ View Schedule::temporary(const Sizes& shape, DataType type, const View& model) c
         view.axes[axis] = Axis::regular(shape[axis], elements);
         if (__builtin_mul_overflow(elements, shape[axis], &elements) ||
             elements > limits().largest_buffer / bytes_of(type))
-            throw Error(dnnl_unimplemented,
-                        "it needs more scratch memory than one buffer of the device holds");
+            refuse_scratch();
     }
-    view.origin = Dim(planner_.book_scratch(bytes_of(type, elements)).offset) / bytes_of(type);
+    view.origin = book_scratch(bytes_of(type, elements)) / bytes_of(type);
     return view;
 }
 
@@ -201,8 +220,14 @@ void Schedule::add(Launch launch) {
 }
 
 Outcome Schedule::into_kernel() {
-    for (Stage& stage : stages_)
-        for (Launch& launch : stage.launches) launch.program = device_->program(launch.spec);
+    for (Stage& stage : stages_) {
+        for (Launch& launch : stage.launches) {
+            launch.program = device_->program(launch.spec);
+            if (launch.program->most_workers() < size_t(launch.spec.workers))
+                throw TooManyWorkers{int(std::bit_floor(launch.program->most_workers()))};
+        }
+    }
+    planner_.book_scratch(scratch_size_);
     return std::make_unique<ScheduledKernel>(device_, std::move(tables_), std::move(stages_));
 }
 

@@ -34,14 +34,19 @@ struct Stage {
     std::vector<Launch> launches;
 };
 
+// Only building a kernel shows that it takes smaller work-groups than its device does.
+struct TooManyWorkers {
+    int most;
+};
+
 class Schedule {
 public:
     // Without a style, it has the one that suits the device.
-    Schedule(const Planner& planner, std::optional<Style> style);
+    Schedule(const Planner& planner, std::optional<Style> style, int most_workers);
 
     const Planner& planner() const { return planner_; }
     ProblemView problem() const { return planner_.problem(); }
-    const Limits& limits() const { return device_->limits(); }
+    const Limits& limits() const { return limits_; }
     Style style() const { return style_; }
     Style native_style() const { return limits().is_processor ? Style::vector : Style::workgroup; }
     // `streamed` is the element type of the main tensor, for a kernel whose speed is that of memory.
@@ -55,6 +60,8 @@ public:
     View view(int argument) const;
     // The argument broadcast over `shape`, from axis `first` on, or a constant if it is absent.
     Expression operand(int argument, Shape shape, float absent, int first = 0) const;
+    // Returns the offset. The planner hears of the total only once the schedule is complete.
+    Dim book_scratch(Dim bytes) const;
     // Scratch memory without gaps: row-major, or with its axes in the order in which `model` has them.
     View temporary(const Sizes& shape, DataType type = dnnl_f32, const View& model = {}) const;
     // A forward pass asks for a workspace of this tensor, and a backward pass gets that workspace.
@@ -75,13 +82,15 @@ public:
     void add(Launch launch);
 
     // Builds the programs that are new, so that a failed build declines the problem. Leaves the schedule
-    // empty.
+    // empty. May throw TooManyWorkers, which asks for another schedule.
     Outcome into_kernel();
 
 private:
     const Planner& planner_;
     std::shared_ptr<Device> device_;
+    Limits limits_;
     Style style_;
+    mutable Dim scratch_size_ = 0;
     Sizes tables_{0};
     std::vector<Stage> stages_{Stage{}};
     size_t open_stage_ = 0;

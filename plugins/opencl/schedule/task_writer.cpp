@@ -89,7 +89,7 @@ int TaskWriter::slot_of(int argument) {
 
 View TaskWriter::spilled(const View& view) {
     const size_t bytes = byte_span(schedule_.problem()[view.argument]);
-    const size_t offset = schedule_.planner().book_scratch(bytes).offset;
+    const size_t offset = schedule_.book_scratch(bytes);
     if (bytes > 0) launch_.spills.push_back({view.argument, offset, bytes});
     View copy = view;
     copy.argument = scratch_argument;
