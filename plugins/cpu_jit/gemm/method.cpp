@@ -78,9 +78,14 @@ void GemmMethod::choose_form() {
     constexpr int heavy_decoding = 5;
     const int most_rows = most_tile_rows(machine_, tile_), decoding = decoding_instructions(machine_, tile_);
     const bool is_slow = b_is_scattered() || decoding >= heavy_decoding;
-    // Looking nibbles up takes only units that do not multiply.
-    const bool is_hidden = tile_.group() == 8 && !tile_.b_zero_points && has_table_of_pairs(machine_, tile_);
-    const Dim tiles_without_copy = is_slow ? 1 : 2;
+    // Looking nibbles up takes only units that do not multiply. Then a copy saves only the scaling of each
+    // group's sums, which counts for short groups and many rows.
+    constexpr Dim short_group = 32, many_tiles = 4;
+    const bool is_looked_up =
+        tile_.group() == 8 && !tile_.b_zero_points && has_table_of_pairs(machine_, tile_);
+    const bool is_hidden = is_looked_up && !(tile_.batched && problem_.quantization_depth() <= short_group &&
+                                             problem_.may_round_scaled_b);
+    const Dim tiles_without_copy = is_slow ? 1 : is_looked_up ? many_tiles : 2;
     if ((is_slow || (decoding > 0 && !is_hidden)) && problem_.m > tiles_without_copy * most_rows) {
         const bool may_scale = tile_.multiplying != Multiplying::in_bf16 || problem_.may_round_scaled_b;
         tile_.form = tile_.b_scales && may_scale ? BrgemmForm::copying_scaled_b : BrgemmForm::copying_b;

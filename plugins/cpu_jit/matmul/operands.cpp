@@ -18,8 +18,7 @@ Tensor in_panels(const Tensor& tensor, const Machine& machine, DataType a_type, 
                           .b_layout = has_table ? BLayout::grouped : best_b_layout(a_type, tensor.type)};
     const int group = tile.group(), usual = best_panel_width(machine, tensor.dims[columns]);
     // A tile of narrower panels is taller, so that a few rows decode each weight only once.
-    const bool is_decoded = !is_integer(a_type) && bit_width(tensor.type) <= 8;
-    const int width = is_decoded || suits_amx(machine, tile) ? std::min(usual, amx_panel_width) : usual;
+    const int width = becomes_bf16 || suits_amx(machine, tile) ? std::min(usual, amx_panel_width) : usual;
     const std::array<Block, 2> blocks{{{columns, width}, {depth, group}}};
     return with_order(tensor, order, std::span(blocks).first(group > 1 ? 2 : 1));
 }
