@@ -185,18 +185,43 @@ dnnl_status_t dnnl_primitive_attr_set_precomputed_reductions(dnnl_primitive_attr
     });
 }
 
-dnnl_status_t dnnl_primitive_attr_set_rounding(dnnl_primitive_attr_t attr, int /*argument*/,
+dnnl_status_t dnnl_primitive_attr_set_rounding(dnnl_primitive_attr_t attr, int argument,
                                                dnnl_rounding_mode_t mode) {
-    return with(attr, [&](Attributes&) {
-        require_support(mode != dnnl_rounding_mode_stochastic, "stochastic rounding is not supported");
-        require(mode == dnnl_rounding_mode_environment, "rounding mode ", int(mode), " is not valid");
+    return with(attr, [&](Attributes& self) { self.set_rounding_mode(argument, mode); });
+}
+
+dnnl_status_t dnnl_primitive_attr_get_rounding(dnnl_primitive_attr_t attr, int argument,
+                                               dnnl_rounding_mode_t* mode) {
+    return answer(mode, [&] { return non_null(attr, "the attributes").rounding_mode(argument); });
+}
+
+dnnl_status_t dnnl_primitive_attr_set_dropout_v2(dnnl_primitive_attr_t attr, const_dnnl_memory_desc_t mask,
+                                                 dnnl_data_type_t seed_type, int use_offset,
+                                                 int use_host_scalars) {
+    return with(attr, [&](Attributes& self) {
+        self.set_dropout(
+            {&non_null(mask, "the mask's descriptor"), seed_type, use_offset != 0, use_host_scalars != 0});
     });
 }
 
-dnnl_status_t dnnl_primitive_attr_get_rounding(dnnl_primitive_attr_t attr, int /*argument*/,
-                                               dnnl_rounding_mode_t* mode) {
-    return with(attr,
-                [&](Attributes&) { non_null(mode, "the result pointer") = dnnl_rounding_mode_environment; });
+dnnl_status_t dnnl_primitive_attr_set_dropout(dnnl_primitive_attr_t attr, const_dnnl_memory_desc_t mask) {
+    return dnnl_primitive_attr_set_dropout_v2(attr, mask, dnnl_s32, 0, 0);
+}
+
+dnnl_status_t dnnl_primitive_attr_get_dropout_v2(const_dnnl_primitive_attr_t attr,
+                                                 const_dnnl_memory_desc_t* mask, dnnl_data_type_t* seed_type,
+                                                 int* use_offset, int* use_host_scalars) {
+    return with(attr, [&](const Attributes& self) {
+        store_if_asked(mask, (self.dropout.mask ? self.dropout.mask : zero_desc()).get());
+        store_if_asked(seed_type, self.dropout.seed_type);
+        store_if_asked(use_offset, self.dropout.has_offset);
+        store_if_asked(use_host_scalars, self.dropout.on_host);
+    });
+}
+
+dnnl_status_t dnnl_primitive_attr_get_dropout(const_dnnl_primitive_attr_t attr,
+                                              const_dnnl_memory_desc_t* mask) {
+    return dnnl_primitive_attr_get_dropout_v2(attr, mask, nullptr, nullptr, nullptr);
 }
 
 dnnl_status_t dnnl_primitive_attr_set_rnn_data_qparams(dnnl_primitive_attr_t attr, float scale, float shift) {

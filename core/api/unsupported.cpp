@@ -15,11 +15,6 @@ PLUGDNN_UNSUPPORTED(memory_desc_create_with_coo_encoding, "sparse memory")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_csr_encoding, "sparse memory")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_packed_encoding, "sparse memory")
 
-PLUGDNN_UNSUPPORTED(primitive_attr_get_dropout, "dropout")
-PLUGDNN_UNSUPPORTED(primitive_attr_get_dropout_v2, "dropout")
-PLUGDNN_UNSUPPORTED(primitive_attr_set_dropout, "dropout")
-PLUGDNN_UNSUPPORTED(primitive_attr_set_dropout_v2, "dropout")
-
 PLUGDNN_UNSUPPORTED(impl_notify_profiling_complete, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(impl_zero_pad, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_string_tag, "oneDNN's internal test interface")

@@ -39,6 +39,11 @@ std::string_view primal_name(dnnl_primitive_kind_t kind, int id) {
         case DNNL_ARG_VARIANCE: return "variance";
         case DNNL_ARG_SCALE: return "scale";
         case DNNL_ARG_SHIFT: return "shift";
+        case DNNL_ARG_ATTR_DROPOUT_MASK: return "dropout mask";
+        case DNNL_ARG_ATTR_DROPOUT_PROBABILITY: return "dropout probability";
+        case DNNL_ARG_ATTR_DROPOUT_SEED: return "dropout seed";
+        case DNNL_ARG_ATTR_DROPOUT_OFFSET: return "dropout offset";
+        case DNNL_ARG_ATTR_ROUNDING_SEED: return "rounding seed";
         case DNNL_ARG_WORKSPACE: return "workspace";
         case DNNL_ARG_SCRATCHPAD: return "scratchpad";
         default: return {};

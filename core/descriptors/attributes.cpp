@@ -84,9 +84,35 @@ void dnnl_primitive_attr::set_quantization(const Quantization& entry) {
     }
 }
 
+bool DropoutAttribute::operator==(const DropoutAttribute& other) const {
+    return identical(mask, other.mask) && seed_type == other.seed_type && has_offset == other.has_offset &&
+           on_host == other.on_host;
+}
+
+void dnnl_primitive_attr::set_dropout(const DropoutAttribute& entry) {
+    require(is_one_of(entry.seed_type, dnnl_s32, dnnl_s64), "a dropout's seed must be s32 or s64");
+    dropout = entry;
+    if (entry.mask && entry.mask->tensor.rank == 0) dropout.mask = nullptr;
+}
+
+void dnnl_primitive_attr::set_rounding_mode(int argument, dnnl_rounding_mode_t mode) {
+    require(is_one_of(mode, dnnl_rounding_mode_environment, dnnl_rounding_mode_stochastic), "rounding mode ",
+            int(mode), " is not valid");
+    for (size_t place = 0; place < stochastic.size(); ++place)
+        if (roundable_arguments[place] == argument) stochastic[place] = mode == dnnl_rounding_mode_stochastic;
+    require(rounding_mode(argument) == mode,
+            "only dst, diff_src and diff_weights can be rounded stochastically");
+}
+
+dnnl_rounding_mode_t dnnl_primitive_attr::rounding_mode(int argument) const {
+    for (size_t place = 0; place < stochastic.size(); ++place)
+        if (roundable_arguments[place] == argument && stochastic[place]) return dnnl_rounding_mode_stochastic;
+    return dnnl_rounding_mode_environment;
+}
+
 void dnnl_primitive_attr::add_to(Hasher& hasher) const {
     hasher.add(scratchpad_mode | fpmath_mode << 4 | accumulation_mode << 8 | int(fpmath_on_integers) << 12 |
-               int(deterministic) << 13);
+               int(deterministic) << 13 | dropout.seed_type << 16);
     for (const Quantization& entry : quantization) {
         hasher.add(uint64_t(entry.id) << 32 | uint64_t(entry.mask) << 8 | entry.type);
         hasher.add_bytes(entry.groups);

@@ -36,6 +36,16 @@ struct Quantization {
     bool operator==(const Quantization&) const = default;
 };
 
+struct DropoutAttribute {
+    Desc mask; // Null if none is written.
+    DataType seed_type = dnnl_data_type_undef;
+    bool has_offset = false;
+    bool on_host = false;
+
+    explicit operator bool() const { return seed_type != dnnl_data_type_undef; }
+    bool operator==(const DropoutAttribute& other) const;
+};
+
 struct RnnScales {
     int mask = 0;
     std::vector<float> values;
@@ -70,6 +80,8 @@ struct dnnl_primitive_attr {
     bool deterministic = false;
     std::vector<plugdnn::core::Quantization> quantization; // Ordered by id.
     dnnl_post_ops post_ops;
+    plugdnn::core::DropoutAttribute dropout;
+    std::array<bool, 3> stochastic{}; // For each of `roundable_arguments`.
     float rnn_data_scale = 1;
     float rnn_data_shift = 0;
     plugdnn::core::RnnScales rnn_weights_scales;
@@ -78,6 +90,10 @@ struct dnnl_primitive_attr {
 
     // Replaces an earlier entry with the same id. Fails on one that is invalid in itself.
     void set_quantization(const plugdnn::core::Quantization& entry);
+    void set_dropout(const plugdnn::core::DropoutAttribute& entry);
+    static constexpr std::array roundable_arguments{DNNL_ARG_DST, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_WEIGHTS};
+    void set_rounding_mode(int argument, dnnl_rounding_mode_t mode);
+    dnnl_rounding_mode_t rounding_mode(int argument) const;
     void add_to(plugdnn::core::Hasher& hasher) const;
     bool operator==(const dnnl_primitive_attr&) const = default;
 };

@@ -91,6 +91,7 @@ void Plan::adopt_layouts() {
     }
     for (const auto& [id, desc] : chosen) {
         problem_.set(id, desc);
+        if (id == DNNL_ARG_ATTR_DROPOUT_MASK) problem_.attributes.dropout.mask = desc;
         if (id < DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE) continue;
         PostOpEntry& entry =
             problem_.attributes.post_ops.entries[id / DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE - 1];

@@ -96,6 +96,7 @@ Problem request_from(ProblemView problem) {
     }
     for (size_t index = 0; index < problem.post_ops().size(); ++index)
         attributes.post_ops.append(post_op_from(problem, index));
+    take_random_attributes(request);
     attributes.fpmath_mode = checked_fpmath_mode(problem->fpmath_mode);
     attributes.fpmath_on_integers = problem->fpmath_on_integers;
     attributes.accumulation_mode = problem->accumulation_mode;

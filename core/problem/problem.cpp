@@ -98,7 +98,8 @@ uint32_t access_of(const Problem& problem, int id) {
         return problem.has_flag(dnnl_use_global_stats) ? plugdnn_read : plugdnn_write;
     for (const Quantization& entry : problem.attributes.quantization)
         if (entry.id == id && entry.is_dynamic()) return plugdnn_write;
-    if (!is_one_of(id, DNNL_ARG_DST_0, DNNL_ARG_DST_1, DNNL_ARG_DST_2, DNNL_ARG_WORKSPACE))
+    if (!is_one_of(id, DNNL_ARG_DST_0, DNNL_ARG_DST_1, DNNL_ARG_DST_2, DNNL_ARG_WORKSPACE,
+                   DNNL_ARG_ATTR_DROPOUT_MASK))
         return plugdnn_read;
     const auto& post_ops = problem.attributes.post_ops.entries;
     const bool sums = id == DNNL_ARG_DST &&

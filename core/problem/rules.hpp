@@ -66,6 +66,12 @@ void complete_rnn(Problem& problem);
 // rules_attention.cpp
 void complete_attention(Problem& problem);
 
+// rules_random.cpp
+uint32_t random_features(const Problem& problem);
+void add_random_arguments(Problem& problem);
+// The reverse: sets the attributes that such arguments stand for.
+void take_random_attributes(Problem& problem);
+
 // rules_attributes.cpp
 void add_attribute_arguments(Problem& problem);
 // The plugdnn_feature_... values that the attributes ask for.

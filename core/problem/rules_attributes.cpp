@@ -134,7 +134,7 @@ void add_rnn_quantization(Problem& problem) {
 } // namespace
 
 uint32_t attribute_features(const Problem& problem) {
-    uint32_t features = 0;
+    uint32_t features = random_features(problem);
     for (const PostOpEntry& entry : problem.attributes.post_ops.entries) {
         switch (entry.step.kind) {
             case dnnl_sum: features |= plugdnn_feature_sum; break;
@@ -157,6 +157,7 @@ uint32_t attribute_features(const Problem& problem) {
 void add_attribute_arguments(Problem& problem) {
     auto& arguments = problem.arguments;
     while (!arguments.empty() && arguments.back().id >= DNNL_ARG_ATTR_SCALES) arguments.pop_back();
+    add_random_arguments(problem);
     const auto& post_ops = problem.attributes.post_ops.entries;
     for (size_t index = 0; index < post_ops.size(); ++index) add_post_op(problem, index, post_ops[index]);
     for (const Quantization& entry : problem.attributes.quantization) add_quantization(problem, entry);

@@ -74,6 +74,7 @@ Problem replace_runtime_descs(Problem problem, const std::function<Desc(int, con
         if (desc && desc->has_runtime_values) desc = replacement(id, desc);
     };
     for (auto& [id, desc] : problem.arguments) visit(id, desc);
+    visit(DNNL_ARG_ATTR_DROPOUT_MASK, problem.attributes.dropout.mask);
     auto& post_ops = problem.attributes.post_ops.entries;
     for (size_t index = 0; index < post_ops.size(); ++index) {
         visit(post_op_argument(index, DNNL_ARG_SRC_1), post_ops[index].operand);

@@ -1,5 +1,7 @@
 #include "problem/schema.hpp"
 
+#include <plugdnn/randomness.h>
+
 #include <bit>
 
 #include "problem/rules.hpp"
@@ -11,6 +13,7 @@ namespace {
 constexpr uint32_t post_ops = features::post_ops;
 constexpr uint32_t scaled = post_ops | plugdnn_feature_scales;
 constexpr uint32_t quantized = post_ops | features::quantization;
+constexpr uint32_t product = quantized | plugdnn_feature_stochastic_rounding;
 constexpr unsigned normalizing = has_epsilon | has_flags;
 
 // clang-format off
@@ -20,26 +23,28 @@ constexpr std::array<Schema, 22> table{{
     {dnnl_concat, "concat", "concat", Passes::none, has_axis, plugdnn_feature_scales, complete_concat},
     {dnnl_sum, "sum", "sum", Passes::none, 0, features::none, complete_sum},
     {dnnl_convolution, "convolution", "conv", Passes::data_and_weights, has_algorithm | has_window,
-     quantized | plugdnn_feature_depthwise, complete_convolution},
+     product | plugdnn_feature_depthwise, complete_convolution},
     {dnnl_deconvolution, "deconvolution", "deconv", Passes::data_and_weights, has_algorithm | has_window,
-     quantized, complete_convolution},
-    {dnnl_eltwise, "eltwise", "eltwise", Passes::data, has_algorithm | has_alpha_beta, post_ops, complete_eltwise},
+     product, complete_convolution},
+    {dnnl_eltwise, "eltwise", "eltwise", Passes::data, has_algorithm | has_alpha_beta,
+     post_ops | plugdnn_feature_dropout, complete_eltwise},
     {dnnl_lrn, "lrn", "lrn", Passes::data, has_algorithm | has_alpha_beta | has_local_size_and_k,
      features::none, complete_lrn},
     {dnnl_batch_normalization, "batch_normalization", "bnorm", Passes::data_or_joint, normalizing,
      plugdnn_feature_eltwise, complete_batch_normalization},
-    {dnnl_inner_product, "inner_product", "ip", Passes::data_and_weights, 0, quantized, complete_inner_product},
+    {dnnl_inner_product, "inner_product", "ip", Passes::data_and_weights, 0, product, complete_inner_product},
     {dnnl_rnn, "rnn", "rnn", Passes::joint, has_cell | has_alpha_beta | has_flags,
      plugdnn_feature_rnn_quantization, complete_rnn},
     {dnnl_binary, "binary", "binary", Passes::none, has_algorithm, scaled, complete_binary},
-    {dnnl_matmul, "matmul", "matmul", Passes::none, 0, quantized, complete_matmul},
+    {dnnl_matmul, "matmul", "matmul", Passes::none, 0, product | plugdnn_feature_dropout, complete_matmul},
     {dnnl_resampling, "resampling", "resampling", Passes::data, has_algorithm | has_factors,
      post_ops, complete_resampling},
     {dnnl_pooling, "pooling", "pool", Passes::data, has_algorithm | has_window | has_kernel, post_ops, complete_pooling},
     {dnnl_reduction, "reduction", "reduction", Passes::none, has_algorithm | has_p | has_epsilon,
      post_ops, complete_reduction},
     {dnnl_prelu, "prelu", "prelu", Passes::joint, 0, features::none, complete_prelu},
-    {dnnl_softmax, "softmax", "softmax", Passes::data, has_algorithm | has_axis, scaled, complete_softmax},
+    {dnnl_softmax, "softmax", "softmax", Passes::data, has_algorithm | has_axis,
+     scaled | plugdnn_feature_dropout, complete_softmax},
     {dnnl_layer_normalization, "layer_normalization", "lnorm", Passes::data_or_joint, normalizing,
      scaled, complete_layer_normalization},
     {dnnl_group_normalization, "group_normalization", "gnorm", Passes::data_or_joint, normalizing | has_group_size,
@@ -68,7 +73,9 @@ bool takes_type(const Problem& problem, int id, DataType type) {
         is_one_of(problem.kind, dnnl_matmul, dnnl_inner_product) && !problem.is_backward();
     const bool is_data = is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST);
     switch (type) {
-        case dnnl_s64: return problem.kind == plugdnn_brgemm && id == DNNL_ARG_SRC_1; // Offsets.
+        case dnnl_s64:
+            return (problem.kind == plugdnn_brgemm && id == DNNL_ARG_SRC_1) ||
+                   is_one_of(id, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET);
         case dnnl_f4_e2m1: return is_data && (is_product || problem.kind == dnnl_reorder);
         case dnnl_e8m0: return problem.kind == dnnl_reorder || (is_product && id / DNNL_ARG_ATTR_SCALES == 1);
         default: return type != dnnl_f4_e3m0;
@@ -91,7 +98,8 @@ void complete_concrete(const Schema& schema, Problem& problem) {
     require(has_pass(schema.passes, problem.propagation), "propagation kind ", int(problem.propagation),
             " is not valid here");
     schema.complete(problem);
-    const uint32_t allowed = problem.is_backward() ? features::none : schema.features;
+    const uint32_t allowed =
+        schema.features & (problem.is_backward() ? uint32_t{plugdnn_feature_stochastic_rounding} : ~0U);
     if (const uint32_t refused = attribute_features(problem) & ~allowed)
         fail(dnnl_unimplemented, "this primitive does not take ", feature_name(refused));
     add_attribute_arguments(problem);
@@ -118,7 +126,8 @@ const char* feature_name(uint32_t features) {
     constexpr std::array names{"a sum post-op",   "an eltwise post-op",    "a binary post-op",
                                "a PReLU post-op", "a depthwise post-op",   "scales",
                                "zero points",     "quantized RNN weights", "opaque layouts",
-                               "empty tensors",   "f4_e2m1 or e8m0",       "dynamic scales"};
+                               "empty tensors",   "f4_e2m1 or e8m0",       "dynamic scales",
+                               "dropout",         "stochastic rounding"};
     return names.at(std::countr_zero(features));
 }
 

@@ -1,6 +1,7 @@
 #include "text/attributes.hpp"
 
 #include "text/names.hpp"
+#include "text/randomness.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -138,6 +139,7 @@ int read_mask(std::string_view text, const Problem& problem, int id) {
 void read_attributes(Options& options, Problem& problem) {
     read_modes(options, problem.attributes);
     read_rnn_quantization(options, problem.attributes);
+    read_randomness(options, problem);
     for (const QuantizationKind& kind : quantization_kinds)
         for (const std::string_view entry : split(options.take(kind.key).value_or(""), '+'))
             problem.attributes.set_quantization(read_quantization(entry, kind, problem));
@@ -165,6 +167,8 @@ std::string attributes_text(const Problem& problem, LineKind line) {
         add(!entries.empty(), kind.key, entries);
     }
     add(!attributes.post_ops.entries.empty(), "attr-post-ops", post_ops_text(problem));
+    add(bool(attributes.dropout), "attr-dropout", dropout_text(attributes.dropout));
+    add(attributes.stochastic != std::array<bool, 3>{}, "attr-rounding-mode", rounding_text(attributes));
     add(attributes.rnn_data_scale != 1 || attributes.rnn_data_shift != 0, "rnn_data_qparams",
         float_text(attributes.rnn_data_scale), ":", float_text(attributes.rnn_data_shift), ";");
     for (const auto& [member, key] : rnn_scale_keys) {

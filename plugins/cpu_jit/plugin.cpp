@@ -3,6 +3,7 @@
 #include <plugdnn/sdk/plugin.hpp>
 
 #include "attention/attention.hpp"
+#include "compose/randomness.hpp"
 #include "compose/scratch_limit.hpp"
 #include "convolution/primitives.hpp"
 #include "empty.hpp"
@@ -48,8 +49,8 @@ public:
     void add_empty(std::initializer_list<dnnl_primitive_kind_t> kinds) {
         for (const dnnl_primitive_kind_t kind : kinds)
             plugin_.add(kind, "empty",
-                        features::post_ops | features::quantization | plugdnn_feature_empty_tensors |
-                            plugdnn_feature_mx_types,
+                        features::post_ops | features::quantization | features::randomness |
+                            plugdnn_feature_empty_tensors | plugdnn_feature_mx_types,
                         plan_empty);
     }
 
@@ -60,9 +61,10 @@ private:
 
 void list_implementations(RankedList list) {
     // Matrix products
-    list.add({dnnl_matmul, dnnl_inner_product}, "brgemm",
-             product_features | plugdnn_feature_empty_tensors | plugdnn_feature_mx_types,
-             within_scratch_limit<exact<plan_matmul>>);
+    list.add(
+        {dnnl_matmul, dnnl_inner_product}, "brgemm",
+        product_features | features::randomness | plugdnn_feature_empty_tensors | plugdnn_feature_mx_types,
+        with_randomness<within_scratch_limit<exact<plan_matmul>>>);
     list.add({dnnl_matmul}, "dynamic_scales",
              product_features | plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales,
              within_scratch_limit<plan_dynamically_scaled>);
@@ -71,10 +73,10 @@ void list_implementations(RankedList list) {
     // Convolutions
     list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
              within_scratch_limit<plan_winograd>);
-    list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features,
-             within_scratch_limit<exact<plan_depthwise>>);
-    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features,
-             within_scratch_limit<exact<plan_direct_convolution>>);
+    list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features | features::randomness,
+             with_randomness<within_scratch_limit<exact<plan_depthwise>>>);
+    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features | features::randomness,
+             with_randomness<within_scratch_limit<exact<plan_direct_convolution>>>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
              within_scratch_limit<exact<plan_convolution_chain>>);
 
@@ -85,12 +87,14 @@ void list_implementations(RankedList list) {
     list.add({dnnl_rnn}, "recurrent", plugdnn_feature_rnn_quantization, plan_rnn);
 
     // Element-wise operations, normalizations and reductions
-    list.add({dnnl_eltwise}, "stream", features::post_ops, stream::plan_elementwise);
+    list.add({dnnl_eltwise}, "stream", features::post_ops | features::randomness,
+             with_randomness<stream::plan_elementwise>);
     list.add({dnnl_binary}, "stream", stream::post_ops_and_scales, stream::plan_elementwise);
     list.add({dnnl_prelu}, "stream", features::post_ops, stream::plan_elementwise);
     list.add({dnnl_sum}, "stream", features::none, stream::plan_elementwise);
     list.add({dnnl_reduction}, "stream", features::post_ops, stream::plan_reduction);
-    list.add({dnnl_softmax}, "stream", stream::post_ops_and_scales, stream::plan_softmax);
+    list.add({dnnl_softmax}, "stream", stream::post_ops_and_scales | features::randomness,
+             with_randomness<stream::plan_softmax>);
     list.add({dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization}, "stream",
              stream::post_ops_and_scales, stream::plan_normalization);
 

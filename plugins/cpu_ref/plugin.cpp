@@ -4,6 +4,7 @@
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
+#include <plugdnn/sdk/random.hpp>
 
 #include "primitives/primitives.hpp"
 
@@ -37,9 +38,10 @@ constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 22> primitives{{
     {plugdnn_brgemm, compute_brgemm},
 }};
 
-constexpr uint32_t all_features = features::post_ops | features::quantization | plugdnn_feature_depthwise |
-                                  plugdnn_feature_rnn_quantization | plugdnn_feature_empty_tensors |
-                                  plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales;
+constexpr uint32_t all_features = features::post_ops | features::quantization | features::randomness |
+                                  plugdnn_feature_depthwise | plugdnn_feature_rnn_quantization |
+                                  plugdnn_feature_empty_tensors | plugdnn_feature_mx_types |
+                                  plugdnn_feature_dynamic_scales;
 
 class Naive : public Kernel {
 public:

@@ -71,12 +71,6 @@ TEST(Attributes, PostOpsGiveBackWhatWasAppended) {
     EXPECT_INVALID("no post-op", steps.kind(4));
 }
 
-TEST(Attributes, ThoseThatAreNotSupportedSaySo) {
-    EXPECT_UNSUPPORTED("dropout", primitive_attr().set_dropout(plain({4}, Type::u8)));
-    EXPECT_UNSUPPORTED("stochastic",
-                       primitive_attr().set_rounding_mode(DNNL_ARG_DST, rounding_mode::stochastic));
-}
-
 TEST(Queries, GiveTheParametersOfWindows) {
     for (const prop_kind pass :
          {prop_kind::forward_training, prop_kind::backward_data, prop_kind::backward_weights}) {

@@ -161,12 +161,13 @@ TEST(Text, MistakesNameTheirCause) {
     for (const auto& mistake : mistakes)
         EXPECT_INVALID(mistake.second, canonical_problem(mistake.first)) << mistake.first;
     EXPECT_INVALID("limited to", canonical_problem(std::string(size_t{2} << 20, 'x')));
-    EXPECT_UNSUPPORTED("no primitive",
-                       canonical_problem("onednn_verbose,v1,primitive,exec,cpu,teleport,ref,undef,,,,1x2,0.1"));
     EXPECT_UNSUPPORTED(
-        "attr-dropout",
+        "no primitive",
+        canonical_problem("onednn_verbose,v1,primitive,exec,cpu,teleport,ref,undef,,,,1x2,0.1"));
+    EXPECT_UNSUPPORTED(
+        "attr-magic",
         canonical_problem(
-            "shuffle,,forward_training,data:f32::blocked:ab::f0,attr-dropout:0.5,axis:1 group:2,3x4"));
+            "shuffle,,forward_training,data:f32::blocked:ab::f0,attr-magic:0.5,axis:1 group:2,3x4"));
 }
 
 // Whatever a damaged text becomes, it is an error with a cause or a problem that reads back as itself.

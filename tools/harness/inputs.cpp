@@ -47,6 +47,9 @@ public:
         }
         if (id & DNNL_ARG_ATTR_SCALES) return around_one * scale(id & ~DNNL_ARG_ATTR_SCALES);
         if (id & DNNL_ARG_ATTR_ZERO_POINTS) return zero_points(id & ~DNNL_ARG_ATTR_ZERO_POINTS);
+        if (id == DNNL_ARG_ATTR_DROPOUT_PROBABILITY) return {0.1, 0.5};
+        if (id >= DNNL_ARG_ATTR_DROPOUT_OFFSET && id <= DNNL_ARG_ATTR_DROPOUT_SEED) // Seeds and offsets.
+            return around_zero * (problem_[id].type == dnnl_s64 ? 0x1p50 : 0x1p30);
         if (kind_ == dnnl_rnn) return recurrent(id);
         if (kind_ == plugdnn_attention) return attention(id);
         if (kind_ == plugdnn_brgemm && id == DNNL_ARG_SRC_1) return {0, 0}; // Offsets, into one A and one B.

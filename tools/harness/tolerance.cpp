@@ -5,6 +5,7 @@
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
+#include <plugdnn/sdk/random.hpp>
 
 namespace plugdnn::harness {
 namespace {
@@ -22,7 +23,9 @@ constexpr double share_at_a_step = 1e-4;
 
 // Whether only the last rounding stands between the inputs and the result.
 bool is_exact(ProblemView problem, int output) {
-    if (problem.has_feature(features::post_ops | plugdnn_feature_depthwise | plugdnn_feature_scales))
+    if (output == DNNL_ARG_ATTR_DROPOUT_MASK) return true;
+    if (problem.has_feature(features::post_ops | features::randomness | plugdnn_feature_depthwise |
+                            plugdnn_feature_scales))
         return false;
     if (is_product(problem)) {
         return problem[output].type == dnnl_s32 &&

@@ -54,8 +54,10 @@ Node& Node::with(int id, Value* value) {
 }
 
 bool Node::is_plain() const {
-    return post_ops.empty() &&
-           std::ranges::all_of(inputs, [](const Operand& input) { return input.id < DNNL_ARG_ATTR_SCALES; });
+    return post_ops.empty() && std::ranges::all_of(inputs, [](const Operand& input) {
+               return input.id < DNNL_ARG_ATTR_DROPOUT_OFFSET ||
+                      (input.id >= DNNL_ARG_MULTIPLE_SRC && input.id < DNNL_ARG_ATTR_SCALES);
+           });
 }
 
 void Flow::derive_facts(Node& node) const {

@@ -84,7 +84,7 @@ struct Node {
         return kind == forward_kind && !is_backward(propagation);
     }
     bool is_product() const { return is(dnnl_matmul) || is(dnnl_convolution) || is(dnnl_deconvolution); }
-    // Whether it has no post-ops, scales or zero points.
+    // Whether it has no post-ops, scales, zero points or dropout.
     bool is_plain() const;
     // Whether it is this forward eltwise or binary algorithm and no more.
     bool applies(dnnl_alg_kind_t which) const {

@@ -94,6 +94,29 @@ void activation(Site& site) {
     site.results = {eltwise(site[0], algorithm, site.type(), alpha, beta)};
 }
 
+void dropout(Site& site) {
+    const auto number = [&](size_t index) {
+        require(volume(site[index]->dims) == 1,
+                "the seed, the offset and the probability have one element each");
+        return reshape(site[index], {1});
+    };
+    require(is_one_of(site[1]->type, dnnl_s32, dnnl_s64) && site[2]->type == dnnl_s64,
+            "the seed and the offset must be s64");
+    Value* source = with_rank(site[0], std::max(site[0]->rank(), 1));
+    Node node{.kind = dnnl_eltwise,
+              .propagation = dnnl_forward_training,
+              .algorithm = dnnl_eltwise_linear,
+              .parameters = {.alpha = 1}};
+    node.with(DNNL_ARG_SRC, source)
+        .with(DNNL_ARG_ATTR_DROPOUT_SEED, number(1))
+        .with(DNNL_ARG_ATTR_DROPOUT_OFFSET, number(2));
+    node.with(DNNL_ARG_ATTR_DROPOUT_PROBABILITY, cast(number(3), dnnl_f32));
+    const Result results[] = {{DNNL_ARG_DST, source->dims, site.type()},
+                              {DNNL_ARG_ATTR_DROPOUT_MASK, source->dims, dnnl_u8}};
+    for (const Operand& output : site.flow.add(std::move(node), {results, site.op.outputs.size()}).outputs)
+        site.results.push_back(reshape(output.value, site[0]->dims));
+}
+
 void activation_backward(Site& site) {
     auto [algorithm, alpha, beta] = function_of(site);
     if (site.flag(A::use_dst, true)) algorithm = from_result(algorithm);

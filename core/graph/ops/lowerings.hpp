@@ -7,6 +7,7 @@ namespace plugdnn::core::graph::lower {
 
 // elementwise.cpp
 void activation(Site& site);
+void dropout(Site& site);
 void activation_backward(Site& site);
 void any_eltwise(Site& site);
 void arithmetic(Site& site);

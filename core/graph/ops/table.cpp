@@ -131,7 +131,7 @@ constexpr Rule rules[]{
     {Kind::interpolate_backward, {2, 3}, {1}, lower::interpolation_backward, none, {A::mode}, 2},
 
     {Kind::end, {1}, {0}, [](Site&) {}},
-    {Kind::dropout, {4}, {1, 2}, nullptr},
+    {Kind::dropout, {4}, {1, 2}, lower::dropout},
     {Kind::wildcard, {0, many}, {0, many}, nullptr},
 };
 // clang-format on
@@ -163,13 +163,15 @@ void check_op(const Op& op) {
             fail(dnnl_invalid_graph_op, op.title(), " needs the attribute `", name_of(attribute), "`");
 }
 
-std::string refusal_of(const Op& op) {
+std::string refusal_of(const Op& op, dnnl_engine_kind_t engine_kind) {
     const Rule& rule = rule_of(op);
     if (!rule.lower) return join(op.title(), " is left to the application");
     if (op.inputs.size() > rule.shape_input) return join(op.title(), " is given its shape or axes as data");
     if (const auto* mode = op.find<std::string>(A::coordinate_transformation_mode);
         mode && *mode != "half_pixel")
         return join(op.title(), " places its samples by ", *mode, ", not half_pixel");
+    if (op.kind == Kind::dropout)
+        return engine_kind == dnnl_cpu ? "" : join(op.title(), " runs only on the CPU");
     const auto is_s64 = [](const LogicalTensor& tensor) { return tensor.data_type == dnnl_s64; };
     if (!only_moves_data(op) &&
         (std::ranges::any_of(op.inputs, is_s64) || std::ranges::any_of(op.outputs, is_s64)))

@@ -74,7 +74,7 @@ void fuse_post_ops(Flow& flow) {
         if (tail.is(dnnl_reorder)) return fused(tail, 0);
         if (!(tail.is(dnnl_eltwise) || tail.is(dnnl_binary)) || is_integer(tail.result()->type))
             return nullptr;
-        if (tail.is(dnnl_eltwise)) return fused(tail, 0);
+        if (tail.is(dnnl_eltwise)) return tail.is_plain() ? fused(tail, 0) : nullptr;
         // The later operand is the better host: the other one is then ready, and need not wait.
         const size_t later = tail.inputs[1].value->producer->depth > tail.inputs[0].value->producer->depth;
         Value* result = fused(tail, later);

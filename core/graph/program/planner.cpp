@@ -1,5 +1,7 @@
 #include "graph/program/planner.hpp"
 
+#include "problem/rules.hpp"
+
 namespace plugdnn::core::graph {
 namespace {
 
@@ -83,6 +85,7 @@ Problem Planner::problem_of(const Node& node, std::span<const Place> inputs) con
     }
     for (const auto& [id, value] : node.outputs)
         set_layout(problem, id, natural_layout(node, *value, inputs));
+    take_random_attributes(problem);
     return problem;
 }
 

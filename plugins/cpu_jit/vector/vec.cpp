@@ -212,6 +212,18 @@ Vec round(Operand x) {
     return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), quietly_to_even);
 }
 
+Vec multiply_high_u32(const Vec& a, const Vec& b) {
+    const auto upper_halves = [](Operand x) {
+        return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vpsrlq), 32);
+    };
+    Vec even = upper_halves(binary(a, b, PLUGDNN_BINARY(vpmuludq)));
+    Vec odd = binary(upper_halves(a), b, PLUGDNN_BINARY(vpmuludq));
+    constexpr int32_t none = 0, all = -1;
+    constexpr int32_t odd_lanes[] = {none, all, none, all, none, all, none, all,
+                                     none, all, none, all, none, all, none, all};
+    return select_bits(constants(odd_lanes), std::move(odd), std::move(even));
+}
+
 Vec max_bytes(DataType type, Operand a, Operand b) {
     if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
     if (type == dnnl_s8) return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxsb));

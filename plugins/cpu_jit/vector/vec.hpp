@@ -135,6 +135,7 @@ Vec shift_right(Operand x, Operand counts);
 Vec add_s32(Operand a, Operand b);
 Vec subtract_s32(Operand a, Operand b);
 Vec multiply_s32(Operand a, Operand b);
+Vec multiply_high_u32(const Vec& a, const Vec& b); // the upper half; `b` has one value in all lanes
 Vec min_s32(Operand a, Operand b);
 Vec max_s32(Operand a, Operand b);
 Vec max_bytes(DataType type, Operand a, Operand b); // on the four s8 or u8 of each lane

@@ -7,7 +7,9 @@ namespace plugdnn::reference {
 Epilogue::Epilogue(const Execution& execution, int id)
     : Epilogue(execution, Operand(execution, id), {0, std::ssize(execution.problem().post_ops())}) {}
 
-Epilogue::Epilogue(const Execution& execution, const Operand& target, Range post_ops) : target_(target) {
+Epilogue::Epilogue(const Execution& execution, const Operand& target, Range post_ops)
+    : target_(target), dropout_mask_(execution, DNNL_ARG_ATTR_DROPOUT_MASK) {
+    if (execution.problem().has_feature(plugdnn_feature_dropout)) dropout_.emplace(execution);
     for (Dim number = post_ops.begin; number < post_ops.end; ++number) {
         const PostOp& post_op = execution.problem().post_ops()[number];
         const auto input = [&](int id) {
@@ -21,6 +23,11 @@ Epilogue::Epilogue(const Execution& execution, const Operand& target, Range post
 }
 
 void Epilogue::store(const Run& run, double* values) const {
+    for (Dim i = 0; dropout_ && i < run.size; ++i) {
+        const auto kept = double(dropout_->keeps(target().position_of(run[i])));
+        dropout_mask_.set(run[i], kept);
+        values[i] *= kept * dropout_->factor();
+    }
     for (const Step& step : steps_) step.apply(run, values);
     if (target_.scales || target_.zero_points) {
         const Values scale = target_.scales.load(run);

@@ -1,4 +1,4 @@
-// The way of a result into memory: stored = post_ops(result) / scale + zero point.
+// The way of a result into memory: stored = post_ops(dropout(result)) / scale + zero point.
 #pragma once
 
 #include <vector>
@@ -28,6 +28,8 @@ private:
     };
 
     Operand target_;
+    std::optional<Dropout> dropout_;
+    View dropout_mask_;
     std::vector<Step> steps_;
 };
 

@@ -9,6 +9,19 @@ View::View(const Tensor& tensor, void* data) : tensor_(tensor), data_(data) {
         if (tensor.dims[axis] > 1) axes_[axis] = {tile_extent(tensor, axis) == 1, tensor.strides[axis]};
 }
 
+View::View(const Execution& execution, int id) : View(execution.problem()[id], execution.data(id)) {
+    const ProblemView problem = execution.problem();
+    if (problem.has_feature(plugdnn_feature_stochastic_rounding) &&
+        id == rounded_argument(problem.propagation()))
+        rounding_ = rounding_stream(execution);
+}
+
+Dim View::position_of(const Index& index) const {
+    Dim position = 0;
+    for (int axis = 0; axis < tensor_.rank; ++axis) position = position * tensor_.dims[axis] + index[axis];
+    return position;
+}
+
 View View::spread_over(Shape shape, int first_axis) const {
     if (!*this) return *this;
     Tensor aligned = tensor_;
@@ -65,7 +78,9 @@ void View::load(const Run& run, double* values) const {
 
 void View::store(const Run& run, const double* values) const {
     if (!*this) return;
-    if (auto* floats = static_cast<float*>(data_); tensor_.type == dnnl_f32) {
+    if (rounding_) {
+        for (Dim position = 0; position < run.size; ++position) set(run[position], values[position]);
+    } else if (auto* floats = static_cast<float*>(data_); tensor_.type == dnnl_f32) {
         for_each_offset(run,
                         [=](Dim position, Dim offset) { floats[offset] = detail::to_f32(values[position]); });
     } else {

@@ -4,7 +4,8 @@
 // neighbours, and no primitive needs a dense copy of a whole tensor.
 #pragma once
 
-#include <plugdnn/sdk/kernel.hpp>
+#include <optional>
+#include <plugdnn/sdk/random.hpp>
 #include <plugdnn/sdk/values.hpp>
 
 namespace plugdnn::reference {
@@ -44,7 +45,8 @@ private:
 class View {
 public:
     View(const Tensor& tensor, void* data);
-    View(const Execution& execution, int id) : View(execution.problem()[id], execution.data(id)) {}
+    // If the argument is to be rounded stochastically, its stores do that.
+    View(const Execution& execution, int id);
 
     // Indexed as the larger tensor of `shape` that it applies to, at whose `first_axis` its own axes start.
     View spread_over(Shape shape, int first_axis = 0) const;
@@ -56,11 +58,14 @@ public:
     const Tensor& tensor() const { return tensor_; }
     Shape shape() const { return shape_of(tensor_); }
 
+    // In row-major order.
+    Dim position_of(const Index& index) const;
+
     double operator[](const Index& index) const {
         return *this ? load_value(data_, tensor_.type, offset(index)) : absent_value_;
     }
     void set(const Index& index, double value) const {
-        if (*this) store_value(data_, tensor_.type, offset(index), value);
+        if (*this) store_value(data_, tensor_.type, offset(index), rounding_ ? rounded(index, value) : value);
     }
 
     void load(const Run& run, double* values) const;
@@ -87,12 +92,16 @@ private:
         for (int axis = 0; axis < tensor_.rank; ++axis) sum += offset_along(axis, index[axis]);
         return sum;
     }
+    double rounded(const Index& index, double value) const {
+        return round_stochastically(value, tensor_.type, (*rounding_)[position_of(index)]);
+    }
     template <class Visit>
     void for_each_offset(const Run& run, Visit visit) const;
 
     Tensor tensor_;
     void* data_;
     double absent_value_ = 0;
+    std::optional<RandomStream> rounding_;
     std::array<Axis, DNNL_MAX_NDIMS> axes_;
 };
 

@@ -37,6 +37,7 @@ public:
     Text type_after(const Text& source) { return chance(0.75) ? source : any_type(); }
     // Draws a pass among the forward ones and `backward`. Returns whether it is a forward one.
     bool choose_pass(std::initializer_list<const char*> backward);
+    bool is_stretched() const { return is_stretched_; }
     bool is_forward() const { return pass_.starts_with("forward"); }
     const Text& pass() const { return pass_; }
 
@@ -81,6 +82,10 @@ private:
 
 // With some probability, up to three post-ops on a result of this type and rank.
 void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability = 0.3);
+// Now and then, dropout on a result of this rank.
+void draw_dropout(Draft& draft, size_t rank);
+// Likewise for a product. It needs an f32 copy of the result, which the largest problems have no room for.
+void draw_rounding(Draft& draft);
 // Any function, with its parameters.
 void draw_eltwise_parameters(Draft& draft);
 

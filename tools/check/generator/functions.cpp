@@ -90,6 +90,17 @@ Text post_op(Draft& draft, const Text& kind, const Text& type, size_t rank) {
 
 } // namespace
 
+void draw_dropout(Draft& draft, size_t rank) {
+    if (!draft.chance(0.06)) return;
+    const Text mask = draft.chance(0.3) ? "undef" : draft.tag(rank, draft.data_style(true));
+    draft.attribute("attr-dropout", mask + draft.one_of({":s32:0:0", ":s64:0:0", ":s64:1:0"}));
+}
+
+void draw_rounding(Draft& draft) {
+    if (draft.chance(0.12) && !draft.is_stretched())
+        draft.attribute("attr-rounding-mode", "dst:stochastic+diff_src:stochastic+diff_wei:stochastic");
+}
+
 void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability) {
     if (!draft.chance(probability)) return;
     bool has_sum = false;

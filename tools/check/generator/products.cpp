@@ -62,6 +62,7 @@ void draw_weighted(Draft& draft, const WeightedShapes& shapes, const ProductType
         draft.tensor("bia", types.bias, {shapes.result[1]}, Style::plain);
     draft.data("dst", types.result, shapes.result, true);
     draw_modes(draft);
+    if (!draft.is_forward()) draw_rounding(draft);
 }
 
 void draw_forward_attributes(Draft& draft, const WeightedShapes& shapes, const ProductTypes& types) {
@@ -267,6 +268,8 @@ void draw_matmul(Draft& draft) {
     draft.shape(weights);
     draft.count_flops(2 * double(volume(result)) * double(k));
     draw_post_ops(draft, types.result, rank, 0.45);
+    draw_dropout(draft, rank);
+    draw_rounding(draft);
 }
 
 // Only what the ukernel's API can ask for.

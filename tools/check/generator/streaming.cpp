@@ -64,7 +64,9 @@ void draw_eltwise(Draft& draft) {
     draw_eltwise_parameters(draft);
     draw_same_data(draft, type, shape);
     draft.shape(shape);
-    if (is_forward) draw_post_ops(draft, type, shape.size(), 0.15);
+    if (!is_forward) return;
+    draw_post_ops(draft, type, shape.size(), 0.15);
+    draw_dropout(draft, shape.size());
 }
 
 void draw_binary(Draft& draft) {
@@ -176,6 +178,7 @@ void draw_softmax(Draft& draft) {
     if (!is_forward) return draft.data("diff_dst", type, shape);
     draw_scales(draft, {"src", "dst"}, result == "s8" || result == "u8" ? 0.7 : 0.05);
     draw_post_ops(draft, result, shape.size(), 0.15);
+    draw_dropout(draft, shape.size());
 }
 
 void draw_reduction(Draft& draft) {

@@ -83,7 +83,7 @@ DNNL_API dnnl_status_t dnnl_primitive_attr_set_rnn_weights_projection_qparams(dn
                                                                               dnnl_dim_t count, int mask,
                                                                               const float* scales);
 
-// ---- Dropout, which is not supported ----
+// ---- Dropout. A zero descriptor asks for no mask. ----
 
 DNNL_API dnnl_status_t dnnl_primitive_attr_get_dropout(const_dnnl_primitive_attr_t attr,
                                                        const_dnnl_memory_desc_t* mask);
