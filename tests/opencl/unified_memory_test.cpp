@@ -71,7 +71,8 @@ void write(const memory& data, const Floats& values) {
 
 Floats read(const memory& data) {
     auto* mapped = data.map_data<float>();
-    Floats values(mapped, mapped + data.get_desc().get_size() / sizeof(float));
+    Floats values(data.get_desc().get_size() / sizeof(float));
+    std::copy_n(mapped, values.size(), values.begin());
     data.unmap_data(mapped);
     return values;
 }

@@ -24,7 +24,7 @@ memory on_host(const TensorView& tensor) {
 memory room_for(const TensorView& tensor) { return {on_host(tensor).get_desc(), gpu()}; }
 
 // The host's side is done with on return.
-void copy(memory from, memory to) {
+void copy(const memory& from, const memory& to) {
     if (from.get_desc().get_size() > 0) dnnl::reorder(from, to).execute(this_threads_stream(), from, to);
 }
 

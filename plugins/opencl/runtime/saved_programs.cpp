@@ -35,9 +35,11 @@ void trim(const fs::path& folder) {
         if (file.path().extension() == extension) files.emplace_back(file.last_write_time(gone), file.path());
     std::ranges::sort(files, std::greater());
     uintmax_t total = 0;
-    for (const auto& [time, path] : files)
-        if (const uintmax_t size = fs::file_size(path, gone); !gone && (total += size) > most_bytes)
-            fs::remove(path, gone);
+    for (const auto& [time, path] : files) {
+        const uintmax_t size = fs::file_size(path, gone);
+        if (!gone) total += size;
+        if (total > most_bytes) fs::remove(path, gone);
+    }
 }
 
 } // namespace
