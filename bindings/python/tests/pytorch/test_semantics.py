@@ -206,6 +206,18 @@ def test_autocast_and_no_grad_inside_the_model() -> None:
     assert not any(tensor.requires_grad for tensor in found)
 
 
+def test_a_graph_that_goes_through_aot_leaves_autocast_as_it_was() -> None:
+    def function(x: Tensor) -> Any:
+        with torch.autocast("cpu", torch.bfloat16):
+            return (x @ x).t_()
+
+    x = torch.randn(4, 4).round()
+    assert_same(on_plugdnn(function)(x), function(x))
+    assert not torch.is_autocast_enabled("cpu")
+    torch.autocast_increment_nesting()
+    assert torch.autocast_decrement_nesting() == 0
+
+
 def test_inference_mode() -> None:
     with torch.inference_mode():
         model, x = perceptron(), torch.randn(3, 16)

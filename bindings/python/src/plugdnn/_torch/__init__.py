@@ -2,7 +2,7 @@
 
 A graph is translated once, in this order:
 
-    recorder    PyTorch's graph becomes a list of ATen steps (`ir`), after `decompositions`
+    recorder    PyTorch's graph becomes a list of ATen steps (`ir`), by way of `tracer` and `decompositions`
     mutations   writes in place become plain values, where nothing can tell
     patterns    norms, rotary embeddings and the like are found in their spelt-out forms
     caches      a decoder's growing cache gets room to grow in

@@ -7,8 +7,8 @@ for each later call with the same layouts. That makes this far quicker than trac
 
 import operator
 import re
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,20 +19,12 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch._ops import HigherOrderOperator, OpOverload
 from torch._subclasses import FakeTensor, FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import sizes
-from .converters import CONVERTERS, out_of_place
-from .decompositions import DECOMPOSITIONS, FILLS
-from .ir import Graph, Layout, Step, Value, aten, leaves, mapped, substituted, values_in
+from .ir import Graph, Layout, Step, Value, leaves, mapped, substituted, values_in
+from .tracer import SCALARS, Tracer, UntranslatableError
 
-AUTOCAST = torch._C.DispatchKey.AutocastCPU
-SCALARS = (*sizes.Symbolic, int, float, bool)
 _DATA_DEPENDENT = "a size or a number depends on the data in a tensor"
-
-
-class UntranslatableError(Exception):
-    """The graph as a whole cannot become steps."""
 
 
 def example_of(node: fx.Node) -> Any:
@@ -68,6 +60,19 @@ def _autocast_state() -> tuple[bool, torch.dtype]:
     return torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")
 
 
+@contextmanager
+def _restoring_autocast() -> Iterator[None]:
+    """Recording may stop inside a graph's own autocast block. Left open, that would keep stale casts of weights."""
+    enabled, dtype = _autocast_state()
+    with torch.autocast("cpu", dtype, enabled):
+        depth = torch.autocast_increment_nesting()
+        try:
+            yield
+        finally:
+            while torch.autocast_decrement_nesting() >= depth:
+                pass
+
+
 @dataclass
 class Call:
     """What one node did."""
@@ -75,92 +80,6 @@ class Call:
     arguments: list[Value]
     steps: list[Step]
     result: Any
-
-
-class Tracer(TorchDispatchMode):
-    """Records the operators of one call."""
-
-    def __init__(self, recorder: "Recorder") -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.recorder = recorder
-        self.steps: list[Step] = []
-        self.values: dict[int, Value] = {}
-        self.tensors: list[torch.Tensor] = []  # Kept alive, since `values` knows them by id.
-        self.autocasts = torch.is_autocast_enabled("cpu")
-
-    def name(self, tensor: torch.Tensor, value: Value) -> Value:
-        self.values[id(tensor)] = value
-        self.tensors.append(tensor)
-        self.recorder.fakes[value] = tensor
-        return value
-
-    def operand(self, argument: Any) -> Any:
-        if not isinstance(argument, torch.Tensor):
-            return self.recorder.number(argument)
-        if id(argument) in self.values:
-            return self.values[id(argument)]
-        if isinstance(argument, FakeTensor):
-            raise UntranslatableError("a tensor was made behind the dispatcher's back")
-        literal = Value(Layout.of(argument))
-        self.recorder.graph.literals[literal] = argument
-        return literal
-
-    def __torch_dispatch__(
-        self, op: OpOverload, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        kwargs = kwargs or {}
-        if op.namespace == "prim":  # Asks for a fake tensor's device or layout.
-            return op(*args, **kwargs)
-        if op in DECOMPOSITIONS:
-            with self:
-                if (result := DECOMPOSITIONS[op](*args, **kwargs)) is not NotImplemented:
-                    return result
-        if out_of_place(op):
-            # An attribute such as a norm's epsilon must be known. Asking for its value adds a guard on it.
-            args, kwargs = mapped(lambda x: float(x) if isinstance(x, torch.SymFloat) else x, (args, kwargs))
-        if not op._can_decompose():
-            return self.record(op, args, kwargs, op(*args, **kwargs))
-        if op in CONVERTERS:
-            return self.record(op, args, kwargs, op.decompose(*args, **kwargs))
-        return self.decompose(op, args, kwargs)
-
-    def decompose(self, op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        # Autocast applies to the parts of an operator that has no rule of its own.
-        before = self.autocasts
-        self.autocasts = before and not op.has_kernel_for_dispatch_key(AUTOCAST)
-        with self, torch._C._SetExcludeDispatchKeyGuard(AUTOCAST, not self.autocasts):
-            result = op.decompose(*args, **kwargs)
-        self.autocasts = before
-        return result
-
-    def record(self, op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any], returned: Any) -> Any:
-        if isinstance(returned, SCALARS):
-            self.recorder.number(returned)
-            return returned
-        step = Step(op, mapped(self.operand, args), mapped(self.operand, kwargs))
-        if op is aten.detach.default and step.args[0].step:  # Under a mode, factories detach what they make.
-            self.name(returned, step.args[0])
-            return returned
-        if op is aten.lift_fresh.default:  # torch.tensor makes a new tensor in every call.
-            step.become(aten.clone.default, *step.args)
-        elif op in FILLS:
-            layout = Layout.of(returned)
-            function, *filling = FILLS[op](*step.args)
-            step.become(function, layout.shape, layout.strides, *filling, dtype=layout.dtype, device=returned.device)
-        step.returns_many = isinstance(returned, (list, tuple))
-        step.results = tuple(self.result(step, each) for each in (returned if step.returns_many else [returned]))
-        self.steps.append(step)
-        return returned
-
-    def result(self, step: Step, returned: Any) -> Value | None:
-        if returned is None:
-            return None
-        layout = self.recorder.layout(returned)
-        if id(returned) not in self.values:
-            return self.name(returned, Value(layout, step))
-        if self.values[id(returned)].layout != layout:
-            raise UntranslatableError(f"{step.name} changes the layout of a tensor in place")
-        return None
 
 
 class Recorder:
@@ -186,12 +105,8 @@ class Recorder:
         self.argument_count = len(placeholders)
         arguments = [self._input(example_of(node), index) for index, node in enumerate(placeholders)]
         state = self._grad_enabled, _autocast_state()
-        with ExitStack() as stack:
-            enabled, dtype = _autocast_state()
-            stack.enter_context(torch.autocast("cpu", dtype, enabled))  # Puts back what the nodes change.
-            stack.enter_context(enable_python_dispatcher())
-            # Above autograd, composite operators such as linear would be taken apart before we saw them.
-            stack.enter_context(torch._C._AutoDispatchBelowADInplaceOrView())
+        # Above autograd, composite operators such as linear would be taken apart before we saw them.
+        with _restoring_autocast(), enable_python_dispatcher(), torch._C._AutoDispatchBelowADInplaceOrView():
             outputs = self._run(self._module, arguments)
             if state != (self._grad_enabled, _autocast_state()):
                 raise UntranslatableError("the graph leaves autograd or autocast switched")
