@@ -42,6 +42,8 @@ Ports make_ports(const nb::list& described) {
 
 logical_tensor laid_out(const logical_tensor& port, const TensorView& tensor,
                         logical_tensor::property_type property) {
+    if (tensor.type != port.data.data_type)
+        throw dnnl::error(dnnl_invalid_arguments, "a tensor has another type than when the graph was traced");
     return {port.get_id(), port.get_data_type(), Integers(tensor.sizes.begin(), tensor.sizes.end()),
             Integers(tensor.strides.begin(), tensor.strides.end()), property};
 }
@@ -107,7 +109,7 @@ public:
 
 private:
     struct Key {
-        Integers numbers; // The parameters, and each tensor's sizes and strides.
+        Integers numbers; // The parameters, and each tensor's type, rank, sizes and strides.
         std::string selection;
 
         bool operator==(const Key&) const = default;
@@ -130,6 +132,7 @@ private:
             for (const nb::handle object : *group) {
                 const TensorView& tensor = call.tensors.emplace_back(reader_.read(object));
                 call.buffers.push_back(tensor.data);
+                numbers.insert(numbers.end(), {tensor.type, int64_t(tensor.sizes.size())});
                 numbers.insert(numbers.end(), tensor.sizes.begin(), tensor.sizes.end());
                 numbers.insert(numbers.end(), tensor.strides.begin(), tensor.strides.end());
             }

@@ -10,6 +10,17 @@ namespace {
 constexpr uint32_t dlpack_major_version = 1;
 constexpr int32_t dlpack_cpu = 1;
 
+dnnl_data_type_t type_of(nb::dlpack::dtype type) {
+    using Code = nb::dlpack::dtype_code;
+    const auto is = [&](Code code, int bits) { return Code(type.code) == code && type.bits == bits; };
+    if (is(Code::Float, 32)) return dnnl_f32;
+    if (is(Code::Bfloat, 16)) return dnnl_bf16;
+    if (is(Code::Float, 16)) return dnnl_f16;
+    if (is(Code::Int, 64)) return dnnl_s64;
+    if (is(Code::Int, 32)) return dnnl_s32;
+    return is(Code::Bool, 8) ? dnnl_boolean : dnnl_data_type_undef;
+}
+
 } // namespace
 
 // The start of DLPackExchangeAPI.
@@ -39,6 +50,7 @@ TensorView TensorReader::read(nb::handle tensor) const {
         is_empty |= borrowed.shape[axis] == 0;
     }
     return {static_cast<char*>(borrowed.data) + borrowed.byte_offset,
+            type_of(borrowed.dtype),
             {borrowed.shape, rank},
             {borrowed.strides, rank},
             is_empty ? 0 : (last + 1) * borrowed.dtype.bits / 8};

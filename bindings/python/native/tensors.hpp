@@ -3,6 +3,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <oneapi/dnnl/dnnl_types.h>
 
 #include <cstdint>
 #include <span>
@@ -12,6 +13,7 @@ namespace plugdnn::python {
 // Valid while the tensor lives unchanged.
 struct TensorView {
     void* data;
+    dnnl_data_type_t type; // Undefined if partitions never read it.
     std::span<const int64_t> sizes;
     std::span<const int64_t> strides;
     int64_t bytes; // From its first element to the end of its last.

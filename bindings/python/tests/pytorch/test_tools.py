@@ -90,6 +90,15 @@ def test_an_exported_encoder_with_dynamic_sizes() -> None:
         program(**text(2, 65))
 
 
+def test_an_exported_program_never_misreads_weights_of_another_type() -> None:
+    model, x = nn.Linear(6, 6), torch.ones(2, 6)
+    program = plugdnn.compile(torch.export.export(model, (x,)))
+    program(x)
+    program.module.to(torch.bfloat16)
+    with pytest.raises(RuntimeError, match="same dtype"):
+        program(x)
+
+
 def test_an_exported_decoder() -> None:
     model, inputs = llama(), text() | {"use_cache": False}
     assert_same(plugdnn.compile(torch.export.export(model, (), inputs))(**inputs), model(**inputs))
