@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Container, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -67,12 +67,23 @@ class Partition:
         output_ports = self._end(builder, [ports[value] for value in self.outputs], set(input_ports))
         self.parameters = list(builder.parameters)
         self.sources = builder.sources
-        self._description = builder.ops, input_ports, output_ports, tuple(self._constants.values())
-        self._settings = _EXCHANGE_TABLE, store, options.backends, options.weight_bits, options.on_gpu
+        self._make_graph = partial(
+            _native.Partition,
+            builder.ops,
+            input_ports,
+            output_ports,
+            tuple(self._constants.values()),
+            _EXCHANGE_TABLE,
+            store,
+            options.backends,
+            options.weight_bits,
+            options.on_gpu,
+        )
 
     @cached_property
     def _graph(self) -> _native.Partition:
-        return _native.Partition(*self._description, *self._settings)
+        """Made in the first call, where PyTorch can step in if the library refuses it."""
+        return self._make_graph()
 
     def _end(self, builder: Builder, ports: list[Port], taken: set[Port]) -> list[Port]:
         for index, value in enumerate(self.outputs):
