@@ -49,9 +49,8 @@ void read_randomness(Options& options, Problem& problem) {
 std::string dropout_text(const DropoutAttribute& dropout) {
     if (!dropout) return {};
     const Layout mask = layout_of(dropout.mask.get());
-    const std::string usual =
-        join(dropout.mask ? mask.tag : "undef", ":", name_of(type_names, dropout.seed_type), ":",
-             int(dropout.has_offset), ":", int(dropout.on_host));
+    std::string usual = join(dropout.mask ? mask.tag : "undef", ":", name_of(type_names, dropout.seed_type),
+                             ":", int(dropout.has_offset), ":", int(dropout.on_host));
     if (!dropout.mask || (mask.type == dnnl_u8 && mask.strides.empty())) return usual;
     return join(usual, ":", name_of(type_names, mask.type), ":", Shape(mask.strides));
 }
