@@ -20,7 +20,7 @@ from workloads import WORKLOADS, Workload
 PRECISIONS = {"f32": torch.float32, "bf16": torch.bfloat16}
 # The distance from eager PyTorch's result, over that result's length.
 TOLERANCES = {"f32": 1e-4, "bf16": 0.1}
-SECONDS_TIMED = 2
+SECONDS_TIMED = 1
 
 
 def in_openvino(workload: Workload, precision: str) -> Callable[[], torch.Tensor]:
