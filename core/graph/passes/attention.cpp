@@ -59,7 +59,8 @@ public:
         const Node& node = *value_->producer;
         const bool fits =
             node.is(dnnl_matmul) && node.inputs.size() == 2 && node.is_plain() && value_->dims == dims_;
-        return fits && !is_integer(value_->type) ? &node : nullptr;
+        // One mask cannot do both: a selection hides a NaN, and a sum does not.
+        return fits && !is_integer(value_->type) && !(added_ && shown_) ? &node : nullptr;
     }
 
     void describe(Node& attention) const {
@@ -69,7 +70,6 @@ public:
         for (const auto& [algorithm, value] : scales_)
             scale = binary(algorithm, scale, reshape(value, {}), dnnl_f32);
         Value* mask = added_ ? added_ : shown_;
-        if (added_ && shown_) mask = select(shown_, added_, scalar(flow_, -HUGE_VAL), dnnl_f32);
         attention.with(DNNL_ARG_SCALE, scale)
             .with(PLUGDNN_ARG_MASK, mask ? without_broadcast(mask) : nullptr);
         flow_.assumptions.insert(flow_.assumptions.end(), assumptions_.begin(), assumptions_.end());
