@@ -191,6 +191,23 @@ TEST(Constants, ArePackedOnceForEverySize) {
     EXPECT_EQ(model.result(result), Floats(200 * 96, 192));
 }
 
+TEST(Constants, AConvolutionKeepsOnePackingAtOtherSizes) {
+    const plugdnn::graph::store store;
+    Model model({.store = store.get(), .allow_winograd = 1});
+    const Value x = model.input({1, 28, 28, 64}), weights = model.constant({3, 3, 64, 64});
+    const Dims ones{1, 1};
+    const Value result = model.add(
+        Kind::Convolution, {x, weights},
+        {{Attr::strides, ones}, {Attr::dilations, ones}, {Attr::pads_begin, ones}, {Attr::pads_end, ones}});
+    model.run();
+    const dg::compiled_partition first = model.compiled;
+    model.write(weights, Floats(9 * 64 * 64, 0));
+    for (const int64_t side : {7, 16, 50}) {
+        model.replace(x, {2, side, side, 64}, seeded(2 * side * side * 64, 1));
+        EXPECT_NE(model.result(result).front(), 0) << "packed again for " << side;
+    }
+}
+
 TEST(Constants, AreReadAgainUnlessTheCacheHasRoom) {
     for (const size_t megabytes : {0, 1}) {
         const ConstantCache cache(megabytes);

@@ -108,13 +108,7 @@ bool Store::keeps_constants(const Engine& engine) const {
     return !is_limited_ || cache().budget(engine.kind()).megabytes > 0;
 }
 
-Desc Store::first_layout(const Problem& problem, const Implementation& implementation, const Desc& proposed) {
-    const Tensor& weights = proposed->tensor;
-    const Shape strides(problem.parameters.strides);
-    const std::string key =
-        join(implementation.plugin->name(), " ", int(problem.kind), " ", int(problem.propagation), " ",
-             shape_of(weights), " ", int(weights.type), " ", int(problem[DNNL_ARG_SRC].type), " ", strides,
-             " ", problem.kind == dnnl_matmul ? "" : implementation.name);
+Desc Store::first_layout(const std::string& key, const Desc& proposed) {
     const std::lock_guard lock(mutex_);
     return layouts_.try_emplace(key, proposed).first->second;
 }

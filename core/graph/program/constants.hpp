@@ -28,8 +28,8 @@ public:
     // Whether programs for this engine should have constants at all.
     bool keeps_constants(const Engine& engine) const;
 
-    // The layout in which an implementation first packed the weights of such a problem, at whatever size.
-    Desc first_layout(const Problem& problem, const Implementation& implementation, const Desc& proposed);
+    // The layout in which the weights with this key were first packed, at whatever size.
+    Desc first_layout(const std::string& key, const Desc& proposed);
 
     // `constant_ports` are those of the inputs that are constant.
     std::shared_ptr<const Constants> constants_for(const Program& program, Stream& stream,

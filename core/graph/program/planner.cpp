@@ -6,7 +6,7 @@ namespace plugdnn::core::graph {
 namespace {
 
 // Weights keep the layout in which another size packed them unless that is this much slower.
-constexpr double tolerated_slowdown = 1.25;
+constexpr double tolerated_slowdown = 4;
 
 constexpr int quantization_bits = DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS;
 
@@ -133,7 +133,12 @@ PrimitiveDesc Planner::plan_convolution(const Problem& problem, const Node& node
 PrimitiveDesc Planner::with_shared_weights(PrimitiveDesc planned) const {
     Problem problem = planned.ranking->request().problem;
     const Desc packed = planned.problem().find(DNNL_ARG_WEIGHTS);
-    const Desc shared = store.first_layout(problem, planned.plan().implementation(), packed);
+    // Addresses are not known yet, so weights are told apart by their order among those of one description.
+    const std::string description =
+        join(planned.plan().implementation().plugin->name(), " ", int(problem.kind), " ",
+             int(problem.propagation), " ", shape_of(packed->tensor), " ", int(packed->tensor.type), " ",
+             int(problem[DNNL_ARG_SRC].type), " ", Shape(problem.parameters.strides), " ");
+    const Desc shared = store.first_layout(join(description, weights_met[description]++), packed);
     if (identical(shared, packed)) return planned;
     problem.set(DNNL_ARG_WEIGHTS, shared);
     guarded([&] {

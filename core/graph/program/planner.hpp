@@ -10,6 +10,7 @@ struct Planner {
     const Assembler& assembler;
     Store& store;
     bool allows_winograd;
+    mutable std::unordered_map<std::string, int> weights_met{};
 
     // `inputs` has the place of each of the node's. `wish` is for its first result, and may be null. The plan
     // may want an input in another layout than it has.
