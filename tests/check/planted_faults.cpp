@@ -32,7 +32,8 @@ Outcome check_relu(const std::string& kernel, const std::string& options = "3x7"
 
 TEST(Check, PassesARightKernel) {
     expect(check_relu("right"), 0, "passed");
-    expect(run_command("check example"), 0, "batches are not supported");
+    expect(run_command("check example"), 0, "example passed");
+    expect(run_command("check example --problem 'matmul 2x3x4:2x4x5'"), 1, "batches are not supported");
 }
 
 TEST(Check, FindsWrongValues) {
