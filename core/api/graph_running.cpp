@@ -17,6 +17,7 @@ const Compiled& compiled_at(const_dnnl_graph_compiled_partition_t compiled) {
 
 std::vector<LogicalTensor> ports_from(const LogicalTensor** ports, size_t count) {
     std::vector<LogicalTensor> copies;
+    copies.reserve(count);
     for (size_t index = 0; index < count; ++index)
         copies.push_back(checked((&non_null(ports, "the list of tensors"))[index]));
     return copies;

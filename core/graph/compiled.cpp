@@ -84,10 +84,12 @@ void Compiled::build(unsigned disabled_passes, bool may_assume) {
     optimize(flow, {settings.weights, may_assume});
 
     std::vector<Tensor> outputs;
+    outputs.reserve(flow.outputs.size());
     for (size_t port = 0; port < flow.outputs.size(); ++port)
         outputs.push_back(with_type(layout_of(resolved_.outputs[port], flow.outputs[port]->dims),
                                     flow.outputs[port]->type));
     std::vector<bool> on_host;
+    on_host.reserve(inputs_.size());
     for (const Port& input : inputs_) on_host.push_back(input.is_on_host);
     program_ = schedule(flow, {engine, settings.attributes, std::move(on_host)}, *settings.store,
                         settings.allows_winograd, inputs, outputs);

@@ -27,7 +27,7 @@ void Epilogue::store(const Run& run, double* values) const {
         const auto kept = double(dropout_->keeps(target().position_of(run[i])));
         dropout_mask_.set(run[i], kept);
         // A result beyond the range of f32 is an infinity before it is dropped, as it is without fusion.
-        if (kept == 0 && target().type() != dnnl_f64) values[i] = float(values[i]);
+        if (kept == 0 && target().tensor().type != dnnl_f64) values[i] = float(values[i]);
         values[i] *= kept * dropout_->factor();
     }
     for (const Step& step : steps_) step.apply(run, values);

@@ -53,7 +53,6 @@ public:
     // What an absent tensor reads as, in place of zero. Writes to it are dropped.
     View or_else(double value) const;
     View as_type(DataType type) const;
-    DataType type() const { return tensor_.type; }
 
     explicit operator bool() const { return tensor_.rank > 0; }
     const Tensor& tensor() const { return tensor_; }
