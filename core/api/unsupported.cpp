@@ -13,6 +13,7 @@
 
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_coo_encoding, "sparse memory")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_csr_encoding, "sparse memory")
+PLUGDNN_UNSUPPORTED(memory_desc_create_with_grouped_encoding, "grouped memory")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_packed_encoding, "sparse memory")
 
 PLUGDNN_UNSUPPORTED(impl_notify_profiling_complete, "oneDNN's internal test interface")

@@ -44,7 +44,7 @@ inline cl_command_queue get_command_queue(const stream& of) {
 // Without buffers, the library allocates.
 inline memory make_memory(const memory::desc& tensor, const engine& on, memory_kind kind,
                           std::vector<void*> buffers = {}) {
-    if (buffers.empty()) buffers.push_back(DNNL_MEMORY_ALLOCATE);
+    if (buffers.empty()) buffers.assign(tensor.get_num_handles(), DNNL_MEMORY_ALLOCATE);
     return memory(detail::create("cannot create an OpenCL memory", dnnl_ocl_interop_memory_create_v2, tensor,
                                  on, kind, buffers.size(), buffers.data()));
 }

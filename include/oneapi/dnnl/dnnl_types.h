@@ -175,7 +175,8 @@ typedef enum DNNL_ANY_INT {
     dnnl_sparse_encoding_undef,
     dnnl_csr,
     dnnl_packed,
-    dnnl_coo
+    dnnl_coo,
+    dnnl_grouped
 } dnnl_sparse_encoding_t;
 
 // How a ukernel's B matrix is stored: by rows, by columns, or with 32 bits of K side by side.

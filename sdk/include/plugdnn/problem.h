@@ -140,10 +140,11 @@ enum {
     plugdnn_feature_opaque_layouts = 1 << 8, /* A tensor is in one of this plugin's opaque layouts. */
     /* A tensor has no elements. If no output has any, nothing is executed. */
     plugdnn_feature_empty_tensors = 1 << 9,
-    /* Since 1.1. A tensor is of type f4_e2m1 or e8m0. */
+    /* Since 1.1. A tensor is of type f4_e2m1, f4_e3m0 or e8m0. */
     plugdnn_feature_mx_types = 1 << 10,
     /* Since 1.1. The scales of a matmul's destination are an output: see sdk/lowering/dynamic_scales.hpp. */
     plugdnn_feature_dynamic_scales = 1 << 11
+    /* plugdnn/randomness.h and plugdnn/encodings.h have more. */
 };
 
 typedef struct plugdnn_problem {

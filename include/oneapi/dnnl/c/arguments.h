@@ -80,6 +80,9 @@
 #define DNNL_ARG_MULTIPLE_SRC 1024
 #define DNNL_ARG_MULTIPLE_DST 2048
 
+// An upper bound on the size of a grouped matmul's groups. It is accepted, and not needed.
+#define DNNL_ARG_HINT_MAX_GROUP_SIZE 384
+
 // Arguments that attributes add.
 #define DNNL_ARG_ATTR_DROPOUT_OFFSET 507
 #define DNNL_ARG_ATTR_ROUNDING_SEED 508

@@ -45,7 +45,9 @@ DNNL_API dnnl_status_t dnnl_memory_desc_query_v2(const_dnnl_memory_desc_t desc, 
 // With a null blob, gives only its size.
 DNNL_API dnnl_status_t dnnl_memory_desc_get_blob(uint8_t* blob, size_t* size, const_dnnl_memory_desc_t desc);
 
-// Sparse tensors are not supported: these return dnnl_unimplemented.
+// Sparse matrices. The buffers of CSR are values, column indices and row pointers. Those of COO are values,
+// row indices and column indices, sorted by row. A packed descriptor is like `any`: make a matmul with it,
+// and ask that for the descriptor of its weights.
 DNNL_API dnnl_status_t dnnl_memory_desc_create_with_csr_encoding(dnnl_memory_desc_t* result, int ndims,
                                                                  const dnnl_dims_t dims,
                                                                  dnnl_data_type_t type, dnnl_dim_t nonzeros,
@@ -59,6 +61,13 @@ DNNL_API dnnl_status_t dnnl_memory_desc_create_with_packed_encoding(dnnl_memory_
                                                                     const dnnl_dims_t dims,
                                                                     dnnl_data_type_t type,
                                                                     dnnl_dim_t nonzeros);
+// A matrix that is cut into groups along one axis, which is its outermost. Its buffers are the values, and
+// the position along that axis at which each group ends.
+DNNL_API dnnl_status_t dnnl_memory_desc_create_with_grouped_encoding(dnnl_memory_desc_t* result, int ndims,
+                                                                     const dnnl_dims_t dims,
+                                                                     dnnl_data_type_t type, int axis,
+                                                                     dnnl_dim_t groups,
+                                                                     dnnl_data_type_t offset_type);
 
 // ---- Memory objects ----
 

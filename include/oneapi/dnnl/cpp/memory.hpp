@@ -43,6 +43,7 @@ struct memory : handle<dnnl_memory_t> {
         csr = dnnl_csr,
         packed = dnnl_packed,
         coo = dnnl_coo,
+        grouped = dnnl_grouped,
     };
 
     enum class format_tag {
@@ -103,6 +104,11 @@ struct memory : handle<dnnl_memory_t> {
         static desc packed(const dims& shape, data_type type, dim nonzeros, bool allow_empty = false) {
             return make(allow_empty, dnnl_memory_desc_create_with_packed_encoding, shape.size(), shape, type,
                         nonzeros);
+        }
+        static desc grouped(const dims& shape, data_type type, int axis, dim groups,
+                            data_type offset_type = data_type::s32, bool allow_empty = false) {
+            return make(allow_empty, dnnl_memory_desc_create_with_grouped_encoding, shape.size(), shape, type,
+                        axis, groups, offset_type);
         }
 
         desc submemory_desc(const dims& shape, const dims& offsets, bool allow_empty = false) const {
@@ -219,6 +225,7 @@ struct memory : handle<dnnl_memory_t> {
     engine get_engine() const {
         return engine(detail::fetch("cannot get the memory's engine", dnnl_memory_get_engine, *this), true);
     }
+    size_t get_size(int index = 0) const { return get_desc().get_size(index); }
     primitive_desc get_primitive_desc() const { return {get_desc(), get_engine()}; }
 
     void* get_data_handle(int index = 0) const {

@@ -66,6 +66,7 @@ constexpr bool is_integer(DataType type) {
 }
 constexpr bool is_byte(DataType type) { return is_one_of(type, dnnl_s8, dnnl_u8); }
 constexpr bool is_float8(DataType type) { return is_one_of(type, dnnl_f8_e5m2, dnnl_f8_e4m3); }
+constexpr bool is_float4(DataType type) { return is_one_of(type, dnnl_f4_e2m1, dnnl_f4_e3m0); }
 constexpr bool is_ordinary_float(DataType type) { return is_one_of(type, dnnl_f32, dnnl_bf16, dnnl_f16); }
 
 // The range of an integer type.

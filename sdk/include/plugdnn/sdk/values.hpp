@@ -50,15 +50,15 @@ struct SmallFloat {
         const double magnitude = std::min(std::abs(value), 0x1p200);
         const int exponent = std::max(int(std::bit_cast<uint64_t>(magnitude) >> 52) - 1023, min_exponent());
         const double exact = magnitude * power_of_two(fraction_bits - exponent);
-        auto steps = unsigned(exact);
-        steps += exact - steps > .5 || (exact - steps == .5 && steps % 2 == 1);
-        const unsigned bits = (unsigned(exponent - min_exponent()) << fraction_bits) + steps;
+        const auto steps = unsigned(exact);
+        unsigned bits = (unsigned(exponent - min_exponent()) << fraction_bits) + steps;
+        bits += exact - steps > .5 || (exact - steps == .5 && bits % 2 == 1);
         return (std::signbit(value) ? sign_bit() : 0) | std::min(bits, overflow());
     }
 };
 
 inline constexpr SmallFloat bf16{8, 7}, f16{5, 10}, f8_e5m2{5, 2}, f8_e4m3{4, 3, SmallFloat::Specials::nan},
-    f4_e2m1{2, 1, SmallFloat::Specials::none};
+    f4_e2m1{2, 1, SmallFloat::Specials::none}, f4_e3m0{3, 0, SmallFloat::Specials::none};
 
 // e8m0 is the exponent field of an f32 and nothing else, so it has no zero, and its last code is NaN.
 inline double from_e8m0(uint8_t code) {
@@ -98,6 +98,7 @@ inline double load_value(const void* data, DataType type, Dim offset) {
         case dnnl_f8_e5m2: return detail::f8_e5m2.decode(bytes[offset]);
         case dnnl_f8_e4m3: return detail::f8_e4m3.decode(bytes[offset]);
         case dnnl_f4_e2m1: return detail::f4_e2m1.decode(nibble());
+        case dnnl_f4_e3m0: return detail::f4_e3m0.decode(nibble());
         case dnnl_e8m0: return detail::from_e8m0(bytes[offset]);
         case dnnl_s64: return double(static_cast<const int64_t*>(data)[offset]);
         case dnnl_s32: return static_cast<const int32_t*>(data)[offset];
@@ -123,6 +124,7 @@ inline void store_value(void* data, DataType type, Dim offset, double value) {
         case dnnl_f8_e5m2: bytes[offset] = uint8_t(detail::f8_e5m2.encode(value)); break;
         case dnnl_f8_e4m3: bytes[offset] = uint8_t(detail::f8_e4m3.encode(value)); break;
         case dnnl_f4_e2m1: set_nibble(detail::f4_e2m1.encode(value)); break;
+        case dnnl_f4_e3m0: set_nibble(detail::f4_e3m0.encode(value)); break;
         case dnnl_e8m0: bytes[offset] = detail::to_e8m0(value); break;
         case dnnl_s64:
             static_cast<int64_t*>(data)[offset] = detail::to_integer(value, -0x1p62, 0x1p62);
@@ -146,6 +148,7 @@ inline double lowest_value(DataType type) {
         case dnnl_f8_e5m2: return lowest_of(detail::f8_e5m2);
         case dnnl_f8_e4m3: return lowest_of(detail::f8_e4m3);
         case dnnl_f4_e2m1: return lowest_of(detail::f4_e2m1);
+        case dnnl_f4_e3m0: return lowest_of(detail::f4_e3m0);
         default: return is_integer(type) ? double(lowest_integer(type)) : 0;
     }
 }
