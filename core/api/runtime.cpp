@@ -6,6 +6,7 @@
 #include "api/handles.hpp"
 #include "observe/observe.hpp"
 #include "platform/processor.hpp"
+#include "platform/profilers.hpp"
 #include "platform/settings.hpp"
 
 using namespace plugdnn;
@@ -17,10 +18,6 @@ std::atomic<dnnl_cpu_isa_hints_t> isa_hints = dnnl_cpu_isa_no_hints;
 Profile& profile_of(dnnl_stream_t stream) {
     require(non_null(stream, "the stream").profile != nullptr, "the stream was not made for profiling");
     return *stream->profile;
-}
-
-dnnl_status_t accept_only_off(bool is_on, const char* facility) {
-    return guarded([&] { require_support(!is_on, facility, " is not supported"); });
 }
 } // namespace
 
@@ -167,10 +164,14 @@ dnnl_status_t dnnl_set_cpu_isa_hints(dnnl_cpu_isa_hints_t hints) {
 
 dnnl_cpu_isa_hints_t dnnl_get_cpu_isa_hints() { return isa_hints; }
 
-dnnl_status_t dnnl_set_jit_dump(int enable) { return accept_only_off(enable != 0, "dumping generated code"); }
-dnnl_status_t dnnl_set_jit_profiling_flags(unsigned flags) {
-    return accept_only_off(flags != 0, "profiling generated code");
+dnnl_status_t dnnl_set_jit_dump(int enable) {
+    return guarded([&] { set_code_dumping(enable != 0); });
 }
+
+dnnl_status_t dnnl_set_jit_profiling_flags(unsigned flags) {
+    return guarded([&] { set_code_profiling(flags); });
+}
+
 dnnl_status_t dnnl_set_jit_profiling_jitdumpdir(const char* directory) {
-    return accept_only_off(directory != nullptr, "profiling generated code");
+    return guarded([&] { set_jitdump_folder(directory); });
 }

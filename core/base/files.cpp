@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,6 +66,20 @@ void replace_file(const std::string& path, std::string_view contents) {
     const std::string cause = std::strerror(errno);
     unlink(draft.c_str());
     fail(dnnl_runtime_error, "cannot write ", path, ": ", cause);
+}
+
+void append_to_own_file(const std::string& path, std::string_view contents) {
+    const int file =
+        open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (file < 0) fail(dnnl_runtime_error, "cannot open ", path, ": ", std::strerror(errno));
+    struct stat status {};
+    const bool is_own = fstat(file, &status) == 0 && status.st_uid == geteuid();
+    errno = ENOSPC; // A short write sets none.
+    const bool is_written =
+        is_own && write(file, contents.data(), contents.size()) == ssize_t(contents.size());
+    const char* cause = is_own ? std::strerror(errno) : "it is another user's";
+    close(file);
+    if (!is_written) fail(dnnl_runtime_error, "cannot write ", path, ": ", cause);
 }
 
 } // namespace plugdnn::core

@@ -14,4 +14,7 @@ std::string target_of(const std::string& path);
 // Readers see the old contents or the new, never a part. The file keeps its mode and, if it can, its owner.
 void replace_file(const std::string& path, std::string_view contents);
 
+// For shared folders: a new file is private, and a link or another user's file is refused.
+void append_to_own_file(const std::string& path, std::string_view contents);
+
 } // namespace plugdnn::core

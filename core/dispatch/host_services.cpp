@@ -3,6 +3,7 @@
 #include "dispatch/primitive.hpp"
 #include "platform/log.hpp"
 #include "platform/processor.hpp"
+#include "platform/profilers.hpp"
 
 struct plugdnn_nested {
     dnnl_primitive_desc desc;
@@ -62,7 +63,8 @@ const plugdnn_host& host_services() {
                                        .parallel = parallel,
                                        .plan_nested = plan_nested,
                                        .execute_nested = execute_nested,
-                                       .destroy_nested = [](plugdnn_nested* nested) { delete nested; }};
+                                       .destroy_nested = [](plugdnn_nested* nested) { delete nested; },
+                                       .announce_code = announce_code};
     return services;
 }
 

@@ -46,8 +46,7 @@ Settings::Settings()
       report_file(environment("PLUGDNN_REPORT")),
       threads(requested_threads()),
       fpmath_mode(default_fpmath_mode()),
-      cache_capacity(number_or(usual_cache_capacity, "ONEDNN_PRIMITIVE_CACHE_CAPACITY",
-                               onednn_environment("PRIMITIVE_CACHE_CAPACITY"), 0)) {}
+      cache_capacity(onednn_number("PRIMITIVE_CACHE_CAPACITY", usual_cache_capacity)) {}
 
 Settings& settings() {
     static auto& instance = forever<Settings>();
@@ -62,6 +61,10 @@ std::string environment(const char* name) {
 std::string onednn_environment(const char* name) {
     std::string value = environment(join("ONEDNN_", name).c_str());
     return lower_case(value.empty() ? environment(join("DNNL_", name).c_str()) : std::move(value));
+}
+
+int onednn_number(const char* name, int fallback) {
+    return number_or(fallback, join("ONEDNN_", name).c_str(), onednn_environment(name), 0);
 }
 
 std::string lower_case(std::string text) {

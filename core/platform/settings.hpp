@@ -31,6 +31,8 @@ Settings& settings();
 std::string environment(const char* name);
 // ONEDNN_<name>, or else DNNL_<name>, in lower case.
 std::string onednn_environment(const char* name);
+// The same as a number from 0 up, or `fallback` if it is unset or is none.
+int onednn_number(const char* name, int fallback);
 
 std::string lower_case(std::string text);
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <list>
 #include <mutex>
+#include <plugdnn/sdk/host.hpp>
 #include <string>
 #include <system_error>
 #include <unordered_map>
@@ -45,6 +46,12 @@ Entry install(const Image& image) {
     if (!pages) pages = map_through_file(image.bytes);
     return {static_cast<char*>(pages) + image.entry,
             [pages, size = image.bytes.size()](const void*) { munmap(pages, size); }};
+}
+
+// Such as "cpu_jit:window/fold".
+std::string name_after(std::string_view file) {
+    file = file.substr(0, file.rfind('.'));
+    return std::string("cpu_jit:").append(file.substr(file.rfind('/', file.rfind('/') - 1) + 1));
 }
 
 // The most recently used functions.
@@ -94,7 +101,8 @@ private:
 
 } // namespace
 
-Entry find_or_generate(Isa isa, const void* generator, std::string_view description, Body body) {
+Entry find_or_generate(Isa isa, const void* generator, std::string_view description, Body body,
+                       std::source_location origin) {
     std::string key;
     key.reserve(sizeof isa + sizeof generator + description.size());
     key.append(reinterpret_cast<const char*>(&isa), sizeof isa);
@@ -104,6 +112,7 @@ Entry find_or_generate(Isa isa, const void* generator, std::string_view descript
     if (Entry entry = cache.find(key)) return entry;
     const Image image = assemble(isa, body);
     Entry entry = install(image);
+    announce_code(name_after(origin.file_name()), entry.get(), image.bytes.size() - image.entry);
     cache.add(std::move(key), entry, image.bytes.size());
     return entry;
 }

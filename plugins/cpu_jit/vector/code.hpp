@@ -10,6 +10,7 @@
 #pragma once
 
 #include <memory>
+#include <source_location>
 #include <string_view>
 #include <type_traits>
 
@@ -32,8 +33,10 @@ private:
 
 // The entry point of the code that `generator` makes of `description`; `body` emits it if it is not cached.
 // Throws std::bad_alloc without memory, and std::system_error where the system forbids generated code.
+// Profilers know the code by the file that asked for it.
 std::shared_ptr<const void> find_or_generate(Isa isa, const void* generator, std::string_view description,
-                                             Body body);
+                                             Body body,
+                                             std::source_location origin = std::source_location::current());
 
 // A member of a call that its initializer cannot leave out. `unused` says that the code will not read it.
 inline constexpr struct Unused {
@@ -51,7 +54,8 @@ public:
     Code() = default;
 
     template <class Description>
-    Code(Isa isa, const Description& description, void (*generator)(const Description&)) {
+    Code(Isa isa, const Description& description, void (*generator)(const Description&),
+         std::source_location origin = std::source_location::current()) {
         static_assert(std::is_trivially_copyable_v<Description>, "a description is compared byte by byte");
         // GCC before 14.2 clears the wrong bytes of a struct with a long array, unless it is in a union.
         union {
@@ -60,9 +64,9 @@ public:
 #if __has_builtin(__builtin_clear_padding)
         __builtin_clear_padding(&key);
 #endif
-        entry_ = find_or_generate(isa, reinterpret_cast<const void*>(generator),
-                                  {reinterpret_cast<const char*>(&key), sizeof key},
-                                  [&] { generator(description); });
+        entry_ = find_or_generate(
+            isa, reinterpret_cast<const void*>(generator), {reinterpret_cast<const char*>(&key), sizeof key},
+            [&] { generator(description); }, origin);
     }
 
     void operator()(const Arguments& arguments) const { function()(&arguments); }

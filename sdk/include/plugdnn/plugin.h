@@ -170,6 +170,9 @@ typedef struct plugdnn_host {
     /* `execution` is the parent's, with the step's data, offsets and scratch memory. */
     dnnl_status_t (*execute_nested)(plugdnn_nested* nested, const plugdnn_execution* execution);
     void (*destroy_nested)(plugdnn_nested* nested);
+
+    /* Since 1.1. Names a function that the plugin has just generated, for users who profile or dump code. */
+    void (*announce_code)(const char* name, const void* code, size_t size);
 } plugdnn_host;
 
 typedef struct plugdnn_plugin {

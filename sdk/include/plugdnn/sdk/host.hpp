@@ -20,6 +20,11 @@ inline void log_message(plugdnn_log_level level, const std::string& message) {
     host().log(level, message.c_str());
 }
 
+// Gives generated code a name in `perf`. A core of ABI 1.0 has no such service.
+inline void announce_code(const std::string& name, const void* code, size_t size) {
+    if (detail::host_table && host().abi_minor >= 1) host().announce_code(name.c_str(), code, size);
+}
+
 // A failure with the status that the application will see.
 class Error : public std::runtime_error {
 public:
