@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/exactness.hpp>
 
+#include "compose/sequence.hpp"
 #include "plan/partition.hpp"
 #include "stream/pipeline.hpp"
 
@@ -36,121 +37,100 @@ bool has_short_groups(ProblemView problem) {
     return problem.kind() == dnnl_matmul && groups * longest >= problem[DNNL_ARG_SRC].dims[source];
 }
 
-class ExactProduct final : public Kernel {
-public:
-    // The problem must have all of its layouts. Returns why it cannot be done, or null.
-    const char* plan(const Planner& planner, const Machine& machine, Implementation implementation) {
-        const ProblemView problem = planner.problem();
-        const Tensor& result = problem[DNNL_ARG_DST];
-        sums_ = with_layout_of(with_type(result, dnnl_s32), result);
-        stream::Formula formula(problem, sums_);
-        if (is_integer(result.type)) formula.use_doubles();
-
-        const DepthAxes depth(problem);
-        const Dim size = problem[DNNL_ARG_SRC].dims[depth.source];
-        const Dim most = Dim(
-            std::min(double(size), INT32_MAX / std::max(largest_integer_sum(problem), 1.0) * double(size)));
-        // Round lengths start on whole words and blocks.
-        const Dim unit = most >= 64  ? 64
-                         : most >= 4 ? 4
-                                     : 1,
-                  length = most == size ? size : even_block_size(size, most, unit);
-        if (most < size && (most == 0 || size != problem[DNNL_ARG_WEIGHTS].dims[depth.weights]))
-            return too_long;
-        std::optional<stream::Value> total;
-        bool can_cut = true;
-        for_blocks({0, size}, std::max<Dim>(length, 1), [&](Range range) {
-            const ScratchSlot buffer = planner.book_scratch(byte_span(sums_));
-            const Half part = most < size ? Half{{depth.source, range}, {depth.weights, range}} : Half{};
-            can_cut = can_cut && add_part(problem, part, buffer);
-            const stream::Value sums = formula.input(sums_, Home::of(buffer));
-            total = total ? *total + sums : sums;
-        });
-        if (!can_cut) return too_long;
-        if (!finish(formula, *total)) return "cannot apply these scales to exact sums";
-        plugdnn_plan finishing = planner.plan();
-        finish_ = plan_pipeline(Planner(finishing), machine, formula);
-        if (!finish_) return formula.refusal;
-        planner.book_scratch(finishing.scratch_size - planner.plan().scratch_size);
-
-        size_t scratch = 0;
-        double seconds = finishing.seconds;
-        for (Subproblem& part : parts_) {
-            if (!part.plan(planner, [&](const Planner& inner) { return implementation(inner, machine); }))
-                return "cannot keep its integer sums exact";
-            scratch = std::max(scratch, part.scratch_bytes());
-            seconds += part.seconds();
-        }
-        planner.book_scratch(scratch);
-        planner.estimate_seconds(seconds);
-        return nullptr;
-    }
-
-    void prepare() override {
-        for (Subproblem& part : parts_) part.prepare();
-        finish_->prepare();
-    }
-
-    void execute(const Execution& execution) const override {
-        for (const Subproblem& part : parts_) part.run(execution);
-        finish_->execute(execution);
-    }
-
-private:
-    static constexpr const char* too_long = "so many products may overflow its s32 sums";
-
-    bool add_part(ProblemView problem, const Half& slices, ScratchSlot buffer) {
-        Subproblem& part = parts_.emplace_back(problem);
-        part.set_post_ops({});
-        part.problem().features &= ~uint32_t{plugdnn_feature_scales};
-        part.take_scratch(DNNL_ARG_DST, sums_, buffer, true);
-        for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, zero_points_of(DNNL_ARG_SRC),
-                             zero_points_of(DNNL_ARG_WEIGHTS)}) {
-            if (!problem.has(id)) continue;
-            const auto view = slices.view_of(problem, problem.arguments()[problem.slot(id)]);
-            if (!view) return false;
-            part.take_view(id, id, view->tensor, view->offset);
-        }
-        return true;
-    }
-
-    // False if a scale varies along the sums.
-    bool finish(stream::Formula& formula, stream::Value x) {
-        const ProblemView problem = formula.problem();
-        const bool is_matmul = problem.kind() == dnnl_matmul;
-        const DepthAxes depth(problem);
-        for (const auto& [id, axis] : {std::pair{scales_of(DNNL_ARG_SRC), depth.source},
-                                       {scales_of(DNNL_ARG_WEIGHTS), depth.weights}}) {
-            if (!problem.has(id)) continue;
-            const Tensor& scales = problem[id];
-            if (scales.dims[axis] > 1) return false;
-            if (is_matmul || volume(scales) == 1) {
-                x = x * formula.input(is_matmul ? scales : by_channel(scales), {problem.slot(id)});
-            } else if (id == scales_of(DNNL_ARG_WEIGHTS) &&
-                       volume(shape_of(scales).first(axis)) == volume(scales) &&
-                       volume(scales) == sums_.dims[1]) {
-                x = x * formula.input(by_channel(scales), {problem.slot(id)});
-            } else {
-                return false;
-            }
-        }
-        if (problem.has(DNNL_ARG_BIAS)) x = x + formula.input(DNNL_ARG_BIAS, is_matmul ? 0 : 1);
-        output_with_post_ops(formula, x);
-        return true;
-    }
-
-    const Tensor& by_channel(const Tensor& values) {
+// The pass that applies all that follows the sums.
+Outcome plan_finish(const Planner& planner, const Machine& machine, stream::Formula& formula,
+                    stream::Value x) {
+    const ProblemView problem = formula.problem();
+    const Tensor& result = problem[DNNL_ARG_DST];
+    const bool is_matmul = problem.kind() == dnnl_matmul;
+    const DepthAxes depth(problem);
+    std::list<Tensor> factors;
+    for (const auto& [id, axis] :
+         {std::pair{scales_of(DNNL_ARG_SRC), depth.source}, {scales_of(DNNL_ARG_WEIGHTS), depth.weights}}) {
+        if (!problem.has(id)) continue;
+        const Tensor& scales = problem[id];
+        const bool is_by_channel = id == scales_of(DNNL_ARG_WEIGHTS) &&
+                                   volume(shape_of(scales).first(axis)) == volume(scales) &&
+                                   volume(scales) == result.dims[1];
+        if (scales.dims[axis] > 1 || !(is_matmul || volume(scales) == 1 || is_by_channel))
+            return planner.decline("cannot apply these scales to exact sums");
         Index shape;
         shape.fill(1);
-        shape[1] = volume(values);
-        return operands_.emplace_back(row_major(Shape(shape.data(), sums_.rank), values.type));
+        shape[1] = volume(scales);
+        factors.push_back(is_matmul ? scales : row_major(Shape(shape.data(), result.rank), scales.type));
+        x = x * formula.input(factors.back(), {problem.slot(id)});
     }
+    if (problem.has(DNNL_ARG_BIAS)) x = x + formula.input(DNNL_ARG_BIAS, is_matmul ? 0 : 1);
+    output_with_post_ops(formula, x);
+    return plan_pipeline(planner, machine, formula);
+}
 
-    Tensor sums_;
-    std::list<Tensor> operands_;
-    std::list<Subproblem> parts_;
-    Outcome finish_;
-};
+// The longest axis of the weights that the sums run along.
+int longest_depth_axis(ProblemView problem) {
+    const Tensor& weights = problem[DNNL_ARG_WEIGHTS];
+    const int first = DepthAxes(problem).weights,
+              end = problem.kind() == dnnl_matmul ? first + 1 : weights.rank;
+    return int(std::max_element(weights.dims + first, weights.dims + end) - weights.dims);
+}
+
+// False if a layout cannot be cut there.
+bool take_factors(Subproblem& part, ProblemView problem, const Half& slices) {
+    part.set_post_ops({});
+    part.problem().features &= ~uint32_t{plugdnn_feature_scales};
+    part.problem().parameters = slices.parameters;
+    for (const int id :
+         {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, zero_points_of(DNNL_ARG_SRC), zero_points_of(DNNL_ARG_WEIGHTS)}) {
+        if (!problem.has(id)) continue;
+        const auto view = slices.view_of(problem, problem.arguments()[problem.slot(id)]);
+        if (!view) return false;
+        part.take_view(id, id, view->tensor, view->offset);
+    }
+    return true;
+}
+
+// The problem must have all of its layouts.
+Outcome plan_in_parts(Implementation implementation, const Planner& planner, const Machine& machine) {
+    constexpr const char* too_long = "so many products may overflow its s32 sums";
+    const ProblemView problem = planner.problem();
+    const Tensor &weights = problem[DNNL_ARG_WEIGHTS], &result = problem[DNNL_ARG_DST];
+    const int axis = longest_depth_axis(problem);
+    const Dim size = weights.dims[axis];
+    const Dim most =
+        Dim(std::min(double(size), INT32_MAX / std::max(largest_integer_sum(problem), 1.0) * double(size)));
+    if (most < size && weights.rank > result.rank && weights.dims[0] > 1) {
+        // A part of each group's channels is no view of the source, so the groups are taken apart first.
+        const auto plan_half = [&](const Planner& half) {
+            return plan_in_parts(implementation, half, machine);
+        };
+        for (const Cut& cut : cuts_of(problem))
+            if (cut.halves[0].weights.axis == 0) return plan_in_halves(planner, machine, cut, plan_half);
+        return planner.decline(too_long);
+    }
+    if (most == 0 && size > 0) return planner.decline(too_long);
+    // Round lengths start on whole words and blocks.
+    const Dim unit = most >= 64 ? 64 : most >= 4 ? 4 : 1;
+    const Dim length = most == size ? size : even_block_size(size, most, unit);
+
+    const Tensor sums = with_layout_of(with_type(result, dnnl_s32), result);
+    stream::Formula formula(problem, sums);
+    if (is_integer(result.type)) formula.use_doubles();
+    Sequence steps(planner);
+    std::optional<stream::Value> total;
+    bool can_cut = true;
+    for_blocks({0, size}, std::max<Dim>(length, 1), [&](Range range) {
+        const ScratchSlot buffer = planner.book_scratch(byte_span(sums));
+        Subproblem& part = steps.add([&](const Planner& own) { return implementation(own, machine); });
+        part.take_scratch(DNNL_ARG_DST, sums, buffer, true);
+        can_cut &= take_factors(
+            part, problem,
+            most < size ? part_of_sums(problem, {axis, range}) : Half{.parameters = problem.parameters()});
+        const stream::Value own = formula.input(sums, Home::of(buffer));
+        total = total ? *total + own : own;
+    });
+    if (!can_cut) return planner.decline(too_long);
+    steps.add(plan_finish(planner, machine, formula, *total));
+    return steps.plan();
+}
 
 } // namespace
 
@@ -166,9 +146,7 @@ Outcome plan_exactly(Implementation implementation, const Planner& planner, cons
 
     plugdnn_plan for_layouts = planner.plan();
     if (!implementation(Planner(for_layouts), machine)) return nullptr;
-    auto kernel = std::make_unique<ExactProduct>();
-    if (const char* reason = kernel->plan(planner, machine, implementation)) return planner.decline(reason);
-    return kernel;
+    return plan_in_parts(implementation, planner, machine);
 }
 
 } // namespace plugdnn::jit

@@ -194,6 +194,13 @@ TEST(DirectConvolution, SubtractsZeroPointsOfTheWeights) {
                       {"mb1ic3ih14oc20kh5sh2ph2", "mb2ic24ih7oc80kh3ph1", "g4mb1ic4ih5iw33oc8kh3kw3ph1pw1"}});
 }
 
+TEST(DirectConvolution, CutsSumsThatCouldOverflow) {
+    expect_all_agree("cpu_jit", {kinds,
+                                 {"--dt=u8:s8:s32", "--dt=u8:s8:f32 --attr-scales=wei:per_oc --tag=axb"},
+                                 {"g3mb2ic24000ih3oc6kh3ph1", "g2mb1ic140000iw2oc4kw1"}});
+    expect_all_agree("cpu_jit", {{"conv --dt=u8:s8:s32"}, {"g2mb1ic2iw70002oc2kw70000"}});
+}
+
 TEST(DirectConvolution, ReadsAGradientOfOnePanelInPlace) {
     expect_all_right({{"conv --dir=bwd_wb", "deconv --dir=bwd_wb", "conv --dir=bwd_wb --dt=bf16"},
                       {"mb3ic3ih40oc16kh3sh2ph1", "mb2ic16ih37oc16kh3ph1", "mb5ic1ih9oc32kh3"}});

@@ -112,23 +112,15 @@ void add_channel_cuts(ProblemView problem, CutList& list) {
     if (writes_source) list.add_shared(-1, first, 1, true);
 }
 
-// Each half has some of the taps along an axis, and the padding that keeps them in their places.
 void add_tap_cuts(ProblemView problem, CutList& list) {
-    const int rank = list.tensor(DNNL_ARG_SRC).rank, first = list.tensor(DNNL_ARG_WEIGHTS).rank - rank + 2;
-    for (int axis = 0; axis < rank - 2; ++axis) {
-        if (problem.kind() == dnnl_inner_product) {
-            list.add_shared(axis + 2, axis + 2, -1, !problem.is_backward());
-            continue;
-        }
-        const Dim taps = problem.parameters().kernel[axis], step = problem.parameters().dilations[axis] + 1;
-        list.add(taps, problem.propagation() != dnnl_backward_weights, [&](Range range) {
-            Half half{{}, {first + axis, range}, {}, problem.parameters()};
-            half.parameters.kernel[axis] = range.size();
-            half.parameters.padding_left[axis] -= range.begin * step;
-            half.parameters.padding_right[axis] -= (taps - range.end) * step;
-            return half;
+    const Tensor &source = list.tensor(DNNL_ARG_SRC), &weights = list.tensor(DNNL_ARG_WEIGHTS);
+    const bool adds_results = problem.kind() == dnnl_inner_product
+                                  ? !problem.is_backward()
+                                  : problem.propagation() != dnnl_backward_weights;
+    for (int axis = weights.rank - source.rank + 2; axis < weights.rank; ++axis)
+        list.add(weights.dims[axis], adds_results, [&](Range range) {
+            return part_of_sums(problem, {axis, range});
         });
-    }
 }
 
 } // namespace
@@ -157,6 +149,21 @@ std::optional<Half::View> Half::view_of(ProblemView problem, const Argument& arg
         case DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS: return follow_channels();
         default: return std::nullopt;
     }
+}
+
+Half part_of_sums(ProblemView problem, Slice weights) {
+    const Tensor& all = problem[problem.primal_or_gradient(DNNL_ARG_WEIGHTS)];
+    const int rank = problem[problem.primal_or_gradient(DNNL_ARG_SRC)].rank;
+    const int axis = problem.kind() == dnnl_matmul ? rank - 1 : weights.axis + rank - all.rank;
+    Half half{{axis, weights.range}, weights, {}, problem.parameters()};
+    if (axis == 1 || !is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution)) return half;
+    // Some of the taps read all of the source, with the padding that keeps them in their places.
+    const Dim step = half.parameters.dilations[axis - 2] + 1;
+    half.source = {};
+    half.parameters.kernel[axis - 2] = weights.range.size();
+    half.parameters.padding_left[axis - 2] -= weights.range.begin * step;
+    half.parameters.padding_right[axis - 2] -= (all.dims[weights.axis] - weights.range.end) * step;
+    return half;
 }
 
 std::vector<Cut> cuts_of(ProblemView problem) {

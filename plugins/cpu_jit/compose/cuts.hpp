@@ -26,6 +26,10 @@ struct Half {
     std::optional<View> view_of(ProblemView problem, const Argument& argument) const;
 };
 
+// The part that has a slice of the weights along an axis that the forward pass sums: the depth of a matmul,
+// the input channels of a single group, or the taps.
+Half part_of_sums(ProblemView problem, Slice weights);
+
 struct Cut {
     std::array<Half, 2> halves;
     bool adds_results; // whether both make all of the outputs, which must then be added

@@ -1,111 +1,52 @@
 #include "compose/scratch_limit.hpp"
 
-#include "reorder/reorder.hpp"
+#include "compose/sequence.hpp"
+#include "reorder/primitives.hpp"
 
 namespace plugdnn::jit {
 namespace {
 
+using Halves = std::array<Subproblem*, 2>;
+
+// In a forward pass the first half only multiplies, and the second adds those sums as its first post-op.
+void carry_sums(const Planner& planner, const Halves& halves) {
+    const ProblemView problem = planner.problem();
+    const auto is_whole = [&](int id) { return is_integer(problem[id].type) && !problem.has(scales_of(id)); };
+    const DataType type = is_whole(DNNL_ARG_SRC) && is_whole(DNNL_ARG_WEIGHTS) ? dnnl_s32 : dnnl_f32;
+    const Tensor sums = with_layout_of(with_type(problem[DNNL_ARG_DST], type), problem[DNNL_ARG_DST]);
+    const ScratchSlot buffer = planner.book_scratch(byte_span(sums));
+    halves[0]->take_scratch(DNNL_ARG_DST, sums, buffer, true);
+    halves[0]->set_post_ops({});
+    halves[1]->take_scratch(post_op_argument(0, DNNL_ARG_SRC_1), sums, buffer, false);
+    std::vector<PostOp> post_ops{{.kind = dnnl_binary, .algorithm = dnnl_binary_add}};
+    post_ops.insert(post_ops.end(), problem.post_ops().begin(), problem.post_ops().end());
+    halves[1]->set_post_ops(post_ops);
+}
+
 // A gradient that both halves make. They are added in f32, in the output itself if it has that type.
-struct AddedOutput {
-    int id;
-    ScratchSlot second;
-    std::optional<ScratchSlot> first;
-    Reorder add;
-    std::optional<Reorder> convert;
-};
-
-class Halves : public Kernel {
-public:
-    Halves(const Planner& planner, const Machine& machine, const Cut& cut)
-        : halves_{Subproblem(planner.problem()), Subproblem(planner.problem())} {
-        const ProblemView problem = planner.problem();
-        for (const int side : {0, 1}) {
-            halves_[side].problem().parameters = cut.halves[side].parameters;
-            if (planner.plan().algorithm) halves_[side].problem().algorithm = planner.plan().algorithm;
-        }
-        const bool carries = cut.adds_results && !problem.is_backward();
-        if (carries) carry_sums(planner);
-        for (const Argument& argument : problem.arguments()) {
-            if (cut.adds_results && !carries && argument.access & plugdnn_write) {
-                add_output(planner, machine, argument);
-                continue;
-            }
-            const int id = argument.id;
-            const bool is_factor = is_one_of(id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS),
-                                             DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
-            const int shift = carries && id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE
-                                  ? DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE
-                                  : 0;
-            for (int side = carries && !is_factor ? 1 : 0; side < 2; ++side)
-                if (const auto view = cut.halves[side].view_of(problem, argument))
-                    halves_[side].take_view(id + shift, id, view->tensor, view->offset);
-        }
+void add_gradients(const Planner& planner, const Machine& machine, Sequence& steps, const Halves& halves,
+                   int id) {
+    static constexpr PostOp sum{.kind = dnnl_sum, .scale = 1};
+    const Tensor& given = planner.problem()[id];
+    const Tensor sums = with_layout_of(with_type(given, dnnl_f32), given);
+    const auto copy_of = [&](ScratchSlot from, std::span<const PostOp> post_ops) -> Subproblem& {
+        Subproblem& copy = steps.add([&machine](const Planner& own) { return plan_reorder(own, machine); });
+        copy.problem() = {.kind = dnnl_reorder};
+        copy.set_post_ops(post_ops);
+        copy.take_scratch(DNNL_ARG_FROM, sums, from, false);
+        return copy;
+    };
+    const ScratchSlot second = planner.book_scratch(byte_span(sums));
+    halves[1]->take_scratch(id, sums, second, true);
+    if (given.type == dnnl_f32) {
+        halves[0]->take(id, id);
+        return copy_of(second, {&sum, 1}).take(DNNL_ARG_TO, id);
     }
-
-    // Books the scratch memory. False if a half is declined.
-    bool plan(const Planner& planner, const Subproblem::Plan& implementation) {
-        if (!halves_[0].plan(planner, implementation) || !halves_[1].plan(planner, implementation))
-            return false;
-        planner.book_scratch(std::max(halves_[0].scratch_bytes(), halves_[1].scratch_bytes()));
-        planner.estimate_seconds(halves_[0].seconds() + halves_[1].seconds());
-        return true;
-    }
-
-    void prepare() override {
-        for (Subproblem& half : halves_) half.prepare();
-        for (AddedOutput& output : added_) {
-            output.add.prepare();
-            if (output.convert) output.convert->prepare();
-        }
-    }
-
-    void execute(const Execution& execution) const override {
-        for (const Subproblem& half : halves_) half.run(execution);
-        for (const AddedOutput& output : added_) {
-            std::byte* total = output.first ? execution.scratch(*output.first) : execution.data(output.id);
-            output.add(execution, execution.scratch(output.second), total);
-            if (output.convert) (*output.convert)(execution, total, execution.data(output.id));
-        }
-    }
-
-private:
-    // In a forward pass the first half only multiplies, and the second adds those sums as its first post-op.
-    void carry_sums(const Planner& planner) {
-        const ProblemView problem = planner.problem();
-        const auto is_whole = [&](int id) {
-            return is_integer(problem[id].type) && !problem.has(scales_of(id));
-        };
-        const DataType type = is_whole(DNNL_ARG_SRC) && is_whole(DNNL_ARG_WEIGHTS) ? dnnl_s32 : dnnl_f32;
-        const Tensor sums = with_layout_of(with_type(problem[DNNL_ARG_DST], type), problem[DNNL_ARG_DST]);
-        const ScratchSlot buffer = planner.book_scratch(byte_span(sums));
-        halves_[0].take_scratch(DNNL_ARG_DST, sums, buffer, true);
-        halves_[0].set_post_ops({});
-        halves_[1].take_scratch(post_op_argument(0, DNNL_ARG_SRC_1), sums, buffer, false);
-        std::vector<PostOp> post_ops{{.kind = dnnl_binary, .algorithm = dnnl_binary_add}};
-        post_ops.insert(post_ops.end(), problem.post_ops().begin(), problem.post_ops().end());
-        halves_[1].set_post_ops(post_ops);
-    }
-
-    void add_output(const Planner& planner, const Machine& machine, const Argument& argument) {
-        static constexpr PostOp sum{.kind = dnnl_sum, .scale = 1};
-        const Tensor& given = *argument.tensor;
-        const Tensor sums = with_layout_of(with_type(given, dnnl_f32), given);
-        AddedOutput& output =
-            added_.emplace_back(AddedOutput{argument.id, planner.book_scratch(byte_span(sums))});
-        halves_[1].take_scratch(argument.id, sums, output.second, true);
-        if (given.type == dnnl_f32) {
-            halves_[0].take(argument.id, argument.id);
-        } else {
-            output.first = planner.book_scratch(byte_span(sums));
-            output.convert = Reorder(machine, sums, given);
-            halves_[0].take_scratch(argument.id, sums, *output.first, true);
-        }
-        output.add = Reorder::plan(machine, sums, output.first ? sums : given, {.sum = &sum}).value();
-    }
-
-    std::array<Subproblem, 2> halves_;
-    std::vector<AddedOutput> added_;
-};
+    const ScratchSlot first = planner.book_scratch(byte_span(sums));
+    halves[0]->take_scratch(id, sums, first, true);
+    copy_of(second, {&sum, 1}).take_scratch(DNNL_ARG_TO, sums, first, true);
+    copy_of(first, {}).take(DNNL_ARG_TO, id);
+}
 
 class Halving {
 public:
@@ -167,8 +108,30 @@ size_t scratch_limit(ProblemView problem, int threads) {
 
 Outcome plan_in_halves(const Planner& planner, const Machine& machine, const Cut& cut,
                        const Subproblem::Plan& plan_half) {
-    auto halves = std::make_unique<Halves>(planner, machine, cut);
-    return halves->plan(planner, plan_half) ? std::move(halves) : nullptr;
+    const ProblemView problem = planner.problem();
+    Sequence steps(planner);
+    const Halves halves{&steps.add(plan_half), &steps.add(plan_half)};
+    for (const int side : {0, 1}) {
+        halves[side]->problem().parameters = cut.halves[side].parameters;
+        if (planner.plan().algorithm) halves[side]->problem().algorithm = planner.plan().algorithm;
+    }
+    const bool carries = cut.adds_results && !problem.is_backward();
+    if (carries) carry_sums(planner, halves);
+    for (const Argument& argument : problem.arguments()) {
+        const int id = argument.id;
+        if (cut.adds_results && !carries && argument.access & plugdnn_write) {
+            add_gradients(planner, machine, steps, halves, id);
+            continue;
+        }
+        const bool is_factor = is_one_of(id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS),
+                                         DNNL_ARG_SRC, DNNL_ARG_WEIGHTS);
+        const int shift =
+            carries && id >= DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE ? DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE : 0;
+        for (int side = carries && !is_factor ? 1 : 0; side < 2; ++side)
+            if (const auto view = cut.halves[side].view_of(problem, argument))
+                halves[side]->take_view(id + shift, id, view->tensor, view->offset);
+    }
+    return steps.plan();
 }
 
 Outcome plan_within(size_t limit, Implementation implementation, const Planner& planner,

@@ -37,6 +37,7 @@ bool Subproblem::plan(const Planner& planner, const Plan& implementation) {
     problem_.argument_count = arguments_.size();
     plugdnn_plan plan = planner.plan();
     plan.problem = &problem_;
+    plan.seconds = 0;
     table_ = Planner(plan).book_scratch(arguments_.size() * sizeof(void*));
     kernel_ = implementation(Planner(plan));
     scratch_bytes_ = plan.scratch_size - planner.plan().scratch_size;

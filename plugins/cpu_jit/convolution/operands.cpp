@@ -2,29 +2,10 @@
 
 #include <plugdnn/sdk/values.hpp>
 
-#include "compose/subproblem.hpp"
+#include "compose/sequence.hpp"
 #include "stream/primitives.hpp"
 
 namespace plugdnn::jit {
-namespace {
-
-struct WithBiasGradient : Kernel {
-    WithBiasGradient(ProblemView problem, Outcome given) : kernel(std::move(given)), reduction(problem) {}
-
-    void prepare() override {
-        kernel->prepare();
-        reduction.prepare();
-    }
-    void execute(const Execution& execution) const override {
-        kernel->execute(execution);
-        reduction.run(execution);
-    }
-
-    Outcome kernel;
-    Subproblem reduction;
-};
-
-} // namespace
 
 const char* common_objection(ProblemView problem, const Stencil& stencil) {
     if (is_one_of(problem.algorithm(), dnnl_convolution_winograd, dnnl_deconvolution_winograd))
@@ -84,16 +65,14 @@ Outcome with_bias_gradient(const Planner& planner, const Machine& machine, Outco
     planner.choose_default_layouts();
     Tensor bias = insert_axis(problem[DNNL_ARG_DIFF_BIAS], 0);
     while (bias.rank < problem[DNNL_ARG_DIFF_DST].rank) bias = insert_axis(bias, 2);
-    auto both = std::make_unique<WithBiasGradient>(problem, std::move(kernel));
-    Subproblem& reduction = both->reduction;
+    Sequence both(planner);
+    both.add(std::move(kernel));
+    Subproblem& reduction =
+        both.add([&](const Planner& own) { return stream::plan_reduction(own, machine); });
     reduction.problem() = {.kind = dnnl_reduction, .algorithm = dnnl_reduction_sum};
     reduction.take(DNNL_ARG_SRC, DNNL_ARG_DIFF_DST);
     reduction.take_view(DNNL_ARG_DST, DNNL_ARG_DIFF_BIAS, bias, 0);
-    if (!reduction.plan(planner, [&](const Planner& own) { return stream::plan_reduction(own, machine); }))
-        return nullptr;
-    planner.book_scratch(reduction.scratch_bytes());
-    planner.estimate_seconds(planner.plan().seconds + reduction.seconds());
-    return both;
+    return both.plan();
 }
 
 } // namespace plugdnn::jit
