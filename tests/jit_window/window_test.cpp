@@ -86,10 +86,11 @@ TEST(Window, FusesPostOpsAlongLongAxes) {
 }
 
 TEST(Window, JoinsShortRows) {
-    expect_all_agree(window, {{"pool --alg=max mb2ic5ih7kh7", "pool --alg=avg_p mb2ic5ih6iw14kh2sh2ph0",
-                               "resampling --alg=nearest mb1ic3id2ih3od3oh7"},
-                              passes,
-                              {"--tag=abx", "--tag=axb"}});
+    expect_all_agree(window,
+                     {{"pool --alg=max mb2ic5ih7kh7", "pool --alg=avg_p mb2ic5ih6iw14kh2sh2ph0",
+                       "resampling --alg=nearest mb1ic3id2ih3od3oh7", "pool --alg=max mb2ic20ih7kh3sh2ph1"},
+                      passes,
+                      {"--tag=abx", "--tag=axb"}});
 }
 
 TEST(Window, Normalizes) {

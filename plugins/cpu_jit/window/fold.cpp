@@ -1,4 +1,4 @@
-// The fold that walks its tables tap by tap. Its quick path is unrolled for the usual number of rows.
+// The fold that walks its tables tap by tap.
 
 #include "window/fold.hpp"
 
@@ -19,14 +19,13 @@ public:
     void generate() {
         const Label careful, folded, end;
         for_each_tile([&] {
-            if (tile_.row_taps) careful.jump_if(at(row_, offsetof(Stop, count)) != tile_.row_taps);
             start_watching(inputs_.count(), isa().registers() / 8);
             fold();
             jump_if_suspicious(careful);
             folded.place();
             finish_tile();
         });
-        if (!tile_.row_taps && !compares_floats()) return;
+        if (!compares_floats()) return;
         end.jump();
         careful.place();
         is_quick_ = false;
@@ -59,7 +58,7 @@ private:
                     take_indexed(plane, picked(fetched), winners[0] ? picked(winners) : Vec(), value,
                                  &active);
                 } else {
-                    combine(totals_[plane], select(active, picked(fetched), identity()), value, false);
+                    combine(totals_[plane], select(active, picked(fetched), identity()), value);
                 }
             }
             pick += sizeof(Pick);
@@ -77,32 +76,33 @@ private:
     }
 
     void fold_by_taps() {
-        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool) {
+        for_each_read(row_, [&](const Address& row) {
             const Int row_start = offset_in_chunk(member(row, offsetof(Read, offset)));
             const Vec row_value = value_of(row);
-            for_each_read(column_, 0, [&](const Address& column, bool) {
+            for_each_read(column_, [&](const Address& column) {
                 Int offset = row_start + member(column, offsetof(Read, offset));
                 if (tile_.picks) return fetch_and_pick(offset, column, row_value);
                 const Vec value = join_values(row_value, broadcast(member(column, offsetof(Read, value))));
                 fetch(offset, 0, [&](int unit, Operand x, const Vec& workspace) {
                     if (uses_indices(tile_.fold))
                         return take_indexed(unit, std::move(x), workspace, value, nullptr);
-                    combine_fetched(totals_[unit], std::move(x), workspace, value, false);
+                    combine_fetched(totals_[unit], std::move(x), workspace, value);
                 });
                 watch_for_nan(totals_); // a plain maximum passes on a NaN that has just come
             });
         });
     }
 
-    void fold_rows(const Int& column_start, Vecs& folded) {
-        if (!is_quick_ || !tile_.row_taps) set_all(folded, identity());
-        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool is_first) {
-            const Vec weight = value_of(row);
-            Int offset = column_start + member(row, offsetof(Read, offset));
+    // `factor` is the column's own value, if that is the same in every lane.
+    void fold_rows(const Address& column, Vecs& totals, const Operand* factor = nullptr) {
+        const Int start = member(column, offsetof(Read, offset));
+        for_each_read(row_, [&](const Address& row) {
+            const Vec weight = factor ? join_values(value_of(row), *factor) : value_of(row);
+            Int offset = start + member(row, offsetof(Read, offset));
             fetch(offset, 0, [&](int unit, Operand x, const Vec& workspace) {
-                combine_fetched(folded[unit], std::move(x), workspace, weight, is_first);
+                combine_fetched(totals[unit], std::move(x), workspace, weight);
             });
-            watch_for_nan(folded);
+            watch_for_nan(totals);
         });
     }
 
@@ -110,22 +110,16 @@ private:
     void take_whole(const Address& column) {
         const Operand value = broadcast(member(column, offsetof(Read, value)));
         if (divisor_) divisor_ = max(divisor_, value);
-        for_each_read(row_, tile_.row_taps, [&](const Address& row, bool) {
-            const Vec weight = join_values(value_of(row), value);
-            Int offset = Int(member(column, offsetof(Read, offset))) + member(row, offsetof(Read, offset));
-            fetch(offset, 0, [&](int unit, Operand x, const Vec& workspace) {
-                combine_fetched(totals_[unit], std::move(x), workspace, weight, false);
-            });
-            watch_for_nan(totals_);
-        });
+        fold_rows(column, totals_, &value);
     }
 
     // Folding the rows first leaves one pick for each tap of a row, however many rows there are.
     void fold_rows_then_pick() {
-        for_each_read(column_, 0, [&](const Address& column, bool) {
+        for_each_read(column_, [&](const Address& column) {
             const auto pick = [&] {
                 Vecs folded = unset(inputs_.count());
-                fold_rows(member(column, offsetof(Read, offset)), folded);
+                set_all(folded, identity());
+                fold_rows(column, folded);
                 take_picks(column, folded, Vecs(1), Vec());
             };
             if (!tile_.has_whole_fetches) return pick();

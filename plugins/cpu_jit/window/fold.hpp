@@ -60,13 +60,11 @@ struct FoldTile {
     bool has_chunks;        // whether a pixel's channels take several tiles
     bool pairs;             // whether the even and the odd elements of bf16 take a vector each
     int planes;
-    int row_taps; // the usual number, for which the code is unrolled; or zero
     // The neighbouring elements of a fetch and of an output. Less than a vector is a tail. Otherwise the last
     // vector overlaps the one before, and so does the last chunk of a pixel.
     int input_width, output_width;
 
-    // For runs. Where windows overlap, each column's rows are folded once, and the outputs share the results.
-    bool folds_rows_first;
+    // For runs, which have one plane and no indices.
     Dim column_stride;
     int pattern_count;
     std::array<RunPattern, most_patterns> patterns;

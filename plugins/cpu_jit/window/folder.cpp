@@ -97,8 +97,8 @@ void Folder::multiply_divisor(Vec& divisor, const Int& stop) {
     });
 }
 
-void Folder::combine(Vec& total, Operand x, const Vec& factor, bool is_first) const {
-    if (is_first) {
+void Folder::combine(Vec& total, Operand x, const Vec& factor) const {
+    if (!total) {
         total = factor ? Operand(factor * std::move(x)) : std::move(x);
     } else if (factor) {
         total.add_product(factor, std::move(x));
@@ -116,12 +116,11 @@ void Folder::combine(Vec& total, Operand x, const Vec& factor, bool is_first) co
     }
 }
 
-void Folder::combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight,
-                             bool is_first) const {
+void Folder::combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight) const {
     if (!is_one_of(tile_.fold, WindowFold::normalize, WindowFold::normalize_and_keep))
-        return combine(total, std::move(x), workspace ? workspace : weight, is_first);
+        return combine(total, std::move(x), workspace ? workspace : weight);
     const Vec value = std::move(x);
-    combine(total, value, value, is_first);
+    combine(total, value, value);
 }
 
 void Folder::compete(Vec& total, Vec& winner, const Vec& x, const Vec& index, const Mask* active) const {

@@ -28,16 +28,11 @@ protected:
         return {row_, column_, tile_.has_chunks ? IntOperand(chunk_) : 0, offset, output};
     }
 
-    // Calls `visit(read, is_first)`, where `is_first` is true only if that is known while generating.
     template <class Visit>
-    void for_each_read(const Int& stop, int usual_count, Visit visit) const {
+    static void for_each_read(const Int& stop, Visit visit) {
         Int read = at(stop, offsetof(Stop, reads));
-        if (is_quick_ && usual_count > 0) {
-            for (int tap = 0; tap < usual_count; ++tap) visit(at(read, tap * Dim(sizeof(Read))), tap == 0);
-            return;
-        }
         repeat(at(stop, offsetof(Stop, count)), [&] {
-            visit(at(read), false);
+            visit(at(read));
             read += sizeof(Read);
         });
     }
@@ -60,10 +55,10 @@ protected:
     // Every tap of a stop carries the same divisor. A stop without taps has a total of zero.
     static void multiply_divisor(Vec& divisor, const Int& stop);
 
-    // Folds x, times `factor` if there is one, into a total.
-    void combine(Vec& total, Operand x, const Vec& factor, bool is_first) const;
+    // Folds x, times `factor` if there is one, into a total, which may have no value yet.
+    void combine(Vec& total, Operand x, const Vec& factor) const;
     // The same for a vector as it was fetched, of which LRN wants a product.
-    void combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight, bool is_first) const;
+    void combine_fetched(Vec& total, Operand x, const Vec& workspace, const Vec& weight) const;
     // For WindowFold::max_with_index. `active` is null where every lane has a tap.
     void compete(Vec& total, Vec& winner, const Vec& x, const Vec& index, const Mask* active = nullptr) const;
 

@@ -1,14 +1,11 @@
 #include "window/loops.hpp"
 
-#include <climits>
-
 #include "plan/cycles.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
 
-constexpr Dim small_window = 12; // in taps; the code is unrolled for so many rows
-constexpr int usual_planes = 4;  // that share each entry of a table
+constexpr int usual_planes = 4; // that share each entry of a table
 // Whole vectors, and whole runs of most lengths.
 constexpr Dim granule_of_columns = 48;
 
@@ -27,7 +24,7 @@ bool prefers_picks(const Machine& machine, const FoldTile& tile, Dim channels) {
 // How many vectors of outputs a tile has, if their windows share no columns. The other registers hold what
 // goes with them. A large window visits many pixels, and long runs of each suit the prefetchers.
 int sums_of_tile(Isa isa, WindowFold fold, Dim taps) {
-    constexpr int enough_to_hide_latency = 8;
+    constexpr int enough_to_hide_latency = 8, small_window = 12;
     if (normalizes(fold)) return isa.registers() / 4;
     if (fold == WindowFold::max_with_index) return isa.has_many_registers() ? 12 : 4;
     return taps <= small_window ? enough_to_hide_latency : isa.has_many_registers() ? 24 : 10;
@@ -119,7 +116,6 @@ void WindowLoops::choose_fetches(const TapList& columns, Dim row_taps) {
     set_planes(is_roomy && normalizes(tile_.fold)      ? 2 * usual_planes
                : !is_roomy && uses_indices(tile_.fold) ? usual_planes / 2
                                                        : usual_planes);
-    if (row_taps <= small_window) tile_.row_taps = int(row_taps);
 }
 
 // Returns how many vectors a tile then has of a pixel.
@@ -134,17 +130,15 @@ int WindowLoops::set_width(int most_vectors) {
     return vectors;
 }
 
-// Lists the longest runs of these lengths that read at most so many columns.
-std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int longest, int shortest,
-                                               int most_columns) {
+// Lists the longest runs of at least this length that read at most so many columns.
+std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int shortest, int most_columns) {
     tile_.column_stride = shape_.channels;
     // A short job gains less from runs made to measure than from code that other shapes have generated.
     constexpr double short_job_cycles = 16000;
     const bool is_short = cycles_ < short_job_cycles;
     constexpr int common_run = 4;
     const Dim outputs = columns.outputs();
-    for (int length = std::min(longest, is_short ? common_run : RunPattern::most_outputs); length >= shortest;
-         --length) {
+    for (int length = is_short ? common_run : RunPattern::most_outputs; length >= shortest; --length) {
         if (!is_short || outputs < 2 * length) length = int(even_block_size(outputs, length));
         if (!columns_.admits_runs(length)) continue;
         const bool wastes_little =
@@ -157,7 +151,12 @@ std::optional<StopTable> WindowLoops::try_runs(const TapList& columns, int longe
 }
 
 // Long runs share more of their columns, and wide ones spread far-apart pixels over the sets of the cache.
-std::optional<StopTable> WindowLoops::try_shared_columns(const TapList& columns) {
+std::optional<StopTable> WindowLoops::choose_runs(const TapList& columns) {
+    // Where windows share nothing, runs still spread the work on the tables over more than a narrow pixel.
+    const bool windows_overlap = columns.tap_count() > columns.inputs();
+    const bool is_narrow = shape_.channels <= 2 * machine_.lanes && tile_.fold != WindowFold::weighted_sum;
+    if (uses_indices(tile_.fold) || columns.outputs() == 1 || !(windows_overlap || is_narrow))
+        return std::nullopt;
     // The registers that finishing takes, and that each vector of an output does.
     const int spare = normalizes(tile_.fold) || !epilogue_.empty() ? 6
                       : tile_.fold == WindowFold::average          ? 5
@@ -167,7 +166,7 @@ std::optional<StopTable> WindowLoops::try_shared_columns(const TapList& columns)
     set_planes(1);
     const auto try_width = [&](int most_vectors, Dim shortest) {
         const int vectors = set_width(most_vectors);
-        return try_runs(columns, INT_MAX, int(std::min(shortest, columns.outputs())),
+        return try_runs(columns, int(std::min(shortest, columns.outputs())),
                         (machine_.registers() - spare) / vectors - for_output);
     };
     const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= far_pixels;
@@ -184,21 +183,11 @@ bool WindowLoops::can_pair() const {
            !uses_indices(tile_.fold) && !normalizes(tile_.fold);
 }
 
-// For vectors along the channels. Returns the runs, if the columns have any.
-std::optional<StopTable> WindowLoops::choose_vectors(const TapList& columns, Dim row_taps) {
-    const bool windows_overlap = columns.tap_count() > columns.inputs() && columns.outputs() > 1;
-    auto runs = windows_overlap && !uses_indices(tile_.fold) ? try_shared_columns(columns) : std::nullopt;
-    tile_.folds_rows_first = runs.has_value();
-    if (runs) return runs;
-
-    const int units = sums_of_tile(machine_, tile_.fold, row_taps * columns.most_taps());
+// For vectors along the channels, without runs.
+void WindowLoops::choose_vectors(Dim taps) {
+    const int units = sums_of_tile(machine_, tile_.fold, taps);
     const int vectors = set_width(tile_.fold == WindowFold::routed_sum ? usual_planes : units);
-    const int planes = std::max(std::min(units, usual_planes) / vectors, 1);
-    // Planes share the work on a tap's index.
-    set_planes(tile_.fold == WindowFold::max_with_index ? planes : 1);
-    runs = try_runs(columns, units / vectors / tile_.planes, 1, RunPattern::most_columns);
-    if (!runs) set_planes(planes);
-    return runs;
+    set_planes(std::max(std::min(units, usual_planes) / vectors, 1));
 }
 
 void WindowLoops::choose_grid() {
@@ -228,7 +217,8 @@ void WindowLoops::prepare() {
     const TapList rows = rows_.taps(), columns = columns_.taps();
     const Dim row_taps = rows_.is_kept() ? rows.most_taps() : rows_.rule().most_taps;
     if (tile_.picks) choose_fetches(columns, row_taps);
-    auto runs = tile_.picks ? std::nullopt : choose_vectors(columns, row_taps);
+    auto runs = tile_.picks ? std::nullopt : choose_runs(columns);
+    if (!tile_.picks && !runs) choose_vectors(row_taps * columns.most_taps());
     rows_.keep(list_rows(rows), [&](Dim row) { return row * columns_.rule().outputs * channels; });
     columns_.keep(runs ? std::move(*runs) : list_columns(columns),
                   [&](Dim column) { return shape_.blocks.offset_of(column * channels); });

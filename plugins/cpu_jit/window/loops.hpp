@@ -57,10 +57,10 @@ private:
     StopTable list_rows(const TapList& rows) const;
     StopTable list_columns(const TapList& columns) const;
     void choose_fetches(const TapList& columns, Dim row_taps);
-    std::optional<StopTable> choose_vectors(const TapList& columns, Dim row_taps);
-    std::optional<StopTable> try_shared_columns(const TapList& columns);
+    void choose_vectors(Dim taps);
+    std::optional<StopTable> choose_runs(const TapList& columns);
     bool can_pair() const;
-    std::optional<StopTable> try_runs(const TapList& columns, int longest, int shortest, int most_columns);
+    std::optional<StopTable> try_runs(const TapList& columns, int shortest, int most_columns);
     int set_width(int most_vectors);
     void set_planes(int most);
     void choose_grid();

@@ -1,4 +1,4 @@
-// Pooling. A maximum's workspace has the destination's shape and layout, and holds the number of the tap that
+// Pooling. A maximum's workspace has the destination's shape, and holds the number of the tap that
 // won: the first of equals, or the first NaN.
 
 #include "stream/pipeline.hpp"
@@ -76,7 +76,13 @@ Outcome plan_pooling(const Planner& planner, const Machine& machine) {
         return planner.decline("the forward pass kept no workspace of ours");
     const Tensor& workspace = problem[DNNL_ARG_WORKSPACE];
     const bool is_open = is_any(source) && is_any(result);
-    WindowPlan plan(planner, machine, is_open ? &workspace : nullptr);
+    // Vectors along such short rows would be mostly empty, which costs a large window more than turning the
+    // data.
+    constexpr double many_taps = 9;
+    const Tensor turned = channels_last(source);
+    const bool turns = 2 * window.back().in <= machine.lanes && taps >= many_taps &&
+                       source.dims[1] >= machine.lanes && is_row_major(is_any(source) ? result : source);
+    WindowPlan plan(planner, machine, turns ? &turned : is_open ? &workspace : nullptr);
     if (uses_indices(tile.fold)) tile.workspace = taps <= 256 ? dnnl_u8 : dnnl_s32;
     if (tile.fold == WindowFold::routed_sum) plan.require_layout(DNNL_ARG_WORKSPACE);
     if (tile.fold == WindowFold::max_with_index)
