@@ -20,7 +20,10 @@ bool infers_on_narrow_types(ProblemView problem) {
 
 Columns::Columns(Dim count, Dim granule, const Roster& roster, Dim gates, Dim weight_bytes)
     : shared_{count, granule, roster.crew_size()} {
-    alternates_ = weight_bytes / roster.crew_size() > roster.machine().caches.l1 * 3 / 4;
+    // More rows hide the way from the next cache by themselves.
+    constexpr Dim few_rows = 3;
+    alternates_ = roster.most_rows() <= few_rows &&
+                  weight_bytes / roster.crew_size() > roster.machine().caches.l1 * 3 / 4;
     const Dim most = roster.machine().caches.l1 / 4 / bytes_of(dnnl_f32, roster.most_rows() * gates);
     // A call on AMX is too slow to start for the smallest blocks.
     block_ = alternates_ && !roster.machine().amx ? granule : std::max(most / granule, Dim{1}) * granule;

@@ -11,8 +11,6 @@ enum Axis { layer_axis, direction_axis, depth_axis, gate_axis, column_axis };
 constexpr Dim widest_panel = 4; // in vectors
 // Packing costs about two steps. It takes longer to pay if it transposes, or where tiles are tall anyway.
 constexpr Dim rows_that_repay_packing = 5, rows_that_repay_transposing = 13;
-// So many rows take long enough on one panel for the next to arrive.
-constexpr Dim rows_that_hide_fetching = 24;
 constexpr Dim rows_of_one_tile = 6;
 
 // Pairs of bf16 come apart with less work than single ones widen.
@@ -124,9 +122,6 @@ Product::Product(const Planner& planner, Restaging& restaging, const Machine& ma
     if (suits_amx(machine, tile_) && prefers_amx(tile_.b_type, use.rows, depth_)) {
         tile_.form = BrgemmForm::amx;
         if (use.rows <= amx_tile_rows) tile_.fetch = Fetch::stream;
-    } else if (use.rows >= rows_that_hide_fetching && tile_.b_padded &&
-               bytes() / use.crew_size > machine.caches.l2 / 2) {
-        tile_.fetch_next_panel(1);
     }
 }
 
@@ -231,7 +226,6 @@ inline void Product::run(const Block& block, const Rows& from, const Rows& to, c
     arguments.c_stride = arguments.d_stride = to.row_stride;
     arguments.batch = call.members.data();
     arguments.batch_size = Dim(call.members.size());
-    arguments.prefetch_distance = call.prefetch_distance;
     brgemm_.consume(arguments);
 }
 
@@ -250,12 +244,7 @@ void Product::multiply(const Block& block, const Rows& from, const Rows& to, boo
         first.columns *= std::exchange(calls, 1);
     for (Dim turn = 0; turn < calls; ++turn) {
         const Dim gate = last_gate_first ? block.gates.end - 1 - turn : block.gates.begin + turn;
-        Call call{first.b + gate * gate_stride_, first.d + gate * to.gate_stride, first.columns};
-        if (call.columns == tile_.columns) {
-            const Dim onwards = turn + 1 < calls ? gate_stride_ : panel_stride_ - turn * gate_stride_;
-            call.prefetch_distance = last_gate_first ? -onwards : onwards;
-        }
-        run(block, from, to, call);
+        run(block, from, to, {first.b + gate * gate_stride_, first.d + gate * to.gate_stride, first.columns});
     }
 }
 

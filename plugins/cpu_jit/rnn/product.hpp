@@ -94,7 +94,7 @@ private:
     struct Call {
         const std::byte* b;
         std::byte* d;
-        Dim columns, prefetch_distance;
+        Dim columns;
         std::span<const BatchOffsets> members;
         bool accumulates;
     };
