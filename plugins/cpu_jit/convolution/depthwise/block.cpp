@@ -39,8 +39,7 @@ SlideBlock::SlideBlock(const SlideTile& tile, const SlideSegment& segment, const
       place_(place),
       vectors_(vectors),
       tail_(tail),
-      joined_lines_(tile.band.joined_lines),
-      starts_from_addend_(joined_lines_ == 1 && starts_with_addend(tile)),
+      starts_from_addend_(starts_with_addend(tile)),
       outputs_(size_t(tile.band.rows) * segment.outputs * vectors) {
     tile.gradient ? load_gradients() : start_sums();
     prepare_inputs();
@@ -66,19 +65,12 @@ void SlideBlock::prepare_inputs() {
         source_tail_ = Tail(tail_.known_count() / tile_.copies);
         source_lanes_.emplace(per_lane([&](int lane) { return lane / tile_.copies; }));
     }
-    if (joined_lines_ > 1) {
-        source_lanes_.emplace(per_lane([](int lane) { return lane % 4 * 4 + lane / 4; }));
-        for (int line = 0; line < joined_lines_; ++line) quarters_[line] = Mask::of_bits(0xfU << 4 * line);
-    } else if (tile_.zero_points != ZeroPoints::none) {
-        for (int vector = 0; vector < vectors_; ++vector) zero_points_.emplace_back(zero_point(vector));
-    }
-}
-
-Operand SlideBlock::zero_point(int vector) const {
-    if (tile_.zero_points == ZeroPoints::none) return 0.f;
+    if (tile_.zero_points == ZeroPoints::none) return;
     const Int values = part_of(place_, cursor::zero_points);
-    if (tile_.zero_points == ZeroPoints::common) return broadcast(dnnl_s32, at(values));
-    return load(dnnl_s32, at(values, vector * isa().bytes()), tail_of(vector));
+    for (int vector = 0; vector < vectors_; ++vector)
+        zero_points_.emplace_back(tile_.zero_points == ZeroPoints::common
+                                      ? Vec(broadcast(dnnl_s32, at(values)))
+                                      : load(dnnl_s32, at(values, vector * isa().bytes()), tail_of(vector)));
 }
 
 void SlideBlock::start_sums() {
@@ -122,7 +114,6 @@ std::vector<SlideBlock::Product> SlideBlock::real_products(int first_tap, int en
 void SlideBlock::multiply(const SlideLine& line) {
     const Address line_stride =
         part_of(argument(&Arguments::lines) + offsetof(SlideLoop, step), cursor::source);
-    const int lines = tile_.band.lines();
     for (int first = 0; first < tile_.taps; first += tile_.held_taps) {
         const int taps = std::min(tile_.held_taps, tile_.taps - first);
         // A tap has several sums if the registers allow, or each addition would wait for the one before.
@@ -131,33 +122,25 @@ void SlideBlock::multiply(const SlideLine& line) {
             gradient_parts_ =
                 std::clamp((free_vectors() - 2 * tile_.lane_stride + 1) / sums, 1, int(ceil_div(6, sums)));
         const std::vector<Product> products = real_products(first, first + taps);
-        std::vector<Int> sources(joined_lines_);
-        for (int first_line = 0; first_line < lines; first_line += joined_lines_) {
-            const int count = std::min(joined_lines_, lines - first_line);
-            for (int part = 0; part < count; ++part) {
-                const bool is_first = first_line + part == 0;
-                sources[part] = is_first ? line.place[cursor::source]
-                                         : sources[(part + joined_lines_ - 1) % joined_lines_];
-                if (!is_first) sources[part] += line_stride;
-            }
-            multiply_lines(line, std::span(sources).first(count), first_line, products);
-            release_weights(line, first_line + joined_lines_);
+        Int source = line.place[cursor::source];
+        for (int number = 0; number < tile_.band.lines(); ++number) {
+            if (number > 0) source += line_stride;
+            multiply_line(line, source, number, products);
+            release_weights(line, number + 1);
         }
     }
 }
 
-// Loads each input of one line, or of a few joined ones, once.
-void SlideBlock::multiply_lines(const SlideLine& line, std::span<const Int> sources, int first_line,
-                                std::span<const Product> products) {
+// Loads each input of one line once.
+void SlideBlock::multiply_line(const SlideLine& line, const Int& source, int number,
+                               std::span<const Product> products) {
     for (auto begin = products.begin(), end = begin; begin != products.end(); begin = end) {
         while (end != products.end() && end->input == begin->input) ++end;
-        std::vector<Address> inputs;
-        for (const Int& source : sources) inputs.push_back(at(source, begin->input * tile_.input_bytes));
         for (int vector = 0; vector < vectors_; ++vector) {
-            const Vec x = load_input(line, inputs, vector);
+            const Vec x = load_input(line, at(source, begin->input * tile_.input_bytes), vector);
             for (int row = 0; row < tile_.band.rows; ++row) {
-                const int filter_line = first_line - row * tile_.band.stride;
-                if (filter_line <= -joined_lines_ || filter_line >= tile_.band.taps) continue;
+                const int filter_line = number - row * tile_.band.stride;
+                if (filter_line < 0 || filter_line >= tile_.band.taps) continue;
                 for (const Product& product : std::span(begin, end))
                     take_product(line, x, pixel(row, product.output)[vector],
                                  {filter_line, product.tap, vector, product.output % gradient_parts_});
@@ -169,8 +152,11 @@ void SlideBlock::multiply_lines(const SlideLine& line, std::span<const Int> sour
 void SlideBlock::take_product(const SlideLine& line, const Vec& x, Vec& output, const Weight& weight) {
     Vec& held = held_[weight];
     if (tile_.gradient) return held ? held.add_product(x, output) : void(held = x * output);
-    if (!held) held = off_padding(line, load_weight(line.place[cursor::weights], weight));
-    joined_lines_ > 1 ? output.add_dot_u8s8(x, held) : output.add_product(x, held);
+    const Address from = weight_at(line.place[cursor::weights], weight);
+    if (!held)
+        held = off_padding(line, tile_.along_rows ? Vec(broadcast(tile_.weights_type, from))
+                                                  : Vec(load(tile_.weights_type, from)));
+    output.add_product(x, held);
 }
 
 // Keeps only what the next line uses too. The sums of a gradient are added to those in memory.
@@ -206,82 +192,18 @@ Address SlideBlock::weight_at(const Int& weights, const Weight& weight) const {
                            weight.vector * tile_.vector_bytes);
 }
 
-Vec SlideBlock::load_weight(const Int& weights, const Weight& weight) const {
-    if (tile_.along_rows) return broadcast(tile_.weights_type, weight_at(weights, weight));
-    if (joined_lines_ == 1) return load(tile_.weights_type, weight_at(weights, weight));
-    Vec lines = 0.f;
-    for (int part = 0; part < joined_lines_; ++part)
-        if (const int number = weight.line + part; number >= 0 && number < tile_.band.taps)
-            lines = select(quarters_[part],
-                           repeat_bits(16, weight_at(weights, {number, weight.tap, weight.vector})), lines);
-    return interleave(std::move(lines));
-}
-
-// From the sixteen bytes of a line in each quarter of a vector, to a byte of each line in every lane.
-Vec SlideBlock::interleave(Vec lines) const {
-    return permute_bytes(permute(*source_lanes_, std::move(lines)),
-                         per_lane([](int lane) { return 0x0c080400 + lane % 4 * 0x01010101; }));
-}
-
-Vec SlideBlock::join_lines(std::span<const Address> lines, Dim offset, const Tail& tail) const {
-    Vec x = tail.full() ? repeat_bits(16, lines[0] + offset) : load_bits(1, lines[0] + offset, tail);
-    for (int part = 1; part < std::ssize(lines); ++part) {
-        const Address from = lines[part] + offset;
-        x = tail.full() ? select(quarters_[part], repeat_bits(16, from), x)
-                        : (load_bits(1, from, tail) << 8 * part) | x;
-    }
-    return tail.full() ? interleave(std::move(x)) : std::move(x);
-}
-
-Vec SlideBlock::load_input(const SlideLine& line, std::span<const Address> lines, int vector) const {
+Vec SlideBlock::load_input(const SlideLine& line, const Address& input, int vector) const {
     const DataType type = tile_.source_type;
-    const Dim offset = bytes_of(type, vector * lanes() / tile_.copies);
-    const Address from = lines.front() + offset;
+    const Address from = input + bytes_of(type, vector * lanes() / tile_.copies);
     if (tile_.along_rows) {
         Vec x = load_lanes(type, from, line.masks[0]);
         if (tile_.lane_stride == 1) return x;
         return even_lanes(std::move(x), load_lanes(type, from + bytes_of(type, lanes()), line.masks[1]));
     }
-    if (joined_lines_ > 1) {
-        Vec x = join_lines(lines, offset, tail_of(vector));
-        return type == dnnl_s8 ? std::move(x) ^ bits(0x80808080) : std::move(x);
-    }
     Vec x = load(type, from, tile_.copies > 1 ? source_tail_ : tail_of(vector));
     if (tile_.copies > 1) x = permute(*source_lanes_, std::move(x));
     if (!zero_points_.empty()) x -= zero_points_[vector];
     return x;
-}
-
-// Dot products leave the zero point to the sums of the weights. Signed inputs were raised by 128.
-void SlideBlock::convert_dot_products() {
-    for (Vec& sum : outputs_) sum = to_f32(sum);
-    if (tile_.zero_points == ZeroPoints::none && tile_.source_type == dnnl_u8) return;
-    const Int weights = part_of(place_, cursor::weights);
-    const std::vector<Product> products = real_products(0, tile_.taps);
-    for (int vector = 0; vector < vectors_; ++vector) {
-        const Vec shift = Vec(zero_point(vector)) + (tile_.source_type == dnnl_s8 ? 128.f : 0.f);
-        std::map<int, Vec> columns; // of the filter, summed
-        for (const Product& product : products) {
-            Vec& column = columns[product.tap];
-            if (column) continue;
-            column = 0.f;
-            for (int number = 0; number < tile_.band.taps; ++number)
-                column += load(dnnl_s8, weight_at(weights, {number, product.tap, vector}));
-        }
-        Vec total;
-        std::vector<int> summed_taps{-1};
-        for (int output = 0; output < segment_.outputs; ++output) {
-            std::vector<int> taps;
-            for (const Product& product : products)
-                if (product.output == output) taps.push_back(product.tap);
-            if (std::exchange(summed_taps, taps) != taps) {
-                total = 0.f;
-                for (const int tap : taps) total += columns[tap];
-            }
-            for (int row = 0; row < tile_.band.rows; ++row)
-                pixel(row, output)[vector].subtract_product(total, shift);
-        }
-    }
 }
 
 void SlideBlock::apply_steps() {
@@ -312,8 +234,6 @@ void SlideBlock::apply_steps() {
 void SlideBlock::finish() {
     zero_points_.clear();
     source_lanes_.reset();
-    quarters_ = {};
-    if (joined_lines_ > 1) convert_dot_products();
     apply_steps();
     const DataType type = tile_.target_type;
     for_each_target([&](std::span<Vec> sums, const Address& to) {

@@ -51,19 +51,14 @@ private:
     void load_gradients();
 
     std::vector<Product> real_products(int first_tap, int end_tap) const;
-    void multiply_lines(const SlideLine& line, std::span<const Int> sources, int first_line,
-                        std::span<const Product> products);
+    void multiply_line(const SlideLine& line, const Int& source, int number,
+                       std::span<const Product> products);
     void take_product(const SlideLine& line, const Vec& x, Vec& output, const Weight& weight);
     void release_weights(const SlideLine& line, int next_line);
 
     Vec off_padding(const SlideLine& line, Vec x) const;
     Address weight_at(const Int& weights, const Weight& weight) const;
-    Vec load_weight(const Int& weights, const Weight& weight) const;
-    Vec load_input(const SlideLine& line, std::span<const Address> lines, int vector) const;
-    Vec join_lines(std::span<const Address> lines, Dim offset, const Tail& tail) const;
-    Vec interleave(Vec lines) const;
-    Operand zero_point(int vector) const;
-    void convert_dot_products();
+    Vec load_input(const SlideLine& line, const Address& input, int vector) const;
     void apply_steps();
 
     const SlideTile& tile_;
@@ -71,7 +66,6 @@ private:
     Address place_;
     int vectors_;
     const Tail &tail_, whole_;
-    int joined_lines_;
     bool starts_from_addend_;
     int gradient_parts_ = 1;
 
@@ -80,7 +74,6 @@ private:
     std::vector<Vec> zero_points_;
     std::optional<Vec> source_lanes_;
     Tail source_tail_;
-    std::array<Mask, 4> quarters_;
 };
 
 } // namespace plugdnn::jit

@@ -11,14 +11,13 @@
 namespace plugdnn::jit {
 namespace {
 
-constexpr int bytes_in_lane = 4;
 // A band takes as long to generate as a problem with fewer vector products gains in a hundred calls.
 constexpr double f32_products_worth_band = 160e3, other_products_worth_band = 40e3;
 // A band of f32 that is any wider reads more streams than the prefetchers follow.
 constexpr int widest_f32_band = 8;
 
 // Cycles to load an input: along a row it mostly straddles two cache lines.
-constexpr double row_load = 1.1, channel_load = 0.7, converting = 0.6, joining_lines = 2;
+constexpr double row_load = 1.1, channel_load = 0.7, converting = 0.6;
 // Pixels that meet in the same sets of the cache wait for each other.
 constexpr double crowded_load = 1, very_crowded_load = 2.5;
 // Cycles for a vector of weights: to load it, or to add to its gradient.
@@ -38,19 +37,16 @@ double load_cycles(const Machine& machine, const SlideTile& tile) {
     if (tile.along_rows) return row_load * tile.lane_stride;
     const Dim lines =
         std::max<Dim>(bytes_of(tile.source_type, Dim{tile.vectors} * machine.lanes) / cache_line, 1);
-    const double decoding = tile.band.joined_lines > 1     ? joining_lines
-                            : tile.source_type == dnnl_f32 ? 0
-                                                           : converting;
+    const double decoding = tile.source_type == dnnl_f32 ? 0 : converting;
     return channel_load + decoding + crowding_cycles(tile) / double(lines);
 }
 
 // Of a row of a block. `lines` run in loops, around those that the band unrolls.
 double row_cycles(const Machine& machine, const SlideTile& tile, int outputs, double lines) {
     const SlideBand& band = tile.band;
-    const double products = outputs * tile.taps * double(ceil_div(band.taps, band.joined_lines)) / 2;
-    const double loads = ((outputs - 1) * tile.stride + tile.taps) *
-                         double(ceil_div(band.lines(), band.joined_lines)) * load_cycles(machine, tile) /
-                         band.rows;
+    const double products = outputs * tile.taps * double(band.taps) / 2;
+    const double loads = ((outputs - 1) * tile.stride + tile.taps) * double(band.lines()) *
+                         load_cycles(machine, tile) / band.rows;
     const double weight = tile.gradient                   ? gradient_weight
                           : tile.weights_type == dnnl_f32 ? f32_weight
                                                           : narrow_weight;
@@ -71,15 +67,11 @@ std::vector<SlideBand> possible_bands(const Machine& machine, const SlideTile& t
     if (tile.along_rows || high.step != 1 || high.stride > high.kernel || high.kernel == 1 ||
         high.kernel * tile.taps > most_unrolled_taps || tile.held_taps < tile.taps || tile.taps == 0)
         return {{}};
-    const bool takes_dots = machine.vnni && machine.lanes == 16 && tile.weights_type == dnnl_s8 &&
-                            tile.copies == 1 && tile.line_loops == 1;
     // With few registers, or sums of weights to keep, the first and the last line would have too little to
     // do.
     const int most_rows = machine.has_many_registers() && !tile.gradient ? 3 : 1;
     std::vector<SlideBand> bands;
-    for (int rows = 1; rows <= most_rows; ++rows)
-        for (int joined = 1; joined <= (takes_dots ? bytes_in_lane : 1); joined *= bytes_in_lane)
-            bands.push_back({rows, int(high.kernel), int(high.stride), joined});
+    for (int rows = 1; rows <= most_rows; ++rows) bands.push_back({rows, int(high.kernel), int(high.stride)});
     return bands;
 }
 

@@ -133,11 +133,10 @@ private:
 
 int SlideTile::most_outputs(const Machine& machine) const {
     constexpr int longest_block = 16, for_epilogue = 5;
-    const bool takes_dots = band.joined_lines > 1;
     const int weights = held_taps * vectors * band.sharing_rows();
     const int for_masks = along_rows && !machine.has_masks() ? lane_stride : 0;
-    const int for_inputs = takes_dots ? 3 : 2 * lane_stride - 1 + for_masks + (copies > 1);
-    const int for_zero_points = zero_points != ZeroPoints::none && !takes_dots ? vectors : 0;
+    const int for_inputs = 2 * lane_stride - 1 + for_masks + (copies > 1);
+    const int for_zero_points = zero_points != ZeroPoints::none ? vectors : 0;
     const int for_products =
         std::max(weights, gradient && weights < 4 ? 2 * weights : 0) + for_inputs + for_zero_points;
     return std::min((machine.registers() - std::max(for_products, for_epilogue)) / (vectors * band.rows),

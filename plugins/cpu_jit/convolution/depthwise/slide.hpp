@@ -39,12 +39,10 @@ struct SlideSegment {
 // Rows of outputs whose lines are all real, and are unrolled. By default there is one row and one line.
 struct SlideBand {
     int rows = 1, taps = 1, stride = 1;
-    // The lines whose bytes share a lane, and are multiplied by one dot product.
-    int joined_lines = 1;
 
     int lines() const { return (rows - 1) * stride + taps; }
     // The most rows that use the same lines.
-    int sharing_rows() const { return std::min(rows, int(ceil_div(taps + joined_lines - 1, stride))); }
+    int sharing_rows() const { return std::min(rows, int(ceil_div(taps, stride))); }
 };
 
 struct SlideTile {
