@@ -17,8 +17,10 @@ constexpr double point_cycles = 2, vector_cycles = 4.8, weights_line_cycles = 5;
 constexpr double kept_share = 0.35;
 // Other cores and programs take their share of the last cache.
 constexpr double kept_share_of_last = 0.2;
-// These streams are prefetched far ahead, so they come faster than most, unless they are fetched in bursts.
-constexpr double prefetched_stream = 0.85, bursts = 1.1;
+// In a network, the other layers may have pushed all of the weights out of it.
+constexpr double chance_of_cold_weights = 0.5;
+// These streams are prefetched far ahead, so they come faster than most.
+constexpr double prefetched_stream = 0.85;
 constexpr double exposed_overlap = 0.2; // of a fetch that arithmetic could hide
 constexpr double missed_worth_fetching = 0.75;
 // How often a band that overflows the cache moves its lines: the inputs once and for each block, and the
@@ -47,7 +49,7 @@ public:
             tasks.axes[1].size = blocks;
             WinogradBlocking blocking{weights, transforms_weights_, tasks, workers};
             estimate(blocking, price);
-            if (!best || blocking.cycles < best->cycles) best = blocking;
+            if (!best || with_cold_weights(blocking) < with_cold_weights(*best)) best = blocking;
             return blocking.cycles;
         });
     }
@@ -55,6 +57,12 @@ public:
     std::optional<WinogradBlocking> best;
 
 private:
+    double with_cold_weights(const WinogradBlocking& blocking) const {
+        const double bytes = transforms_weights_ ? 0 : double(blocking.weights.transformed_bytes());
+        return blocking.cycles +
+               chance_of_cold_weights * bytes / machine_.speeds.reading.memory / blocking.workers;
+    }
+
     double missed_share(double bytes) const {
         return std::clamp((bytes / double(machine_.caches.l2) - kept_share) / (1 - kept_share), 0.0, 1.0);
     }
@@ -89,20 +97,13 @@ private:
             const double pieces = std::ceil(depth / WinogradBlocking::transformed_depth);
             task += panels * pieces * price(tiles, depth / pieces) + weights_lines * weights_line_cycles;
         } else {
-            // Only the first few passes over a panel fetch the next, and only their time hides it.
-            const Dim passes = ceil_div(bands.longest(), price.most_rows()),
-                      lines = ceil_div(4 * weights.panel, cache_line);
-            const Dim prefetches = ceil_div(lines, passes);
             const double multiplying = panels * price(tiles, depth);
-            const double hiding = multiplying * double(ceil_div(lines, prefetches)) / double(passes);
             const double from_memory = std::clamp(
                 double(weights.transformed_bytes()) / double(machine_.caches.l3) - kept_share_of_last, 0.0,
                 1.0);
-            const double reading =
-                missed * weights_lines * line_cycles(from_memory) * (lines > 2 ? bursts : 1);
-            task +=
-                multiplying + std::max(reading - hiding, 0.0) + exposed_overlap * std::min(reading, hiding);
-            if (missed > missed_worth_fetching) blocking.prefetches = int(prefetches);
+            const double reading = missed * weights_lines * line_cycles(from_memory);
+            task += std::max(reading, multiplying) + exposed_overlap * std::min(reading, multiplying);
+            blocking.fetches_weights = missed > missed_worth_fetching;
         }
         blocking.cycles = parallel_cycles(blocking.tasks.pieces(), task, blocking.workers);
     }

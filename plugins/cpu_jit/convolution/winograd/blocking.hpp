@@ -35,7 +35,7 @@ struct WinogradBlocking {
     Grid<3> tasks{}; // of groups, of their blocks of channels, and of tiles
     int workers = 1;
     double cycles = 0;
-    int prefetches = 0; // of the weights, as BrgemmTile counts them
+    bool fetches_weights = false;
 };
 
 // `weights` may be `any`, blocked or in Winograd's layout. Empty if a tile would not fit scratch memory.

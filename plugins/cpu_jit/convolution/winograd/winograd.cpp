@@ -55,7 +55,13 @@ public:
         const int panel = weights_.panel;
         const GridAxis& bands = blocking_.tasks[2];
         BrgemmTile product{.columns = panel, .b_stride = panel * 4};
-        product.fetch_next_panel(blocking_.prefetches);
+        if (blocking_.fetches_weights) {
+            // The passes over a panel share the work of fetching as much again.
+            product.fetch = Fetch::lookahead;
+            pace_ = ceil_div(Lookahead::steps * product.b_stride,
+                             ceil_div(bands.longest(), most_tile_rows(machine_, product)));
+            product.fetched_units = uint8_t(ceil_div(pace_, cache_line));
+        }
         multiply_ = {machine_, product, round_up(shape_.target_channels, machine_.lanes)};
         for (const Dim band : {bands.size / bands.parts, bands.longest()}) multiply_.prepare(band);
         // A product of no depth is just the epilogue.
@@ -149,6 +155,7 @@ private:
     }
 
     void multiply_part(const Task& task, Dim block, Range depth, const std::byte* weights) const {
+        Lookahead lookahead{};
         BrgemmArguments call{.rows = task.tiles.size(),
                              .columns = round_up(channels_of(block), machine_.lanes),
                              .depth = depth.size(),
@@ -156,12 +163,13 @@ private:
                              .b_panel_stride = bytes_of(dnnl_f32, depth.size() * weights_.panel),
                              .c_stride = pixel_bytes(),
                              .d_stride = pixel_bytes(),
-                             .prefetch_distance = weights_.point_stride(depth.size())};
+                             .lookahead = &lookahead};
         for (int point = 0; point < tile_.points(); ++point) {
             call.a = task.scratch + inputs_ + point * input_point_stride_ + bytes_of(dnnl_f32, depth.begin);
             call.b = weights + point * weights_.point_stride(depth.size());
             call.d = task.scratch + products_ + point * product_point_stride_;
             call.c = depth.begin > 0 ? call.d : nullptr;
+            lookahead = {static_cast<const std::byte*>(call.b) + weights_.point_stride(depth.size()), pace_};
             multiply_(call);
         }
     }
@@ -236,7 +244,7 @@ private:
     DataType source_type_, target_type_;
     Epilogue epilogue_;
     DirectSum direct_sum_;
-    Dim input_stride_, input_point_stride_, product_point_stride_;
+    Dim pace_ = 0, input_stride_, input_point_stride_, product_point_stride_;
     ScratchSlot scratch_;
     Dim inputs_ = 0, products_ = 0, strip_ = 0, batch_ = 0, own_weights_ = 0; // within it
 
