@@ -41,6 +41,19 @@ TEST(DirectConvolution, ReadsStridedWeightsInPlaceForFewPixels) {
                       {"mb2ic100ih1oc37kh1", "mb1ic4100ih2oc13kh1", "mb1ic70ih2oc21kh3ph1"}});
 }
 
+TEST(DirectConvolution, TakesDotProductsForFewTargetChannels) {
+    expect_all_right({{"conv --dir=fwd_i --stag=axb --dtag=axb --attr-post-ops=sum+relu"},
+                      {"--dt=f32", "--dt=bf16", "--dt=u8:s8:u8 --attr-scales=wei:per_oc", "--dt=u8:s8:s32"},
+                      {"mb1ic515ih9oc6kh1", "mb2ic16ih21oc2kh1", "g2mb1ic400ih5oc6kh3ph1"}});
+}
+
+TEST(DirectConvolution, PairsPlainChannelsOfBf16) {
+    expect_all_right({{"conv --dir=fwd_b", "conv --dir=bwd_d", "deconv"},
+                      {"--dt=bf16 --stag=abx --dtag=abx"},
+                      {"--wtag=any", "--wtag=abx"},
+                      {"mb2ic66ih19oc10kh1", "mb1ic48ih20iw50oc6kh3kw3sw2ph1pw1", "g2mb1ic12ih33oc4kh2sh3"}});
+}
+
 TEST(DirectConvolution, TakesPixelsBeyondWholeVectorsApart) {
     expect_all_right({{"conv --stag=abx --wtag=abx --dtag=abx --attr-post-ops=sum+mul:f32:15:abx"},
                       {"mb2ic520ih7oc100kh1", "mb1ic200ih13oc150kh1sh2"}});
@@ -206,7 +219,7 @@ TEST(DirectConvolution, ReadsAGradientOfOnePanelInPlace) {
                       {"mb3ic3ih40oc16kh3sh2ph1", "mb2ic16ih37oc16kh3ph1", "mb5ic1ih9oc32kh3"}});
 }
 
-TEST(DirectConvolution, UnrollsTheGradientOfFewChannels) {
+TEST(DirectConvolution, FoldsTheGradientOfFewChannels) {
     expect_all_right({{"conv --dir=bwd_wb", "conv --dir=bwd_w --dt=f16"},
                       layouts,
                       {"mb5ic1ih28oc20kh5ph2", "mb2ic3ih41iw37oc70kh3kw3sh2sw2ph1pw1",

@@ -133,6 +133,8 @@ private:
     // With what the layouts say.
     Workload described(Workload workload) const {
         const Tensor given = weights(workload.weights_type);
+        workload.converts_weights = workload.weights_type != problem_[stencil_.weights].type;
+        workload.open_weights = is_any(given);
         workload.strided_weights = is_strided(given);
         workload.depth_contiguous = is_strided(given) && given.strides[2] == 1;
         if (given.block_count > 0) describe_panels(given, workload);
@@ -180,7 +182,9 @@ private:
             const double copy = 2 * transposition_cycles(machine, double(volume(given)));
             const double own =
                 bytes_of(given.type, volume(given)) > machine.caches.l2 ? own_large_copy : own_cached_copy;
-            const double users = users_layout_ == plain ? plain_users_copy : other_users_copy;
+            const double users = users_layout_ == plain && (given.type == dnnl_f32 || !problem_.is_backward())
+                                     ? plain_users_copy
+                                     : other_users_copy;
             cycles += (is_any(given) && !converts ? users : own) *
                       (cycles_to_start_copy + copy / workers_worth(machine, copy, Sharing::input));
         }
@@ -189,9 +193,9 @@ private:
 
     Outcome plan(const Workload& workload, const ChannelBlocking& blocking) {
         const BrgemmTile& tile = blocking.tile;
-        if (blocking.folded_window)
+        if (blocking.folded_window || (blocking.takes_dots() && workload.open_weights))
             restaging_.require(stencil_.weights, depth_last(problem_[stencil_.weights].type));
-        if (!workload.strided_weights && !blocking.folded_window)
+        else if (!workload.strided_weights)
             restaging_.require(stencil_.weights,
                                user_weights(convolution_, in_panels(weights(tile.b_type), tile.columns,
                                                                     tile.group(), blocking.depth_block)));
@@ -208,8 +212,10 @@ private:
     }
 
     Outcome plan(const PixelBlocking& blocking) {
-        if (const Tensor& given = problem_[stencil_.weights]; !is_strided(given) || given.type != dnnl_f32)
-            restaging_.require(stencil_.weights, depth_last(dnnl_f32));
+        const Tensor given = weights(problem_[stencil_.weights].type);
+        if (!is_strided(given) || given.type != blocking.factor_type() ||
+            (blocking.paired > 1 && given.strides[2] != 1))
+            restaging_.require(stencil_.weights, depth_last(blocking.factor_type()));
         restaging_.require(stencil_.source, in_form(stencil_.source, 1, workload_.source_type));
         auto epilogue = require_target(1, workload_.even_from);
         if (!epilogue) return planner_.decline(Epilogue::unsupported);
@@ -260,8 +266,7 @@ Outcome plan_weights_pass(const Planner& planner, Workload workload) {
     }
 
     Restaging restaging(planner, machine);
-    const bool is_unrolled = blocking.form == GradientForm::unrolled;
-    planner.choose_layout(stencil.source, is_plain || is_unrolled ? plain(source) : channels_last(source));
+    planner.choose_layout(stencil.source, is_plain ? plain(source) : channels_last(source));
     planner.choose_layout(stencil.target, is_plain ? plain(gradient) : channels_last(gradient));
     if (blocking.has_pairs()) {
         restaging.require(stencil.source, in_image_pairs(source, false));
@@ -270,7 +275,7 @@ Outcome plan_weights_pass(const Planner& planner, Workload workload) {
         const bool is_dots = blocking.form == GradientForm::dots;
         restaging.require(stencil.source,
                           with_type(blocking.has_plain_source ? plain(source) : channels_last(source),
-                                    is_unrolled ? workload.source_type : blocking.tile.a_type));
+                                    blocking.tile.a_type));
         restaging.require(
             stencil.target,
             with_type(is_dots || is_row_major(gradient) ? plain(gradient) : channels_last(gradient),
@@ -293,9 +298,7 @@ Outcome plan_weights_pass(const Planner& planner, Workload workload) {
     planner.estimate_seconds(machine.seconds(blocking.cycles) + restaging.seconds());
     Outcome kernel =
         restaging.around(weights_gradient(planner, restaging.problem(), machine, blocking, sums_bias));
-    if (!sums_bias) kernel = with_bias_gradient(planner, machine, std::move(kernel));
-    if (is_unrolled) kernel = guard_padding(planner, machine, std::move(kernel), plan_direct<false>);
-    return kernel;
+    return sums_bias ? std::move(kernel) : with_bias_gradient(planner, machine, std::move(kernel));
 }
 
 template <bool may_multiply_padding>

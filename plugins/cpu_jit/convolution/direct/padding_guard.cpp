@@ -36,15 +36,13 @@ struct Witness {
 };
 
 Witness witness_of(ProblemView problem) {
-    const Convolution convolution(problem);
-    const Stencil stencil(convolution);
+    const Stencil stencil{Convolution(problem)};
     const Tensor& target = problem[stencil.target];
-    const bool is_gradient = convolution.pass == Convolution::Pass::backward_weights;
     const bool keeps_nan =
         is_ordinary_float(target.type) && !is_integer(problem[stencil.weights].type) &&
         std::ranges::all_of(problem.post_ops(), [](const PostOp& op) { return op.kind == dnnl_eltwise; });
-    if (is_gradient || !keeps_nan || stencil.phases() > 1 || !is_channels_last(target))
-        return {stencil.weights, is_gradient, element_span(problem[stencil.weights]), {0}};
+    if (!keeps_nan || stencil.phases() > 1 || !is_channels_last(target))
+        return {stencil.weights, false, element_span(problem[stencil.weights]), {0}};
     // A tap that ever falls on padding does so for the first pixel or the last, and those are far less to
     // read.
     return {stencil.target, true, target.dims[1], {0, volume(target) - target.dims[1]}};

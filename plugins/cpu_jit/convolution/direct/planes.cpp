@@ -14,6 +14,7 @@ constexpr Dim overrun = 2 * cache_line;
 struct PlaneCopyTile {
     DataType type;
     int stride; // 1, 2, or 0 for any
+    int paired;
 };
 
 class PlaneCopy {
@@ -57,9 +58,10 @@ private:
 
     void copy_row(Int from) {
         const auto move = [&](const std::array<Tail, 2>& tails) {
-            for (int vector = 0; vector < tile_.stride; ++vector)
-                prefetch(at(from, ahead_, 1, bytes_of(tile_.type, vector * lanes())));
-            store(at(to_), read(from, tails), tile_.stride ? Tail() : Tail(1));
+            Vec words = read(from, tails);
+            if (tile_.paired > 1)
+                words = (std::move(words) >> 16) | read(from + argument(&Arguments::from_pair_stride), tails);
+            store(at(to_), words, tile_.stride ? Tail() : Tail(1));
             to_ += together_ * sizeof(float);
         };
         const Int last = to_ + whole_bytes_;
@@ -72,6 +74,8 @@ private:
     }
 
     Vec read(const Int& from, const std::array<Tail, 2>& tails) const {
+        for (int vector = 0; vector < tile_.stride; ++vector)
+            prefetch(at(from, ahead_, 1, bytes_of(tile_.type, vector * lanes())));
         if (tile_.stride == 0) return load(tile_.type, at(from), Tail(1));
         Vec first = load(tile_.type, at(from), tails[0]);
         if (tile_.stride == 1) return first;
@@ -117,17 +121,21 @@ PlaneLayout::PlaneLayout(const Phase& phase, Dim channels, Dim rows, Dim columns
 }
 
 PlaneCopier::PlaneCopier(const Machine& machine, DataType type, const Stencil& stencil,
-                         const PlaneLayout& layout)
-    : layout_(layout), strides_(source_strides(stencil, bytes_of(type))), channels_(stencil.source_channels) {
+                         const PlaneLayout& layout, int paired)
+    : layout_(layout),
+      strides_(source_strides(stencil, bytes_of(type))),
+      planes_(stencil.source_channels / paired),
+      plane_stride_(paired * strides_[pixel::image]) {
     const Dim stride = stencil.backward ? 1 : stencil.window[pixel::width].stride;
-    code_ = {machine, PlaneCopyTile{type, stride <= 2 ? int(stride) : 0}, generate_plane_copy};
+    code_ = {machine, PlaneCopyTile{type, stride <= 2 ? int(stride) : 0, paired}, generate_plane_copy};
 }
 
 void PlaneCopier::operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,
                              std::byte* buffer) const {
     const auto& [image, depth, height, width] = phase;
-    Arguments call{.channels = channels_,
-                   .from_channel_stride = strides_[pixel::image],
+    Arguments call{.channels = planes_,
+                   .from_pair_stride = strides_[pixel::image],
+                   .from_channel_stride = plane_stride_,
                    .from_row_stride = height.stride * strides_[pixel::height],
                    .from_column_stride = width.stride * strides_[pixel::width],
                    .to_channel_stride = layout_.channel_stride,

@@ -1,5 +1,5 @@
-// Copies of a plain source's planes in which every tap finds its pixels side by side, as f32, with zeros for
-// the padding.
+// Copies of a plain source's planes in which every tap finds its pixels side by side, with zeros for the
+// padding. A pixel becomes an f32, or a word with the bf16 of two neighbouring channels.
 //
 // Along an axis, taps that are a whole number of strides apart can share a copy, and read it from different
 // starts. Or each tap has a copy of its own, exactly as long as the outputs: along the width, that makes a
@@ -53,7 +53,7 @@ struct PlaneCopyArguments {
     const std::byte* from;
     std::byte* to;
     Dim channels, rows, columns; // that are real
-    Dim from_channel_stride, from_row_stride, from_column_stride;
+    Dim from_pair_stride, from_channel_stride, from_row_stride, from_column_stride;
     Dim to_channel_stride, to_row_stride;
     Dim first_real; // the offset within a plane
 };
@@ -61,7 +61,9 @@ struct PlaneCopyArguments {
 class PlaneCopier {
 public:
     PlaneCopier() = default;
-    PlaneCopier(const Machine& machine, DataType type, const Stencil& stencil, const PlaneLayout& layout);
+    // `paired` channels, one or two, make a plane.
+    PlaneCopier(const Machine& machine, DataType type, const Stencil& stencil, const PlaneLayout& layout,
+                int paired);
 
     // Fills the buffer for the outputs from `first` on. `source` is the first channel of a group in an image.
     void operator()(const std::byte* source, const Phase& phase, const PerPixelAxis<Dim>& first,
@@ -70,7 +72,7 @@ public:
 private:
     PlaneLayout layout_;
     PerPixelAxis<Dim> strides_{};
-    Dim channels_ = 0;
+    Dim planes_ = 0, plane_stride_ = 0;
     Code<PlaneCopyArguments> code_;
 };
 

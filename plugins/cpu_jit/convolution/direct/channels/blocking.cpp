@@ -20,8 +20,8 @@ constexpr Dim most_pixels_to_pack_near = 1024;
 
 constexpr double share_of_block = 0.6, share_of_set = 1.0 / 3, share_of_sums = 1.0 / 3,
                  share_of_source = 0.25;
-// Such a block shares the cache with the weights that the next will be packed from.
-constexpr double share_of_packed_block = share_of_block / 2;
+// Such a block shares the cache with the weights of the next, which are on their way.
+constexpr double share_of_fetched_block = share_of_block / 2;
 
 // ---- Corrections to the prices ----
 
@@ -74,7 +74,7 @@ private:
     Dim room_for_block() const {
         if (trial_.takes_dots()) return machine_.caches.l1 * 3 / 4;
         if (packs_near()) return machine_.caches.l1 / 2;
-        return Dim(l2_ * (trial_.packs ? share_of_packed_block : share_of_block));
+        return Dim(l2_ * (trial_.tile.looks_ahead() ? share_of_fetched_block : share_of_block));
     }
 
     void set_panel_width(int width) {

@@ -139,7 +139,7 @@ void ByChannels::run_panels(ChannelJob& job, PanelRun run, bool is_known, bool e
     }
 }
 
-// Packing would wait for weights that are seldom in cache, so each job fetches those that the next will pack.
+// Large weights are seldom in cache, so each job fetches those of the next.
 Lookahead ByChannels::next_weights(const ChannelJob& job) const {
     if (!job.next_weights || !weights_.has_dense_panels()) return {job.weights, 0};
     const Dim width = std::max<Dim>(job.box[pixel::width].size(), 1);

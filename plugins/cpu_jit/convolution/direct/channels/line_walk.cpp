@@ -42,6 +42,7 @@ private:
     const ChannelBlocking& blocking_ = layout_.blocking;
     const Stencil& stencil_ = blocking_.stencil;
     const int word_ = blocking_.folded_window ? blocking_.tile.group() : 1;
+    const bool fetches_ = blocking_.tile.looks_ahead();
     const Dim lines_of_call_ = lines_of_call();
     std::vector<std::vector<Segment>> segments_; // for each phase of the width
     std::vector<std::vector<Band>> bands_;       // for each phase
@@ -73,7 +74,7 @@ void LineWalk::prepare() {
     }
     for (Dim phase = 0; phase < stencil_.phases(); ++phase)
         bands_.push_back(list_bands(stencil_.phase(phase)));
-    if (blocking_.packs) {
+    if (fetches_) {
         fetch_list_ = layout_.weights.lines_of_block();
         fetch_list_.resize(fetch_list_.size() + blocking_.depth_block);
     }
@@ -127,7 +128,7 @@ LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels
                       .tap_stride = width.tap_step * layout_.weights.tap_strides()[pixel::width],
 
                       .fetches_source = blocking_.has_plain_source(),
-                      .fetches_weights = blocking_.packs};
+                      .fetches_weights = fetches_};
         if (blocking_.has_partial_sums()) segment.partial[last] = {machine, tile, generate_line_product};
         if (blocking_.has_plain_target()) continue;
         tile.d_type = panel.d_type;
@@ -141,7 +142,7 @@ LineWalk::Segment LineWalk::prepare_segment(const PhaseAxis& width, Range pixels
 
 void LineWalk::run(ChannelJob& job) const {
     const Dim* const list_end =
-        fetch_list_.data() + (blocking_.packs ? fetch_list_.size() - blocking_.depth_block : 0);
+        fetch_list_.data() + (fetches_ ? fetch_list_.size() - blocking_.depth_block : 0);
     FetchList fetches{job.next_weights ? job.next_weights : job.execution.data(stencil_.weights),
                       job.next_weights ? fetch_list_.data() : list_end, list_end};
     EpilogueOperands operands = layout_.locate(job, {});

@@ -20,10 +20,6 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
         }
         packed_ = book_apart(planner, keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
         packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
-        if (keeps_taps_innermost()) {
-            tap_strides_ = jit::tap_strides(blocking.stencil, channel_stride_);
-            channel_stride_ = tap_strides_[pixel::image];
-        }
         return;
     }
     const auto stride = [&](int axis) { return bytes_of(weights.type, weights.strides[axis]); };
@@ -31,12 +27,6 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
     block_stride_ = bytes_of(weights.type, blocking.depth_block);
     panel_stride_ = blocking.tile.columns * stride(1);
     group_stride_ = stride(0);
-}
-
-// Where the walk allows it, packing then reads and writes in the same order.
-bool PanelSupply::keeps_taps_innermost() const {
-    return blocking_.walk == WalkKind::lines && blocking_.tile.group() == 1 &&
-           strided_->strides[2] > strided_->strides[5];
 }
 
 Tensor PanelSupply::packed_block() const {
@@ -49,10 +39,7 @@ Tensor PanelSupply::packed_block() const {
     }
     const std::array<Dim, 6> shape{
         1, tile.columns, blocking_.depth_block, depth.kernel, height.kernel, width.kernel};
-    const Tensor block = any_tensor(shape, tile.b_type);
-    const Block panel{1, tile.columns};
-    return keeps_taps_innermost() ? with_order(block, row_major_order(), {&panel, 1})
-                                  : in_panels(block, tile.columns, tile.group());
+    return in_panels(any_tensor(shape, tile.b_type), tile.columns, tile.group());
 }
 
 void PanelSupply::prepare(const Machine& machine) {
@@ -87,7 +74,12 @@ const std::byte* PanelSupply::find(const Execution& execution, int worker, const
 
 const std::byte* PanelSupply::next_block(const Execution& execution, PanelRun run, bool is_known,
                                          bool ends_set) const {
-    if (!blocking_.packs) return nullptr;
+    if (!blocking_.tile.looks_ahead() && !blocking_.packs) return nullptr;
+    if (!blocking_.packs) {
+        const bool is_last = run.block + 1 == blocking_.depth_blocks();
+        return is_last && !ends_set ? nullptr
+                                    : find(execution, 0, run, true) + run.panels.size() * block_stride_;
+    }
     const Dim width = blocking_.tile.columns;
     const std::byte* weights = execution.data(blocking_.stencil.weights);
     const auto at = [&](const Index& start) {
@@ -109,6 +101,10 @@ const std::byte* PanelSupply::next_block(const Execution& execution, PanelRun ru
 }
 
 std::vector<Dim> PanelSupply::lines_of_block() const {
+    std::vector<Dim> lines;
+    for (Dim line = 0; !blocking_.packs && line < blocking_.set_size() * block_stride_; line += cache_line)
+        lines.push_back(line);
+    if (!blocking_.packs) return lines;
     const Tensor block = packed_block();
     std::array<int, 5> order{1, 2, 3, 4, 5};
     std::sort(order.begin(), order.end(),
@@ -126,7 +122,6 @@ std::vector<Dim> PanelSupply::lines_of_block() const {
             starts.push_back(starts[each - count] + stride);
     }
     // A line that a run shares with the block before has come already.
-    std::vector<Dim> lines;
     for (const Dim start : starts)
         for (Dim end = (run - 1) % cache_line; end < run; end += cache_line) lines.push_back(start + end);
     return lines;

@@ -32,13 +32,13 @@ public:
 
     // `is_known` says that the worker has asked for this run since it last turned to another set.
     const std::byte* find(const Execution& execution, int worker, const PanelRun& run, bool is_known) const;
-    // Where the block starts that will be packed after this run's, or null. `ends_set` is whether the next
+    // Where the block starts that will be used after this run's, or null. `ends_set` is whether the next
     // job is likely to be on the next set.
     const std::byte* next_block(const Execution& execution, PanelRun run, bool is_known, bool ends_set) const;
     // How far from there its cache lines lie; and whether they are one stretch, as a whole panel's may be.
     std::vector<Dim> lines_of_block() const;
     bool has_dense_panels() const {
-        return strided_->strides[1] == strided_->dims[2] * blocking_.stencil.taps();
+        return !strided_ || strided_->strides[1] == strided_->dims[2] * blocking_.stencil.taps();
     }
 
     // In bytes.
@@ -48,7 +48,6 @@ public:
     Dim column_stride() const { return panel_stride_ / blocking_.tile.columns; }
 
 private:
-    bool keeps_taps_innermost() const;
     Tensor packed_block() const;
 
     const ChannelBlocking& blocking_;

@@ -20,7 +20,7 @@ struct ChannelJob {
     Range columns, channels;
     const std::byte *source, *weights; // at the first of the channels
     std::byte *target, *sums;          // at the first of the columns
-    const std::byte* next_weights;     // that will be packed after these, or null
+    const std::byte* next_weights;     // that will be used after these, or null
     Lookahead lookahead;
     BrgemmArguments call;
 };

@@ -8,6 +8,7 @@ namespace {
 
 constexpr Dim vectors_worth_converting = 6; // of products that each element of the source takes part in
 constexpr Dim rows_worth_widening_weights = 24;
+constexpr Dim pixels_that_hide_fetching = 16;
 
 // Whether a copy of the source at twice the size is read often enough, and keeps scratch memory within
 // bounds.
@@ -21,10 +22,16 @@ bool is_worth_converting(const Workload& workload) {
             2 * source_bytes <= worker_scratch_limit * workload.machine.cores);
 }
 
-bool suits_dots(const Workload& workload) {
-    return workload.depth_contiguous && !workload.source_block && !workload.target_block &&
-           workload.source_type == dnnl_f32 && workload.weights_type == dnnl_f32 &&
-           workload.stencil.source_channels >= workload.machine.lanes;
+// They pay for few pixels, where they spare the packing, and for too few target channels to fill a vector.
+bool suits_dots(const Workload& workload, const BrgemmTile& tile) {
+    const Stencil& stencil = workload.stencil;
+    const bool is_narrow = stencil.target_channels < workload.machine.lanes;
+    const bool has_types = tile.a_type == tile.b_type ? is_ordinary_float(tile.a_type)
+                                                      : tile.a_type == dnnl_u8 && workload.machine.vnni;
+    return (workload.depth_contiguous || (workload.open_weights && is_narrow)) && has_types &&
+           !workload.converts_weights && (tile.a_type == dnnl_f32 || is_narrow) &&
+           !workload.has_zero_points() && !workload.source_block && !workload.target_block &&
+           stencil.source_channels >= workload.machine.lanes;
 }
 
 // Whether a plane's pixels are evenly spaced in the target, and in all that the epilogue reads.
@@ -64,6 +71,14 @@ bool suits_flat(const Workload& workload) {
            std::ranges::all_of(workload.stencil.window, is_modest);
 }
 
+// In a network, weights of this size have left a core's caches since they were last used.
+bool has_far_weights(const Workload& workload) {
+    const Stencil& stencil = workload.stencil;
+    const Dim weights = stencil.groups * stencil.target_channels * stencil.source_channels * stencil.taps();
+    return stencil.target_pixels() >= pixels_that_hide_fetching &&
+           bytes_of(workload.weights_type, weights) >= workload.machine.caches.l2 / 8;
+}
+
 // Fills in what follows from the walk, the blocks and the types.
 ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
     BrgemmTile& tile = blocking.tile;
@@ -87,7 +102,9 @@ ChannelBlocking completed(const Workload& workload, ChannelBlocking blocking) {
     tile.depth_remainder = int(stencil.source_channels % tile.group());
     blocking.packs = (workload.strided_weights && !blocking.takes_dots()) || blocking.folded_window;
     // On AMX other taps and panels read the same rows, and looking ahead only slows it.
-    tile.fetch = tile.amx() ? Fetch::stream : blocking.packs ? Fetch::lookahead : Fetch::nothing;
+    tile.fetch = tile.amx()                                                                ? Fetch::stream
+                 : blocking.packs || (has_far_weights(workload) && !blocking.takes_dots()) ? Fetch::lookahead
+                                                                                           : Fetch::nothing;
     if (tile.amx() || !wants_widened_a(workload.machine, tile)) return blocking;
     // Without dot products of bytes, the source is widened once, and the weights by the first tile of a call.
     tile.a_widened = tile.depth_remainder == 0 && !tile.has_a_sums && is_worth_converting(workload);
@@ -125,7 +142,7 @@ ChannelBlocking block_by_channels(const Workload& workload) {
         if (const auto better = best_blocking(workload, way, best ? best->cycles : HUGE_VAL)) best = better;
     };
     consider(tile, WalkKind::regions);
-    if (suits_dots(workload)) {
+    if (suits_dots(workload, tile)) {
         BrgemmTile dots = tile;
         dots.b_layout = BLayout::transposed;
         dots.b_padded = false;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "convolution/direct/gradient/unrolled.hpp"
+#include "convolution/direct/gradient/weights_gradient.hpp"
 #include "plan/brgemm_price.hpp"
 #include "plan/caches.hpp"
 #include "plan/cycles.hpp"
@@ -18,16 +18,6 @@ constexpr Dim rows_worth_pairing = 8;
 constexpr Dim fewest_box_pixels = 128, most_box_pixels = 1024;
 constexpr double adding_to_sums = 2; // instructions for each vector at the end of a call
 constexpr double dots_call = 200, dots_line = 4;
-
-// Each tile is a piece of code, and the copy must be a small part of the work.
-bool suits_unrolling(const Stencil& stencil, Isa isa, bool plain) {
-    constexpr Dim longest_reach = 16, most_tiles = 6;
-    const auto& [image, depth, height, width] = stencil.window;
-    const int tile_rows = most_unrolled_rows(isa, gradient_panel_width(isa, stencil.target_channels));
-    return depth.in == 1 && depth.out == 1 && depth.kernel == 1 && depth.padding == 0 && height.kernel > 1 &&
-           height.reach() <= longest_reach && width.stride <= (plain ? 2 : 1) &&
-           stencil.taps() * stencil.source_channels <= most_tiles * tile_rows;
-}
 
 bool suits_folding(const Stencil& stencil) {
     const WindowAxis& width = stencil.window[pixel::width];
@@ -48,10 +38,7 @@ GradientForm form_for(const Workload& workload, bool plain) {
         workload.target_type == dnnl_bf16 && stencil.window[pixel::image].in > 1 &&
         stencil.taps() * stencil.source_channels >= rows_worth_pairing)
         return GradientForm::paired;
-    return workload.may_multiply_padding && suits_folding(stencil) &&
-                   suits_unrolling(stencil, workload.machine, plain)
-               ? GradientForm::unrolled
-               : GradientForm::usual;
+    return GradientForm::usual;
 }
 
 class GradientSearch {
@@ -89,20 +76,16 @@ public:
         for (Dim blocks = trial_.form == GradientForm::dots ? ceil_div(channels, rows) : 1;; blocks *= 2) {
             trial_.channel_block = std::min(round_up(ceil_div(channels, blocks), rows), channels);
             choose_tasks();
-            if (trial_.folds_width || is_unrolled() ||
-                trial_.channel_block <= (trial_.tile.amx() ? 1 : 2) * rows)
+            if (trial_.folds_width || trial_.channel_block <= (trial_.tile.amx() ? 1 : 2) * rows)
                 return best_;
         }
     }
 
 private:
-    bool is_unrolled() const { return trial_.form == GradientForm::unrolled; }
-
     void choose_tile() {
         BrgemmTile& tile = trial_.tile;
         // A source of few channels is converted once, rather than for every tap.
-        tile.a_type =
-            is_unrolled() || (trial_.folds_width && !trial_.has_pairs()) ? dnnl_f32 : workload_.source_type;
+        tile.a_type = trial_.folds_width && !trial_.has_pairs() ? dnnl_f32 : workload_.source_type;
         tile.batched = true;
         if (trial_.form == GradientForm::dots) {
             tile.b_type = workload_.target_type;
@@ -126,9 +109,7 @@ private:
         tile.b_stride = int(bytes_of(dnnl_f32, tile.columns));
         const bool plain = trial_.has_plain_source, is_strided = stencil_.window[pixel::width].stride > 1;
         if (!plain) tile.a_row_stride = int(bytes_of(tile.a_type, tile.group()));
-        tile.rows =
-            is_unrolled() ? most_unrolled_rows(machine_, tile.columns) : most_tile_rows(machine_, tile);
-        if (is_unrolled()) return;
+        tile.rows = most_tile_rows(machine_, tile);
         if (plain)
             tile.rows = int(std::min<Dim>(
                 tile.rows, rows_in_cache(source_strides(stencil_, bytes_of(tile.a_type))[pixel::image])));
@@ -154,8 +135,6 @@ private:
         if (tile.amx()) return machine_.caches.l1 * 2 / 3 / bytes_of(dnnl_f32, tile.columns);
         // Otherwise each has a quarter of the second. But planes stream best in long runs.
         const Dim room = machine_.caches.l2 / 4, pixels = std::min(room / tile.b_stride, most_box_pixels);
-        if (is_unrolled())
-            return std::min(pixels, stencil_.target_size(pixel::height) * stencil_.target_size(pixel::width));
         if (trial_.has_plain_source) return pixels;
         const Dim pixel_bytes = bytes_of(dnnl_f32, stencil_.groups * stencil_.source_channels) *
                                 std::min<Dim>(stencil_.window[pixel::width].stride, 2);
@@ -212,9 +191,7 @@ private:
                    (dots_call + pixels / width * (dots_line + std::ceil(width / machine_.lanes) * step));
         }
         const double packing = tile.amx() ? 0 : transposition_cycles(machine_, pixels * tile.columns);
-        const double folded = is_unrolled()        ? taps
-                              : trial_.folds_width ? double(stencil_.taps_along(pixel::width))
-                                                   : 1;
+        const double folded = trial_.folds_width ? double(stencil_.taps_along(pixel::width)) : 1;
         return taps / folded * price(channels * folded, width * tile.group(), pixels / width) + packing;
     }
 

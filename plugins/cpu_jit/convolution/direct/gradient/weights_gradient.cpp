@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "convolution/direct/block_packer.hpp"
-#include "convolution/direct/gradient/unrolled.hpp"
 #include "plan/partial_sums.hpp"
 #include "vector/amx.hpp"
 
@@ -56,7 +55,6 @@ private:
     const std::byte* find_gradient(const Job& job) const;
     void add_bias(const Job& job, const std::byte* gradient, bool starts) const;
     Dim list_rows(const Job& job, Dim depth_tap, Dim height_tap) const;
-    float* bias_of(const Job& job) const;
     void add_products(const Job& job, const std::byte* gradient, bool starts) const;
 
     const Machine machine_;
@@ -73,7 +71,6 @@ private:
     const Grid<pixel::axes> boxes_ = blocking_.boxes();
     Sums weights_, bias_;
     ScratchSlot batch_, packed_;
-    std::unique_ptr<UnrolledGradient> unrolled_;
     BlockPacker packer_;
     BareBrgemm product_, bias_product_;
 };
@@ -99,8 +96,6 @@ WeightsGradient::WeightsGradient(const Planner& planner, ProblemView problem, co
     packs_ = blocking.has_panels_of_gradient() && !is_packed;
     const PerPixelAxis<Dim>& box = blocking.box;
     batch_ = book_apart(planner, volume(box) / box[pixel::width] * sizeof(BatchOffsets), blocking.workers);
-    if (blocking.form == GradientForm::unrolled)
-        unrolled_ = std::make_unique<UnrolledGradient>(planner, blocking_);
     b_ = packs_ ? row_major({box[0], box[1], box[2], box[3], tile_.columns}, dnnl_f32) : gradient_;
     if (!packs_) return;
     packed_ = book_apart(planner, byte_span(b_), blocking.workers);
@@ -112,7 +107,6 @@ void WeightsGradient::prepare() {
     int cut = pixel::width;
     while (cut > 0 && blocking_.box[cut] == stencil_.target_size(cut)) --cut;
     if (packs_) packer_ = {machine_, gradient_, b_, {cut, channel_axis}};
-    if (unrolled_) return unrolled_->prepare(machine_, source_.type);
     product_ = BareBrgemm(machine_, tile_, stencil_.target_channels);
     if (blocking_.folds_width) product_.prepare_for_any_rows();
     for (const Dim rows : {blocking_.channel_block, stencil_.source_channels % blocking_.channel_block})
@@ -143,29 +137,13 @@ void WeightsGradient::run_task(const Execution& execution, Dim task, int worker)
     const AmxScope scope(tile_.amx());
     const auto [boxes, groups, panels, channels] = blocking_.tasks.box(task);
     Job job{execution, worker, blocking_.tasks.place(task).front(), groups.begin, channels};
-    // The unrolled form multiplies a panel's spare columns too, which would be slow if they held denormals.
-    if (unrolled_ && packs_ && stencil_.target_channels % tile_.columns != 0)
-        std::memset(execution.scratch(packed_, worker), 0, volume(blocking_.box) * row_bytes_);
     for (Dim box = boxes.begin; box < boxes.end; ++box) {
         job.box = boxes_.box(box);
-        if (unrolled_) {
-            const Dim image = job.box[pixel::image].begin * byte_stride(source_, pixel::image);
-            unrolled_->copy_box(execution, worker, execution.data(stencil_.source) + image, job.box);
-        }
         for (Dim each = 0; each < groups.size() * panels.size(); ++each) {
             job.group = groups.begin + each / panels.size();
             job.columns =
                 block_of(stencil_.target_channels, tile_.columns, panels.begin + each % panels.size());
             const std::byte* gradient = find_gradient(job);
-            if (unrolled_) {
-                unrolled_->add_products(execution, worker, job.box,
-                                        {.gradient = gradient,
-                                         .sums = sums_of(job),
-                                         .bias = sums_bias_ ? bias_of(job) : nullptr,
-                                         .starts = box == boxes.begin,
-                                         .columns = job.columns.size()});
-                continue;
-            }
             add_products(job, gradient, box == boxes.begin);
             if (sums_bias_ && job.channels.begin == 0) add_bias(job, gradient, box == boxes.begin);
         }
@@ -193,17 +171,15 @@ const std::byte* WeightsGradient::find_gradient(const Job& job) const {
     return reinterpret_cast<const std::byte*>(packed);
 }
 
-float* WeightsGradient::bias_of(const Job& job) const {
-    return bias_.of_part(job.execution, job.part) + job.group * stencil_.target_channels + job.columns.begin;
-}
-
 // The product of ones with the panel is the sum of its rows.
 void WeightsGradient::add_bias(const Job& job, const std::byte* gradient, bool starts) const {
     static constexpr uint32_t f32_one = 0x3f800000, bf16_ones = 0x3f803f80;
+    float* const bias =
+        bias_.of_part(job.execution, job.part) + job.group * stencil_.target_channels + job.columns.begin;
     bias_product_({.a = tile_.b_type == dnnl_f32 ? &f32_one : &bf16_ones,
                    .b = gradient,
-                   .c = starts ? nullptr : bias_of(job),
-                   .d = bias_of(job),
+                   .c = starts ? nullptr : bias,
+                   .d = bias,
                    .rows = 1,
                    .columns = job.columns.size(),
                    .depth = pixels_in(job.box) * tile_.group(),

@@ -14,7 +14,6 @@
 #include <plugdnn/sdk/planner.hpp>
 
 #include "brgemm/brgemm.hpp"
-#include "convolution/direct/planes.hpp"
 #include "convolution/direct/workload.hpp"
 #include "plan/caches.hpp"
 
@@ -22,8 +21,6 @@ namespace plugdnn::jit {
 
 enum class GradientForm : uint8_t {
     usual,
-    // For very few input channels: all taps are one run of rows (unrolled.hpp).
-    unrolled,
     // For few output channels: vectors run along the width of plain data, and nothing is packed.
     dots,
     // For bf16 dot products: each pixel lies beside the same pixel of the next image, so that every tap finds

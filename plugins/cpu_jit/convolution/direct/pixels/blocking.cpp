@@ -12,6 +12,8 @@ namespace {
 
 // Sums of this many products of bytes stay below 2^24, so f32 holds them exactly.
 constexpr Dim exact_products = 256;
+constexpr Dim many_rows = 24;
+constexpr Dim far_source = 4; // in sizes of a worker's second cache
 // The usual tile loads least for its arithmetic, which counts where the model sees a tie.
 constexpr double unusual_width = 1.02;
 
@@ -49,6 +51,9 @@ public:
         : workload_(workload), to_beat_(to_beat), trial_{workload.stencil} {
         trial_.stencil.join_pointwise_axes(std::max<int>(workload.even_from, pixel::depth));
         phase_ = stencil_.largest_phase();
+        const bool has_pairs = workload.source_type == dnnl_bf16 && workload.weights_type == dnnl_bf16 &&
+                               stencil_.source_channels % 2 == 0;
+        if (has_pairs && machine_.bf16_dots) trial_.paired = 2;
     }
 
     std::optional<PixelBlocking> run() {
@@ -76,7 +81,7 @@ private:
     // Short pieces keep cores of unequal speed busy to the end, and their weights in cache for a leftover.
     Dim channel_block(Dim channels, Dim pixels) const {
         constexpr Dim multiplications = 128 << 10, whole_tiles = 24;
-        const Dim depth = stencil_.source_channels * stencil_.taps();
+        const Dim depth = trial_.source_planes() * stencil_.taps();
         if (stencil_.phases() > 1 || bytes_of(dnnl_f32, pixels * depth) > machine_.caches.l2 / 2)
             return channels;
         const Dim rows = ceil_div(multiplications, depth * ceil_div(pixels, machine_.lanes));
@@ -85,8 +90,7 @@ private:
     }
 
     BrgemmPrice price_of(Dim columns) const {
-        return {
-            machine_, {.columns = int(columns), .rows = most_channel_rows(int(columns))}, workload_.finish};
+        return {machine_, trial_.tile(int(columns)), workload_.finish};
     }
 
     // In an average phase.
@@ -106,7 +110,8 @@ private:
         const Dim lanes = machine_.lanes, rest = trial_.columns % lanes;
         if (stencil_.taps() > 1 || stencil_.phases() > 1 || trial_.lines > 1 || trial_.columns < lanes)
             return 0;
-        if (rest == 0 || rest > lanes / 4 || (workload_.strided_weights && !workload_.depth_contiguous))
+        if (trial_.paired > 1 || rest == 0 || rest > lanes / 4 ||
+            (workload_.strided_weights && !workload_.depth_contiguous))
             return 0;
         return leftover_cycles(rest) < double(stencil_.target_channels * stencil_.source_channels) / 2 ? rest
                                                                                                        : 0;
@@ -120,7 +125,7 @@ private:
                   rows = stencil_.target_channels;
         // A deep B comes from the second cache, of which a taller tile asks less. Few rows leave room for a
         // wider one.
-        constexpr Dim deep = 64, many_rows = 24, few_rows = 6;
+        constexpr Dim deep = 64, few_rows = 6;
         const bool is_deep = lanes == 16 && rows >= many_rows && stencil_.source_channels >= deep;
         const int usual = is_deep ? 3 * lanes : best_panel_width(machine_, trial_.columns - trial_.leftover);
         const Dim widest =
@@ -168,7 +173,7 @@ private:
         const Dim width = phase_[pixel::width].out;
         // A part of a plane may start and end within rows.
         const Dim flat_rows = std::min(ceil_div(columns + width - 1, width), phase_[pixel::height].out);
-        trial_.planes = {phase_, stencil_.source_channels, trial_.flat ? flat_rows : lines,
+        trial_.planes = {phase_, trial_.source_planes(), trial_.flat ? flat_rows : lines,
                          trial_.flat ? width : columns, trial_.flat};
         const Dim scattered = stencil_.phases() > 1 ? channels * columns : 0;
         if ((trial_.in_place ? 0 : trial_.planes.bytes) + bytes_of(dnnl_f32, scattered) >
@@ -178,6 +183,12 @@ private:
         const auto panels = double(lines * ceil_div(columns - trial_.leftover, trial_.panel_width));
         const auto source_bytes =
             double(bytes_of(workload_.source_type, stencil_.source_channels * lines * columns));
+        // No prefetcher follows so many planes, so short pieces of a far source each fetch the next.
+        trial_.fetches_source =
+            trial_.in_place && lines == 1 && channels >= many_rows &&
+            bytes_of(dnnl_f32, stencil_.source_elements()) > machine_.caches.l2 * far_source * trial_.workers;
+        if (trial_.fetches_source && source_bytes > double(machine_.caches.l2) / 8 && panels > 1)
+            return HUGE_VAL;
         const double piece =
             cycles_of_panel * panels * source_slowdown() + cycles_to_scatter * double(scattered * lines) +
             (trial_.in_place ? fetch_cycles(source_bytes)

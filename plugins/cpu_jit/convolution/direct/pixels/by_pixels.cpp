@@ -8,11 +8,11 @@ namespace plugdnn::jit {
 namespace {
 
 // A few channels with all their taps stay in the first-level cache, where all channels of one tap would not.
-Dim channel_block_for(const Stencil& stencil) {
+Dim planes_of_member(const PixelBlocking& blocking) {
     constexpr Dim largest = 32, smallest = 8;
-    for (Dim block = largest; block >= smallest && stencil.taps() > 1; --block)
-        if (stencil.source_channels % block == 0) return block;
-    return stencil.source_channels;
+    for (Dim block = largest; block >= smallest && blocking.stencil.taps() > 1; --block)
+        if (blocking.source_planes() % block == 0) return block;
+    return blocking.source_planes();
 }
 
 template <size_t size>
@@ -42,6 +42,7 @@ private:
     void list_taps(const Job& job, BrgemmArguments& call) const;
     Dim source_offset(const Job& job, Dim depth, Dim height, Dim width) const;
     Lookahead next_weights(const Job& job, const BrgemmArguments& call) const;
+    Lookahead next_source(const Job& job, const std::byte* own) const;
     void multiply(BrgemmArguments& call, const BrgemmSupplies& supplies) const;
     void multiply_with_leftover(const Job& job, BrgemmArguments call, const BrgemmSupplies& supplies) const;
     void scatter(const Job& job, Dim line, const std::byte* results, std::byte* target) const;
@@ -53,7 +54,7 @@ private:
     const Epilogue epilogue_;
     const bool finish_by_pixel_;
     const int rank_;
-    const Dim phases_, channel_block_, plane_width_;
+    const Dim phases_, member_planes_, plane_width_;
     const Dim blocks_ = blocking_.grid[PixelBlocking::block_axis].parts;
 
     // In bytes. Plain data has its channels where dense pixels would have their images.
@@ -78,13 +79,13 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
       finish_by_pixel_(workload.finish_by_pixel),
       rank_(problem[stencil_.target].rank),
       phases_(stencil_.phases()),
-      channel_block_(channel_block_for(stencil_)),
+      member_planes_(planes_of_member(blocking)),
       plane_width_(ceil_div(stencil_.target_size(pixel::width), stencil_.phases_along(pixel::width))),
       source_strides_(source_strides(stencil_, bytes_of(source_type_))),
       target_strides_(target_strides(stencil_, bytes_of(target_type_))) {
     const Tensor weights = stencil_weights(Convolution(problem), problem[stencil_.weights]);
     for (size_t axis = 0; axis < weights_strides_.size(); ++axis)
-        weights_strides_[axis] = bytes_of(dnnl_f32, weights.strides[axis]);
+        weights_strides_[axis] = bytes_of(weights.type, weights.strides[axis]);
 
     const Phase largest = stencil_.largest_phase();
     const PlaneLayout& planes = blocking.planes;
@@ -93,7 +94,7 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
     line_stride_ =
         in_place ? largest[pixel::height].stride * source_strides_[pixel::height] : planes.row_stride;
 
-    const Dim members = stencil_.taps() * (stencil_.source_channels / channel_block_);
+    const Dim members = stencil_.taps() * (blocking.source_planes() / member_planes_);
     batch_ = book_apart(planner, members * sizeof(BatchOffsets), blocking.workers);
     if (blocks_ > 1) held_source_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
     if (!in_place) planes_ = book_apart(planner, planes.bytes, blocking.workers);
@@ -107,15 +108,13 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
 }
 
 void ByPixels::prepare() {
-    const BrgemmTile tile{
-        .d_type = target_type_,
-        .columns = blocking_.panel_width,
-        .rows = most_channel_rows(blocking_.panel_width),
-        .a_step = weights_strides_[2] == sizeof(float) ? BrgemmTile::contiguous : BrgemmTile::run_time,
-        .batched = true,
-        .b_padded = !blocking_.in_place,
-        .fetch = blocking_.fetches_weights ? Fetch::lookahead : Fetch::nothing,
-        .epilogue = epilogue_.steps()};
+    BrgemmTile tile = blocking_.tile(blocking_.panel_width);
+    tile.d_type = target_type_;
+    if (weights_strides_[2] != bytes_of(tile.a_type)) tile.a_step = BrgemmTile::run_time;
+    tile.batched = true;
+    tile.b_padded = !blocking_.in_place;
+    if (blocking_.fetches_weights || blocking_.fetches_source) tile.fetch = Fetch::lookahead;
+    tile.epilogue = epilogue_.steps();
     product_ = Brgemm(machine_, tile, blocking_.columns - blocking_.leftover);
     tile_rows_ = tile.rows > 0 ? tile.rows : most_tile_rows(machine_, tile);
     const Dim channels = stencil_.target_channels, block = blocking_.channel_block;
@@ -123,7 +122,7 @@ void ByPixels::prepare() {
          {channels / blocking_.grid[PixelBlocking::channel_axis].parts, blocking_.piece_channels()})
         for (const Dim rows : {std::min(part, block), part % block}) product_.prepare(rows);
     if (blocking_.sweeps_rows(machine_)) product_.prepare_for_any_rows();
-    if (!blocking_.in_place) copier_ = {machine_, source_type_, stencil_, blocking_.planes};
+    if (!blocking_.in_place) copier_ = {machine_, source_type_, stencil_, blocking_.planes, blocking_.paired};
     if (blocking_.leftover == 0) return;
     const BrgemmTile dots{.d_type = target_type_,
                           .b_layout = BLayout::transposed,
@@ -182,13 +181,12 @@ void ByPixels::list_taps(const Job& job, BrgemmArguments& call) const {
             }
         }
     }
-    const Dim block = channel_block_;
     call.batch = batch;
-    call.batch_size = taps * (stencil_.source_channels / block);
-    call.depth = block;
+    call.batch_size = taps * (blocking_.source_planes() / member_planes_);
+    call.depth = member_planes_ * blocking_.paired;
     for (Dim member = taps; member < call.batch_size; ++member)
-        batch[member] = {batch[member - taps].a + block * weights_strides_[2],
-                         batch[member - taps].b + block * channel_stride_};
+        batch[member] = {batch[member - taps].a + call.depth * weights_strides_[2],
+                         batch[member - taps].b + member_planes_ * channel_stride_};
 }
 
 void ByPixels::run_phase(const Job& job) const {
@@ -222,7 +220,9 @@ void ByPixels::run_phase(const Job& job) const {
         .d_stride = phases_ > 1 ? bytes_of(target_type_, job.columns.size()) : target_strides_[pixel::image],
         .row = job.channels.begin};
     list_taps(job, call);
-    Lookahead lookahead = blocking_.fetches_weights ? next_weights(job, call) : Lookahead{};
+    Lookahead lookahead = blocking_.fetches_weights  ? next_weights(job, call)
+                          : blocking_.fetches_source ? next_source(job, source + call.batch->b)
+                                                     : Lookahead{};
     call.lookahead = &lookahead;
     const auto locate = [&](Dim line) {
         return epilogue_.locate(execution, index_of(rank_, job.group * stencil_.target_channels,
@@ -251,6 +251,14 @@ Lookahead ByPixels::next_weights(const Job& job, const BrgemmArguments& call) co
     return {static_cast<const std::byte*>(call.a) +
                 (panels == 1 ? 2 * tile_rows_ : call.rows) * call.a_row_stride,
             std::min<Dim>(pace, Lookahead::fastest)};
+}
+
+Lookahead ByPixels::next_source(const Job& job, const std::byte* own) const {
+    const Dim run = bytes_of(dnnl_f32, job.columns.size()),
+              passes = ceil_div(job.channels.size(), tile_rows_) * stencil_.taps();
+    const Dim pace = ceil_div(bytes_of(dnnl_f32, Lookahead::steps * blocking_.panel_width), passes);
+    return {own + run, std::min<Dim>(pace, Lookahead::fastest), intptr_t(own + 2 * run),
+            channel_stride_ - run, channel_stride_};
 }
 
 void ByPixels::multiply(BrgemmArguments& call, const BrgemmSupplies& supplies) const {

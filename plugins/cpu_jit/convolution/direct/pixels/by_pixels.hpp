@@ -17,8 +17,10 @@ namespace plugdnn::jit {
 
 struct PixelBlocking {
     Stencil stencil; // with pointwise axes joined
+    int paired = 1;  // the source channels in a word of B: two for dot products of bf16
     int panel_width = 0;
     bool fetches_weights = false; // whether each piece fetches weights that are about to be used
+    bool fetches_source = false;  // or else the next piece's source
     bool flat = false;            // whether a line is a whole plane
     bool in_place = false;        // whether the source is read without a copy
     Dim lines = 0, columns = 0;   // of a plane
@@ -34,6 +36,17 @@ struct PixelBlocking {
     int workers = 1;
     double cycles = 0;
 
+    DataType factor_type() const { return paired > 1 ? dnnl_bf16 : dnnl_f32; }
+    Dim source_planes() const { return stencil.source_channels / paired; }
+    // For a panel of this width, without what depends on the layouts.
+    BrgemmTile tile(int width) const {
+        // Eight rows by three vectors use the registers as well as nine do, and divide most channels.
+        return {.a_type = factor_type(),
+                .b_type = factor_type(),
+                .b_layout = paired > 1 ? BLayout::grouped : BLayout::plain,
+                .columns = width,
+                .rows = width == 48 ? 8 : 0};
+    }
     Dim panels() const { return ceil_div(columns - leftover, panel_width); }
     Dim piece_channels() const { return grid[channel_axis].longest(); }
     Dim piece_lines() const { return grid[line_axis].longest(); }
@@ -50,14 +63,12 @@ struct PixelBlocking {
     }
 };
 
-// Eight rows by three vectors use the registers as well as nine do, and divide most channels.
-inline int most_channel_rows(int panel_width) { return panel_width == 48 ? 8 : 0; }
-
 // Empty where this form cannot be exact, cannot fuse the attributes, would need too much scratch memory, or
 // cannot beat these cycles.
 std::optional<PixelBlocking> block_by_pixels(const Workload& workload, double to_beat = HUGE_VAL);
 
-// `problem` has row-major data and strided f32 weights.
+// `problem` has row-major data and strided weights of the factors' type, whose channels are
+// contiguous if they are paired.
 Outcome by_pixels(const Planner& planner, ProblemView problem, const Workload& workload,
                   const PixelBlocking& blocking, Epilogue epilogue);
 
