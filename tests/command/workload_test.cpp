@@ -41,8 +41,9 @@ TEST(Workload, WindowsLineEndsAndAByteOrderMark) {
 }
 
 TEST(Workload, AsPowerShellSavesIt) {
+    const std::string narrow = matmul + "\r\n" + reorder + "\r\n" + matmul + "\r\n";
     std::string wide = "\xFF\xFE";
-    for (const char letter : matmul + "\r\n" + reorder + "\r\n" + matmul + "\r\n") wide += {letter, '\0'};
+    for (const char letter : narrow) wide += {letter, '\0'};
     expect_same_as_clean(wide);
 }
 

@@ -139,8 +139,9 @@ TEST(Window, InfinitySpoilsOnlyItsOwnNeighbours) {
 TEST(Window, LargeIntegersStayExact) {
     constexpr double odd = 1000000007;
     for (const std::string& layout : layouts) {
+        const std::string options = " --dt=s32 " + layout;
         const auto expect_exactly = [&](const std::string& problem, const std::vector<double>& results) {
-            testing::expect_mapping(problem + " --dt=s32 " + layout, {odd, odd + 8}, results, 0);
+            testing::expect_mapping(problem + options, {odd, odd + 8}, results, 0);
         };
         for (const std::string shape : {" mb1ic9iw2kw2pw0", " mb2ic20ih5iw900kh2kw2sh1sw2ph0pw0"}) {
             expect_exactly("pool --alg=max --dir=fwd_i" + shape, {odd + 8});
