@@ -75,35 +75,35 @@ private:
     std::optional<Jitdump> jitdump_;
 };
 
-void with_profilers(const auto& use) {
-    static auto& profilers = forever<Profilers>();
-    const std::lock_guard lock(profilers.mutex);
-    use(profilers);
+Profilers& profilers() {
+    static auto& instance = forever<Profilers>();
+    return instance;
 }
 
 } // namespace
 
 void set_code_dumping(bool is_on) {
-    with_profilers([&](Profilers& profilers) { profilers.dumps = is_on; });
+    const std::lock_guard lock(profilers().mutex);
+    profilers().dumps = is_on;
 }
 
 void set_code_profiling(unsigned flags) {
     constexpr unsigned known =
         DNNL_JIT_PROFILE_VTUNE | DNNL_JIT_PROFILE_LINUX_PERF | DNNL_JIT_PROFILE_LINUX_JITDUMP_USE_TSC;
     require((flags & ~known) == 0, "the profiling flags ", flags, " are not valid");
-    with_profilers([&](Profilers& profilers) { profilers.flags = flags; });
+    const std::lock_guard lock(profilers().mutex);
+    profilers().flags = flags;
 }
 
 void set_jitdump_folder(const char* folder) {
-    with_profilers([&](Profilers& profilers) { profilers.jitdump_folder = folder ? folder : ""; });
+    const std::lock_guard lock(profilers().mutex);
+    profilers().jitdump_folder = folder ? folder : "";
 }
 
 void announce_code(const char* name, const void* code, size_t size) noexcept {
     guarded([&] {
-        with_profilers([&](Profilers& profilers) {
-            if (profilers.dumps || profilers.flags != 0)
-                profilers.announce(printable(name), {static_cast<const char*>(code), size});
-        });
+        const std::lock_guard lock(profilers().mutex);
+        profilers().announce(printable(name), {static_cast<const char*>(code), size});
     });
 }
 

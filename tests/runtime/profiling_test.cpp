@@ -83,6 +83,7 @@ TEST(Profiling, ALinkInPlaceOfTheMapIsNotFollowed) {
     expect_in_new_process([] {
         const TemporaryFolder folder;
         fs::remove(perf_map());
+        setenv("PLUGDNN_LOG", "warn", 1);
         fs::create_symlink(folder.path() / "other", perf_map());
         dnnl::set_jit_profiling_flags(DNNL_JIT_PROFILE_LINUX_PERFMAP);
         ::testing::internal::CaptureStderr();
