@@ -73,8 +73,11 @@ const char* dnnl_engine_kind2str(dnnl_engine_kind_t value) {
 }
 
 const char* dnnl_sparse_encoding2str(dnnl_sparse_encoding_t value) {
-    static constexpr Named<dnnl_sparse_encoding_t> names[] = {
-        {dnnl_sparse_encoding_undef, "undef"}, {dnnl_csr, "csr"}, {dnnl_packed, "packed"}, {dnnl_coo, "coo"}};
+    static constexpr Named<dnnl_sparse_encoding_t> names[] = {{dnnl_sparse_encoding_undef, "undef"},
+                                                              {dnnl_csr, "csr"},
+                                                              {dnnl_packed, "packed"},
+                                                              {dnnl_coo, "coo"},
+                                                              {dnnl_grouped, "grouped"}};
     return name_of(names, value, "unknown sparse_encoding");
 }
 

@@ -14,10 +14,14 @@ bool is_host_scalar(const dnnl_memory_desc& desc) {
     return desc.tensor.format == dnnl_format_kind_host_scalar;
 }
 
+Desc desc_of_memory(const_dnnl_memory_desc_t desc) {
+    require(!desc || !is_host_scalar(*desc), "a host scalar is made from its value");
+    return desc ? Desc(desc) : zero_desc();
+}
+
 template <class Object>
 Object& buffer_of(Object* memory, int index) {
-    require(index == 0, "dense memory has only buffer 0");
-    return non_null(memory, "the memory");
+    return non_null(memory, "the memory").part(index);
 }
 
 const Memory& host_scalar(const_dnnl_memory_t memory, const void* value) {
@@ -30,17 +34,15 @@ const Memory& host_scalar(const_dnnl_memory_t memory, const void* value) {
 
 dnnl_status_t dnnl_memory_create(dnnl_memory_t* result, const_dnnl_memory_desc_t desc, dnnl_engine_t engine,
                                  void* buffer) {
-    return answer(result, [&] {
-        require(!desc || !is_host_scalar(*desc), "a host scalar is made from its value");
-        return new Memory(desc ? Desc(desc) : zero_desc(), non_null(engine, "the engine"), buffer);
-    });
+    return answer(result,
+                  [&] { return new Memory(desc_of_memory(desc), non_null(engine, "the engine"), buffer); });
 }
 
 dnnl_status_t dnnl_memory_create_v2(dnnl_memory_t* result, const_dnnl_memory_desc_t desc,
                                     dnnl_engine_t engine, int count, void** buffers) {
-    return guarded([&] {
-        require(count == 1, "dense memory has one buffer, not ", count);
-        return dnnl_memory_create(result, desc, engine, non_null(buffers, "the list of buffers"));
+    return answer(result, [&] {
+        return new Memory(desc_of_memory(desc), non_null(engine, "the engine"),
+                          std::span(&non_null(buffers, "the list of buffers"), std::max(count, 0)));
     });
 }
 
@@ -97,7 +99,7 @@ dnnl_status_t dnnl_memory_set_data_handle(dnnl_memory_t memory, void* buffer) {
 dnnl_status_t dnnl_memory_set_data_handle_v2(dnnl_memory_t memory, void* buffer, int index) {
     return guarded([&] {
         require(!is_host_scalar(*buffer_of(memory, index).desc), "a host scalar has no buffer to replace");
-        memory->set_handle(buffer);
+        memory->part(index).set_handle(buffer);
     });
 }
 

@@ -117,10 +117,10 @@ DNNL_API dnnl_status_t dnnl_ocl_interop_memory_create_v2(dnnl_memory_t* result, 
         if (kind == buffer_memory)
             return dnnl_memory_create_v2(result, desc, &opencl_engine(engine), count, buffers);
         require(kind == unified_shared_memory, "memory kind ", int(kind), " is not valid");
-        require(count == 1, "dense memory has one buffer, not ", count);
         return answer(result, [&] {
             return new Memory(&non_null(desc, "the descriptor"), opencl_engine(engine),
-                              non_null(buffers, "the list of buffers"), Memory::Kind::pointer);
+                              std::span(&non_null(buffers, "the list of buffers"), std::max(count, 0)),
+                              Memory::Kind::pointer);
         });
     });
 }

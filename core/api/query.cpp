@@ -89,7 +89,8 @@ const dnnl_memory_desc* find_desc(const PrimitiveDesc& desc, dnnl_query_t what, 
 int count_arguments(const PrimitiveDesc& desc, bool outputs) {
     const auto bindings = desc.plan().bindings();
     return int(std::count_if(bindings.begin(), bindings.end(), [&](const Plan::Binding& binding) {
-        if (binding.id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)) return false;
+        if (binding.id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS) || binding.buffer > 0)
+            return false;
         const bool is_saved_state = binding.id == DNNL_ARG_WORKSPACE && desc.problem().is_backward();
         return outputs == ((binding.access & plugdnn_write) && !is_saved_state);
     }));

@@ -11,11 +11,6 @@
         return dnnl_unimplemented;                                          \
     }
 
-PLUGDNN_UNSUPPORTED(memory_desc_create_with_coo_encoding, "sparse memory")
-PLUGDNN_UNSUPPORTED(memory_desc_create_with_csr_encoding, "sparse memory")
-PLUGDNN_UNSUPPORTED(memory_desc_create_with_grouped_encoding, "grouped memory")
-PLUGDNN_UNSUPPORTED(memory_desc_create_with_packed_encoding, "sparse memory")
-
 PLUGDNN_UNSUPPORTED(impl_notify_profiling_complete, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(impl_zero_pad, "oneDNN's internal test interface")
 PLUGDNN_UNSUPPORTED(memory_desc_create_with_string_tag, "oneDNN's internal test interface")

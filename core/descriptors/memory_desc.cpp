@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/forever.hpp"
 #include "base/hash.hpp"
+#include "descriptors/encodings.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -105,7 +106,7 @@ Desc make_desc(const Tensor& tensor, Dim offset) {
     if (tensor.rank == 0) return zero_desc();
     require(tensor.rank > 0 && tensor.rank <= DNNL_MAX_NDIMS, "invalid number of dimensions");
     check_shape(shape_of(tensor), tensor.type);
-    require(is_blocked(tensor) || is_any(tensor) || is_opaque(tensor) ||
+    require(is_blocked(tensor) || is_any(tensor) || is_opaque(tensor) || is_encoded(tensor) ||
                 tensor.format == dnnl_format_kind_host_scalar,
             "invalid format kind");
     require(offset >= 0 && double(offset) <= most_elements, "invalid offset");
@@ -121,6 +122,9 @@ Desc make_desc(const Tensor& tensor, Dim offset) {
         require(tensor.opaque.owner[PLUGDNN_NAME_CAPACITY - 1] == 0 &&
                     double(tensor.opaque.size) <= most_elements,
                 "invalid opaque layout");
+    if (is_encoded(tensor))
+        require(offset == 0 && same_bytes(tensor, with_encoding(tensor, Encoding::of(tensor))),
+                "invalid sparse layout");
     return new dnnl_memory_desc(tensor, offset);
 }
 
@@ -146,7 +150,8 @@ Desc host_scalar_desc(DataType type) {
 bool equivalent(const dnnl_memory_desc& a, const dnnl_memory_desc& b) {
     if (&a == &b) return true;
     if (a.tensor.type != b.tensor.type || a.offset != b.offset) return false;
-    if (a.has_runtime_values || b.has_runtime_values) return same_bytes(a.tensor, b.tensor);
+    if (a.has_runtime_values || b.has_runtime_values || is_encoded(a.tensor))
+        return same_bytes(a.tensor, b.tensor);
     return same_layout(a.tensor, b.tensor);
 }
 
@@ -175,6 +180,8 @@ dnnl_memory_desc::dnnl_memory_desc(const plugdnn::Tensor& described, plugdnn::Di
         size = DNNL_RUNTIME_SIZE_VAL;
     } else if (tensor.format == dnnl_format_kind_host_scalar) {
         size = needed_bytes = bytes_of(tensor.type);
+    } else if (is_encoded(tensor)) {
+        size = needed_bytes = tensor.opaque.size;
     } else if (const size_t span = byte_span(tensor); span > 0) {
         byte_offset = bytes_of(tensor.type, offset);
         needed_bytes = byte_offset + span;

@@ -1,5 +1,6 @@
 #include "dispatch/plan.hpp"
 
+#include "descriptors/encodings.hpp"
 #include "dispatch/cache.hpp"
 #include "dispatch/weighing.hpp"
 #include "platform/log.hpp"
@@ -20,8 +21,9 @@ void stamp_owner(Tensor& tensor, const Plugin& plugin) {
 }
 
 // A plugin's mistake here would corrupt memory later, so it counts as a refusal.
-void check_choice(const Problem& asked, const Argument& argument) {
-    const Tensor& original = asked[argument.id];
+void check_choice(const Problem& asked, const Argument& argument, int owner) {
+    const Tensor original =
+        owner == argument.id ? ungrouped(asked[owner]) : index_buffer(asked[owner], argument.id - owner);
     const Tensor& chosen = *argument.tensor;
     const bool valid = is_any(original) ? same_shape(chosen, original) && chosen.type == original.type &&
                                               (is_blocked(chosen) || is_opaque(chosen))
@@ -84,7 +86,7 @@ bool Plan::offer_to(const Implementation& implementation, Engine& engine, bool w
 void Plan::adopt_layouts() {
     boost::container::small_vector<ProblemArgument, 8> chosen;
     for (const Argument& argument : view().arguments()) {
-        check_choice(problem_, argument);
+        check_choice(problem_, argument, owner_of_buffer(view(), argument.id));
         if (!is_any(problem_[argument.id])) continue;
         stamp_owner(*argument.tensor, *implementation_->plugin);
         chosen.push_back({argument.id, make_desc(*argument.tensor)});
@@ -123,11 +125,13 @@ void Plan::accept(const plugdnn_plan& answer) {
     scratch_size_ = answer.scratch_size;
     seconds_ = answer.seconds;
     for (const Argument& argument : view().arguments()) {
-        const dnnl_memory_desc& desc = *problem_.find(argument.id);
+        const int id = owner_of_buffer(view(), argument.id);
+        const Desc held = id == argument.id ? Desc(problem_.find(id)) : make_desc(*argument.tensor);
+        const dnnl_memory_desc& desc = *held;
         const bool writes = (argument.access & plugdnn_write) && desc.needed_bytes > 0;
         const bool pads = writes && !answer.zeroes_padding && has_padding(desc.tensor);
-        bindings_.push_back({argument.id, argument.access, desc.needed_bytes, desc.byte_offset, pads,
-                             constant_argument(problem_, argument.id)});
+        bindings_.push_back({id, argument.access, desc.needed_bytes, desc.byte_offset, pads,
+                             constant_argument(problem_, id), argument.id - id});
         has_work_ |= writes && argument.id != DNNL_ARG_WORKSPACE;
         leaves_padding_ |= pads;
     }

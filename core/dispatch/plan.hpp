@@ -19,6 +19,7 @@ public:
         size_t byte_offset;
         bool needs_zero_padding;
         const void* constant; // The data, if an attribute holds it.
+        int buffer;           // Of a memory that has several.
     };
 
     // A question that is yet to be answered. `problem` is completed, without run-time dimensions.

@@ -1,6 +1,7 @@
 #include "dispatch/primitive.hpp"
 
 #include "base/error.hpp"
+#include "descriptors/encodings.hpp"
 #include "dispatch/device_call.hpp"
 #include "dispatch/observer.hpp"
 #include "dispatch/widening.hpp"
@@ -28,12 +29,26 @@ namespace {
          reason...);
 }
 
+const Memory& index_memory(const Problem& problem, const Plan::Binding& binding, const Memory& memory) {
+    if (encoding_of(memory.desc->tensor) != encoding_of(problem[binding.id]))
+        reject(problem, binding.id, " does not have the encoding that the primitive was made for");
+    const Memory& part = memory.part(binding.buffer);
+    if (!part.handle()) reject(problem, binding.id, " has no buffer ", binding.buffer);
+    if (part.desc->size < binding.needed_bytes) {
+        reject(problem, binding.id, " has ", part.desc->size, " bytes in buffer ", binding.buffer,
+               ", which needs ", binding.needed_bytes);
+    }
+    return part;
+}
+
 // Like oneDNN, we trust the layout: frameworks pass one buffer under many descriptors. Only the size
 // decides whether the call is safe.
 [[gnu::always_inline]] inline const Memory& memory_for(const PrimitiveDesc& desc,
                                                        const Plan::Binding& binding, Arguments arguments) {
     const Memory* memory = find_memory(arguments, binding.id);
     if (!memory) reject(desc.problem(), binding.id, " is missing from the arguments");
+    if (binding.buffer > 0) [[unlikely]]
+        memory = &index_memory(desc.problem(), binding, *memory);
     if (!memory->handle()) reject(desc.problem(), binding.id, " has no buffer");
     if (memory->desc->size < binding.needed_bytes) {
         reject(desc.problem(), binding.id, " has ", memory->desc->size,

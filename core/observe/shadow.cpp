@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "descriptors/encodings.hpp"
 #include "observe/shadow_result.hpp"
 #include "observe/stopwatch.hpp"
 #include "platform/log.hpp"
@@ -36,14 +37,25 @@ void copy(Memory& from, Memory& to, void* pool) {
     run_and_wait(desc, stream, std::array<dnnl_exec_arg_t, 2>{{{DNNL_ARG_FROM, &from}, {DNNL_ARG_TO, &to}}});
 }
 
+void copy_bytes(const Memory& from, const Memory& to) {
+    if (to.desc->needed_bytes == 0) return;
+    void* source = from.map();
+    void* destination = to.map();
+    std::memcpy(destination, source, to.desc->needed_bytes);
+    from.unmap(source);
+    to.unmap(destination);
+}
+
 // The program's buffers, under the descriptors that its primitive reads them with.
 Memories live_memories(const PrimitiveDesc& desc, Arguments arguments) {
     Memories live;
     for (const Plan::Binding& binding : desc.plan().bindings()) {
         if (binding.constant || binding.needed_bytes == 0) continue;
         const Memory& memory = checked_memory(desc, binding, arguments);
-        live[binding.id] =
-            std::make_unique<Memory>(desc.problem().find(binding.id), *memory.engine, memory.handle());
+        auto& whole = live[binding.id];
+        if (!whole)
+            whole = std::make_unique<Memory>(desc.problem().find(binding.id), *memory.engine, nullptr);
+        whole->part(binding.buffer).set_handle(memory.handle());
     }
     return live;
 }
@@ -56,6 +68,7 @@ public:
         stream_.pool = pool;
         desc.plan().prepare();
         for (const Plan::Binding& binding : desc.plan().bindings()) {
+            if (binding.buffer > 0) continue;
             const auto& memory = own_[binding.id] =
                 allocate(desc.problem().find(binding.id), desc.plan().engine());
             arguments_.push_back({binding.id, memory.get()});
@@ -95,13 +108,19 @@ public:
         std::vector<float> values;
         for (const Plan::Binding& binding : desc_.plan().bindings()) {
             if (!(binding.access & plugdnn_write) || binding.id == DNNL_ARG_WORKSPACE ||
-                binding.needed_bytes == 0)
+                binding.needed_bytes == 0 || binding.buffer > 0)
                 continue;
             const Tensor plain = row_major(with_type(desc_.problem()[binding.id], dnnl_f32));
             const size_t start = values.size();
             values.resize(start + volume(plain));
             Memory host(make_desc(plain), cpu_engine(), &values[start]);
-            copy(*own_.at(binding.id), host, stream_.pool);
+            Memory& own = *own_.at(binding.id);
+            if (is_grouped(own.desc->tensor)) {
+                Memory rows(make_desc(ungrouped(own.desc->tensor)), *own.engine, own.handle());
+                copy(rows, host, stream_.pool);
+            } else {
+                copy(own, host, stream_.pool);
+            }
         }
         return values;
     }
@@ -110,10 +129,15 @@ private:
     // Those that have all of this access.
     void load_inputs(uint32_t access) {
         for (const Plan::Binding& binding : desc_.plan().bindings()) {
-            if ((binding.access & access) != access || binding.constant || binding.needed_bytes == 0)
-                continue;
+            const Tensor& tensor = desc_.problem()[binding.id];
+            // The rows after the last group keep what they held.
+            const uint32_t own_access = binding.access | (is_grouped(tensor) ? plugdnn_read : 0);
+            if ((own_access & access) != access || binding.constant || binding.needed_bytes == 0) continue;
             if (binding.id == DNNL_ARG_WORKSPACE) {
                 load_workspace();
+            } else if (is_encoded(tensor)) {
+                copy_bytes(live_.at(binding.id)->part(binding.buffer),
+                           own_.at(binding.id)->part(binding.buffer));
             } else {
                 require_support(live_.contains(binding.id), "the other back end needs ",
                                 argument_name(desc_.problem().kind, binding.id),
@@ -136,13 +160,7 @@ private:
             forward.run_first();
             rebuilt = std::move(forward.own_.at(DNNL_ARG_WORKSPACE));
         }
-        const Memory& from = rebuilt ? *rebuilt : *live_.at(DNNL_ARG_WORKSPACE);
-        const Memory& to = *own_.at(DNNL_ARG_WORKSPACE);
-        void* source = from.map();
-        void* destination = to.map();
-        std::memcpy(destination, source, to.desc->needed_bytes);
-        from.unmap(source);
-        to.unmap(destination);
+        copy_bytes(rebuilt ? *rebuilt : *live_.at(DNNL_ARG_WORKSPACE), *own_.at(DNNL_ARG_WORKSPACE));
     }
 
     PrimitiveDesc desc_;

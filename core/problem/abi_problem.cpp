@@ -1,5 +1,6 @@
 #include "problem/abi_problem.hpp"
 
+#include "descriptors/encodings.hpp"
 #include "problem/rules.hpp"
 
 namespace plugdnn::core {
@@ -28,7 +29,7 @@ AbiProblem::AbiProblem(const Problem& problem, int workspace_format) {
             .kind = problem.kind,
             .propagation = problem.propagation,
             .algorithm = problem.algorithm,
-            .features = attribute_features(problem),
+            .features = attribute_features(problem) | encoding_features(problem),
             .parameters = problem.parameters,
             .post_op_count = post_ops_.size(),
             .post_ops = post_ops_.data(),
@@ -43,15 +44,20 @@ AbiProblem::AbiProblem(const Problem& problem, int workspace_format) {
             .rnn_projection_scales = attributes.rnn_projection_scales.effective(),
             .workspace_format = workspace_format};
 
-    // With room for a workspace, so that no pointer that a plugin keeps ever moves.
-    tensors_.reserve(problem.arguments.size() + 1);
-    arguments_.reserve(problem.arguments.size() + 1);
+    // With room for a workspace or for indices, so that no pointer that a plugin keeps ever moves.
+    constexpr size_t index_buffers = 2;
+    const size_t rows = problem.arguments.size() + (abi_.features & features::encodings ? index_buffers : 1);
+    tensors_.reserve(rows);
+    arguments_.reserve(rows);
     for (const auto& [id, desc] : problem.arguments) {
         if (id == depthwise_input_id) continue;
-        append(id, access_of(problem, id), desc->tensor);
+        const uint32_t access = access_of(problem, id);
+        append(id, access, desc->tensor);
+        if (is_encoded(desc->tensor)) append_indices(id, access, desc->tensor);
         if (id == DNNL_ARG_WORKSPACE) continue;
-        if (is_one_of(desc->tensor.type, dnnl_f4_e2m1, dnnl_e8m0)) abi_.features |= plugdnn_feature_mx_types;
-        if (id == scales_of(DNNL_ARG_DST) && arguments_.back().access == plugdnn_write)
+        if (is_float4(desc->tensor.type) || desc->tensor.type == dnnl_e8m0)
+            abi_.features |= plugdnn_feature_mx_types;
+        if (id == scales_of(DNNL_ARG_DST) && access == plugdnn_write)
             abi_.features |= plugdnn_feature_dynamic_scales;
         if (is_opaque(desc->tensor)) abi_.features |= plugdnn_feature_opaque_layouts;
         if (!desc->has_runtime_values && volume(desc->tensor) == 0)
@@ -65,10 +71,18 @@ void AbiProblem::append(int id, uint32_t access, const Tensor& tensor) {
     abi_.argument_count = arguments_.size();
 }
 
+// The operand of a post-op has the groups of the destination, so its own offsets are not needed.
+void AbiProblem::append_indices(int id, uint32_t access, const Tensor& tensor) {
+    tensors_.back() = ungrouped(tensor);
+    for (int index = 1; index < buffer_count(tensor) && id < DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE; ++index)
+        append(id + index, is_grouped(tensor) ? uint32_t{plugdnn_read} : access, index_buffer(tensor, index));
+}
+
 void AbiProblem::forget_layouts(const Problem& problem) {
     for (const Argument& argument : arguments_)
-        if (const Tensor& asked = problem[argument.id]; asked.format != argument.tensor->format)
-            *argument.tensor = asked;
+        if (const Tensor& asked = problem[argument.id];
+            asked.rank > 0 && asked.format != argument.tensor->format)
+            *argument.tensor = ungrouped(asked);
 }
 
 void AbiProblem::append_workspace(const Tensor& workspace) {
@@ -86,6 +100,7 @@ Quantization quantization_of(int id, const Tensor& factors, const Tensor& tensor
 Problem request_from(ProblemView problem) {
     Problem request{problem.kind(), problem.propagation(), problem.algorithm(), problem.parameters()};
     Attributes& attributes = request.attributes;
+    require_support(!problem.has_feature(features::encodings), "a nested problem takes only dense tensors");
     for (const Argument& argument : problem.arguments()) {
         if (argument.id < DNNL_ARG_ATTR_SCALES) {
             request.set(argument.id, make_desc(*argument.tensor));

@@ -22,6 +22,7 @@ public:
 
 private:
     void append(int id, uint32_t access, const Tensor& tensor);
+    void append_indices(int id, uint32_t access, const Tensor& tensor);
 
     std::vector<Tensor> tensors_;
     std::vector<Argument> arguments_;

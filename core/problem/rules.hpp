@@ -66,6 +66,14 @@ void complete_rnn(Problem& problem);
 // rules_attention.cpp
 void complete_attention(Problem& problem);
 
+// rules_encodings.cpp
+uint32_t encoding_features(const Problem& problem);
+// Which tensors may be sparse, packed or grouped, and with which types and attributes.
+void check_encodings(const Problem& problem);
+void complete_grouped_matmul(Problem& problem);
+// A binary post-op's operand, which may have one value for each group.
+void expect_grouped_operand(const Problem& problem, int id, bool is_host_scalar);
+
 // rules_random.cpp
 uint32_t random_features(const Problem& problem);
 void add_random_arguments(Problem& problem);

@@ -1,4 +1,5 @@
 // Turns attributes into arguments with full tensors, so that no plugin has to read a mask.
+#include "descriptors/encodings.hpp"
 #include "problem/rules.hpp"
 
 namespace plugdnn::core {
@@ -23,7 +24,7 @@ void check_dynamic_scales(const Problem& problem, const Quantization& entry) {
     const Tensor& result = problem[DNNL_ARG_DST];
     require_support(problem.kind == dnnl_matmul && entry.id == scales_of(DNNL_ARG_DST),
                     "only the dst of a matmul takes dynamic scales");
-    require_support(is_float8(result.type) || result.type == dnnl_f4_e2m1,
+    require_support(is_float8(result.type) || is_float4(result.type),
                     "dynamic scales need a dst of f8 or f4");
     require_support(
         entry.type == (entry.mode == dnnl_quantization_mode_dynamic_mx ? dnnl_e8m0 : dnnl_f8_e4m3),
@@ -84,8 +85,11 @@ void add_post_op(Problem& problem, size_t index, const PostOpEntry& entry) {
     const Tensor& result = problem[DNNL_ARG_DST];
     const auto add_operand = [&](int argument, const Desc& desc) {
         if (!desc) return;
-        problem.set(post_op_argument(index, argument), as_broadcast_operand(desc, result.rank));
-        expect_broadcast(problem, post_op_argument(index, argument), shape_of(result));
+        const int id = post_op_argument(index, argument);
+        problem.set(id, as_broadcast_operand(desc, result.rank));
+        if (is_grouped(result) && entry.step.kind == dnnl_binary)
+            return expect_grouped_operand(problem, id, desc->tensor.format == dnnl_format_kind_host_scalar);
+        expect_broadcast(problem, id, shape_of(result));
     };
     add_operand(DNNL_ARG_SRC_1, entry.operand);
     add_operand(DNNL_ARG_SRC_2, entry.condition);

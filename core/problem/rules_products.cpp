@@ -1,4 +1,5 @@
 // Shape rules of the matrix products and the sliding windows.
+#include "descriptors/encodings.hpp"
 #include "problem/rules.hpp"
 
 namespace plugdnn::core {
@@ -94,6 +95,7 @@ void complete_inner_product(Problem& problem) {
 }
 
 void complete_matmul(Problem& problem) {
+    if (is_grouped(problem[DNNL_ARG_SRC])) return complete_grouped_matmul(problem);
     const Tensor& source = expect_tensor(problem, DNNL_ARG_SRC, 2);
     const int rank = source.rank;
     const Tensor& weights = expect_tensor(problem, DNNL_ARG_WEIGHTS, rank, rank);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "descriptors/encodings.hpp"
 
 namespace plugdnn::core {
 namespace {
@@ -86,6 +87,7 @@ Problem replace_runtime_descs(Problem problem, const std::function<Desc(int, con
 Problem with_example_dims(const Problem& problem) {
     require_support(is_one_of(problem.kind, dnnl_matmul, dnnl_reorder),
                     "only matmul and reorder take run-time dimensions");
+    require_support(!is_grouped(problem[DNNL_ARG_SRC]), "a grouped matmul takes no run-time dimensions");
     return replace_runtime_descs(problem,
                                  [&](int id, const Desc& desc) { return example_of(problem, id, desc); });
 }

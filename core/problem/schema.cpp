@@ -71,14 +71,16 @@ bool has_pass(Passes passes, dnnl_prop_kind_t propagation) {
 bool takes_type(const Problem& problem, int id, DataType type) {
     const bool is_product =
         is_one_of(problem.kind, dnnl_matmul, dnnl_inner_product) && !problem.is_backward();
-    const bool is_data = is_one_of(id, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST);
+    const bool is_data = is_one_of(primal_of(id), DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST);
     switch (type) {
         case dnnl_s64:
             return (problem.kind == plugdnn_brgemm && id == DNNL_ARG_SRC_1) ||
                    is_one_of(id, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET);
-        case dnnl_f4_e2m1: return is_data && (is_product || problem.kind == dnnl_reorder);
+        case dnnl_f4_e2m1:
+        case dnnl_f4_e3m0:
+            return is_data && (is_product || is_one_of(problem.kind, dnnl_reorder, dnnl_convolution));
         case dnnl_e8m0: return problem.kind == dnnl_reorder || (is_product && id / DNNL_ARG_ATTR_SCALES == 1);
-        default: return type != dnnl_f4_e3m0;
+        default: return true;
     }
 }
 
@@ -97,12 +99,14 @@ void check_tensor(const Problem& problem, int id, const Tensor& tensor) {
 void complete_concrete(const Schema& schema, Problem& problem) {
     require(has_pass(schema.passes, problem.propagation), "propagation kind ", int(problem.propagation),
             " is not valid here");
+    check_encodings(problem);
     schema.complete(problem);
     const uint32_t allowed =
         schema.features & (problem.is_backward() ? uint32_t{plugdnn_feature_stochastic_rounding} : ~0U);
     if (const uint32_t refused = attribute_features(problem) & ~allowed)
         fail(dnnl_unimplemented, "this primitive does not take ", feature_name(refused));
     add_attribute_arguments(problem);
+    check_encodings(problem); // Now with the operands of attributes.
     for (const auto& [id, desc] : problem.arguments) check_tensor(problem, id, desc->tensor);
 }
 
@@ -123,11 +127,23 @@ const Schema* find_schema(std::string_view name) {
 }
 
 const char* feature_name(uint32_t features) {
-    constexpr std::array names{"a sum post-op",   "an eltwise post-op",    "a binary post-op",
-                               "a PReLU post-op", "a depthwise post-op",   "scales",
-                               "zero points",     "quantized RNN weights", "opaque layouts",
-                               "empty tensors",   "f4_e2m1 or e8m0",       "dynamic scales",
-                               "dropout",         "stochastic rounding"};
+    constexpr std::array names{"a sum post-op",
+                               "an eltwise post-op",
+                               "a binary post-op",
+                               "a PReLU post-op",
+                               "a depthwise post-op",
+                               "scales",
+                               "zero points",
+                               "quantized RNN weights",
+                               "opaque layouts",
+                               "empty tensors",
+                               "f4 or e8m0",
+                               "dynamic scales",
+                               "dropout",
+                               "stochastic rounding",
+                               "CSR or COO",
+                               "packed tensors",
+                               "grouped tensors"};
     return names.at(std::countr_zero(features));
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "descriptors/encodings.hpp"
 
 using namespace plugdnn;
 using namespace plugdnn::core;
@@ -11,6 +12,10 @@ dnnl_memory::dnnl_memory(Desc described, Engine& owner, void* data, Kind kind)
     : desc(std::move(described)), engine(&owner), kind_(kind) {
     require(!is_any(desc->tensor), "a memory object needs a layout, not `any`");
     require(!desc->has_runtime_values, "a memory object cannot have run-time dimensions or strides");
+    for (int index = 1; index < buffer_count(desc->tensor); ++index) {
+        index_parts_.push_back(std::make_unique<Memory>(make_desc(index_buffer(desc->tensor, index)), owner,
+                                                        data == DNNL_MEMORY_ALLOCATE ? data : nullptr, kind));
+    }
     if (data != DNNL_MEMORY_ALLOCATE) {
         set_handle(data);
         return;
@@ -26,6 +31,21 @@ dnnl_memory::dnnl_memory(Desc described, Engine& owner, void* data, Kind kind)
         owner.with_queue(
             [&](void* queue) { zero_padding(desc->tensor, owner, queue, buffer(), desc->byte_offset); });
     }
+}
+
+dnnl_memory::dnnl_memory(Desc described, Engine& owner, std::span<void* const> buffers, Kind kind)
+    : dnnl_memory(std::move(described), owner, buffers.empty() ? nullptr : buffers[0], kind) {
+    require(std::ssize(buffers) == part_count(), "this memory has ", part_count(),
+            part_count() == 1 ? " buffer" : " buffers", ", not ", buffers.size());
+    for (size_t index = 1; index < buffers.size(); ++index) {
+        auto& own = index_parts_[index - 1];
+        own = std::make_unique<Memory>(own->desc, owner, buffers[index], kind);
+    }
+}
+
+dnnl_memory& dnnl_memory::index_part(int index) const {
+    require(index > 0 && index < part_count(), "the memory has no buffer ", index);
+    return *index_parts_[index - 1];
 }
 
 void dnnl_memory::set_handle(void* data) {

@@ -1,5 +1,6 @@
 #include "text/attributes.hpp"
 
+#include "text/layout.hpp"
 #include "text/names.hpp"
 #include "text/randomness.hpp"
 
@@ -114,6 +115,7 @@ void read_rnn_quantization(Options& options, Attributes& attributes) {
 int channel_mask(std::string_view policy, const Problem& problem, int id) {
     const bool and_inputs = policy == "per_ocic";
     const int rank = problem[DNNL_ARG_DST].rank;
+    if (is_grouped(problem[DNNL_ARG_SRC]) && id == DNNL_ARG_WEIGHTS) return and_inputs ? 7 : 5;
     if (problem.kind == dnnl_matmul) return and_inputs ? 3 << (rank - 2) : 1 << (rank - 1);
     if (id != DNNL_ARG_WEIGHTS) return and_inputs ? 3 : 2;
     const bool grouped = problem[id].rank > problem[DNNL_ARG_SRC].rank;

@@ -1,7 +1,8 @@
 // Post-ops as text, joined by '+':
 //     sum[:scale[:zero_point[:type]]]      eltwise_NAME[:alpha[:beta]]      prelu[:mask]
 //     binary_NAME:OPERAND[/OPERAND]        dw:k3s1p1[:dst_type[:weights_type[:bias_type]]]
-// An OPERAND is type[:mask[:tag[:strides[:offset]]]], and the second is the condition of a select.
+// An OPERAND is type[:mask[:tag[:strides[:offset]]]], and the second is the condition of a select. Beside a
+// grouped destination, mask 0 stands for one value for each group, and the tag may be "grouped".
 #include <bit>
 
 #include "text/attributes.hpp"
@@ -29,12 +30,18 @@ Desc read_operand(std::string_view text, const Problem& problem, Shape result) {
     const Parts parts = split(text, ':');
     const DataType type = type_or(parts[0], dnnl_f32);
     if (parts[1] == "host_scalar") return host_scalar_desc(type);
-    return make_desc(result,
+    const Encoding groups = Encoding::of(problem[DNNL_ARG_DST]);
+    const bool has_groups = groups.kind == dnnl_grouped;
+    const int mask = read_mask(parts[1], problem, DNNL_ARG_DST);
+    const std::array<Dim, 2> per_group{groups.count, 1};
+    const bool is_per_group = has_groups && mask == 0;
+    return make_desc(is_per_group ? per_group : result,
                      {.type = type,
                       .tag = std::string(parts[2]),
                       .strides = read_dims(parts[3], "a stride"),
                       .offset = parts[4].empty() ? 0 : read_integer(parts[4], "an offset", 0, largest_size),
-                      .mask = read_mask(parts[1], problem, DNNL_ARG_DST)});
+                      .mask = is_per_group ? 1 : mask,
+                      .encoding = has_groups && parts[2] == "grouped" ? groups : Encoding{}});
 }
 
 PostOpEntry read_binary(dnnl_alg_kind_t algorithm, std::string_view text, const Problem& problem,
@@ -103,12 +110,14 @@ OptionalPart part(float value, float usual) { return {float_text(value), value =
 OptionalPart part(DataType type, DataType usual) { return {name_of(type_names, type), type == usual}; }
 OptionalPart part(Dim value) { return {std::to_string(value), value == 0}; }
 
-std::string operand_text(const Desc& desc) {
+std::string operand_text(const Desc& desc, const Tensor& result) {
     const Tensor& tensor = desc->tensor;
     const char* type = name_of(type_names, tensor.type);
     if (tensor.format == dnnl_format_kind_host_scalar) return join(type, ":host_scalar");
     const Layout layout = layout_of(desc.get());
-    const int mask = varying_axes(shape_of(tensor));
+    int mask = varying_axes(shape_of(tensor));
+    if (is_grouped(result) && tensor.dims[1] == 1) mask = tensor.dims[0] == result.dims[0] ? 1 : 0;
+    if (is_grouped(tensor)) return join(type, ":", mask, ":grouped");
     const bool order_is_moot = std::popcount(unsigned(mask)) <= 1 && is_strided(tensor);
     return with_parts(join(type, ":", mask), {{layout.tag, order_is_moot},
                                               {join(Shape(layout.strides)), layout.strides.empty()},
@@ -125,8 +134,8 @@ std::string post_op_text(const PostOpEntry& entry, const Problem& problem) {
         case dnnl_eltwise: return with_parts(name, {part(step.alpha, 0), part(step.beta, 0)});
         case dnnl_prelu: return with_parts("prelu", {part(entry.prelu_mask)});
         case dnnl_binary:
-            return join(name, ":", operand_text(entry.operand),
-                        entry.condition ? "/" + operand_text(entry.condition) : "");
+            return join(name, ":", operand_text(entry.operand, problem[DNNL_ARG_DST]),
+                        entry.condition ? "/" + operand_text(entry.condition, problem[DNNL_ARG_DST]) : "");
         default:
             return with_parts(join("dw:k", step.kernel, "s", step.stride, "p", step.padding),
                               {part(entry.depthwise_result, dnnl_f32),

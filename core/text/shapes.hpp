@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "descriptors/encodings.hpp"
 #include "problem/problem.hpp"
 #include "text/words.hpp"
 
@@ -23,7 +24,8 @@ private:
 void add_named_sizes(std::string_view text, Options& options);
 
 // Needs the problem's other parameters, and sets those of its window.
-Shapes read_shapes(std::string_view text, Options& options, Problem& problem);
+// `groups` are those of a matmul's source, if it has any.
+Shapes read_shapes(std::string_view text, Options& options, Problem& problem, const Encoding& groups);
 
 // Adds the padding after the data to `auxiliary`, if the sizes would imply another.
 std::string shapes_text(const Problem& problem, std::string& auxiliary);

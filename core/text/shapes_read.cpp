@@ -52,6 +52,19 @@ void read_product(std::string_view text, const Problem& problem, Shapes& shapes)
     if (list.size() == 3) shapes.set(has_offsets ? DNNL_ARG_SRC_1 : DNNL_ARG_DST, list[2]);
 }
 
+void read_grouped_product(std::string_view text, const Encoding& groups, Shapes& shapes) {
+    const Parts list = split(text, ':');
+    const Dims source = read_dims(list[0], "a dimension"), weights = read_dims(list[1], "a dimension");
+    require(list.size() <= 3 && source.size() == 2 && !weights.empty(), "a grouped matmul has sizes such as ",
+            groups.axis == 0 ? "MxK:GxKxN" : "MxK:KxN", ", not '", text, "'");
+    Dims result{source[0], weights.back()};
+    if (groups.axis == 1) result.insert(result.begin(), groups.count);
+    shapes.set(DNNL_ARG_SRC, source);
+    shapes.set(DNNL_ARG_WEIGHTS, weights);
+    shapes.set(DNNL_ARG_BIAS, {groups.count, weights.back()});
+    shapes.set(DNNL_ARG_DST, list.size() == 3 ? read_dims(list[2], "a dimension") : result);
+}
+
 void read_binary(std::string_view text, Shapes& shapes) {
     const auto list = read_list(text, 2, 3);
     for (const int id : {DNNL_ARG_DST, DNNL_ARG_SRC_2}) shapes.set(id, broadcast(list[0], list[1]));
@@ -203,7 +216,7 @@ void add_named_sizes(std::string_view text, Options& options) {
     }
 }
 
-Shapes read_shapes(std::string_view text, Options& options, Problem& problem) {
+Shapes read_shapes(std::string_view text, Options& options, Problem& problem, const Encoding& groups) {
     Shapes shapes;
     if (problem.kind == plugdnn_attention) {
         read_attention_shapes(is_list(text) ? read_list(text, 2, 3) : std::vector<Dims>(), options, shapes);
@@ -221,7 +234,10 @@ Shapes read_shapes(std::string_view text, Options& options, Problem& problem) {
             is_list(text) ? read_single(text, shapes) : read_image(options, problem, shapes);
             break;
         case dnnl_rnn: read_recurrent(options, problem, shapes); break;
-        case dnnl_matmul: read_product(text, problem, shapes); break;
+        case dnnl_matmul:
+            groups.kind == dnnl_grouped ? read_grouped_product(text, groups, shapes)
+                                        : read_product(text, problem, shapes);
+            break;
         case dnnl_binary: read_binary(text, shapes); break;
         case dnnl_concat: read_concat(text, problem, shapes); break;
         case dnnl_prelu: read_pair(text, DNNL_ARG_WEIGHTS, shapes); break;

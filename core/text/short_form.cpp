@@ -1,4 +1,5 @@
 // Reads benchdnn's short form, such as `conv --dt=u8:s8:u8 --stag=nhwc mb1ic64ih56oc64kh3ph1`.
+#include "base/split.hpp"
 #include "problem/schema.hpp"
 #include "text/attention.hpp"
 #include "text/attributes.hpp"
@@ -65,6 +66,27 @@ Direction read_direction(Options& options, const Schema& schema) {
     return named(directions, lower_case(options.take("dir").value_or(name)), "direction");
 }
 
+// "AXIS:COUNT[:SIZE+SIZE+...[:LARGEST]]". The sizes are data, so they are only checked.
+struct Groups {
+    Encoding encoding;
+    std::vector<std::string_view> sizes;
+
+    Groups(Options& options, const Problem& problem) {
+        if (problem.kind != dnnl_matmul || !options.has("grouped")) return;
+        const Parts parts = split(options.take("grouped").value_or(""), ':');
+        encoding = read_groups(parts[0], parts[1]);
+        sizes = split_list(parts[2], '+');
+    }
+
+    void check_sizes(const Dims& source) const {
+        if (sizes.empty()) return;
+        Dim total = 0;
+        for (const std::string_view size : sizes) total += read_integer(size, "the size of a group", 0);
+        require(std::ssize(sizes) == encoding.count && total == source[encoding.axis], "--grouped needs ",
+                encoding.count, " sizes that add up to ", source[encoding.axis]);
+    }
+};
+
 // One property, the type or the tag, of each of the tensors that options can name.
 struct Choices {
     Parts sources;
@@ -92,8 +114,11 @@ struct Choices {
 // What the options say of every tensor.
 class TensorOptions {
 public:
-    TensorOptions(Options& options, const Problem& problem, bool has_bias)
-        : options_(options), problem_(problem), has_bias_(has_bias || problem.kind == dnnl_rnn) {
+    TensorOptions(Options& options, const Problem& problem, bool has_bias, const Encoding& groups)
+        : options_(options),
+          problem_(problem),
+          has_bias_(has_bias || problem.kind == dnnl_rnn),
+          groups_(groups) {
         const dnnl_primitive_kind_t kind = problem.kind;
         const bool all_free = is_one_of(kind, dnnl_convolution, dnnl_deconvolution, dnnl_inner_product);
         const bool result_free = is_one_of(kind, dnnl_binary, dnnl_concat, dnnl_sum, dnnl_reduction,
@@ -109,6 +134,9 @@ public:
         strides_ = split(options.take("strides").value_or(""), ':');
         require(is_one_of(strides_.size(), 0U, 2U, 3U),
                 "--strides takes src:dst or src:weights:dst, each of which may be empty");
+        encodings_ = split(options.take("encoding").value_or(""), ':');
+        require(is_one_of(encodings_.size(), 0U, 2U, 3U),
+                "--encoding takes src:dst or src:weights:dst, each of which may be empty");
     }
 
     size_t source_count() const {
@@ -124,9 +152,9 @@ public:
             return is_cached ? weights() : optional_attention_layout(options_, problem_, id);
         }
         switch (primal) {
-            case DNNL_ARG_SRC: return source(0);
-            case DNNL_ARG_DST: return destination();
-            case DNNL_ARG_WEIGHTS: return weights();
+            case DNNL_ARG_SRC: return encoded(source(0), encodings_[0], id);
+            case DNNL_ARG_DST: return encoded(destination(), encodings_.empty() ? "" : encodings_.back(), id);
+            case DNNL_ARG_WEIGHTS: return encoded(weights(), encodings_.size() == 3 ? encodings_[1] : "", id);
             case DNNL_ARG_BIAS: return bias();
             case DNNL_ARG_VARIANCE: return {dnnl_f32, std::string(options_.take("stat_tag").value_or("any"))};
             case DNNL_ARG_SCALE:
@@ -143,6 +171,15 @@ private:
         return {type_named(type), std::string(tag), read_dims(strides, "a stride")};
     }
     std::string_view middle_strides() const { return strides_.size() == 3 ? strides_[1] : ""; }
+
+    Layout encoded(Layout layout, std::string_view encoding, int id) const {
+        if (groups_.kind && id != (groups_.axis == 0 ? DNNL_ARG_WEIGHTS : DNNL_ARG_DST)) {
+            layout.encoding = groups_;
+            if (id != DNNL_ARG_SRC) layout.encoding.axis = 0;
+        }
+        read_encoding(encoding, layout);
+        return layout;
+    }
 
     Layout source(size_t index) const {
         return make(types_.source(index), tags_.source(index), index == 0 ? strides_[0] : middle_strides());
@@ -164,6 +201,7 @@ private:
         if (problem_.kind == dnnl_matmul)
             layout.mask =
                 int(options_.take_size("bia_mask", Dim{1} << (problem_[DNNL_ARG_SRC].rank - 1), INT32_MAX));
+        if (groups_.kind) layout.mask = layout.mask.value_or(0) | 1; // Each group has its own.
         return problem_.propagation == dnnl_backward_data ? Layout{} : layout;
     }
 
@@ -185,9 +223,11 @@ private:
     Options& options_;
     const Problem& problem_;
     bool has_bias_;
+    Encoding groups_;
     Choices types_;
     Choices tags_;
     Parts strides_;
+    Parts encodings_;
 };
 
 } // namespace
@@ -200,8 +240,10 @@ Problem read_short_form(const Parts& words) {
     const Direction direction = read_direction(options, schema);
     Problem problem{.kind = schema.kind, .propagation = direction.propagation};
     read_parameters(options, problem);
-    const Shapes shapes = read_shapes(sizes, options, problem);
-    TensorOptions tensors(options, problem, direction.has_bias);
+    const Groups groups(options, problem);
+    const Shapes shapes = read_shapes(sizes, options, problem, groups.encoding);
+    groups.check_sizes(shapes[DNNL_ARG_SRC]);
+    TensorOptions tensors(options, problem, direction.has_bias, groups.encoding);
     for (const Operand& operand : operands_of(
              problem, schema.kind == dnnl_concat ? split(sizes, ':').size() : tensors.source_count())) {
         if (operand.listed != Listed::as_remark)

@@ -57,9 +57,12 @@ std::optional<Layout> take_layout(std::vector<ListedTensor>& listed, std::string
     return layout;
 }
 
-void read_tensors(std::string_view text, const Shapes& shapes, Problem& problem) {
+void read_tensors(const Parts& fields, Options& values, Problem& problem) {
     std::vector<ListedTensor> listed;
-    for (const std::string_view word : split_words(text)) listed.push_back(read_tensor(word));
+    for (const std::string_view word : split_words(fields[tensors])) listed.push_back(read_tensor(word));
+    const bool may_have_groups = problem.kind == dnnl_matmul && !listed.empty();
+    const Shapes shapes = read_shapes(fields[sizes], values, problem,
+                                      may_have_groups ? read_layout(listed[0].parts).encoding : Encoding{});
     const auto sources = std::count_if(listed.begin(), listed.end(),
                                        [](const ListedTensor& tensor) { return tensor.name == "src"; });
     std::map<int, Layout> layouts;
@@ -82,7 +85,7 @@ Problem read_primitive(const Parts& fields) {
     values.add_pairs(fields[auxiliary]);
     add_named_sizes(fields[sizes], values);
     read_parameters(values, problem);
-    read_tensors(fields[tensors], read_shapes(fields[sizes], values, problem), problem);
+    read_tensors(fields, values, problem);
 
     Options settings;
     settings.add_pairs(fields[attributes]);

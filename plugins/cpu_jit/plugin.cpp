@@ -12,6 +12,7 @@
 #include "matmul/matmul.hpp"
 #include "reorder/primitives.hpp"
 #include "rnn/rnn.hpp"
+#include "sparse/primitives.hpp"
 #include "stream/primitives.hpp"
 #include "vector/amx.hpp"
 #include "vector/code.hpp"
@@ -69,6 +70,11 @@ void list_implementations(RankedList list) {
              product_features | plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales,
              within_scratch_limit<plan_dynamically_scaled>);
     list.add({plugdnn_brgemm}, "brgemm", product_features, plan_ukernel);
+    list.add({dnnl_matmul}, "sparse", features::post_ops | plugdnn_feature_sparse, plan_sparse_matmul);
+    list.add({dnnl_matmul}, "packed", product_features | plugdnn_feature_packed,
+             made_of<plan_packed_matmul, exact<plan_matmul>>);
+    list.add({dnnl_matmul}, "grouped", product_features | plugdnn_feature_mx_types | plugdnn_feature_grouped,
+             made_of<plan_grouped_matmul, exact<plan_matmul>>);
 
     // Convolutions
     list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
@@ -107,6 +113,9 @@ void list_implementations(RankedList list) {
     list.add({dnnl_reorder}, "copy", features::quantization | plugdnn_feature_sum | plugdnn_feature_mx_types,
              plan_reorder);
     list.add({dnnl_reorder}, "weights_transform", plugdnn_feature_opaque_layouts, plan_winograd_reorder);
+    list.add({dnnl_reorder}, "sparse",
+             features::quantization | plugdnn_feature_sum | plugdnn_feature_sparse | plugdnn_feature_packed,
+             plan_encoding_reorder);
     list.add({dnnl_concat}, "copy", uint32_t{plugdnn_feature_scales} | plugdnn_feature_empty_tensors,
              plan_concat);
     list.add({dnnl_shuffle}, "copy", features::none, plan_shuffle);

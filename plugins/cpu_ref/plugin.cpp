@@ -1,5 +1,6 @@
 // cpu_ref: every primitive, for every type, layout and attribute, computed in double precision.
 #include <plugdnn/sdk.hpp>
+#include <plugdnn/sdk/encodings.hpp>
 #include <plugdnn/sdk/lowering/attention.hpp>
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
@@ -41,12 +42,19 @@ constexpr std::array<std::pair<dnnl_primitive_kind_t, Compute>, 22> primitives{{
 constexpr uint32_t all_features = features::post_ops | features::quantization | features::randomness |
                                   plugdnn_feature_depthwise | plugdnn_feature_rnn_quantization |
                                   plugdnn_feature_empty_tensors | plugdnn_feature_mx_types |
-                                  plugdnn_feature_dynamic_scales;
+                                  plugdnn_feature_dynamic_scales | features::encodings;
 
 class Naive : public Kernel {
 public:
     explicit Naive(Compute compute) : compute_(compute) {}
-    void execute(const Execution& execution) const override { compute_(execution); }
+    void execute(const Execution& execution) const override {
+        const ProblemView problem = execution.problem();
+        if (!problem.has_feature(features::encodings)) return compute_(execution);
+        if (problem.has_feature(plugdnn_feature_grouped)) return compute_grouped_matmul(execution);
+        if (problem.kind() == dnnl_matmul && problem.has_feature(plugdnn_feature_sparse))
+            return compute_sparse_matmul(execution);
+        compute_decoded(execution, compute_);
+    }
 
 private:
     Compute compute_;
@@ -68,6 +76,8 @@ Tensor workspace_of(ProblemView problem) {
 double flops_of(ProblemView problem) {
     const dnnl_primitive_kind_t kind = problem.kind();
     if (is_one_of(kind, dnnl_convolution, dnnl_deconvolution)) return Convolution(problem).flops();
+    if (problem.has_feature(plugdnn_feature_grouped))
+        return 2 * double(volume(problem[DNNL_ARG_SRC])) * double(shape_of(problem[DNNL_ARG_DST]).back());
     if (is_one_of(kind, dnnl_matmul, dnnl_inner_product)) return MatrixProduct(problem).flops();
     if (kind == plugdnn_attention) return Attention(problem).flops() * (problem.is_backward() ? 3 : 1);
     return kind == dnnl_rnn ? Recurrence(problem).flops() * (problem.is_backward() ? 4 : 1) : 0;
@@ -86,7 +96,8 @@ Outcome plan(const Planner& planner, Compute compute) {
     if (problem.is_training())
         if (const Tensor workspace = workspace_of(problem); workspace.rank > 0)
             planner.keep_workspace(workspace, 1);
-    planner.book_scratch(byte_span(intermediate_of(problem)) + byte_span(unscaled_result_of(problem)));
+    planner.book_scratch(byte_span(intermediate_of(problem)) + byte_span(unscaled_result_of(problem)) +
+                         encoding_scratch_bytes(problem));
     planner.estimate_seconds(estimate(problem, planner.threads()));
     return std::make_unique<Naive>(compute);
 }

@@ -71,7 +71,6 @@ TEST(MemoryDesc, ImpossibleOnesAreErrors) {
     EXPECT_INVALID("13", plain(Dims(13, 1)));
     EXPECT_INVALID("does not fit", Desc({2, 3}, Type::f32, Tag::nchw));
     EXPECT_INVALID("overlap", Desc({4, 4}, Type::f32, Dims{2, 1}));
-    EXPECT_UNSUPPORTED("sparse", Desc::csr({4, 4}, Type::f32, 3, Type::s32, Type::s32));
 }
 
 TEST(MemoryDesc, TheZeroDescriptorHasNothing) {

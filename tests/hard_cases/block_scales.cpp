@@ -6,6 +6,24 @@ namespace {
 
 constexpr int src = DNNL_ARG_SRC, weights = DNNL_ARG_WEIGHTS, dst = DNNL_ARG_DST;
 
+TEST(BlockScales, E3m0HasPowersOfTwoFromAQuarterToSixteen) {
+    expect_mapping("reorder --dt=f32:f4_e3m0 2x8", {.1, .2, .375, .75, -3, 5, 12, 1000},
+                   {0, .25, .5, .5, -2, 4, 8, 16}, 0);
+    expect_values("matmul --dt=bf16:f4_e3m0:f32 1x4:4x2",
+                  {{DNNL_ARG_SRC, {1}}, {DNNL_ARG_WEIGHTS, {16, -.25}}}, {{DNNL_ARG_DST, {64, -1}}});
+}
+
+TEST(BlockScales, ConvolutionsTakeFourBitFloatsInEveryPass) {
+    for (const std::string type : {"f4_e2m1", "f4_e3m0"}) {
+        const std::string problem = "conv --dt=" + type + " mb1ic2iw2oc2kw1 --dir=";
+        const ValuesByArgument inputs{
+            {DNNL_ARG_SRC, {.5}}, {DNNL_ARG_WEIGHTS, {2}}, {DNNL_ARG_DIFF_DST, {1}}};
+        expect_values(problem + "FWD_I", inputs, {{DNNL_ARG_DST, {2}}});
+        expect_values(problem + "BWD_D", inputs, {{DNNL_ARG_DIFF_SRC, {4}}});
+        expect_values(problem + "BWD_W", inputs, {{DNNL_ARG_DIFF_WEIGHTS, {1}}});
+    }
+}
+
 TEST(BlockScales, ReordersConvertTheirTypes) {
     for (const std::string layout : {"ab", "ba"}) {
         // Ties go to even codes. f4 has nothing beyond 6, and e8m0 drops the sign and the fraction.

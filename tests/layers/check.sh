@@ -27,7 +27,7 @@ check_order() {
 check_order core base platform usage threads descriptors problem text registry runtime tuning dispatch lowering \
     observe graph api
 check_order plugins/cpu_jit machine vector math epilogue brgemm plan reorder compose gemm stream matmul \
-    convolution attention rnn window
+    sparse convolution attention rnn window
 
 # All else builds for any architecture.
 while read -r line; do

@@ -4,6 +4,7 @@
 
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
+#include "harness/encoded_inputs.hpp"
 #include "harness/host_tensor.hpp"
 
 namespace plugdnn::sweep {
@@ -74,9 +75,18 @@ void BlankCall::run(const harness::Descriptor& descriptor, int threads, Guard gu
     size_t outputs = 0;
     for (const auto& [id, access, tensor] : problem.arguments()) {
         const dnnl::memory::desc desc = harness::argument_desc(descriptor, id);
+        const int owner = owner_of_buffer(problem, id);
         const bool is_output = access & plugdnn_write;
-        if (is_output && outputs == outputs_.size()) outputs_.emplace_back(true);
-        const std::span bytes = (is_output ? outputs_[outputs++] : zeros_).against(guard, desc.get_size());
+        const bool has_indices = !is_output && owner != id && !problem.has_feature(plugdnn_feature_packed);
+        if (outputs == outputs_.size()) outputs_.emplace_back(true);
+        const std::span bytes =
+            (is_output || has_indices ? outputs_[outputs++] : zeros_).against(guard, desc.get_size());
+        if (has_indices)
+            std::ranges::copy(harness::make_indices(problem, id, threads).bytes(), bytes.begin());
+        if (owner != id) {
+            arguments[owner].set_data_handle(bytes.data(), id - owner);
+            continue;
+        }
         if (is_output) std::ranges::fill(bytes, access & plugdnn_read ? std::byte{0} : harness::poison);
         if (is_output && id != DNNL_ARG_WORKSPACE) results.emplace_back(id, bytes);
         arguments[id] = {desc, engine, bytes.data()};

@@ -3,6 +3,7 @@
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
 #include <iostream>
+#include <plugdnn/sdk/encodings.hpp>
 
 #include "harness/child.hpp"
 #include "harness/trial.hpp"
@@ -19,7 +20,8 @@ using harness::Message;
 // The documented limit: the larger of the tensors' own size and 4 MB a thread.
 void require_scratch_within_limit(const Descriptor& descriptor, int threads) {
     const ProblemView problem = harness::problem_of(descriptor);
-    if (!is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution, dnnl_matmul, dnnl_inner_product))
+    if (!is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution, dnnl_matmul, dnnl_inner_product) ||
+        problem.has_feature(features::encodings))
         return;
     Dim tensors = 0;
     for (const Argument& argument : problem.arguments()) tensors += byte_span(*argument.tensor);

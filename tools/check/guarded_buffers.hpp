@@ -21,6 +21,8 @@ public:
     dnnl::memory allocate(const dnnl::memory::desc& desc, const dnnl::engine& engine);
 
 private:
+    void* place(int64_t size);
+
     Guard guard_;
     std::vector<std::span<std::byte>> mappings_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <plugdnn/sdk/encodings.hpp>
 
 namespace plugdnn::harness {
 namespace {
@@ -24,6 +25,7 @@ bool is_weights(ProblemView problem, const Argument& argument) {
     const int served = argument.id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
     if (!is_one_of(served, DNNL_ARG_WEIGHTS, DNNL_ARG_WEIGHTS_ITER, DNNL_ARG_WEIGHTS_PROJECTION))
         return false;
+    if (is_encoded(problem[DNNL_ARG_WEIGHTS]) || problem.has_feature(plugdnn_feature_grouped)) return false;
     // A batch of right-hand sides, as in attention, was computed a moment ago. So were a ukernel's tiles.
     const Shape shape = shape_of(problem[served]);
     if (problem.kind() == dnnl_matmul) return volume(shape.first(shape.size() - 2)) == 1;

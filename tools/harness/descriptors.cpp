@@ -1,5 +1,7 @@
 #include "harness/descriptors.hpp"
 
+#include <plugdnn/sdk/encodings.hpp>
+
 #include "harness/host_tensor.hpp"
 
 namespace plugdnn::harness {
@@ -39,8 +41,9 @@ bool has_sizes(ProblemView problem) {
 
 dnnl::memory::desc argument_desc(const Descriptor& descriptor, int id) {
     const bool is_quantization = id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
-    return is_quantization ? row_major_desc(problem_of(descriptor)[id])
-                           : descriptor.query_md(dnnl::query::exec_arg_md, id);
+    const bool is_index = owner_of_buffer(problem_of(descriptor), id) != id;
+    return is_quantization || is_index ? row_major_desc(problem_of(descriptor)[id])
+                                       : descriptor.query_md(dnnl::query::exec_arg_md, id);
 }
 
 } // namespace plugdnn::harness

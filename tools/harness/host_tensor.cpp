@@ -3,6 +3,7 @@
 #include <plugdnn/plugdnn.h>
 
 #include <cstring>
+#include <plugdnn/sdk/sparse.hpp>
 
 namespace plugdnn::harness {
 namespace {
@@ -56,6 +57,11 @@ void reorder_by_owner(const Tensor& opaque, const dnnl::memory& from, const dnnl
     stream.wait();
 }
 
+// Only the CPU has kernels for such memory.
+EncodedBuffers buffers_of(const dnnl::memory& memory) {
+    return {memory.get_data_handle(0), memory.get_data_handle(1), memory.get_data_handle(2)};
+}
+
 } // namespace
 
 std::span<std::byte> Mapping::bytes() const {
@@ -79,6 +85,12 @@ HostTensor gather(const Tensor& layout, const std::byte* data) {
 }
 
 void upload(const HostTensor& values, const Tensor& layout, const dnnl::memory& memory) {
+    if (is_sparse(layout)) return upload(values, values.tensor(), memory);
+    if (is_encoded(layout)) {
+        std::vector<std::byte> dense(byte_span(decoded(layout)));
+        scatter(values, decoded(layout), dense.data());
+        return encode(layout, dense.data(), buffers_of(memory));
+    }
     if (values.size() == 0) return;
     if (is_opaque(layout)) {
         const dnnl::memory plain(row_major_desc(layout), memory.get_engine());
@@ -94,6 +106,11 @@ void upload(const HostTensor& values, const Tensor& layout, const dnnl::memory& 
 
 HostTensor download(const Tensor& layout, const dnnl::memory& memory) {
     if (volume(layout) == 0) return HostTensor(layout);
+    if (is_encoded(layout)) {
+        std::vector<std::byte> dense(byte_span(decoded(layout)));
+        decode(layout, buffers_of(memory), dense.data());
+        return gather(decoded(layout), dense.data());
+    }
     if (!is_opaque(layout)) return gather(layout, Mapping(memory).bytes().data());
     const dnnl::memory plain(row_major_desc(layout), memory.get_engine());
     reorder_by_owner(layout, memory, plain);

@@ -51,6 +51,7 @@ inline constexpr std::byte poison{0xff};
 dnnl::memory::desc row_major_desc(const Tensor& model);
 
 // `layout` is the memory's row in its problem's argument table. Padding becomes zero, and gaps poison.
+// CSR and COO are given their entries alone, and like packed memory they are read back as whole matrices.
 void upload(const HostTensor& values, const Tensor& layout, const dnnl::memory& memory);
 HostTensor download(const Tensor& layout, const dnnl::memory& memory);
 

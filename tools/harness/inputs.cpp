@@ -3,6 +3,7 @@
 #include <plugdnn/sdk/lowering/attention.hpp>
 
 #include "harness/attention_inputs.hpp"
+#include "harness/encoded_inputs.hpp"
 #include "harness/random.hpp"
 #include "harness/tolerance.hpp"
 
@@ -78,7 +79,7 @@ private:
 
     Interval reals(int id) const {
         if (is_one_of(id, DNNL_ARG_VARIANCE, DNNL_ARG_SCALE)) return around_one;
-        if (problem_[id].type == dnnl_f4_e2m1) return around_zero * 6; // It has no small values.
+        if (is_float4(problem_[id].type)) return around_zero * 6; // It has no small values.
         if (is_product(problem_) && (id & ~depthwise) == DNNL_ARG_WEIGHTS)
             return around_zero * (2 / std::sqrt(depth(id)));
         if (id != DNNL_ARG_SRC) return around_zero;
@@ -135,7 +136,7 @@ private:
             return bit_width(type) < 8 ? 0.25 : 1.0 / 32;
         }
         const auto is_coarse = [&](int argument) {
-            return is_integer(problem_[argument].type) || problem_[argument].type == dnnl_f4_e2m1;
+            return is_integer(problem_[argument].type) || is_float4(problem_[argument].type);
         };
         const auto size = [&](int argument) {
             return is_coarse(argument) ? of(argument).root_mean_square() : 1;
@@ -190,7 +191,8 @@ private:
 HostTensor make_input(ProblemView problem, int id, uint64_t seed) {
     if (problem.kind() == plugdnn_attention && id == PLUGDNN_ARG_MASK)
         return make_attention_mask(problem, seed);
-    HostTensor values(problem[id]);
+    if (owner_of_buffer(problem, id) != id) return make_indices(problem, id, seed);
+    HostTensor values(given_values(problem[id]));
     const auto [lowest, highest] = Ranges(problem).of(id);
     const bool is_whole = is_integer(problem[id].type);
     Random random(seed, id);

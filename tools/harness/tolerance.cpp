@@ -130,8 +130,8 @@ double count_terms(ProblemView problem, int output) {
     switch (problem.kind()) {
         case dnnl_convolution:
         case dnnl_deconvolution: return Convolution(problem).flops() / 2 / elements(primal_of(output));
-        case dnnl_inner_product:
-        case dnnl_matmul: return double(MatrixProduct(problem).k);
+        case dnnl_inner_product: return double(MatrixProduct(problem).k);
+        case dnnl_matmul: return double(shape_of(source).back());
         case dnnl_softmax: return double(source.dims[problem.parameters().axis]);
         case dnnl_layer_normalization: return double(shape_of(source).back());
         case dnnl_batch_normalization: return elements(DNNL_ARG_SRC) / double(source.dims[1]);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "harness/encoded_inputs.hpp"
 #include "harness/inputs.hpp"
 
 namespace plugdnn::harness {
@@ -78,16 +79,21 @@ dnnl::memory Trial::make_argument(int id, const Tensor& tensor) const {
         throw dnnl::error(dnnl_unimplemented, "a problem with run-time dimensions has no size to run at");
     const dnnl::memory::desc desc = argument_desc(descriptor_, id);
     const dnnl::engine engine = descriptor_.get_engine();
+    // A buffer of indices is a view of its owner's, so that it is loaded and watched like any other row.
+    if (const int owner = owner_of_buffer(problem_, id); owner != id)
+        return {desc, engine, arguments_.at(owner).get_data_handle(id - owner)};
     return options_.allocate ? options_.allocate(desc, engine) : dnnl::memory(desc, engine);
 }
 
 void Trial::load_input(int id) const {
-    if (id == DNNL_ARG_WORKSPACE) return;
+    const int owner = owner_of_buffer(problem_, id);
+    if (id == DNNL_ARG_WORKSPACE || (owner != id && encoding_of(problem_[owner]) == dnnl_packed)) return;
     const Tensor& layout = problem_[id];
     const bool is_from_forward = forward_ && forward_->problem_.has(id);
     HostTensor values = is_from_forward ? download(forward_->problem_[id], forward_->arguments_.at(id))
                                         : make_input(problem_, id, options_.seed);
     if (options_.special_values) add_special_values(problem_, id, options_.seed, values);
+    thin_out(problem_, id, options_.seed, values);
     if (options_.adjust_input && !is_from_forward) options_.adjust_input(id, values);
     upload(values, layout, arguments_.at(id));
 }
@@ -119,7 +125,8 @@ void Trial::execute() {
 Result Trial::result() const {
     Result result;
     for (const auto& [id, access, tensor] : problem_.arguments()) {
-        if (!(access & plugdnn_write) || id == DNNL_ARG_WORKSPACE) continue;
+        if (!(access & plugdnn_write) || id == DNNL_ARG_WORKSPACE || owner_of_buffer(problem_, id) != id)
+            continue;
         result.emplace(id, Output{argument_name(problem_.kind(), id), download(*tensor, arguments_.at(id)),
                                   tolerance_of(problem_, id)});
     }
@@ -156,7 +163,9 @@ size_t memory_needed(const Descriptor& descriptor) {
     size_t bytes =
         descriptor.query_s64(dnnl::query::memory_consumption_s64) + descriptor.scratchpad_desc().get_size();
     // Each argument, and its values on the way in or out.
-    for (const Argument& argument : problem.arguments()) bytes += 2 * byte_span(*argument.tensor);
+    for (const Argument& argument : problem.arguments())
+        bytes += 2 * byte_span(decoded(argument.access == plugdnn_read ? given_values(*argument.tensor)
+                                                                       : *argument.tensor));
     return reads_forward_results(problem) ? 2 * bytes : bytes;
 }
 

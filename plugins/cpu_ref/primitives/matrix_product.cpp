@@ -1,6 +1,7 @@
-// Matmul, inner product and the batch-reduce GEMM ukernel.
+// Matmul, grouped or not, inner product and the batch-reduce GEMM ukernel.
 #include <plugdnn/sdk/functions.hpp>
 #include <plugdnn/sdk/lowering/dynamic_scales.hpp>
+#include <plugdnn/sdk/lowering/grouped_product.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 
 #include "primitives/primitives.hpp"
@@ -39,11 +40,14 @@ public:
 
     // Adds this tile's part of A B, for the matrices that `batch` points into.
     void add(const Matrix& a, const Matrix& b, const Index& batch) {
-        const Dim depth = a.values.values.shape()[a.axes.columns];
+        add(a, b, batch, {0, a.values.values.shape()[a.axes.columns]});
+    }
+
+    void add(const Matrix& a, const Matrix& b, const Index& batch, Range depth) {
         Tile panel;
         TileRow line;
-        for (Dim k = 0; k < depth; k += tile_side) {
-            const Dim count = std::min(tile_side, depth - k);
+        for (Dim k = depth.begin; k < depth.end; k += tile_side) {
+            const Dim count = std::min(tile_side, depth.end - k);
             load_tile(b.values, b.axes.run(batch, k, box_.start[axes_.columns], width_), b.axes.rows, count,
                       panel);
             for (Dim row = 0; row < rows_; ++row) {
@@ -127,6 +131,35 @@ void compute_matmul(const Execution& execution) {
              Epilogue(execution, Operand(execution, unscaled, DNNL_ARG_UNDEF),
                       {0, std::ssize(problem.post_ops())}));
     scale_dynamically(execution, unscaled);
+}
+
+void compute_grouped_matmul(const Execution& execution) {
+    const GroupedProduct product(execution.problem());
+    const auto ranges = product.checked_ranges(execution);
+    constexpr MatrixAxes flat{0, 1}, stacked{1, 2};
+    const Matrix a{{execution, DNNL_ARG_SRC}, flat};
+    const Matrix b{{execution, DNNL_ARG_WEIGHTS}, product.cuts_depth ? flat : stacked};
+    const Epilogue output(execution);
+    const View bias(execution, DNNL_ARG_BIAS);
+    if (product.cuts_depth) {
+        return for_each_tile(execution, output.target(), stacked, [&](const Box& box) {
+            ResultTile tile(box, stacked);
+            tile.add(a, b, {}, ranges[box.start[0]]);
+            tile.for_each_row([&](const Run& run, TileRow& sums) { output.store(run, sums.data()); });
+        });
+    }
+    for (Dim group = 0; group < product.groups; ++group) {
+        const Epilogue own_output = output.of_group(execution, group);
+        const View own_bias = bias && product.is_per_group(DNNL_ARG_BIAS) ? bias.pinned_to(group) : bias;
+        const std::array shape{ranges[group].size(), output.target().shape()[1]};
+        for_each_box(execution, shape, {tile_side, tile_side}, [&](Box box) {
+            box.start[0] += ranges[group].begin;
+            ResultTile tile(box, flat);
+            tile.add(a, b, {group});
+            tile.for_each_row(
+                [&](const Run& run, TileRow& sums) { store_sums(run, sums, own_bias, own_output); });
+        });
+    }
 }
 
 // The forward pass sums over the spatial axes. For the others they are batches.

@@ -1,6 +1,7 @@
 #include "support/epilogue.hpp"
 
 #include <plugdnn/sdk/functions.hpp>
+#include <plugdnn/sdk/lowering/grouped_product.hpp>
 
 namespace plugdnn::reference {
 
@@ -20,6 +21,19 @@ Epilogue::Epilogue(const Execution& execution, const Operand& target, Range post
             operand = post_op.type ? target.values.as_type(post_op.type) : target.values;
         steps_.push_back({post_op, operand, input(DNNL_ARG_SRC_2)});
     }
+}
+
+Epilogue Epilogue::of_group(const Execution& execution, Dim group) const {
+    const GroupedProduct product(execution.problem());
+    Epilogue own = *this;
+    for (size_t number = 0; number < steps_.size(); ++number) {
+        const auto pin = [&](View& view, int id) {
+            if (execution.problem().has(id) && product.is_per_group(id)) view = view.pinned_to(group);
+        };
+        pin(own.steps_[number].operand, post_op_argument(number, DNNL_ARG_SRC_1));
+        pin(own.steps_[number].condition, post_op_argument(number, DNNL_ARG_SRC_2));
+    }
+    return own;
 }
 
 void Epilogue::store(const Run& run, double* values) const {

@@ -14,6 +14,9 @@ public:
     // Into `target`, after some of the post-ops.
     Epilogue(const Execution& execution, const Operand& target, Range post_ops);
 
+    // For one group of a grouped matmul, whose operands may have a value for each.
+    Epilogue of_group(const Execution& execution, Dim group) const;
+
     const View& target() const { return target_.values; }
     // Uses `values` as its working space.
     void store(const Run& run, double* values) const;

@@ -49,6 +49,13 @@ View View::as_type(DataType type) const {
     return view;
 }
 
+View View::pinned_to(Dim position) const {
+    View view = *this;
+    view.origin_ = axis_offset(tensor_, 0, position);
+    view.axes_[0] = {};
+    return view;
+}
+
 template <class Visit>
 void View::for_each_offset(const Run& run, Visit visit) const {
     const Dim first = offset(run.start);

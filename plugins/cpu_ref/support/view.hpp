@@ -53,6 +53,8 @@ public:
     // What an absent tensor reads as, in place of zero. Writes to it are dropped.
     View or_else(double value) const;
     View as_type(DataType type) const;
+    // Its part at one position of the first axis, which all positions there then read.
+    View pinned_to(Dim position) const;
 
     explicit operator bool() const { return tensor_.rank > 0; }
     const Tensor& tensor() const { return tensor_; }
@@ -88,7 +90,7 @@ private:
         return rule.is_regular ? position * rule.stride : axis_offset(tensor_, axis, position / rule.repeats);
     }
     Dim offset(const Index& index) const {
-        Dim sum = 0;
+        Dim sum = origin_;
         for (int axis = 0; axis < tensor_.rank; ++axis) sum += offset_along(axis, index[axis]);
         return sum;
     }
@@ -100,6 +102,7 @@ private:
 
     Tensor tensor_;
     void* data_;
+    Dim origin_ = 0;
     double absent_value_ = 0;
     std::optional<RandomStream> rounding_;
     std::array<Axis, DNNL_MAX_NDIMS> axes_;

@@ -138,6 +138,11 @@ void Draft::tensor(const Text& name, const Text& type, const Dims& shape, Style 
     cost_.elements += elements_of(shape);
 }
 
+void Draft::encoded(const Text& name, const Text& type, const Text& encoding, const Dims& shape) {
+    append(tensors_, ' ', name + ":" + type + "::sparse:" + encoding);
+    cost_.elements += elements_of(shape);
+}
+
 void Draft::matrix(const Text& name, const Text& type, Dim leading, Dim packing) {
     const Text order = packing == 1 ? "ab" : "Ab" + std::to_string(packing) + "a";
     append(

@@ -46,6 +46,8 @@ public:
     // In the style that the problem's data mostly shares. Only a `free` tensor may be left to the library.
     void data(const Text& name, const Text& type, const Dims& shape, bool is_free = false);
     void tensor(const Text& name, const Text& type, const Dims& shape, Style style, const Text& flags = "");
+    // `encoding` is all that follows the format in a trace.
+    void encoded(const Text& name, const Text& type, const Text& encoding, const Dims& shape);
     // Rows that are `leading` elements apart, with `packing` of them interleaved.
     void matrix(const Text& name, const Text& type, Dim leading, Dim packing = 1);
     Style data_style(bool is_free);
@@ -80,6 +82,8 @@ private:
     Budget cost_;
 };
 
+// `free` is the probability that it is left to the library.
+Style matrix_style(Draft& draft, double free);
 // With some probability, up to three post-ops on a result of this type and rank.
 void draw_post_ops(Draft& draft, const Text& type, size_t rank, double probability = 0.3);
 // Now and then, dropout on a result of this rank.

@@ -13,6 +13,8 @@ void draw_concat(Draft& draft);
 void draw_convolution(Draft& draft);
 void draw_deconvolution(Draft& draft);
 void draw_eltwise(Draft& draft);
+void draw_encoded_matmul(Draft& draft);
+void draw_encoded_reorder(Draft& draft);
 void draw_group_normalization(Draft& draft);
 void draw_inner_product(Draft& draft);
 void draw_layer_normalization(Draft& draft);

@@ -178,14 +178,14 @@ void draw_block_scaling(Draft& draft, ProductTypes& types, Dim& k, size_t rank) 
     draft.attribute("attr-scales", "src:" + scales + text_of(Dims{1, block}));
 }
 
+} // namespace
+
 Style matrix_style(Draft& draft, double free) {
     if (draft.chance(free)) return Style::any;
     return draft.chance(0.65)
                ? Style::plain
                : draft.one_of({Style::permuted, Style::permuted, Style::gaps, Style::gaps, Style::tiled});
 }
-
-} // namespace
 
 void draw_convolution(Draft& draft) {
     const bool is_forward = draft.choose_pass({"backward_data", "backward_weights"});
@@ -232,6 +232,7 @@ void draw_inner_product(Draft& draft) {
 }
 
 void draw_matmul(Draft& draft) {
+    if (draft.chance(0.2)) return draw_encoded_matmul(draft);
     Dims result(draft.one_of({0, 0, 0, 1, 1, 2}));
     for (Dim& batch : result) batch = draft.stretch(draft.between(1, 4), 1000, 0.3);
     const auto some_batches = [&] {

@@ -132,6 +132,7 @@ void draw_concat(Draft& draft) {
 }
 
 void draw_reorder(Draft& draft) {
+    if (draft.chance(0.06)) return draw_encoded_reorder(draft);
     const Dims shape = draft.any_shape();
     const auto type = [&] {
         return draft.chance(0.07) ? Text(draft.one_of({"s4", "u4", "f4_e2m1"})) : draft.any_type();

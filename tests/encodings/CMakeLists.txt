@@ -1,0 +1,2 @@
+plugdnn_add_tests(encodings LIBRARIES plugdnn_check)
+add_dependencies(encodings_tests cpu_ref cpu_jit)
