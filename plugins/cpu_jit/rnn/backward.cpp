@@ -23,7 +23,9 @@ private:
     void sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows, bool accumulates) const;
 
     Columns units_, states_;
-    Dim row_blocks_ = 1; // of pass_down()
+    // Of pass_down(): directions, blocks of rows and columns.
+    Grid<3> pass_down_grid_{};
+    Dim row_blocks_ = 1;
     int pass_down_workers_ = 1;
     Array diff_result_, diff_source_, diff_attention_;
     Array diff_first_hidden_, diff_first_cell_, diff_last_hidden_, diff_last_cell_;
@@ -154,6 +156,11 @@ Backward::Backward(const Planner& planner, Restaging& restaging, const Machine& 
     row_blocks_ = ceil_div(all_rows(), rows_of_large_product);
     if (row_blocks_ > 1) row_blocks_ = std::min(round_up(row_blocks_, pass_down_workers_), all_rows());
 
+    pass_down_grid_ = Grid<3>{{GridAxis::split(sizes_.directions),
+                               {row_blocks_},
+                               {sizes_.input_channels, input_product_.granule()}}}
+                          .cut_in_order(pass_down_workers_);
+
     lay_out_scratch(planner);
     plan_gradients(planner, restaging.problem());
     double seconds = machine.seconds(roster_.cycles() + pass_down_cycles / pass_down_workers_);
@@ -248,30 +255,23 @@ void Backward::sum_attention_terms(const Rows& terms, const Rows& sums, Dim rows
 
 // The gradients of a layer's input and of the attention. Few rows are shared out by columns instead.
 void Backward::pass_down(const Execution& execution, Dim layer) const {
-    const Dim workers = ceil_div(pass_down_workers_, sizes_.directions),
-              bands = std::min(workers, row_blocks_);
-    const Dim strips = workers / bands;
-    parallel_for(
-        execution, pass_down_workers_, sizes_.directions * bands * strips, [&](Dim piece, int worker) {
-            const Product::Owner owner{layer, piece / strips / bands, worker};
-            const Range columns =
-                GridAxis{sizes_.input_channels, input_product_.granule(), strips}.share(piece % strips);
-            if (columns.size() == 0) return;
-            input_product_.pack(execution, owner, columns);
-            const Range blocks = even_share(row_blocks_, bands, piece / strips % bands);
-            for (Dim block = blocks.begin; block < blocks.end; ++block) {
-                const Range rows = even_share(all_rows(), row_blocks_, block);
-                const auto part = [&](const Array& array) {
-                    return array.rows(execution, layer, owner.direction, {0, rows});
-                };
-                input_product_.multiply_back(
-                    {input_product_.matrix(execution, owner), rows.size(), columns, {0, sizes_.gates}},
-                    part(diff_gates_), part(diff_input_), false, sizes_.gates - 1);
-                if (attention_ && columns.begin == 0)
-                    sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
-                                        layer + 1 < sizes_.layers);
-            }
-        });
+    parallel_for(execution, pass_down_workers_, pass_down_grid_.pieces(), [&](Dim piece, int worker) {
+        const auto [directions, blocks, columns] = pass_down_grid_.box(piece);
+        const Product::Owner owner{layer, directions.begin, worker};
+        input_product_.pack(execution, owner, columns);
+        for (Dim block = blocks.begin; block < blocks.end; ++block) {
+            const Range rows = even_share(all_rows(), row_blocks_, block);
+            const auto part = [&](const Array& array) {
+                return array.rows(execution, layer, owner.direction, {0, rows});
+            };
+            input_product_.multiply_back(
+                {input_product_.matrix(execution, owner), rows.size(), columns, {0, sizes_.gates}},
+                part(diff_gates_), part(diff_input_), false, sizes_.gates - 1);
+            if (attention_ && columns.begin == 0)
+                sum_attention_terms(part(diff_gates_), part(attention_sums_), rows.size(),
+                                    layer + 1 < sizes_.layers);
+        }
+    });
 }
 
 void Backward::execute(const Execution& execution) const {

@@ -103,10 +103,10 @@ void Network::join_directions(const Execution& execution, const RowCopy& copy, c
                               const Array& from, Dim channels) const {
     const auto bytes = double(3 * bytes_of(dnnl_f32, sizes_.steps * sizes_.batch * padded(channels)));
     const int workers = workers_worth(machine_, streaming_cycles(machine_, bytes), Sharing::input);
-    const Dim parts = ceil_div(workers, roster_.slices());
-    parallel_for(execution, workers, roster_.slices() * parts, [&](Dim piece, int) {
-        const BatchSlice slice = roster_.slice(piece / parts);
-        const Range steps = even_share(sizes_.steps, parts, piece % parts);
+    const auto grid = Grid<2>{{GridAxis::split(roster_.slices()), {sizes_.steps}}}.cut_in_order(workers);
+    parallel_for(execution, workers, grid.pieces(), [&](Dim piece, int) {
+        const auto [slices, steps] = grid.box(piece);
+        const BatchSlice slice = roster_.slice(slices.begin);
         const auto part = [&](const Array& array, Dim direction) {
             return array.rows(execution, 0, direction, slice);
         };

@@ -214,37 +214,30 @@ void Product::pack(const Execution& execution, const Owner& owner, Range columns
 }
 
 // Copying the arguments is quicker than clearing them, which counts in a step of a few tens of nanoseconds.
-inline void Product::run(const Block& block, const Rows& from, const Rows& to, const Call& call) const {
-    BrgemmArguments arguments = common_;
-    arguments.a = from.data;
-    arguments.b = call.b;
-    arguments.d = call.d;
-    arguments.c = call.accumulates ? call.d : nullptr;
-    arguments.rows = block.rows;
-    arguments.columns = call.columns;
-    arguments.a_row_stride = from.row_stride;
-    arguments.c_stride = arguments.d_stride = to.row_stride;
-    arguments.batch = call.members.data();
-    arguments.batch_size = Dim(call.members.size());
-    brgemm_.consume(arguments);
-}
-
-inline Product::Call Product::first_call(const Block& block, const Rows& to) const {
-    return {.b = block.matrix + block.columns.begin / tile_.columns * panel_stride_,
-            .d = to.data + bytes_of(dnnl_f32, block.columns.begin),
-            .columns = block.columns.size()};
+inline BrgemmArguments Product::call_for(const Block& block, const Rows& from, const Rows& to) const {
+    BrgemmArguments call = common_;
+    call.a = from.data;
+    call.b = block.matrix + block.columns.begin / tile_.columns * panel_stride_;
+    call.d = to.data + bytes_of(dnnl_f32, block.columns.begin);
+    call.rows = block.rows;
+    call.columns = block.columns.size();
+    call.a_row_stride = from.row_stride;
+    call.c_stride = call.d_stride = to.row_stride;
+    return call;
 }
 
 void Product::multiply(const Block& block, const Rows& from, const Rows& to, bool last_gate_first) const {
-    Call first = first_call(block, to);
-    Dim calls = block.gates.size();
+    Dim columns = block.columns.size(), calls = block.gates.size();
     // Where the gates follow each other without gaps, one call takes them all.
-    if (!last_gate_first && to.gate_stride == bytes_of(dnnl_f32, first.columns) &&
-        gate_stride_ * tile_.columns == first.columns * panel_stride_ && first.columns % tile_.columns == 0)
-        first.columns *= std::exchange(calls, 1);
+    if (!last_gate_first && to.gate_stride == bytes_of(dnnl_f32, columns) &&
+        gate_stride_ * tile_.columns == columns * panel_stride_ && columns % tile_.columns == 0)
+        columns *= std::exchange(calls, 1);
     for (Dim turn = 0; turn < calls; ++turn) {
         const Dim gate = last_gate_first ? block.gates.end - 1 - turn : block.gates.begin + turn;
-        run(block, from, to, {first.b + gate * gate_stride_, first.d + gate * to.gate_stride, first.columns});
+        BrgemmArguments call = call_for({block.matrix + gate * gate_stride_, block.rows, block.columns}, from,
+                                        {to.gate(gate), 0, to.row_stride});
+        call.columns = columns;
+        brgemm_.consume(call);
     }
 }
 
@@ -253,17 +246,17 @@ void Product::multiply_back(const Block& block, const Rows& from, const Rows& to
     std::array<BatchOffsets, 4> members{};
     for (Dim gate = block.gates.begin; gate < block.gates.end; ++gate)
         members[gate] = {(gate == gates_ - 1 ? last_source : gate) * from.gate_stride, gate * gate_stride_};
-
-    Call call = first_call(block, to);
     // Several tiles of rows share a panel only if it stays in the first cache, so they take the gates one by
     // one.
     const bool takes_turns = block.rows > rows_of_one_tile &&
                              bytes_of(tile_.b_type, gates_ * depth_ * tile_.columns) > machine_.caches.l1;
     const Dim together = takes_turns ? 1 : block.gates.size();
     for (Dim gate = block.gates.begin; gate < block.gates.end; gate += together) {
-        call.members = std::span(members).subspan(gate, together);
-        call.accumulates = accumulates || gate > block.gates.begin;
-        run(block, from, to, call);
+        BrgemmArguments call = call_for(block, from, to);
+        call.batch = &members[gate];
+        call.batch_size = together;
+        if (accumulates || gate > block.gates.begin) call.c = call.d;
+        brgemm_.consume(call);
     }
 }
 

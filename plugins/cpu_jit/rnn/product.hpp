@@ -90,23 +90,14 @@ private:
         Dim layer, direction, depth, gate, column;
     };
 
-    // What differs between the kernel's calls for one block.
-    struct Call {
-        const std::byte* b;
-        std::byte* d;
-        Dim columns;
-        std::span<const BatchOffsets> members;
-        bool accumulates;
-    };
-
     Tensor oriented(const Tensor& weights) const;
     Tensor as_given(const Tensor& oriented, int rank) const;
     Tensor in_panels(const Tensor& weights, const ProductUse& use) const;
     bool read_panels(const Tensor& weights);
     bool read_plain(const Tensor& weights, const ProductUse& use);
     const std::byte* given_matrix(const Execution& execution, const Owner& owner) const;
-    Call first_call(const Block& block, const Rows& to) const;
-    void run(const Block& block, const Rows& from, const Rows& to, const Call& call) const;
+    // For gate zero.
+    BrgemmArguments call_for(const Block& block, const Rows& from, const Rows& to) const;
 
     Machine machine_;
     int id_ = DNNL_ARG_UNDEF, crew_size_ = 1;
