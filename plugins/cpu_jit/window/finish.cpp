@@ -70,11 +70,6 @@ void apply_post_ops(const FoldTile& tile, const OutputPlace& place, std::span<Ve
                    {argument(&Arguments::operands), pixel, place.chunk});
 }
 
-// Leaves bf16 in the upper halves. A maximum is exact, and a NaN that was bf16 has no low bits to carry.
-void round_own_bf16(const FoldTile& tile, Vec& x) {
-    if (!compares_floats(tile)) x = add_s32(add_s32((x >> 16) & bits(1), bits(0x7fff)), x);
-}
-
 // Vectors that are stored together wait for the last of them.
 void write(const FoldTile& tile, const Unit& unit, const Int& output, std::span<Vec> totals) {
     Vec& total = totals[unit.number];
@@ -86,11 +81,9 @@ void write(const FoldTile& tile, const Unit& unit, const Int& output, std::span<
     }
     if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || isa().bf16 || !tile.epilogue.empty())
         return unit.write(output, tile.output, total);
-    round_own_bf16(tile, total);
-    if (!tile.pairs) return store_bits(2, place, total >> 16, unit.tail);
-    if (unit.number % 2 == 1)
-        store(place - bytes_of(dnnl_bf16, lanes()),
-              (total & bits(0xffff0000)) | (totals[unit.number - 1] >> 16));
+    // A maximum of bf16 is exact, and a NaN that was bf16 has no low bits to carry.
+    if (!compares_floats(tile)) total = add_s32(add_s32((total >> 16) & bits(1), bits(0x7fff)), total);
+    store_bits(2, place, total >> 16, unit.tail);
 }
 
 } // namespace

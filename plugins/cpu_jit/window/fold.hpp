@@ -58,7 +58,6 @@ struct FoldTile {
     bool picks;             // whether vectors run along the row
     bool has_whole_fetches; // whether some need no picks
     bool has_chunks;        // whether a pixel's channels take several tiles
-    bool pairs;             // whether the even and the odd elements of bf16 take a vector each
     int planes;
     // The neighbouring elements of a fetch and of an output. Less than a vector is a tail. Otherwise the last
     // vector overlaps the one before, and so does the last chunk of a pixel.

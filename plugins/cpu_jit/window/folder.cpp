@@ -64,14 +64,6 @@ Int Folder::output_offset() const {
     return offset_in_chunk(at(row_, offsetof(Stop, offset))) + at(column_, offsetof(Stop, offset));
 }
 
-Operand Folder::read_input(const Unit& unit) const {
-    const Address place = unit.place(input_, tile_.input);
-    if (sums_integers(tile_)) return load_s32(tile_.input, place, unit.tail);
-    if (!tile_.pairs) return unit.read(input_, tile_.input);
-    return unit.number % 2 == 0 ? load(place) << 16
-                                : load(place - bytes_of(dnnl_bf16, lanes())) & bits(0xffff0000);
-}
-
 Operand Folder::identity() const {
     if (tile_.fold == WindowFold::max_of_integers)
         return bits(tile_.integer_type == dnnl_s32  ? 0x80000000

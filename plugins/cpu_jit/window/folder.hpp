@@ -42,7 +42,9 @@ protected:
     template <class Visit>
     void fetch(Int& offset, Dim shift, Visit visit) const {
         inputs_.for_each(offset, shift, [&](const Unit& unit) {
-            Operand x = read_input(unit);
+            Operand x = sums_integers(tile_)
+                            ? Operand(load_s32(tile_.input, unit.place(input_, tile_.input), unit.tail))
+                            : unit.read(input_, tile_.input);
             visit(unit.number, std::move(x),
                   workspace_.index() < 0 ? Vec() : Vec(unit.read(workspace_, tile_.workspace)));
         });
@@ -73,7 +75,6 @@ protected:
     bool is_quick_ = true;
 
 private:
-    Operand read_input(const Unit& unit) const;
     bool keeps_nan() const { return compares_floats() && !is_quick_; }
     bool has_values() const { return tile_.fold == WindowFold::weighted_sum || uses_indices(tile_.fold); }
 

@@ -126,7 +126,6 @@ int WindowLoops::set_width(int most_vectors) {
     while (epilogue_.reads_destination() && all % vectors != 0) --vectors;
     tile_.input_width = tile_.output_width = int(std::min<Dim>(vectors * machine_.lanes, shape_.channels));
     tile_.has_chunks = tile_.output_width < shape_.channels;
-    tile_.pairs = can_pair() && tile_.output_width % (2 * machine_.lanes) == 0;
     return vectors;
 }
 
@@ -172,15 +171,9 @@ std::optional<StopTable> WindowLoops::choose_runs(const TapList& columns) {
     const bool is_far_apart = bytes_of(tile_.input, shape_.channels) >= far_pixels;
     const bool shares_little = columns.tap_count() < 2 * columns.inputs();
     auto runs = is_far_apart ? try_width(4, 4) : std::nullopt;
-    if (!runs) runs = try_width(2, (is_far_apart && shares_little) || can_pair() ? 2 : 4);
+    if (!runs) runs = try_width(2, is_far_apart && shares_little ? 2 : 4);
     if (!runs && !(is_far_apart && shares_little)) runs = try_width(1, 2);
     return runs;
-}
-
-// Without bf16 instructions, that spares all shuffles. Nothing else may depend on the order of the lanes.
-bool WindowLoops::can_pair() const {
-    return tile_.input == dnnl_bf16 && tile_.output == dnnl_bf16 && !machine_.bf16 && epilogue_.empty() &&
-           !uses_indices(tile_.fold) && !normalizes(tile_.fold);
 }
 
 // For vectors along the channels, without runs.

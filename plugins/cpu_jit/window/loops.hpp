@@ -59,7 +59,6 @@ private:
     void choose_fetches(const TapList& columns, Dim row_taps);
     void choose_vectors(Dim taps);
     std::optional<StopTable> choose_runs(const TapList& columns);
-    bool can_pair() const;
     std::optional<StopTable> try_runs(const TapList& columns, int shortest, int most_columns);
     int set_width(int most_vectors);
     void set_planes(int most);

@@ -2,6 +2,7 @@
 
 #include <plugdnn/sdk/values.hpp>
 
+#include "compose/sequence.hpp"
 #include "epilogue/apply.hpp"
 #include "math/doubles.hpp"
 #include "stream/pipeline.hpp"
@@ -66,43 +67,27 @@ template <class Loops>
 class WindowKernel : public Kernel {
 public:
     // `marked` is the output, if it has empty windows to mark.
-    WindowKernel(Loops loops, const FoldArguments& numbers, const Tensor& marked)
-        : loops_(std::move(loops)), numbers_(numbers), marked_(marked) {}
+    WindowKernel(Loops loops, const FoldArguments& numbers, Home output, const Tensor& marked)
+        : loops_(std::move(loops)), numbers_(numbers), output_(output), marked_(marked) {}
 
-    // The loops then write to scratch memory, and a streaming kernel takes it from there. False if it
-    // declines.
-    bool add_post_ops(const Planner& planner, const Machine& machine, const Tensor& unfinished) {
-        unfinished_ = Home::of(planner.book_scratch(byte_span(unfinished)));
-        stream::Formula formula(planner.problem(), unfinished);
-        output_with_post_ops(formula, formula.input(unfinished, unfinished_));
-        post_ops_ = plan_pipeline(planner, machine, formula);
-        return post_ops_ != nullptr;
-    }
-
-    void prepare() override {
-        loops_.prepare();
-        if (post_ops_) post_ops_->prepare();
-    }
+    void prepare() override { loops_.prepare(); }
 
     void execute(const Execution& execution) const override {
         const bool backward = execution.problem().is_backward();
         FoldArguments arguments = numbers_;
         arguments.source = execution.data(DNNL_ARG_SRC);
         arguments.input = backward ? execution.data(DNNL_ARG_DIFF_DST) : arguments.source;
-        arguments.output =
-            post_ops_ ? unfinished_.in(execution) : execution.data(output_id(execution.problem()));
+        arguments.output = output_.in(execution);
         arguments.workspace = execution.data(DNNL_ARG_WORKSPACE);
         loops_(execution, arguments);
         if (marked_.rank > 0) mark_empty_windows(execution.problem(), marked_, arguments.output);
-        if (post_ops_) post_ops_->execute(execution);
     }
 
 private:
     Loops loops_;
     FoldArguments numbers_;
+    Home output_;
     Tensor marked_;
-    Home unfinished_;
-    Outcome post_ops_;
 };
 
 } // namespace
@@ -176,9 +161,19 @@ std::optional<Epilogue> WindowPlan::fused_post_ops(WindowFold fold) const {
 template <class Loops>
 Outcome WindowPlan::make_kernel(Loops loops, const FoldArguments& numbers, bool needs_pass) {
     const double seconds = loops.seconds() + restaging_.seconds();
-    auto kernel = std::make_unique<WindowKernel<Loops>>(std::move(loops), numbers,
-                                                        marks_empty_windows() ? output_ : no_tensor);
-    if (needs_pass && !kernel->add_post_ops(planner_, machine_, output_)) return nullptr;
+    // A pass of post-ops takes the results from scratch memory.
+    const Home home = needs_pass ? Home::of(planner_.book_scratch(byte_span(output_)))
+                                 : Home{planner_.problem().slot(output_id(planner_.problem()))};
+    Outcome kernel = std::make_unique<WindowKernel<Loops>>(std::move(loops), numbers, home,
+                                                           marks_empty_windows() ? output_ : no_tensor);
+    if (needs_pass) {
+        stream::Formula formula(planner_.problem(), output_);
+        output_with_post_ops(formula, formula.input(output_, home));
+        Sequence both(planner_);
+        both.add(std::move(kernel));
+        both.add(plan_pipeline(planner_, machine_, formula));
+        kernel = both.plan();
+    }
     planner_.estimate_seconds(planner_.plan().seconds + seconds);
     return restaging_.around(std::move(kernel));
 }
