@@ -12,9 +12,6 @@ namespace {
 constexpr double cycles_to_start_copy = 1000, copy_per_transposition = 1.5;
 // Only in a forward pass is a user who leaves us the layout likely to be a framework with nothing to reuse.
 constexpr double chance_of_backward_copy = 0.05;
-// The direct kernel's cycles for each vector of results: for a tap, and to transpose a given layout or an
-// open one.
-constexpr double direct_tap = 0.6, direct_given_layout = 6, direct_open_layout = 1;
 
 const char* objection(ProblemView problem, const Stencil& stencil) {
     // Bytes are multiplied as f32, which is exact while a sum stays below 2^24. The others keep the code
@@ -197,13 +194,10 @@ private:
     bool beats_product(const Form& form) const {
         const bool users_have_form = copy_cycles(stencil_.target, form.target) == 0;
         if (stencil_.groups == 1 ? !users_have_form : !form.along_rows) return stencil_.groups > 1;
-        const auto vectors = double(stencil_.groups * stencil_.target_pixels() *
-                                    ceil_div(stencil_.target_channels, machine_.widest.lanes));
-        const double transposition =
-            !users_have_form || (gradient() && is_any(given_data()) && stencil_.groups == 1)
-                ? direct_open_layout
-                : direct_given_layout;
-        return form.total_cycles < vectors * (direct_tap * double(stencil_.taps()) + transposition);
+        const double cycles =
+            form.total_cycles / workers_worth(machine_, form.total_cycles, Sharing::borders);
+        constexpr double benefit_of_doubt = 1.1; // Where the models see a tie, this kernel is the faster.
+        return cycles < benefit_of_doubt * direct_cycles(problem_, machine_, form.along_rows);
     }
 
     const Planner& planner_;

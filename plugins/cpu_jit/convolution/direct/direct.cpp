@@ -13,6 +13,8 @@ namespace {
 // user who left the choice to us may never happen, if the next layer wants the same layout.
 constexpr double own_cached_copy = 1.5, own_large_copy = 2, plain_users_copy = 0.5, other_users_copy = 0.25;
 constexpr double cycles_to_start_copy = 300;
+// The model flatters the form by pixels a little, so a tie does not justify leaving channels-last.
+constexpr double clearly_less = 0.96;
 // A tile's rows cannot run on from one image into the next in a blocked layout, so tinier ones are copied.
 constexpr Dim fewest_pixels_in_blocks = 6;
 
@@ -66,7 +68,10 @@ public:
             choice = choose(workload_.machine);
         }
         const std::optional<PixelBlocking> pixels =
-            block_by_pixels(described(workload_), choice.cycles_with_copies - copy_cycles(workload_, 1, 1));
+
+            block_by_pixels(described(workload_),
+                            choice.cycles_with_copies * (users_layout_ == plain ? 1 : clearly_less) -
+                                copy_cycles(workload_, 1, 1));
         Outcome kernel = restaging_.around(pixels ? plan(*pixels) : plan(choice.workload, choice.channels));
         planner_.estimate_seconds(
             workload_.machine.seconds(pixels ? pixels->cycles : choice.channels.cycles) +
@@ -315,6 +320,16 @@ Outcome plan_direct(const Planner& planner, const Machine& machine) {
 }
 
 } // namespace
+
+double direct_cycles(ProblemView problem, const Machine& machine, bool is_plain) {
+    Workload workload = workload_of(problem, machine.with_isa(machine.widest));
+    if (problem.propagation() == dnnl_backward_weights)
+        return choose_gradient_blocking(problem, workload, is_plain).cycles;
+    if (const auto pixels = is_plain ? block_by_pixels(workload) : std::nullopt) return pixels->cycles;
+    if (may_round_to_bf16(problem, workload.stencil, workload.machine))
+        workload.source_type = workload.weights_type = dnnl_bf16;
+    return block_by_channels(workload).cycles;
+}
 
 Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) {
     return plan_direct<true>(planner, machine);

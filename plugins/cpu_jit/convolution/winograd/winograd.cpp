@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "compose/restaging.hpp"
 #include "convolution/operands.hpp"
@@ -268,23 +267,6 @@ const char* objection(ProblemView problem, const Convolution& convolution) {
                                                               : "it needs two to five taps along an axis";
 }
 
-// The direct kernel runs near the processor's peak, and skips the taps that fall on padding.
-double direct_cycles(const Machine& machine, ProblemView problem, const WinogradShape& shape) {
-    constexpr double usual = 0.52, with_bf16_dots = 0.27, on_amx = 0.05; // for a vector of products
-    double products = double(shape.groups) * double(shape.source_channels) *
-                      double(ceil_div(shape.target_channels, machine.lanes));
-    for (const WindowAxis& axis : shape.axes) {
-        const Dim overhang = std::clamp<Dim>(axis.padding, 0, axis.kernel - 1);
-        products *= double(std::max(axis.out * axis.kernel - overhang * (overhang + 1), axis.out));
-    }
-    const bool is_bf16 =
-        problem[shape.source].type == dnnl_bf16 || may_round_to_bf16(problem, shape, machine);
-    const double cycles = products * (is_bf16 && machine.amx         ? on_amx
-                                      : is_bf16 && machine.bf16_dots ? with_bf16_dots
-                                                                     : usual);
-    return cycles / workers_worth(machine, cycles, Sharing::input);
-}
-
 bool beats_direct(const Machine& machine, ProblemView problem, const WinogradShape& shape,
                   const WinogradBlocking& blocking) {
     // A smaller gain is not worth the larger weights. A copy of the data also makes a trip through the shared
@@ -295,7 +277,7 @@ bool beats_direct(const Machine& machine, ProblemView problem, const WinogradSha
         if (!is_any(problem[id]) && !is_channels_last(problem[id]))
             copied += copy_of_data * double(volume(problem[id]));
     return blocking.cycles + transposition_cycles(machine, copied) / blocking.workers <=
-           share_worth_it * direct_cycles(machine.with_isa(machine.widest), problem, shape);
+           share_worth_it * direct_cycles(problem, machine, false);
 }
 
 } // namespace

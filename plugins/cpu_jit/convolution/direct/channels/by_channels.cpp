@@ -83,7 +83,7 @@ void ByChannels::widen_source(const Execution& execution) const {
 void ByChannels::execute(const Execution& execution) const {
     if (blocking_.tile.a_widened) widen_source(execution);
     walk_->begin(execution);
-    weights_.reset(execution);
+    weights_.packed_sets().clear(execution);
     parallel_for(execution, blocking_.workers, blocking_.pieces(),
                  [&](Dim piece, int worker) { run_piece(execution, piece, worker); });
 }
@@ -94,7 +94,7 @@ void ByChannels::run_piece(const Execution& execution, Dim piece, int worker) co
     const Dim group_panels = blocking_.group_panels(), phases = stencil_.phases();
     const PerPixelAxis<Dim> part = blocking_.boxes.place(box);
     const Range panels = blocking_.sets.share(set);
-    const bool revisits = weights_.revisits(execution, worker, set);
+    const bool revisits = weights_.packed_sets().renew(execution, worker, set);
     ChannelJob job{.execution = execution, .worker = worker, .sums = execution.scratch(sums_, worker)};
     job.call.b_panel_stride = weights_.panel_stride();
     if (blocking_.takes_dots()) job.call.b_stride = weights_.column_stride();

@@ -44,10 +44,10 @@ public:
     FlatWalk(const Planner& planner, const ChannelLayout& layout)
         : layout_(layout),
           buffer_(book_apart(planner, pixel_.box_bytes(blocking_) + cache_line, blocking_.workers)),
-          held_box_(planner.book_scratch_per_worker(sizeof(Dim), blocking_.workers)) {}
+          boxes_(planner, blocking_.workers) {}
 
     void prepare() override;
-    void begin(const Execution& execution) const override;
+    void begin(const Execution& execution) const override { boxes_.clear(execution); }
     void run(ChannelJob& job) const override;
 
 private:
@@ -60,7 +60,8 @@ private:
     const Stencil& stencil_ = blocking_.stencil;
     const Dim channel_bytes_ = bytes_of(blocking_.tile.a_type, stencil_.source_channels);
     const PaddedPixel pixel_{blocking_};
-    ScratchSlot buffer_, held_box_;
+    ScratchSlot buffer_;
+    Holdings boxes_;
     Code<PixelCopyArguments> copy_pixels_;
     Brgemm product_;
 };
@@ -76,11 +77,6 @@ void FlatWalk::prepare() {
     copy_pixels_ = {layout_.machine, PixelCopyTile{channel_bytes_ % cache_line != 0}, generate_pixel_copy};
 }
 
-void FlatWalk::begin(const Execution& execution) const {
-    for (int worker = 0; worker < blocking_.workers; ++worker)
-        *execution.scratch<Dim>(held_box_, worker) = -1;
-}
-
 void FlatWalk::run(ChannelJob& job) const {
     BrgemmArguments& call = job.call;
     const auto& [images, depths, lines, outputs] = job.box;
@@ -88,9 +84,7 @@ void FlatWalk::run(ChannelJob& job) const {
     std::byte* buffer = job.execution.scratch(buffer_, job.worker);
     list_taps(job, padded);
     const Dim number = job.box_number * stencil_.groups + job.group;
-    if (std::exchange(*job.execution.scratch<Dim>(held_box_, job.worker), number) != number &&
-        call.batch_size > 0)
-        fill(job, padded, buffer);
+    if (!boxes_.renew(job.execution, job.worker, number) && call.batch_size > 0) fill(job, padded, buffer);
 
     const PerPixelAxis<Dim> corner{images.begin, depths.begin, lines.begin, outputs.begin};
     const EpilogueOperands operands = layout_.locate(job, corner);

@@ -5,6 +5,7 @@ namespace plugdnn::jit {
 PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const ChannelBlocking& blocking)
     : blocking_(blocking),
       keeps_set_(blocking.packs && blocking.keeps_packed_set()),
+      packed_sets_(planner, keeps_set_ ? blocking.workers : 0),
       tap_strides_(jit::tap_strides(blocking.stencil, blocking.tap_bytes(blocking.depth_block))),
       channel_stride_(bytes_of(blocking.tile.b_type, blocking.tile.columns)),
       block_stride_(blocking.block_bytes()),
@@ -19,7 +20,6 @@ PanelSupply::PanelSupply(const Planner& planner, ProblemView problem, const Chan
             strided_->dims[5] = strided_->padded_dims[5] = blocking.folded_window;
         }
         packed_ = book_apart(planner, keeps_set_ ? blocking.set_bytes() : block_stride_, blocking.workers);
-        packed_set_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
         return;
     }
     const auto stride = [&](int axis) { return bytes_of(weights.type, weights.strides[axis]); };
@@ -45,15 +45,6 @@ Tensor PanelSupply::packed_block() const {
 void PanelSupply::prepare(const Machine& machine) {
     if (blocking_.packs)
         packer_ = std::make_unique<BlockPacker>(machine, *strided_, packed_block(), std::array{1, 2});
-}
-
-void PanelSupply::reset(const Execution& execution) const {
-    for (int worker = 0; keeps_set_ && worker < blocking_.workers; ++worker)
-        *execution.scratch<Dim>(packed_set_, worker) = -1;
-}
-
-bool PanelSupply::revisits(const Execution& execution, int worker, Dim set) const {
-    return keeps_set_ && std::exchange(*execution.scratch<Dim>(packed_set_, worker), set) == set;
 }
 
 const std::byte* PanelSupply::find(const Execution& execution, int worker, const PanelRun& run,

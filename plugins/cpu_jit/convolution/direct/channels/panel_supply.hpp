@@ -4,7 +4,7 @@
 
 #include "convolution/direct/block_packer.hpp"
 #include "convolution/direct/channels/by_channels.hpp"
-#include "machine/machine.hpp"
+#include "convolution/direct/holdings.hpp"
 
 namespace plugdnn::jit {
 
@@ -22,11 +22,6 @@ public:
     PanelSupply(const Planner& planner, ProblemView problem, const ChannelBlocking& blocking);
     void prepare(const Machine& machine);
 
-    // Call it before the workers start.
-    void reset(const Execution& execution) const;
-    // Whether the worker still has this set from its last piece. Either way, it is taken to have it from now
-    // on.
-    bool revisits(const Execution& execution, int worker, Dim set) const;
     // Whether a run may have more than one panel.
     bool has_whole_sets() const { return !blocking_.packs || keeps_set_; }
 
@@ -41,6 +36,8 @@ public:
         return !strided_ || strided_->strides[1] == strided_->dims[2] * blocking_.stencil.taps();
     }
 
+    const Holdings& packed_sets() const { return packed_sets_; }
+
     // In bytes.
     Dim channel_stride() const { return channel_stride_; }
     const PerPixelAxis<Dim>& tap_strides() const { return tap_strides_; }
@@ -52,11 +49,12 @@ private:
 
     const ChannelBlocking& blocking_;
     const bool keeps_set_;
+    const Holdings packed_sets_;
     PerPixelAxis<Dim> tap_strides_;
     Dim channel_stride_, block_stride_, panel_stride_, group_stride_;
     std::unique_ptr<Tensor> strided_;
     std::unique_ptr<BlockPacker> packer_;
-    ScratchSlot packed_, packed_set_;
+    ScratchSlot packed_;
 };
 
 } // namespace plugdnn::jit

@@ -17,7 +17,6 @@ constexpr Dim rows_worth_pairing = 8;
 // A box needs the former to hide the traffic of its sums, and gains nothing beyond the latter.
 constexpr Dim fewest_box_pixels = 128, most_box_pixels = 1024;
 constexpr double adding_to_sums = 2; // instructions for each vector at the end of a call
-constexpr double dots_call = 200, dots_line = 4;
 
 bool suits_folding(const Stencil& stencil) {
     const WindowAxis& width = stencil.window[pixel::width];
@@ -185,12 +184,8 @@ private:
         const BrgemmTile& tile = trial_.tile;
         const auto pixels = double(volume(trial_.box)), width = double(trial_.box[pixel::width]);
         const auto channels = double(trial_.channel_block), taps = double(stencil_.taps());
-        if (trial_.form == GradientForm::dots) {
-            const double step = std::max(channels * tile.columns, 2 * channels + tile.columns) / 2;
-            return taps *
-                   (dots_call + pixels / width * (dots_line + std::ceil(width / machine_.lanes) * step));
-        }
-        const double packing = tile.amx() ? 0 : transposition_cycles(machine_, pixels * tile.columns);
+        const double packing =
+            trial_.has_panels_of_gradient() ? transposition_cycles(machine_, pixels * tile.columns) : 0;
         const double folded = trial_.folds_width ? double(stencil_.taps_along(pixel::width)) : 1;
         return taps / folded * price(channels * folded, width * tile.group(), pixels / width) + packing;
     }

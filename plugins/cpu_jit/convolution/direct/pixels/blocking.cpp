@@ -213,7 +213,9 @@ private:
         if (!trial_.in_place)
             return (trial_.planes.bytes > machine_.caches.l2 / 2 ? copy_beyond_second_cache : 1) *
                    (stencil_.taps() > 1 && channels >= channels_that_straddle ? straddling_taps : 1);
-        if (crowds_cache(source_strides(stencil_, sizeof(float))[pixel::image]) &&
+        // A copy of a far source would wait for it, which costs more than a little crowding.
+        const Dim plane = source_strides(stencil_, sizeof(float))[pixel::image];
+        if ((trial_.fetches_source ? sets_reached(plane) == 1 : crowds_cache(plane)) &&
             channels > rows_in_cache(0))
             return crowded_planes;
         return bytes_of(dnnl_f32, channels * trial_.panel_width) > machine_.caches.l1 / 2

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "convolution/direct/holdings.hpp"
 #include "plan/caches.hpp"
 
 namespace plugdnn::jit {
@@ -62,7 +63,8 @@ private:
     std::array<Dim, 6> weights_strides_{};
     Dim channel_stride_, line_stride_; // of B
 
-    ScratchSlot held_source_, batch_, planes_, results_, leftover_;
+    const Holdings sources_;
+    ScratchSlot batch_, planes_, results_, leftover_;
     PlaneCopier copier_;
     Brgemm product_;
     Dim tile_rows_ = 0;
@@ -82,7 +84,8 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
       member_planes_(planes_of_member(blocking)),
       plane_width_(ceil_div(stencil_.target_size(pixel::width), stencil_.phases_along(pixel::width))),
       source_strides_(source_strides(stencil_, bytes_of(source_type_))),
-      target_strides_(target_strides(stencil_, bytes_of(target_type_))) {
+      target_strides_(target_strides(stencil_, bytes_of(target_type_))),
+      sources_(planner, blocks_ > 1 ? blocking.workers : 0) {
     const Tensor weights = stencil_weights(Convolution(problem), problem[stencil_.weights]);
     for (size_t axis = 0; axis < weights_strides_.size(); ++axis)
         weights_strides_[axis] = bytes_of(weights.type, weights.strides[axis]);
@@ -96,7 +99,6 @@ ByPixels::ByPixels(const Planner& planner, ProblemView problem, const Workload& 
 
     const Dim members = stencil_.taps() * (blocking.source_planes() / member_planes_);
     batch_ = book_apart(planner, members * sizeof(BatchOffsets), blocking.workers);
-    if (blocks_ > 1) held_source_ = planner.book_scratch_per_worker(sizeof(Dim), blocking.workers);
     if (!in_place) planes_ = book_apart(planner, planes.bytes, blocking.workers);
     if (blocking.leftover > 0)
         leftover_ = book_apart(planner, bytes_of(dnnl_f32, blocking.leftover * stencil_.source_channels),
@@ -133,8 +135,7 @@ void ByPixels::prepare() {
 }
 
 void ByPixels::execute(const Execution& execution) const {
-    for (int worker = 0; blocks_ > 1 && worker < blocking_.workers; ++worker)
-        *execution.scratch<Dim>(held_source_, worker) = -1;
+    sources_.clear(execution);
     const Dim pieces = blocking_.grid.pieces(),
               depths = ceil_div(stencil_.target_size(pixel::depth), stencil_.phases_along(pixel::depth));
     parallel_for(execution, blocking_.workers, pieces, [&](Dim piece, int worker) {
@@ -142,8 +143,7 @@ void ByPixels::execute(const Execution& execution) const {
         const Range block = block_of(part.size(), blocking_.channel_block, blocks.begin);
         if (block.size() <= 0) return;
         const Dim source = piece % (pieces / blocking_.grid[PixelBlocking::channel_axis].parts) / blocks_;
-        const bool has_source =
-            blocks_ > 1 && std::exchange(*execution.scratch<Dim>(held_source_, worker), source) == source;
+        const bool has_source = sources_.renew(execution, worker, source);
         const Dim width = blocking_.panel_width, plane = planes.begin / depths;
         const Range channels{part.begin + block.begin, part.begin + block.end};
         const Range columns{panels.begin * width,
