@@ -49,7 +49,12 @@ BoxCost::Panel BoxCost::panel(Dim columns) const {
     const Machine& machine = workload_.machine;
     BrgemmTile tile = blocking_.tile;
     tile.columns = int(columns);
-    Panel cost{{machine, tile, workload_.finish}, int(ceil_div(columns, machine.lanes))};
+    // Dot products for few channels find their weights, and the pixels that taps share, in the first cache.
+    const Stencil& stencil = blocking_.stencil;
+    const bool is_near =
+        blocking_.takes_dots() && stencil.taps() > 1 && stencil.target_channels <= machine.lanes / 2;
+    Panel cost{{machine, tile, workload_.finish, {.from_second_cache = !is_near}},
+               int(ceil_div(columns, machine.lanes))};
     if (blocking_.walk != WalkKind::lines) return cost;
     const PhaseAxis& width = phase_[pixel::width];
     const Dim count = ceil_div(width.out, blocking_.most_rows(machine));
