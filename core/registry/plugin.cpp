@@ -111,7 +111,8 @@ void Plugin::adopt(const plugdnn_plugin& description) {
     const auto has = [&](dnnl_primitive_kind_t kind) {
         return std::ranges::any_of(implementations_, [&](const auto& one) { return one.calls.kind == kind; });
     };
-    if (has(dnnl_matmul) && has(dnnl_softmax) && !has(plugdnn_attention))
+    // On a device, no other plugin may be there to take what its own attention declines.
+    if (has(dnnl_matmul) && has(dnnl_softmax) && (!has(plugdnn_attention) || runs_on_device()))
         implementations_.push_back({this, name() + ":lowered", lowered_attention(*this), true});
     release_hardware_context_ = description.release_hardware_context;
     if (!description.devices) return;
