@@ -34,7 +34,11 @@ Backends::Backends(std::string selection) : selection_(std::move(selection)) {
     for (const plugdnn_plugin_info& plugin : plugins()) {
         if (plugin.device_count == 0) continue;
         const harness::Suspect suspect(plugin.name, "while opening its device");
-        engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
+        try {
+            engines_.emplace_back(dnnl::engine::kind::gpu, plugin.first_device);
+        } catch (const dnnl::error& error) { // A broken driver must not hide the other plugins.
+            warn(error.what());
+        }
     }
 }
 
