@@ -146,7 +146,7 @@ void dnnl_graph_graph::cut(dnnl_graph_partition_policy_t policy) {
     const Links predecessors = find_predecessors();
     std::vector<std::string> refusals;
     refusals.reserve(ops_.size());
-    for (const Op& op : ops_) refusals.push_back(refusal_of(op, settings.engine_kind));
+    for (const Op& op : ops_) refusals.push_back(refusal_of(op));
     const bool fuses = policy == dnnl_graph_partition_policy_fusion;
     const std::vector<size_t> stages = fuses ? stages_for_fusion(refusals) : std::vector<size_t>(ops_.size());
 

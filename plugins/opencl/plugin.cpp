@@ -2,8 +2,10 @@
 #include <climits>
 #include <plugdnn/sdk/exactness.hpp>
 #include <plugdnn/sdk/plugin.hpp>
+#include <plugdnn/sdk/random.hpp>
 
 #include "primitives/primitives.hpp"
+#include "primitives/randomness.hpp"
 #include "runtime/discovery.hpp"
 #include "runtime/engine.hpp"
 #include "schedule/task_writer.hpp"
@@ -23,13 +25,19 @@ bool is_inexact(ProblemView problem) {
            (f32_may_round_integers(problem) && !only_copies(problem) && !is_bare_product && !is_bare_binary);
 }
 
+bool is_readable(const Argument& argument) {
+    return is_supported(argument.tensor->type) ||
+           is_one_of(argument.id, DNNL_ARG_ATTR_DROPOUT_SEED, DNNL_ARG_ATTR_DROPOUT_OFFSET);
+}
+
 Outcome plan(const Planner& planner, std::optional<Style> style, const Writer& write) {
-    if (!planner.problem().all_tensors([](const Tensor& tensor) { return is_supported(tensor.type); }))
+    if (!std::ranges::all_of(planner.problem().arguments(), is_readable))
         return planner.decline("its kernels compute in f32, and take no 64-bit elements");
     if (is_inexact(planner.problem())) return planner.decline("its integer results would not be exact");
     for (int most_workers = INT_MAX; most_workers > 0;) {
         try {
             Schedule schedule(planner, style, most_workers);
+            schedule_random_streams(schedule);
             write(schedule);
             schedule_zero_padding(schedule);
             return schedule.into_kernel();
@@ -57,8 +65,8 @@ public:
     // One implementation, in the style of whichever device it is planned for.
     void add(dnnl_primitive_kind_t kind, const std::string& name, const Writer& write,
              std::optional<Style> style = {}) {
-        constexpr uint32_t understood =
-            features::post_ops | features::quantization | plugdnn_feature_empty_tensors;
+        constexpr uint32_t understood = features::post_ops | features::quantization | features::randomness |
+                                        plugdnn_feature_empty_tensors;
         plugin_.add(kind, name, understood,
                     [=](const Planner& planner) { return plan(planner, style, write); });
     }
@@ -110,6 +118,7 @@ void describe(PluginBuilder& plugin) {
     list.add_products(dnnl_inner_product, schedule_matrix_product);
     list.add_products(dnnl_matmul, schedule_matrix_product);
     list.add_styles(dnnl_rnn, "rnn", "tiled", with_default_layouts(schedule_rnn));
+    list.add_styles(plugdnn_attention, "flash", "tiled", with_default_layouts(schedule_attention));
 }
 
 } // namespace

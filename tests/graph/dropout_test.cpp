@@ -18,10 +18,6 @@ TEST(DropoutOp, IsKeptAmongItsNeighboursAndGivesItsMask) {
     Model alone, between;
     const std::vector<Value> outputs =
         add_dropout(alone, alone.input({40, 50}, Floats(2000, 1)), {Type::f32, Type::u8});
-    if (test_engine().get_kind() == dnnl::engine::kind::gpu) {
-        EXPECT_FALSE(alone.partitions().front().is_supported());
-        return;
-    }
     alone.run();
     Floats expected = alone.read(outputs[1]);
     EXPECT_NEAR(double(std::ranges::count(expected, 1.F)), 500, 80);

@@ -31,6 +31,9 @@ TEST(Values, NoTableGrowsWithAnAxis) {
                                       "concat --axis=1 --stag=aBx8b --dtag=aBx8b 2xMx3:2xNx3",
                                       "conv --dir=fwd_i g8mb1ic8iwNoc8kw3pw1",
                                       "conv --dir=fwd_i mb1ic4iwNoc8kw3pw1",
+                                      "conv --dir=bwd_w mb2ic4iwNoc8kw3pw1",
+                                      "conv --dir=bwd_w mb2ic4ihNiw3oc8kh3kw3ph1pw1",
+                                      "matmul 5xN:Nx7",
                                       "conv --dir=bwd_d mb1ic4ihNiw3oc8kh3kw3ph1pw1"};
     for (const std::string window :
          {"pool --alg=avg_np mb1ic2iwNkw3pw1", "pool --alg=max mb2ic16ihNiw3kh3kw2sh2",

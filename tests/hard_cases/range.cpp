@@ -69,6 +69,23 @@ TEST(Range, OneHugeValueAmongOrdinaryOnes) {
     expect_mapping("lnorm 2x1025", values, results, 1e-5);
 }
 
+// A long population's size may be judged from its first part.
+TEST(Range, HugeValuesAtTheEndOfALongPopulation) {
+    for (const std::string problem : {"lnorm 1x40401", "bnorm mb1ic1iw40401", "gnorm g1mb1ic1iw40401"}) {
+        for (const auto& [usual, huge] : {std::pair{1., 1e20}, {1., 3e38}, {-1e10, -1e30}, {0., 1e25}}) {
+            for (const int count : {1, 20000}) {
+                const double ratio = std::copysign(std::sqrt((40401. - count) / count), huge);
+                std::vector<double> values(40401, usual), results(40401, -1 / ratio);
+                std::fill_n(values.rbegin(), count, huge);
+                std::fill_n(results.rbegin(), count, ratio);
+                const ValuesByArgument outputs{{dst, results}, {DNNL_ARG_MEAN, {huge / 40401 * count}}};
+                for (const char* epsilon : {"", " --eps=0"})
+                    expect_values(problem + epsilon, {{src, values}}, outputs, 1e-4);
+            }
+        }
+    }
+}
+
 TEST(Range, NormalizationGradientsTakeAnyVariance) {
     // The gradient without its parts along the ones and along the ramp, over the deviation.
     for (const double size : {1e18, 1e-18}) {

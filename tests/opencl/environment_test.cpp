@@ -67,6 +67,18 @@ TEST(Faults, AFailedBuildDeclinesWithTheCompilersLog) {
     EXPECT_CONTAINS(explained.out, "cpu_ref:naive");
 }
 
+TEST(Faults, ABrokenDriverIsNamedWhenItsDeviceOpens) {
+    const Environment broken{{"PLUGDNN_OPENCL_DEVICE", "0"},
+                             {"PLUGDNN_OPENCL_CACHE", ""},
+                             {"POCL_EXTRA_BUILD_FLAGS", "-cl-finite-math-only"}};
+    const Finished explained = command({"explain", "eltwise", "--alg=relu", "64"}, broken);
+    EXPECT_CONTAINS(explained.err, "is broken: it has no infinities or NaN");
+    EXPECT_CONTAINS(explained.out, "cpu_ref:naive");
+    const Finished checked = command({"check", "opencl"}, broken);
+    EXPECT_NE(checked.status, 0);
+    EXPECT_CONTAINS(checked.out + checked.err, "is broken");
+}
+
 TEST(DiskCache, ALaterProcessLoadsAProgramUnlessItsFileIsDamaged) {
     const TemporaryFolder cache;
     const auto log = [&] {

@@ -11,17 +11,29 @@ namespace {
 
 using namespace harness;
 
-void expect_right(const std::vector<std::string>& problems) {
+void expect_right(const std::vector<std::string>& problems, const TrialOptions& options = {}) {
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0), gpu(dnnl::engine::kind::gpu, 0);
     for (const std::string& problem : problems) {
-        const Result expected = Trial(from_text(cpu, problem, "cpu_ref")).run();
+        const Result expected = Trial(from_text(cpu, problem, "cpu_ref"), options).run();
         const std::vector<Descriptor> implementations = ranked_list(gpu, problem, "opencl");
         EXPECT_FALSE(implementations.empty()) << problem;
         for (const Descriptor& implementation : implementations) {
-            const Difference difference = compare(expected, Trial(implementation).run());
+            const Difference difference = compare(expected, Trial(implementation, options).run());
             EXPECT_TRUE(difference.agrees)
                 << implementation.impl_info_str() << ": " << problem << ": " << difference.explanation;
         }
+    }
+}
+
+// The first element of the weights, or of the gradient, meets the padding.
+void expect_padding_is_skipped(const std::vector<std::string>& problems) {
+    for (const std::string& problem : problems) {
+        const bool has_weights = problem.find("bwd_w") == std::string::npos;
+        for (const double special : {double(INFINITY), double(NAN)})
+            expect_right({problem}, {.adjust_input = [&](int id, HostTensor& values) {
+                             if (id == (has_weights ? DNNL_ARG_WEIGHTS : DNNL_ARG_DIFF_DST))
+                                 values.set(0, special);
+                         }});
     }
 }
 
@@ -79,6 +91,28 @@ TEST(Kernels, SpecializedProduct) {
                   "matmul --dt=bf16:bf16:f32 --stag=ba --wtag=ba 36x8:8x33",
                   "conv --dir=fwd_i --stag=nchw --dtag=nchw mb1ic3ih10oc5kh3ph1",
                   "conv --dir=bwd_w mb1ic4ih8oc4kh3ph1"});
+}
+
+TEST(Kernels, PaddingMeetsNoWeight) {
+    expect_padding_is_skipped({"conv --dir=fwd_i mb1ic2iw5oc3kw3pw1", "conv --dir=fwd_i mb1ic4ih8oc4kh3ph1"});
+}
+
+TEST(Kernels, Attention) {
+    expect_right({"sdpa --dir=fwd_d --flags=CB --mask=pad h2kv1q3s35d3dv2",
+                  "sdpa --dt=bf16 --with-lengths=true --flags=Z h2kv1q18s21d8",
+                  "sdpa --dt=f32:s4:f32 --attr-scales=key:15:f16:1x4+val:15:f16:1x4 --cap=2 q2s40d8"});
+}
+
+TEST(Kernels, Dropout) {
+    expect_right({"eltwise --attr-dropout=0.5:7:ab:3 3x23", "softmax --attr-dropout=0.5 4x64"});
+}
+
+TEST(Kernels, NarrowWeights) {
+    const std::string matmul = "matmul --attr-fpmath=strict:true ";
+    expect_right(
+        {matmul + "--dt=f32:s4:f32 --attr-scales=wei:3:bf16:32x1 1x64:64x64",
+         matmul + "--dt=f32:u8:f32 --attr-scales=wei:3:f32:16x1 --attr-zero-points=wei:3:u8:32x1 7x64:64x64",
+         matmul + "--dt=f32:s8:f32 --attr-scales=wei:3:f32:16x1 3x32:32x5"});
 }
 
 TEST(Kernels, SpecializedProgramsServeOtherShapesAndConstants) {
@@ -159,6 +193,34 @@ TEST(RarePaths, PaddingAtAndBeyondTheWidestThatIsReadInPlace) {
                   "conv --dir=bwd_w mb2ic3ih9oc5kh3dh7ph8", "conv --dir=bwd_d mb2ic3ih20oc5kh15sh2ph1"});
 }
 
+TEST(RarePaths, PaddingMeetsNoWeightInAnyPass) {
+    for (const std::string pass :
+         {"conv --dir=fwd_i --attr-post-ops=sum ", "conv --dir=bwd_d ", "conv --dir=bwd_w ",
+          "conv --dir=fwd_i --dt=bf16 --tag=abx ", "deconv --dir=fwd_i "})
+        expect_padding_is_skipped({pass + "mb2ic3ih9oc20kh3ph1", pass + "mb1ic2ih20oc3kh17sh2ph8",
+                                   pass + "g2mb1ic4iw9oc2kw3pw1", pass + "g8mb1ic8ih5oc8kh3ph1"});
+    expect_padding_is_skipped(
+        {"conv --dir=bwd_w mb3ic2ih150oc3kh3ph1", "conv --dir=fwd_i mb1ic2000iw3oc3kw3pw1"});
+}
+
+TEST(RarePaths, SumsTooLongForATable) {
+    expect_right({"conv --dir=bwd_w mb2ic2ih1801iw37oc3kh3kw3ph1pw1",
+                  "conv --dir=bwd_w mb2ic2iw70001oc3kw3pw1", "matmul 3x70001:70001x5",
+                  "matmul --stag=aB8b --wtag=Ab8a 3x70001:70001x5",
+                  "ip --stag=abx --wtag=axb mb3ic1001iw70oc5"});
+}
+
+TEST(RarePaths, NarrowWeightsInEveryLayout) {
+    for (const std::string type : {"s8", "u8", "s4", "u4"})
+        for (const std::string layout : {"any", "ab", "ba"})
+            for (const std::string shapes : {"1x2112:2112x128", "2x19x96:1x96x64", "9x64:64x70"})
+                if (const bool is_batched = shapes[0] == '2'; !is_batched || layout == "any")
+                    expect_right({"matmul --attr-fpmath=strict:true --dt=f32:" + type +
+                                  ":f32 --wtag=" + layout + " --attr-scales=wei:" + (is_batched ? "6" : "3") +
+                                  ":bf16:32x1 --attr-zero-points=wei:0 " + shapes});
+    expect_right({"matmul --dt=bf16 1x70:70x64", "matmul --dt=f16 7x70:70x128"});
+}
+
 TEST(RarePaths, WeightsThatNeedNoPacking) {
     expect_right({"conv --dir=fwd_i mb1ic5ih9oc128kh3ph1", "conv --dir=bwd_d mb1ic64ih9oc5kh3sh2ph1",
                   "matmul 3x7x20:3x20x128", "matmul --wtag=ab 7x20:20x128", "ip mb5ic3ih2oc64"});
@@ -189,6 +251,20 @@ TEST(RarePaths, MoreWorkGroupsThanOneLaunchTakes) { expect_right({"reduction --a
 TEST(RarePaths, GroupsThatStraddleTheBlocksOfALayout) {
     expect_right({"conv --dir=fwd_i --dt=u8:s8:s32 --stag=nChw8c --dtag=nChw8c g4mb1ic12ih5oc20kh3ph1",
                   "conv --dir=bwd_w --stag=nChw8c --dtag=nChw8c g4mb2ic12ih5oc20kh3"});
+}
+
+TEST(Attention, KeysDividedAmongWorkGroups) {
+    expect_right({"sdpa --dir=fwd_d --flags=CBZ --with-lengths=true --mask=pad h3kv1q1s3000d64",
+                  "sdpa --dir=fwd_d --flags=C --mask=shared --mask-dt=u8 q5s1500d7dv9",
+                  "sdpa --flags=B --window=9 q2s1100d16"});
+}
+
+TEST(Attention, HeadsOfEverySize) { expect_right({"sdpa s70d65dv128", "sdpa q3s40d256", "sdpa q3s40d257"}); }
+
+TEST(Attention, NeedsNoMemoryForScores) {
+    const dnnl::engine gpu(dnnl::engine::kind::gpu, 0);
+    const Descriptor fused = from_text(gpu, "sdpa --attr-scratchpad=user h16s65536d64", "opencl");
+    EXPECT_EQ(fused.scratchpad_desc().get_size(), 0) << fused.impl_info_str();
 }
 
 // These have too many scores to be made at once.

@@ -163,15 +163,14 @@ void check_op(const Op& op) {
             fail(dnnl_invalid_graph_op, op.title(), " needs the attribute `", name_of(attribute), "`");
 }
 
-std::string refusal_of(const Op& op, dnnl_engine_kind_t engine_kind) {
+std::string refusal_of(const Op& op) {
     const Rule& rule = rule_of(op);
     if (!rule.lower) return join(op.title(), " is left to the application");
     if (op.inputs.size() > rule.shape_input) return join(op.title(), " is given its shape or axes as data");
     if (const auto* mode = op.find<std::string>(A::coordinate_transformation_mode);
         mode && *mode != "half_pixel")
         return join(op.title(), " places its samples by ", *mode, ", not half_pixel");
-    if (op.kind == Kind::dropout)
-        return engine_kind == dnnl_cpu ? "" : join(op.title(), " runs only on the CPU");
+    if (op.kind == Kind::dropout) return {}; // Its s64 inputs are seeds.
     const auto is_s64 = [](const LogicalTensor& tensor) { return tensor.data_type == dnnl_s64; };
     if (!only_moves_data(op) &&
         (std::ranges::any_of(op.inputs, is_s64) || std::ranges::any_of(op.outputs, is_s64)))

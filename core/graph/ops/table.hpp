@@ -9,7 +9,7 @@ namespace plugdnn::core::graph {
 void check_op(const Op& op);
 
 // Why the library cannot run an op, or nothing.
-std::string refusal_of(const Op& op, dnnl_engine_kind_t engine_kind);
+std::string refusal_of(const Op& op);
 
 // The values of an op's outputs.
 boost::container::small_vector<Value*, 6> lower_op(Flow& flow, const Op& op, std::span<Value* const> inputs,

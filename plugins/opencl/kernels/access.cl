@@ -121,19 +121,18 @@ INLINED Bits gather(global const uchar* data, int bytes, Offset line, Coordinate
 }
 
 // The columns of `index`, in the line at offset `line`.
-INLINED Vector load(const Memory* memory, Access access, Offset line, Index index) {
+INLINED Bits load_bits(const Memory* memory, Access access, Offset line, Index index) {
     global const uchar* data = buffer_of(memory, access);
     const int bytes = bytes_of(access.form->type);
     const Coordinate columns = coordinate_of(memory, access, column_axis);
-    Bits bits;
-    if (bytes && is_contiguous(access, columns, index)) {
-        bits = read_vector(data, bytes, line + lane_offset(columns, index, 0));
-    } else if (columns.progression == progression_constant) {
-        bits = read_element(data, bytes, line);
-    } else {
-        bits = gather(data, bytes, line, columns, index);
-    }
-    return decode(bits, access.form->type);
+    if ((bytes || WORKERS > 1) && is_contiguous(access, columns, index))
+        return read_vector(data, bytes, line + lane_offset(columns, index, 0));
+    if (columns.progression == progression_constant) return read_element(data, bytes, line);
+    return gather(data, bytes, line, columns, index);
+}
+
+INLINED Vector load(const Memory* memory, Access access, Offset line, Index index) {
+    return decode(load_bits(memory, access, line, index), access.form->type);
 }
 
 INLINED void store(const Memory* memory, Access access, Index index, Vector value) {

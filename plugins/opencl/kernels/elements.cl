@@ -3,6 +3,10 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define WIDE(name) PASTE(name, LANES)
+#define HALF_OF_4 2
+#define HALF_OF_8 4
+#define HALF_OF_16 8
+#define HALF_WIDE(name) PASTE(name, WIDE(HALF_OF_))
 
 typedef WIDE(float) Vector;
 typedef WIDE(int) Integers;
@@ -40,9 +44,7 @@ Bits to_half(Vector value) {
 }
 
 // An 8-bit float is a half with fewer bits: e5m2 as it is, and e4m3 once divided by 256.
-RARE Vector decode_rare(Bits bits, int type) {
-    if (type == type_s4) return to_vector(as_integers(bits << 28) >> 28);
-    if (type == type_u4) return to_vector(bits & 15);
+RARE Vector decode_f8(Bits bits, int type) {
     if (type == type_f8_e5m2) return from_half(bits << 8);
     const Vector value = from_half((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256;
     return (bits & 0x7f) == 0x7f ? (Vector)NAN : value;
@@ -67,7 +69,9 @@ INLINED Vector decode(Bits bits, int type) {
         case type_bf16: return as_vector(bits << 16);
         case type_f16: return from_half(bits);
         case type_s8: return to_vector(as_integers(bits << 24) >> 24);
-        default: return decode_rare(bits, type);
+        case type_s4: return to_vector(as_integers(bits << 28) >> 28);
+        case type_u4: return to_vector(bits & 15);
+        default: return decode_f8(bits, type);
     }
 }
 
@@ -111,7 +115,17 @@ void write_element(global uchar* data, int bytes, Offset offset, uint bits) {
 #define WRITE_LANES(type, address, lanes) store_lanes(lanes, 0, (global type*)(address))
 #endif
 
+// From an even offset. Each lane has its element in the lowest bits.
+INLINED Bits read_nibbles(global const uchar* data, Offset offset) {
+    const HALF_WIDE(uint) pairs = HALF_WIDE(convert_uint)(HALF_WIDE(vload)(0, data + (offset >> 1)));
+    Bits bits;
+    bits.even = pairs;
+    bits.odd = pairs;
+    return bits >> (as_bits(load_lanes(0, lane_numbers)) & 1) * 4;
+}
+
 INLINED Bits read_vector(global const uchar* data, int bytes, Offset offset) {
+    if (bytes == 0) return read_nibbles(data, offset);
     global const uchar* address = data + (long)offset * bytes;
     if (bytes == 1) return to_bits(READ_LANES(uchar, address));
     return bytes == 2 ? to_bits(READ_LANES(ushort, address)) : READ_LANES(uint, address);

@@ -104,6 +104,7 @@ INLINED Vector apply(int operation, Vector a, Vector b) {
         case op_only_if: return b != 0 ? a : (Vector)0;
         case op_unless: return b != 0 ? (Vector)0 : a;
         case op_merge: return as_vector(as_bits(a) | as_bits(b));
+        case op_mask: return as_vector(as_bits(a) & as_bits(b));
         case op_from_integer: return to_vector(as_integers(a));
         case op_abs: return fabs(a);
         case op_sqrt: return sqrt(a);
@@ -131,6 +132,7 @@ INLINED Vector execute(const Memory* memory, FORM struct Instruction* instructio
         }
         return value;
     }
+    if (instruction->operation == op_random) return random_numbers(memory, tensor, index, value.s0);
     Vector operand = statement->constant_operand;
     if (instruction->operand_kind == operand_tensor)
         operand = load(memory, tensor, line_offset(memory, tensor, index), *index);

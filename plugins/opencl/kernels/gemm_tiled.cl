@@ -22,7 +22,7 @@ typedef struct {
     int lines; // Of the tile.
     bool runs_along_depth, has_vectors, has_padding;
     Place own; // Of the worker's first element in a slab.
-    Coordinate depths;
+    Coordinate laps, depths;
     long line_offsets[MOST_FETCHES][4];
     Bits fetched[MOST_FETCHES];
 } Operand;
@@ -52,8 +52,9 @@ INLINED void open_operand(Operand* operand, const Memory* memory, FORM struct Op
     operand->lines = lines;
     operand->runs_along_depth = form->runs_along_depth;
     operand->has_vectors = SPECIALIZED && form->access.contiguity == vectors_aligned;
-    operand->has_padding = form->has_padding;
+    operand->has_padding = form->padding == padding_counted;
     operand->own = place_of_item(operand, get_local_id(0), 0);
+    operand->laps = coordinate_of(memory, access, column_axis);
     operand->depths = coordinate_of(memory, access, depth_axis);
     const Offset last_line = line_end - (operand->has_vectors && !operand->runs_along_depth ? 4 : 1);
 #pragma unroll
@@ -66,18 +67,18 @@ INLINED void open_operand(Operand* operand, const Memory* memory, FORM struct Op
 }
 
 // False for an element that reads as zero, because it lies in the padding or beyond the last depth.
-INLINED bool locate(const Operand* operand, int fetch, int lane, Offset first_depth, Offset depth_end,
-                    Offset* offset) {
-    const Offset depth = first_depth + operand->own.depth + shift_to(operand, fetch, lane).depth;
+INLINED bool locate(const Operand* operand, int fetch, int lane, Stretch stretch, Offset* offset) {
+    const Offset depth = stretch.begin + operand->own.depth + shift_to(operand, fetch, lane).depth;
     const Offset readable =
-        operand->depths.progression == progression_listed ? min(depth, depth_end - 1) : depth;
-    const long sum = operand->line_offsets[fetch][lane] + offset_at(operand->depths, readable);
-    *offset = sum & ((1L << offset_bits) - 1);
-    return (depth < depth_end) & !(operand->has_padding && (sum & PADDING_FLAGS));
+        operand->depths.progression == progression_listed ? min(depth, stretch.end - 1) : depth;
+    const long sum = operand->line_offsets[fetch][lane] +
+                     (offset_at(operand->laps, stretch.lap) + offset_at(operand->depths, readable));
+    *offset = sum & OFFSET_MASK;
+    return (depth < stretch.end) & !(operand->has_padding && (sum & PADDING_FLAGS));
 }
 
 // Nothing here waits for the bits to arrive, so the worker multiplies while they do.
-INLINED void fetch_slab(Operand* operand, const Memory* memory, Offset first_depth, Offset depth_end) {
+INLINED void fetch_slab(Operand* operand, const Memory* memory, Stretch stretch) {
     global const uchar* data = buffer_of(memory, operand->access);
     const int bytes = bytes_of(operand->access.form->type);
 #pragma unroll
@@ -85,30 +86,56 @@ INLINED void fetch_slab(Operand* operand, const Memory* memory, Offset first_dep
         if (fetch >= FETCHES(operand->lines)) continue;
         Offset offset;
         if (operand->has_vectors) {
-            const bool exists = locate(operand, fetch, 0, first_depth, depth_end, &offset);
+            const bool exists = locate(operand, fetch, 0, stretch, &offset);
             operand->fetched[fetch] = exists ? read_vector(data, bytes, offset) : (Bits)0;
             continue;
         }
         uint lanes[4];
 #pragma unroll
         for (int lane = 0; lane < 4; ++lane) {
-            const bool exists = locate(operand, fetch, lane, first_depth, depth_end, &offset);
+            const bool exists = locate(operand, fetch, lane, stretch, &offset);
             lanes[lane] = exists ? read_element(data, bytes, offset) : 0;
         }
         operand->fetched[fetch] = (Bits)(lanes[0], lanes[1], lanes[2], lanes[3]);
     }
 }
 
+// Where B has zero points or scales, all of a worker's fetches of it lie in the same columns.
+typedef struct {
+    Index columns;
+    Bits zero_points, scales;
+} Factors;
+
+INLINED void fetch_slabs(Operand* a, Operand* b, Factors* factors, const Memory* memory, Task task, Form form,
+                         Stretch stretch) {
+    fetch_slab(a, memory, stretch);
+    fetch_slab(b, memory, stretch);
+    if (form->zero_points.exists)
+        factors->zero_points =
+            fetch_factors(memory, &form->zero_points, &task->zero_points, stretch.lap, factors->columns);
+    if (form->scales.exists)
+        factors->scales = fetch_factors(memory, &form->scales, &task->scales, stretch.lap, factors->columns);
+}
+
+INLINED Vector factor_of(FORM struct FactorForm* form, Bits bits, const Operand* operand) {
+    return decode(operand->has_vectors ? bits : (Bits)bits.s0, form->access.type);
+}
+
 INLINED local NUMBER* moved(local NUMBER* element, const Operand* operand, Place shift) {
     return element + (shift.depth * PITCH(operand->lines) * 4 + shift.line);
 }
 
-INLINED void deposit_slab(const Operand* operand, local Numbers* slab) {
+// `factors` is null for A.
+INLINED void deposit_slab(const Operand* operand, Form form, const Factors* factors, local Numbers* slab) {
     local NUMBER* own = moved((local NUMBER*)slab, operand, operand->own);
 #pragma unroll
     for (int fetch = 0; fetch < MOST_FETCHES; ++fetch) {
         if (fetch >= FETCHES(operand->lines)) continue;
-        const Numbers vector = to_numbers(decode(operand->fetched[fetch], operand->access.form->type));
+        Vector value = decode(operand->fetched[fetch], operand->access.form->type);
+        if (factors && form->zero_points.exists)
+            value -= factor_of(&form->zero_points, factors->zero_points, operand);
+        if (factors && form->scales.exists) value *= factor_of(&form->scales, factors->scales, operand);
+        const Numbers vector = to_numbers(value);
         if (operand->has_vectors && !operand->runs_along_depth) {
             *(local Numbers*)moved(own, operand, shift_to(operand, fetch, 0)) = vector;
             continue;
@@ -138,26 +165,40 @@ INLINED void multiply_slabs(local const Numbers* a, local const Numbers* b, Numb
     }
 }
 
+// Moves `index` from the start of the tile to one of a worker's sums.
+INLINED bool enter_sum(Task task, Form form, int y, int x, int sum, Index* index) {
+    const int row = sum / COLUMN_BLOCKS;
+    return enter_vector(&task->grid, form->lane_layout, (row / 4 * ROW_WORKERS + y) * 4 + row % 4,
+                        sum % COLUMN_BLOCKS * COLUMN_WORKERS + x, index);
+}
+
 INLINED void finish_sums(const Memory* memory, Task task, Form form, Index start, int y, int x,
                          const Numbers* sums) {
     // With the first vector certain, a compiler reads the formula's numbers only once.
     Index first = start;
-    if (!enter_vector(&task->grid, form->lane_layout, y * 4, x, &first)) return;
+    if (!enter_sum(task, form, y, x, 0, &first)) return;
+#if SPECIALIZED && INSTRUCTION_COUNT <= 8
+    Vector total = 0;
+#pragma unroll
+    for (int sum = 0; sum < SUMS; ++sum) total += as_vector(sums[sum]);
+    if (!form->minds_padding || !any(isnan(total))) {
+#pragma unroll
+        for (int sum = 0; sum < SUMS; ++sum) {
+            Index index = start;
+            if (enter_sum(task, form, y, x, sum, &index))
+                evaluate(memory, &form->finish, &index, as_vector(sums[sum]));
+        }
+        return;
+    }
+#endif
     // A copy takes the varying subscript, so that the sums themselves can stay in registers.
     Vector results[SUMS];
 #pragma unroll
     for (int sum = 0; sum < SUMS; ++sum) results[sum] = as_vector(sums[sum]);
-#if SPECIALIZED && INSTRUCTION_COUNT <= 8
-#pragma unroll
-#else
 #pragma nounroll
-#endif
     for (int sum = 0; sum < SUMS; ++sum) {
-        const int row = sum / COLUMN_BLOCKS;
         Index index = start;
-        if (enter_vector(&task->grid, form->lane_layout, (row / 4 * ROW_WORKERS + y) * 4 + row % 4,
-                         sum % COLUMN_BLOCKS * COLUMN_WORKERS + x, &index))
-            evaluate(memory, &form->finish, &index, results[sum]);
+        if (enter_sum(task, form, y, x, sum, &index)) finish_vector(memory, task, form, &index, results[sum]);
     }
 }
 
@@ -172,6 +213,10 @@ KERNEL(gemm_tiled, ProductForm) {
     Operand a, b;
     open_operand(&a, &memory, &form->a, &task->a, &start, TILE_ROWS, start.row, task->grid.rows);
     open_operand(&b, &memory, &form->b, &task->b, &start, TILE_COLUMNS, start.column, task->grid.columns);
+    Factors factors = {start};
+    factors.columns.lanes = b.has_vectors ? 4 : 1;
+    factors.columns.column =
+        min(start.column + b.own.line, (Offset)task->grid.columns - factors.columns.lanes);
     // Pairs of workers share their columns, which halves the distinct words that neighbours read.
     const uint worker = get_local_id(0);
     const int x = worker / 2 % COLUMN_WORKERS;
@@ -183,16 +228,14 @@ KERNEL(gemm_tiled, ProductForm) {
 
     const Offset begin = share_begin(&task->depths, start.depth);
     const Offset end = share_end(&task->depths, start.depth);
-    fetch_slab(&a, &memory, begin, end);
-    fetch_slab(&b, &memory, begin, end);
+    fetch_slabs(&a, &b, &factors, &memory, task, form, stretch_from(task, form, begin, end));
     int side = 0;
 #pragma nounroll
     for (Offset depth = begin; depth < end; depth += DEPTH, side ^= 1) {
-        deposit_slab(&a, a_slabs[side]);
-        deposit_slab(&b, b_slabs[side]);
+        deposit_slab(&a, form, 0, a_slabs[side]);
+        deposit_slab(&b, form, &factors, b_slabs[side]);
         // After the barrier, a compiler would put these off until the multiplications are nearly done.
-        fetch_slab(&a, &memory, depth + DEPTH, end);
-        fetch_slab(&b, &memory, depth + DEPTH, end);
+        fetch_slabs(&a, &b, &factors, &memory, task, form, stretch_from(task, form, depth + DEPTH, end));
         barrier(CLK_LOCAL_MEM_FENCE);
         multiply_slabs(a_slabs[side] + y, b_slabs[side] + x, sums);
     }

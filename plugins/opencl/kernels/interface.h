@@ -76,10 +76,16 @@ struct Offsets {
     long coordinates[coordinate_count]; // Each is a stride, or a position in the tables.
 };
 
-// In a view with padding, the high bits of an offset hold six small counters, which add up as offsets
-// do. An element lies in the padding, and reads as zero, if a counter's top bit is set or the rest of
-// the offset is negative.
+// How a view tells the elements that lie in a convolution's padding, and take no part in a sum.
+enum Padding {
+    padding_none,
+    padding_negative_zero, // They are in memory, where all other zeros are positive.
+    // The high bits of an offset hold six small counters, which add up as offsets do. An element lies in the
+    // padding if a counter's top bit is set or the rest of the offset is negative.
+    padding_counted
+};
 enum { offset_bits = 39, counter_bits = 4 };
+#define OFFSET_MASK ((1L << offset_bits) - 1)
 #define PADDING_FLAGS (0x1111111L << (offset_bits - 1))
 
 // ---- Formulas ----
@@ -101,6 +107,8 @@ enum Operation {
     op_only_if, // The value where the operand is not zero, and elsewhere no bits at all.
     op_unless,
     op_merge,        // Bitwise or.
+    op_mask,         // Bitwise and.
+    op_random,       // From the stream whose number is the value, at the offsets of the operand.
     op_add_integers, // These two take the bits as an s32. Only a reduction adds them.
     op_from_integer,
     op_abs,
@@ -166,7 +174,7 @@ struct MapTask {
     struct Grid grid;
 };
 
-enum { most_passes = 3, most_reducers = 2, most_terms_at_once = 4 };
+enum { most_passes = 3, most_reducers = 3, most_terms_at_once = 4 };
 
 struct Reducer {
     int operation;
@@ -247,24 +255,68 @@ struct WindowTask {
     float empty_maximum;
 };
 
-// For a tiled product, both operands have their rows or columns, their *lines*, as rows.
+// A product's sum goes over some *laps* of equal depth, so that no table is as long as the whole sum.
+// Both operands have their rows or columns, their *lines*, as rows, and the laps as columns.
 struct OperandForm {
     struct AccessForm access;
     int runs_along_depth; // Whether that is the direction of neighbouring elements, and of vectors.
-    int has_padding;
+    int padding;
+};
+
+// The zero points or the scales of B: one for each column in each lap, with the lap as their depth.
+struct FactorForm {
+    int exists;
+    struct AccessForm access;
 };
 
 struct ProductForm {
     int lane_layout;
+    int has_laps;
+    int minds_padding; // Whether a weight that is not finite may meet it.
     struct OperandForm a, b;
+    struct FactorForm zero_points, scales;
     struct Code finish; // Starts from the bits of the sum, even if that is an integer.
 };
 
 struct ProductTask {
     struct ProductForm form;
     struct Grid grid;
-    struct Share depths;
-    struct Offsets a, b;
+    struct Share depths; // Lap l has the positions from `l * lap_pitch`.
+    long lap_depth, lap_pitch;
+    struct Offsets a, b, zero_points, scales;
+};
+
+// See flash.cl. The queries' and the results' rows are the grid's, and so are the columns of the mask and of
+// the statistics. Keys are the rows of the mask, of themselves and of the values.
+struct AttentionForm {
+    int lane_layout;
+    int has_cap;
+    struct Code query, key, value;
+    struct Code length;         // Changes the bits of the number of keys.
+    struct Code mask;           // If there is one: what to add to a score.
+    struct Code largest, total; // Each starts from that statistic of a row's scores and their exponentials.
+    struct Code finish;
+};
+
+struct AttentionTask {
+    struct AttentionForm form;
+    struct Grid grid;
+    struct Share keys;
+    int queries, group; // The rows of each query are neighbours.
+    int depth, value_size;
+    int is_bottom_right;
+    int reach_back, reach_ahead; // The keys that a query sees on each side of its diagonal.
+    float soft_cap, of_empty_rows;
+};
+
+// The results of trial.cl.
+enum Trial {
+    trial_arguments,
+    trial_long_integers,
+    trial_local_memory,
+    trial_special_values,
+    trial_long_loop,
+    trial_count
 };
 
 #endif

@@ -1,6 +1,6 @@
 // Convolution and deconvolution as implicit matrix products: the windows are a view of the source.
 //
-// The tiled product reads narrow padding as zeros. Any other is copied around the source first. The
+// The tiled product skips narrow padding. Any other is copied around the source first. The
 // gradient of the data is one product for each residue of the position modulo the stride, because
 // positions with one residue are reached through the same taps.
 #include <numeric>
@@ -90,7 +90,7 @@ void mark_border(View& windows, int axis, const Sweep& sweep, bool is_end, Dim b
     add_shortfall(windows.axes[first_position + axis], sweep.count, sweep.source_stride);
     add_shortfall(windows.axes[first_tap + axis], sweep.taps, sweep.source_step);
     windows.origin += (widest_marked_border - border) * unit;
-    windows.has_padding = true;
+    windows.padding = padding_counted;
 }
 
 // Appends the axes that play depth, height and width in a view whose spatial axes start at `first`.
@@ -242,7 +242,8 @@ private:
     bool has_windows_in_place(const View& source) const {
         for (int axis = 0; axis < spatial_axes; ++axis) {
             const Axis& own = source.axes[first_spatial + axis];
-            const bool can_mark = reads_padding(schedule_, method_) && !own.pattern && own.size > 1;
+            const bool can_mark = reads_padding(schedule_, method_) && !own.pattern && own.size > 1 &&
+                                  own.size <= longest_table;
             const auto [before, after] = borders_of(source, axis);
             if (std::max(before, after) > (can_mark ? widest_marked_border : 0)) return false;
         }
@@ -254,8 +255,10 @@ private:
     // The source as a tensor that holds every window: itself if it can be. A copy sets `border_`.
     View readable_source(const Expression& value, bool is_integer) {
         View source = as_volume(schedule_.view(source_id_));
+        // Beside weights that may not be finite, the padding needs a type that has a negative zero.
+        const bool keeps_type = value.view() && (is_integer || !plugdnn::is_integer(source.type));
         const DataType type =
-            required_type(schedule_, method_, is_integer).value_or(value.view() ? source.type : dnnl_f32);
+            required_type(schedule_, method_, is_integer).value_or(keeps_type ? source.type : dnnl_f32);
         if (value.view() && type == source.type && has_windows_in_place(source)) return source;
         Sizes shape = source.shape();
         for (int axis = 0; axis < spatial_axes; ++axis) {
@@ -268,11 +271,14 @@ private:
         for (int axis = 0; axis < spatial_axes; ++axis) {
             const int own = first_spatial + axis;
             const Dim end = border_[axis] + source.axes[own].size;
-            map(schedule_, {{interior.slice(own, 0, border_[axis]), 0}});
-            map(schedule_, {{interior.slice(own, end, shape[own] - end), 0}});
+            map(schedule_, {{interior.slice(own, 0, border_[axis]), -0.0F}});
+            map(schedule_, {{interior.slice(own, end, shape[own] - end), -0.0F}});
             interior = interior.slice(own, border_[axis], source.axes[own].size);
         }
-        map(schedule_, {{interior, with_views(value, as_volume)}});
+        if (shape != source.shape() && !is_integer) copy.padding = padding_negative_zero;
+        // Adding zero makes every zero positive.
+        const Expression stored = copy.padding == padding_none ? value : Expression(op_add, value, 0);
+        map(schedule_, {{interior, with_views(stored, as_volume)}});
         return copy;
     }
 
@@ -323,7 +329,8 @@ private:
         Contraction contraction = over_windows(source, plane_of(plane, sweeps), sweeps);
         std::swap(contraction.rows, contraction.depth);
         contract(schedule_, method_, contraction,
-                 {{filters_of(schedule_.view(sizes_.weights), sweeps), Expression::result()}});
+                 with_views(write_result(schedule_, Expression::result(), sizes_.weights),
+                            [&](const View& view) { return filters_of(view, sweeps); }));
         write_bias_gradient(schedule_);
     }
 

@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include "primitives/randomness.hpp"
+
 namespace plugdnn::opencl {
 namespace {
 
@@ -159,11 +161,16 @@ Expression real_value(const Schedule& schedule, int argument, Shape shape) {
 Stores write_result(const Schedule& schedule, const Expression& value, int target) {
     const View view = schedule.view(target);
     const Sizes shape = view.shape();
-    Expression result = value;
+    const bool drops = schedule.problem().has(DNNL_ARG_ATTR_DROPOUT_PROBABILITY);
+    const Expression kept = drops ? kept_by_dropout(schedule) : 1;
+    Expression result = drops ? value * (kept * dropout_factor(schedule)) : value;
     for (size_t number = 0; number < schedule.problem().post_ops().size(); ++number)
         result = after_post_op(schedule, number, result, view);
-    return {{view, result / schedule.operand(scales_of(target), shape, 1) +
-                       schedule.operand(zero_points_of(target), shape, 0)}};
+    result = result / schedule.operand(scales_of(target), shape, 1) +
+             schedule.operand(zero_points_of(target), shape, 0);
+    Stores stores{{view, rounded_for(schedule, target, result)}};
+    if (const View mask = schedule.view(DNNL_ARG_ATTR_DROPOUT_MASK)) stores.push_back({mask, kept});
+    return stores;
 }
 
 Factor factor_of(const Schedule& schedule, int argument, const Axes& summed) {

@@ -30,7 +30,7 @@ Expression binary(dnnl_alg_kind_t algorithm, const Expression& a, const Expressi
 // An input less its zero points, and times its scales, broadcast over `shape`.
 Expression real_value(const Schedule& schedule, int argument, Shape shape);
 
-// target = post_ops(value) / scale + zero point
+// target = post_ops(dropout(value)) / scale + zero point
 Stores write_result(const Schedule& schedule, const Expression& value, int target = DNNL_ARG_DST);
 
 // A factor of a product, apart from the scale that can wait until after the sum.

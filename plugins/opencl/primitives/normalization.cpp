@@ -1,12 +1,16 @@
 // Batch, layer and group normalization. They differ in which elements share their statistics, and in
 // the axis of scale and shift. The variance is a later pass around the mean, which keeps its digits. It is
 // of the elements times a unit, which is one unless their squares would leave the range of f32.
+#include <bit>
+#include <cfloat>
 #include <utility>
 
 #include "primitives/primitives.hpp"
 
 namespace plugdnn::opencl {
 namespace {
+
+constexpr float unit_of_huge = 0x1p-80F;
 
 class Normalization {
 public:
@@ -133,24 +137,26 @@ private:
         return average;
     }
 
+    // Any usual epsilon outweighs them.
+    bool minds_tiny_values() const { return problem_.parameters().epsilon < 0x1p-100F; }
+
     // An eighth of each population that is too large for the cache, and otherwise false. The mean of any
     // eighth lies within three deviations of the whole's, so the variance around it loses three bits at most.
     View sample() const {
         constexpr Dim share = 8;
         const Sizes statistics = statistics_shape();
-        if (population(shape_) <= cached_terms) return {};
+        if (population(shape_) <= cached_terms || minds_tiny_values()) return {};
         for (const int axis : memory_order(source_, all_axes(source_.rank())))
             if (axis != channel_axis_ && statistics[axis] == 1 && shape_[axis] >= share)
                 return source_.slice(axis, 0, ceil_div(shape_[axis], share));
         return {};
     }
 
-    // What goes with a sum of magnitudes that were scaled by `sum_factor`. Any usual epsilon outweighs tiny
-    // ones.
+    // What goes with a sum of magnitudes that were scaled by `sum_factor`.
     Expression unit_for(const Expression& magnitudes) const {
-        constexpr float huge = 0x1p57F * sum_factor, tiny = 0x1p-30F * sum_factor, usual_epsilon = 0x1p-100F;
-        const float of_tiny = problem_.parameters().epsilon < usual_epsilon ? 0x1p80F : 1;
-        return where(magnitudes > huge, 0x1p-80F, where(magnitudes < tiny, of_tiny, 1));
+        constexpr float huge = 0x1p57F * sum_factor, tiny = 0x1p-30F * sum_factor;
+        return where(magnitudes > huge, unit_of_huge,
+                     where(magnitudes < tiny, minds_tiny_values() ? 1 / unit_of_huge : 1, 1));
     }
 
     // Returns the unit and, in that unit, roughly the mean.
@@ -173,27 +179,52 @@ private:
     }
 
     // The average deviation from the estimate, the drift, corrects it, and gives a large mean its last
-    // digits.
+    // digits. No sum of deviations times this factor overflows.
+    View measure_drift(Pass& pass, const View& unit, const Expression& mean) const {
+        const auto count = float(population(shape_));
+        const float factor = sample() ? 1 / float(std::bit_ceil(uint64_t(count))) : 1;
+        const Expression average = Expression::result() / (count * factor);
+        View drift = keep(pass, deviation() * factor, average);
+        also_write(pass, DNNL_ARG_MEAN, (mean + average) / unit);
+        return drift;
+    }
+
     void measure_statistics() {
-        const auto [unit, mean] = estimate();
-        unit_ = unit.stretched(shape_);
-        mean_ = with_views(mean, [&](const View& view) { return view.stretched(shape_); });
-        Pass around_mean;
-        Expression variance = mean_of_terms();
-        if (is_centered()) {
-            const View drift = keep(around_mean, deviation(), mean_of_terms());
-            also_write(around_mean, DNNL_ARG_MEAN, (mean + mean_of_terms()) / unit);
-            drift_ = drift.stretched(shape_);
-            variance = max(variance - square(drift), 0);
+        const auto [first_unit, first_mean] = estimate();
+        const auto stretched = [&](const Expression& formula) {
+            return with_views(formula, [&](const View& view) { return view.stretched(shape_); });
+        };
+        Expression unit = first_unit, mean = first_mean, drift = 0, mean_square = mean_of_terms();
+        unit_ = stretched(unit);
+        mean_ = stretched(mean);
+        Pass pass;
+        if (is_centered()) drift = measure_drift(pass, first_unit, mean);
+        const Expression term = square(deviation());
+        Stores finish;
+        const auto kept = [&](const Expression& value) {
+            finish.push_back({temporary(statistics_shape()), value});
+            return stretched(finish.back().target);
+        };
+        drift_ = stretched(drift);
+        if (sample()) {
+            // If it missed huge values, the sum of squares overflows, and one in their unit stands in.
+            const View of_huge = keep(pass, square(deviation() * unit_of_huge), mean_of_terms());
+            const Expression fits = Expression::result() <= FLT_MAX, change = where(fits, 1, unit_of_huge);
+            mean_square = where(fits, mean_square, of_huge);
+            unit_ = kept(unit = unit * change);
+            if (is_centered()) {
+                mean_ = kept(mean * change);
+                drift_ = kept(drift = drift * change);
+            }
         }
+        const Expression variance = is_centered() ? max(mean_square - square(drift), 0) : mean_square;
         // Beside huge values epsilon counts only if they are all equal, and then it only has to be there.
         const Expression epsilon_unit = max(unit, 0x1p-45F);
         const Expression spread = variance + problem_.parameters().epsilon * epsilon_unit * epsilon_unit;
-        // A huge value that the sample missed makes the spread infinite, and so the results NaN.
-        const Expression inverse = 1 / sqrt(spread) + spread * 0;
-        inverse_deviation_ = keep(around_mean, square(deviation()), inverse).stretched(shape_);
-        also_write(around_mean, DNNL_ARG_VARIANCE, variance / unit / unit);
-        sum_populations(around_mean);
+        inverse_deviation_ = kept(1 / sqrt(spread));
+        pass.push_back({op_add, term, finish});
+        also_write(pass, DNNL_ARG_VARIANCE, variance / unit / unit);
+        sum_populations(pass);
     }
 
     void read_statistics() {

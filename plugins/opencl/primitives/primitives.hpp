@@ -28,6 +28,7 @@ bool schedule_depthwise(Schedule& schedule);
 void schedule_convolution(Schedule& schedule, Method method);
 void schedule_matrix_product(Schedule& schedule, Method method);
 void schedule_rnn(Schedule& schedule);
+void schedule_attention(Schedule& schedule);
 
 // Zeroes the padding of every blocked output.
 void schedule_zero_padding(Schedule& schedule);

@@ -32,6 +32,8 @@ public:
     static std::shared_ptr<Device> of(cl_device_id device, cl_context context);
     Device(cl_device_id device, cl_context context);
 
+    cl_device_id id() const { return device_; }
+    cl_context context() const { return context_.get(); }
     const Limits& limits() const { return limits_; }
     BufferHandle allocate(size_t bytes, const void* contents = nullptr) const;
     const UnifiedMemory& unified_memory() const { return unified_memory_; }

@@ -2,6 +2,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/discovery.hpp"
+#include "runtime/trial.hpp"
 
 namespace plugdnn::opencl {
 namespace {
@@ -30,8 +31,10 @@ size_t count_devices() {
 const char* device_name(size_t index) { return discovery().devices[index].name.c_str(); }
 
 void adopt(plugdnn_device* device) {
-    device->state = new SharedDevice(
-        Device::of(static_cast<cl_device_id>(device->device), static_cast<cl_context>(device->context)));
+    SharedDevice shared =
+        Device::of(static_cast<cl_device_id>(device->device), static_cast<cl_context>(device->context));
+    try_driver(*shared);
+    device->state = new SharedDevice(std::move(shared));
 }
 
 // All engines on a device get one context, which stays so that its programs are built only once.

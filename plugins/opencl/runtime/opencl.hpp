@@ -21,6 +21,7 @@ struct Releaser {
 };
 
 using ContextHandle = std::unique_ptr<_cl_context, Releaser<clReleaseContext>>;
+using QueueHandle = std::unique_ptr<_cl_command_queue, Releaser<clReleaseCommandQueue>>;
 using ProgramHandle = std::unique_ptr<_cl_program, Releaser<clReleaseProgram>>;
 using KernelHandle = std::unique_ptr<_cl_kernel, Releaser<clReleaseKernel>>;
 using BufferHandle = std::unique_ptr<_cl_mem, Releaser<clReleaseMemObject>>;

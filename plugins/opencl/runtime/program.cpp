@@ -16,8 +16,10 @@ constexpr SourceFile source_files[] = {
 };
 
 std::string source_of(const std::string& kernel) {
-    std::vector<std::string> names{"interface.h", "program.cl", "elements.cl",
-                                   "index.cl",    "access.cl",  "evaluate.cl"};
+    std::vector<std::string> names{"interface.h"};
+    if (kernel != "trial")
+        names.insert(names.end(),
+                     {"program.cl", "elements.cl", "index.cl", "access.cl", "random.cl", "evaluate.cl"});
     if (kernel.starts_with("gemm")) names.emplace_back("product.cl");
     if (kernel == "window") names.emplace_back("taps.cl");
     names.push_back(kernel + ".cl");

@@ -27,8 +27,8 @@ struct Reduction {
     Stores finish;
 };
 
-// One or two reductions over the same axes, which share one sweep over memory. The second's `finish` may
-// read what the first stored, but its `term` may not.
+// Up to three reductions over the same axes, which share one sweep over memory. A later one's `finish` may
+// read what an earlier one stored, but its `term` may not.
 using Pass = std::vector<Reduction>;
 
 void reduce(Schedule& schedule, const Sizes& shape, const Pass& pass);
@@ -78,7 +78,7 @@ enum class Method {
 
 // The type in which the method needs `a`, if it cannot read every type. Another is copied first.
 std::optional<DataType> required_type(const Schedule& schedule, Method method, bool is_integer);
-// Whether the method takes a view with padding as `a`.
+// Whether the method takes a view with counted padding as `a`.
 bool reads_padding(const Schedule& schedule, Method method);
 // The width of the blocks of columns in which to store weights, or 1 if blocks would gain nothing.
 Dim preferred_panel(const Schedule& schedule, Method method, DataType type, Dim columns);

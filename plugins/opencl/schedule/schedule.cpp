@@ -142,7 +142,7 @@ bool Schedule::is_specialized() const {
 
 bool Schedule::has_short_offsets() const {
     const Tensor* workspace = planner_.plan().workspace;
-    return std::max({largest_extent(problem()), scratch_size_, std::ssize(tables_),
+    return std::max({largest_extent(problem()), scratch_size_, most_positions_, std::ssize(tables_),
                      workspace ? volume(*workspace) : 0}) < INT32_MAX / 4 * 3;
 }
 

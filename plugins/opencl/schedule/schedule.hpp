@@ -55,6 +55,8 @@ public:
     bool is_specialized() const;
     // Whether an int holds every position and offset so far, with room to spare.
     bool has_short_offsets() const;
+    // For a kernel that counts more positions than any tensor has elements.
+    void expect_positions(Dim count) { most_positions_ = std::max(most_positions_, count); }
 
     // False for an argument that the problem lacks.
     View view(int argument) const;
@@ -91,6 +93,7 @@ private:
     Limits limits_;
     Style style_;
     mutable Dim scratch_size_ = 0;
+    Dim most_positions_ = 0;
     Sizes tables_{0};
     std::vector<Stage> stages_{Stage{}};
     size_t open_stage_ = 0;

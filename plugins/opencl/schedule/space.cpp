@@ -97,6 +97,11 @@ Stores Space::fold(const Stores& stores) const {
     return with_views(stores, [this](const View& view) { return fold(view); });
 }
 
+Axes take_lap(Axes& depth, const Space& space, const std::vector<View>& views) {
+    std::erase_if(depth, [&](int axis) { return space.shape[axis] == 1; });
+    return take_run(depth, space, views, longest_table);
+}
+
 Space choose_space(Sizes shape, const std::vector<View>& views, const Axes& summed) {
     Space space{std::move(shape)};
     const View& leader = views.front();
@@ -138,8 +143,7 @@ Space choose_space_across(Sizes shape, const std::vector<View>& views, const Axe
 }
 
 bool has_aligned_vectors(const View& view, int axis, int lanes) {
-    if (bit_width(view.type) < 8 || view.origin % lanes != 0 || view.step_stride % lanes != 0 ||
-        view.axes[axis].size % lanes != 0)
+    if (view.origin % lanes != 0 || view.step_stride % lanes != 0 || view.axes[axis].size % lanes != 0)
         return false;
     for (int other = 0; other < view.rank(); ++other) {
         const Axis& own = view.axes[other];

@@ -24,6 +24,10 @@ Space choose_space(Sizes shape, const std::vector<View>& views, const Axes& summ
 // The same for a map whose columns run along none of the axes in `avoided`.
 Space choose_space_across(Sizes shape, const std::vector<View>& views, const Axes& avoided);
 
+// Takes the innermost axes of `depth`: as many as are regular in all `views` or fit in a table, and at least
+// one.
+Axes take_lap(Axes& depth, const Space& space, const std::vector<View>& views);
+
 // Whether a view falls into vectors of `lanes` along the axis that are all contiguous and aligned.
 bool has_aligned_vectors(const View& view, int axis, int lanes);
 // The one in which the workers touch the folded view `leader` in the fewest pieces.

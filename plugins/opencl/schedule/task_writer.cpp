@@ -11,11 +11,6 @@ namespace {
 constexpr std::array element_types{dnnl_f32, dnnl_s32,     dnnl_bf16,    dnnl_f16, dnnl_s8,
                                    dnnl_u8,  dnnl_f8_e5m2, dnnl_f8_e4m3, dnnl_s4,  dnnl_u4};
 
-size_t element_type(DataType type) {
-    return std::find(element_types.begin(), element_types.end(), type == dnnl_boolean ? dnnl_u8 : type) -
-           element_types.begin();
-}
-
 bool is_input(ProblemView problem, int argument) {
     const int row = problem.slot(argument);
     return row >= 0 && problem.arguments()[row].access == plugdnn_read;
@@ -39,7 +34,12 @@ std::string initializer(const void* form, size_t bytes) {
 
 } // namespace
 
-bool is_supported(DataType type) { return element_type(type) < element_types.size(); }
+int element_type(DataType type) {
+    return int(std::ranges::find(element_types, type == dnnl_boolean ? dnnl_u8 : type) -
+               element_types.begin());
+}
+
+bool is_supported(DataType type) { return element_type(type) < std::ssize(element_types); }
 
 Contiguity TaskWriter::contiguity_of(const View& view) const {
     if (launch_.spec.workers == 1)
@@ -60,7 +60,7 @@ std::pair<int, Dim> TaskWriter::coordinate(const Axis& axis) {
 }
 
 Access TaskWriter::offsets(const View& view) {
-    AccessForm form{.type = int(element_type(view.type)), .contiguity = contiguity_of(view)};
+    AccessForm form{.type = element_type(view.type), .contiguity = contiguity_of(view)};
     Offsets offsets{view.origin};
     for (int axis = 0; axis < coordinate_count; ++axis)
         std::tie(form.progressions[axis], offsets.coordinates[axis]) =

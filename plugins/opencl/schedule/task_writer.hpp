@@ -9,6 +9,8 @@ namespace plugdnn::opencl {
 
 // Whether the kernels can read this type.
 bool is_supported(DataType type);
+// Its ElementType.
+int element_type(DataType type);
 
 class TaskWriter {
 public:

@@ -7,6 +7,7 @@ namespace plugdnn::opencl {
 namespace {
 
 constexpr int block = 4; // The lanes of a vector, and the edge of a block of sums.
+constexpr int deepest_slab = 16;
 
 struct Tiling {
     int row_workers, column_workers;
@@ -59,18 +60,28 @@ Dim mean_step(const Axis& axis) {
 
 // Goes along the direction that has vectors, or else the closer elements.
 Operand operand_of(const View& stored_view, CoordinateAxis lines) {
-    View view = stored_view.arranged({batch_axis, lines, depth_axis, new_axis});
-    if (Axis& depth = view.axes[depth_axis]; depth.pattern) depth = depth.listed();
+    const View view = as_operand(stored_view, lines);
     if (has_aligned_vectors(view, row_axis, block)) return {view, true, false};
     if (has_aligned_vectors(view, depth_axis, block)) return {view, true, true};
     return {view, false, mean_step(view.axes[depth_axis]) < mean_step(view.axes[row_axis])};
+}
+
+View stored(Schedule& schedule, const Product& product, const Expression& operand, CoordinateAxis lines) {
+    return operand.view() ? *operand.view() : copy_of(schedule, product, operand, lines, dnnl_f32);
+}
+
+// The kernel applies B's zero points and scales if each worker's fetches stay in the same columns.
+Product without_needless_copy(const Product& product, const Limits& limits) {
+    const std::optional<Product> apart = with_factors_apart(product, deepest_slab);
+    const bool fetches_rows = apart && !operand_of(*apart->b.view(), column_axis).runs_along_depth;
+    return fetches_rows && general_tiling(limits).row_workers >= block ? *apart : product;
 }
 
 void write_operand(TaskWriter& writer, const Operand& operand, OperandForm& form, Offsets& offsets) {
     std::tie(form.access, offsets) = writer.access(operand.view);
     form.access.contiguity = operand.has_vectors ? vectors_aligned : vectors_scattered;
     form.runs_along_depth = operand.runs_along_depth;
-    form.has_padding = operand.view.has_padding;
+    form.padding = operand.view.padding;
 }
 
 // ---- The cost model, in cycles of a compute unit. Its numbers are fitted to an NVIDIA H100. ----
@@ -115,9 +126,10 @@ Plan choose_plan(const Schedule& schedule, const Product& product, const Operand
         if (schedule.is_specialized() && tiling.fits(limits)) tilings.push_back(tiling);
     std::vector<Plan> plans;
     for (const Tiling& tiling : tilings) {
-        const Dim most_parts = std::min(ceil_div(product.depth, tiling.depth), 8 * limits.compute_units);
+        const Dim positions = product.positions(tiling.depth);
+        const Dim most_parts = std::min(ceil_div(positions, tiling.depth), 8 * limits.compute_units);
         for (Dim parts = 1; parts <= most_parts; parts += 1 + parts / 16)
-            plans.push_back({tiling, divided(product.depth, parts, tiling.depth)});
+            plans.push_back({tiling, divided(positions, parts, tiling.depth)});
     }
     const auto time = [&](const Plan& plan) {
         return estimated_time(plan, product, a, b, limits.compute_units);
@@ -131,10 +143,13 @@ Product with_contiguous_columns(const Product& product) {
     const View& result = product.finish.front().target;
     if (!result.axes[row_axis].is_inside(result.axes[column_axis])) return product;
     const ViewChange transpose = [](const View& view) {
-        return view.arranged({batch_axis, column_axis, depth_axis, row_axis});
+        View turned = view;
+        std::swap(turned.axes[row_axis], turned.axes[column_axis]);
+        return turned;
     };
     return {product.batches,
             product.columns,
+            product.laps,
             product.depth,
             product.rows,
             with_views(product.b, transpose),
@@ -146,7 +161,7 @@ Product with_contiguous_columns(const Product& product) {
 } // namespace
 
 void multiply_in_tiles(Schedule& schedule, const Product& either_way) {
-    const Product product = with_contiguous_columns(either_way);
+    const Product product = without_needless_copy(with_contiguous_columns(either_way), schedule.limits());
     const Operand a = operand_of(stored(schedule, product, product.a, row_axis), row_axis);
     const Operand b = operand_of(stored(schedule, product, product.b, column_axis), column_axis);
     const auto [tiling, depths] = choose_plan(schedule, product, a, b);
@@ -161,7 +176,7 @@ void multiply_in_tiles(Schedule& schedule, const Product& either_way) {
     ProductTask task{.grid = tiling.grid(product), .depths = depths};
     write_operand(writer, a, task.form.a, task.a);
     write_operand(writer, b, task.form.b, task.b);
-    launch_product(schedule, writer, task, product);
+    launch_product(schedule, writer, task, product, tiling.depth);
 }
 
 } // namespace plugdnn::opencl

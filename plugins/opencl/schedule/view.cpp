@@ -159,7 +159,7 @@ View View::stepping(int axis, Dim start, Dim step) const {
 }
 
 View View::arranged(const Axes& order) const {
-    View view{argument, type, origin, step_stride, {}, has_padding};
+    View view{argument, type, origin, step_stride, {}, padding};
     for (const int axis : order) view.axes.push_back(axis >= 0 && axis < rank() ? axes[axis] : Axis{});
     return view;
 }
@@ -186,7 +186,7 @@ std::optional<View> View::walked(const std::vector<Walk>& walks) const {
         std::erase_if(along, [&](const Walk& walk) { return walk.axis != axis; });
         if (!is_additive(axes[axis], along)) return std::nullopt;
     }
-    View view{argument, type, origin, step_stride, {}, has_padding};
+    View view{argument, type, origin, step_stride, {}, padding};
     for (const Walk& walk : walks)
         view.axes.push_back(
             walk.axis == new_axis ? Axis{} : slice(walk.axis, 0, walk.count, walk.step).axes[walk.axis]);

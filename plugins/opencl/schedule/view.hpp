@@ -52,7 +52,7 @@ struct Axis {
 
     // Its terms, for a position that has first gone through `change`, which has no stride.
     Digits terms_after(const Digit& change) const;
-    // With a table, whatever its size and its offsets, for a kernel's inner loop.
+    // With a table even if it is regular, for a kernel's inner loop.
     Axis listed() const;
 
     Dim offset(Dim position) const;
@@ -87,7 +87,7 @@ struct View {
     Dim origin = 0;
     Dim step_stride = 0; // What each step of `Schedule::repeat` adds.
     std::vector<Axis> axes;
-    bool has_padding = false; // Its offsets hold the counters of kernels/interface.h.
+    Padding padding = padding_none;
 
     static View of(int argument, const Tensor& tensor);
 
