@@ -237,6 +237,7 @@ dnnl_status_t plugdnn_graph_set_options(dnnl_graph_graph_t graph, const plugdnn_
         settings.weights = options.weights;
         settings.allows_winograd = options.allow_winograd != 0;
         settings.disabled_passes = options.disabled_passes;
+        settings.has_constants_on_host = options.constants_on_host != 0;
     });
 }
 

@@ -60,7 +60,9 @@ Compiled::Compiled(std::shared_ptr<const Subgraph> subgraph, Compilation asked, 
         inputs_.push_back(port_of(input));
         require(!is_host_scalar(input) || volume(dims_of(input)) == 1, "tensor ", input.id,
                 " is a host scalar of shape ", dims_of(input));
-        if (input.property == dnnl_graph_tensor_property_constant) constant_ports_.push_back(port);
+        if (input.property != dnnl_graph_tensor_property_constant) continue;
+        constant_ports_.push_back(port);
+        inputs_.back().is_on_host = subgraph_->settings.has_constants_on_host;
     }
     try {
         build(subgraph_->settings.disabled_passes, may_assume);

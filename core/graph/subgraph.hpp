@@ -12,6 +12,7 @@ struct Settings {
     DataType weights = dnnl_data_type_undef;
     bool allows_winograd = false;
     unsigned disabled_passes = 0;
+    bool has_constants_on_host = false;
 };
 
 struct Subgraph {

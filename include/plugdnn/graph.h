@@ -49,6 +49,8 @@ typedef struct plugdnn_graph_options {
     dnnl_data_type_t weights; /* dnnl_s8 or dnnl_s4: quantizes the constant weights of MatMul in groups. */
     int allow_winograd;       /* For convolutions with constant weights. */
     unsigned disabled_passes;
+    /* On the gpu engine, constant inputs are in host memory. The device then keeps only what steps read. */
+    int constants_on_host;
 } plugdnn_graph_options;
 
 /* For the partitions that the graph is cut into from now on. */

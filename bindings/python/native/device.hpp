@@ -1,8 +1,6 @@
 // Running a partition on the gpu engine, for tensors that lie on the host.
 #pragma once
 
-#include <map>
-#include <memory>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <plugdnn/graph.hpp>
 #include <span>
@@ -14,17 +12,34 @@ namespace plugdnn::python {
 // Throws if there is none.
 const dnnl::engine& gpu();
 
-// One copy on the device of each weight, which lasts while a partition holds it.
-class DeviceWeights {
+// The device's copy of a buffer that is filled from its start, and whose bytes never change once they count.
+class Mirror {
 public:
-    std::shared_ptr<const dnnl::memory> copy_of(const TensorView& tensor);
+    // The bytes before `begin` count, and the next write fills those up to `end`.
+    void grow(int64_t begin, int64_t end) {
+        begin_ = begin;
+        end_ = end;
+    }
+
+    // Sends what counts and is not there yet.
+    const dnnl::memory& update(const TensorView& buffer, bool will_be_written);
+    // Fetches what was written.
+    void read_back(const TensorView& buffer);
 
 private:
-    std::map<std::pair<void*, int64_t>, std::weak_ptr<const dnnl::memory>> copies_;
+    dnnl::memory on_device_;
+    int64_t shared_ = 0; // The bytes that both sides have.
+    int64_t begin_ = 0, end_ = 0;
 };
 
-// `constants` are device buffers for the first inputs. Copies the others there, and the outputs back.
+struct HostTensor {
+    TensorView view;
+    Mirror* mirror; // Null if it has none.
+};
+
+// `constants` are the first inputs, which the library reads on the host. Copies the others to the device, and
+// the outputs back.
 void execute_on_gpu(const dnnl::graph::compiled_partition& compiled, std::vector<void*> constants,
-                    std::span<const TensorView> inputs, std::span<const TensorView> outputs, double* seconds);
+                    std::span<const HostTensor> inputs, std::span<const HostTensor> outputs, double* seconds);
 
 } // namespace plugdnn::python

@@ -28,11 +28,10 @@ const dnnl::engine& cpu() {
     return engine;
 }
 
-// What the partitions of one set of weights share.
-struct Store {
-    graph::store packed;
-    DeviceWeights on_device;
-};
+// It lives as long as the tensor.
+Mirror* mirror_of(nb::handle tensor) {
+    return nb::cast<Mirror*>(nb::getattr(tensor, "_plugdnn_mirror", nb::none()));
+}
 
 Ports make_ports(const nb::list& described) {
     Ports ports;
@@ -65,7 +64,7 @@ dnnl::graph::partition whole_graph(const nb::list& ops, dnnl::engine::kind kind,
 class Partition {
 public:
     Partition(const nb::list& ops, const nb::list& inputs, const nb::list& outputs,
-              const nb::tuple& constants, const nb::capsule& exchange_table, Store& store,
+              const nb::tuple& constants, const nb::capsule& exchange_table, graph::store& store,
               const std::string& backends, int weight_bits, bool on_gpu)
         : on_gpu_(on_gpu),
           reader_(exchange_table),
@@ -74,17 +73,17 @@ public:
           outputs_(make_ports(outputs)),
           graph_(whole_graph(ops, engine().get_kind(),
                              {.backends = backends.empty() ? nullptr : backends.c_str(),
-                              .store = store.packed.get(),
+                              .store = store.get(),
                               .weights = weight_bits == 8   ? dnnl_s8
                                          : weight_bits == 4 ? dnnl_s4
                                                             : dnnl_data_type_undef,
-                              .allow_winograd = 1})) {
+                              .allow_winograd = 1,
+                              .constants_on_host = on_gpu})) {
         for (const nb::handle constant : constants_) {
             const TensorView tensor = reader_.read(constant);
             logical_tensor& port = inputs_.at(constant_buffers_.size());
             port = laid_out(port, tensor, logical_tensor::property_type::constant);
-            if (on_gpu) device_constants_.push_back(store.on_device.copy_of(tensor));
-            constant_buffers_.push_back(on_gpu ? device_constants_.back()->get_data_handle() : tensor.data);
+            constant_buffers_.push_back(tensor.data);
         }
     }
 
@@ -119,6 +118,7 @@ private:
         Key key;
         std::vector<TensorView> tensors; // Inputs that are not constant, and then outputs.
         std::vector<void*> buffers;      // The constants', and then those of `tensors`.
+        std::vector<HostTensor> for_gpu; // The same as `tensors`.
     };
 
     const dnnl::engine& engine() const { return on_gpu_ ? gpu() : cpu(); }
@@ -132,6 +132,7 @@ private:
             for (const nb::handle object : *group) {
                 const TensorView& tensor = call.tensors.emplace_back(reader_.read(object));
                 call.buffers.push_back(tensor.data);
+                if (on_gpu_) call.for_gpu.push_back({tensor, mirror_of(object)});
                 numbers.insert(numbers.end(), {tensor.type, int64_t(tensor.sizes.size())});
                 numbers.insert(numbers.end(), tensor.sizes.begin(), tensor.sizes.end());
                 numbers.insert(numbers.end(), tensor.strides.begin(), tensor.strides.end());
@@ -166,7 +167,7 @@ private:
     void execute(const compiled_partition& compiled, const Call& call, double* seconds) const {
         const nb::gil_scoped_release unlocked;
         if (on_gpu_) {
-            const std::span tensors(call.tensors);
+            const std::span tensors(call.for_gpu);
             return execute_on_gpu(compiled, constant_buffers_,
                                   tensors.first(tensors.size() - outputs_.size()),
                                   tensors.last(outputs_.size()), seconds);
@@ -186,7 +187,6 @@ private:
     bool on_gpu_;
     TensorReader reader_;
     nb::tuple constants_; // The store knows them by address, so they outlive the compilations.
-    std::vector<std::shared_ptr<const dnnl::memory>> device_constants_;
     std::vector<void*> constant_buffers_;
     Ports inputs_;
     Ports outputs_;
@@ -199,10 +199,11 @@ private:
 void bind_partition(nb::module_& module) {
     module.attr("FIRST_PARAMETER") = graph::parameter(0);
     module.def("open_gpu", [] { gpu(); });
-    nb::class_<Store>(module, "Store").def(nb::init<>());
+    nb::class_<graph::store>(module, "Store").def(nb::init<>());
+    nb::class_<Mirror>(module, "Mirror").def(nb::init<>()).def("grow", &Mirror::grow);
     nb::class_<Partition>(module, "Partition")
         .def(nb::init<const nb::list&, const nb::list&, const nb::list&, const nb::tuple&, const nb::capsule&,
-                      Store&, const std::string&, int, bool>())
+                      graph::store&, const std::string&, int, bool>())
         .def("run", &Partition::run)
         .def("profile", &Partition::profile);
 }

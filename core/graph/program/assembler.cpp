@@ -56,7 +56,14 @@ Place Assembler::add_buffer(Region region, size_t number, const Tensor& layout, 
 }
 
 Place Assembler::input(size_t port, const Tensor& layout, bool is_constant) {
-    return add_buffer(Region::input, port, layout, is_constant);
+    const Place given = add_buffer(Region::input, port, layout, is_constant);
+    // A primitive takes a host scalar as it is.
+    const bool is_scalar = !is_constant && volume(layout) == 1;
+    if (program_.engine->is_cpu() || !program_.inputs_on_host[port] || is_scalar) return given;
+    const Place sent = allocate(layout, is_constant);
+    const Tensor bytes = row_major({Dim(byte_span(layout))}, dnnl_u8);
+    if (Step* step = add_step(plan_copy(bytes, bytes), std::array{given, sent})) step->is_upload = true;
+    return sent;
 }
 
 Place Assembler::literal(std::span<const double> contents, const Tensor& layout, bool is_constant) {

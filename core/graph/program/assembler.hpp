@@ -22,6 +22,7 @@ public:
 
     const Op* origin = nullptr; // Of the steps that are added.
 
+    // A device gets a copy of an input that is on the host.
     Place input(size_t port, const Tensor& layout, bool is_constant);
     Place literal(std::span<const double> contents, const Tensor& layout, bool is_constant);
     Place allocate(const Tensor& layout, bool is_constant);

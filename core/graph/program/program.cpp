@@ -7,6 +7,16 @@
 #include "dispatch/widening.hpp"
 
 namespace plugdnn::core::graph {
+namespace {
+
+template <class Integer>
+Dim index_at(const std::byte* indices, Dim place) {
+    Integer index;
+    std::memcpy(&index, indices + place * sizeof index, sizeof index);
+    return index;
+}
+
+} // namespace
 
 Run::Run(const Program& program, Stream& stream, const Buffers& buffers, void* scratch)
     : program_(program),
@@ -17,6 +27,7 @@ Run::Run(const Program& program, Stream& stream, const Buffers& buffers, void* s
 
 void Run::operator()(const Step& step) const {
     if (step.indexing) return call_for_each_index(step);
+    if (step.is_upload) return upload(step);
     const auto& arguments = step.arguments;
     if (step.is_copy && buffer_at(arguments[0]) == buffer_at(arguments[1]) &&
         arguments[0].offset == arguments[1].offset)
@@ -72,24 +83,36 @@ void Run::call_on_memory_objects(const Step& step, std::span<const Location> arg
     execute(step.desc, stream_, listed);
 }
 
+void Run::upload(const Step& step) const {
+    const Location &from = step.arguments[0], &to = step.arguments[1];
+    Engine& engine = *program_.engine;
+    const Buffer buffer = Buffer::retain(engine, buffer_at(to));
+    engine.check(engine.api().write(stream_.queue, buffer.get(), buffer.offset_of(buffer_at(to)) + to.offset,
+                                    byte_span(step.desc.problem()[DNNL_ARG_TO]), buffer_at(from)));
+}
+
+const std::byte* Run::indices_of(const Indexing& indexing) const {
+    const Location& from = indexing.indices;
+    if (is_on_host(from)) return static_cast<const std::byte*>(buffer_at(from)) + from.offset;
+    const std::pair source{from.region == Region::input ? buffer_at(from) : nullptr, from.offset};
+    const size_t size = bytes_of(indexing.type, indexing.count);
+    if (!source.first || source != fetched_from_ || size > fetched_indices_.size()) {
+        fetched_indices_.resize(size);
+        read(from, size, fetched_indices_.data());
+        fetched_from_ = source;
+    }
+    return fetched_indices_.data();
+}
+
 void Run::call_for_each_index(const Step& step) const {
     const Indexing& indexing = *step.indexing;
-    // A few at a time, so that nothing is allocated. All are checked before anything is written.
+    const std::byte* indices = indices_of(indexing);
     const auto for_each_index = [&](auto&& visit) {
-        constexpr Dim batch = 512;
-        union {
-            int32_t narrow[batch];
-            int64_t wide[batch];
-        } indices;
-        for (Dim first = 0; first < indexing.count; first += batch) {
-            const Dim count = std::min(batch, indexing.count - first);
-            Location from = indexing.indices;
-            from.offset += bytes_of(indexing.type, first);
-            read(from, bytes_of(indexing.type, count), &indices);
-            for (Dim place = 0; place < count; ++place)
-                visit(first + place, indexing.type == dnnl_s32 ? indices.narrow[place] : indices.wide[place]);
-        }
+        for (Dim place = 0; place < indexing.count; ++place)
+            visit(place, indexing.type == dnnl_s32 ? index_at<int32_t>(indices, place)
+                                                   : index_at<int64_t>(indices, place));
     };
+    // All are checked before anything is written.
     for_each_index([&](Dim, Dim index) {
         if (index < 0 || index >= indexing.limit)
             fail(dnnl_invalid_arguments, step.origin->title(), ": index ", index,

@@ -39,7 +39,8 @@ struct Step {
     std::vector<Location> arguments; // One for each binding of the plan.
     const Op* origin = nullptr;
     std::optional<Indexing> indexing;
-    bool is_copy = false; // With one layout on both sides, so there is no work if they are one buffer.
+    bool is_copy = false;   // With one layout on both sides, so there is no work if they are one buffer.
+    bool is_upload = false; // A copy of bytes from an input in host memory to the device.
 };
 
 struct Program {
@@ -81,6 +82,9 @@ private:
     bool is_on_host(const Location& location) const;
     void call(const Step& step, std::span<const Location> arguments) const;
     void call_on_memory_objects(const Step& step, std::span<const Location> arguments) const;
+    void upload(const Step& step) const;
+    // On a device, waits for it unless the step before read the same input.
+    const std::byte* indices_of(const Indexing& indexing) const;
     void call_for_each_index(const Step& step) const;
 
     const Program& program_;
@@ -88,6 +92,8 @@ private:
     Buffers buffers_;
     void* scratch_;
     bool is_observed_;
+    mutable std::vector<std::byte> fetched_indices_;
+    mutable std::pair<void*, size_t> fetched_from_{}; // The buffer and the offset, if that is an input.
 };
 
 } // namespace plugdnn::core::graph

@@ -22,6 +22,12 @@ FIRST_PARAMETER: int
 class Store:
     """Packed weights, which partitions share."""
 
+class Mirror:
+    """The device's copy of the tensor whose `_plugdnn_mirror` it is. Bytes that count must never change."""
+
+    def grow(self, begin: int, end: int) -> None:
+        """The bytes before `begin` count, and the next write fills those up to `end`."""
+
 class Partition:
     """A graph that is compiled for each set of sizes. A port is an id and the name of a type."""
 

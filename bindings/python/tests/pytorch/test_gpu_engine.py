@@ -1,5 +1,7 @@
 """Whole models on the gpu engine."""
 
+from typing import Any
+
 import pytest
 import torch
 
@@ -30,11 +32,29 @@ def test_weights_stay_on_the_device_until_they_change() -> None:
     assert_same(compiled(x), layer(x))
 
 
-def test_a_decoders_cache_grows() -> None:
+def test_a_decoders_cache_grows_and_branches() -> None:
     model, inputs = (make() for make in FAMILIES["llama"])
     tokens = inputs["input_ids"]
-    logits = []
-    for function in (on_plugdnn(model, engine="gpu"), model):
-        cache = function(input_ids=tokens[:, :8].clone()).past_key_values
-        logits.append(function(input_ids=tokens[:, 8:9].clone(), past_key_values=cache).logits)
-    assert_same(*logits)
+    on_gpu, on_cpu = on_plugdnn(model, engine="gpu"), on_plugdnn(model, freeze=True)
+
+    def decode(steps: list[Any]) -> list[torch.Tensor]:
+        cache = steps[0](input_ids=tokens[:, :4].clone()).past_key_values
+        logits = []
+        for place, step in enumerate(steps[1:], 4):
+            if place == 7:
+                cache.crop(-2)
+            if place == 9:
+                cache.layers[0].values.mul_(2)
+            logits.append(step(input_ids=tokens[:, place : place + 1].clone(), past_key_values=cache).logits)
+        return [*logits, cache.layers[-1].keys.contiguous()]
+
+    assert_same(decode([on_gpu, on_gpu, on_cpu, *[on_gpu] * 5]), decode([model] * 8))
+
+
+@pytest.mark.parametrize("weights", ["int8", "int4"])
+def test_narrow_weights_give_what_they_give_on_the_cpu(weights: str) -> None:
+    layer = torch.nn.Linear(128, 64)
+    on_gpu, on_cpu = (on_plugdnn(layer, engine=engine, weights=weights) for engine in ("gpu", "cpu"))
+    for rows in (1, 9):
+        x = torch.randn(rows, 128)
+        torch.testing.assert_close(on_gpu(x), on_cpu(x), rtol=0, atol=0.02)

@@ -4,6 +4,8 @@ The cache lives in a buffer with spare rows. New rows are written in place, and 
 so one compilation serves every length up to the buffer's capacity. The model gets a copy-on-write clone of the
 rows in use. PyTorch separates such a clone from its buffer as soon as anything writes to it, and we only write
 beyond the rows that any clone shows. So each cache keeps the contents that `cat` would have given it.
+
+For the same reason a buffer's copy on the gpu engine never goes stale, and only new rows cross.
 """
 
 import weakref
@@ -13,6 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _native
 from . import fused, sizes
 from .ir import FLOATS, Graph, Layout, Op, Step, Value, aten, substituted, values_in
 from .sizes import Size
@@ -44,6 +47,15 @@ def reserve_cache(past: Tensor | None, shape: tuple[int, ...], dtype: torch.dtyp
     return buffer
 
 
+def reserve_mirrored_cache(past: Tensor | None, shape: tuple[int, ...], dtype: torch.dtype, length: int) -> Tensor:
+    """The same with a copy on the device, for a call that fills it up to `length`."""
+    buffer = reserve_cache(past, shape, dtype)
+    row = buffer.stride(TOKENS) * buffer.element_size()
+    mirror = vars(buffer).setdefault("_plugdnn_mirror", _native.Mirror())
+    mirror.grow(0 if past is None else past.shape[TOKENS] * row, length * row)
+    return buffer
+
+
 def _forget(key: int, _: Any) -> None:
     _buffers.pop(key, None)
 
@@ -65,12 +77,13 @@ def pad_mask(mask: Tensor, spare: int) -> Tensor:
     return torch.constant_pad_nd(mask, (0, spare))
 
 
-BOOKKEEPING = (reserve_cache, show_cache, cache_position, pad_mask)
+BOOKKEEPING = (reserve_cache, reserve_mirrored_cache, show_cache, cache_position, pad_mask)
 
 
 class _Rewriter:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, on_gpu: bool) -> None:
         self.graph = graph
+        self.on_gpu = on_gpu
         self.users = graph.users()
         self.outputs = set(values_in(graph.outputs))
         self.written = graph.written_roots()
@@ -121,7 +134,11 @@ class _Rewriter:
         shape = (*joined.shape[:TOKENS], sizes.capacity(joined.shape[TOKENS]), joined.shape[-1])
         roomy = Layout(joined.dtype, shape, _strides(shape))
         is_first = 0 in past.shape
-        buffer = self.add(roomy, reserve_cache, None if is_first else past, shape, joined.dtype, layer=step.layer)
+        wanted = None if is_first else past, shape, joined.dtype
+        if self.on_gpu:
+            buffer = self.add(roomy, reserve_mirrored_cache, *wanted, joined.shape[TOKENS], layer=step.layer)
+        else:
+            buffer = self.add(roomy, reserve_cache, *wanted, layer=step.layer)
         start = self.number(0 if is_first else past.shape[TOKENS], torch.int64, 1)
         self.buffers[joined] = self.add(roomy, fused.write_rows, buffer, TOKENS, start, rows, layer=step.layer)
         layout = roomy._replace(shape=joined.shape)
@@ -151,5 +168,5 @@ class _Rewriter:
         self.graph.prune()
 
 
-def give_caches_room(graph: Graph) -> None:
-    _Rewriter(graph).rewrite()
+def give_caches_room(graph: Graph, on_gpu: bool) -> None:
+    _Rewriter(graph, on_gpu).rewrite()

@@ -47,7 +47,7 @@ class CompiledGraph:
         graph.prune()
         find_patterns(graph)
         if grows_caches:
-            give_caches_room(graph)
+            give_caches_room(graph, options.on_gpu)
 
         self._options = options
         self._attributes = tuple(recorder.attributes)
