@@ -1,4 +1,7 @@
 // The MX and NVFP4 formats: f4, e8m0, and scales that a matmul finds for its own result.
+#include <oneapi/dnnl/dnnl_threadpool.h>
+
+#include "support/agreement.hpp"
 #include "support/worked_example.hpp"
 
 namespace plugdnn::testing {
@@ -22,6 +25,18 @@ TEST(BlockScales, ConvolutionsTakeFourBitFloatsInEveryPass) {
         expect_values(problem + "BWD_D", inputs, {{DNNL_ARG_DIFF_SRC, {4}}});
         expect_values(problem + "BWD_W", inputs, {{DNNL_ARG_DIFF_WEIGHTS, {1}}});
     }
+}
+
+// On one thread, a copy of these weights exceeds the scratch limit. Each half then has rows of scales with
+// gaps.
+TEST(BlockScales, BlocksOfColumnsSurviveACutBetweenThem) {
+    int own_threads = 0;
+    dnnl_threadpool_interop_get_max_concurrency(&own_threads);
+    dnnl_threadpool_interop_set_max_concurrency(1);
+    harness::expect_agreement(
+        "cpu_jit",
+        "matmul --dt=bf16:f8_e4m3:f32 --wtag=ABx8b8a --attr-scales=wei:3:f32:128x128 1x2048:2048x2304");
+    dnnl_threadpool_interop_set_max_concurrency(own_threads);
 }
 
 TEST(BlockScales, ReordersConvertTheirTypes) {

@@ -67,12 +67,14 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
 void Restaging::spread(int id, Dim size) {
     const int slot = planner_.problem().slot(id);
     Tensor layout = planner_.problem()[id];
-    Dim& last = layout.dims[layout.rank - 1];
-    const Tensor to = row_major({volume(layout), size / last}, layout.type);
-    Tensor from = to;
-    from.strides[0] = 1;
-    from.strides[1] = 0;
-    last = size;
+    const int rank = layout.rank;
+    failed_ |= rank == DNNL_MAX_NDIMS;
+    if (failed_) return;
+    Tensor from = insert_axis(layout, rank);
+    from.dims[rank] = from.padded_dims[rank] = size / layout.dims[rank - 1];
+    from.strides[rank] = 0;
+    const Tensor to = row_major(from);
+    layout.dims[rank - 1] = size;
     const Home ours = Home::of(planner_.book_scratch(byte_span(to)));
     auto reorder = Reorder::plan(machine_, from, to);
     failed_ |= !reorder;

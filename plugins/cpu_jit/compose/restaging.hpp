@@ -19,7 +19,7 @@ public:
     // has the input's scales and zero points applied.
     void require(int id, const Tensor& layout, bool dequantizes = false);
 
-    // Repeats each element along the last axis of a row-major input, so that it has `size` of them.
+    // Repeats each element along the last axis of an input, so that it has `size` of them.
     void spread(int id, Dim size);
 
     // The problem as the kernel will see it.
