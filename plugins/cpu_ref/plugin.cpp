@@ -76,6 +76,13 @@ Tensor workspace_of(ProblemView problem) {
 double flops_of(ProblemView problem) {
     const dnnl_primitive_kind_t kind = problem.kind();
     if (is_one_of(kind, dnnl_convolution, dnnl_deconvolution)) return Convolution(problem).flops();
+    if (kind == dnnl_matmul && problem.has_feature(plugdnn_feature_sparse)) {
+        constexpr double slowness = 4; // of sums that are not in tiles
+        const Tensor &source = problem[DNNL_ARG_SRC], &weights = problem[DNNL_ARG_WEIGHTS];
+        return 2 * slowness *
+               (is_sparse(source) ? double(nonzeros_of(source)) * double(weights.dims[1])
+                                  : double(nonzeros_of(weights)) * double(source.dims[0]));
+    }
     if (problem.has_feature(plugdnn_feature_grouped))
         return 2 * double(volume(problem[DNNL_ARG_SRC])) * double(shape_of(problem[DNNL_ARG_DST]).back());
     if (is_one_of(kind, dnnl_matmul, dnnl_inner_product)) return MatrixProduct(problem).flops();
@@ -86,7 +93,9 @@ double flops_of(ProblemView problem) {
 double estimate(ProblemView problem, int threads) {
     constexpr double per_call = 1e-6, per_element = 4e-9, per_flop = 1.5e-10;
     double elements = 0;
-    for (const Argument& argument : problem.arguments()) elements += double(volume(*argument.tensor));
+    for (const Argument& argument : problem.arguments())
+        elements +=
+            double(is_sparse(*argument.tensor) ? nonzeros_of(*argument.tensor) : volume(*argument.tensor));
     return per_call + (elements * per_element + flops_of(problem) * per_flop) / threads;
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 #include <mutex>
+#include <plugdnn/sdk/encodings.hpp>
 #include <plugdnn/sdk/host.hpp>
-#include <plugdnn/sdk/layout.hpp>
 
 namespace plugdnn::onednn {
 namespace {
@@ -98,6 +98,12 @@ Desc to_desc(const Tensor& tensor) {
     if (tensor.rank == 0) return nullptr;
     if (is_any(tensor)) return with_format_tag(tensor, dnnl_format_tag_any);
     if (is_opaque(tensor)) return OpaqueLayouts::instance().recall(tensor.opaque.parameters[0]);
+    if (encoding_of(tensor) == dnnl_csr)
+        return create(describe_tensor, ONEDNN(dnnl_memory_desc_create_with_csr_encoding), tensor.rank,
+                      tensor.dims, tensor.type, nonzeros_of(tensor), dnnl_s32, dnnl_s32);
+    if (encoding_of(tensor) == dnnl_coo)
+        return create(describe_tensor, ONEDNN(dnnl_memory_desc_create_with_coo_encoding), tensor.rank,
+                      tensor.dims, tensor.type, nonzeros_of(tensor), dnnl_s32);
     Desc desc = blocked_desc(tensor);
     if (!desc) throw Error(dnnl_unimplemented, "oneDNN has no format tag for a tensor's blocks");
     return desc;

@@ -1,6 +1,7 @@
 // onednn: hands each problem to the real oneDNN, which picks its own best kernel and runs it on its own
 // threads.
 #include <plugdnn/sdk.hpp>
+#include <plugdnn/sdk/sparse.hpp>
 
 #include "attributes.hpp"
 #include "descriptors.hpp"
@@ -16,7 +17,8 @@ public:
         : descriptor_(std::move(descriptor)), threads_(planner.threads()) {
         const ProblemView problem = planner.problem();
         for (const Argument& argument : problem.arguments())
-            if (argument.id != DNNL_ARG_WORKSPACE) bind_argument(planner, argument);
+            if (argument.id != DNNL_ARG_WORKSPACE && owner_of_buffer(problem, argument.id) == argument.id)
+                bind_argument(planner, argument);
         if (const_dnnl_memory_desc_t workspace = argument_desc(descriptor_, DNNL_ARG_WORKSPACE)) {
             bindings_.push_back({DNNL_ARG_WORKSPACE, workspace});
             planner.keep_workspace(row_major({size_of(workspace)}, dnnl_u8), workspace_format(descriptor_));
@@ -39,7 +41,9 @@ public:
         std::vector<dnnl_exec_arg_t> arguments;
         for (const auto& [id, desc, scratch] : bindings_) {
             void* data = scratch ? execution.scratch(*scratch) : execution.data(id);
-            memories.push_back(create("wrap a buffer", ONEDNN(dnnl_memory_create), desc, engine(), data));
+            memories.push_back(
+                id == sparse_ ? wrap_sparse(execution, desc)
+                              : create("wrap a buffer", ONEDNN(dnnl_memory_create), desc, engine(), data));
             arguments.push_back({id, memories.back().get()});
         }
         const Owned<dnnl_stream> stream =
@@ -58,9 +62,18 @@ private:
 
     static Dim size_of(const_dnnl_memory_desc_t desc) { return Dim(ONEDNN(dnnl_memory_desc_get_size)(desc)); }
 
+    // oneDNN trusts the indices.
+    Owned<dnnl_memory> wrap_sparse(const Execution& execution, const_dnnl_memory_desc_t desc) const {
+        EncodedBuffers buffers = buffers_of(execution, sparse_);
+        SparseRows::check(execution.problem()[sparse_], buffers);
+        return create("wrap a buffer", ONEDNN(dnnl_memory_create_v2), desc, engine(), int(buffers.size()),
+                      buffers.data());
+    }
+
     // The descriptor does not describe the arguments that attributes add.
     void bind_argument(const Planner& planner, const Argument& argument) {
         const Tensor& tensor = *argument.tensor;
+        if (is_sparse(tensor)) sparse_ = argument.id;
         const_dnnl_memory_desc_t desc =
             is_quantization(argument.id) ? nullptr : argument_desc(descriptor_, argument.id);
         if (is_any(tensor))
@@ -75,6 +88,7 @@ private:
 
     Descriptor descriptor_;
     int threads_;
+    int sparse_ = DNNL_ARG_UNDEF;
     std::vector<Desc> own_descs_;
     std::vector<Binding> bindings_;
     Owned<dnnl_primitive> primitive_;
@@ -110,5 +124,7 @@ PLUGDNN_PLUGIN(plugin) {
     onednn::enter(1);
     onednn::engine();
     for (int kind = dnnl_reorder; kind <= dnnl_group_normalization; ++kind)
-        if (kind != dnnl_gemm) plugin.add(dnnl_primitive_kind_t(kind), "best", understood, onednn::plan);
+        if (kind != dnnl_gemm)
+            plugin.add(dnnl_primitive_kind_t(kind), "best",
+                       understood | (kind == dnnl_matmul ? plugdnn_feature_sparse : 0), onednn::plan);
 }

@@ -39,6 +39,11 @@ public:
         if (!check_part(0, 1)) throw_fault();
     }
 
+    // For a caller that needs no rows.
+    static void check(const Tensor& tensor, const EncodedBuffers& buffers) {
+        SparseRows(tensor, buffers, nullptr);
+    }
+
     Range entries_of(Dim row) const { return {starts[row], starts[row + 1]}; }
 
     const void* values;
@@ -91,7 +96,7 @@ private:
         if (!are_below(row_indices_, entries, rows_) ||
             !ascend(row_indices_, {std::max<Dim>(entries.begin - 1, 0), entries.end}))
             return false;
-        find_starts(rows);
+        if (found_starts_) find_starts(rows);
         return true;
     }
 
@@ -158,6 +163,8 @@ public:
         for (Dim tile = 0, tiles = tiles_of_panel; tile < tiles; ++tile) {
             const uint64_t mask = masks[tile];
             if (std::popcount(mask) > end - next) return false;
+            constexpr Dim ahead = 2048;
+            __builtin_prefetch(next + std::min<Dim>(ahead, end - next));
             expand(tile, mask, next, end - next);
             next += std::popcount(mask);
         }
