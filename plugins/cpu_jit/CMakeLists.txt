@@ -8,9 +8,6 @@ target_include_directories(cpu_jit_kernels PUBLIC .)
 target_include_directories(cpu_jit_kernels SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
 target_link_libraries(cpu_jit_kernels PUBLIC plugdnn::sdk)
 target_compile_options(cpu_jit_kernels PRIVATE -fopenmp-simd)
-# Their loops compare and take roots, which may otherwise not be vectorized.
-set_source_files_properties(math/doubles.cpp window/double_loops.cpp
-    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 set_target_properties(cpu_jit_kernels PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden

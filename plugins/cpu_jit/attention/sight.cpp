@@ -33,10 +33,9 @@ void generate_scan(const DataType& type) {
     loop_while(key <= keys - lanes(), [&] { scan(Tail()); });
     when(key < keys, [&] { scan(Tail(keys - key)); });
     const Int span = argument(&Arguments::span);
-    store_int(at(span, offsetof(Sight::Span, begin)), first_lane(reduce(std::move(begin), min_s32)), 4);
-    store_int(at(span, offsetof(Sight::Span, end)), first_lane(reduce(std::move(end), max_s32)), 4);
-    store_int(at(span, offsetof(Sight::Span, untouched)), first_lane(reduce(std::move(untouched), add_s32)),
-              4);
+    store_first_lane(at(span, offsetof(Sight::Span, begin)), reduce(std::move(begin), min_s32));
+    store_first_lane(at(span, offsetof(Sight::Span, end)), reduce(std::move(end), max_s32));
+    store_first_lane(at(span, offsetof(Sight::Span, untouched)), reduce(std::move(untouched), add_s32));
 }
 
 // Without the repeats that strides of zero make.

@@ -17,9 +17,9 @@ using Arguments = SoftmaxArguments;
 constexpr float log2e = std::numbers::log2e_v<float>;
 
 // Walks the tile's rows, a few in lockstep, and their keys.
-class Sweep {
+class ScoreWalker {
 public:
-    explicit Sweep(const SoftmaxShape& shape) : shape_(shape), together_(shape.rows_together) {}
+    explicit ScoreWalker(const SoftmaxShape& shape) : shape_(shape), together_(shape.rows_together) {}
 
 protected:
     // Of a row that is `step` beyond the current one.
@@ -104,10 +104,10 @@ protected:
     std::vector<Int> masks_;
 };
 
-// Each step is a sweep of its own over the rows, so that the latency of one row hides behind the next.
-class Softmax : Sweep {
+// Each step is a pass of its own over the rows, so that the latency of one row hides behind the next.
+class Softmax : ScoreWalker {
 public:
-    using Sweep::Sweep;
+    using ScoreWalker::ScoreWalker;
 
     void generate() {
         for_each_row(together_, [&] { find_largest(); });
@@ -223,9 +223,9 @@ private:
     Vec rate_;
 };
 
-class Gradient : Sweep {
+class Gradient : ScoreWalker {
 public:
-    using Sweep::Sweep;
+    using ScoreWalker::ScoreWalker;
 
     void generate() {
         const Int means = argument(&Arguments::means);

@@ -10,14 +10,17 @@ namespace plugdnn::jit {
 inline constexpr int cache_line = 64;
 
 struct Isa {
-    uint8_t lanes = 8;      // 32-bit lanes of a vector
+    uint8_t lanes = 8;      // of a vector; they have 32 bits, unless they hold doubles
     bool evex = false;      // AVX-512's encoding. Only the vector layer reads this.
     bool vnni = false;      // has integer dot products
     bool bf16 = false;      // has conversion to bf16
     bool bf16_dots = false; // has bf16 dot products that beat converting to f32
     bool amx = false;       // has matrix registers, which also need Machine::claim_amx()
+    bool doubles = false;   // see in_doubles()
 
-    int bytes() const { return lanes * 4; }
+    DataType lane_type() const { return doubles ? dnnl_f64 : dnnl_f32; }
+    int lane_bytes() const { return doubles ? 8 : 4; }
+    int bytes() const { return lanes * lane_bytes(); }
     int registers() const { return has_many_registers() ? 32 : 16; }
     bool has_many_registers() const { return evex; }
     // Any lanes of any element size can be loaded, stored or selected at no cost.
@@ -31,7 +34,10 @@ struct Isa {
     bool has_byte_tables() const { return bf16_dots || amx; }
 
     // The same on eight lanes, for data too narrow to fill sixteen.
-    Isa narrowed() const { return {8, evex, vnni, bf16, bf16_dots}; }
+    Isa narrowed() const { return doubles ? *this : Isa{8, evex, vnni, bf16, bf16_dots}; }
+    // Half as many lanes of f64, for the integers that f32 would round. Loads, stores, arithmetic,
+    // comparisons, reductions and activations then work on those. Integer operations and permutations do not.
+    Isa in_doubles() const { return {.lanes = uint8_t(bytes() / 8), .evex = evex, .doubles = true}; }
     bool operator==(const Isa&) const = default;
 };
 

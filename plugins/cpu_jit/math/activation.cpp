@@ -3,8 +3,10 @@
 #include <cfloat>
 #include <cmath>
 #include <numbers>
+#include <plugdnn/sdk/functions.hpp>
 
 #include "math/elementary.hpp"
+#include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
 namespace {
@@ -194,6 +196,19 @@ Bundle slope_of(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
     }
 }
 
+// The polynomials have only the digits of f32, so doubles take the definition itself.
+template <bool takes_slope>
+Bundle by_definition(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
+    const LaneFunction function = [](void* lanes, int count, const float* given) {
+        const reference::Activation activation{dnnl_alg_kind_t(given[0]), given[1], given[2]};
+        for (double& value : std::span(static_cast<double*>(lanes), count))
+            value = takes_slope ? activation.slope(value) : activation(value);
+    };
+    const float parameters[] = {float(algorithm), alpha, beta};
+    return each([&](Operand part) { return call_on_lanes(function, parameters, std::move(part)); },
+                std::move(x));
+}
+
 } // namespace
 
 bool is_activation(dnnl_alg_kind_t algorithm) {
@@ -209,6 +224,8 @@ bool is_light_activation(dnnl_alg_kind_t algorithm) {
 
 Bundle activate(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
     algorithm = forward_algorithm(algorithm);
+    if (isa().doubles && !is_light_activation(algorithm))
+        return by_definition<false>(algorithm, alpha, beta, std::move(x));
     return in_groups(spare_for_value(algorithm), std::move(x),
                      [&](Bundle group) { return value_of(algorithm, alpha, beta, std::move(group)); });
 }
@@ -226,6 +243,8 @@ Vec activate(dnnl_alg_kind_t algorithm, float alpha, float beta, Vec x) {
 }
 
 Bundle activation_slope(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x) {
+    if (isa().doubles && !is_light_activation(algorithm))
+        return by_definition<true>(algorithm, alpha, beta, std::move(x));
     return in_groups(spare_for_slope(algorithm), std::move(x),
                      [&](Bundle group) { return slope_of(algorithm, alpha, beta, std::move(group)); });
 }

@@ -21,7 +21,6 @@ void activate(dnnl_alg_kind_t algorithm, float alpha, float beta, std::span<Vec>
 // The derivative at x, which is the function's result for the algorithms named `use_dst_for_bwd`.
 Bundle activation_slope(dnnl_alg_kind_t algorithm, float alpha, float beta, Bundle x);
 
-inline Vec logistic(Vec x) { return activate(dnnl_eltwise_logistic, 0, 0, std::move(x)); }
 inline Vec tanh(Vec x) { return activate(dnnl_eltwise_tanh, 0, 0, std::move(x)); }
 
 } // namespace plugdnn::jit

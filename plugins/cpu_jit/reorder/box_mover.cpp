@@ -19,8 +19,6 @@ constexpr double call_cycles = 60;
 double row_cycles(const CopyTile& tile, Dim vectors) {
     constexpr double moving = 1, converting = 1.5, computing = 3; // a vector
     constexpr double tail = 1, looped_row = 2, unrolled_row = .5;
-    constexpr double in_doubles = 12, row_in_doubles = 100;
-    if (tile.needs_doubles()) return double(vectors) * in_doubles + row_in_doubles;
     return double(vectors) * (tile.computes()     ? computing
                               : tile.keeps_bits() ? moving
                                                   : converting) +
@@ -104,6 +102,7 @@ void BoxMover::plan_rows(const BoxLoop& row, CopyTile tile) {
     tile.as_strings = tile.keeps_bits() && tile.types[buffer::from] && !tile.streaming &&
                       length >= long_row && machine_.fast_strings;
     tile.prefetches &= !tile.streaming && bytes_of(tile.types[buffer::to], length) >= long_row;
+    if (tile.needs_doubles()) machine_ = machine_.with_isa(machine_.in_doubles());
     if (length <= tile.elements_per_vector(machine_.narrowed())) machine_ = machine_.narrowed();
     const int step = tile.elements_per_vector(machine_);
     tile.tail = uint8_t(length % step);
@@ -255,7 +254,7 @@ void BoxMover::grow_pieces(Dim wanted_volume) {
 
 void BoxMover::prepare() {
     if (const auto* copy = std::get_if<CopyTile>(&tile_)) {
-        if (!copy->needs_doubles()) code_ = {machine_, *copy, generate_copy};
+        code_ = {machine_, *copy, generate_copy};
         return;
     }
     code_ = {machine_, std::get<TransposeTile>(tile_), generate_transpose};
@@ -302,7 +301,7 @@ void BoxMover::run(Range pieces, MoveArguments call) const {
             call.strides[loop.slot] = loop.strides;
         }
         for (int each = 0; each < buffer::count; ++each) call.data[each] = starts[each] + offsets[each];
-        code_ ? code_(call) : copy_in_doubles(machine_, std::get<CopyTile>(tile_), call);
+        code_(call);
     }
 }
 

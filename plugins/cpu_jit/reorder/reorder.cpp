@@ -17,8 +17,7 @@ bool has_kernel(const CopyTile& formula) {
     if (formula.keeps_bits() && bit_width(formula.types[buffer::to]) != 4) return true;
     for (int each = 0; each < buffer::count; ++each) {
         const DataType type = formula.types[each];
-        const bool is_known = (is_vector_type(type) || is_narrow_float(type)) &&
-                              (each < buffer::first_operand || bit_width(type) >= 8);
+        const bool is_known = is_loadable(type) && (each < buffer::first_operand || bit_width(type) >= 8);
         if (type && !is_known) return false;
     }
     return true;

@@ -163,8 +163,8 @@ private:
         if (uses(buffer::from_zero_points)) x -= read(buffer::from_zero_points);
         if (uses(buffer::from_scales)) x *= read(buffer::from_scales);
         if (tile_.sums) {
-            x.add_product(read(buffer::to) - broadcast(argument(&MoveArguments::sum_zero_point)),
-                          broadcast(argument(&MoveArguments::sum_scale)));
+            x.add_product(read(buffer::to) - broadcast(dnnl_f32, argument(&MoveArguments::sum_zero_point)),
+                          broadcast(dnnl_f32, argument(&MoveArguments::sum_scale)));
         }
         if (uses(buffer::to_scales)) x /= read(buffer::to_scales);
         if (uses(buffer::to_zero_points)) x += read(buffer::to_zero_points);

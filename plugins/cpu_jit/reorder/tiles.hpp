@@ -50,7 +50,6 @@ struct CopyTile {
     }
 };
 void generate_copy(const CopyTile& tile);
-void copy_in_doubles(Isa isa, const CopyTile& tile, const MoveArguments& call);
 
 inline constexpr std::array<int, 2> both_sides{buffer::from, buffer::to};
 constexpr int other(int side) { return side == buffer::from ? buffer::to : buffer::from; }

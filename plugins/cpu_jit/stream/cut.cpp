@@ -11,7 +11,6 @@ namespace {
 // ---- In cycles ----
 
 constexpr double call_cycles = 40, light_step_cycles = .5, heavy_step_cycles = 8;
-constexpr double double_step_factor = 6; // Doubles fill twice the vectors, and go through memory.
 // To pass partial results from core to core.
 constexpr double exchange_cycles = 16000;
 // To write one run beside another worker's, whose prefetchers intrude on it.
@@ -108,12 +107,12 @@ private:
             load.has_rows =
                 load.has_rows && space_.axes.back().strides[slot] <= bytes_of(formula_.slots[slot].type);
         });
-        load.has_short_columns = load.has_rows && rank_ > 1 && load.sizes[rank_ - 1] <= machine_.lanes &&
+        load.has_short_columns = load.has_rows && rank_ > 1 &&
+                                 load.sizes[rank_ - 1] <= longest_packed_row(machine_) &&
                                  load.volume >= many_elements && !any_spans(stage.folds, rank_ - 1);
         double vector_cycles = 0;
         for (const Step& step : stage.steps)
             vector_cycles += step.is_heavy() ? heavy_step_cycles : light_step_cycles;
-        if (stage.in_doubles) vector_cycles *= double_step_factor;
         constexpr Dim fewest_lanes = 4; // Shorter rows share a vector.
         const Dim row = rank_ > 0 ? space_.axes.back().size : 1;
         const double vectors =

@@ -12,7 +12,7 @@ namespace {
 
 // The registers that a step needs for a moment, besides its inputs and its result.
 int temporaries(const Step& step) {
-    if (step.is_heavy() || step.writes_bytes()) return 6;
+    if (step.is_heavy() || step.writes_bytes() || isa().doubles) return 6;
     if (step.operation == Operation::fold) return is_one_of(step.fold, Fold::max, Fold::min) ? 5 : 3;
     if (is_one_of(step.operation, Operation::slope, Operation::binary_s32)) return 4;
     if (step.writes() && step.data_type() == dnnl_bf16) return 4;
@@ -46,7 +46,7 @@ Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
         case Operation::constant: return step.alpha;
         case Operation::number: {
             const Int numbers = argument(offsetof(Tile, numbers));
-            return Bundle(Vec(broadcast(at(numbers, step.slot * sizeof(float)))));
+            return Bundle(Vec(broadcast(dnnl_f32, at(numbers, step.slot * sizeof(float)))));
         }
         case Operation::to_f32: return each(to_f32, std::move(a));
         case Operation::binary: return with_algorithm(combine);
@@ -58,7 +58,9 @@ Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
         case Operation::if_nonzero: return each(if_nonzero, std::move(a), std::move(b), std::move(c));
         case Operation::activation: return activate(step.algorithm, step.alpha, step.beta, std::move(a));
         case Operation::slope: return activation_slope(step.algorithm, step.alpha, step.beta, std::move(a));
-        default: return in_groups(2, std::move(a), [](Bundle x) { return exp_decaying(std::move(x)); });
+        default:
+            if (isa().doubles) return activate(dnnl_eltwise_exp, 0, 0, std::move(a));
+            return in_groups(2, std::move(a), [](Bundle x) { return exp_decaying(std::move(x)); });
     }
 }
 
@@ -81,6 +83,10 @@ uint32_t identity_bits(Fold fold) {
     }
 }
 
+Operand identity(Fold fold) {
+    return fold >= Fold::sum_s32 ? bits(identity_bits(fold)) : std::bit_cast<float>(identity_bits(fold));
+}
+
 Combine combiner(Fold fold) {
     switch (fold) {
         case Fold::sum: return operator+;
@@ -101,7 +107,7 @@ Operand Terms::take(int part, int count) {
 
 void Terms::fold_into(Vec& total, Fold fold, int part, int count, const Tail& tail) {
     if (!tail.full()) {
-        total = combiner(fold)(total, tail.fill(take(part, count), bits(identity_bits(fold))));
+        total = combiner(fold)(total, tail.fill(take(part, count), identity(fold)));
     } else if (factors.size() == 0) {
         total = combiner(fold)(total, take(part, count));
     } else {
@@ -157,7 +163,7 @@ void store_pairs_for(const Step& step, const Address& to, Operand even, Operand 
 }
 
 void fold_into(Fold fold, const Address& results, Operand x, const Tail& tail) {
-    store(results, combiner(fold)(std::move(x), operand(dnnl_f32, results, tail)), tail);
+    store(results, combiner(fold)(std::move(x), operand(isa().lane_type(), results, tail)), tail);
 }
 
 Evaluator::Evaluator(std::span<const Step> steps, int width, int spare,

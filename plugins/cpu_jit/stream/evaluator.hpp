@@ -12,6 +12,7 @@
 namespace plugdnn::jit::stream {
 
 Combine combiner(Fold fold);
+Operand identity(Fold fold);
 
 // What a step writes or folds: the product of both bundles, if the second has parts.
 struct Terms {

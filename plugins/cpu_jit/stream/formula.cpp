@@ -129,8 +129,7 @@ int Formula::float_node_of(Value x) {
 
 int Formula::add_slot(const Slot& slot) {
     const bool is_own_double = slot.type == precision_ && slot.home.row < 0;
-    if (!is_own_double &&
-        (bit_width(slot.type) < 8 || !(is_vector_type(slot.type) || is_narrow_float(slot.type))))
+    if (!is_own_double && (bit_width(slot.type) < 8 || !is_loadable(slot.type)))
         refusal = "a tensor's type is not f32, bf16, f16, f8, s32, s8 or u8";
     if (slots.size() == most_slots) {
         refusal = "it has more than 64 operands and temporaries";
@@ -216,8 +215,7 @@ Stage& Formula::stage_for(Axes axes, Axes sampled, Slots reads) {
         return stage.axes == axes && stage.sampled == sampled && !(stage.folds & reads);
     };
     if (std::ssize(stages) == retried_stages || !suits(stages.back()))
-        stages.emplace_back(Stage{.axes = axes, .sampled = sampled, .in_doubles = precision_ == dnnl_f64})
-            .steps.reserve(nodes_.size() + 1);
+        stages.emplace_back(Stage{.axes = axes, .sampled = sampled}).steps.reserve(nodes_.size() + 1);
     return stages.back();
 }
 
@@ -239,7 +237,7 @@ Value Formula::write(int slot, Value x, Axes sampled) {
         step.operation = Operation::fold;
         const bool is_product =
             value.step.operation == Operation::binary && value.step.algorithm == dnnl_binary_mul;
-        if (to.fold == Fold::sum && is_product && !stage.in_doubles) step.inputs = value.step.inputs;
+        if (to.fold == Fold::sum && is_product) step.inputs = value.step.inputs;
     }
     emit(add_node({step}).node_);
 

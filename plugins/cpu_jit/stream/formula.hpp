@@ -45,7 +45,6 @@ struct Stage {
     Axes sampled = 0;       // It covers only the first part of these.
     int sample_weight = -1; // The number that must be set to one over the size of that part.
     Slots reads = 0, writes = 0, folds = 0;
-    bool in_doubles = false;
     std::vector<Step> steps;
 };
 

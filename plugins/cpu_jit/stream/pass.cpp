@@ -47,7 +47,6 @@ Pass::Pass(const Stage& stage, const Space& space, const PhaseCut& cut, const Ma
       slots_(stage.reads | stage.writes),
       streamed_(streamed & stage.writes),
       folds_(stage.folds != 0),
-      course_{.in_doubles = stage.in_doubles},
       steps_(stage.steps) {
     find_loops(stage, space, cut);
     choose_tile(cut.block);
@@ -100,7 +99,7 @@ void Pass::choose_sweep(Dim extent, Dim volume, const Machine& machine) {
     for (Step& step : steps_)
         if (step.has_slot()) step.along_row = row_.strides[step.slot] != 0 || (step.writes() && length == 1);
     const bool folds_rows = std::any_of(steps_.begin(), steps_.end(), std::mem_fn(&Step::folds_rows));
-    if (length <= machine.lanes && !folds_rows && !row_.is_cut && volume >= many_elements &&
+    if (length <= longest_packed_row(machine) && !folds_rows && !row_.is_cut && volume >= many_elements &&
         rows_.count(extent) >= many_rows)
         course_.short_length = static_cast<uint8_t>(length);
     for (Step& step : steps_)

@@ -55,7 +55,8 @@ Pipeline::Pipeline(const Planner& planner, const Machine& machine, Formula& form
 
 void Pipeline::schedule(const Planner& planner, const Machine& machine, const Formula& formula,
                         const LoopOrder& order) {
-    for (Space& space : order.spaces()) schedules_.emplace_back(planner, machine, formula, std::move(space));
+    const Machine own = formula.precision() == dnnl_f64 ? machine.with_isa(machine.in_doubles()) : machine;
+    for (Space& space : order.spaces()) schedules_.emplace_back(planner, own, formula, std::move(space));
 }
 
 // The end of each last block is a strided tensor of its own.

@@ -243,13 +243,11 @@ void Schedule::prepare() {
         for (Accumulator& accumulator : phase.shared) {
             if (accumulator.copies == 1) continue;
             // As f32, s32 results keep their bits.
-            const bool in_doubles = accumulator.type == dnnl_f64;
-            const uint8_t type = in_doubles ? dnnl_f64 : dnnl_f32;
+            const uint8_t type = machine_.lane_type();
             const Step steps[] = {
                 {Operation::read, 1, type, true, RowStride::any},
                 {Operation::fold, 0, type, true, RowStride::zero, accumulator.fold, {0, -1, -1}}};
-            accumulator.merge =
-                Sweep(machine_, steps, {.direction = Direction::down, .in_doubles = in_doubles});
+            accumulator.merge = Sweep(machine_, steps, {.direction = Direction::down});
         }
     }
 }

@@ -29,7 +29,7 @@ public:
 
     void generate() {
         for (const Step& step : steps_)
-            if (step.folds_columns()) totals_[step.slot] = bits(identity_bits(step.fold));
+            if (step.folds_columns()) totals_[step.slot] = identity(step.fold);
         int width = widest_bundle;
         while (width > 1 && !evaluator(width).fits()) width /= 2;
         loop(width, rows_per_vector_);
@@ -114,8 +114,7 @@ private:
         for (int rows = rows_per_vector_; rows > 1; rows = (rows + 1) / 2) {
             const int distance = (rows + 1) / 2 * length_;
             Vec other = permute(per_lane([&](int lane) { return lane + distance; }), total);
-            if (rows % 2 != 0)
-                other = Tail(rows / 2 * length_).fill(std::move(other), bits(identity_bits(step.fold)));
+            if (rows % 2 != 0) other = Tail(rows / 2 * length_).fill(std::move(other), identity(step.fold));
             total = combiner(step.fold)(total, std::move(other));
         }
     }

@@ -6,7 +6,6 @@
 
 #include "plan/caches.hpp"
 #include "stream/cursors.hpp"
-#include "stream/double_sweep.hpp"
 #include "stream/evaluator.hpp"
 #include "stream/short_rows.hpp"
 
@@ -33,7 +32,7 @@ public:
             if (is_parked(step)) parking_[step.slot] = local(lanes() * isa().bytes());
             if (!step.folds_columns()) continue;
             tail_totals_[step.slot] = local(isa().bytes());
-            store(tail_totals_[step.slot], bits(identity_bits(step.fold)));
+            store(tail_totals_[step.slot], identity(step.fold));
         }
     }
 
@@ -101,7 +100,7 @@ private:
     void sweep_along(Direction direction, int width, int rows) {
         for (const Step& step : steps_)
             for (int row = 0; step.folds_rows() && row < rows; ++row)
-                totals_[step.slot].emplace_back(bits(identity_bits(step.fold)));
+                totals_[step.slot].emplace_back(identity(step.fold));
         sweep_columns(direction, width, rows);
         finish_rows(rows);
     }
@@ -208,8 +207,7 @@ private:
             }
             cursors_.for_rows(step, rows, 1, [&](int row, const Address& to) {
                 Vec result = reduce(std::move(totals[row]), combiner(step.fold));
-                store_int(to, first_lane(combiner(step.fold)(std::move(result), broadcast(to))),
-                          sizeof(float));
+                store_first_lane(to, combiner(step.fold)(std::move(result), broadcast(to)));
             });
         }
         if (!parking_.empty()) parked_bytes_ += rows * isa().bytes();
@@ -228,7 +226,7 @@ private:
     void fold_parked_rows() {
         const Int count = parked_bytes_ >> std::countr_zero(static_cast<unsigned>(isa().bytes()));
         const Tail real(count);
-        const Int back = count * -int{sizeof(float)};
+        const Int back = count * -isa().lane_bytes();
         for (const Step& step : steps_) {
             if (!is_parked(step)) continue;
             std::vector<Vec> rows(lanes());
@@ -260,19 +258,13 @@ void generate_sweep(std::span<const Step> steps, const Course& course) {
 
 } // namespace
 
-Sweep::Sweep(const Machine& machine, std::span<const Step> steps, const Course& course) : isa_(machine) {
-    if (course.in_doubles) {
-        steps_in_doubles_.assign(steps.begin(), steps.end());
-        return;
-    }
+Sweep::Sweep(Isa isa, std::span<const Step> steps, const Course& course) {
     static_assert(sizeof(Step) == 24, "steps are compared byte by byte, so they must have no padding");
     std::string key(reinterpret_cast<const char*>(steps.data()), steps.size_bytes());
     key.append(reinterpret_cast<const char*>(&course.prefetches), sizeof course.prefetches);
     key += {static_cast<char>(course.direction), static_cast<char>(course.short_length)};
-    entry_ = find_or_generate(machine, reinterpret_cast<const void*>(generate_sweep), key,
+    entry_ = find_or_generate(isa, reinterpret_cast<const void*>(generate_sweep), key,
                               [&] { generate_sweep(steps, course); });
 }
-
-void Sweep::interpret(const Tile& tile) const { sweep_in_doubles(isa_, steps_in_doubles_, tile); }
 
 } // namespace plugdnn::jit::stream

@@ -6,9 +6,7 @@
 
 #include <array>
 #include <span>
-#include <vector>
 
-#include "machine/machine.hpp"
 #include "vector/code.hpp"
 
 namespace plugdnn::jit::stream {
@@ -105,26 +103,23 @@ struct Course {
     uint8_t short_length =
         0; // If set, it is at most a vector, and the code is for many rows of just that length.
     Prefetches prefetches;
-    bool in_doubles = false; // Then nothing else counts, and no code is generated.
 };
+
+// For Course::short_length. Doubles cannot be permuted.
+inline int longest_packed_row(Isa isa) { return isa.doubles ? 0 : isa.lanes; }
 
 class Sweep {
 public:
     Sweep() = default;
-    Sweep(const Machine& machine, std::span<const Step> steps, const Course& course);
+    Sweep(Isa isa, std::span<const Step> steps, const Course& course);
 
     // After `write_streaming`, the caller must fence.
     void operator()(const Tile& tile) const {
-        if (!entry_) return interpret(tile);
         reinterpret_cast<void (*)(const Tile*)>(const_cast<void*>(entry_.get()))(&tile);
     }
 
 private:
-    void interpret(const Tile& tile) const;
-
     std::shared_ptr<const void> entry_;
-    Isa isa_;
-    std::vector<Step> steps_in_doubles_;
 };
 
 } // namespace plugdnn::jit::stream

@@ -123,7 +123,8 @@ void Assembler::copy(const Xbyak::Xmm& destination, const Place& source) {
         const Xbyak::Xmm low(destination.getIdx());
         vxorps(low, low, low);
     } else if (source.kind == Place::Kind::broadcast) {
-        vbroadcastss(destination, memory(source.address));
+        isa.doubles ? vbroadcastsd(wide(destination), memory(source.address))
+                    : vbroadcastss(destination, memory(source.address));
     } else if (!source.in_register() || source.index != destination.getIdx()) {
         vmovups(destination, operand(source));
     }
@@ -187,10 +188,10 @@ Image assemble(Isa isa, Body generator) {
 
 Operand in_register(Operand x) { return x.place.in_register() ? std::move(x) : Operand(Vec(std::move(x))); }
 
-Operand readable(Operand x) {
-    const bool needs_load = x.place.kind == Place::Kind::broadcast && !isa().evex;
-    return needs_load ? in_register(std::move(x)) : std::move(x);
+Operand in_full(Operand x) {
+    return x.place.kind == Place::Kind::broadcast ? in_register(std::move(x)) : std::move(x);
 }
+Operand readable(Operand x) { return isa().evex ? std::move(x) : in_full(std::move(x)); }
 
 Vec define(const Instruction& instruction, std::initializer_list<Operand*> sources) {
     const auto temporary =

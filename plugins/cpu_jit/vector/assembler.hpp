@@ -65,7 +65,7 @@ public:
     // Makes the instruction just emitted write `to` instead of `from`, if that is what it wrote.
     bool redirect(int from, int to);
 
-    const Isa isa;
+    Isa isa;
 
 private:
     uint32_t free_[3];
@@ -83,9 +83,13 @@ private:
 
 Assembler& assembler();
 
+// A constant with these 64 bits all along the vector.
+Operand repeated(uint64_t pattern);
+
 // The operand in a register, and in a form that an instruction's last source may take.
 Operand in_register(Operand x);
 Operand readable(Operand x);
+Operand in_full(Operand x); // for an instruction that cannot broadcast
 
 // Emits an instruction into the register of a temporary among `sources`, or into a new one.
 Vec define(const Instruction& instruction, std::initializer_list<Operand*> sources);
@@ -99,6 +103,10 @@ Vec binary(Operand a, Operand b, Instruction::Emit emit, int immediate = 0);
 #define PLUGDNN_UNARY_IMMEDIATE(name) PLUGDNN_EMIT(name(d, as.operand(i.b), i.immediate))
 #define PLUGDNN_BINARY(name) PLUGDNN_EMIT(name(d, as.vector(i.a), as.operand(i.b)))
 #define PLUGDNN_BINARY_IMMEDIATE(name) PLUGDNN_EMIT(name(d, as.vector(i.a), as.operand(i.b), i.immediate))
+// The same for the instruction that ends in `ps`, or in `pd` where lanes hold doubles.
+#define PLUGDNN_ON_LANES(stem, ...) \
+    PLUGDNN_EMIT(isa.doubles ? as.stem##pd(__VA_ARGS__) : as.stem##ps(__VA_ARGS__))
+#define PLUGDNN_ARITHMETIC(stem) PLUGDNN_ON_LANES(stem, d, as.vector(i.a), as.operand(i.b))
 
 // Xbyak asks for this class where an instruction has no 128-bit form, and takes the width from the value.
 inline Xbyak::Ymm wide(const Xbyak::Xmm& x) { return Xbyak::Ymm(x.getIdx(), x.getKind(), x.getBit()); }

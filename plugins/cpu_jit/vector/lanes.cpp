@@ -1,5 +1,7 @@
 #include "vector/lanes.hpp"
 
+#include <array>
+
 #include "vector/assembler.hpp"
 
 namespace plugdnn::jit {
@@ -19,18 +21,18 @@ Vec alternate_parts(Operand a, Operand b, bool odd) {
                       PLUGDNN_EMIT(vperm2f128(wide(d), wide(as.vector(i.a)), as.operand(i.b), i.immediate)),
                       odd ? 0x31 : 0x20);
     }
-    const int choice = lanes() == 16 ? (odd ? 0xdd : 0x88) : (odd ? 3 : 0);
+    const int choice = isa().bytes() == 64 ? (odd ? 0xdd : 0x88) : (odd ? 3 : 0);
     return binary(std::move(a), std::move(b),
                   PLUGDNN_EMIT(vshuff32x4(wide(d), wide(as.vector(i.a)), as.operand(i.b), i.immediate)),
                   choice);
 }
 
 // One stage of a transposition, on rows that are `distance` apart: the even or odd lanes of both at the first
-// two stages, and their even or odd 128-bit parts at the later ones.
+// stages, and their even or odd 128-bit parts at the later ones.
 Pair exchange(Vec a, Vec b, int distance) {
     const auto half = [&](Operand x, Operand y, bool odd) {
-        return distance < 4 ? shuffle(std::move(x), std::move(y), odd ? 0xdd : 0x88)
-                            : alternate_parts(std::move(x), std::move(y), odd);
+        if (distance * isa().lane_bytes() >= 16) return alternate_parts(std::move(x), std::move(y), odd);
+        return shuffle(std::move(x), std::move(y), isa().doubles ? (odd ? 0xee : 0x44) : (odd ? 0xdd : 0x88));
     };
     Vec even = half(a, b, false);
     return {std::move(even), half(std::move(a), std::move(b), true)};
@@ -63,12 +65,11 @@ Vec splat(const Int& value) {
     return result;
 }
 
-Int first_lane(Operand x) {
+void store_first_lane(const Address& to, Operand x) {
+    Assembler& as = assembler();
     x = in_register(std::move(x));
-    Int result{Register(RegisterFile::general)};
-    assembler().vmovd(Xbyak::Reg32(result.index()), Xbyak::Xmm(x.place.index));
-    assembler().movsxd(Xbyak::Reg64(result.index()), Xbyak::Reg32(result.index()));
-    return result;
+    const Xbyak::Xmm low(x.place.index);
+    isa().doubles ? as.vmovsd(as.memory(to), low) : as.vmovss(as.memory(to), low);
 }
 
 Vec permute(Operand indices, Operand x) {
@@ -93,8 +94,7 @@ Vec permute(Operand indices, Operand low, Operand high) {
 }
 
 Vec permute_bytes(Operand x, Operand indices) {
-    if (indices.place.kind == Place::Kind::broadcast) indices = in_register(std::move(indices));
-    return binary(std::move(x), std::move(indices), PLUGDNN_BINARY(vpshufb));
+    return binary(std::move(x), in_full(std::move(indices)), PLUGDNN_BINARY(vpshufb));
 }
 
 Vec permute_halves(Operand indices, Operand x) {
@@ -126,12 +126,13 @@ Vec broadcast_lane(Operand x, int lane) {
 
 Vec swap_lanes(Operand x, int distance) {
     x = in_register(std::move(x));
-    if (distance < 4)
-        return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vpermilps), distance == 1 ? 0xb1 : 0x4e);
-    if (lanes() == 8) return unary(std::move(x), PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0x4e)));
+    const int bytes = distance * isa().lane_bytes();
+    if (bytes < 16) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vpermilps), bytes == 4 ? 0xb1 : 0x4e);
+    if (isa().bytes() == 32)
+        return unary(std::move(x), PLUGDNN_EMIT(vpermpd(wide(d), as.operand(i.b), 0x4e)));
     return unary(std::move(x),
                  PLUGDNN_EMIT(vshuff32x4(wide(d), wide(as.vector(i.b)), as.operand(i.b), i.immediate)),
-                 distance == 4 ? 0xb1 : 0x4e);
+                 bytes == 16 ? 0xb1 : 0x4e);
 }
 
 Vec slide(Operand a, Operand b, int first) {
@@ -173,6 +174,29 @@ Vec reduce_each(std::vector<Vec> rows, Combine combine) {
         rows = std::move(combined);
     }
     return std::move(rows.front());
+}
+
+Vec call_on_lanes(LaneFunction function, std::span<const float> parameters, Vec x) {
+    Assembler& as = assembler();
+    const int vectors = isa().registers(), masks = isa().evex ? 8 : 0;
+    const auto slot = [&](int index) { return as.ptr[as.rsp + index * cache_line]; };
+    const std::array general{as.rax, as.rcx, as.rdx, as.rsi, as.rdi, as.r8, as.r9, as.r10};
+    local(); // A frame aligns the stack.
+    for (const Xbyak::Reg64& each : general) as.push(each);
+    as.lea(as.rdx, as.memory(constants(parameters)));
+    as.sub(as.rsp, (vectors + masks) * cache_line);
+    for (int index = 0; index < vectors; ++index) as.vmovups(slot(index), as.vector(index));
+    for (int index = 1; index < masks; ++index) as.kmovw(slot(vectors + index), Xbyak::Opmask(index));
+    as.lea(as.rdi, slot(x.index()));
+    as.mov(as.esi, lanes());
+    as.mov(as.rax, reinterpret_cast<uintptr_t>(function));
+    as.vzeroupper();
+    as.call(as.rax);
+    for (int index = 0; index < vectors; ++index) as.vmovups(as.vector(index), slot(index));
+    for (int index = 1; index < masks; ++index) as.kmovw(Xbyak::Opmask(index), slot(vectors + index));
+    as.add(as.rsp, (vectors + masks) * cache_line);
+    for (size_t i = general.size(); i-- > 0;) as.pop(general[i]);
+    return x;
 }
 
 std::vector<Vec> transpose(std::vector<Vec> rows) {

@@ -17,7 +17,7 @@ Operand per_lane(Function value_of) {
 Operand lane_numbers(); // 0, 1, 2, ... as s32
 
 Vec splat(const Int& value); // its low 32 bits in every lane
-Int first_lane(Operand x);   // as s32
+void store_first_lane(const Address& to, Operand x);
 
 // Lane i takes lane indices[i] of x, or of low and high side by side. Indices wrap around.
 Vec permute(Operand indices, Operand x);
@@ -46,6 +46,10 @@ using Combine = Vec (*)(Operand, Operand);
 Vec reduce(Vec x, Combine combine);
 // Lane i gets the reduction of rows[i], for up to lanes() rows: far cheaper than reducing each.
 Vec reduce_each(std::vector<Vec> rows, Combine combine = operator+);
+
+// Has compiled code change the lanes of x. That is slow, since every register is saved meanwhile.
+using LaneFunction = void (*)(void* lanes, int count, const float* parameters);
+Vec call_on_lanes(LaneFunction function, std::span<const float> parameters, Vec x);
 
 // Transposes lanes() rows, with one spare register.
 std::vector<Vec> transpose(std::vector<Vec> rows);

@@ -42,7 +42,8 @@ Mask compare(Operand a, Operand b, int immediate, Emit emit) {
 Mask compare(Operand a, Operand b, Predicate predicate) {
     return compare(std::move(a), std::move(b), predicate,
                    [](Assembler& as, const auto& d, const Instruction& i) {
-                       as.vcmpps(d, as.vector(i.a), as.operand(i.b), i.immediate);
+                       as.isa.doubles ? as.vcmppd(d, as.vector(i.a), as.operand(i.b), i.immediate)
+                                      : as.vcmpps(d, as.vector(i.a), as.operand(i.b), i.immediate);
                    });
 }
 
@@ -113,7 +114,7 @@ Vec select(const Mask& mask, Operand yes, Operand no) {
     if (no.place.zero) return keep(mask, std::move(yes));
     if (isa().evex) {
         return binary(std::move(no), std::move(yes),
-                      PLUGDNN_EMIT(vblendmps(d | Opmask(i.immediate), as.vector(i.a), as.operand(i.b))),
+                      PLUGDNN_ON_LANES(vblendm, d | Opmask(i.immediate), as.vector(i.a), as.operand(i.b)),
                       mask.index());
     }
     if (yes.place.zero) return and_not(std::move(no), as_vector(mask));
@@ -125,7 +126,7 @@ Vec select(const Mask& mask, Operand yes, Operand no) {
 Vec keep(const Mask& mask, Operand x) {
     if (!isa().evex) return as_vector(mask) & std::move(x);
     return unary(in_register(std::move(x)),
-                 PLUGDNN_EMIT(vmovaps(d | Opmask(i.immediate) | as.T_z, as.operand(i.b))), mask.index());
+                 PLUGDNN_ON_LANES(vmova, d | Opmask(i.immediate) | as.T_z, as.operand(i.b)), mask.index());
 }
 
 Vec scale_by_power_of_two(const Mask& mask, Operand x, Operand n) {

@@ -157,6 +157,42 @@ Vec round_to_bytes(DataType type, std::span<Vec, 4> values) {
     return pack_bytes(type, values);
 }
 
+// `read` gives 32-bit lanes of this type.
+template <class Read>
+Vec as_doubles(DataType type, const Read& read) {
+    Vec words = [&] {
+        const WordLanes scope;
+        return Vec(read());
+    }();
+    if (is_integer(type)) return unary(std::move(words), PLUGDNN_WIDEN(vcvtdq2pd, 4));
+    return unary(std::move(words), PLUGDNN_WIDEN(vcvtps2pd, 4));
+}
+
+Vec load_doubles(DataType type, const Address& from, const Tail& tail) {
+    if (type == dnnl_s32 && tail.full()) return unary(from, PLUGDNN_UNARY(vcvtdq2pd));
+    const auto read = [&](const Tail& words) {
+        return is_integer(type) ? load_s32(type, from, words) : load(type, from, words);
+    };
+    return as_doubles(type, [&, count = lanes()] { return tail.full() ? read(Tail(count)) : read(tail); });
+}
+
+void store_doubles(DataType type, const Address& to, Vec x, const Tail& tail) {
+    if (is_integer(type)) {
+        // All that is too small becomes INT32_MIN.
+        x = keep(x == x, x);
+        x = min(x, repeated(std::bit_cast<uint64_t>(double{INT32_MAX})));
+        x = unary(x, PLUGDNN_EMIT(vcvtpd2dq(as.vector(d.getIdx(), lanes() * 4), as.vector(i.b))));
+    } else {
+        x = unary(x, PLUGDNN_EMIT(vcvtpd2ps(as.vector(d.getIdx(), lanes() * 4), as.vector(i.b))));
+    }
+    const int count = lanes();
+    const WordLanes scope;
+    const auto write = [&](const Tail& words) {
+        is_integer(type) ? store_s32(type, to, std::move(x), words) : store(type, to, std::move(x), words);
+    };
+    tail.full() ? write(Tail(count)) : write(tail);
+}
+
 } // namespace
 
 bool is_vector_type(DataType type) {
@@ -201,8 +237,9 @@ void store_s32(DataType type, const Address& to, Operand x, const Tail& tail) {
 }
 
 Vec load(DataType type, const Address& from, const Tail& tail) {
+    if (type == isa().lane_type()) return load_words(from, tail);
+    if (isa().doubles) return load_doubles(type, from, tail);
     switch (type) {
-        case dnnl_f32: return load_words(from, tail);
         case dnnl_bf16: return load_bits(2, from, tail) << 16;
         case dnnl_f16: return load_widening(2, from, tail, PLUGDNN_WIDEN(vcvtph2ps, 2));
         case dnnl_f8_e5m2:
@@ -226,7 +263,8 @@ Vec load_lanes(DataType type, const Address& from, const Mask& wanted) {
 }
 
 void store(DataType type, const Address& to, Operand x, const Tail& tail) {
-    if (type == dnnl_f32) return store_bits(4, to, std::move(x), tail);
+    if (type == isa().lane_type()) return store_words(to, in_register(std::move(x)), tail);
+    if (isa().doubles) return store_doubles(type, to, std::move(x), tail);
     if (type == dnnl_bf16 || type == dnnl_f16)
         return store_packed(2, to, pack_floats(type, std::move(x)), tail);
     store_encoded(type, to, encode(type, std::move(x)), tail);
@@ -239,7 +277,7 @@ void store_run(DataType type, const Address& to, std::span<Vec> values) {
                   binary(std::move(values[low + 1]), std::move(values[low]), PLUGDNN_BINARY(vcvtne2ps2bf16)));
         return;
     }
-    if (values.size() != 4 || !is_byte(type)) {
+    if (values.size() != 4 || !is_byte(type) || isa().doubles) {
         for (size_t i = 0; i < values.size(); ++i)
             store(type, to + bytes_of(type, Dim(i) * lanes()), std::move(values[i]));
         return;
@@ -261,12 +299,14 @@ void store_bytes_s32(DataType type, const Address& to, std::span<Vec, 4> values)
 }
 
 Operand operand(DataType type, const Address& from, const Tail& tail) {
-    return type == dnnl_f32 && tail.full() ? Operand(from) : Operand(load(type, from, tail));
+    return type == isa().lane_type() && tail.full() ? Operand(from) : Operand(load(type, from, tail));
 }
 
 Operand broadcast(DataType type, const Address& scalar) {
+    if (type == isa().lane_type()) return broadcast(scalar);
+    if (isa().doubles && type == dnnl_s32) return as_doubles(type, [&] { return broadcast(scalar); });
+    if (isa().doubles) return as_doubles(dnnl_f32, [&] { return broadcast(type, scalar); });
     switch (type) {
-        case dnnl_f32: return broadcast(scalar);
         case dnnl_s32: return to_f32(broadcast(scalar));
         case dnnl_bf16: return repeat_bits(2, scalar) << 16;
         case dnnl_f16: return unary(repeat_bits(2, scalar), PLUGDNN_WIDEN(vcvtph2ps, 2));

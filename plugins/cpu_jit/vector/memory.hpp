@@ -41,14 +41,15 @@ constexpr bool is_narrow_float(DataType type) {
 }
 inline bool is_loadable(DataType type) { return is_vector_type(type) || is_narrow_float(type); }
 
-// To and from f32 lanes. Stores round to nearest even; to an integer they saturate, and NaN becomes zero.
-// Four-bit data starts on a whole byte, and storing an odd tail clears the rest of its last byte.
-// A conversion takes up to two spare registers; pass a value that is no longer needed with std::move.
+// To and from f32 lanes, or f64 ones, which take that type too. Stores round to nearest even; to an integer
+// they saturate, and NaN becomes zero. Four-bit data starts on a whole byte, and storing an odd tail clears
+// the rest of its last byte. A conversion takes up to two spare registers; pass a value that is no longer
+// needed with std::move.
 Vec load(DataType type, const Address& from, const Tail& tail = {});
 void store(DataType type, const Address& to, Operand x, const Tail& tail = {});
-inline Vec load(const Address& from, const Tail& tail = {}) { return load(dnnl_f32, from, tail); }
+inline Vec load(const Address& from, const Tail& tail = {}) { return load(isa().lane_type(), from, tail); }
 inline void store(const Address& to, Operand x, const Tail& tail = {}) {
-    store(dnnl_f32, to, std::move(x), tail);
+    store(isa().lane_type(), to, std::move(x), tail);
 }
 // Whole vectors, side by side. Four of them become bytes far faster than one by one.
 void store_run(DataType type, const Address& to, std::span<Vec> values);
@@ -56,9 +57,9 @@ void store_run(DataType type, const Address& to, std::span<Vec> values);
 void store_byte_pairs(DataType type, const Address& first, const Address& second, std::span<Vec, 4> values);
 // Any choice of lanes; the others are zero and untouched. For f32, and on AVX-512 for bf16 and f16 too.
 Vec load_lanes(DataType type, const Address& from, const Mask& wanted);
-// As load(), but a whole f32 vector stays in memory, for the instruction that uses it to read.
+// As load(), but a whole vector of the lanes' type stays in memory, for the instruction that uses it to read.
 Operand operand(DataType type, const Address& from, const Tail& tail = {});
-// One element as f32 in every lane. Not for four-bit types.
+// One element in every lane. Not for four-bit types.
 Operand broadcast(DataType type, const Address& scalar);
 
 // Integer types to and from s32 lanes. Stores saturate.

@@ -221,11 +221,7 @@ void copy_string(const Int& to, const Int& from, const Int& bytes) {
 
 void prefetch(const Address& address, Prefetch kind) {
     Assembler& as = assembler();
-    switch (kind) {
-        case Prefetch::l1: return as.prefetcht0(as.memory(address));
-        case Prefetch::l2: return as.prefetcht1(as.memory(address));
-        case Prefetch::for_writing: return as.prefetchw(as.memory(address));
-    }
+    kind == Prefetch::l1 ? as.prefetcht0(as.memory(address)) : as.prefetcht1(as.memory(address));
 }
 
 Condition operator==(IntOperand a, IntOperand b) { return {Relation::equal, std::move(a), std::move(b)}; }

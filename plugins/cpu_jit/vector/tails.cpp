@@ -15,6 +15,12 @@ Xbyak::Address masked(const Xbyak::Address& to, const Tail& tail) {
 }
 bool has_masks(const Tail& tail) { return tail.full() || isa().evex; }
 
+// For AVX2: all ones in the real lanes.
+Operand lane_mask(const Tail& tail) {
+    return isa().doubles ? Operand(unary(tail.mask_address(), PLUGDNN_UNARY(vpmovsxdq)))
+                         : tail.mask_address();
+}
+
 // AVX2 has no masks for bytes and halves. Such a tail moves in pieces of 8, 4, 2 and 1 elements, one for each
 // bit of its count: this calls `move(address, bytes)` for each, from the first piece or from the last.
 template <class Move>
@@ -100,6 +106,7 @@ Vec load_masked(int size, const Address& from, const Tail& tail) {
 
 Tail::Tail(int count) : count_(count >= lanes() ? all : std::max(count, 0)) {
     if (full()) return;
+    const WordLanes words;
     if (isa().evex) {
         mask_ = Mask::of_bits((1U << count_) - 1);
     } else {
@@ -111,6 +118,7 @@ Tail::Tail(const Int& count) : count_(at_run_time) {
     Assembler& as = assembler();
     Int clamped = min(max(count, 0), lanes());
     count_variable_ = spill(clamped);
+    const WordLanes words;
     if (isa().evex) {
         const Xbyak::Reg32 lane_bits(clamped.index());
         as.mov(Assembler::scratch.cvt32(), 0xffff);
@@ -126,8 +134,8 @@ Tail::Tail(const Int& count) : count_(at_run_time) {
 Vec Tail::fill(Operand x, Operand filler) const {
     if (full()) return x;
     if (isa().evex) return select(mask_, std::move(x), std::move(filler));
-    if (filler.place.zero) return std::move(x) & mask_address_;
-    return select_bits(mask_address_, std::move(x), std::move(filler));
+    if (filler.place.zero) return std::move(x) & lane_mask(*this);
+    return select_bits(lane_mask(*this), std::move(x), std::move(filler));
 }
 
 Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::Emit emit) {
@@ -136,18 +144,22 @@ Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::
 }
 
 Vec load_words(const Address& from, const Tail& tail) {
-    if (has_masks(tail)) return unary(from, PLUGDNN_WIDEN(vmovups, 4), tail.mask().index());
+    if (has_masks(tail))
+        return unary(from, PLUGDNN_ON_LANES(vmovu, zeroing(d, i.immediate), as.operand(i.b)),
+                     tail.mask().index());
     Assembler& as = assembler();
-    Vec result = Operand(tail.mask_address());
+    Vec result = lane_mask(tail);
     as.vmaskmovps(as.vector(result.index()), as.vector(result.index()), as.memory(from));
     return result;
 }
 
 void store_words(const Address& to, Operand x, const Tail& tail) {
     Assembler& as = assembler();
-    if (has_masks(tail)) return as.vmovups(masked(as.memory(to), tail), as.vector(x.place));
-    if (tail.known()) return store_pieces(4, to, std::move(x), tail);
-    const Vec mask = Operand(tail.mask_address());
+    if (has_masks(tail))
+        return isa().doubles ? as.vmovupd(masked(as.memory(to), tail), as.vector(x.place))
+                             : as.vmovups(masked(as.memory(to), tail), as.vector(x.place));
+    if (tail.known() && !isa().doubles) return store_pieces(4, to, std::move(x), tail);
+    const Vec mask = lane_mask(tail);
     as.vmaskmovps(as.memory(to), as.vector(mask.index()), as.vector(x.place));
 }
 

@@ -6,6 +6,19 @@
 
 namespace plugdnn::jit {
 
+// While one lives, code for doubles works on eight 32-bit lanes instead. That is how it reaches other types.
+class WordLanes {
+public:
+    WordLanes() {
+        if (outer_.doubles) assembler().isa = {.evex = outer_.evex};
+    }
+    WordLanes(const WordLanes&) = delete;
+    ~WordLanes() { assembler().isa = outer_; }
+
+private:
+    const Isa outer_ = isa();
+};
+
 inline Xbyak::Xmm zeroing(const Xbyak::Xmm& x, int mask) {
     return mask > 0 ? x | Xbyak::Opmask(mask) | Xbyak::util::T_z : x;
 }
@@ -23,6 +36,7 @@ Vec load_widening(int size, const Address& from, const Tail& tail, Instruction::
 // Stores such elements, which lie side by side in the low part of a register.
 void store_packed(int size, const Address& to, Vec packed, const Tail& tail);
 
+// Whole lanes.
 Vec load_words(const Address& from, const Tail& tail);
 void store_words(const Address& to, Operand x, const Tail& tail);
 

@@ -3,11 +3,10 @@
 #include <bit>
 
 #include "vector/assembler.hpp"
+#include "vector/lanes.hpp"
 
 namespace plugdnn::jit {
 namespace {
-
-constexpr uint32_t sign_bit = 0x80000000;
 
 // Puts the operand that is already in a register first.
 void order(Operand& a, Operand& b) {
@@ -22,10 +21,11 @@ Vec commutative(Operand a, Operand b, Instruction::Emit emit) {
 }
 
 // Emits an instruction that reads its destination as well, so that it cannot be redirected.
-void accumulate(const Vec& sum, Operand a, Operand b, Instruction::Emit emit) {
+Vec& accumulate(Vec& sum, Operand a, Operand b, Instruction::Emit emit) {
     a = in_register(std::move(a));
     b = readable(std::move(b));
     emit(assembler(), assembler().vector(sum.index()), {.a = a.place, .b = b.place});
+    return sum;
 }
 
 // The three forms of a fused multiply-add differ in which source they overwrite.
@@ -61,16 +61,22 @@ Vec keeping_nan(Operand a, Operand b, Vec (*choose)(Operand, Operand)) {
 Operand::Operand(const Vec& value) : place{.index = static_cast<int8_t>(value.index())} {}
 Operand::Operand(Vec&& value)
     : place{.index = static_cast<int8_t>(value.index())}, owned(std::move(value.register_)) {}
-Operand Operand::of_float(float constant) { return bits(std::bit_cast<uint32_t>(constant)); }
 
-Operand bits(uint32_t pattern) {
-    const uint32_t copies[8] = {pattern, pattern, pattern, pattern, pattern, pattern, pattern, pattern};
+Operand Operand::of_float(float constant) {
+    return isa().doubles ? repeated(std::bit_cast<uint64_t>(double{constant}))
+                         : bits(std::bit_cast<uint32_t>(constant));
+}
+
+Operand repeated(uint64_t pattern) {
+    const uint64_t copies[] = {pattern, pattern, pattern, pattern};
     const bool embedded = isa().evex;
     return Operand(
         Place{.kind = embedded ? Place::Kind::broadcast : Place::Kind::memory,
               .zero = pattern == 0,
-              .address = assembler().add_constant(copies, embedded ? sizeof pattern : sizeof copies)});
+              .address = assembler().add_constant(copies, embedded ? isa().lane_bytes() : sizeof copies)});
 }
+
+Operand bits(uint32_t pattern) { return repeated(uint64_t{pattern} << 32 | pattern); }
 
 Operand broadcast(const Address& scalar) {
     return Operand(Place{.kind = Place::Kind::broadcast, .address = scalar});
@@ -99,33 +105,26 @@ Vec& Vec::assign(Operand value) {
 }
 
 Vec& Vec::operator+=(Operand value) {
-    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vaddps));
-    return *this;
+    return accumulate(*this, *this, std::move(value), PLUGDNN_ARITHMETIC(vadd));
 }
-
 Vec& Vec::operator-=(Operand value) {
-    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vsubps));
-    return *this;
+    return accumulate(*this, *this, std::move(value), PLUGDNN_ARITHMETIC(vsub));
 }
-
 Vec& Vec::operator*=(Operand value) {
-    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vmulps));
-    return *this;
+    return accumulate(*this, *this, std::move(value), PLUGDNN_ARITHMETIC(vmul));
 }
-
 Vec& Vec::operator/=(Operand value) {
-    accumulate(*this, *this, std::move(value), PLUGDNN_BINARY(vdivps));
-    return *this;
+    return accumulate(*this, *this, std::move(value), PLUGDNN_ARITHMETIC(vdiv));
 }
 
 void Vec::add_product(Operand a, Operand b) {
     order(a, b);
-    accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vfmadd231ps));
+    accumulate(*this, std::move(a), std::move(b), PLUGDNN_ARITHMETIC(vfmadd231));
 }
 
 void Vec::subtract_product(Operand a, Operand b) {
     order(a, b);
-    accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vfnmadd231ps));
+    accumulate(*this, std::move(a), std::move(b), PLUGDNN_ARITHMETIC(vfnmadd231));
 }
 
 void Vec::add_dot_bf16(Operand a, Operand b) {
@@ -142,54 +141,52 @@ void Vec::add_dot_u8s8(Operand u8, Operand s8) {
 void Vec::add_dot_s16(Operand a, Operand b) {
     order(a, b);
     if (isa().vnni) {
-        return accumulate(*this, std::move(a), std::move(b),
-                          PLUGDNN_EMIT(vpdpwssd(d, as.vector(i.a), as.operand(i.b),
-                                                as.isa.evex ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+        accumulate(*this, std::move(a), std::move(b),
+                   PLUGDNN_EMIT(vpdpwssd(d, as.vector(i.a), as.operand(i.b),
+                                         as.isa.evex ? Xbyak::EvexEncoding : Xbyak::VexEncoding)));
+    } else {
+        accumulate(*this, *this, binary(std::move(a), in_full(std::move(b)), PLUGDNN_BINARY(vpmaddwd)),
+                   PLUGDNN_BINARY(vpaddd));
     }
-    if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
-    accumulate(*this, *this, binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaddwd)),
-               PLUGDNN_BINARY(vpaddd));
 }
 
 // One definition for each operation that is a single instruction.
 #define PLUGDNN_OF_ONE(function, instruction) \
     Vec function(Operand x) { return unary(std::move(x), PLUGDNN_UNARY(instruction)); }
-#define PLUGDNN_OF_TWO(function, kind, instruction)                           \
-    Vec function(Operand a, Operand b) {                                      \
-        return kind(std::move(a), std::move(b), PLUGDNN_BINARY(instruction)); \
-    }
+#define PLUGDNN_OF_TWO(function, kind, emit) \
+    Vec function(Operand a, Operand b) { return kind(std::move(a), std::move(b), emit); }
 #define PLUGDNN_SHIFT(function, instruction)                                       \
     Vec function(Operand x, int count) {                                           \
         return shifted(std::move(x), count, PLUGDNN_UNARY_IMMEDIATE(instruction)); \
     }
-#define PLUGDNN_FUSED(function, stem)                                                \
-    Vec function(Operand a, Operand b, Operand c) {                                  \
-        using X = Xbyak::CodeGenerator;                                              \
-        return fused(std::move(a), std::move(b), std::move(c),                       \
-                     emit_fused<&X::stem##132ps, &X::stem##213ps, &X::stem##231ps>); \
+#define PLUGDNN_FUSED(function, stem)                                                                \
+    Vec function(Operand a, Operand b, Operand c) {                                                  \
+        using X = Xbyak::CodeGenerator;                                                              \
+        return fused(std::move(a), std::move(b), std::move(c),                                       \
+                     isa().doubles ? emit_fused<&X::stem##132pd, &X::stem##213pd, &X::stem##231pd>   \
+                                   : emit_fused<&X::stem##132ps, &X::stem##213ps, &X::stem##231ps>); \
     }
 
-PLUGDNN_OF_ONE(sqrt, vsqrtps)
 PLUGDNN_OF_ONE(exponent_of, vgetexpps)
 PLUGDNN_OF_ONE(to_f32, vcvtdq2ps)
 PLUGDNN_OF_ONE(to_s32, vcvtps2dq)
-PLUGDNN_OF_TWO(operator+, commutative, vaddps)
-PLUGDNN_OF_TWO(operator-, binary, vsubps)
-PLUGDNN_OF_TWO(operator*, commutative, vmulps)
-PLUGDNN_OF_TWO(operator/, binary, vdivps)
-PLUGDNN_OF_TWO(min, binary, vminps)
-PLUGDNN_OF_TWO(max, binary, vmaxps)
-PLUGDNN_OF_TWO(scale_by_power_of_two, binary, vscalefps)
-PLUGDNN_OF_TWO(operator&, commutative, vandps)
-PLUGDNN_OF_TWO(operator|, commutative, vorps)
-PLUGDNN_OF_TWO(operator^, commutative, vxorps)
-PLUGDNN_OF_TWO(shift_left, binary, vpsllvd)
-PLUGDNN_OF_TWO(shift_right, binary, vpsrlvd)
-PLUGDNN_OF_TWO(add_s32, commutative, vpaddd)
-PLUGDNN_OF_TWO(subtract_s32, binary, vpsubd)
-PLUGDNN_OF_TWO(multiply_s32, commutative, vpmulld)
-PLUGDNN_OF_TWO(min_s32, commutative, vpminsd)
-PLUGDNN_OF_TWO(max_s32, commutative, vpmaxsd)
+PLUGDNN_OF_TWO(operator+, commutative, PLUGDNN_ARITHMETIC(vadd))
+PLUGDNN_OF_TWO(operator-, binary, PLUGDNN_ARITHMETIC(vsub))
+PLUGDNN_OF_TWO(operator*, commutative, PLUGDNN_ARITHMETIC(vmul))
+PLUGDNN_OF_TWO(operator/, binary, PLUGDNN_ARITHMETIC(vdiv))
+PLUGDNN_OF_TWO(min, binary, PLUGDNN_ARITHMETIC(vmin))
+PLUGDNN_OF_TWO(max, binary, PLUGDNN_ARITHMETIC(vmax))
+PLUGDNN_OF_TWO(scale_by_power_of_two, binary, PLUGDNN_ARITHMETIC(vscalef))
+PLUGDNN_OF_TWO(operator&, commutative, PLUGDNN_ARITHMETIC(vand))
+PLUGDNN_OF_TWO(operator|, commutative, PLUGDNN_ARITHMETIC(vor))
+PLUGDNN_OF_TWO(operator^, commutative, PLUGDNN_ARITHMETIC(vxor))
+PLUGDNN_OF_TWO(shift_left, binary, PLUGDNN_BINARY(vpsllvd))
+PLUGDNN_OF_TWO(shift_right, binary, PLUGDNN_BINARY(vpsrlvd))
+PLUGDNN_OF_TWO(add_s32, commutative, PLUGDNN_BINARY(vpaddd))
+PLUGDNN_OF_TWO(subtract_s32, binary, PLUGDNN_BINARY(vpsubd))
+PLUGDNN_OF_TWO(multiply_s32, commutative, PLUGDNN_BINARY(vpmulld))
+PLUGDNN_OF_TWO(min_s32, commutative, PLUGDNN_BINARY(vpminsd))
+PLUGDNN_OF_TWO(max_s32, commutative, PLUGDNN_BINARY(vpmaxsd))
 PLUGDNN_SHIFT(operator<<, vpslld)
 PLUGDNN_SHIFT(operator>>, vpsrld)
 PLUGDNN_SHIFT(shift_right_signed, vpsrad)
@@ -200,16 +197,18 @@ PLUGDNN_FUSED(fma, vfmadd)
 PLUGDNN_FUSED(fms, vfmsub)
 PLUGDNN_FUSED(fnma, vfnmadd)
 
-Vec abs(Operand x) { return std::move(x) & bits(~sign_bit); }
+Vec abs(Operand x) { return std::move(x) & (isa().doubles ? repeated(INT64_MAX) : bits(INT32_MAX)); }
+Vec sqrt(Operand x) { return unary(std::move(x), PLUGDNN_ON_LANES(vsqrt, d, as.operand(i.b))); }
 Vec mantissa_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vgetmantps), 0); }
 Vec fraction_of(Operand x) { return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vreduceps), 9); }
-Vec and_not(Operand a, Operand b) { return binary(std::move(b), std::move(a), PLUGDNN_BINARY(vandnps)); }
+Vec and_not(Operand a, Operand b) { return binary(std::move(b), std::move(a), PLUGDNN_ARITHMETIC(vandn)); }
 Vec min_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), min); }
 Vec max_keeping_nan(Operand a, Operand b) { return keeping_nan(std::move(a), std::move(b), max); }
 Vec round(Operand x) {
     constexpr int quietly_to_even = 8;
-    if (isa().evex) return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vrndscaleps), quietly_to_even);
-    return unary(std::move(x), PLUGDNN_UNARY_IMMEDIATE(vroundps), quietly_to_even);
+    if (isa().evex)
+        return unary(std::move(x), PLUGDNN_ON_LANES(vrndscale, d, as.operand(i.b), quietly_to_even));
+    return unary(std::move(x), PLUGDNN_ON_LANES(vround, d, as.operand(i.b), quietly_to_even));
 }
 
 Vec multiply_high_u32(const Vec& a, const Vec& b) {
@@ -218,16 +217,12 @@ Vec multiply_high_u32(const Vec& a, const Vec& b) {
     };
     Vec even = upper_halves(binary(a, b, PLUGDNN_BINARY(vpmuludq)));
     Vec odd = binary(upper_halves(a), b, PLUGDNN_BINARY(vpmuludq));
-    constexpr int32_t none = 0, all = -1;
-    constexpr int32_t odd_lanes[] = {none, all, none, all, none, all, none, all,
-                                     none, all, none, all, none, all, none, all};
-    return select_bits(constants(odd_lanes), std::move(odd), std::move(even));
+    return select_bits(per_lane([](int lane) { return -(lane % 2); }), std::move(odd), std::move(even));
 }
 
 Vec max_bytes(DataType type, Operand a, Operand b) {
-    if (b.place.kind == Place::Kind::broadcast) b = in_register(std::move(b));
-    if (type == dnnl_s8) return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxsb));
-    return binary(std::move(a), std::move(b), PLUGDNN_BINARY(vpmaxub));
+    if (type == dnnl_s8) return binary(std::move(a), in_full(std::move(b)), PLUGDNN_BINARY(vpmaxsb));
+    return binary(std::move(a), in_full(std::move(b)), PLUGDNN_BINARY(vpmaxub));
 }
 
 Vec approximate_reciprocal_sqrt(Operand x) {
@@ -236,7 +231,7 @@ Vec approximate_reciprocal_sqrt(Operand x) {
 }
 
 Vec select_bits(Operand mask, Operand ones, Operand zeros) {
-    if (!isa().evex) return ((std::move(ones) ^ zeros) & std::move(mask)) ^ zeros;
+    if (!isa().evex || isa().doubles) return ((std::move(ones) ^ zeros) & std::move(mask)) ^ zeros;
     Vec result = std::move(ones);
     accumulate(result, std::move(zeros), std::move(mask),
                PLUGDNN_EMIT(vpternlogd(d, as.vector(i.a), as.operand(i.b), 0xe4)));

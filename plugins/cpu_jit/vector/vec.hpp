@@ -1,9 +1,9 @@
 // Vector values of generated code, and arithmetic on them.
 //
 // A Vec owns a vector register for as long as it lives. Its 32-bit lanes have no type: operators treat them
-// as f32, and integer operations say so in their names. A temporary's register is reused for the result, and
-// `x = fma(x, y, 1.f)` is one instruction. Nothing is spilled: a generator asks free_vectors() what it can
-// afford.
+// as f32, and integer operations say so in their names. (Isa::in_doubles() makes them f64.) A temporary's
+// register is reused for the result, and `x = fma(x, y, 1.f)` is one instruction. Nothing is spilled: a
+// generator asks free_vectors() what it can afford.
 #pragma once
 
 #include <span>
@@ -49,7 +49,7 @@ private:
 };
 
 Operand bits(uint32_t pattern);           // an integer constant in every lane
-Operand broadcast(const Address& scalar); // the 32 bits at an address in every lane
+Operand broadcast(const Address& scalar); // the lane at an address in every lane
 // Constant data, aligned to its size up to a cache line. Its address takes no index register.
 Address constants(std::span<const float> values);
 Address constants(std::span<const int32_t> values);

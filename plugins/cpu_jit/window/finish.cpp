@@ -79,7 +79,8 @@ void write(const FoldTile& tile, const Unit& unit, const Int& output, std::span<
             store_run(tile.output, place - 3 * lanes(), totals.subspan(unit.number - 3, 4));
         return;
     }
-    if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || isa().bf16 || !tile.epilogue.empty())
+    if (tile.input != dnnl_bf16 || tile.output != dnnl_bf16 || isa().bf16 || isa().doubles ||
+        !tile.epilogue.empty())
         return unit.write(output, tile.output, total);
     // A maximum of bf16 is exact, and a NaN that was bf16 has no low bits to carry.
     if (!compares_floats(tile)) total = add_s32(add_s32((total >> 16) & bits(1), bits(0x7fff)), total);
@@ -106,6 +107,7 @@ void finish(const FoldTile& tile, const Units& outputs, const OutputPlace& place
         write(tile, unit, output, folded.totals);
         if (tile.fold == WindowFold::max_with_index) {
             const Int workspace = argument(&Arguments::workspace);
+            if (isa().doubles) return unit.write(workspace, tile.workspace, folded.indices[unit.number]);
             store_bits(int(bytes_of(tile.workspace)), unit.place(workspace, tile.workspace),
                        to_s32(folded.indices[unit.number]), unit.tail);
         }

@@ -8,6 +8,11 @@
 
 namespace plugdnn::jit::window {
 
+// Averages of bytes are summed as integers, which is exact and spares a conversion for each tap.
+inline bool sums_integers(const FoldTile& tile) {
+    return tile.fold == WindowFold::average && is_byte(tile.input) && !isa().doubles;
+}
+
 // One vector of a tile, in any of the tensors that share its offsets.
 struct Unit {
     int number;

@@ -82,7 +82,7 @@ private:
             for_each_read(column_, [&](const Address& column) {
                 Int offset = row_start + member(column, offsetof(Read, offset));
                 if (tile_.picks) return fetch_and_pick(offset, column, row_value);
-                const Vec value = join_values(row_value, broadcast(member(column, offsetof(Read, value))));
+                const Vec value = join_values(row_value, tap_value(column));
                 fetch(offset, 0, [&](int unit, Operand x, const Vec& workspace) {
                     if (uses_indices(tile_.fold))
                         return take_indexed(unit, std::move(x), workspace, value, nullptr);
@@ -108,7 +108,7 @@ private:
 
     // For a fetch whose lanes are in place already.
     void take_whole(const Address& column) {
-        const Operand value = broadcast(member(column, offsetof(Read, value)));
+        const Operand value = tap_value(column);
         if (divisor_) divisor_ = max(divisor_, value);
         fold_rows(column, totals_, &value);
     }

@@ -82,8 +82,9 @@ struct alignas(cache_line) Pick {
 // A tap, or a fetch with its picks: none if its lanes are in place already. All offsets are in elements.
 struct Read {
     Dim offset;
-    float value;
+    double exact_value;
     int32_t pick_count;
+    float value = float(exact_value);
     const Pick* picks;
 };
 
@@ -106,11 +107,6 @@ struct FoldArguments {
     float k, alpha; // LRN's, with alpha already divided by the size of the window
     const EpilogueOperands* operands;
 };
-
-// Averages of bytes are summed as integers, which is exact and spares a conversion for each tap.
-constexpr bool sums_integers(const FoldTile& tile) {
-    return tile.fold == WindowFold::average && is_byte(tile.input);
-}
 
 constexpr bool compares_floats(const FoldTile& tile) {
     return is_one_of(tile.fold, WindowFold::max, WindowFold::max_with_index) && !is_integer(tile.input);

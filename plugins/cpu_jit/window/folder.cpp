@@ -72,9 +72,7 @@ Operand Folder::identity() const {
     return is_one_of(tile_.fold, WindowFold::max, WindowFold::max_with_index) ? -INFINITY : 0.f;
 }
 
-Vec Folder::value_of(const Address& read) const {
-    return has_values() ? Vec(broadcast(member(read, offsetof(Read, value)))) : Vec();
-}
+Vec Folder::value_of(const Address& read) const { return has_values() ? Vec(tap_value(read)) : Vec(); }
 
 Vec Folder::join_values(const Vec& row, Operand column) const {
     if (!has_values()) return {};
@@ -85,7 +83,7 @@ Vec Folder::join_values(const Vec& row, Operand column) const {
 void Folder::multiply_divisor(Vec& divisor, const Int& stop) {
     when(at(stop, offsetof(Stop, count)) > 0, [&] {
         const Int first = at(stop, offsetof(Stop, reads));
-        divisor *= broadcast(at(first, offsetof(Read, value)));
+        divisor *= tap_value(at(first));
     });
 }
 

@@ -15,6 +15,9 @@ using Vecs = std::vector<Vec>;
 Vecs unset(int count);
 void set_all(Vecs& vectors, const Operand& value);
 inline Address member(const Address& read, size_t offset) { return read + Dim(offset); }
+inline Operand tap_value(const Address& read) {
+    return broadcast(member(read, isa().doubles ? offsetof(Read, exact_value) : offsetof(Read, value)));
+}
 
 class Folder {
 protected:

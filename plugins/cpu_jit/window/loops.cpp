@@ -16,6 +16,7 @@ constexpr Dim rows_that_repay_picks = 16;
 
 // A partial vector of channels beats picks unless most of it is empty, or must be loaded in pieces.
 bool prefers_picks(const Machine& machine, const FoldTile& tile, Dim channels) {
+    if (machine.doubles) return false;
     if (machine.has_masks()) return channels <= 4;
     const bool has_words = bit_width(tile.input) == 32 && bit_width(tile.output) == 32;
     return channels < (has_words && !uses_indices(tile.fold) ? 3 : machine.lanes);
@@ -77,7 +78,7 @@ void WindowLoops::estimate() {
 
 // Copies and maxima of integers need no conversion. So they are exact, and a lane can hold several channels.
 void WindowLoops::work_on_words() {
-    if (tile_.input != tile_.output || !epilogue_.empty()) return;
+    if (tile_.input != tile_.output || !epilogue_.empty() || machine_.doubles) return;
     const bool compares_integers = tile_.fold == WindowFold::max && is_integer(tile_.input);
     const Dim per_word = 32 / bit_width(tile_.input);
     if ((!compares_integers && tile_.fold != WindowFold::copy) || shape_.channels % per_word != 0) return;

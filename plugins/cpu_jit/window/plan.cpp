@@ -6,7 +6,6 @@
 #include "epilogue/apply.hpp"
 #include "math/doubles.hpp"
 #include "stream/pipeline.hpp"
-#include "window/double_loops.hpp"
 
 namespace plugdnn::jit::window {
 namespace {
@@ -28,7 +27,7 @@ bool has_kernel(const Argument& argument) {
            is_byte(type) || type == dnnl_s32;
 }
 
-// Generated code adds a window's terms one after another, in f32.
+// A window's terms are added one after another, so f32 would lose their digits.
 bool has_long_sums(WindowFold fold, const TapRules& rules) {
     constexpr double longest_sum = 1 << 16;
     double terms = 1;
@@ -63,11 +62,10 @@ void mark_empty_windows(ProblemView problem, const Tensor& output, void* data) {
     }
 }
 
-template <class Loops>
 class WindowKernel : public Kernel {
 public:
     // `marked` is the output, if it has empty windows to mark.
-    WindowKernel(Loops loops, const FoldArguments& numbers, Home output, const Tensor& marked)
+    WindowKernel(WindowLoops loops, const FoldArguments& numbers, Home output, const Tensor& marked)
         : loops_(std::move(loops)), numbers_(numbers), output_(output), marked_(marked) {}
 
     void prepare() override { loops_.prepare(); }
@@ -84,7 +82,7 @@ public:
     }
 
 private:
-    Loops loops_;
+    WindowLoops loops_;
     FoldArguments numbers_;
     Home output_;
     Tensor marked_;
@@ -108,6 +106,7 @@ WindowPlan::WindowPlan(const Planner& planner, const Machine& machine, const Ten
         is_blocked_ = tensor->block_count > 0;
         break;
     }
+    if (channels_ == 1 && needs_doubles(problem)) channels_ = input().dims[1]; // They cannot be picked.
     require_layout(input_id_);
     output_ = in_layout(output);
     if (problem.post_ops().empty()) {
@@ -158,14 +157,13 @@ std::optional<Epilogue> WindowPlan::fused_post_ops(WindowFold fold) const {
     return epilogue && is_light(epilogue->steps()) ? epilogue : std::nullopt;
 }
 
-template <class Loops>
-Outcome WindowPlan::make_kernel(Loops loops, const FoldArguments& numbers, bool needs_pass) {
+Outcome WindowPlan::make_kernel(WindowLoops loops, const FoldArguments& numbers, bool needs_pass) {
     const double seconds = loops.seconds() + restaging_.seconds();
     // A pass of post-ops takes the results from scratch memory.
     const Home home = needs_pass ? Home::of(planner_.book_scratch(byte_span(output_)))
                                  : Home{planner_.problem().slot(output_id(planner_.problem()))};
-    Outcome kernel = std::make_unique<WindowKernel<Loops>>(std::move(loops), numbers, home,
-                                                           marks_empty_windows() ? output_ : no_tensor);
+    Outcome kernel = std::make_unique<WindowKernel>(std::move(loops), numbers, home,
+                                                    marks_empty_windows() ? output_ : no_tensor);
     if (needs_pass) {
         stream::Formula formula(planner_.problem(), output_);
         output_with_post_ops(formula, formula.input(output_, home));
@@ -187,17 +185,14 @@ Outcome WindowPlan::finish(FoldTile tile, const WindowShape& shape, const TapRul
     tile.input = input().type;
     tile.output = output().type;
     tile.source = restaging_.problem()[DNNL_ARG_SRC].type;
-    if (needs_doubles(problem) || has_long_sums(tile.fold, rules)) {
-        const bool is_maximum = problem.algorithm() == dnnl_pooling_max;
-        if (normalizes(tile.fold) ||
-            (is_maximum && (problem.is_backward() || shape.taps > DoubleLoops::most_taps)))
-            return planner_.decline("its f32 arithmetic would round s32 values");
-        return make_kernel(DoubleLoops(machine_, tile, shape, rules), numbers, has_post_ops);
-    }
-    auto epilogue = has_post_ops ? fused_post_ops(tile.fold) : std::nullopt;
+    const bool in_doubles = needs_doubles(problem) || has_long_sums(tile.fold, rules);
+    if (in_doubles && normalizes(tile.fold))
+        return planner_.decline("its f32 arithmetic would round s32 values");
+    auto epilogue = has_post_ops && !in_doubles ? fused_post_ops(tile.fold) : std::nullopt;
     const bool needs_pass = has_post_ops && !epilogue;
     if (epilogue) tile.output = problem[DNNL_ARG_DST].type;
-    return make_kernel(WindowLoops(machine_, tile, shape, rules, std::move(epilogue).value_or(Epilogue())),
+    return make_kernel({in_doubles ? machine_.with_isa(machine_.in_doubles()) : machine_, tile, shape, rules,
+                        std::move(epilogue).value_or(Epilogue())},
                        numbers, needs_pass);
 }
 

@@ -26,8 +26,7 @@ public:
                    const FoldArguments& numbers = {});
 
 private:
-    template <class Loops>
-    Outcome make_kernel(Loops loops, const FoldArguments& numbers, bool needs_pass);
+    Outcome make_kernel(WindowLoops loops, const FoldArguments& numbers, bool needs_pass);
     bool marks_empty_windows() const;
     std::optional<Epilogue> fused_post_ops(WindowFold fold) const;
 

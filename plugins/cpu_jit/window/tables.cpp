@@ -83,7 +83,7 @@ StopTable StopTable::of_taps(const TapList& taps, Spacing spacing, bool last_tap
     table.reads_.reserve(taps.tap_count());
     for (Dim output = 0; output < taps.outputs(); ++output) {
         for (const Tap& tap : taps[output])
-            table.reads_.push_back({tap.input * spacing.input_pixels * spacing.channels, float(tap.value)});
+            table.reads_.push_back({tap.input * spacing.input_pixels * spacing.channels, tap.value});
         const Dim pixel = output * spacing.output_pixels;
         table.end_stop(pixel * spacing.channels, pixel, last_tap_first);
     }
@@ -115,7 +115,7 @@ std::optional<StopTable> StopTable::of_runs(const TapList& taps, int length, int
         const Range run = run_from(first);
         table.reads_.push_back({first_column(taps, run) * tile.column_stride});
         for (Dim output = run.begin; output < run.end; ++output)
-            for (const Tap& tap : taps[output]) table.reads_.push_back({0, float(tap.value)});
+            for (const Tap& tap : taps[output]) table.reads_.push_back({0, tap.value});
         table.end_stop(run.begin * tile.column_stride, run.begin, false);
     }
     table.link_stops();
@@ -138,7 +138,7 @@ StopTable StopTable::of_fetches(const TapList& taps, Dim channels, RowBlocks blo
         const Dim first = std::min(unshifted, last_start(outputs, lanes));
         if (tile.has_whole_fetches && is_shifted(taps, channels, first, lanes)) {
             for (const Tap& tap : taps[first / channels])
-                table.reads_.push_back({tap.input * channels + first % channels, float(tap.value)});
+                table.reads_.push_back({tap.input * channels + first % channels, tap.value});
             table.end_stop(first, 0, last_tap_first);
             continue;
         }
@@ -161,7 +161,7 @@ StopTable StopTable::of_fetches(const TapList& taps, Dim channels, RowBlocks blo
             std::vector<Pick> picks = picks_for({begin, next}, start, lanes, fetch_width);
             if (last_tap_first) std::reverse(picks.begin(), picks.end());
             const std::vector<Pick>& kept = *table.picks_.insert(std::move(picks)).first;
-            table.reads_.push_back({blocks.offset_of(start), 0, int32_t(kept.size()), kept.data()});
+            table.reads_.push_back({blocks.offset_of(start), 0, int32_t(kept.size()), 0, kept.data()});
         }
         table.end_stop(blocks.offset_of(first), 0, last_tap_first);
     }
