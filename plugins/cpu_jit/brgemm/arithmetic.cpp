@@ -25,13 +25,9 @@ int depth_per_phase(Arithmetic arithmetic) {
 }
 
 bool has_table_of_pairs(Isa isa, const BrgemmTile& tile) {
-    if (tile.multiplying != Multiplying::in_bf16) return false;
-    // Sixteen lanes have room for every difference of two nibbles.
-    if (tile.b_zero_points)
-        return tile.group() == 8 && tile.b_zero_points.type == tile.b_type && isa.lanes == 16 &&
-               tile.depth_remainder == 0;
-    return tile.group() == 8 ||
-           (tile.group() == 4 && is_float8(tile.b_type) && isa.lanes == 16 && isa.has_byte_tables());
+    if (tile.multiplying != Multiplying::in_bf16 || tile.decodes_zero_points()) return false;
+    return tile.group() == 8 || (tile.b_layout != BLayout::plain && is_float8(tile.b_type) &&
+                                 isa.lanes == 16 && isa.has_byte_tables());
 }
 
 int spare_registers(Isa isa, const BrgemmTile& tile) {
@@ -45,12 +41,11 @@ int spare_registers(Isa isa, const BrgemmTile& tile) {
 
 int decoding_instructions(Isa isa, const BrgemmTile& tile) {
     const Arithmetic arithmetic = arithmetic_of(isa, tile);
-    if (has_table_of_pairs(isa, tile)) return tile.group() == 4 ? 5 : tile.b_zero_points ? 4 : 2;
+    if (has_table_of_pairs(isa, tile)) return is_float8(tile.b_type) ? 5 : 2;
+    if (has_column_tables(tile)) return 2;
     if (on_words(arithmetic) && tile.multiplying != Multiplying::in_bf16)
         return arithmetic == Arithmetic::bf16_halves ? 1 : phases_of(arithmetic, tile) > 1 ? 2 : 0;
-    const bool spreads_nibbles =
-        bit_width(tile.b_type) == 4 &&
-        (tile.b_layout == BLayout::plain || (tile.b_layout == BLayout::transposed && isa.lanes < 16));
+    const bool spreads_nibbles = bit_width(tile.b_type) == 4 && tile.b_layout != BLayout::grouped;
     const int converting = spreads_nibbles               ? 5
                            : tile.b_type == dnnl_f32     ? 0
                            : tile.b_type == dnnl_f8_e4m3 ? 7

@@ -40,6 +40,11 @@ inline int steps_in_turn(Arithmetic arithmetic, const BrgemmTile& tile) {
 }
 // Whether tables can turn B's words straight into pairs of bf16, if it is not to be scaled.
 bool has_table_of_pairs(Isa isa, const BrgemmTile& tile);
+// Whether each column of a transposed B has a table of what its nibbles are worth in the present group.
+inline bool has_column_tables(const BrgemmTile& tile) {
+    return tile.b_layout == BLayout::transposed && bit_width(tile.b_type) == 4 &&
+           tile.multiplying == Multiplying::in_bf16;
+}
 // Beyond the one that holds a vector of B.
 int spare_registers(Isa isa, const BrgemmTile& tile);
 // That make a vector of B ready to multiply.

@@ -10,8 +10,6 @@ namespace {
 
 using Arguments = BrgemmArguments;
 
-constexpr int middle_of_table = 16; // of differences from a zero point
-
 uint32_t f32_bits(DataType type, int code) {
     const int64_t stored = code;
     return std::bit_cast<uint32_t>(static_cast<float>(load_value(&stored, type, 0)));
@@ -59,7 +57,7 @@ void GroupValues::prefetch_ahead() const {
     const Int stride = rows_ + offsetof(GroupRows, stride);
     for (Dim line = 0; line < bytes; line += cache_line) {
         prefetch(at(values_, bytes + line), Prefetch::l2);
-        prefetch(at(values_, stride, rows_ahead, line), Prefetch::l2);
+        prefetch(at(values_, stride, rows_ahead, line), Prefetch::l1);
     }
 }
 
@@ -67,7 +65,7 @@ BReader::BReader(const TileState& state, bool scales)
     : state_(state), tile_(state.tile), scales_(scales && tile_.b_scales) {
     if (tile_.has_groups()) group_ = spill(argument(&Arguments::first_group));
     const auto value = [&](int code) { return f32_bits(tile_.b_type, code); };
-    if (looks_up_pairs() && tile_.group() == 4) {
+    if (looks_up_pairs() && is_float8(tile_.b_type)) {
         // The low bytes of the magnitudes in bf16, and then the high.
         for (const int shift : {16, 24}) {
             for (const int first : {0, 64}) {
@@ -79,11 +77,6 @@ BReader::BReader(const TileState& state, bool scales)
                 }));
             }
         }
-    } else if (looks_up_pairs() && tile_.b_zero_points) {
-        const auto difference = [](int index) {
-            return std::bit_cast<uint32_t>(float(index - middle_of_table));
-        };
-        add_table(per_lane([&](int lane) { return difference(2 * lane) >> 16 | difference(2 * lane + 1); }));
     } else if (looks_up_pairs()) {
         add_table(
             per_lane([&](int lane) { return value(2 * lane % 16) >> 16 | value((2 * lane + 1) % 16); }));
@@ -101,32 +94,29 @@ void BReader::add_table(Operand table) {
 
 // A permutation looks at four bits of each lane, so on sixteen lanes it is a table of all their values.
 bool BReader::looks_up_nibbles() const {
-    return bit_width(tile_.b_type) == 4 && tile_.b_layout != BLayout::plain &&
-           tile_.product_type() == dnnl_f32 && lanes() == 16;
+    return (tile_.group() == 8 || has_column_tables(tile_)) && tile_.product_type() == dnnl_f32 &&
+           lanes() == 16;
 }
 
 bool BReader::looks_up_pairs() const { return !scales_ && has_table_of_pairs(isa(), tile_); }
-
-// What takes both codes of a lane to their differences from its zero point. Signed codes are first made
-// unsigned.
-Vec BReader::table_offsets(Vec zero_points) const {
-    const Vec offset =
-        subtract_s32(bits(middle_of_table + lowest_integer(tile_.b_type)), std::move(zero_points));
-    return offset << 16 | offset;
-}
 
 void BReader::enter_group() {
     const auto convert = [&](const GroupValues& values) {
         const Address vectors = local(state_.vectors * isa().bytes());
         for (int vector = 0; vector < state_.vectors; ++vector)
-            store(vectors + vector * isa().bytes(),
-                  looks_up_pairs() ? table_offsets(values.as_s32(vector)) : values.as_f32(vector));
+            store(vectors + vector * isa().bytes(), values.as_f32(vector));
         values.prefetch_ahead();
         return vectors;
     };
     if (tile_.decodes_zero_points())
         zero_point_vectors_ = convert(GroupValues::zero_points(state_, state_.column, group_));
     if (scales_) scale_vectors_ = convert(GroupValues::scales(state_, state_.column, group_));
+    if (!has_column_tables(tile_)) return;
+    column_tables_ = local(tile_.columns * isa().bytes());
+    for (int column = 0; column < tile_.columns; ++column) {
+        const Vec table = dequantized(tables_[0], column);
+        store(column_tables_ + column * isa().bytes(), join_as_bf16(table, table));
+    }
 }
 
 Operand BReader::words(const Address& from, int vector) const {
@@ -151,16 +141,10 @@ Operand BReader::element(Arithmetic arithmetic, const Address& from, int vector,
 }
 
 // Each half of a lane gets its element's code, and then the value that a table has for it.
-Vec BReader::looked_up_pairs(Operand words, int vector, int phase) const {
-    if (tile_.group() == 8) {
-        Vec codes = phase == 0 ? Vec(std::move(words)) : std::move(words) >> (4 * phase);
-        if (tile_.b_zero_points) {
-            if (tile_.b_type == dnnl_s4) codes = std::move(codes) ^ bits(0x00080008);
-            codes =
-                add_s32(std::move(codes) & bits(0x000f000f), zero_point_vectors_ + vector * isa().bytes());
-        }
-        return permute_halves(std::move(codes), tables_[0]);
-    }
+Vec BReader::looked_up_pairs(Operand words, int phase) const {
+    if (tile_.group() == 8)
+        return permute_halves(phase == 0 ? Vec(std::move(words)) : std::move(words) >> (4 * phase),
+                              tables_[0]);
     Vec codes = permute_bytes(std::move(words), per_lane([&](int lane) {
                                   return 0x01010000 + (lane % 4 * 4 + 2 * phase) * 0x01010101;
                               }));
@@ -174,7 +158,7 @@ Operand BReader::read(Arithmetic arithmetic, const Address& from, const Address&
                       int phase) const {
     if (!on_words(arithmetic)) return element(arithmetic, from, vector, phase);
     if (tile_.multiplying == Multiplying::in_bf16) {
-        if (looks_up_pairs()) return looked_up_pairs(words(from, vector), vector, phase);
+        if (looks_up_pairs()) return looked_up_pairs(words(from, vector), phase);
         const int first = tile_.has_interleaved_a() ? phase : 2 * phase,
                   second = first + (tile_.has_interleaved_a() ? 4 : 1);
         Operand low = element(Arithmetic::floats, from, vector, first);
@@ -187,21 +171,27 @@ Operand BReader::read(Arithmetic arithmetic, const Address& from, const Address&
     return value;
 }
 
-// Lanes take turns at the two words that hold their nibbles.
-Operand BReader::read_column(const Address& from, int column, const Tail& tail) const {
-    Operand value = looks_up_nibbles() && tail.full()
-                        ? Operand(permute(shift_right(repeat_bits(8, from),
-                                                      per_lane([](int lane) { return lane / 2 * 4; })),
-                                          tables_[0]))
-                        : operand(tile_.b_type, from, tail);
+Operand BReader::dequantized(Operand value, int column) const {
     if (tile_.decodes_zero_points()) value = std::move(value) - broadcast(zero_point_vectors_ + column * 4);
     if (scales_) value = std::move(value) * broadcast(scale_vectors_ + column * 4);
     return value;
 }
 
-Operand BReader::in_order_of_column(Operand a, const Tail& tail) const {
-    if (!looks_up_nibbles() || !tail.full()) return a;
-    return permute(per_lane([](int lane) { return lane % 2 * 8 + lane / 2; }), std::move(a));
+// Lanes take turns at the four words that hold their nibbles. Each gets two that lie four apart.
+Operand BReader::read_column(const Address& from, int column, const Tail& tail) const {
+    if (looks_up_pairs()) return looked_up_pairs(load_bits(2, from), 0);
+    if (!has_column_tables(tile_)) return dequantized(operand(tile_.b_type, from, tail), column);
+    Vec codes = shift_right(repeat_bits(16, from), per_lane([](int lane) { return lane / 4 * 4; }));
+    return permute_halves(std::move(codes), column_tables_ + column * isa().bytes());
+}
+
+Operand BReader::in_order_of_column(Operand a) const {
+    if (!has_column_tables(tile_)) return a;
+    const auto pair_of = [](int lane) {
+        const int first = lane % 4 * 8 + lane / 4;
+        return first | (first + 4) << 16;
+    };
+    return permute_halves(per_lane(pair_of), std::move(a));
 }
 
 void copy_panel_as_bf16(const TileState& state) {

@@ -43,9 +43,10 @@ public:
     // What `phase` of a step multiplies. A step of a plain B that becomes bf16 has a `second_row`.
     Operand read(Arithmetic arithmetic, const Address& from, const Address& second_row, int vector,
                  int phase) const;
-    // A vector of a transposed B's column, and the one of A that goes with it in the same order.
+    // A vector of a transposed B's column, and the one of A that goes with it in the same order. With
+    // Multiplying::in_bf16 they are whole vectors of pairs.
     Operand read_column(const Address& from, int column, const Tail& tail) const;
-    Operand in_order_of_column(Operand a, const Tail& tail) const;
+    Operand in_order_of_column(Operand a) const;
 
 private:
     bool looks_up_nibbles() const;
@@ -53,13 +54,13 @@ private:
     void add_table(Operand table);
     Operand words(const Address& from, int vector) const;
     Operand element(Arithmetic arithmetic, const Address& from, int vector, int index) const;
-    Vec table_offsets(Vec zero_points) const;
-    Vec looked_up_pairs(Operand words, int vector, int phase) const;
+    Operand dequantized(Operand value, int column) const;
+    Vec looked_up_pairs(Operand words, int phase) const;
 
     const TileState& state_;
     const BrgemmTile& tile_;
     const bool scales_;
-    Address group_, zero_point_vectors_, scale_vectors_; // variables
+    Address group_, zero_point_vectors_, scale_vectors_, column_tables_; // variables
     std::vector<Operand> tables_;
 };
 

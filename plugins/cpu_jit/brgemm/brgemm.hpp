@@ -136,9 +136,13 @@ struct BrgemmTile {
     DataType a_storage() const { return a_widened ? widened_byte : a_type; }
 
     bool has_integer_groups() const { return multiplying == Multiplying::in_integer_groups; }
-    bool decodes_zero_points() const { return b_zero_points && !has_a_sums && !has_integer_groups(); }
-    bool has_groups() const { return b_scales || decodes_zero_points() || has_integer_groups(); }
-    bool scales_sums() const { return (b_scales && !scales_copy()) || has_integer_groups(); }
+    // Whether each group's sums start from B's zero point times an AGroup's sum, so that B is spared it.
+    bool takes_a_groups() const {
+        return has_integer_groups() || (b_zero_points && has_interleaved_a() && batched && !copies_b());
+    }
+    bool decodes_zero_points() const { return b_zero_points && !has_a_sums && !takes_a_groups(); }
+    bool has_groups() const { return b_scales || decodes_zero_points() || takes_a_groups(); }
+    bool scales_sums() const { return (b_scales && !scales_copy()) || takes_a_groups(); }
     DataType sum_type() const {
         return is_integer(a_type) && is_integer(b_type) && !has_groups() ? dnnl_s32 : dnnl_f32;
     }
@@ -185,9 +189,9 @@ struct GroupRows {
     Dim stride, shift;
 };
 
-// A group of one row of A, for Multiplying::in_integer_groups.
+// A group of one row of A, where takes_a_groups().
 struct AGroup {
-    int32_t sum; // of its elements, less their zero points
+    int32_t sum; // of its elements, less their zero points, in the tile's product_type()
     float scale;
 };
 

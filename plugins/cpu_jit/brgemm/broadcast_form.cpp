@@ -105,16 +105,16 @@ private:
         const int results = tile_.rows * state_.vectors;
         totals_ = local(results * isa().bytes());
         for (int i = 0; i < results; ++i) store(total(i), sums_[i]);
-        if (tile_.has_integer_groups())
+        if (tile_.takes_a_groups())
             a_groups_ = spill(state_.row * sizeof(AGroup) + argument(&Arguments::a_groups));
         for_each_member(state_, [&](Int a, Int b) {
-            const bool is_started =
-                tile_.has_integer_groups() && (tile_.b_zero_points || b_offset(tile_) != 0);
+            const bool is_started = tile_.takes_a_groups() && (tile_.b_zero_points || b_offset(tile_) != 0);
             if (is_started) start_from_zero_points();
             for (Vec& sum : std::span(sums_).subspan(is_started ? results : 0)) sum = 0.f;
             multiply_member(std::move(a), std::move(b));
             merge_sets(tile_, sums_, size_);
             if (tile_.has_integer_groups()) convert_integer_sums(results);
+            if (tile_.takes_a_groups()) add_to(a_groups_, argument(&Arguments::a_groups_stride));
             add_to_totals(results);
             reader_->leave_group();
         });
@@ -136,10 +136,12 @@ private:
                 factor = subtract_s32(factor, zero_points.as_s32(vector));
                 if (vector == 0) zero_points.prefetch_ahead();
             }
+            if (!tile_.has_integer_groups()) factor = to_f32(factor);
             for (int row = 0; row < tile_.rows; ++row) {
                 const std::span<Vec> sums =
                     std::span(sums_).subspan(row * state_.vectors + vector, varies ? 1 : state_.vectors);
-                sums[0] = multiply_s32(factor, broadcast(at(a_groups, row * sizeof(AGroup))));
+                const Operand a_sum = broadcast(at(a_groups, row * sizeof(AGroup)));
+                sums[0] = tile_.has_integer_groups() ? multiply_s32(factor, a_sum) : factor * a_sum;
                 for (Vec& sum : sums.subspan(1)) sum = sums[0];
             }
         }
@@ -151,7 +153,6 @@ private:
         for (int i = 0; i < results; ++i)
             sums_[i] = to_f32(sums_[i]) *
                        broadcast(at(a_groups, i / state_.vectors * sizeof(AGroup) + offsetof(AGroup, scale)));
-        add_to(a_groups_, argument(&Arguments::a_groups_stride));
     }
 
     void add_to_totals(int results) {

@@ -32,6 +32,7 @@ void multiply_member(const TileState& state, const BReader& reader, std::span<Ve
     RowCursor a(std::move(a_start), state.fixed_or(tile.a_row_stride, &Arguments::a_row_stride), tile.rows);
     RowCursor b(std::move(b_start), b_stride, tile.columns);
     const int size = rows_of_sums(tile) * tile.columns, sets = static_cast<int>(partial.size()) / size;
+    const bool makes_pairs = tile.multiplying == Multiplying::in_bf16;
     Int left = state.size(&Arguments::depth);
 
     // One vector of each row and column, from `depth` on, into one set.
@@ -46,18 +47,18 @@ void multiply_member(const TileState& state, const BReader& reader, std::span<Ve
                 arithmetic, tile.b_type, partial.subspan(set * size, size), tile.columns,
                 [&](int row) {
                     return row < tile.rows ? reader.in_order_of_column(
-                                                 adjust_a(arithmetic, tile, read(tile.a_type, a[row])), tail)
+                                                 adjust_a(arithmetic, tile, read(tile.a_type, a[row])))
                                            : ones(arithmetic);
                 },
                 [&](int column) {
-                    return arithmetic == Arithmetic::floats
+                    return arithmetic == Arithmetic::floats || makes_pairs
                                ? reader.read_column(b[column] + bytes_of(tile.b_type, depth), column, tail)
                                : read(tile.b_type, b[column]);
                 });
         }
     };
     const auto loop = [&](Arithmetic arithmetic, int vectors) {
-        const int each = on_words(arithmetic) ? lanes() * 32 / bit_width(tile.b_type) : lanes();
+        const int each = on_words(arithmetic) ? lanes() * 32 / bit_width(tile.a_type) : lanes();
         loop_while(left >= vectors * each, [&] {
             for (int set = 0; set < vectors; ++set) multiply(arithmetic, set, set * each, Tail());
             a += bytes_of(tile.a_type, vectors * each);
@@ -76,6 +77,7 @@ void multiply_member(const TileState& state, const BReader& reader, std::span<Ve
 
     const Arithmetic fastest = arithmetic_of(isa(), tile), single = element_arithmetic(tile);
     loop(fastest, sets);
+    if (makes_pairs) return sets > 1 ? loop(fastest, 1) : void();
     if (sets > 1 || fastest != single) loop(single, 1);
     when(left > 0, [&] { multiply(single, 0, 0, Tail(left)); });
 }

@@ -91,6 +91,15 @@ bool suits_bf16(const GemmProblem& problem) {
            (bit_width(b) <= 8 || is_roundable(b) || (b == dnnl_bf16 && a != b));
 }
 
+// Dot products turn a transposed B into bf16 by tables alone, and only in whole vectors.
+bool has_tables_for_columns(const Machine& machine, const GemmProblem& problem) {
+    const Dim depth = problem.quantization_depth() > 0 ? problem.quantization_depth() : problem.k;
+    const bool has_tables = is_float8(problem.b.type) ? !problem.b_scales && !problem.b_zero_points
+                                                      : bit_width(problem.b.type) == 4 &&
+                                                            (!problem.b_scales || problem.may_round_scaled_b);
+    return has_tables && machine.lanes == 16 && depth % 32 == 0;
+}
+
 GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem, int epilogue_cost,
                               bool may_use_amx) {
     Search search(machine, problem);
@@ -106,9 +115,11 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
         const bool rounds_b = packs_b && layout == BLayout::grouped && problem.b.type == dnnl_f32;
         if (!rounds_b) add(Multiplying::as_types_imply, false);
         if (!rounds_b && may_use_amx && layout == BLayout::grouped) add(Multiplying::as_types_imply, true);
-        if (layout == BLayout::transposed || !suits_bf16(problem)) return;
+        const bool takes_dots = layout == BLayout::transposed;
+        if (!suits_bf16(problem) || (takes_dots && !has_tables_for_columns(machine, problem))) return;
         if (machine.bf16_dots) add(Multiplying::in_bf16, false);
-        if (may_use_amx && (!problem.b_scales || problem.may_round_scaled_b)) add(Multiplying::in_bf16, true);
+        if (may_use_amx && !takes_dots && (!problem.b_scales || problem.may_round_scaled_b))
+            add(Multiplying::in_bf16, true);
     };
     const Matrix& b = problem.b;
     if (b.is_packed()) {
@@ -123,8 +134,7 @@ GemmBlocking fastest_blocking(const Machine& machine, const GemmProblem& problem
              true);
     if (b.type == dnnl_f32 && b.column_stride != 1 && problem.k % 2 == 0) consider(BLayout::grouped, true);
     const bool needs_whole_words =
-        (bit_width(b.type) == 4 && (b.row_stride != 1 || is_integer(problem.a.type))) ||
-        (problem.b_zero_points && bit_width(problem.b_zero_points.type) == 4);
+        bit_width(b.type) == 4 && (b.row_stride != 1 || is_integer(problem.a.type));
     if (!needs_whole_words && !problem.transposes_c() && (b.row_stride == 1 || problem.n < machine.lanes))
         consider(BLayout::transposed, b.row_stride != 1);
     return search.best();

@@ -22,18 +22,6 @@ Gemm::Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue
     lay_out_scratch();
 }
 
-double Gemm::seconds_with_cold_b() const {
-    constexpr double read_and_written = 1.5;
-    const Dim bytes = bytes_of(problem_.b.type, problem_.k * problem_.n);
-    // With narrower types or fewer rows, the wait is less than what avoiding it costs.
-    constexpr Dim fewest_rows = 12;
-    const bool waits = blocking_.tile.b_layout == BLayout::transposed && problem_.b.type == dnnl_f32 &&
-                       problem_.m >= fewest_rows;
-    if (!waits || bytes <= machine_.caches.l2) return seconds();
-    const double share = double(bytes) / blocking_.workers;
-    return seconds() + machine_.seconds(read_and_written * share / machine_.speeds.streaming.memory);
-}
-
 void Gemm::lay_out_scratch() {
     const BrgemmTile& tile = blocking_.tile;
     const GemmBox& block = blocking_.block;
@@ -57,7 +45,7 @@ void Gemm::lay_out_scratch() {
     if (problem_.transposes_c()) turned_c_ = row_major(problem_.c.type, block.rows, block.columns);
     for (TurnedOperand& operand : turned_operands_)
         operand.copy = row_major(type_of(operand), block.rows, block.columns);
-    if (tile.has_integer_groups()) {
+    if (tile.takes_a_groups()) {
         const Dim stride = block.rows * Dim{sizeof(AGroup)};
         a_groups_ = {reserve(block.depth / problem_.quantization_depth() * stride), stride};
     }
@@ -134,10 +122,14 @@ void Gemm::prepare() {
     for (TurnedOperand& operand : turned_operands_) operand.turner = turner(type_of(operand));
 
     if (a_sums_ || a_groups_) {
-        const DataType opposite = tile.a_type == dnnl_u8 ? dnnl_s8 : dnnl_u8;
-        row_summer_ = BareBrgemm(machine_, {tile.a_type, opposite, dnnl_s32, BLayout::transposed, 1}, 1);
+        const DataType type = tile.a_type == dnnl_bf16 ? dnnl_bf16
+                              : tile.a_type == dnnl_u8 ? dnnl_s8
+                                                       : dnnl_u8;
+        row_summer_ =
+            BareBrgemm(machine_, {tile.a_type, type, tile.product_type(), BLayout::transposed, 1}, 1);
         row_summer_.prepare_for_any_rows();
-        ones_.assign(blocking_.block.depth, 1);
+        constexpr uint16_t bf16_one = 0x3f80, two_ones = 0x0101;
+        ones_.assign(blocking_.block.depth, type == dnnl_bf16 ? bf16_one : two_ones);
     }
 
     const auto kernel = [&] {

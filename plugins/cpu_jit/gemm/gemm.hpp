@@ -31,9 +31,6 @@ public:
     Gemm(const Machine& machine, const GemmProblem& problem, Epilogue epilogue = {});
 
     double seconds() const { return machine_.seconds(blocking_.cycles); }
-    // The same if B comes from memory, as a large layer's weights do. Dot products then wait for each of
-    // their rows.
-    double seconds_with_cold_b() const;
     size_t scratch_bytes() const { return shared_bytes_ + blocking_.workers * worker_bytes_; }
 
     void prepare();
@@ -78,7 +75,7 @@ private:
     BrgemmArguments common_{};   // what all calls share
     std::vector<BatchOffsets> quantization_groups_;
     BareBrgemm row_summer_; // for the zero points of B in integer sums
-    std::vector<uint8_t> ones_;
+    std::vector<uint16_t> ones_;
 };
 
 } // namespace plugdnn::jit

@@ -81,8 +81,7 @@ void GemmMethod::choose_form() {
     // Looking nibbles up takes only units that do not multiply. Then a copy saves only the scaling of each
     // group's sums, which counts for short groups and many rows.
     constexpr Dim short_group = 32, many_tiles = 4;
-    const bool is_looked_up =
-        tile_.group() == 8 && !tile_.b_zero_points && has_table_of_pairs(machine_, tile_);
+    const bool is_looked_up = tile_.group() == 8 && has_table_of_pairs(machine_, tile_);
     const bool is_hidden = is_looked_up && !(tile_.batched && problem_.quantization_depth() <= short_group &&
                                              problem_.may_round_scaled_b);
     const Dim tiles_without_copy = is_slow ? 1 : is_looked_up ? many_tiles : 2;
@@ -141,8 +140,9 @@ int GemmMethod::panel_width() const {
 int GemmMethod::dot_columns() const {
     const Dim tallest = !machine_.has_many_registers() || problem_.m > 12 ? 4 : problem_.m > 8 ? 6 : 8;
     const Dim spare = tile_.has_spare_row() ? 1 : 0;
-    return int(
-        even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest - spare) + spare)));
+    const Dim unit = tile_.b_zero_points && bit_width(tile_.b_zero_points.type) == 4 ? 2 : 1; // whole bytes
+    return int(even_block_size(problem_.n, sums_per_row(even_block_size(problem_.m, tallest - spare) + spare),
+                               unit));
 }
 
 // A is read in place unless the kernel cannot, or it is used often enough for a better form to pay.
@@ -190,17 +190,6 @@ Dim GemmMethod::block_depth(const GemmBox& task) const {
     return Dim(std::min(l2 * share_of_b / panel_row, longest_row / a_size()));
 }
 
-// While both operands stay in cache, a narrow strip of B can be packed just before its only use. That pays
-// for a tall A, and wherever rows are packed into words, which is far faster for one panel than for many.
-bool GemmMethod::packs_strips(const GemmBox& task, Dim depth) const {
-    constexpr Dim tall = 128;
-    const bool in_cache = double(task.rows * task.depth) * a_size() <= double(machine_.caches.l2) / 2 &&
-                          double(problem_.k * problem_.n) * b_size() < double(machine_.caches.l3) / 8;
-    const bool packs_words = tile_.group() > 1 && problem_.b.column_stride == 1;
-    return packs_b_ && in_cache &&
-           (depth >= task.depth ? packs_words || task.rows >= tall : packs_words && !packs_a_);
-}
-
 // A passes once, a few long rows at a time, by a B that fills much of the second cache. That suits AMX, and
 // the large A that a transposed C implies.
 GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
@@ -223,11 +212,7 @@ GemmBox GemmMethod::block_for_streaming_a(const GemmBox& task) const {
 
 GemmBox GemmMethod::block_of(const GemmBox& task) const {
     if (problem_.transposes_c() || (tile_.amx() && !tile_.copies_b())) return block_for_streaming_a(task);
-    constexpr Dim strip = 64;
     GemmBox block{.depth = even_block_size(task.depth, block_depth(task), depth_unit())};
-    if (packs_strips(task, block.depth))
-        return {round_up(task.rows, tile_.rows), even_block_size(task.columns, strip, tile_.columns),
-                block.depth};
     const auto fitting = [&](double share, double size, Dim length) {
         return Dim(usable_l2(machine_) * share / size / double(length));
     };
@@ -282,8 +267,12 @@ double GemmMethod::cycles_of_task(const GemmBox& task, const GemmBox& block, dou
     const double b_bytes = depth * columns * bit_width(problem_.b.type) / 8,
                  c_bytes = rows * columns * sizeof(float);
     const bool awaits_b = !packs_b_ || fetches_next_b(task);
+    // Dot products take all columns at once, which may be too many to stay in cache for the next rows.
+    const bool loses_b = transposed() && double(block.columns * block.depth) * b_size() >
+                                             usable_l2(machine_) * share_of_resident_b;
+    const double b_readings = loses_b ? double(ceil_div(task.rows, block.rows)) : awaits_b ? 1 : 0;
     const double computing = computing_cycles(task, block),
-                 waiting = ((packs_a_ ? 0 : a_bytes) + (awaits_b ? b_bytes : 0) + c_bytes) / bytes_per_cycle;
+                 waiting = ((packs_a_ ? 0 : a_bytes) + b_readings * b_bytes + c_bytes) / bytes_per_cycle;
     const double hidden = tile_.amx() ? 0.5 : 5.0 / 6; // of the shorter of the two
     double cycles = computing + waiting - hidden * std::min(computing, waiting);
 
@@ -333,7 +322,7 @@ BrgemmTile GemmMethod::fetching_tile(const GemmBox& task, const GemmBox& block, 
         const Dim units = transposed()
                               ? tile.columns
                               : ceil_div(bytes_of(tile.b_type, tile.columns * tile.group()), cache_line);
-        if (residence == Residence::memory) {
+        if (residence == Residence::memory || transposed()) {
             tile.fetch_next_panel(std::min(ceil_div(units, tiles), most_at_once));
         } else if (b_is_scattered() || (!transposed() && tiles > units)) {
             tile.fetch_next_panel(1);

@@ -57,7 +57,6 @@ private:
     double computing_cycles(const GemmBox& task, const GemmBox& block) const;
     Dim block_depth(const GemmBox& task) const;
     GemmBox block_for_streaming_a(const GemmBox& task) const;
-    bool packs_strips(const GemmBox& task, Dim depth) const;
 
     const Machine& machine_;
     const GemmProblem& problem_;

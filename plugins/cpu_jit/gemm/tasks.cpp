@@ -271,8 +271,8 @@ private:
         const Dim length = call_.depth, count = call_.batch_size, stride = blocking_.block.rows;
         const int shift = scales ? std::countr_zero(size_t(scales.depth / length)) : 0;
         for (Dim row = 0; row < rows.size(); ++row) {
-            sum_runs(skip(block, dnnl_u8, row * call_.a_row_stride), count, length, length, groups + row,
-                     gemm_.a_groups_.stride);
+            sum_runs(skip(block, dnnl_u8, row * call_.a_row_stride), count, length, length * call_.a_step,
+                     groups + row, gemm_.a_groups_.stride);
             const Dim first =
                 scales ? (product_ * problem_.m + rows.begin + row) * (problem_.k / scales.depth) : 0;
             for (Dim group = 0; group < count; ++group) {

@@ -24,8 +24,10 @@ bool is_better_swapped(const GemmProblem& gemm) {
 }
 
 // It also reads transposed weights in place, and transposes A and C instead, which may be far smaller.
+// But only B is widened fast.
 bool may_pay_to_swap(const GemmProblem& gemm) {
-    return gemm.b.column_stride != 1 && gemm.n * gemm.k >= 64 * 64 && gemm.m < gemm.n && can_swap(gemm);
+    return gemm.b.column_stride != 1 && bit_width(gemm.b.type) >= bit_width(gemm.a.type) &&
+           gemm.n * gemm.k >= 64 * 64 && gemm.m < gemm.n && can_swap(gemm);
 }
 
 // Products that share B are one taller product, if their rows follow each other.
@@ -194,7 +196,7 @@ Outcome plan_product(const Planner& planner, const Machine& machine) {
     auto best = arranged(is_better_swapped(gemm));
     if (!best) return planner.decline(Epilogue::unsupported);
     if (!best->swapped && may_pay_to_swap(gemm))
-        if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds_with_cold_b())
+        if (auto other = arranged(true); other && other->gemm.seconds() < best->gemm.seconds())
             best = std::move(other);
     auto kernel = std::make_unique<MatmulKernel>(planner, machine, gemm, std::move(*best), bias_gradient);
     planner.estimate_seconds(kernel->seconds() + restaging.seconds());

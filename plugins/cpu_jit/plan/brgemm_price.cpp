@@ -30,6 +30,7 @@ BrgemmPrice::BrgemmPrice(Isa isa, const BrgemmTile& tile, double finishing, Brge
         decoding_b_ = std::max(decoding_b_ + 2, tile.multiplying == Multiplying::in_bf16 ? 8.0 : 0);
     steps_per_depth_ = 1.0 / depth_per_phase(arithmetic_of(isa, tile));
     if (takes_dots_) steps_per_depth_ /= isa.lanes;
+    if (has_column_tables(tile)) group_start_ += vectors_ * (tile.b_zero_points ? 5 : 3.5);
 }
 
 // Multiplications, loads, the way from the second cache and each sum's own chain all set a pace.
@@ -52,14 +53,14 @@ double BrgemmPrice::operator()(double rows, double depth, double members, double
         return amx_cycles(Dim(std::ceil(rows)), Dim(std::ceil(depth)), members,
                           Dim(std::ceil(vectors_ * panels)));
     constexpr double call = 100, tile_start = 12, member_start = 2, dots_start = 22, dots_member = 8,
-                     group_start = 4, cached_vector = 1.6;
+                     cached_vector = 1.6;
     const double tiles = std::ceil(rows / most_rows_), height = rows / tiles, sums = height * vectors_;
     const double steps = members * std::ceil(depth * steps_per_depth_);
     if (takes_dots_) {
         // B waits in the first cache while A passes, and each sum's lanes are added at the end.
         const double spare_row = form_ == BrgemmForm::with_spare_row ? 1 : 0;
         const double tile = steps * step_cycles(height + spare_row, false) + dots_start +
-                            (scaling_ > 0 ? members * group_start : (members - 1) * dots_member) +
+                            (scaling_ > 0 ? members * group_start_ : (members - 1) * dots_member) +
                             (sums + height * (1 + finishing_)) / 2;
         return call +
                panels * (tiles * tile + (loads_.from_second_cache ? steps * vectors_ * cached_vector : 0));

@@ -35,6 +35,7 @@ private:
     // A step multiplies one vector of B by each row. The others are instructions beside each multiplication,
     // each vector of B, each row of A and each of a group's sums.
     double steps_per_depth_, adding_, decoding_b_, decoding_a_, scaling_;
+    double group_start_ = 4; // the cycles before a dot product's group, which may make tables
 };
 
 } // namespace plugdnn::jit
