@@ -9,6 +9,7 @@
 #include "attention/attention.hpp"
 #include "attention/scoring.hpp"
 #include "plan/caches.hpp"
+#include "plan/partition.hpp"
 #include "vector/amx.hpp"
 
 namespace plugdnn::jit::attention {
@@ -142,15 +143,13 @@ public:
         const Range queries{0, sizes_.queries}, keys{0, sizes_.keys};
         const Dim query_parts = ceil_div(sizes_.queries, task_queries_);
         for_each_part(query_parts, [&](const Head& head, Dim part) {
-            const Dim first = (query_parts - 1 - part) * task_queries_;
-            const Range own = overlap({first, first + task_queries_}, queries);
-            for_each_step(own, chunk_, [&](Range chunk) { fill_table(head, chunk); });
+            const Range own = block_of(sizes_.queries, task_queries_, query_parts - 1 - part);
+            for_blocks(own, chunk_, [&](Range chunk) { fill_table(head, chunk); });
             differentiate(head, own, keys, {true, takes_whole_heads_});
         });
         if (takes_whole_heads_) return;
         for_each_part(ceil_div(sizes_.keys, method_.block), [&](const Head& head, Dim part) {
-            differentiate(head, queries, overlap({part * method_.block, (part + 1) * method_.block}, keys),
-                          {false, true});
+            differentiate(head, queries, block_of(sizes_.keys, method_.block, part), {false, true});
         });
     }
 
@@ -167,11 +166,6 @@ private:
     };
 
     Dim table_size() const { return sizes_.heads * sizes_.queries; }
-
-    static void for_each_step(Range range, Dim step, const auto& visit) {
-        for (Dim first = range.begin; first < range.end; first += step)
-            visit(Range{first, std::min(first + step, range.end)});
-    }
 
     Task start(const Head& head, Range chunk) const {
         Task task = scoring_.start(head.execution, head.memory, head.index, chunk, head.memory + tiles_);
@@ -209,7 +203,7 @@ private:
         Task task = start(head, chunk);
         scoring_.gather(head.execution, task);
         const Range keys{0, scoring_.sight().length(head.execution, head.index)};
-        for_each_step(keys, method_.block, [&](Range block) {
+        for_blocks(keys, method_.block, [&](Range block) {
             if (overlap(block, task.seen).size() <= 0) return;
             scoring_.for_each_tile(
                 task, block, scoring_.keys().load(head.execution, head.index, block, head.memory), nullptr,
@@ -234,7 +228,7 @@ private:
         }
         const Range counted{0, scoring_.sight().length(head.execution, head.index)};
         float scale = scoring_.scale(head.execution);
-        for_each_step(keys, method_.block, [&](Range block) {
+        for_blocks(keys, method_.block, [&](Range block) {
             if (wanted.keys_and_values) {
                 diff_keys_.start(head.memory, block.size());
                 diff_values_.start(head.memory, block.size());
@@ -257,7 +251,7 @@ private:
         const Rows narrowed =
             method_.weight_type == dnnl_f32 ? diff_scores : diff_scores.from(method_.tile_rows);
         Rows scored_keys{}, values{}, mixed_keys{};
-        for_each_step(queries, chunk_, [&](Range chunk) {
+        for_blocks(queries, chunk_, [&](Range chunk) {
             Task task = start(head, chunk);
             if (overlap(task.seen, block).size() <= 0) return;
             if (!values.data) {
