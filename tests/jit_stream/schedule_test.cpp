@@ -97,7 +97,8 @@ TEST(Streaming, StagesShareBlocks) {
              "bnorm --flags=CHR mb4ic40ih25", "gnorm --dir=BWD_DW --flags=CH g4mb9ic24ih21"},
             [](const Plan& plan) {
                 return plan.has_phase([](const Phase& phase) {
-                    return phase.passes.size() > 1 && (phase.block < phase.piece || phase.pieces > threads);
+                    return phase.passes.size() > 1 &&
+                           (phase.block < phase.grid[1].longest() || phase.grid.pieces() > threads);
                 });
             });
 }

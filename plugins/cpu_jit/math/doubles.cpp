@@ -15,6 +15,9 @@ bool stays_in_s32_lanes(ProblemView problem) {
         case dnnl_reduction_min: return true;
         case dnnl_reduction_sum:
             return problem[DNNL_ARG_SRC].type != dnnl_s32 && largest_integer_sum(problem) <= INT32_MAX / 2;
+        case dnnl_binary_add:
+        case dnnl_binary_sub:
+        case dnnl_binary_mul:
         case dnnl_binary_div: return false;
         default: return problem.kind() == dnnl_binary || only_copies(problem);
     }

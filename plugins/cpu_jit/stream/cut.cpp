@@ -1,7 +1,7 @@
 #include "stream/cut.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <tuple>
 
 #include "plan/cycles.hpp"
 
@@ -10,11 +10,13 @@ namespace {
 
 // ---- In cycles ----
 
-constexpr double call_cycles = 40, light_step_cycles = .5, heavy_step_cycles = 8;
+constexpr double call_cycles = 40, light_step_cycles = .5, heavy_step_cycles = 5;
 // To pass partial results from core to core.
 constexpr double exchange_cycles = 16000;
 // To write one run beside another worker's, whose prefetchers intrude on it.
 constexpr double border_cycles = 400;
+// To start a piece's streams through memory, and to see to its partial results.
+constexpr double piece_cycles = 8000;
 
 // ---- Sizes of pieces and blocks ----
 
@@ -75,7 +77,9 @@ private:
                 end = std::min(end, formula_.retried_stages);
             PhaseCut cut = uncut(first, end, backwards);
             cut.workers = std::min(cut.workers, most_workers);
-            if (divide(cut) || end == first + 1) return cut;
+            if (!divide(cut) && end > first + 1) continue;
+            cut.workers = int(std::min<Dim>(cut.workers, cut.grid.pieces()));
+            return cut;
         }
     }
 
@@ -254,40 +258,38 @@ private:
         }
     }
 
-    // How many ranges to cut an axis into, which is whole in the cut's pieces so far.
-    Dim count_ranges(const PhaseCut& cut, int axis, Dim outer_pieces, Slots folds) const {
-        // Each range across a fold brings its own partial results, so there are no more than it takes.
-        const bool spanned = any_spans(folds, axis);
-        Dim ranges =
-            ceil_div(spanned ? cut.workers : pieces_for_balance(cut.cycles, cut.workers), outer_pieces);
-        // With room to round the ranges up.
-        if (spanned) ranges = std::max(ranges, ceil_div(depth(cut), deepest_fold - deepest_fold / 8));
-        if (outer_pieces > 1 && is_balanced(double(ranges * outer_pieces), cut.workers)) return ranges;
-        return round_up(ranges, cut.workers / std::gcd(outer_pieces, Dim{cut.workers}));
-    }
-
-    Dim shortest_run_of(const PhaseCut& cut, const Demands& demands) const {
-        if (!demands.writes || cut.workers == 1) return shortest_run;
-        const double worth_a_border = border_cycles / cut.cycles * double(volume_of(cut.sizes));
-        return std::clamp(Dim(worth_a_border), shortest_run, reused_run);
-    }
-
+    // The cut has one position of the axis in its piece so far.
     void cut_into_ranges(PhaseCut& cut, int axis, Dim outer_pieces, const Demands& demands) const {
-        const Dim size = cut.sizes[axis];
-        const Dim unit_volume = volume_of(cut.piece);
-        const Dim run = volume_of(cut.sizes, axis + 1);
+        const Dim size = cut.sizes[axis], unit_volume = volume_of(cut.piece),
+                  run = volume_of(cut.sizes, axis + 1);
+        // Where an outer axis stays whole, the ranges are strips, which must not be thin.
+        const auto shortest = [&](Dim least_run) { return unit_volume > run ? ceil_div(least_run, run) : 1; };
+        const double cycles_of_element = cut.cycles / double(volume_of(cut.sizes));
+        const Dim worth_a_border = demands.writes ? Dim(border_cycles / cycles_of_element) : 0;
+        const Dim most_ranges =
+            std::max<Dim>(size / shortest(std::clamp(worth_a_border, shortest_run, reused_run)), 1);
+        const Dim bundle = run == 1 ? bundle_elements : bundle_rows;
+        GridAxis ranges{size, run == 1 || size >= 8 * bundle * cut.workers ? bundle : 1};
+
         cut.axis = axis;
         cut.piece[axis] = size;
-        const Dim ranges = count_ranges(cut, axis, outer_pieces, demands.folds);
-        // Where an outer axis stays whole, the ranges are strips, which must not be thin.
-        const auto widened = [&](Dim extent, Dim least_run) {
-            return std::max(extent, unit_volume > run ? ceil_div(least_run, run) : 1);
-        };
+        // With room to round the ranges up.
+        if (any_spans(demands.folds, axis))
+            ranges.parts = std::min(ceil_div(depth(cut), deepest_fold - deepest_fold / 8), most_ranges);
+        const auto workers = int(std::min<Dim>(cut.workers, outer_pieces * most_ranges));
+        double least = HUGE_VAL;
+        search_grids(Grid<2>{{GridAxis::split(outer_pieces), ranges}}, workers, workers > 1 ? 2 : 1,
+                     [&](const Grid<2>& grid) {
+                         const double piece = cycles_of_element * double(unit_volume * grid[1].longest());
+                         const double cycles = parallel_cycles(grid.pieces(), piece + piece_cycles, workers);
+                         if (grid[1].parts > most_ranges) return HUGE_VAL;
+                         if (cycles < least) std::tie(least, cut.grid) = std::tie(cycles, grid);
+                         return cycles;
+                     });
+        cut.piece[axis] = cut.grid[1].longest();
 
-        const Dim bundle = run == 1 ? bundle_elements : bundle_rows;
-        const Dim piece = widened(ceil_div(size, ranges), shortest_run_of(cut, demands));
-        cut.piece[axis] = std::min(piece >= 8 * bundle || run == 1 ? round_up(piece, bundle) : piece, size);
-        Dim block = widened(demands.block_volume / unit_volume, demands.reuses ? reused_run : streaming_run);
+        Dim block = std::max(demands.block_volume / unit_volume,
+                             shortest(demands.reuses ? reused_run : streaming_run));
         if (2 * block > rows_finished_together) block = round_up(block, rows_finished_together);
         if (unit_volume * bundle <= demands.cached_volume) block = round_up(block, bundle);
         cut.block = std::min(block, cut.piece[axis]);
@@ -339,14 +341,7 @@ Slots slots_of(const Formula& formula, const PhaseCut& cut, Slots Stage::*kind) 
 }
 
 std::vector<PhaseCut> choose_cuts(const Formula& formula, const Space& space, const Machine& machine) {
-    std::vector<PhaseCut> cuts = Cutter(formula, space, machine).cuts();
-    for (PhaseCut& cut : cuts) {
-        Dim pieces = 1;
-        for (size_t axis = 0; axis < space.axes.size(); ++axis)
-            pieces *= cut.pieces_along(static_cast<int>(axis));
-        cut.workers = static_cast<int>(std::min<Dim>(cut.workers, pieces));
-    }
-    return cuts;
+    return Cutter(formula, space, machine).cuts();
 }
 
 } // namespace plugdnn::jit::stream

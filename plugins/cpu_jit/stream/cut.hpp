@@ -7,6 +7,7 @@
 #pragma once
 
 #include "machine/machine.hpp"
+#include "plan/partition.hpp"
 #include "stream/space.hpp"
 
 namespace plugdnn::jit::stream {
@@ -23,15 +24,16 @@ inline constexpr Dim many_elements = 8192;
 struct PhaseCut {
     int first_stage, end_stage;
     Extents sizes; // What the stages cover together.
-    Extents piece; // What a worker claims.
+    Extents piece; // The most that a worker claims.
     int axis = -1; // The innermost axis that is cut, if any.
+    Grid<2> grid;  // The positions of the others that are, and the ranges of that one.
     Dim block = 1; // The part of a piece along that axis which goes through all stages before the next.
     bool backwards = false;  // It starts with the blocks that the phase before has left in the caches.
     bool covers_all = false; // It goes through all the data.
     int workers = 1;
     double cycles = 0; // on one worker
 
-    Dim pieces_along(int index) const { return ceil_div(sizes[index], piece[index]); }
+    Dim pieces_along(int index) const { return index == axis ? grid[1].parts : sizes[index] / piece[index]; }
     Extents block_extents() const {
         Extents extents = piece;
         if (axis >= 0) extents[axis] = block;

@@ -25,13 +25,7 @@ void describe_eltwise(Formula& formula) {
 void describe_binary(Formula& formula) {
     const ProblemView problem = formula.problem();
     const dnnl_alg_kind_t algorithm = problem.algorithm();
-    // Arithmetic on s32 values saturates, which is right only as the last step.
-    const DataType first = problem[DNNL_ARG_SRC_0].type;
-    const DataType second = problem[DNNL_ARG_SRC_1].type;
-    const bool can_overflow = is_one_of(dnnl_s32, first, second) &&
-                              is_one_of(algorithm, dnnl_binary_add, dnnl_binary_sub, dnnl_binary_mul);
-    const bool may_saturate = is_integer(problem[DNNL_ARG_DST].type) && problem->features == features::none;
-    const bool exact = is_integer(first) && is_integer(second) && (may_saturate || !can_overflow);
+    const bool exact = is_integer(problem[DNNL_ARG_SRC_0].type) && is_integer(problem[DNNL_ARG_SRC_1].type);
     const auto source = [&](int id) {
         const Value x = exact ? formula.integer_input(id) : formula.input(id);
         return x * formula.input_or(1, scales_of(id));

@@ -14,22 +14,13 @@ namespace {
 int temporaries(const Step& step) {
     if (step.is_heavy() || step.writes_bytes() || isa().doubles) return 6;
     if (step.operation == Operation::fold) return is_one_of(step.fold, Fold::max, Fold::min) ? 5 : 3;
-    if (is_one_of(step.operation, Operation::slope, Operation::binary_s32)) return 4;
+    if (step.operation == Operation::slope) return 4;
     if (step.writes() && step.data_type() == dnnl_bf16) return 4;
-    return step.writes() || step.operation == Operation::activation ? 3 : 2;
+    return step.writes() || is_one_of(step.operation, Operation::activation, Operation::binary_s32) ? 3 : 2;
 }
 
 bool is_read_once(const Step& reader, int value) {
     return std::count(reader.inputs.begin(), reader.inputs.end(), value) == 1;
-}
-
-Vec combine_bytes(dnnl_alg_kind_t algorithm, Operand a, Operand b) {
-    switch (algorithm) {
-        case dnnl_binary_add: return add_s32(std::move(a), std::move(b));
-        case dnnl_binary_sub: return subtract_s32(std::move(a), std::move(b));
-        case dnnl_binary_mul: return multiply_s32(std::move(a), std::move(b));
-        default: return combine_s32(algorithm, std::move(a), std::move(b));
-    }
 }
 
 Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
@@ -51,7 +42,6 @@ Bundle compute(const Step& step, Bundle a, Bundle b, Bundle c) {
         case Operation::to_f32: return each(to_f32, std::move(a));
         case Operation::binary: return with_algorithm(combine);
         case Operation::binary_s32: return with_algorithm(combine_s32);
-        case Operation::binary_bytes: return with_algorithm(combine_bytes);
         case Operation::fma: return fma(std::move(a), std::move(b), std::move(c));
         case Operation::fnma: return fnma(std::move(a), std::move(b), std::move(c));
         case Operation::if_positive: return if_positive(std::move(a), std::move(b), std::move(c));

@@ -73,14 +73,11 @@ Value Formula::apply(Step step, std::initializer_list<Value> inputs) {
     const bool is_binary = step.operation == Operation::binary;
     const bool has_integer_form =
         is_binary ? has_s32_form(step.algorithm) : step.operation == Operation::if_nonzero;
-    const bool exact = has_integer_form && formula.holds_integers(inputs.end()[-2]) &&
-                       formula.holds_integers(inputs.end()[-1]);
+    const Value a = inputs.end()[has_integer_form ? -2 : -1], b = inputs.end()[-1];
+    const bool exact = has_integer_form && formula.holds_integers(a) && formula.holds_integers(b) &&
+                       (!may_overflow(step.algorithm) || (formula.holds_bytes(a) && formula.holds_bytes(b)));
     Node node{.step = step, .integer = exact && !is_comparison(step.algorithm)};
-    if (exact && is_binary) {
-        const bool on_bytes =
-            formula.holds_bytes(inputs.begin()[0]) && formula.holds_bytes(inputs.begin()[1]);
-        node.step.operation = on_bytes ? Operation::binary_bytes : Operation::binary_s32;
-    }
+    if (exact && is_binary) node.step.operation = Operation::binary_s32;
     for (size_t place = 0; place < inputs.size(); ++place) {
         const bool stays_integer = exact && place + 2 >= inputs.size();
         const Value x = inputs.begin()[place];

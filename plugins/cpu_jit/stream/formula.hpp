@@ -100,7 +100,8 @@ public:
     Value input_or(float absent, int id, int first_axis = 0);
     Value input_as(DataType type, int id);
     Value input(const Tensor& tensor, Home home);
-    // In s32 lanes, which stay exact through combine(), if_nonzero(), the folds named for them and output().
+    // In s32 lanes, which stay exact through if_nonzero(), the folds named for them, output(), and a
+    // combine() that cannot overflow.
     Value integer_input(int id);
     // Unlike a constant, it does not shape the code.
     Value number(double value);

@@ -1,6 +1,8 @@
 // One stage's way through one block: plain loops over the outer axes, around a sweep over the two innermost.
 #pragma once
 
+#include <algorithm>
+
 #include "machine/machine.hpp"
 #include "stream/cut.hpp"
 
@@ -16,6 +18,7 @@ public:
     Slots reads() const { return reads_; }
     bool streams() const { return streamed_ != 0; }
     const Course& course() const { return course_; }
+    bool is_heavy() const { return std::ranges::any_of(steps_, &Step::is_heavy); }
     bool has_short_rows() const { return has_short_rows_; }
 
     // `tile` has the numbers and the start of each slot, and gets the latter back unchanged. The block is

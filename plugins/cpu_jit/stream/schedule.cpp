@@ -178,7 +178,9 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
     Phase phase{.slots = slots_of(formula, cut, &Stage::reads) | slots_of(formula, cut, &Stage::writes),
                 .workers = cut.workers,
                 .backwards = cut.backwards,
-                .turns_blocks = cut.backwards && turns_blocks(machine_, bytes_, cut.workers)};
+                .turns_blocks = cut.backwards && turns_blocks(machine_, bytes_, cut.workers),
+                .grid = cut.grid,
+                .block = cut.block};
     phase.passes.reserve(cut.end_stage - cut.first_stage);
     for (int stage = cut.first_stage; stage < cut.end_stage; ++stage)
         phase.streams |=
@@ -201,24 +203,18 @@ Schedule::Phase Schedule::make_phase(const Formula& formula, const Space& space,
 // Pieces that lie across a fold move on to the next copy of its results.
 void Schedule::divide(Phase& phase, const Formula& formula, const Space& space, const PhaseCut& cut,
                       const Placement& placement) const {
-    phase.size = cut.sizes[cut.axis];
-    phase.piece = cut.piece[cut.axis];
-    phase.block = cut.block;
-    phase.strides = space.axes[cut.axis].strides;
     const Slots folds = slots_of(formula, cut, &Stage::folds);
     PerSlot<Dim> copy_strides;
     for_each_slot(folds, [&](int slot) { copy_strides[slot] = placement[slot].pitch; });
     for (int axis = cut.axis; axis >= 0; --axis) {
         const Dim count = cut.pieces_along(axis);
         if (count == 1 && axis != cut.axis) continue;
-        Division& division = phase.divisions.emplace_back(count, std::vector<Dim>(formula.slots.size()));
-        for_each_slot(phase.slots & ~own_slots_, [&](int slot) {
-            const Dim stride = space.axes[axis].strides[slot];
-            division.strides[slot] = stride * cut.piece[axis];
-            if (stride == 0 && (folds & slot_bit(slot)))
-                division.strides[slot] = std::exchange(copy_strides[slot], copy_strides[slot] * count);
+        Division& division = phase.divisions.emplace_back(count, space.axes[axis].strides,
+                                                          std::vector<Dim>(formula.slots.size()));
+        for_each_slot(folds, [&](int slot) {
+            if (division.strides[slot] == 0)
+                division.copy_strides[slot] = std::exchange(copy_strides[slot], copy_strides[slot] * count);
         });
-        phase.pieces *= count;
     }
 }
 
@@ -227,14 +223,17 @@ Prefetches Schedule::prefetches_for(const Phase& phase, const Pass& pass) const 
     Slots earlier = 0, later = 0;
     for (const Pass& other : phase.passes)
         if (&other != &pass) (&other < &pass ? earlier : later) |= other.reads() & full_tensors_;
-    // The last pass to read a block finds it cached, and so has time to fetch the next.
-    if (earlier || later) return {.far = bytes_ > machine_.caches.l3 ? earlier & ~later : 0};
     if (residence == Residence::own_caches) return {};
+    const bool goes_down = pass.course().direction == Direction::down;
+    // The last pass to read a block finds it cached, and so has time to fetch the next. That pays from
+    // memory, or behind long arithmetic.
+    const bool has_time = bytes_ > machine_.caches.l3 || (pass.is_heavy() && !goes_down);
+    const Slots far = has_time ? earlier & ~later : 0;
     // The processor's own prefetcher does better on a long run from memory, and on several long rows.
-    const bool pays = pass.course().direction == Direction::down
+    const bool pays = goes_down
                           ? pass.has_short_rows()
-                          : residence == Residence::last_cache || pass.streams();
-    return {.near = pays ? full_tensors_ : 0};
+                          : !(earlier | later) && (residence == Residence::last_cache || pass.streams());
+    return {.near = pays ? full_tensors_ & ~earlier : 0, .far = far};
 }
 
 void Schedule::prepare() {
@@ -277,17 +276,16 @@ void Schedule::run_piece(const Execution& execution, const Phase& phase, Dim pie
         for_each_slot(phase.slots & own_slots_,
                       [&](int slot) { tile.data[slot] += worker * worker_stride_; });
     const Slots moving = phase.slots & ~own_slots_;
-    Dim extent = phase.piece;
-    if (piece > 0) extent = std::min(extent, phase.size - piece % phase.divisions[0].count * phase.piece);
-    for (const Division& division : phase.divisions) {
-        if (piece == 0) break;
-        move_tile(tile, moving, division.strides.data(), piece % division.count);
-        piece /= division.count;
+    const Range range = phase.grid[1].share(piece > 0 ? piece % phase.grid[1].parts : 0);
+    for (auto division = phase.divisions.begin(); piece > 0; piece /= division++->count) {
+        const Dim part = piece % division->count;
+        move_tile(tile, moving, division->strides, division == phase.divisions.begin() ? range.begin : part);
+        move_tile(tile, moving, division->copy_strides.data(), part);
     }
     for (const Accumulator& shared : phase.shared)
         if (phase.has_copy_for_each_piece(shared))
             fill(tile.data[shared.slot], shared.length, shared.identity);
-    run_blocks(phase, tile, extent);
+    run_blocks(phase, tile, range.size());
     if (phase.streams) _mm_sfence();
 }
 
@@ -296,10 +294,10 @@ void Schedule::run_blocks(const Phase& phase, Tile& tile, Dim extent) const {
     const Slots moving = phase.slots & ~own_slots_;
     const Dim step = phase.turns_blocks ? -phase.block : phase.block;
     Dim start = phase.turns_blocks ? round_up(extent, phase.block) - phase.block : 0;
-    move_tile(tile, moving, phase.strides, start);
+    move_tile(tile, moving, phase.divisions[0].strides, start);
     for (; start >= 0 && start < extent; start += step) {
         run_block(phase, tile, std::min(extent - start, phase.block));
-        move_tile(tile, moving, phase.strides, step);
+        move_tile(tile, moving, phase.divisions[0].strides, step);
     }
 }
 
@@ -318,10 +316,10 @@ void Schedule::run_phase(const Execution& execution, const Phase& phase) const {
     for (const Accumulator& shared : phase.shared)
         for (Dim copy = 0; copy < shared.copies && !phase.has_copy_for_each_piece(shared); ++copy)
             fill(start_of(shared) + copy * shared.pitch, shared.length, shared.identity);
-    if (phase.pieces == 1) return run_piece(execution, phase, 0, 0);
-    parallel_for(execution, phase.workers, phase.pieces, [&](Dim claim, int worker) {
-        run_piece(execution, phase, phase.backwards ? mirrored(claim, phase.pieces, phase.workers) : claim,
-                  worker);
+    const Dim pieces = phase.grid.pieces();
+    if (pieces == 1) return run_piece(execution, phase, 0, 0);
+    parallel_for(execution, phase.workers, pieces, [&](Dim claim, int worker) {
+        run_piece(execution, phase, phase.backwards ? mirrored(claim, pieces, phase.workers) : claim, worker);
     });
     parallel_for(execution, phase.merging_workers, phase.merging_workers, [&](Dim part, int) {
         for (const Accumulator& shared : phase.shared)

@@ -31,9 +31,11 @@ public:
         Sweep merge;
     };
 
+    // An axis that is cut. Both strides are by slot, in bytes.
     struct Division {
         Dim count;
-        std::vector<Dim> strides; // By slot: from one part to the next, in bytes.
+        const Dim* strides;            // From one position to the next.
+        std::vector<Dim> copy_strides; // From one piece's partial results to the next one's.
     };
 
     struct Phase {
@@ -43,16 +45,15 @@ public:
         bool turns_blocks = false; // Going backwards reverses the blocks of each piece too.
         bool streams = false;      // past the caches
         int merging_workers = 1;
-        Dim pieces = 1;
-        Dim size = 1, piece = 1, block = 1; // Along the innermost axis that is cut.
+        Grid<2> grid;  // As in PhaseCut,
+        Dim block = 1; // and likewise.
         std::vector<Pass> passes;
         std::vector<Accumulator> own, shared;
-        std::vector<Division> divisions; // Into pieces; that axis comes first.
-        const Dim* strides = nullptr;    // Along that axis.
+        std::vector<Division> divisions; // The innermost first.
 
         // Then each piece prepares its own, and no other core touches it before the merge.
         bool has_copy_for_each_piece(const Accumulator& accumulator) const {
-            return accumulator.copies == pieces;
+            return accumulator.copies == grid.pieces();
         }
     };
 

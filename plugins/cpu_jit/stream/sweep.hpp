@@ -32,9 +32,8 @@ enum class Operation : uint8_t {
     read,
     read_s32,
     to_f32,
-    binary,       // algorithm
-    binary_s32,   // algorithm; a comparison gives f32
-    binary_bytes, // the same, for values that were read from bytes and so cannot overflow
+    binary,     // algorithm
+    binary_s32, // algorithm; a comparison gives f32
     fma,
     fnma,
     if_positive,
