@@ -33,44 +33,24 @@ bool may_saturate(const Gemm& gemm) {
                        [&](int32_t offset) { return offset > room || offset < -room; });
 }
 
-// C = alpha * sums + offsets + beta * C, as a binary problem.
-void finish_integers(const Gemm& gemm, const Desc& result, const void* sums) {
-    const Offsets& offsets = gemm.offsets;
-    Problem problem{.kind = dnnl_binary, .algorithm = dnnl_binary_add};
-    problem.set(DNNL_ARG_SRC_0, make_desc(row_major({gemm.m, gemm.n}, dnnl_s32)));
-    problem.set(DNNL_ARG_SRC_1,
-                make_desc(row_major({offsets.rows(gemm.m), offsets.columns(gemm.n)}, dnnl_s32)));
-    problem.set(DNNL_ARG_DST, result);
-    problem.attributes.set_quantization({.id = scales_of(DNNL_ARG_SRC_0)});
-    if (gemm.beta != 0) problem.attributes.post_ops.append({.step = {.kind = dnnl_sum, .scale = gemm.beta}});
-    const auto locate = [&](int id) -> const void* {
-        switch (id) {
-            case DNNL_ARG_SRC_0: return sums;
-            case DNNL_ARG_SRC_1: return offsets.values;
-            case DNNL_ARG_DST: return gemm.c.data;
-            default: return &gemm.alpha;
-        }
-    };
-    const DirectCall call(std::move(problem), gemm.threads);
-    call.prepare();
-    call.run(locate, gemm.pool, true);
-}
-
 // Fast kernels add integers exactly, but apply factors in f32, which holds 24 bits. So where there are any,
 // the matmul gives only the s32 product.
 void multiply_integers(const Gemm& gemm) {
     if (gemm.alpha == 1 && (gemm.beta == 0 || (gemm.beta == 1 && !may_saturate(gemm)))) return multiply(gemm);
     require(std::isfinite(gemm.alpha) && std::isfinite(gemm.beta), "alpha and beta must be finite");
-    const Desc result = matrix_desc("ldc", gemm.c, gemm.m, gemm.n);
-    require(gemm.c.data || result->needed_bytes == 0, "the pointer to C is null");
-    const ScratchLease sums(bytes_of(dnnl_s32, volume(result->tensor)));
+    require(gemm.m >= 0 && gemm.n >= 0, "M, N and K must not be negative");
+    require(gemm.c.data || gemm.m == 0 || gemm.n == 0, "the pointer to C is null");
+    Dim bytes = 0;
+    require(!__builtin_mul_overflow(gemm.m, gemm.n, &bytes) && !__builtin_mul_overflow(bytes, 4, &bytes),
+            "C is too large");
+    const ScratchLease sums(bytes);
     Gemm product = gemm;
     product.alpha = 1;
     product.beta = 0;
     product.c = {sums.get(), dnnl_s32, std::max<Dim>(gemm.n, 1)};
     product.offsets = {};
     multiply(product);
-    finish_integers(gemm, result, sums.get());
+    finish_integers(gemm, sums.get());
 }
 
 dnnl_status_t float_gemm(DataType type, char transa, char transb, Dim m, Dim n, Dim k, float alpha,

@@ -20,14 +20,15 @@ struct GemmKey {
     Dim offset_rows, offset_columns; // Zero without offsets.
     const char* backends;
     float beta;
-    int16_t has_alpha;
+    bool has_alpha;
+    bool only_finishes; // see finish_integers()
     int16_t threads;
 };
 
 // As in BLAS, an alpha of zero means that A and B are not read.
 Dim depth_of(const Gemm& gemm) { return gemm.alpha == 0 ? std::min<Dim>(gemm.k, 0) : gemm.k; }
 
-GemmKey key_of(const Gemm& gemm) {
+GemmKey key_of(const Gemm& gemm, bool only_finishes) {
     const auto operand = [&](const GemmCall::Matrix& matrix, int32_t zero_point) {
         return GemmKey::Operand{matrix.leading, gemm.batch == 1 ? 0 : matrix.batch_stride, matrix.type,
                                 matrix.transposed, zero_point != 0};
@@ -45,6 +46,7 @@ GemmKey key_of(const Gemm& gemm) {
             .backends = backends_override.load(),
             .beta = gemm.beta,
             .has_alpha = gemm.alpha != 1,
+            .only_finishes = only_finishes,
             .threads = int16_t(gemm.threads)};
 }
 
@@ -64,6 +66,17 @@ Problem problem_of(const Gemm& gemm, const GemmKey& key) {
     if (key.b.has_zero_point)
         attributes.set_quantization({.id = zero_points_of(DNNL_ARG_WEIGHTS), .type = dnnl_s32});
     if (key.beta != 0) attributes.post_ops.append({.step = {.kind = dnnl_sum, .scale = key.beta}});
+    return problem;
+}
+
+Problem finishing_problem(const Gemm& gemm) {
+    Problem problem{.kind = dnnl_binary, .algorithm = dnnl_binary_add};
+    problem.set(DNNL_ARG_SRC_0, make_desc(row_major({gemm.m, gemm.n}, dnnl_s32)));
+    problem.set(DNNL_ARG_SRC_1,
+                make_desc(row_major({gemm.offsets.rows(gemm.m), gemm.offsets.columns(gemm.n)}, dnnl_s32)));
+    problem.set(DNNL_ARG_DST, matrix_desc("ldc", gemm.c, gemm.m, gemm.n));
+    problem.attributes.set_quantization({.id = scales_of(DNNL_ARG_SRC_0)});
+    if (gemm.beta != 0) problem.attributes.post_ops.append({.step = {.kind = dnnl_sum, .scale = gemm.beta}});
     return problem;
 }
 
@@ -89,12 +102,13 @@ public:
     }
 
     // Shared, because a pool may run another call on this thread while it waits for this one.
-    std::shared_ptr<const DirectCall> find(const Gemm& gemm) {
-        const GemmKey key = key_of(gemm);
+    std::shared_ptr<const DirectCall> find(const Gemm& gemm, bool only_finishes = false) {
+        const GemmKey key = key_of(gemm, only_finishes);
         for (const Entry& entry : entries_)
             if (entry.key.n == key.n && entry.key.k == key.k && entry.call && same_bytes(entry.key, key))
                 return entry.call;
-        auto call = std::make_shared<const DirectCall>(problem_of(gemm, key), key.threads);
+        auto call = std::make_shared<const DirectCall>(
+            only_finishes ? finishing_problem(gemm) : problem_of(gemm, key), key.threads);
         call->prepare();
         entries_[misses_++ % entries_.size()] = {key, call};
         return call;
@@ -135,6 +149,18 @@ void multiply(const Gemm& gemm, bool observed) {
         }
     };
     RecentCalls::of_this_thread().find(gemm)->run(locate, gemm.pool, observed);
+}
+
+void finish_integers(const Gemm& gemm, const void* sums) {
+    const auto locate = [&](int id) -> const void* {
+        switch (id) {
+            case DNNL_ARG_SRC_0: return sums;
+            case DNNL_ARG_SRC_1: return gemm.offsets.values;
+            case DNNL_ARG_DST: return gemm.c.data;
+            default: return &gemm.alpha;
+        }
+    };
+    RecentCalls::of_this_thread().find(gemm, true)->run(locate, gemm.pool, true);
 }
 
 } // namespace plugdnn::core

@@ -32,4 +32,7 @@ Desc matrix_desc(const char* name, const GemmCall::Matrix& matrix, Dim rows, Dim
 // Unless it is `observed`, the call is in no trace or report.
 void multiply(const Gemm& gemm, bool observed = true);
 
+// C = alpha * sums + offsets + beta * C, as a binary problem. `sums` is a dense matrix of s32.
+void finish_integers(const Gemm& gemm, const void* sums);
+
 } // namespace plugdnn::core
