@@ -65,7 +65,7 @@ void list_implementations(RankedList list) {
     list.add(
         {dnnl_matmul, dnnl_inner_product}, "brgemm",
         product_features | features::randomness | plugdnn_feature_empty_tensors | plugdnn_feature_mx_types,
-        with_randomness<within_scratch_limit<exact<plan_matmul>>>);
+        as_product<exact<plan_matmul>>);
     list.add({dnnl_matmul}, "dynamic_scales",
              product_features | plugdnn_feature_mx_types | plugdnn_feature_dynamic_scales,
              within_scratch_limit<plan_dynamically_scaled>);
@@ -80,9 +80,9 @@ void list_implementations(RankedList list) {
     list.add({dnnl_convolution}, "winograd", features::post_ops | plugdnn_feature_opaque_layouts,
              within_scratch_limit<plan_winograd>);
     list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features | features::randomness,
-             with_randomness<within_scratch_limit<exact<plan_depthwise>>>);
+             as_product<exact<plan_depthwise>>);
     list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features | features::randomness,
-             with_randomness<within_scratch_limit<exact<plan_direct_convolution>>>);
+             as_product<exact<plan_direct_convolution>>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
              within_scratch_limit<exact<plan_convolution_chain>>);
 

@@ -1,4 +1,5 @@
 // Dropout and stochastic rounding: their statistics, and that every implementation draws the same numbers.
+#include <cstdlib>
 #include <numeric>
 #include <plugdnn/plugdnn.hpp>
 #include <plugdnn/sdk/random.hpp>
@@ -102,6 +103,21 @@ TEST(StochasticRounding, AppliesToGradients) {
     EXPECT_NEAR(
         mean_of(common_result("conv --dir=bwd_d" + options + "mb1ic40iw40oc257kw1", ones, DNNL_ARG_DIFF_SRC)),
         257, 0.15);
+}
+
+// In f32 these results would take over 4 MB for each thread, so they are made in slices.
+TEST(Randomness, StaysWithinTheScratchLimit) {
+    const char* threads = std::getenv("OMP_NUM_THREADS");
+    if (!threads || std::atoi(threads) != 1) GTEST_SKIP() << "needs OMP_NUM_THREADS=1";
+    const std::string rounding = " --dt=bf16 --attr-rounding-mode=dst:stochastic ";
+    for (const std::string& problem : {"matmul --attr-dropout=0.5" + rounding + "1051x1:1x1001",
+                                       "conv --dir=fwd_i" + rounding + "mb3ic1iw11001oc33kw1"}) {
+        const Descriptor first = implementations_of(problem).front();
+        EXPECT_TRUE(std::string(first.impl_info_str()).starts_with("cpu_jit")) << problem;
+        EXPECT_LE(first.query_s64(dnnl::query::memory_consumption_s64), 4 << 20) << problem;
+        common_result(problem, {{DNNL_ARG_SRC, 17}, {DNNL_ARG_WEIGHTS, 19}, {probability, 0.5}},
+                      DNNL_ARG_DST);
+    }
 }
 
 TEST(Randomness, ReadsBackFromItsTextAndItsAttributes) {

@@ -140,6 +140,7 @@ std::optional<Half::View> Half::view_of(ProblemView problem, const Argument& arg
         case DNNL_ARG_SRC: return follow(owner, source, source.axis);
         case DNNL_ARG_WEIGHTS: return follow(owner, weights, weights.axis);
         case DNNL_ARG_DST:
+        case DNNL_ARG_ATTR_DROPOUT_MASK:
         case DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_DST:
             return follow(DNNL_ARG_DST, destination, destination.axis);
         case DNNL_ARG_BIAS:
@@ -147,6 +148,10 @@ std::optional<Half::View> Half::view_of(ProblemView problem, const Argument& arg
                                                  : follow_channels();
         case DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS:
         case DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS: return follow_channels();
+        case DNNL_ARG_ATTR_DROPOUT_PROBABILITY:
+        case DNNL_ARG_ATTR_DROPOUT_SEED:
+        case DNNL_ARG_ATTR_DROPOUT_OFFSET:
+        case DNNL_ARG_ATTR_ROUNDING_SEED: return View{*argument.tensor, 0};
         default: return std::nullopt;
     }
 }

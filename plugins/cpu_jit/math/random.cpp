@@ -1,7 +1,6 @@
 #include "math/random.hpp"
 
 #include <cstring>
-#include <plugdnn/sdk/parallel.hpp>
 
 #include "vector/lanes.hpp"
 #include "vector/memory.hpp"
@@ -66,7 +65,7 @@ void generate(const DataType& type) {
 RandomPass::RandomPass(Isa isa, DataType type)
     : code_(isa, type, generate), element_bytes_(type == dnnl_u8 ? 1 : 4) {}
 
-void RandomPass::operator()(const Execution& execution, int workers, std::byte* data, Dim elements,
+void RandomPass::operator()(const Execution& execution, int workers, std::byte* data, Range elements,
                             RandomStream stream, float probability) const {
     Arguments common{.offset = stream.offset, .probability = probability};
     for (uint32_t round = 0; round < philox::rounds; ++round)
@@ -75,23 +74,30 @@ void RandomPass::operator()(const Execution& execution, int workers, std::byte* 
                 uint32_t(stream.seed >> 32 * half) + round * philox::key_steps[half];
     // A power of two, so that no counter carries into its upper word within a piece.
     constexpr Dim piece_size = 4096;
-    parallel_for(execution, workers, ceil_div(elements, piece_size), [&](Dim piece, int) {
-        const Dim first = piece * piece_size, count = std::min(piece_size, elements - first);
+    constexpr Dim block = RandomStream::block;
+    const Dim first_piece = elements.begin / piece_size;
+    parallel_for(execution, workers, ceil_div(elements.end, piece_size) - first_piece, [&](Dim piece, int) {
+        const Dim start = (first_piece + piece) * piece_size,
+                  end = std::min(start + piece_size, elements.end);
         Arguments call = common;
-        call.data = data + first * element_bytes_;
-        call.blocks = count / RandomStream::block;
-        call.counter = first / 4;
-        code_(call);
-        const Dim rest = count % RandomStream::block * element_bytes_;
-        if (rest == 0) return;
-        std::array<std::byte, RandomStream::block * sizeof(float)> last{};
-        std::byte* end = call.data + count * element_bytes_ - rest;
-        std::memcpy(last.data(), end, rest);
-        call.data = last.data();
-        call.counter += call.blocks * RandomStream::counters;
-        call.blocks = 1;
-        code_(call);
-        std::memcpy(end, last.data(), rest);
+        for (Dim next = std::max(start, elements.begin), count = 0; next < end; next += count) {
+            const Dim skipped = next % block;
+            std::byte* const place = data + (next - elements.begin) * element_bytes_;
+            call.counter = next / block * RandomStream::counters;
+            call.blocks = skipped == 0 ? (end - next) / block : 0;
+            call.data = place;
+            count = call.blocks > 0 ? call.blocks * block : std::min(block - skipped, end - next);
+            if (call.blocks > 0) {
+                code_(call);
+                continue;
+            }
+            std::array<std::byte, block * sizeof(float)> padded{};
+            std::memcpy(&padded[skipped * element_bytes_], place, count * element_bytes_);
+            call.data = padded.data();
+            call.blocks = 1;
+            code_(call);
+            std::memcpy(place, &padded[skipped * element_bytes_], count * element_bytes_);
+        }
     });
 }
 

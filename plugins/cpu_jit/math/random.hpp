@@ -1,6 +1,7 @@
 // Passes over row-major tensors that need a random number for each element. sdk/random.hpp defines them.
 #pragma once
 
+#include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/random.hpp>
 
 #include "vector/code.hpp"
@@ -16,7 +17,8 @@ public:
 
     RandomPass() = default;
     static double cycles(Isa isa, Dim elements) { return 20.0 * double(elements) / isa.lanes; }
-    void operator()(const Execution& execution, int workers, std::byte* data, Dim elements,
+    // `data` has these `elements` of the tensor.
+    void operator()(const Execution& execution, int workers, std::byte* data, Range elements,
                     RandomStream stream, float probability = 0) const;
 
     struct Arguments {
