@@ -122,11 +122,6 @@ void Vec::add_product(Operand a, Operand b) {
     accumulate(*this, std::move(a), std::move(b), PLUGDNN_ARITHMETIC(vfmadd231));
 }
 
-void Vec::subtract_product(Operand a, Operand b) {
-    order(a, b);
-    accumulate(*this, std::move(a), std::move(b), PLUGDNN_ARITHMETIC(vfnmadd231));
-}
-
 void Vec::add_dot_bf16(Operand a, Operand b) {
     order(a, b);
     accumulate(*this, std::move(a), std::move(b), PLUGDNN_BINARY(vdpbf16ps));

@@ -78,7 +78,6 @@ public:
     Vec& operator*=(Operand value);
     Vec& operator/=(Operand value);
     void add_product(Operand a, Operand b);
-    void subtract_product(Operand a, Operand b);
     void add_dot_bf16(Operand a, Operand b);   // two bf16 products a lane; needs isa().bf16
     void add_dot_u8s8(Operand u8, Operand s8); // four products a lane, into s32; needs isa().vnni
     void add_dot_s16(Operand a, Operand b);    // two products a lane, into s32; a spare register without vnni
