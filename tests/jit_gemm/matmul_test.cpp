@@ -72,12 +72,23 @@ TEST(Matmul, KeepsIntegersExactThroughAnyPostOpsAndDepth) {
 }
 
 TEST(Matmul, TakesNarrowWeightsInEveryLayoutAndForAnyRows) {
-    for (const std::string types : {"s4:f32 --attr-zero-points=wei:3:s4:64x1", "u4:f32",
-                                    "u4:f32 --attr-zero-points=wei:3:u4:32x1", "s8:bf16", "f8_e4m3:f32"})
+    for (const std::string types :
+         {"s4:f32 --attr-zero-points=wei:3:s4:64x1", "u4:f32", "u4:f32 --attr-zero-points=wei:3:u4:32x1",
+          "u4:f32 --attr-zero-points=wei:0:s32", "s8:bf16", "f8_e4m3:f32"})
         for (const char* layout_and_rows : {"any 1", "any 70", "ab 5", "ba 2", "ba 40"})
             expect_as_reference("matmul --attr-fpmath=bf16:true --attr-scales=wei:3:f16:32x1 --dt=bf16:" +
                                 types + " --wtag=" + layout_and_rows + "x256:256x106");
     expect_as_reference("matmul --dt=f8_e5m2:f8_e4m3:f8_e4m3 --attr-post-ops=sum 33x47:47x50");
+}
+
+TEST(Matmul, LooksUpTransposedWeightsForFewRows) {
+    const std::string scales = " --attr-scales=wei:3:bf16:256x1";
+    for (const std::string& weights : {"s4:f32" + scales, "u4:f32 --attr-zero-points=wei:3:u4:256x1" + scales,
+                                       std::string("s4:f32 --attr-zero-points=wei:2:s8"),
+                                       std::string("f4_e2m1:f32"), std::string("f8_e5m2:bf16")})
+        for (const char* rows : {"1", "3"})
+            expect_as_reference("matmul --attr-fpmath=bf16:true --wtag=ba --dt=bf16:" + weights + " " + rows +
+                                "x1024:1024x46");
 }
 
 TEST(Matmul, TakesNibblesThatStartWithinBytes) {

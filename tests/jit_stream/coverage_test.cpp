@@ -1,4 +1,4 @@
-// Nothing that `plugdnn check` draws for oneDNN's primitives is left to cpu_ref, but for f64.
+// Nothing that `plugdnn check` draws is left to cpu_ref, but for f64.
 
 #include <gtest/gtest.h>
 
@@ -12,7 +12,6 @@ TEST(Coverage, OnlyF64IsLeftToTheReference) {
     constexpr int problems = 600;
     const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
     for (const Primitive& primitive : generated_primitives()) {
-        if (primitive.kind == plugdnn_attention) continue;
         for (int number = 0; number < problems; ++number) {
             const std::string problem = generate_problem(primitive, 0, number, true);
             const auto ranked = harness::ranked_list(cpu, problem, "cpu_jit,cpu_ref");

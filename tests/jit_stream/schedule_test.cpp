@@ -246,7 +246,10 @@ TEST(Streaming, OtherIntegerArithmeticTakesDoubles) {
     expect_mapping("reduction --dt=s32 --alg=sum 200000:1", {odd, 1 - odd}, {100000}, 0);
     examine(
         {"reorder --dt=s32:u8 --attr-zero-points=src:2+dst:0 --attr-post-ops=sum:0.5 --dtag=aBx8b 3x21x70",
-         "lnorm --dir=fwd_i --dt=s32:s32 30x400", "reduction --dt=s32 --alg=norm_lp_sum --p=3 300x40:1x40"});
+         "binary --dt=s32 --alg=add --attr-post-ops=gelu_erf+mul:s8:2+prelu:2+tanh+gt:s32:1 90x3:1x3",
+         "pool --dt=s32 --alg=max --dir=bwd_d mb2ic3ih13oh7kh3sh2ph1",
+         "resampling --dt=s32 --alg=linear mb2ic19ih7oh12", "lnorm --dir=fwd_i --dt=s32:s32 30x400",
+         "reduction --dt=s32 --alg=norm_lp_sum --p=3 300x40:1x40"});
     for (const std::string layout : {"ab", "ba"})
         expect_values("reorder --dt=s32 --attr-zero-points=src:0+dst:0 --dtag=" + layout + " 9x700",
                       {{src, {odd}}, {zero_points_of(src), {-most}}, {zero_points_of(dst), {2 - most}}},

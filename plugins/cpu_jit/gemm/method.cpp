@@ -257,7 +257,12 @@ double GemmMethod::computing_cycles(const GemmBox& task, const GemmBox& block) c
                          : b_is_crowded() && block.depth > shallow_depth ? crowded_delay
                                                                          : scattered_delay;
     const double calls = row_blocks * column_blocks * std::max(double(task.depth) / double(block.depth), 1.0);
-    return calls * (call(double(task.rows) / row_blocks) + (delay > 0 ? delay * call(tile_.rows) : 0)) +
+    // Several tiles of dot products are slower on columns that come in parts.
+    constexpr double broken_columns = 1.15;
+    const double pace =
+        transposed() && block.depth < task.depth && task.rows > tile_.rows ? broken_columns : 1;
+    return calls * pace *
+               (call(double(task.rows) / row_blocks) + (delay > 0 ? delay * call(tile_.rows) : 0)) +
            (tile_.amx() ? amx_scope : 0);
 }
 

@@ -79,9 +79,7 @@ private:
             }
             const bool is_empty = pattern.columns[output] == 0;
             if (is_empty) set_all(totals, identity());
-            const Vec divisor = row_divisor && !is_empty
-                                    ? row_divisor * broadcast(member(read(tap), offsetof(Read, value)))
-                                    : Vec();
+            const Vec divisor = row_divisor && !is_empty ? row_divisor * tap_value(read(tap)) : Vec();
             finish(tile_, outputs_, place_of(offset, output), {totals, {}, divisor});
         }
     }
