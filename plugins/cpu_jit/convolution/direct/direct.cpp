@@ -323,6 +323,7 @@ Outcome plan_direct(const Planner& planner, const Machine& machine) {
 
 double direct_cycles(ProblemView problem, const Machine& machine, bool is_plain) {
     Workload workload = workload_of(problem, machine.with_isa(machine.widest));
+workload.finish = 1;
     if (problem.propagation() == dnnl_backward_weights)
         return choose_gradient_blocking(problem, workload, is_plain).cycles;
     if (const auto pixels = is_plain ? block_by_pixels(workload) : std::nullopt) return pixels->cycles;
