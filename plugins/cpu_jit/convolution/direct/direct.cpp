@@ -11,6 +11,7 @@ namespace {
 
 // What a copy of the data counts for, as a multiple of its transposition. Ours may leave the cache. That of a
 // user who left the choice to us may never happen, if the next layer wants the same layout.
+// For a narrow gradient it does not count: those who train in such types mostly keep channels last.
 constexpr double own_cached_copy = 1.5, own_large_copy = 2, plain_users_copy = 0.5, other_users_copy = 0.25;
 constexpr double cycles_to_start_copy = 300;
 // The model flatters the form by pixels a little, so a tie does not justify leaving channels-last.
@@ -110,8 +111,9 @@ private:
 
     Choice priced(const Workload& workload, const ChannelBlocking& blocking) const {
         double copies = copy_cycles(workload, blocking.source_block, blocking.target_block);
-        if (const Tensor& given = problem_[stencil_.weights];
-            given.type != workload.weights_type && !blocking.packs)
+        const Tensor& given = problem_[stencil_.weights];
+        const bool turns = blocking.takes_dots() && !workload.depth_contiguous && !is_any(given);
+        if (turns || (given.type != workload.weights_type && !blocking.packs))
             copies += streaming_cycles(workload.machine, 2 * double(bytes_of(given.type, volume(given)))) /
                       blocking.workers;
         return {workload, blocking, blocking.cycles + copies};
@@ -135,13 +137,16 @@ private:
         return user_weights(convolution_, with_order(weights(type), {0, 1, 3, 4, 5, 2}));
     }
 
+    bool has_contiguous_depth(DataType type) const {
+        const Tensor given = weights(type);
+        return problem_[stencil_.weights].type == type && is_strided(given) && given.strides[2] == 1;
+    }
+
     // With what the layouts say.
     Workload described(Workload workload) const {
         const Tensor given = weights(workload.weights_type);
-        workload.converts_weights = workload.weights_type != problem_[stencil_.weights].type;
-        workload.open_weights = is_any(given);
         workload.strided_weights = is_strided(given);
-        workload.depth_contiguous = is_strided(given) && given.strides[2] == 1;
+        workload.depth_contiguous = has_contiguous_depth(workload.weights_type);
         if (given.block_count > 0) describe_panels(given, workload);
         if (stencil_.target_pixels() < fewest_pixels_in_blocks * stencil_.target_size(pixel::image))
             return workload;
@@ -187,9 +192,9 @@ private:
             const double copy = 2 * transposition_cycles(machine, double(volume(given)));
             const double own =
                 bytes_of(given.type, volume(given)) > machine.caches.l2 ? own_large_copy : own_cached_copy;
-            const double users = users_layout_ == plain && (given.type == dnnl_f32 || !problem_.is_backward())
-                                     ? plain_users_copy
-                                     : other_users_copy;
+            const double users = users_layout_ != plain                              ? other_users_copy
+                                 : given.type == dnnl_f32 || !problem_.is_backward() ? plain_users_copy
+                                                                                     : 0;
             cycles += (is_any(given) && !converts ? users : own) *
                       (cycles_to_start_copy + copy / workers_worth(machine, copy, Sharing::input));
         }
@@ -198,8 +203,10 @@ private:
 
     Outcome plan(const Workload& workload, const ChannelBlocking& blocking) {
         const BrgemmTile& tile = blocking.tile;
-        if (blocking.folded_window || (blocking.takes_dots() && workload.open_weights))
+        if (blocking.folded_window)
             restaging_.require(stencil_.weights, depth_last(problem_[stencil_.weights].type));
+        else if (blocking.takes_dots())
+            require_contiguous_depth(tile.b_type);
         else if (!workload.strided_weights)
             restaging_.require(stencil_.weights,
                                user_weights(convolution_, in_panels(weights(tile.b_type), tile.columns,
@@ -217,14 +224,17 @@ private:
     }
 
     Outcome plan(const PixelBlocking& blocking) {
-        const Tensor given = weights(problem_[stencil_.weights].type);
-        if (!is_strided(given) || given.type != blocking.factor_type() ||
-            (blocking.paired > 1 && given.strides[2] != 1))
-            restaging_.require(stencil_.weights, depth_last(blocking.factor_type()));
+        if (const Tensor& given = problem_[stencil_.weights];
+            blocking.paired > 1 || !is_strided(given) || given.type != dnnl_f32)
+            require_contiguous_depth(blocking.factor_type());
         restaging_.require(stencil_.source, in_form(stencil_.source, 1, workload_.source_type));
         auto epilogue = require_target(1, workload_.even_from);
         if (!epilogue) return planner_.decline(Epilogue::unsupported);
         return by_pixels(planner_, restaging_.problem(), workload_, blocking, std::move(*epilogue));
+    }
+
+    void require_contiguous_depth(DataType type) {
+        if (!has_contiguous_depth(type)) restaging_.require(stencil_.weights, depth_last(type));
     }
 
     std::optional<Epilogue> require_target(int block, int even_from) {
@@ -323,7 +333,7 @@ Outcome plan_direct(const Planner& planner, const Machine& machine) {
 
 double direct_cycles(ProblemView problem, const Machine& machine, bool is_plain) {
     Workload workload = workload_of(problem, machine.with_isa(machine.widest));
-workload.finish = 1;
+    workload.finish = 1;
     if (problem.propagation() == dnnl_backward_weights)
         return choose_gradient_blocking(problem, workload, is_plain).cycles;
     if (const auto pixels = is_plain ? block_by_pixels(workload) : std::nullopt) return pixels->cycles;

@@ -25,8 +25,6 @@ struct Workload {
     // The blocks of channels, such as those of nChw8c, that the form by channels uses in place; or zero.
     int source_block = 0, target_block = 0;
 
-    bool converts_weights = false; // whether they come in another type
-    bool open_weights = false;     // whether their layout is left to us
     bool strided_weights = false;  // whether the weights come without panels
     bool depth_contiguous = false; // whether, moreover, their source channels lie side by side
     int given_panel_width = 0;     // if they come in panels that the user chose

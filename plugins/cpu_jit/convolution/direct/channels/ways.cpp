@@ -28,8 +28,8 @@ bool suits_dots(const Workload& workload, const BrgemmTile& tile) {
     const bool is_narrow = stencil.target_channels < workload.machine.lanes;
     const bool has_types = tile.a_type == tile.b_type ? is_ordinary_float(tile.a_type)
                                                       : tile.a_type == dnnl_u8 && workload.machine.vnni;
-    return (workload.depth_contiguous || (workload.open_weights && is_narrow)) && has_types &&
-           !workload.converts_weights && (tile.a_type == dnnl_f32 || is_narrow) &&
+    return (is_narrow ? has_types && !workload.given_panel_width
+                      : workload.depth_contiguous && tile.a_type == dnnl_f32 && tile.b_type == dnnl_f32) &&
            !workload.has_zero_points() && !workload.source_block && !workload.target_block &&
            stencil.source_channels >= workload.machine.lanes;
 }
