@@ -70,6 +70,60 @@ Value causal(Model& model, Value scores, const Value& filler, const std::vector<
     return model.add(Kind::Select, {seen, scores, filler});
 }
 
+struct Gradients {
+    Dims key_batch{2, 2, 1};
+    Type type = Type::f32;
+    bool scales_alike = true, of_mask = false;
+};
+
+// The backward pass as ops, after a forward pass that is fused or not with it.
+std::vector<Value> build(Model& model, const Gradients& wanted) {
+    const Dims batch{2, 2, 3};
+    const Type type = wanted.type;
+    const Value q = model.input(shape(batch, queries, depth), type),
+                k = model.input(shape(wanted.key_batch, keys, depth), type),
+                v = model.input(shape(wanted.key_batch, keys, depth + 2), type),
+                diff_result = model.input(shape(batch, queries, depth + 2), type),
+                mask = model.input({2, 1, 1, 1, keys}, type), scale = model.input({1}, {3});
+    const Value product = model.add(Kind::MatMul, {q, k}, {{Attr::transpose_b, true}});
+    const Value scores = model.add(Kind::Add, {model.add(Kind::Divide, {product, scale}), mask});
+    const auto softmax = model.add_op(Kind::SoftMax, {scores}, along(-1), {type, Type::f32});
+    const Value result = model.add(Kind::MatMul, {softmax[0], v}, {}, type);
+
+    const auto sum = [&](const Value& value, int64_t axis, Type to) {
+        return model.add(Kind::ReduceSum, {value}, {{Attr::axes, Dims{axis}}, {Attr::keep_dims, true}}, to);
+    };
+    const auto narrow = [&](const Value& value) {
+        return type == Type::f32 ? value : model.add(Kind::TypeCast, {value}, {}, type);
+    };
+    const auto turned_product = [&](const Value& turned, const Value& factor) {
+        const Value each = model.add(Kind::MatMul, {turned, factor}, {{Attr::transpose_a, true}}, type);
+        return wanted.key_batch == batch ? each : sum(each, 2, type);
+    };
+    const Value weights = model.add(Kind::Exp, {model.add(Kind::Subtract, {scores, softmax[1]})});
+    const Value diff_weights = model.add(Kind::MatMul, {diff_result, v}, {{Attr::transpose_b, true}});
+    const Value mean = sum(model.add(Kind::Multiply, {result, diff_result}), 4, Type::f32);
+    const Value diff_scores =
+        model.add(Kind::Multiply, {weights, model.add(Kind::Subtract, {diff_weights, mean})});
+    if (wanted.of_mask) model.keep(diff_scores);
+    const Value diff_product =
+        narrow(model.add(wanted.scales_alike ? Kind::Divide : Kind::Multiply, {diff_scores, scale}));
+    return {model.add(Kind::MatMul, {diff_product, k}, {}, type), turned_product(diff_product, q),
+            turned_product(narrow(weights), diff_result)};
+}
+
+// Whether no product is left, once the gradients are found to be right.
+bool fuses(const Gradients& wanted) {
+    Model fused, plain({.disabled_passes = ~0U});
+    const std::vector<Value> results = build(fused, wanted);
+    build(plain, wanted);
+    fused.run();
+    plain.run();
+    for (const Value& result : results)
+        EXPECT_TRUE(agree(fused.read(result), plain.read(result), wanted.type == Type::f32 ? 1e-5 : 2e-2));
+    return fused.steps().find("matmul") == std::string::npos;
+}
+
 Value padding(Model& model, Type type) {
     return model.input({2, 1, 1, keys}, seeded(2 * keys, 5, 0.2, 1), type);
 }
@@ -177,4 +231,12 @@ TEST(Attention, ReadsCompressedKeysAndValuesInPlace) {
     EXPECT_EQ(fused.steps().substr(fused.steps().rfind(' ') + 1), "attention");
     EXPECT_NE(std::string(plugdnn::graph::steps(fused.compiled).back().problem).find("s4"),
               std::string::npos);
+}
+
+TEST(Attention, BackwardAsOps) {
+    EXPECT_TRUE(fuses({}));
+    EXPECT_TRUE(fuses({.key_batch = {2, 2, 3}}));
+    EXPECT_TRUE(fuses({.type = Type::bf16}));
+    EXPECT_FALSE(fuses({.scales_alike = false}));
+    EXPECT_FALSE(fuses({.of_mask = true}));
 }

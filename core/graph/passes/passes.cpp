@@ -4,7 +4,10 @@ namespace plugdnn::core::graph {
 
 void optimize(Flow& flow, const Optimization& options) {
     if (flow.allows(plugdnn_graph_pass_formulas)) find_formulas(flow);
-    if (flow.allows(plugdnn_graph_pass_attention)) find_attention(flow, options.may_assume);
+    if (flow.allows(plugdnn_graph_pass_attention)) {
+        find_attention(flow, options.may_assume);
+        find_attention_backward(flow, options.may_assume);
+    }
     expand_softmax(flow);
     if (flow.allows(plugdnn_graph_pass_quantization)) fold_quantization(flow);
     if (flow.allows(plugdnn_graph_pass_folding)) fold_into_products(flow);

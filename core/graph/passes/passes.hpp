@@ -15,6 +15,7 @@ void optimize(Flow& flow, const Optimization& options);
 
 void find_formulas(Flow& flow);
 void find_attention(Flow& flow, bool may_assume);
+void find_attention_backward(Flow& flow, bool may_assume);
 void fold_quantization(Flow& flow);
 void fold_into_products(Flow& flow);
 void fuse_post_ops(Flow& flow);
