@@ -9,6 +9,12 @@ struct dnnl_graph_tensor {
     dnnl_graph_logical_tensor_t described;
     plugdnn::core::Memory memory;
     plugdnn::core::graph::Allocation allocated;
+
+    // Otherwise the compiled partition alone knows what the buffer holds, and `memory` has no elements.
+    static bool tells_size(const dnnl_graph_logical_tensor_t& described) {
+        return plugdnn::core::graph::has_dims(described) && described.data_type != dnnl_data_type_undef &&
+               described.layout_type != dnnl_graph_layout_type_any;
+    }
 };
 
 struct dnnl_graph_partition {

@@ -27,7 +27,7 @@ void* checked_buffer(const dnnl_graph_tensor& tensor, const Compiled::Port& port
     const Memory& memory = tensor.memory;
     if (port.needed_bytes == 0) return memory.handle();
     if (!memory.handle()) fail(dnnl_invalid_arguments, "tensor ", port.id, " has no buffer");
-    if (memory.desc->size < port.needed_bytes)
+    if (memory.desc->size < port.needed_bytes && dnnl_graph_tensor::tells_size(tensor.described))
         fail(dnnl_invalid_arguments, "tensor ", port.id, " has ", memory.desc->size,
              " bytes, and the partition was compiled for ", port.needed_bytes);
     if (!memory.engine->shares_memory_with(port.is_on_host ? cpu_engine() : engine))

@@ -94,7 +94,9 @@ dnnl_status_t dnnl_graph_logical_tensor_is_equal(const LogicalTensor* a, const L
 dnnl_status_t dnnl_graph_tensor_create(dnnl_graph_tensor_t* result, const LogicalTensor* described,
                                        dnnl_engine_t engine, void* buffer) {
     return answer(result, [&] {
-        const Desc desc = desc_of(checked(described));
+        const bool needs_size =
+            dnnl_graph_tensor::tells_size(checked(described)) || buffer == DNNL_MEMORY_ALLOCATE;
+        const Desc desc = needs_size ? desc_of(*described) : make_desc(row_major(Dims{0}, dnnl_u8));
         require(described->property != dnnl_graph_tensor_property_host_scalar,
                 "a host scalar is made by dnnl_graph_tensor_create_scalar");
         Allocation allocated;

@@ -135,6 +135,18 @@ TEST(Ports, HaveAnyStrides) {
     EXPECT_EQ(result, (Floats{11, -1, 32, -1, 21, -1, 42, -1}));
 }
 
+TEST(Ports, ATensorWithTheProgramsBufferNeedsNoSizes) {
+    const Value x = described(0, {-1, 2}), open(1, Type::f32, Layout::any);
+    const auto compiled = dg::partition(dg::op(0, Kind::Abs, {x}, {open}), dnnl::engine::kind::cpu)
+                              .compile({described(0, {2, 2})}, {open}, test_engine());
+    Floats source{1, -2, 3, -4}, result(4);
+    compiled.execute(dnnl::stream(test_engine()), {{x, test_engine(), source.data()}},
+                     {{open, test_engine(), result.data()}});
+    EXPECT_EQ(result, (Floats{1, 2, 3, 4}));
+    EXPECT_TRUE(fails_with(dnnl_invalid_arguments, "the shape of tensor 0 is unknown",
+                           [&] { dg::tensor(x, test_engine()); }));
+}
+
 TEST(Ports, AnOpenLayoutIsTheProducersOwn) {
     const Value x = described(0, {2, 3}), open(1, Type::f32, Layout::any);
     const Value transposed(0, Type::f32, {2, 3}, Dims{1, 2});
