@@ -5,6 +5,7 @@
 
 #include "base/forever.hpp"
 #include "base/split.hpp"
+#include "graph/program/arena.hpp"
 #include "platform/log.hpp"
 #include "text/text.hpp"
 
@@ -63,6 +64,27 @@ std::shared_ptr<Buffer> allocate(Engine& engine, size_t size, Budget* budget) {
                 budget->used -= dropped->size();
                 delete dropped;
             }};
+}
+
+std::shared_ptr<void> part_of(const std::shared_ptr<Buffer>& buffer, size_t offset = 0) {
+    return {buffer, static_cast<std::byte*>(buffer->get()) + offset};
+}
+
+// Most weights are smaller than a huge page, so on the CPU they lie side by side in slabs, in the order of
+// their use. A slab lives as long as any of them, which is why there is not just one.
+void allocate_together(const Program& program, std::span<const size_t> indices, Budget* budget,
+                       std::span<std::shared_ptr<void>> owners) {
+    const size_t enough = program.engine->is_cpu() ? size_t{32} << 20 : 1;
+    std::vector<size_t> offsets;
+    size_t size = 0;
+    for (size_t place = 0; place < indices.size(); ++place) {
+        offsets.push_back(round_up(Dim(size), Arena::alignment));
+        size = offsets.back() + program.constants[indices[place]].size;
+        if (size < enough && place + 1 < indices.size()) continue;
+        const auto slab = allocate(*program.engine, std::exchange(size, 0), budget);
+        for (size_t member = place + 1; !offsets.empty(); offsets.pop_back())
+            owners[indices[--member]] = part_of(slab, offsets.back());
+    }
 }
 
 template <class Visit>
@@ -139,7 +161,7 @@ std::shared_ptr<Constants> Store::compute(const Program& program, Stream& stream
     const size_t count = program.constants.size();
     const std::vector<uint64_t> recipes = recipes_of(program, inputs);
     auto constants = std::make_shared<Constants>(
-        Constants{std::vector<std::shared_ptr<const Buffer>>(count), std::vector<void*>(count)});
+        Constants{std::vector<std::shared_ptr<void>>(count), std::vector<void*>(count)});
     auto& [owners, buffers] = *constants;
     const std::lock_guard lock(mutex_);
 
@@ -149,7 +171,7 @@ std::shared_ptr<Constants> Store::compute(const Program& program, Stream& stream
         if (!program.constants[index].is_kept) continue;
         if (const auto found = by_recipe_.find(recipes[index]); found != by_recipe_.end())
             owners[index] = found->second.lock();
-        if (owners[index]) buffers[index] = owners[index]->get();
+        buffers[index] = owners[index].get();
         is_missing[index] = !owners[index];
     }
     for (size_t position = must_run.size(); position-- > 0;) {
@@ -170,17 +192,23 @@ std::shared_ptr<Constants> Store::compute(const Program& program, Stream& stream
         });
     }
 
-    Budget* budget = is_limited_ ? &cache().budget(program.engine->kind()) : nullptr;
+    std::vector<size_t> to_keep;
+    for (size_t index = 0; index < count; ++index)
+        if (program.constants[index].is_kept && program.constants[index].size > 0 && is_missing[index])
+            to_keep.push_back(index);
+    allocate_together(program, to_keep, is_limited_ ? &cache().budget(program.engine->kind()) : nullptr,
+                      owners);
+
     const Run run(program, stream,
                   {nullptr, inputs, nullptr, program.literal_buffers.data(), buffers.data()});
     for (size_t position = 0; position < must_run.size(); ++position) {
         if (!must_run[position]) continue;
         const Step& step = program.constant_steps[position];
         for_each_access(step, plugdnn_write, [&](const Location& to) {
-            const auto [size, is_kept] = program.constants[to.buffer];
             if (!owners[to.buffer])
-                owners[to.buffer] = allocate(*program.engine, size, is_kept ? budget : nullptr);
-            buffers[to.buffer] = owners[to.buffer]->get();
+                owners[to.buffer] =
+                    part_of(allocate(*program.engine, program.constants[to.buffer].size, nullptr));
+            buffers[to.buffer] = owners[to.buffer].get();
         });
         static_cast<void>(Primitive(step.desc));
         run(step);

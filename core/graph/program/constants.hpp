@@ -15,7 +15,7 @@ namespace plugdnn::core::graph {
 
 // The constants of one program for one set of inputs.
 struct Constants {
-    std::vector<std::shared_ptr<const Buffer>> owners;
+    std::vector<std::shared_ptr<void>> owners;
     std::vector<void*> buffers; // Null for those that are not kept.
 };
 
@@ -41,7 +41,7 @@ private:
 
     const bool is_limited_;
     Mutex mutex_;
-    std::unordered_map<uint64_t, std::weak_ptr<const Buffer>> by_recipe_;
+    std::unordered_map<uint64_t, std::weak_ptr<void>> by_recipe_;
     size_t recipes_after_sweep_ = 0;
     std::unordered_map<std::string, Desc> layouts_;
 };
