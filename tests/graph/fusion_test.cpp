@@ -61,6 +61,23 @@ TEST(Fusion, AResidualBlockIsItsConvolutions) {
     });
 }
 
+// The norm takes away nearly all of each sum, which would leave little but the error of weights rounded
+// again.
+TEST(Fusion, ABatchNormRoundsNoNarrowWeights) {
+    const plugdnn::graph::store store;
+    Model model({.store = store.get()});
+    const auto constant = [&](const Dims& dims, float value, Type type = Type::f32) {
+        return model.input(dims, Floats(volume(dims), value), type, Property::constant);
+    };
+    const Value sums = convolve(model, model.input({1, 2, 2, 64}, Floats(256, 1), Type::bf16),
+                                constant({1, 1, 64, 16}, 1, Type::bf16), 0);
+    const Value result =
+        model.add(Kind::BatchNormInference,
+                  {sums, constant({16}, 1), constant({16}, 0), constant({16}, 61), constant({16}, 9)},
+                  {{Attr::epsilon, 1e-6F}});
+    EXPECT_TRUE(agree(model.result(result), Floats(64, 1), 1e-4));
+}
+
 TEST(Fusion, AnEncoderLayerCopiesNothing) {
     expect_steps(
         "matmul attention matmul layer_normalization matmul matmul",

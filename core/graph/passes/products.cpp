@@ -39,7 +39,8 @@ Value* with_bias(const Node& sum) {
     return nullptr;
 }
 
-// Constant weights take the norm in. Others get it as arithmetic that can become their post-ops.
+// Constant f32 weights take the norm in. Others get it as arithmetic that can become their post-ops: narrow
+// weights would be rounded a second time, and the mean that the norm removes would magnify that error.
 Value* with_batch_norm(const Node& norm) {
     if (!norm.is(dnnl_batch_normalization) || !(norm.parameters.flags & dnnl_use_global_stats))
         return nullptr;
@@ -50,25 +51,24 @@ Value* with_batch_norm(const Node& norm) {
         eltwise(norm[DNNL_ARG_VARIANCE], dnnl_eltwise_linear, dnnl_f32, 1, norm.parameters.epsilon);
     Value* factor = binary(dnnl_binary_mul, eltwise(variance, dnnl_eltwise_pow, dnnl_f32, 1, -0.5F),
                            norm[DNNL_ARG_SCALE], dnnl_f32);
-    const auto normalize = [&](Value* data, int axis, DataType result_type) {
-        const auto apply = [&](dnnl_alg_kind_t algorithm, Value* to, Value* by_channel, DataType in_type) {
-            return binary(algorithm, to, along_axis(by_channel, axis, data->rank()), in_type);
-        };
-        Value* centred = apply(dnnl_binary_sub, data, norm[DNNL_ARG_MEAN], dnnl_f32);
-        return apply(dnnl_binary_add, apply(dnnl_binary_mul, centred, factor, dnnl_f32), norm[DNNL_ARG_SHIFT],
-                     result_type);
+    const auto normalized = [&](Value* by_channel) {
+        Value* centred = binary(dnnl_binary_sub, by_channel ? by_channel : scalar(*norm.flow, 0),
+                                norm[DNNL_ARG_MEAN], dnnl_f32);
+        return binary(dnnl_binary_add, binary(dnnl_binary_mul, centred, factor, dnnl_f32),
+                      norm[DNNL_ARG_SHIFT], dnnl_f32);
     };
     Value* weights = (*product)[DNNL_ARG_WEIGHTS];
     if (product->is(dnnl_matmul) || !product->is_plain() || !weights->is_constant() ||
-        !factor->is_constant() || is_integer(weights->type))
-        return normalize(norm.source(), 1, type);
+        !factor->is_constant() || weights->type != dnnl_f32) {
+        Value* scaled = binary(dnnl_binary_mul, norm.source(), along_axis(factor, 1, dims.rank()), dnnl_f32);
+        return binary(dnnl_binary_add, scaled, along_axis(normalized(nullptr), 1, dims.rank()), type);
+    }
 
     const Dims channels = weights->dims.part(0, weights->rank() - dims.rank() + 1);
     Value* by_output = reshape(factor, Dims(channels).append(Dims::filled(dims.rank() - 1, 1)));
-    Value* bias = (*product)[DNNL_ARG_BIAS];
     Node folded = *product;
-    folded.with(DNNL_ARG_WEIGHTS, binary(dnnl_binary_mul, weights, by_output, weights->type));
-    folded.with(DNNL_ARG_BIAS, normalize(bias ? bias : reshape(scalar(*norm.flow, 0), {1}), 0, dnnl_f32));
+    folded.with(DNNL_ARG_WEIGHTS, binary(dnnl_binary_mul, weights, by_output, dnnl_f32));
+    folded.with(DNNL_ARG_BIAS, normalized((*product)[DNNL_ARG_BIAS]));
     return norm.flow->add(std::move(folded), dims, type);
 }
 
