@@ -71,6 +71,17 @@ def test_compare_flags_a_result_that_differs() -> None:
     assert "WRONG" in str(comparison)
 
 
+@pytest.mark.parametrize("fault", [0, 100])
+def test_compare_blames_no_back_end_for_eager_modes_rounding(fault: float) -> None:
+    class Cancelling(nn.Linear):
+        def forward(self, x: Tensor) -> Tensor:
+            return super().forward(x) + 100 - 100 + fault * torch.compiler.is_compiling()
+
+    comparison = plugdnn.compare(Cancelling(16, 16).bfloat16(), torch.randn(8, 16).bfloat16(), seconds=0)
+    assert comparison.results[1].error > 0.1
+    assert comparison.is_right == (fault == 0)
+
+
 def test_compare_never_compares_a_back_end_with_itself() -> None:
     with pytest.raises(ValueError, match="same back ends"):
         plugdnn.compare(on_plugdnn(Sorter(), backends="cpu_ref"), torch.randn(3, 16), ["cpu_jit"], seconds=0)

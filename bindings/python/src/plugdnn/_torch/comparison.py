@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .. import _library
 from .explanation import Model, compiled, observe, table
@@ -104,10 +104,34 @@ def _distance(found: torch.Tensor, expected: torch.Tensor) -> float:
     return float(((found - expected)[finite].norm() / expected[finite].norm().clamp(1e-300)).nan_to_num(math.inf))
 
 
-def _check(result: Result, found: list[torch.Tensor], expected: list[torch.Tensor], tolerance: float) -> None:
-    distances = list(map(_distance, found, expected)) if len(found) == len(expected) else [math.inf]
-    result.error = max(distances, default=0)
-    result.is_right = result.error <= max([tolerance, *(_TOLERANCES.get(each.dtype, 0) for each in expected)])
+def _error(found: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
+    return max(map(_distance, found, expected), default=0) if len(found) == len(expected) else math.inf
+
+
+def _called_with(runner: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
+    fresh = copy.deepcopy(inputs)  # A model may change its inputs, as a decoder does its cache.
+    if isinstance(fresh, Mapping):
+        return partial(runner, **fresh)
+    return partial(runner, *(fresh if isinstance(fresh, (tuple, list)) else [fresh]))
+
+
+def _is_as_exact(model: Any, inputs: Any, found: list[torch.Tensor], expected: list[torch.Tensor]) -> bool:
+    """Whether a result is at most twice as far from the model's in f32 as eager PyTorch's is.
+
+    A deep network can magnify rounding to 16 bits beyond any fixed tolerance, in eager mode too.
+    """
+    if not isinstance(model, torch.nn.Module):
+        return False
+    wide = tree_map_only(torch.Tensor, lambda x: x.float() if x.dtype in _TOLERANCES else x, inputs)
+    try:
+        with torch.no_grad(), torch.autocast("cpu", enabled=False), torch.compiler.set_stance("force_eager"):
+            exact = _tensors(_called_with(copy.deepcopy(model).float(), wide)())
+    except RuntimeError:  # The model insists on its type.
+        return False
+    ours, eagers = (
+        _error([x.to(y.dtype) for x, y in zip(each, exact, strict=True)], exact) for each in (found, expected)
+    )
+    return ours <= 2 * eagers < math.inf
 
 
 @contextmanager
@@ -137,23 +161,19 @@ def compare(
     function = compiled(model, options)
     eager = function.module if isinstance(function, Program) else getattr(model, "_orig_mod", model)
 
-    def prepared(runner: Callable[..., Any]) -> Callable[[], Any]:
-        fresh = copy.deepcopy(inputs)  # A model may change its inputs, as a decoder does its cache.
-        if isinstance(fresh, Mapping):
-            return partial(runner, **fresh)
-        return partial(runner, *(fresh if isinstance(fresh, (tuple, list)) else [fresh]))
-
     @contextmanager
     def call_for(result: Result) -> Iterator[Callable[[], Any]]:
         with (
             torch.no_grad(),
             torch.compiler.set_stance("force_eager") if result is control else _library.backends(result.name),
         ):
-            yield prepared(eager if result is control else function)
+            yield _called_with(eager if result is control else function, inputs)
 
     control, *others = results = [Result(name) for name in (EAGER, *backends)]
     with call_for(control) as call:
         expected = _tensors(call())
+    dtypes = [each.dtype for each in expected] + [torch.get_autocast_dtype("cpu")] * torch.is_autocast_enabled("cpu")
+    rounded = [_TOLERANCES[dtype] for dtype in dtypes if dtype in _TOLERANCES]
     for _ in range(_FEWEST_ROUNDS):
         with call_for(control) as call, _timing_layers(eager) as layers:
             call()
@@ -167,9 +187,11 @@ def compare(
             result.add_profile(seen.steps)
         if any(each.backends for each in seen.options):
             raise ValueError("the option backends would keep the model on the same back ends in every run")
-        narrow = [_QUANTIZED_TOLERANCES.get(each.weight_bits, 0) for each in seen.options]
-        narrow += [_TOLERANCES[torch.get_autocast_dtype("cpu")]] if torch.is_autocast_enabled("cpu") else []
-        _check(result, found, expected, max([_FULL_TOLERANCE, *narrow]))
+        quantized = [_QUANTIZED_TOLERANCES.get(each.weight_bits, 0) for each in seen.options]
+        result.error = _error(found, expected)
+        result.is_right = result.error <= max([_FULL_TOLERANCE, *rounded, *quantized]) or (
+            bool(rounded) and result.error < math.inf and _is_as_exact(eager, inputs, found, expected)
+        )
         result.failure = seen.failure if seen.steps or seen.failure else "plugdnn ran no step"
 
     end = time.perf_counter() + seconds * len(results)
