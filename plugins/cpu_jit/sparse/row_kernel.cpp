@@ -1,5 +1,7 @@
 #include "sparse/row_kernel.hpp"
 
+#include <algorithm>
+
 #include "epilogue/apply.hpp"
 #include "vector/vector.hpp"
 

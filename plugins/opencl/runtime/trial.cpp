@@ -1,5 +1,6 @@
 #include "runtime/trial.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace plugdnn::opencl {
