@@ -105,6 +105,7 @@ struct BrgemmTile {
     GroupQuantization b_scales, b_zero_points;
     // Whether integer sums have `a_sums`, by way of which B's zero points apply. They serve the whole depth.
     bool has_a_sums = false;
+    bool a_may_be_infinite = false; // which would make NaN of a group that takes_a_groups()
     Multiplying multiplying = Multiplying::as_types_imply;
     BrgemmForm form = BrgemmForm::vectors;
     Fetch fetch = Fetch::nothing;
@@ -138,7 +139,8 @@ struct BrgemmTile {
     bool has_integer_groups() const { return multiplying == Multiplying::in_integer_groups; }
     // Whether each group's sums start from B's zero point times an AGroup's sum, so that B is spared it.
     bool takes_a_groups() const {
-        return has_integer_groups() || (b_zero_points && has_interleaved_a() && batched && !copies_b());
+        return has_integer_groups() ||
+               (b_zero_points && has_interleaved_a() && batched && !copies_b() && !a_may_be_infinite);
     }
     bool decodes_zero_points() const { return b_zero_points && !has_a_sums && !takes_a_groups(); }
     bool has_groups() const { return b_scales || decodes_zero_points() || takes_a_groups(); }

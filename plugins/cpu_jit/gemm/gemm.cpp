@@ -98,6 +98,17 @@ void Gemm::describe_calls() {
     common_.batch = quantization_groups_.data();
 }
 
+Gemm::Kernels Gemm::kernels_for(BrgemmTile tile) const {
+    Kernels kernels;
+    tile.d_type = problem_.sum_type();
+    if (blocking_.block.depth < problem_.k || blocking_.depth_parts() > 1)
+        kernels.summing = {machine_, tile, problem_.n};
+    tile.d_type = problem_.c.type;
+    tile.epilogue = epilogue_.steps();
+    kernels.finishing = {machine_, tile, problem_.n};
+    return kernels;
+}
+
 void Gemm::prepare() {
     if (blocking_.workers == 0) return;
     describe_calls();
@@ -132,21 +143,18 @@ void Gemm::prepare() {
         ones_.assign(blocking_.block.depth, type == dnnl_bf16 ? bf16_one : two_ones);
     }
 
-    const auto kernel = [&] {
-        Brgemm result(machine_, tile, problem_.n);
-        const GridAxis& rows = blocking_.tasks[along::rows];
+    usual_ = kernels_for(tile);
+    const GridAxis& rows = blocking_.tasks[along::rows];
+    for (Brgemm* kernel : {&usual_.summing, &usual_.finishing}) {
         for (Dim part = 0; part < rows.parts; ++part) {
-            result.prepare(std::min(rows.share(part).size(), blocking_.block.rows));
-            result.prepare(rows.share(part).size() % blocking_.block.rows);
+            kernel->prepare(std::min(rows.share(part).size(), blocking_.block.rows));
+            kernel->prepare(rows.share(part).size() % blocking_.block.rows);
         }
-        return result;
-    };
-    tile.d_type = problem_.sum_type();
-    if (blocking_.block.depth < problem_.k || blocking_.depth_parts() > 1) summing_ = kernel();
-    tile.d_type = problem_.c.type;
-    tile.epilogue = epilogue_.steps();
-    finishing_ = kernel();
-    if (blocking_.depth_parts() > 1) finishing_.prepare(problem_.m);
+    }
+    if (blocking_.depth_parts() > 1) usual_.finishing.prepare(problem_.m);
+    tile.a_may_be_infinite = true;
+    if (a_groups_ && !tile.has_integer_groups())
+        for_infinities_ = std::make_unique<Kernels>(kernels_for(tile));
 
     const GemmBox& block = blocking_.block;
     if (block.rows >= problem_.m && block.columns >= problem_.n && block.depth >= problem_.k &&
@@ -155,7 +163,7 @@ void Gemm::prepare() {
         common_.rows = problem_.m;
         common_.columns = problem_.n;
         common_.depth = problem_.k;
-        whole_ = finishing_.resolve(common_);
+        whole_ = usual_.finishing.resolve(common_);
     }
 }
 

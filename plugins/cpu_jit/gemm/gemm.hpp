@@ -52,6 +52,11 @@ private:
         Packer turner;
     };
 
+    struct Kernels {
+        Brgemm summing, finishing; // the first stores raw sums, for a later call to go on from
+    };
+
+    Kernels kernels_for(BrgemmTile tile) const;
     DataType type_of(const TurnedOperand& operand) const {
         return epilogue_.steps().steps[operand.step].type();
     }
@@ -70,9 +75,10 @@ private:
     Dim shared_bytes_ = 0; // for the sums of each part of the depth
 
     Packer a_packer_, b_packer_, c_turner_;
-    Brgemm summing_, finishing_; // the first stores raw sums, for a later call to go on from
-    Brgemm::Shortcut whole_;     // if one call does a whole small product
-    BrgemmArguments common_{};   // what all calls share
+    Kernels usual_;
+    std::unique_ptr<Kernels> for_infinities_; // with `a_groups_` of floats; its code is made on first use
+    Brgemm::Shortcut whole_;                  // if one call does a whole small product
+    BrgemmArguments common_{};                // what all calls share
     std::vector<BatchOffsets> quantization_groups_;
     BareBrgemm row_summer_; // for the zero points of B in integer sums
     std::vector<uint16_t> ones_;

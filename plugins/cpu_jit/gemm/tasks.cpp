@@ -1,6 +1,7 @@
 // Running a product: the tasks, their blocks, and what each packs and fetches ahead.
 
 #include <bit>
+#include <cmath>
 #include <plugdnn/sdk/parallel.hpp>
 #include <plugdnn/sdk/values.hpp>
 #include <tuple>
@@ -130,7 +131,8 @@ private:
         call_.rows = rows.size();
         if (blocking_.tile.looks_ahead() && turned) aim_at_next_a(rows, columns, depth);
         if (ends) turn_operands(rows, columns);
-        (ends && !splits_depth ? gemm_.finishing_ : gemm_.summing_)(
+        const Kernels& kernels = meets_infinity_ ? *gemm_.for_infinities_ : gemm_.usual_;
+        (ends && !splits_depth ? kernels.finishing : kernels.summing)(
             call_, {.operands = &operands_,
                     .b_copy = scratch_ + gemm_.b_copy_.offset,
                     .b_quantization = quantization_});
@@ -270,6 +272,7 @@ private:
         const GemmProblem::Quantization& scales = problem_.a_scales;
         const Dim length = call_.depth, count = call_.batch_size, stride = blocking_.block.rows;
         const int shift = scales ? std::countr_zero(size_t(scales.depth / length)) : 0;
+        meets_infinity_ = false;
         for (Dim row = 0; row < rows.size(); ++row) {
             sum_runs(skip(block, dnnl_u8, row * call_.a_row_stride), count, length, length * call_.a_step,
                      groups + row, gemm_.a_groups_.stride);
@@ -279,6 +282,8 @@ private:
                 const Dim index = first + ((call_.first_group + group) >> shift);
                 groups[group * stride + row].scale =
                     scales ? float(load_value(data_.a_scales, scales.type, index)) : 1;
+                if (gemm_.for_infinities_)
+                    meets_infinity_ |= !std::isfinite(std::bit_cast<float>(groups[group * stride + row].sum));
             }
         }
         return groups;
@@ -299,6 +304,7 @@ private:
     const void *a_, *b_;
     void* c_;
     Held held_a_, held_b_, summed_;
+    bool meets_infinity_ = false; // in the block of A that was last described
 };
 
 void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) const {
@@ -316,9 +322,9 @@ void Gemm::merge_depth_parts(const Execution& execution, const GemmData& data) c
     call.d = data.c;
     call.rows = problem_.m;
     call.columns = problem_.n;
-    finishing_(call, {.operands = &operands,
-                      .b_copy = unused,
-                      .b_quantization = BQuantization{data.b_scales, data.b_zero_points}});
+    usual_.finishing(call, {.operands = &operands,
+                            .b_copy = unused,
+                            .b_quantization = BQuantization{data.b_scales, data.b_zero_points}});
 }
 
 void Gemm::operator()(const Execution& execution, const GemmData& data) const {
