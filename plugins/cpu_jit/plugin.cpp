@@ -123,7 +123,7 @@ void list_implementations(RankedList list) {
     list.add_empty({dnnl_eltwise, dnnl_binary, dnnl_prelu, dnnl_sum, dnnl_reduction, dnnl_softmax,
                     dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization,
                     dnnl_pooling, dnnl_resampling, dnnl_lrn, dnnl_reorder, dnnl_shuffle, dnnl_convolution,
-                    dnnl_deconvolution});
+                    dnnl_deconvolution, plugdnn_attention});
 }
 
 } // namespace

@@ -33,6 +33,21 @@ TEST(Values, PairsOfByteProductsDoNotSaturate) {
                   {{dst, {64770}}}, 0);
 }
 
+TEST(Values, AnInfinityKeepsItsSignAcrossZeroPoints) {
+    for (const std::string sizes : {" 1x64:64x64", " 3x192:192x16", " 100x128:128x100"})
+        expect_values(
+            "matmul --dt=bf16:u4:f32 --wtag=any --attr-fpmath=strict:true "
+            "--attr-scales=wei:3:f32:32x1 --attr-zero-points=wei:3:u4:32x1" +
+                sizes,
+            {{src, {1, inf}}, {weights, {3}}, {scales_of(weights), {1}}, {zero_points_of(weights), {8}}},
+            {{dst, {-inf}}});
+}
+
+TEST(Values, DepthwisePhasesThatNoTapReaches) {
+    expect_values("deconv --dir=fwd_i g16mb1ic16oc16id2od5kd1sd4ih1kh1iw1kw1 --stag=ndhwc --dtag=ndhwc",
+                  {{src, {1}}, {weights, {0}}}, {{dst, {0}}}, 0);
+}
+
 TEST(Values, VarianceSurvivesALargeMean) {
     for (const std::string problem : {"lnorm 1x4", "bnorm mb1ic1iw4", "gnorm g1mb1ic1iw4"})
         expect_mapping(problem + " --eps=1e-5", {40000, 40001, 40002, 40003},

@@ -78,9 +78,12 @@ void BlankCall::run(const harness::Descriptor& descriptor, int threads, Guard gu
         const int owner = owner_of_buffer(problem, id);
         const bool is_output = access & plugdnn_write;
         const bool has_indices = !is_output && owner != id && !problem.has_feature(plugdnn_feature_packed);
+        // Zero over zero would be more nonzeros than a sparse result has room for.
+        const bool divides = id == scales_of(DNNL_ARG_DST);
         if (outputs == outputs_.size()) outputs_.emplace_back(true);
-        const std::span bytes =
-            (is_output || has_indices ? outputs_[outputs++] : zeros_).against(guard, desc.get_size());
+        const std::span bytes = (is_output || has_indices || divides ? outputs_[outputs++] : zeros_)
+                                    .against(guard, desc.get_size());
+        if (divides && !is_output) std::ranges::fill(bytes, std::byte{0x3f});
         if (has_indices)
             std::ranges::copy(harness::make_indices(problem, id, threads).bytes(), bytes.begin());
         if (owner != id) {

@@ -54,8 +54,6 @@ Outcome plan(const Planner& planner, const Machine& machine) {
         return planner.decline("it computes in f32, and a tensor is f64");
     if (std::max(sizes.depth, sizes.value_size) > most_columns || sizes.keys > INT32_MAX / 2)
         return planner.decline("heads are limited to 2,048 elements, and keys to 2^30");
-    if (problem.has(PLUGDNN_ARG_MASK) && shape_of(problem[PLUGDNN_ARG_MASK]).back() != sizes.keys)
-        return planner.decline("the mask is the same for all keys");
 
     // A result follows its queries, unless that would take a copy.
     for (const Argument& argument : problem.arguments()) {
@@ -68,9 +66,11 @@ Outcome plan(const Planner& planner, const Machine& machine) {
     Restaging restaging(planner, machine);
     for (const Argument& argument : problem.arguments()) {
         const DataType type = stored_type(problem, argument.id);
-        if (type == argument.tensor->type && is_read_in_place(problem, argument.id)) continue;
-        const bool stays_whole = bit_width(type) > 4;
-        restaging.require(argument.id, row_major(with_type(*argument.tensor, stays_whole ? type : dnnl_s8)));
+        const Tensor copy = row_major(widened(with_type(*argument.tensor, type)));
+        if (argument.id == PLUGDNN_ARG_MASK && shape_of(copy).back() != sizes.keys)
+            restaging.spread(argument.id, sizes.keys, type);
+        else if (type != argument.tensor->type || !is_read_in_place(problem, argument.id))
+            restaging.require(argument.id, copy);
     }
     Outcome kernel =
         (problem.is_backward() ? plan_backward : plan_forward)(planner, restaging.problem(), machine);

@@ -1,5 +1,7 @@
 #include "compose/restaging.hpp"
 
+#include <utility>
+
 namespace plugdnn::jit {
 namespace {
 
@@ -55,6 +57,12 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
             if (dequantizes && original.has(operand)) options.operands[each] = &original[operand];
         }
         auto reorder = Reorder::plan(machine_, from, to, options);
+        if (!reorder && bit_width(from.type) == 4) {
+            const Home wider = Home::of(planner_.book_scratch(byte_span(widened(from))));
+            copies.list.push_back({{machine_, flat(from), flat(widened(from))},
+                                   {std::exchange(homes[buffer::from], wider), wider}});
+            reorder = Reorder::plan(machine_, widened(from), to, options);
+        }
         failed_ |= !reorder;
         if (reorder) copies.list.push_back({std::move(*reorder), homes});
     };
@@ -64,7 +72,7 @@ void Restaging::require(int id, const Tensor& layout, bool dequantizes) {
     replace(slot, layout, ours);
 }
 
-void Restaging::spread(int id, Dim size) {
+void Restaging::spread(int id, Dim size, DataType type) {
     const int slot = planner_.problem().slot(id);
     Tensor layout = planner_.problem()[id];
     const int rank = layout.rank;
@@ -73,13 +81,13 @@ void Restaging::spread(int id, Dim size) {
     Tensor from = insert_axis(layout, rank);
     from.dims[rank] = from.padded_dims[rank] = size / layout.dims[rank - 1];
     from.strides[rank] = 0;
-    const Tensor to = row_major(from);
+    const Tensor to = row_major(with_type(from, type));
     layout.dims[rank - 1] = size;
     const Home ours = Home::of(planner_.book_scratch(byte_span(to)));
     auto reorder = Reorder::plan(machine_, from, to);
     failed_ |= !reorder;
     if (reorder) before_.list.push_back({std::move(*reorder), {Home{slot}, ours}});
-    replace(slot, row_major(layout), ours);
+    replace(slot, row_major(with_type(layout, type)), ours);
 }
 
 void Restaging::replace(int slot, const Tensor& layout, Home home) {

@@ -19,8 +19,8 @@ public:
     // has the input's scales and zero points applied.
     void require(int id, const Tensor& layout, bool dequantizes = false);
 
-    // Repeats each element along the last axis of an input, so that it has `size` of them.
-    void spread(int id, Dim size);
+    // Repeats each element along the last axis of an input, so that it has `size` of them, in this type.
+    void spread(int id, Dim size, DataType type);
 
     // The problem as the kernel will see it.
     ProblemView problem() const { return arguments_.empty() ? planner_.problem() : ProblemView(problem_); }

@@ -225,7 +225,7 @@ Outcome plan_simplified(const Planner& planner, const Machine& machine, bool wid
                 simplifying.require(id,
                                     with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
         } else if (quantizes_weights && is_in_blocks(*tensor) && volume(*tensor) > 0) {
-            simplifying.spread(id, shape_of(weights).back());
+            simplifying.spread(id, shape_of(weights).back(), problem[id].type);
         }
     }
     plan.problem = &*simplifying.problem();

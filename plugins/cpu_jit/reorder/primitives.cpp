@@ -99,12 +99,6 @@ Route fastest_route(const Route& start, const Tensor& from, const Tensor& to, co
 
 // Four-bit elements that change places do so in a wider type, from which they are rounded only once.
 Route route_through_wider(Route route, const Tensor& from, const Tensor& to, const ReorderOptions& options) {
-    const auto widened = [](const Tensor& tensor) {
-        return bit_width(tensor.type) == 4 ? with_type(tensor, is_integer(tensor.type) ? dnnl_s8 : dnnl_f32)
-                                           : tensor;
-    };
-    const auto flat = [](const Tensor& tensor) { return row_major({element_span(tensor)}, tensor.type); };
-
     if (bit_width(from.type) == 4) route.then(flat(from), flat(widened(from)));
     if (bit_width(to.type) != 4 || !is_dense(to)) return fastest_route(route, widened(from), to, options);
     if (options.sum) route.then_fetch_destination(flat(to), flat(widened(to)));

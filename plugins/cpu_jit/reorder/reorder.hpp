@@ -11,6 +11,8 @@
 // scratch memory.
 #pragma once
 
+#include <plugdnn/sdk/layout.hpp>
+
 #include "plan/cycles.hpp"
 #include "reorder/box_mover.hpp"
 
@@ -24,6 +26,13 @@ struct ReorderOptions {
 
     bool computes() const { return sum || operands != PerBuffer<const Tensor*>{}; }
 };
+
+// Four-bit elements can change places only in a wider type, to which they are first copied as one flat row.
+inline Tensor widened(const Tensor& tensor) {
+    if (bit_width(tensor.type) != 4) return tensor;
+    return with_type(tensor, is_integer(tensor.type) ? dnnl_s8 : dnnl_f32);
+}
+inline Tensor flat(const Tensor& tensor) { return row_major({element_span(tensor)}, tensor.type); }
 
 // How threads share a copy that one would finish in `cycles`, and that has at most `most_parts` parts.
 struct CopySplit {

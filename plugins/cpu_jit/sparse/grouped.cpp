@@ -6,8 +6,8 @@
 #include <plugdnn/sdk/lowering/grouped_product.hpp>
 #include <utility>
 
+#include "compose/restaging.hpp"
 #include "matmul/operands.hpp"
-#include "reorder/reorder.hpp"
 #include "sparse/primitives.hpp"
 
 namespace plugdnn::jit {
@@ -212,11 +212,14 @@ Outcome plan_grouped_matmul(Implementation dense, const Planner& planner, const 
     if (product.cuts_depth && is_integer(problem[DNNL_ARG_SRC].type))
         return planner.decline("its sums along K are not exact for integers");
     choose_product_layouts(planner, machine, MatrixProduct(problem));
-    auto parts = parts_of(problem, product);
+    Restaging restaging(planner, machine);
+    for (const int id : {DNNL_ARG_WEIGHTS, DNNL_ARG_DST})
+        if (tile_extent(problem[id], 0) > 1) restaging.require(id, row_major(problem[id]));
+    auto parts = parts_of(restaging.problem(), product);
     if (!parts) return planner.decline("a group would start within a block or a byte");
     auto kernel = std::make_unique<GroupedKernel>(dense, problem, std::move(*parts));
     if (!kernel->plan(planner, machine)) return planner.decline("it has no dense kernel for a group");
-    return kernel;
+    return restaging.around(std::move(kernel));
 }
 
 } // namespace plugdnn::jit

@@ -255,7 +255,7 @@ void Slider::run_strips(SlideArguments& call, Range rows, Range blocks, Range ve
     const SlideCursor start = call.start;
     const Dim vector_bytes = bytes_of(tile_.source_type, block_lanes());
     const Dim lines = phase_[pixel::depth].kernel * (phase_[pixel::height].kernel + 2 * shape_.band.rows - 1);
-    const Dim window_bytes = lines * shape_.outputs * tile_.stride * vector_bytes;
+    const Dim window_bytes = std::max<Dim>(lines, 1) * shape_.outputs * tile_.stride * vector_bytes;
     // Shorter runs of channels would defeat the processor's prefetching.
     constexpr Dim shortest_run = 256;
     const Dim fitting = std::max(machine_.caches.l1 * 3 / 4 / window_bytes, shortest_run / vector_bytes);
