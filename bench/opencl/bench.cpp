@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 #include <oneapi/dnnl/dnnl_ocl.hpp>
+#include <plugdnn/sdk/lowering/attention.hpp>
 #include <plugdnn/sdk/lowering/convolution.hpp>
 #include <plugdnn/sdk/lowering/matrix_product.hpp>
 #include <plugdnn/sdk/lowering/recurrent.hpp>
@@ -49,6 +50,7 @@ double median(std::vector<double> values) {
 
 double flops_of(ProblemView problem) {
     if (problem.kind() == dnnl_rnn) return Recurrence(problem).flops();
+    if (problem.kind() == plugdnn_attention) return Attention(problem).flops();
     return problem.kind() == dnnl_matmul ? MatrixProduct(problem).flops() : Convolution(problem).flops();
 }
 

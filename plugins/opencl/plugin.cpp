@@ -59,7 +59,7 @@ class Catalogue {
 public:
     explicit Catalogue(PluginBuilder& plugin) : plugin_(plugin) {
         const std::vector<FoundDevice>& devices = discovery().devices;
-        if (!devices.empty() && !is_processor(devices.front().id)) std::swap(styles_[0], styles_[1]);
+        if (!devices.empty() && !has_vector_registers(devices.front().id)) std::swap(styles_[0], styles_[1]);
     }
 
     // One implementation, in the style of whichever device it is planned for.

@@ -3,7 +3,9 @@
 // The host defines LANES and WORKERS for both. For a specialized program it also defines TASK_FORM and
 // INSTRUCTIONS as initializers, and the compiler removes all the code that this form does not take.
 
+#ifndef INLINED
 #define INLINED __attribute__((always_inline))
+#endif
 
 #ifdef TASK_FORM
 #define SPECIALIZED 1

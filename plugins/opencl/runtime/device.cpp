@@ -13,7 +13,7 @@ Limits limits_of(cl_device_id device) {
         {query<size_t>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
          query_list<std::vector<size_t>>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0),
          size_t{256}});
-    return {.is_processor = is_processor(device),
+    return {.has_vector_registers = has_vector_registers(device),
             .vector_lanes = int(std::bit_floor(std::clamp(lanes, 4U, 16U))),
             .workers = int(std::bit_floor(workers)),
             .compute_units = query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS),
@@ -26,6 +26,11 @@ Limits limits_of(cl_device_id device) {
 bool is_processor(cl_device_id device) {
     return !(query<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) &
              (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR));
+}
+
+bool has_vector_registers(cl_device_id device) {
+    return is_processor(device) &&
+           query<cl_uint>(clGetDeviceInfo, device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) > 1;
 }
 
 std::string identity_of(cl_device_id device) {

@@ -13,7 +13,7 @@
 namespace plugdnn::opencl {
 
 struct Limits {
-    bool is_processor;
+    bool has_vector_registers;
     int vector_lanes; // Floats in a processor's register: 4, 8 or 16.
     int workers;      // The work-group size to use: a power of two, 256 at most.
     Dim compute_units;
@@ -23,6 +23,10 @@ struct Limits {
 
 // A CPU, as opposed to a GPU, an accelerator or a simulator that claims to be all of them.
 bool is_processor(cl_device_id device);
+
+// A processor that gives each work-item whole vector registers. llvmpipe gives each one lane, as a GPU does.
+// It also inlines every call, and so takes many seconds to generate a general program's code.
+bool has_vector_registers(cl_device_id device);
 
 // Equal for devices that can load each other's cache blobs.
 std::string identity_of(cl_device_id device);

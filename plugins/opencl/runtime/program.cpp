@@ -30,6 +30,17 @@ std::string source_of(const std::string& kernel) {
     return source;
 }
 
+std::string build_options(cl_device_id device) {
+    std::string options = "-cl-std=CL1.2 -w";
+    if (query<cl_device_fp_config>(clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) &
+        CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    // Mesa inlines every call in any case. If its front end does so first, a build takes minutes.
+    const auto platform = query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+    if (query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "rusticl") options += " -DINLINED=";
+    return options;
+}
+
 // As the KERNEL macro of access.cl lists them.
 enum Parameter : cl_uint { tables, task, step, first_group, offsets, first_buffer };
 
@@ -63,10 +74,7 @@ size_t kernel_sources_hash() {
 
 Program::Program(cl_context context, cl_device_id device, ProgramSpec spec, const std::string& binary)
     : device_(device), spec_(std::move(spec)) {
-    std::string options = "-cl-std=CL1.2 -w";
-    if (query<cl_device_fp_config>(clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) &
-        CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    const std::string options = build_options(device);
     is_loaded_ = !binary.empty() && load(context, binary, options);
     if (!is_loaded_) compile(context, options);
     log_message(plugdnn_log_debug, std::string(is_loaded_ ? "loaded" : "compiled") +

@@ -137,7 +137,8 @@ ProgramSpec Schedule::spec_for(const char* kernel, Style style, DataType streame
 // On a processor a build takes seconds, and wide vectors hide the cost of reading the form.
 bool Schedule::is_specialized() const {
     constexpr Dim elements_per_unit = 256;
-    return !limits().is_processor && largest_extent(problem()) >= elements_per_unit * limits().compute_units;
+    return !limits().has_vector_registers &&
+           largest_extent(problem()) >= elements_per_unit * limits().compute_units;
 }
 
 bool Schedule::has_short_offsets() const {

@@ -48,7 +48,7 @@ public:
     ProblemView problem() const { return planner_.problem(); }
     const Limits& limits() const { return limits_; }
     Style style() const { return style_; }
-    Style native_style() const { return limits().is_processor ? Style::vector : Style::workgroup; }
+    Style native_style() const { return limits().has_vector_registers ? Style::vector : Style::workgroup; }
     // `streamed` is the element type of the main tensor, for a kernel whose speed is that of memory.
     ProgramSpec spec_for(const char* kernel, Style style, DataType streamed = {}) const;
     // Whether the problem repays programs of its own, which a small one leaves to the general ones.
