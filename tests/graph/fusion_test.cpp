@@ -111,6 +111,24 @@ TEST(Fusion, AGatedBlockMultipliesInAnEpilogue) {
     });
 }
 
+TEST(Fusion, RowsThatASliceDropsAreNotComputed) {
+    for (const auto& [batch, range] : {std::pair<int64_t, Dims>{3, {6, 1, 1}}, {1, {1, 3, 2}}}) {
+        const Build build = [&batch = batch, &range = range](Model& model) {
+            const Value x = model.input({batch, 7, 32});
+            Value y = model.add(Kind::Add, {linear(model, x, 32, 32), x});
+            const Value normal = model.add(Kind::LayerNorm, {y, model.constant({32}), model.constant({32})},
+                                           {{Attr::keep_stats, false}});
+            y = model.add(Kind::Add, {linear(model, model.add(Kind::Tanh, {normal}), 32, 32), y});
+            return model.add(plugdnn::graph::kind::Slice, {y},
+                             {{Attr::axis, int64_t{1}}, {plugdnn::graph::attr::integers, range}});
+        };
+        Model narrow, whole({.disabled_passes = ~0U});
+        EXPECT_TRUE(agree(narrow.result(build(narrow)), whole.result(build(whole))));
+        for (const plugdnn_graph_step& step : plugdnn::graph::steps(narrow.compiled))
+            EXPECT_NE(std::string(step.problem).find(",3x32"), std::string::npos) << step.problem;
+    }
+}
+
 TEST(Fusion, QuantizedPairsJoinTheirProduct) {
     expect_steps(
         "convolution",

@@ -10,6 +10,7 @@ void optimize(Flow& flow, const Optimization& options) {
     }
     expand_softmax(flow);
     if (flow.allows(plugdnn_graph_pass_quantization)) fold_quantization(flow);
+    if (flow.allows(plugdnn_graph_pass_views)) skip_unread_rows(flow);
     if (flow.allows(plugdnn_graph_pass_folding)) fold_into_products(flow);
     if (flow.allows(plugdnn_graph_pass_post_ops)) fuse_post_ops(flow);
     // Products that got post-ops of their own stay apart.

@@ -14,6 +14,7 @@ struct Optimization {
 void optimize(Flow& flow, const Optimization& options);
 
 void find_formulas(Flow& flow);
+void skip_unread_rows(Flow& flow);
 void find_attention(Flow& flow, bool may_assume);
 void find_attention_backward(Flow& flow, bool may_assume);
 void fold_quantization(Flow& flow);
