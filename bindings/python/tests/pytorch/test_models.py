@@ -128,6 +128,11 @@ def test_pytorchs_own_fused_layers(norm_first: bool) -> None:
     assert sum(step.operator == "aten.linear" for step in plugdnn.explain(compiled, *inputs).steps) == 10
 
 
+def test_attention_reads_a_padding_mask_as_the_model_was_given_it() -> None:
+    explanation = plugdnn.explain(bert(), **text())
+    assert {"aten.index", "aten.bitwise_and"}.isdisjoint(each.operator for each in explanation.leftovers)
+
+
 def test_new_sizes_need_no_new_trace() -> None:
     model = bert()
     compiled = on_plugdnn(model, dynamic=True, freeze=True)

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
 from torch.nn import functional
 
 import plugdnn
@@ -154,6 +155,21 @@ def test_frozen_models_of_one_class_keep_their_own_weights() -> None:
     assert_same(on_plugdnn(models[0], freeze=True)(x), models[0](x))
 
 
+def test_frozen_weights_may_move() -> None:
+    def embedder() -> nn.Module:
+        return nn.Sequential(nn.Embedding(50, 16), perceptron())
+
+    model, x = embedder(), torch.tensor([1, 49])
+    compiled = on_plugdnn(model, freeze=True)
+    compiled(x)
+    model.share_memory()
+    successor = embedder()  # Its weights are likely to lie where the first one's did.
+    assert_same(on_plugdnn(successor, freeze=True)(x), successor(x))
+    assert_same(compiled(x), model(x))
+    model.bfloat16().float()
+    assert_same(compiled(x), model(x))
+
+
 def test_a_frozen_model_can_be_freed() -> None:
     model = perceptron()
     on_plugdnn(model, freeze=True)(torch.randn(3, 16))
@@ -222,6 +238,27 @@ def test_inference_mode() -> None:
     with torch.inference_mode():
         model, x = perceptron(), torch.randn(3, 16)
         assert_same(on_plugdnn(model, freeze=True)(x), model(x))
+
+
+def test_tangents_of_forward_mode_are_not_lost() -> None:
+    model, x = perceptron(), torch.randn(3, 16)
+    compiled = on_plugdnn(model)
+    compiled(x)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(x, torch.ones_like(x))
+        assert_same(forward_ad.unpack_dual(compiled(dual)), forward_ad.unpack_dual(model(dual)))
+
+
+def test_indices_and_masks_that_only_look_plain() -> None:
+    def function(x: Tensor, shown: Tensor) -> Any:
+        count = torch.arange(4)
+        rows, columns = count[:, None], count[None, :]
+        masks = [(rows >= lowest) & shown[None, :] for lowest in (0, 1)]
+        attended = [functional.scaled_dot_product_attention(x, x, x, mask) for mask in masks]
+        return x[rows, columns], x[columns, rows], x[count, count], x[rows, columns[:, :3]], attended
+
+    inputs = torch.randn(4, 4), torch.tensor([True, False, True, True])
+    assert_same(on_plugdnn(function)(*inputs), function(*inputs))
 
 
 def test_nan_and_infinity_spread_alike() -> None:

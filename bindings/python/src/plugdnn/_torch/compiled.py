@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch.autograd import forward_ad
 
 from . import observer
 from .caches import give_caches_room
@@ -61,9 +62,12 @@ class CompiledGraph:
             at for value, at in graph.inputs.items() if at not in self.mutated and value not in self._frozen
         ]
         self._unchanged = in_pytorch(module, "it writes to an input that shares memory with another")
+        self._with_tangents = in_pytorch(module, "forward-mode differentiation is on")
 
     def __call__(self, *given: Any) -> Any:
         args = given + self._attributes
+        if forward_ad._current_level >= 0:
+            return self._with_tangents(*given)
         if self.mutated and self._inputs_overlap(args):
             return self._unchanged(*given)
         if not torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled():

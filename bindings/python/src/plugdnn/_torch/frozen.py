@@ -11,6 +11,8 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .. import _native
 
 _version_of = operator.attrgetter("_version")
+# It changes with no new version when a module is converted or moved to shared memory.
+_address_of = torch.Tensor.const_data_ptr
 
 
 def picker(places: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
@@ -18,29 +20,39 @@ def picker(places: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
 
 
 class Snapshot:
-    """Of some tensors' version counters. It keeps none of the tensors alive, and calls `on_end` when one dies."""
+    """Of some tensors' addresses and versions. It keeps none of them alive, and calls `on_end` when one dies."""
 
     def __init__(self, tensors: Sequence[torch.Tensor], on_end: Callable[[Any], object]) -> None:
         self._counted = picker([at for at, tensor in enumerate(tensors) if not tensor.is_inference()])
-        self._changes = sum(map(_version_of, self._counted(tensors)))
+        self._state = self._state_of(tensors)
         self._watches = [weakref.ref(tensor, on_end) for tensor in tensors]
 
+    def _state_of(self, tensors: Sequence[torch.Tensor]) -> tuple[int, list[int]]:
+        return sum(map(_version_of, self._counted(tensors))), list(map(_address_of, tensors))
+
     def is_current(self, tensors: Sequence[torch.Tensor]) -> bool:
-        return sum(map(_version_of, self._counted(tensors))) == self._changes
+        return self._state_of(tensors) == self._state
 
 
 class _Stores:
-    """Gives all graphs one store of packed weights, and a new one once a weight in it has been changed."""
+    """Gives all graphs one store of packed weights, and a new one once a weight in it has changed or moved.
+
+    A store knows weights by their addresses, and another model's may come to lie where one has left.
+    """
 
     def __init__(self) -> None:
         self._store = _native.Store()
-        self._versions = WeakIdKeyDictionary()
+        self._states = WeakIdKeyDictionary()
+
+    @staticmethod
+    def _state_of(tensor: torch.Tensor) -> tuple[int, int]:
+        return 0 if tensor.is_inference() else tensor._version, _address_of(tensor)
 
     def store_for(self, tensors: Sequence[torch.Tensor]) -> _native.Store:
-        versions = {tensor: tensor._version for tensor in tensors if not tensor.is_inference()}
-        if any(self._versions.get(tensor, version) != version for tensor, version in versions.items()):
+        if any(self._state_of(tensor) != state for tensor, state in list(self._states.items())):
             self._store = _native.Store()
-        self._versions.update(versions)
+            self._states.clear()
+        self._states.update({tensor: self._state_of(tensor) for tensor in tensors})
         return self._store
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from . import fused
+from . import fused, masks
 from .ir import FLOATS, Graph, Op, Step, Value, ancestors, aten, values_in
 
 Found = dict[str, Any]
@@ -133,7 +133,8 @@ def _unrepeated(value: Value) -> Value:
 def _attentions(step: Step) -> Iterator[Call]:
     names = [argument.name for argument in step.op._schema.arguments]  # type: ignore[attr-defined]
     given = dict(zip(names, step.args, strict=False)) | step.kwargs
-    options = given.get("attn_mask"), given.get("is_causal", False), given.get("scale")
+    mask = given.get("attn_mask")
+    options = mask and masks.smallest_form(mask), given.get("is_causal", False), given.get("scale")
     repeated = given["key"], given["value"]
     key, value = map(_unrepeated, repeated)
     if not given.get("dropout_p"):
@@ -145,6 +146,8 @@ def _attentions(step: Step) -> Iterator[Call]:
 def _replacements(step: Step, used: set[Value]) -> Iterator[Call]:
     if step.op in _ATTENTIONS and used.isdisjoint(step.results[1:]):
         yield from _attentions(step)
+    if masks.takes_all_in_order(step):
+        yield aten.view_copy.default, step.args[0], list(step.result.shape)
     for pattern, function in RULES.get(step.op, ()):
         found = _match(pattern, step.result, {}) if step.result.dtype in FLOATS else None
         if found is not None and (call := function(step.result, **found)):
