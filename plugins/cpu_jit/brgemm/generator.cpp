@@ -130,6 +130,10 @@ private:
     }
 
     std::vector<Vec> tile_sums() const {
+        if (!state_.known && !tile_.epilogue.empty())
+            fetch_destination(tile_.epilogue, tile_.rows, state_.vectors,
+                              {argument(&Arguments::operands), Int(state_.row) + argument(&Arguments::row),
+                               Int(state_.column) + argument(&Arguments::column)});
         std::vector<Vec> sums(tile_.rows * state_.vectors);
         if (tile_.b_layout == BLayout::transposed) {
             sums = dot_products(state_);

@@ -191,6 +191,21 @@ bool keeps_integers(const EpilogueSteps& steps) {
     });
 }
 
+void fetch_destination(const EpilogueSteps& steps, int rows, int vectors, const EpiloguePosition& position) {
+    for (int index = 0; index < steps.count; ++index) {
+        const EpilogueStep& step = steps.steps[index];
+        if (step.operation != Operation::sum || step.columns != Columns::contiguous) continue;
+        const Int table = position.operands;
+        const Address operand = at(table, index * sizeof(EpilogueOperand));
+        const Int stride = operand + offsetof(EpilogueOperand, row_stride);
+        Int first = position.column * bytes_of(step.type()) + (operand + offsetof(EpilogueOperand, data));
+        first += position.row * stride;
+        for (int row = 0; row < rows; ++row, first += stride)
+            for (Dim line = 0; line < bytes_of(step.type(), vectors * lanes()); line += cache_line)
+                prefetch(at(first, line), Prefetch::to_write);
+    }
+}
+
 void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position) {
     const auto reader = [&](int index) { return OperandReader(steps, index, block, position); };
     for (int index = 0; index < steps.count; ++index) {

@@ -35,6 +35,10 @@ bool keeps_integers(const EpilogueSteps& steps);
 // Without a last ReLU that the saturation of a store to `type` would repeat.
 EpilogueSteps steps_before_storing(EpilogueSteps steps, DataType type);
 
+// If the steps add to the destination, starts to fetch it for a block that is yet to be computed. A residual
+// has seldom stayed in cache, and the block's stores would wait for it.
+void fetch_destination(const EpilogueSteps& steps, int rows, int vectors, const EpiloguePosition& position);
+
 // Applies the steps, unrolled over the block. The values may end up in other registers. Takes up to six
 // general registers.
 void apply_epilogue(const EpilogueSteps& steps, const ResultBlock& block, const EpiloguePosition& position);

@@ -221,6 +221,7 @@ void copy_string(const Int& to, const Int& from, const Int& bytes) {
 
 void prefetch(const Address& address, Prefetch kind) {
     Assembler& as = assembler();
+    if (kind == Prefetch::to_write) return as.prefetchw(as.memory(address));
     kind == Prefetch::l1 ? as.prefetcht0(as.memory(address)) : as.prefetcht1(as.memory(address));
 }
 

@@ -146,7 +146,7 @@ void add_to(const Address& variable, const IntOperand& value);
 // is slow on some processors unless both addresses lie alike within their cache lines.
 void copy_string(const Int& to, const Int& from, const Int& bytes);
 
-enum class Prefetch : uint8_t { l1, l2 };
+enum class Prefetch : uint8_t { l1, l2, to_write }; // The last also takes the line from other cores.
 void prefetch(const Address& address, Prefetch kind = Prefetch::l1);
 
 // A signed comparison. Nothing is emitted until a branch uses it.
