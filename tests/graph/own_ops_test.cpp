@@ -52,6 +52,19 @@ TEST(OwnOps, GatherTakesAnyAxisAndEitherIndexType) {
     }
 }
 
+TEST(OwnOps, ThreadsShareTheRowsOfALongGather) {
+    constexpr int64_t count = 1001;
+    Floats places, expected;
+    for (int place = 0; place < count; ++place) {
+        const int row = place % 7 % 2;
+        places.push_back(float(row));
+        expected.insert(expected.end(), six.begin() + 3 * row, six.begin() + 3 * row + 3);
+    }
+    Model model;
+    const Value table = model.input({2, 3}, six), indices = model.input({count}, places, Type::s64);
+    EXPECT_EQ(model.result(model.add(own::Gather, {table, indices})), expected);
+}
+
 TEST(OwnOps, ScatterWritesPiecesAndMayWorkInPlace) {
     Model model;
     const Value cache = model.input({1, 6}, six), starts = model.input({2}, {4, 1}, Type::s64);

@@ -1,10 +1,13 @@
 #include "graph/program/program.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <deque>
 
 #include "dispatch/observer.hpp"
 #include "dispatch/widening.hpp"
+#include "threads/threads.hpp"
 
 namespace plugdnn::core::graph {
 namespace {
@@ -14,6 +17,26 @@ Dim index_at(const std::byte* indices, Dim place) {
     Integer index;
     std::memcpy(&index, indices + place * sizeof index, sizeof index);
     return index;
+}
+
+// Passes on the first exception, once all workers are done.
+template <class Body>
+void run_parallel_or_throw(int workers, const Body& body) {
+    if (workers == 1) return body(0);
+    std::atomic_flag has_failed;
+    std::exception_ptr failure;
+    auto guarded = [&](int worker) {
+        try {
+            body(worker);
+        } catch (...) {
+            if (!has_failed.test_and_set()) failure = std::current_exception();
+        }
+    };
+    const auto task = [](void* context, int32_t worker) {
+        (*static_cast<decltype(guarded)*>(context))(worker);
+    };
+    run_parallel({task, &guarded, workers}, nullptr);
+    if (failure) std::rethrow_exception(failure);
 }
 
 } // namespace
@@ -107,23 +130,35 @@ const std::byte* Run::indices_of(const Indexing& indexing) const {
 void Run::call_for_each_index(const Step& step) const {
     const Indexing& indexing = *step.indexing;
     const std::byte* indices = indices_of(indexing);
-    const auto for_each_index = [&](auto&& visit) {
-        for (Dim place = 0; place < indexing.count; ++place)
-            visit(place, indexing.type == dnnl_s32 ? index_at<int32_t>(indices, place)
-                                                   : index_at<int64_t>(indices, place));
+    const auto index_of = [&](Dim place) {
+        return indexing.type == dnnl_s32 ? index_at<int32_t>(indices, place)
+                                         : index_at<int64_t>(indices, place);
     };
     // All are checked before anything is written.
-    for_each_index([&](Dim, Dim index) {
-        if (index < 0 || index >= indexing.limit)
+    for (Dim place = 0; place < indexing.count; ++place)
+        if (const Dim index = index_of(place); index < 0 || index >= indexing.limit)
             fail(dnnl_invalid_arguments, step.origin->title(), ": index ", index,
                  " is out of range: it must be at least 0 and below ", indexing.limit);
+    const int workers = workers_for_indices(step);
+    run_parallel_or_throw(workers, [&](int worker) {
+        const Dim end = indexing.count * (worker + 1) / workers;
+        for (Dim place = indexing.count * worker / workers; place < end; ++place) {
+            std::array sides{step.arguments[0], step.arguments[1]};
+            sides[!indexing.moves_source].offset += index_of(place) * indexing.indexed_bytes;
+            sides[indexing.moves_source].offset += place * indexing.running_bytes;
+            call(step, sides);
+        }
     });
-    for_each_index([&](Dim place, Dim index) {
-        std::array sides{step.arguments[0], step.arguments[1]};
-        sides[!indexing.moves_source].offset += index * indexing.indexed_bytes;
-        sides[indexing.moves_source].offset += place * indexing.running_bytes;
-        call(step, sides);
-    });
+}
+
+// The rows of a gather are apart, where those of a scatter may meet. Each waits for memory, so few repay a
+// thread.
+int Run::workers_for_indices(const Step& step) const {
+    constexpr Dim rows_of_worker = 16;
+    const Plan& plan = step.desc.plan();
+    const bool may_share = step.indexing->moves_source && plan.engine().is_cpu() && !is_observed_ &&
+                           !stream_.pool && plan.scratch_size() == 0;
+    return may_share ? int(std::clamp<Dim>(step.indexing->count / rows_of_worker, 1, plan.threads())) : 1;
 }
 
 } // namespace plugdnn::core::graph

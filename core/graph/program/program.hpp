@@ -86,6 +86,7 @@ private:
     // On a device, waits for it unless the step before read the same input.
     const std::byte* indices_of(const Indexing& indexing) const;
     void call_for_each_index(const Step& step) const;
+    int workers_for_indices(const Step& step) const;
 
     const Program& program_;
     Stream& stream_;
