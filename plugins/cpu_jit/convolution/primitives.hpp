@@ -11,7 +11,8 @@ namespace plugdnn::jit {
 // form by pixels. The cost models choose, counting the copies that the user's layouts would need.
 Outcome plan_direct_convolution(const Planner& planner, const Machine& machine);
 
-// What that would take without post-ops, on data that is plain or else channels-last, for the others to compare with.
+// What that would take without post-ops, on data that is plain or else channels-last, for the others to
+// compare with.
 double direct_cycles(ProblemView problem, const Machine& machine, bool is_plain);
 
 // Groups that have one channel on one side, in every pass. There is no matrix product in them, so they have a
