@@ -81,7 +81,8 @@ void list_implementations(RankedList list) {
              within_scratch_limit<plan_winograd>);
     list.add({dnnl_convolution, dnnl_deconvolution}, "depthwise", product_features | features::randomness,
              as_product<exact<plan_depthwise>>);
-    list.add({dnnl_convolution, dnnl_deconvolution}, "direct", product_features | features::randomness,
+    list.add({dnnl_convolution, dnnl_deconvolution}, "direct",
+             product_features | features::randomness | plugdnn_feature_mx_types,
              as_product<exact<plan_direct_convolution>>);
     list.add({dnnl_convolution}, "chain", product_features | plugdnn_feature_depthwise,
              within_scratch_limit<exact<plan_convolution_chain>>);

@@ -27,6 +27,15 @@ TEST(BlockScales, ConvolutionsTakeFourBitFloatsInEveryPass) {
     }
 }
 
+TEST(BlockScales, FourBitConvolutionsRunOnGeneratedCode) {
+    for (const std::string pass :
+         {"FWD_I --dt=f4_e2m1:f4_e2m1:f32", "FWD_I --dt=f4_e2m1 --attr-post-ops=relu", "BWD_D --dt=f4_e2m1",
+          "BWD_W --dt=f4_e2m1:f32:f4_e2m1"})
+        for (const char* sizes :
+             {" mb2ic20ih9oc34kh3ph1", " --stag=nhwc --dtag=nhwc mb1ic3ih7oc5kh3sh2", " g6mb1ic6iw9oc6kw3"})
+            harness::expect_agreement("cpu_jit", "conv --dir=" + pass + sizes);
+}
+
 // On one thread, a copy of these weights exceeds the scratch limit. Each half then has rows of scales with
 // gaps.
 TEST(BlockScales, BlocksOfColumnsSurviveACutBetweenThem) {

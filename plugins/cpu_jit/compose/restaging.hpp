@@ -41,4 +41,21 @@ private:
     bool failed_ = false;
 };
 
+// Has `plan` take the problem as it is once `require(restaging)` has asked for copies. It may restage
+// further.
+template <class Plan, class Require>
+Outcome plan_on_copies(const Planner& planner, const Machine& machine, const Plan& plan,
+                       const Require& require) {
+    plugdnn_plan draft = planner.plan();
+    const Planner inner(draft);
+    Restaging copies(inner, machine);
+    require(copies);
+    draft.problem = &*copies.problem();
+    Outcome kernel = copies.around(plan(inner, machine));
+    if (!kernel) return nullptr;
+    planner.book_scratch(draft.scratch_size - planner.plan().scratch_size);
+    planner.estimate_seconds(draft.seconds + copies.seconds());
+    return kernel;
+}
+
 } // namespace plugdnn::jit

@@ -207,9 +207,6 @@ Outcome plan_product(const Planner& planner, const Machine& machine) {
 // be read in place or rearranged only from the start of a byte, so it may have to be widened to bytes.
 Outcome plan_simplified(const Planner& planner, const Machine& machine, bool widens) {
     const ProblemView problem = planner.problem();
-    plugdnn_plan plan = planner.plan();
-    const Planner inner(plan);
-    Restaging simplifying(inner, machine);
     const Tensor& weights = problem[DNNL_ARG_WEIGHTS];
     const auto is_in_blocks = [&](const Tensor& values) {
         const Dim count = shape_of(values).back(), columns = shape_of(weights).back();
@@ -217,23 +214,18 @@ Outcome plan_simplified(const Planner& planner, const Machine& machine, bool wid
         return problem.kind() == dnnl_matmul && count > 1 && count < columns &&
                volume(values) / count * columns * least_group <= volume(weights);
     };
-    for (const auto& [id, access, tensor] : problem.arguments()) {
-        const bool quantizes_weights =
-            is_one_of(id, scales_of(DNNL_ARG_WEIGHTS), zero_points_of(DNNL_ARG_WEIGHTS));
-        if (bit_width(tensor->type) == 4) {
-            if (widens && access == plugdnn_read && !is_any(*tensor))
-                simplifying.require(id,
-                                    with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
-        } else if (quantizes_weights && is_in_blocks(*tensor) && volume(*tensor) > 0) {
-            simplifying.spread(id, shape_of(weights).back(), problem[id].type);
+    return plan_on_copies(planner, machine, plan_product, [&](Restaging& copies) {
+        for (const auto& [id, access, tensor] : problem.arguments()) {
+            const bool quantizes_weights =
+                is_one_of(id, scales_of(DNNL_ARG_WEIGHTS), zero_points_of(DNNL_ARG_WEIGHTS));
+            if (bit_width(tensor->type) == 4) {
+                if (widens && access == plugdnn_read && !is_any(*tensor))
+                    copies.require(id, with_type(*tensor, is_integer(tensor->type) ? dnnl_s8 : dnnl_f8_e4m3));
+            } else if (quantizes_weights && is_in_blocks(*tensor) && volume(*tensor) > 0) {
+                copies.spread(id, shape_of(weights).back(), tensor->type);
+            }
         }
-    }
-    plan.problem = &*simplifying.problem();
-    Outcome kernel = simplifying.around(plan_product(inner, machine));
-    if (!kernel) return nullptr;
-    planner.book_scratch(plan.scratch_size - planner.plan().scratch_size);
-    planner.estimate_seconds(plan.seconds + simplifying.seconds());
-    return kernel;
+    });
 }
 
 } // namespace

@@ -343,7 +343,15 @@ double direct_cycles(ProblemView problem, const Machine& machine, bool is_plain)
 }
 
 Outcome plan_direct_convolution(const Planner& planner, const Machine& machine) {
-    return plan_direct<true>(planner, machine);
+    const ProblemView problem = planner.problem();
+    if (!problem.has_feature(plugdnn_feature_mx_types)) return plan_direct<true>(planner, machine);
+    // Four-bit floats cannot be rearranged, so the kernel gets wider copies.
+    planner.choose_default_layouts();
+    return plan_on_copies(planner, machine, plan_direct<true>, [&](Restaging& copies) {
+        for (const auto& [id, access, tensor] : problem.arguments())
+            if (is_float4(tensor->type))
+                copies.require(id, with_type(*tensor, access == plugdnn_read ? dnnl_bf16 : dnnl_f32));
+    });
 }
 
 } // namespace plugdnn::jit
