@@ -144,6 +144,9 @@ Outcome plan_exactly(Implementation implementation, const Planner& planner, cons
     if (problem.has_feature(plugdnn_feature_depthwise))
         return planner.decline("cannot keep a chain's integer sums exact");
 
+    // A convolution's own layout of weights has long blocks of channels, inside which no sum can be cut.
+    if (overflows && is_one_of(problem.kind(), dnnl_convolution, dnnl_deconvolution))
+        planner.choose_default_layouts();
     plugdnn_plan for_layouts = planner.plan();
     if (!implementation(Planner(for_layouts), machine)) return nullptr;
     return plan_in_parts(implementation, planner, machine);
