@@ -134,7 +134,7 @@ private:
         const Kernels& kernels = meets_infinity_ ? *gemm_.for_infinities_ : gemm_.usual_;
         (ends && !splits_depth ? kernels.finishing : kernels.summing)(
             call_, {.operands = &operands_,
-                    .b_copy = scratch_ + gemm_.b_copy_.offset,
+                    .b_copy = gemm_.b_copy_ ? scratch_ + gemm_.b_copy_.offset : nullptr,
                     .b_quantization = quantization_});
         if (ends && turned) turn_result(in_c, rows.size(), columns.size());
     }
