@@ -2,6 +2,7 @@
 # run.sh EMULATOR grant|refuse COMMAND...: runs a test on emulated AMX. A test that multiplied no matrix there,
 # or was never refused, has shown nothing about AMX, and so counts as skipped.
 set -euo pipefail
+grep -qw avx512_bf16 /proc/cpuinfo || exit 77
 counter=$(mktemp)
 trap 'rm "$counter"' EXIT
 truncate --size 8 "$counter"
