@@ -129,8 +129,8 @@ public:
               "matmul 16x4096:4096x4096", "matmul 96x512x64:96x64x512",
               "conv --dir=fwd_i mb32ic128ih28oc128kh3ph1", "conv --dir=bwd_d mb32ic128ih56oc128kh3sh2ph1",
               "conv --dir=bwd_wb mb32ic128ih28oc128kh3ph1",
-              "matmul --dt=f32:s4:f32 --attr-fpmath=strict:true --attr-scales=wei:3:bf16:32x1 "
-              "1x4096:4096x4096",
+              ("matmul --dt=f32:s4:f32 --attr-fpmath=strict:true --attr-scales=wei:3:bf16:32x1 "
+               "1x4096:4096x4096"),
               "sdpa b8h12s512d64", "sdpa --flags=C h16kv4s1024d128", "sdpa h32kv8q1s4096d128",
               "rnn --alg=vanilla_lstm --dir=fwd_i t32mb64sic512"}) {
             Trial trial(describe(problem));

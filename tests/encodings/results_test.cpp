@@ -91,8 +91,8 @@ TEST(Sparse, IndicesOutOfRangeAreAnError) {
         const int entries = side * side / 2;
         for (const int id : {src, weights}) {
             const auto problem = [&](const std::string& encoding) {
-                return "matmul --encoding=" + (id == src ? encoding + "+0.5:: " : ":" + encoding + "+0.5: ") +
-                       square + ":" + square;
+                const std::string encodings = id == src ? encoding + "+0.5:: " : ":" + encoding + "+0.5: ";
+                return ("matmul --encoding=" + encodings).append(square).append(":").append(square);
             };
             for (const int wrong : {-1, side, INT32_MAX, INT32_MIN}) {
                 expect_refusal(problem("csr"), setting(id + 1, entries - 1, wrong), "column index");
@@ -177,8 +177,8 @@ TEST(Encodings, LargeProblemsAgreeAtAnyThreadCount) {
                          "--encoding=csr+0.99:: --wtag=ba 4x5000:5000x20",
                          "--encoding=:csr+0.8: --dt=f16 70x700:700x300",
                          "--encoding=:coo+0.8: --bia-dt=f32 1x700:700x300",
-                         "--encoding=:packed+0.7: --dt=u8:s8:f32 --attr-scales=wei:per_oc --bia-dt=f32 "
-                         "2x3x3000:2x3000x330",
+                         ("--encoding=:packed+0.7: --dt=u8:s8:f32 --attr-scales=wei:per_oc --bia-dt=f32 "
+                          "2x3x3000:2x3000x330"),
                          "--grouped=0:40 --attr-post-ops=mul:f32:3:grouped+sum 1500x40:40x40x70",
                          "--grouped=0:2 3000x20:2x20x30", "--grouped=1:3 --dt=bf16 40x2500:2500x50"}});
     }

@@ -108,7 +108,7 @@ TEST(StochasticRounding, AppliesToGradients) {
 // In f32 these results would take over 4 MB for each thread, so they are made in slices.
 TEST(Randomness, StaysWithinTheScratchLimit) {
     const char* threads = std::getenv("OMP_NUM_THREADS");
-    if (!threads || std::atoi(threads) != 1) GTEST_SKIP() << "needs OMP_NUM_THREADS=1";
+    if (!threads || std::string_view(threads) != "1") GTEST_SKIP() << "needs OMP_NUM_THREADS=1";
     const std::string rounding = " --dt=bf16 --attr-rounding-mode=dst:stochastic ";
     for (const std::string& problem : {"matmul --attr-dropout=0.5" + rounding + "1051x1:1x1001",
                                        "conv --dir=fwd_i" + rounding + "mb3ic1iw11001oc33kw1"}) {

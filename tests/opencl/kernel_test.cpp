@@ -211,13 +211,14 @@ TEST(RarePaths, SumsTooLongForATable) {
 }
 
 TEST(RarePaths, NarrowWeightsInEveryLayout) {
-    for (const std::string type : {"s8", "u8", "s4", "u4"})
-        for (const std::string layout : {"any", "ab", "ba"})
-            for (const std::string shapes : {"1x2112:2112x128", "2x19x96:1x96x64", "9x64:64x70"})
-                if (const bool is_batched = shapes[0] == '2'; !is_batched || layout == "any")
-                    expect_right({"matmul --attr-fpmath=strict:true --dt=f32:" + type +
-                                  ":f32 --wtag=" + layout + " --attr-scales=wei:" + (is_batched ? "6" : "3") +
-                                  ":bf16:32x1 --attr-zero-points=wei:0 " + shapes});
+    for (const std::string type : {"s8", "u8", "s4", "u4"}) {
+        const std::string product =
+            "matmul --attr-fpmath=strict:true --attr-zero-points=wei:0 --dt=f32:" + type + ":f32 ";
+        for (const char* layout : {"--wtag=any", "--wtag=ab", "--wtag=ba"})
+            for (const char* shapes : {"1x2112:2112x128", "9x64:64x70"})
+                expect_right({product + layout + " --attr-scales=wei:3:bf16:32x1 " + shapes});
+        expect_right({product + "--wtag=any --attr-scales=wei:6:bf16:32x1 2x19x96:1x96x64"});
+    }
     expect_right({"matmul --dt=bf16 1x70:70x64", "matmul --dt=f16 7x70:70x128"});
 }
 

@@ -12,9 +12,10 @@ std::vector<Dim> uneven_ends(Dim total, Dim count, Random& random) {
     std::vector<double> sums(count);
     double sum = 0;
     for (double& so_far : sums) so_far = sum += random.chance(0.1) ? 0 : 0.5 + random.fraction();
-    std::vector<Dim> ends;
-    for (const double so_far : sums)
-        ends.push_back(so_far == sum ? total : Dim(double(total) * so_far / sum));
+    std::vector<Dim> ends(count);
+    std::ranges::transform(sums, ends.begin(), [&](double so_far) {
+        return so_far == sum ? total : Dim(double(total) * so_far / sum);
+    });
     return ends;
 }
 
