@@ -27,3 +27,11 @@ set(PLUGDNN_PLUGIN_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plugdnn)
 macro(plugdnn_find_sources variable)
     file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS *.cpp)
 endmacro()
+
+# plugdnn_precompile_headers(<target> [<header>...])
+#
+# A third of the time to compile a file goes to the standard library's headers. Worth it from about six files.
+function(plugdnn_precompile_headers target)
+    target_precompile_headers(${target} PRIVATE
+        <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <span> ${ARGN})
+endfunction()

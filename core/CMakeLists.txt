@@ -28,11 +28,13 @@ target_link_options(plugdnn_core INTERFACE
     LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
 target_include_directories(plugdnn_core SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
 target_compile_definitions(plugdnn_core PRIVATE PLUGDNN_VERSION="${PROJECT_VERSION}")
+plugdnn_precompile_headers(plugdnn_core)
 if(PLUGDNN_X86)
     # The default tuning clears a request with `rep stos`, which is slow to start: a fifth of the time that it
     # takes to make a known descriptor again. This one calls `memset`, and uses no other instructions.
     file(GLOB describing_sources api/describe*.cpp)
-    set_source_files_properties(${describing_sources} PROPERTIES COMPILE_OPTIONS -mtune=znver2)
+    set_source_files_properties(${describing_sources} PROPERTIES
+        COMPILE_OPTIONS -mtune=znver2 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 set_source_files_properties(platform/log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
 set_source_files_properties(registry/shared_library.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DLL_USE_STD_FS)

@@ -18,6 +18,7 @@ list(FILTER sources EXCLUDE REGEX "/output.cpp$")
 add_library(plugdnn_subcommands STATIC ${sources})
 target_include_directories(plugdnn_subcommands PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(plugdnn_subcommands PUBLIC plugdnn_harness plugdnn_output PRIVATE nlohmann_json::nlohmann_json)
+plugdnn_precompile_headers(plugdnn_subcommands <plugdnn/plugdnn.hpp>)
 
 add_executable(plugdnn_command main.cpp)
 target_link_libraries(plugdnn_command PRIVATE plugdnn_subcommands plugdnn_check CLI11::CLI11)

@@ -21,6 +21,7 @@ endif()
 if(PLUGDNN_BUILD_TESTS)
     add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/run.sh
         ${Python_EXECUTABLE} ${PROJECT_BINARY_DIR} $<TARGET_FILE:plugdnn_python>)
-    set_tests_properties(python PROPERTIES TIMEOUT 900 RESOURCE_LOCK install LABELS uninstrumented
+    # The cost starts this longest test first.
+    set_tests_properties(python PROPERTIES TIMEOUT 900 COST 1000 RESOURCE_LOCK install LABELS uninstrumented
         ENVIRONMENT PLUGDNN_OPENCL_DEVICE=0)
 endif()

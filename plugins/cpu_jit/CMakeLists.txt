@@ -8,6 +8,7 @@ target_include_directories(cpu_jit_kernels PUBLIC .)
 target_include_directories(cpu_jit_kernels SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
 target_link_libraries(cpu_jit_kernels PUBLIC plugdnn::sdk)
 target_compile_options(cpu_jit_kernels PRIVATE -fopenmp-simd)
+plugdnn_precompile_headers(cpu_jit_kernels <plugdnn/sdk/planner.hpp> <plugdnn/sdk/parallel.hpp>)
 set_target_properties(cpu_jit_kernels PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden

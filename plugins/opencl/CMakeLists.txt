@@ -17,5 +17,6 @@ plugdnn_add_plugin(opencl
 target_include_directories(opencl PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(opencl PRIVATE OpenCL::OpenCL)
+plugdnn_precompile_headers(opencl <plugdnn/sdk/planner.hpp>)
 # The host code only plans and enqueues, so more optimization would only slow the build.
 target_compile_options(opencl PRIVATE $<$<CONFIG:Release>:-Og>)
