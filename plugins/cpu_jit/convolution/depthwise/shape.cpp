@@ -35,10 +35,11 @@ double crowding_cycles(const SlideTile& tile) {
 
 double load_cycles(const Machine& machine, const SlideTile& tile) {
     if (tile.along_rows) return row_load * tile.lane_stride;
-    const Dim lines =
-        std::max<Dim>(bytes_of(tile.source_type, Dim{tile.vectors} * machine.lanes) / cache_line, 1);
+    // A block that reads half of a crowded line loses it before the next block reads the rest.
+    const Dim bytes = bytes_of(tile.source_type, Dim{tile.vectors} * machine.lanes);
+    const double lines = double(std::max<Dim>(bytes, machine.bytes())) / cache_line;
     const double decoding = tile.source_type == dnnl_f32 ? 0 : converting;
-    return channel_load + decoding + crowding_cycles(tile) / double(lines);
+    return channel_load + decoding + crowding_cycles(tile) / lines;
 }
 
 // Of a row of a block. `lines` run in loops, around those that the band unrolls.
