@@ -87,6 +87,7 @@ TEST(BlasPlugin, CallsTheLibraryThatIsNamed) {
 }
 
 TEST(OnednnPlugin, SaysHowToGetALibrary) {
+    if (sanitized) GTEST_SKIP() << "the library's own namespace would start a second sanitizer";
     const Environment no_onednn{{"PLUGDNN_ONEDNN", instant}};
     const Finished listed = run_program({COMMAND, "list"}, no_onednn);
     EXPECT_CONTAINS(listed.out, "instant.so is not oneDNN");

@@ -1,5 +1,7 @@
 set(plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 plugdnn_add_plugin(faulty SOURCES faulty/faulty.cpp OPT_IN NO_INSTALL OUTPUT_DIRECTORY ${plugins})
+# Its stray accesses are for `check` to find, not for a sanitizer.
+target_compile_options(faulty PRIVATE -fno-sanitize=address)
 plugdnn_add_plugin(products SOURCES faulty/products.cpp OPT_IN NO_INSTALL OUTPUT_DIRECTORY ${plugins})
 plugdnn_add_plugin(example SOURCES ${PROJECT_SOURCE_DIR}/sdk/example/example.cpp NO_INSTALL OUTPUT_DIRECTORY ${plugins})
 

@@ -81,9 +81,10 @@ void Pass::choose_tile(Dim extent) {
         outer_.erase(loop);
     };
     const auto is_contiguous = [&](const Step& step) {
+        if (!step.has_slot()) return true;
         const Dim stride = outer_.front().strides[step.slot];
         const bool may_repeat = step.reads() || step.operation == Operation::fold;
-        return !step.has_slot() || stride == bytes_of(step.data_type()) || (stride == 0 && may_repeat);
+        return stride == bytes_of(step.data_type()) || (stride == 0 && may_repeat);
     };
     // Otherwise each row is one element, which suits any strides.
     if (!outer_.empty() && std::all_of(steps_.begin(), steps_.end(), is_contiguous))
