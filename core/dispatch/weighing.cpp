@@ -39,6 +39,8 @@ double random_from(auto time) {
 } // namespace
 
 Weighing::Reading Weighing::read() {
+    // Under another allocator this starts glibc's own, which aborts later if two threads do so at once.
+    [[maybe_unused]] static const struct mallinfo2 first = mallinfo2();
     const struct mallinfo2 heap = mallinfo2();
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
